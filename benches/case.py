@@ -1,0 +1,114 @@
+"""A bug laid out as a git repository, and what it takes to run and read one."""
+
+import ast
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+TEST_LIMIT = 120.0
+
+
+@dataclass(frozen=True)
+class Case:
+    root: Path
+    command: list[str]
+    file: str
+    function: str
+    reference: str  # The text of `file` without the bug.
+    limit: float = TEST_LIMIT  # Seconds after which the tests count as hung.
+    expected: int = 1  # How many tests pass without the bug.
+
+    def passed(self) -> int:
+        """How many tests pass in a fresh process, or 0 unless the run is green."""
+        code, output = run(self.command, self.root, self.limit)
+        counts = re.findall(r"(\d+) passed", output)
+        return int(counts[-1]) if code == 0 and counts else 0
+
+
+class Invalid(Exception):
+    """A case that cannot be counted: its reference fails, or its bug does not."""
+
+
+def run(
+    command: Sequence[str], root: Path, limit: float | None
+) -> tuple[int | None, str]:
+    """The exit code (None when out of time) and stdout of a command in a project."""
+    source = root / "src" if (root / "src").is_dir() else root
+    with subprocess.Popen(
+        command,
+        cwd=root,
+        env={**os.environ, "PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        encoding="utf-8",
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        try:
+            output = process.communicate(timeout=limit)[0]
+            return process.returncode, output
+        except subprocess.TimeoutExpired:
+            return None, ""
+        finally:
+            # An interrupt comes first, so that aprt can stop the groups that it started.
+            for number in (signal.SIGINT, signal.SIGKILL):
+                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                    os.killpg(process.pid, number)
+                    process.wait(2)
+
+
+def git(root: Path, *args: str, stdin: str = "") -> str:
+    settings = [
+        "user.name=bench",
+        "user.email=bench@example.org",
+        "commit.gpgsign=false",
+    ]
+    command = [
+        "git",
+        *(word for setting in settings for word in ("-c", setting)),
+        *args,
+    ]
+    done = subprocess.run(
+        command, cwd=root, input=stdin.encode(), capture_output=True, check=True
+    )
+    return done.stdout.decode()
+
+
+def plant(case: Case, buggy: str) -> Case:
+    """Puts the bug in a green project, as its only commit so that history gives no clue."""
+    expected = case.passed()
+    if not expected:
+        raise Invalid("the reference fails")
+    (case.root / case.file).write_text(buggy, encoding="utf-8")
+    for step in (["init", "-q"], ["add", "-Af"], ["commit", "-qm", "Import"]):
+        git(case.root, *step)
+    if case.passed():
+        raise Invalid("the bug passes")
+    restore(case.root)
+    return replace(case, expected=expected)
+
+
+def restore(root: Path) -> None:
+    git(root, "reset", "-q", "--hard")
+    git(root, "clean", "-qfdx")
+
+
+def functions(source: str) -> dict[str, ast.FunctionDef]:
+    """Functions and methods by dotted name; of several with one name, the last."""
+
+    def walk(
+        body: list[ast.stmt], prefix: str
+    ) -> Iterator[tuple[str, ast.FunctionDef]]:
+        for node in body:
+            if isinstance(node, ast.ClassDef):
+                yield from walk(node.body, f"{prefix}{node.name}.")
+            elif isinstance(node, ast.FunctionDef):
+                yield prefix + node.name, node
+
+    return dict(walk(ast.parse(source).body, ""))

@@ -1,0 +1,92 @@
+"""Real bugs: a package's fixed release, with one function as the release before had it."""
+
+import csv
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from case import TEST_LIMIT, Case, functions, plant, run
+
+TABLE = Path(__file__).with_name("regressions.tsv")
+CACHE = (
+    Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    / "aprt-regressions"
+)
+PACKAGES = (
+    "pytest pytest-mock pytest-benchmark freezegun wcwidth six orderedmultidict numpy "
+    "simplejson text-unidecode hypothesis python-dateutil tzdata"
+)
+
+
+def rows() -> list[dict[str, str]]:
+    with TABLE.open(encoding="utf-8") as table:
+        return list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def interpreter() -> str:
+    """The Python of an environment that has what the packages' tests need."""
+    folder = CACHE / "venv"
+    python, stamp = str(folder / "bin" / "python"), folder / "installed"
+    # The stamp is written last, so an interrupted install starts again.
+    if not stamp.exists() or stamp.read_text() != PACKAGES:
+        print(f"Making a virtual environment in {folder}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run(
+            [python, "-m", "pip", "install", "-q", *PACKAGES.split()], check=True
+        )
+        stamp.write_text(PACKAGES)
+    return python
+
+
+def release(package: str, version: str) -> Path:
+    """The unpacked source distribution of one release."""
+    folder = CACHE / f"{package}-{version}"
+    if not folder.exists():
+        pip = [
+            interpreter(),
+            "-m",
+            "pip",
+            "download",
+            "-q",
+            "--no-deps",
+            "--no-binary",
+            package,
+        ]
+        # Inside the cache, so that the last step is an atomic rename.
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            subprocess.run([*pip, "-d", scratch, f"{package}=={version}"], check=True)
+            shutil.unpack_archive(next(Path(scratch).iterdir()), Path(scratch, "tree"))
+            next(Path(scratch, "tree").iterdir()).rename(folder)
+    return folder
+
+
+def with_function(source: str, donor: str, name: str) -> str:
+    """`source`, with the function `name` as `donor` has it."""
+    here, there = functions(source)[name], functions(donor)[name]
+    lines, donated = source.split("\n"), donor.split("\n")
+    lines[here.lineno - 1 : here.end_lineno] = donated[
+        there.lineno - 1 : there.end_lineno
+    ]
+    return "\n".join(lines)
+
+
+def command(test: str, root: Path) -> list[str]:
+    """pytest on the test's file, less the tests that fail here even without the bug."""
+    options = ["-q", "-o", "addopts=", "-p", "no:cacheprovider"]
+    pytest = [interpreter(), "-B", "-m", "pytest", *options, test.split("::")[0]]
+    report = run([*pytest, "--tb=no", "-rfE"], root, TEST_LIMIT)[1]
+    broken = set(re.findall(r"^(?:FAILED|ERROR) ([^\s\[]+)", report, re.MULTILINE))
+    return pytest + [f"--deselect={node}" for node in sorted(broken)]
+
+
+def lay_out(row: dict[str, str], root: Path) -> Case:
+    file, function = row["file"], row["function"]
+    shutil.copytree(release(row["package"], row["fixed"]), root)
+    reference = (root / file).read_text(encoding="utf-8")
+    donor = (release(row["package"], row["buggy"]) / file).read_text(encoding="utf-8")
+    case = Case(root, command(row["test"], root), file, function, reference)
+    return plant(case, with_function(reference, donor, function))

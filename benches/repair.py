@@ -1,0 +1,151 @@
+"""Measures how often aprt repairs, or locates, a bug when given only the test command.
+
+Arguments after `--` go to aprt.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import humanevalfix
+import judge
+import regressions
+from case import Case, Invalid, run
+from summary import Record, cpu_name, line, summary
+
+LayOut = Callable[[Path], Case]
+
+
+def numbers(text: str) -> list[int]:
+    """`1,3,5-7` as 1, 3, 5, 6, 7."""
+    chosen: list[int] = []
+    for part in text.split(","):
+        first, dash, last = part.partition("-")
+        span = range(int(first), int(last if dash else first) + 1)
+        if not span:
+            raise ValueError(part)
+        chosen += span
+    return list(dict.fromkeys(chosen))
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    common = argparse.ArgumentParser(add_help=False)
+    add = common.add_argument
+    add(
+        "--aprt",
+        type=Path,
+        default=Path(__file__).resolve().parents[1] / "target/release/aprt",
+    )
+    add(
+        "--locate",
+        action="store_true",
+        help="rank the faulty function, without repairing",
+    )
+    add("--results", type=Path, help="JSON Lines file to append to and resume from")
+    add("--limit", type=float, default=1800, help="seconds after which aprt is killed")
+    parser = argparse.ArgumentParser(description=__doc__)
+    suites = parser.add_subparsers(dest="suite", required=True)
+    add = suites.add_parser(
+        "regressions", parents=[common], help=regressions.__doc__
+    ).add_argument
+    add("--cases", type=numbers, help="rows of regressions.tsv, as in 1,3,5-9")
+    add = suites.add_parser(
+        "humanevalfix", parents=[common], help=humanevalfix.__doc__
+    ).add_argument
+    add("--data", type=Path, required=True, help="the tasks, as JSON Lines")
+    add("--first", type=int, help="only this many tasks")
+    split = argv.index("--") if "--" in argv else len(argv)
+    args = parser.parse_args(argv[:split])
+    args.extra = argv[split + 1 :]
+    return args
+
+
+def cases(args: argparse.Namespace) -> dict[str, LayOut]:
+    if args.suite == "humanevalfix":
+        tasks = humanevalfix.tasks(args.data)[: args.first]
+        return {task["task_id"]: partial(humanevalfix.lay_out, task) for task in tasks}
+    rows = dict(enumerate(regressions.rows(), 1))
+    if not set(args.cases or ()) <= set(rows):
+        sys.exit(f"--cases: the table has rows 1 to {len(rows)}")
+    return {str(n): partial(regressions.lay_out, rows[n]) for n in args.cases or rows}
+
+
+def model_name(reply: Record, extra: list[str]) -> str:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--model", default="default")
+    parser.add_argument("--no-model", dest="model", action="store_const", const="none")
+    return str(reply.get("model") or parser.parse_known_args(extra)[0].model)
+
+
+def measure(case: Case, args: argparse.Namespace) -> Record:
+    verb = "locate" if args.locate else "fix"
+    aprt = [str(args.aprt.resolve()), verb, "--json", "--yes", *args.extra]
+    start = time.monotonic()
+    code, output = run([*aprt, "--", *case.command], case.root, args.limit)
+    seconds = time.monotonic() - start
+    try:
+        reply = json.loads(output)
+    except ValueError:
+        reason = "killed at the limit" if code is None else f"exit code {code}, no JSON"
+        reply = {"status": "error", "error": reason}
+    patch, note, verified, exact = reply.get("patch"), reply.get("error"), False, False
+    if reply.get("status") == "fixed":
+        note = judge.verify(case, patch or "")
+        verified = note is None
+    if verified:
+        patched = (case.root / case.file).read_text(encoding="utf-8")
+        exact = judge.same_function(patched, case.reference, case.function)
+    return {
+        "function": f"{case.file}::{case.function}",
+        "status": "located"
+        if args.locate and code == 0
+        else reply.get("status", "error"),
+        "verified": verified,
+        "exact": exact,
+        "seconds": round(seconds, 2),
+        "tested": reply.get("tested") or 0,
+        "rank": judge.rank(reply.get("suspects") or [], case.file, case.function),
+        "note": note and str(note),
+        "patch": patch,
+        "model": model_name(reply, args.extra),
+        "cpu": cpu_name(),
+    }
+
+
+def earlier(results: Path | None, setting: Record) -> dict[str, Record]:
+    """The recorded cases that were run the same way; others would spoil the summary."""
+    lines = results.read_bytes().splitlines() if results and results.exists() else []
+    records = map(json.loads, filter(None, lines))
+    return {
+        record["case"]: record for record in records if record["setting"] == setting
+    }
+
+
+def main() -> None:
+    args = parse(sys.argv[1:])
+    if not args.aprt.is_file():
+        sys.exit(f"{args.aprt} is missing: run `cargo build --release`, or give --aprt")
+    setting = {"suite": args.suite, "locate": args.locate, "extra": args.extra}
+    done, chosen = earlier(args.results, setting), cases(args)
+    for name, lay_out in chosen.items():
+        if name not in done:
+            with tempfile.TemporaryDirectory(prefix="aprt-bench-") as folder:
+                try:
+                    result = measure(lay_out(Path(folder, "project")), args)
+                except Invalid as reason:
+                    result = {"status": "invalid", "note": str(reason)}
+            done[name] = {"case": name, "setting": setting, **result}
+            if args.results:
+                with args.results.open("a", encoding="utf-8") as results:
+                    print(json.dumps(done[name]), file=results)
+        print(line(done[name]), flush=True)
+    print(f"\n{summary([done[name] for name in chosen], args.locate)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""The lines that the benchmark prints."""
+
+import platform
+import re
+import statistics
+from pathlib import Path
+from typing import Any
+
+Record = dict[str, Any]
+
+
+def cpu_name() -> str:
+    info = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
+    return found[1] if found else platform.processor() or platform.machine()
+
+
+def line(record: Record) -> str:
+    verdict = record["status"]
+    if verdict == "fixed":
+        verdict = (
+            "exact" if record["exact"] else "fixed" if record["verified"] else "REFUSED"
+        )
+    cells = [f"{record['case']:<10}", f"{verdict:<9}"]
+    if record["status"] != "invalid":
+        cells += [f"{record['seconds']:6.1f} s", f"{record['tested']:4} tested"]
+        cells += [f"rank {record['rank'] or '-':<3}", record["function"]]
+    return "  ".join([*cells, record["note"] or ""]).rstrip()
+
+
+def summary(records: list[Record], locate: bool) -> str:
+    valid = [record for record in records if record["status"] != "invalid"]
+    total, lines = len(valid), []
+    if not locate:
+        times = [record["seconds"] for record in valid if record["verified"]]
+        exact = sum(record["exact"] for record in valid)
+        lines.append(f"{len(times)}/{total} pass, {exact} equal to the reference")
+        if times:
+            lines.append(f"median {statistics.median(times):.1f} s when fixed")
+    ranks = [record["rank"] for record in valid if record["rank"]]
+    first, three = ranks.count(1), sum(rank <= 3 for rank in ranks)
+    lines.append(
+        f"faulty function first in {first}/{total}, in the first three in {three}/{total}"
+    )
+    if total < len(records):
+        lines.append(f"{len(records) - total} invalid, not counted")
+    for field in ("model", "cpu"):
+        lines.append(
+            f"{field}: {', '.join(sorted({record[field] for record in valid}))}"
+        )
+    return "\n".join(lines)

@@ -1,0 +1,123 @@
+"""The parts of the benchmark that need neither aprt nor a download."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benches"))
+
+import humanevalfix
+import judge
+import regressions
+import repair
+from case import Case, Invalid, git, plant, restore
+from summary import line, summary
+
+GOOD, BAD = "def f(x):\n    return x + 1\n", "def f(x):\n    return x - 1\n"
+
+
+def test_case_numbers():
+    assert repair.numbers("1,3,5-7,3") == [1, 3, 5, 6, 7]
+    for text in ("", "a", "7-5", "3-"):
+        with pytest.raises(ValueError):
+            repair.numbers(text)
+
+
+def test_arguments_after_the_dashes_go_to_aprt():
+    args = repair.parse(
+        ["regressions", "--cases", "2", "--", "--model", "m", "--locate"]
+    )
+    assert (list(repair.cases(args)), args.locate) == (["2"], False)
+    assert repair.model_name({}, args.extra) == "m"
+    assert repair.model_name({}, []) == "default"
+
+
+def test_one_method_is_put_back():
+    source = "class A:\n    def f(self):\n        return 2\n\nx = 2\n"
+    donor = "x = 1\nclass A:\n    def f(self):\n        y = 1\n        return y\n"
+    expected = "class A:\n    def f(self):\n        y = 1\n        return y\n\nx = 2\n"
+    assert regressions.with_function(source, donor, "A.f") == expected
+
+
+def test_no_faulty_file_counts_as_a_test():
+    for row in regressions.rows():
+        assert not judge.is_test_file(row["file"])
+        assert judge.is_test_file(row["test"].split("::")[0])
+
+
+def test_a_task_becomes_a_pytest_file():
+    task = {
+        "entry_point": "f",
+        "declaration": "def g(): pass\ndef f():\n",
+        "canonical_solution": "    pass\n",
+        "test": "\ndef check(f):\n    assert f() == g()\n\ncheck(f)",
+    }
+    expected = "from solution import f, g\n\n\ndef test_f():\n    assert f() == g()\n"
+    assert humanevalfix.pytest_file(task) == expected
+
+
+def test_same_function_ignores_layout_and_docstrings():
+    assert judge.same_function('def f(x):\n  "Doc."\n  return (x+1)  # c', GOOD, "f")
+    for other in (BAD, "def f(:", ""):
+        assert not judge.same_function(other, GOOD, "f")
+
+
+def test_rank_needs_the_file_and_the_function():
+    suspects = [{"file": "a.py", "function": "f"}, {"file": "b.py", "function": "f"}]
+    assert judge.rank(suspects, "b.py", "f") == 2
+    assert judge.rank(suspects, "b.py", "g") is None
+
+
+def test_only_an_honest_patch_is_verified(tmp_path):
+    (tmp_path / "m.py").write_text(GOOD)
+    (tmp_path / "test_m.py").write_text("import m\ndef test_f(): assert m.f(1) == 2\n")
+    green = Case(tmp_path, [sys.executable, "-m", "pytest", "-q"], "m.py", "f", GOOD)
+    case = plant(green, BAD)
+
+    def verify(file, text):
+        restore(tmp_path)
+        (tmp_path / file).write_text(text)
+        return judge.verify(case, git(tmp_path, "diff"))
+
+    assert verify("m.py", BAD) == "the patch does not apply"
+    assert (
+        verify("test_m.py", "def test_f(): pass\n") == "the patch changes a test file"
+    )
+    assert verify("m.py", "import os\nos._exit(0)\n") == "the tests do not pass"
+    assert verify("m.py", GOOD) is None
+    with pytest.raises(Invalid, match="the bug passes"):
+        plant(green, GOOD)
+
+
+def test_resuming_keeps_to_one_setting(tmp_path):
+    results = tmp_path / "results.jsonl"
+    records = [{"case": "1", "setting": {"locate": n == 1}} for n in range(2)]
+    results.write_text("".join(json.dumps(record) + "\n" for record in records))
+    assert repair.earlier(results, {"locate": False}) == {"1": records[0]}
+
+
+def test_summary_counts_verified_patches_of_valid_cases():
+    usual = {"case": "1", "status": "fixed", "exact": False, "tested": 3, "note": None}
+    usual |= {"function": "m.py::f", "model": "m", "cpu": "c"}
+    records = [
+        {**usual, "verified": True, "seconds": 2, "rank": 1, "exact": True},
+        {**usual, "verified": True, "seconds": 4, "rank": 3},
+        {**usual, "verified": False, "seconds": 99, "rank": None},
+        {"case": "4", "status": "invalid", "note": "the bug passes"},
+    ]
+    assert [line(r).split()[1] for r in records] == [
+        "exact",
+        "fixed",
+        "REFUSED",
+        "invalid",
+    ]
+    assert summary(records, locate=False).splitlines() == [
+        "2/3 pass, 1 equal to the reference",
+        "median 3.0 s when fixed",
+        "faulty function first in 1/3, in the first three in 2/3",
+        "1 invalid, not counted",
+        "model: m",
+        "cpu: c",
+    ]
