@@ -67,6 +67,7 @@ class Request(TypedDict):
     only: list[str] | None  # Node ids to run, in this order.
     coverage: bool
     stop: bool  # At the first failure.
+    patient: bool  # Go on after a test hangs.
     timeout: float  # Seconds for one test.
 
 
@@ -498,8 +499,13 @@ class Run:
         if not (yield).excinfo and self.reports:
             failed = self._finish()
             # pytest does not count a timeout that the test swallowed.
-            if failed and self.request["stop"]:
+            hung = bool(self.alarm.stack)
+            if failed and (self.request["stop"] or hung and not self.request["patient"]):
                 item.session.shouldfail = "stopping at the first failure"
+            if hung:
+                # One endless loop often hangs many tests.
+                limit = self.request["timeout"]
+                self.request["timeout"] = max(limit / 2, min(limit, 2))
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_timeout_set_timer(self, settings: Any) -> bool:

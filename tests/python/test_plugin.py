@@ -48,7 +48,7 @@ class Project:
         report, request = self.folder / "report", self.folder / "request"
         report.write_text("")
         paths = {"report": report, "root": self.root, "origin": self.origin}
-        usual = {"only": None, "coverage": False, "stop": False, "timeout": 20}
+        usual = {"only": None, "coverage": False, "stop": False, "patient": True, "timeout": 20}
         request.write_text(json.dumps({**paths, **usual, **fields}, default=str))
         if self.warm:
             self.worker = self.worker or subprocess.Popen(

@@ -1,0 +1,115 @@
+//! The command line.
+
+use clap::{Parser, Subcommand};
+
+use crate::config::Options;
+
+const EXAMPLES: &str = "\
+Examples:
+  aprt                                 find the failing tests and repair them, interactively
+  aprt -- pytest tests/test_pages.py   the same, with your own test command
+  aprt fix --apply                     no interface: apply the first patch that passes
+  aprt fix --at blog/pages.py:8        when you know where the bug is
+  aprt demo                            try it on a small buggy project
+
+Exit codes: 0 done, 1 no patch found, 2 cannot run, 3 no test fails, 130 interrupted.";
+
+/// A debugger that repairs code, with a model that runs on your machine.
+///
+/// Run it after a test goes red. It reproduces the failure in a scratch copy, ranks the suspect
+/// functions, and tests patches as the model proposes them. Your files change only when you accept
+/// a patch, and `aprt undo` takes that back.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, max_term_width = 100, args_conflicts_with_subcommands = false)]
+pub struct Args {
+    #[command(subcommand)]
+    pub action: Option<Action>,
+    /// Download the model without asking
+    #[arg(long, short, global = true)]
+    pub yes: bool,
+    /// Print one JSON object, for errors too
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print every event as a line of JSON; with --json, the result is the last line
+    #[arg(long, global = true)]
+    pub events: bool,
+    #[command(flatten)]
+    pub options: Options,
+    #[command(flatten)]
+    pub tests: Tests,
+}
+
+#[derive(clap::Args)]
+pub struct Tests {
+    /// The command that runs the tests [default: pytest or cargo test, as the project implies]
+    #[arg(last = true, value_name = "TEST COMMAND")]
+    pub command: Vec<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Search without the interface, and print the patch
+    Fix {
+        /// Also write the patch to your files
+        #[arg(long)]
+        apply: bool,
+        #[command(flatten)]
+        tests: Tests,
+    },
+    /// Rank the functions that may be at fault
+    Locate {
+        /// Use coverage, the stack and recent changes alone
+        #[arg(long)]
+        no_model: bool,
+        #[command(flatten)]
+        tests: Tests,
+    },
+    /// Take back the last accepted patch
+    Undo,
+    /// Try aprt on a small buggy project, in a scratch folder
+    Demo {
+        /// As `aprt fix`
+        #[arg(long)]
+        headless: bool,
+        /// [default: python if pytest is installed, else rust]
+        #[arg(long, value_parser = ["python", "rust"])]
+        language: Option<String>,
+    },
+    /// Reopen this project's last session
+    Resume,
+    /// Show what aprt finds here, and how to get what is missing
+    Doctor {
+        #[command(flatten)]
+        tests: Tests,
+    },
+    /// List, download, remove and time models
+    #[command(subcommand)]
+    Models(Models),
+    /// Remove the scratch copies of all projects. Models, sessions and undo journals stay
+    Clean,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum Models {
+    /// The catalogue, and what is on this machine
+    List,
+    /// Download a model, or the default one
+    Pull { name: Option<String> },
+    /// Delete what aprt downloaded or made for a model
+    Remove { name: String },
+    /// Time the model on the work that a search does
+    Bench {
+        name: Option<String>,
+        /// Time rewriting a function instead, and how soon a branch interrupts a prefill
+        #[arg(long)]
+        rewrite: bool,
+    },
+    /// Check the GPU against the CPU, then time it, on a random model of a 7B's shape (5 GB)
+    Check {
+        /// Fewer layers make a smaller, quicker model
+        #[arg(long, default_value_t = 28, value_parser = clap::value_parser!(u16).range(1..=128))]
+        layers: u16,
+    },
+}

@@ -1,0 +1,62 @@
+//! `aprt doctor`: what aprt finds here, and the fix for whatever is missing.
+
+use anyhow::Result;
+use indicatif::DecimalBytes;
+use serde_json::json;
+
+use super::output::{Exit, Output};
+use crate::engine::Job;
+use crate::error::Refusal;
+use crate::model::{self, Shelf, Source};
+use crate::{paths, testing};
+
+/// What was found, and advice about it.
+type Finding = Result<(String, Option<String>)>;
+
+pub fn run(job: &Job, output: &Output) -> Result<Exit> {
+    let path = |path: std::path::PathBuf| Ok((path.display().to_string(), None));
+    let findings: [(&str, Finding); 7] = [
+        ("project", path(job.project.root.clone())),
+        ("tests", tests(job)),
+        ("model", model(job)),
+        ("device", model::describe_device(&job.options)),
+        ("config", path(paths::config().join("config.toml"))),
+        ("sessions", path(paths::data(&job.project.root))),
+        ("copies", Ok((format!("{} in {}", DecimalBytes(testing::usage()), paths::cache().display()), None))),
+    ];
+    let (mut lines, mut checks, mut healthy) = (Vec::new(), Vec::new(), true);
+    for (name, finding) in findings {
+        let ok = finding.is_ok();
+        let (found, hint) = finding.unwrap_or_else(|error| {
+            let Refusal { cause, hint } = Refusal::from(&error);
+            (cause, Some(hint))
+        });
+        lines.push(format!("{} {name:<9}{found}", if ok { "✓" } else { "✗" }));
+        lines.extend(hint.iter().map(|hint| format!("{:11}hint: {hint}", "")));
+        checks.push(json!({"name": name, "ok": ok, "found": found, "hint": hint}));
+        healthy &= ok;
+    }
+    output.done(&lines.join("\n"), json!({"checks": checks}))?;
+    Ok(if healthy { Exit::Done } else { Exit::CannotRun })
+}
+
+fn tests(job: &Job) -> Finding {
+    let suite = job.suite()?;
+    let advice = (suite.name() != "pytest").then(|| "there is no coverage for this runner, so suspects come from the stack, names and recent changes".into());
+    Ok((format!("{}: {}", suite.name(), suite.command.join(" ")), advice))
+}
+
+fn model(job: &Job) -> Finding {
+    let source = match &job.options.server {
+        Some(url) => Source::Server(url.clone()),
+        None => match model::wanted(&job.options)?.ready(&Shelf::from_environment()) {
+            Some(ready) => Source::File(ready),
+            None => return Ok(("not on this machine yet".into(), Some("`aprt models pull` fetches it; so does the first run, after asking".into()))),
+        },
+    };
+    let loaded = source.load(&job.options, Default::default())?;
+    Ok(match source {
+        Source::File(ready) => (format!("{} ({})", ready.name, ready.path.display()), None),
+        Source::Server(url) => (format!("{} on {} at {url}", loaded.info.name, loaded.info.device), loaded.notes.into_iter().reduce(|all, note| format!("{all}; {note}"))),
+    })
+}

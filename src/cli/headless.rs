@@ -1,0 +1,141 @@
+//! `aprt fix` and `aprt locate`: the search with progress on standard error.
+
+use std::io::IsTerminal;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::output::{Exit, Output, print, tell};
+use crate::code::cut_middle;
+use crate::engine::{Command, Engine, Job, Mode};
+use crate::error::Refusal;
+use crate::repo;
+use crate::session::{Event, Session, Stage, Status, Stop};
+use crate::view::{self, count, inert};
+
+pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
+    let (project, mode) = (job.project.clone(), job.mode);
+    let (mut engine, mut session) = (Engine::start(job, None)?, Session::default());
+    let mut patch = None;
+    let interrupted = view::block_on(async {
+        let mut interrupted = std::pin::pin!(view::interrupted());
+        loop {
+            let record = tokio::select! { () = &mut interrupted => return Ok(true), Some(record) = engine.events.recv() => record };
+            session.apply(&record);
+            output.event(&record);
+            report(&session, &record.event, mode);
+            // A patch that has come as far as the whole suite gets its verdict, time or no time.
+            let confirming = session.best().is_none() && session.pending().any(|candidate| candidate.status == Status::Testing(Stage::Suite));
+            if session.error.is_some() || session.accepted.is_some() {
+                return Ok(false);
+            }
+            if session.stopped.is_some() && !confirming && patch.is_none() {
+                let Some(best) = session.best() else { return Ok(false) };
+                patch = Some(repo::diff(&project.changes(&session.edits(best.id))?)?);
+                if !apply {
+                    return Ok(false);
+                }
+                engine.send(Command::Accept(best.id));
+            }
+        }
+    })?;
+    drop(engine);
+
+    if interrupted {
+        output.failed(&session, &Refusal { cause: "interrupted".into(), hint: "`aprt resume` reopens the session".into() });
+        return Ok(Exit::Interrupted);
+    }
+    Ok(match (&session.error, session.stopped, patch) {
+        (Some(error), ..) => output.failed(&session, error),
+        (_, Some(Stop::Green), _) => {
+            tell("no test fails, so there is nothing to repair");
+            output.result(&session, "green", json!({}));
+            Exit::Green
+        }
+        (.., Some(patch)) => found(&session, &patch, output),
+        _ if mode == Mode::Locate => {
+            if !output.is_for_scripts() {
+                print(inert(&suspects(&session, usize::MAX)).as_bytes());
+            }
+            output.result(&session, "not_fixed", json!({}));
+            Exit::Done
+        }
+        (_, why, None) => {
+            tell(&format!("no patch passes the tests: {} after {}", why.map_or("stopped", view::stop), count(session.tested(), "candidate")));
+            if let Some(partial) = session.best_partial() {
+                tell(&format!("#{} {} of {}", partial.id, view::status(partial), count(session.targets().len(), "failing test")));
+            }
+            tell("hint: name the place with --at, give a --hint, raise --time-limit, or go on by hand with `aprt resume`");
+            output.result(&session, "not_fixed", json!({}));
+            Exit::NoPatch
+        }
+    })
+}
+
+fn found(session: &Session, patch: &[u8], output: &Output) -> Exit {
+    session.best().into_iter().flat_map(|best| &best.warnings).for_each(|warning| tell(&format!("warning: {warning}")));
+    let next = if session.accepted.is_some() { "applied; `aprt undo` takes it back" } else { "your files are unchanged; pipe it to `git apply`, or accept it in `aprt resume`" };
+    tell(&format!("this patch passes the tests ({} tested, {:.1} s); {next}", session.tested(), session.seconds));
+    let text = String::from_utf8_lossy(patch);
+    let mut session = session.clone();
+    if text.as_bytes() != patch {
+        session.warnings.push("the file is not UTF-8, so JSON cannot hold the exact patch; use --apply, or the plain output".into());
+    }
+    output.result(&session, "fixed", json!({"patch": text}));
+    match (output.is_for_scripts(), std::io::stdout().is_terminal()) {
+        (true, _) => {}
+        (_, true) => print(inert(&text.replace("\r\n", "\n")).as_bytes()),
+        _ => print(patch),
+    }
+    Exit::Done
+}
+
+fn suspects(session: &Session, most: usize) -> String {
+    let line = |(rank, id): (usize, usize)| {
+        let crate::session::Suspect { function, score, reason, .. } = &session.suspects[id];
+        format!("{:>2}. {score:.2}  {}:{}  {}  ({reason})\n", rank + 1, function.file, function.line, function.name)
+    };
+    session.ranked_suspects().into_iter().take(most).enumerate().map(line).collect()
+}
+
+fn report(session: &Session, event: &Event, mode: Mode) {
+    match event {
+        Event::Reproduced { baseline } => {
+            tell(&view::baseline(session).unwrap_or_default());
+            for failure in baseline.targets.iter().take(5) {
+                tell(&format!("  {}: {}", failure.id, cut_middle(failure.message.lines().next().unwrap_or_default(), 160)));
+            }
+        }
+        Event::ModelLoaded { model } => tell(&format!("model: {} on {}", model.name, model.device)),
+        Event::Prompted { .. } if session.exchanges.len() == 1 && mode == Mode::Fix => tell(&format!("suspects:\n{}", suspects(session, 3).trim_end())),
+        Event::Judged { candidate, .. } => {
+            if let Some(candidate) = session.candidate(*candidate) {
+                let ((line, change), function) = (view::change(session, candidate), &session.suspects[candidate.proposal.site.suspect].function);
+                let change: String = change.chars().take(60).collect();
+                tell(&format!("{:>5} {:<12} {}:{line}  {change}", format!("#{}", candidate.id), view::status(candidate), function.name));
+            }
+        }
+        Event::Warned { text } => tell(&format!("warning: {text}")),
+        Event::Noted { text } => tell(text),
+        _ => {}
+    }
+}
+
+/// What stays on the screen once the interface has closed.
+pub fn sum_up(session: &Session) -> Result<Exit> {
+    match (&session.error, session.accepted) {
+        (_, Some(id)) => {
+            let mut files: Vec<String> = session.edits(id).into_iter().map(|edit| edit.function.file).collect();
+            files.dedup();
+            tell(&format!("applied #{id} to {}; `aprt undo` takes it back", files.join(", ")));
+        }
+        (Some(error), _) => return Err(error.clone().into()),
+        _ if session.stopped == Some(Stop::Green) => {
+            tell(&format!("{}: there is nothing to repair", view::baseline(session).unwrap_or_default()));
+            return Ok(Exit::Green);
+        }
+        _ if session.candidates.is_empty() => {}
+        _ => tell("your files are unchanged; `aprt resume` reopens this session"),
+    }
+    Ok(Exit::Done)
+}

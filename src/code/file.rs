@@ -1,0 +1,164 @@
+//! The outline of a source file.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::language::{Language, Role, text_of, walk};
+use super::{indent_of, line_around};
+
+/// The name of a stretch of code that lies in no function.
+const MODULE: &str = "<module>";
+
+/// An outermost function or a method. A nested function counts as part of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub file: String,
+    /// With its class, as in `Pager.page_count`.
+    pub name: String,
+    pub line: u32,
+    /// Whole lines, from its signature on, with the last line break.
+    pub text: String,
+    pub test: bool,
+}
+
+impl Function {
+    pub fn lines(&self) -> Range<u32> {
+        self.line..self.line.saturating_add(self.text.lines().count() as u32)
+    }
+
+    pub fn short_name(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+
+    pub fn is_module(&self) -> bool {
+        self.name == MODULE
+    }
+
+    pub fn language(&self) -> Option<&'static Language> {
+        Language::of(&self.file)
+    }
+}
+
+/// A new text for a function.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edit {
+    pub function: Function,
+    pub text: String,
+}
+
+#[derive(Default)]
+struct Outline {
+    functions: Vec<Function>,
+    /// For each function, the first lines of the scopes around it.
+    headers: Vec<String>,
+    imports: Vec<String>,
+}
+
+/// Parsed when first asked about.
+pub struct File {
+    pub path: String,
+    pub text: String,
+    pub language: &'static Language,
+    outline: OnceLock<Outline>,
+}
+
+impl File {
+    pub fn new(path: &str, text: String) -> Option<Self> {
+        Some(File { path: path.into(), text, language: Language::of(path)?, outline: OnceLock::new() })
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.language.is_test_path(&self.path)
+    }
+
+    pub fn functions(&self) -> &[Function] {
+        &self.outline().functions
+    }
+
+    pub fn function_at(&self, line: u32) -> Option<&Function> {
+        self.functions().iter().find(|function| function.lines().contains(&line))
+    }
+
+    /// The function at a line. Outside one, as at a syntax error or a constant, the lines around
+    /// it that belong to no function.
+    pub fn code_at(&self, line: u32) -> Option<Function> {
+        if let Some(function) = self.function_at(line) {
+            return Some(function.clone());
+        }
+        let lines: Vec<&str> = self.text.split_inclusive('\n').collect();
+        lines.get(line.checked_sub(1)? as usize)?;
+        let outside = |line: &u32| (1..=lines.len() as u32).contains(line) && self.function_at(*line).is_none();
+        let first = (line.saturating_sub(12)..line).rev().take_while(outside).last().unwrap_or(line);
+        let last = (line..line + 8).take_while(outside).last().unwrap_or(line);
+        let text = lines[first as usize - 1..last as usize].concat();
+        Some(Function { file: self.path.clone(), name: MODULE.into(), line: first, text, test: self.is_test() })
+    }
+
+    /// What a reader needs above a function: the file's imports, and its class's header.
+    pub fn context(&self, function: &Function) -> String {
+        let Outline { functions, headers, imports } = self.outline();
+        let Some(index) = functions.iter().position(|other| other.line == function.line) else { return String::new() };
+        // A long list is cut to what the function mentions.
+        let short = imports.iter().map(String::len).sum::<usize>() <= 160;
+        let mentioned: Vec<&str> = super::identifiers(&function.text).filter(|word| !matches!(*word, "import" | "from" | "as" | "use")).collect();
+        let wanted = |import: &&String| short || import.len() <= 100 && super::identifiers(import).any(|word| mentioned.contains(&word));
+        let imports: String = imports.iter().filter(wanted).take(6).map(|import| format!("{import}\n")).collect();
+        format!("{imports}{}{}", if imports.is_empty() { "" } else { "\n" }, headers[index])
+    }
+
+    fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| {
+            let (text, mut outline) = (&self.text, Outline::default());
+            let Some(tree) = self.language.parse(text) else { return outline };
+            struct Scope<'a> {
+                depth: usize,
+                name: Option<&'a str>,
+                header: &'a str,
+                test: bool,
+            }
+            let mut scopes: Vec<Scope> = Vec::new();
+            walk(tree.root_node(), |node, depth| {
+                scopes.truncate(scopes.partition_point(|scope| scope.depth < depth));
+                let first_line = || line_around(text, node.start_byte());
+                match (self.language.role)(node, text) {
+                    Role::Function { name, test, .. } => {
+                        let end = (line_around(text, node.end_byte().saturating_sub(1)).end + 1).min(text.len());
+                        let names: Vec<&str> = scopes.iter().filter_map(|scope| scope.name).chain([text_of(name, text)]).collect();
+                        outline.headers.push(scopes.iter().map(|scope| format!("{}\n", scope.header)).collect());
+                        outline.functions.push(Function {
+                            file: self.path.clone(),
+                            name: names.join("."),
+                            line: node.start_position().row as u32 + 1,
+                            text: text[first_line().start..end].into(),
+                            test: test || self.is_test() || scopes.iter().any(|scope| scope.test),
+                        });
+                        return false;
+                    }
+                    Role::Scope { name, test } => scopes.push(Scope { depth, name: name.map(|name| text_of(name, text)), header: &text[first_line()], test }),
+                    Role::Import if indent_of(&text[first_line()]) == 0 => outline.imports.push(text_of(node, text).into()),
+                    Role::Import | Role::Other => {}
+                }
+                true
+            });
+            outline
+        })
+    }
+
+    /// Where `function` is now: its very text nearest to its old line, or else its name.
+    pub fn find(&self, function: &Function) -> Option<Range<usize>> {
+        let starts: Vec<usize> = std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let span = |line: u32, text: &str| starts.get(line.checked_sub(1)? as usize).map(|&start| start..start + text.len());
+        let unmoved = span(function.line, &function.text).filter(|span| self.text.get(span.clone()) == Some(&function.text));
+        unmoved.or_else(|| {
+            if function.is_module() {
+                let mut found = self.text.match_indices(&function.text).filter(|(at, _)| starts.contains(at));
+                return found.next().filter(|_| found.next().is_none()).map(|(at, text)| at..at + text.len());
+            }
+            let namesakes = self.functions().iter().filter(|other| other.name == function.name);
+            let nearest = namesakes.min_by_key(|other| (other.text != function.text, other.line.abs_diff(function.line)))?;
+            span(nearest.line, &nearest.text)
+        })
+    }
+}

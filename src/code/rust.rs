@@ -1,0 +1,50 @@
+//! Rust.
+
+use tree_sitter::Node;
+
+use super::identifiers;
+use super::language::{Language, Role, text_of};
+
+pub const RUST: Language = Language {
+    name: "rust",
+    extensions: &["rs"],
+    grammar: || tree_sitter_rust::LANGUAGE.into(),
+    is_test_name: |name| ["test.rs", "tests.rs", "build.rs"].contains(&name) || name.ends_with("_test.rs") || name.ends_with("_tests.rs"),
+    role,
+    definers: &["fn "],
+    is_prose,
+    prose_openers: &["//", "/*"],
+    block_opener: '{',
+    checks: &["assert!", "assert_eq!", "assert_ne!", "panic!", "Err(", "bail!", "ensure!"],
+    swallows: &["catch_unwind", ".ok();", "let _ ="],
+    escapes: &["exit(", "cfg!(test)", "cfg(test)"],
+};
+
+fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {
+    let field = |name| node.child_by_field_name(name);
+    match (node.kind(), field("name"), field("body")) {
+        ("function_item", Some(name), Some(body)) => Role::Function { name, body, test: is_test(node, text) },
+        ("impl_item", ..) => {
+            let name = field("type").map(|name| name.child_by_field_name("type").unwrap_or(name));
+            Role::Scope { name, test: is_test(node, text) }
+        }
+        ("trait_item", name, _) => Role::Scope { name, test: is_test(node, text) },
+        ("mod_item", ..) => Role::Scope { name: None, test: is_test(node, text) },
+        ("use_declaration", ..) => Role::Import,
+        _ => Role::Other,
+    }
+}
+
+/// Under `#[test]`, `#[tokio::test]`, `#[cfg(test)]` or the like.
+fn is_test(item: Node, text: &str) -> bool {
+    let above = std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling);
+    above.take_while(|node| node.kind() == "attribute_item" || is_prose(*node)).filter(|node| !is_prose(*node)).any(|attribute| {
+        let attribute = text_of(attribute, text);
+        let conditional = attribute.contains("not(test)") || attribute.contains("cfg_attr");
+        !conditional && identifiers(attribute).any(|word| matches!(word, "test" | "rstest" | "test_case" | "bench"))
+    })
+}
+
+fn is_prose(node: Node) -> bool {
+    matches!(node.kind(), "line_comment" | "block_comment")
+}

@@ -1,0 +1,50 @@
+//! Small operations on text that know no language.
+
+use std::ops::Range;
+
+fn in_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// Runs of letters, runs of spaces, and single other characters. Together they are the text.
+pub fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let first = text.chars().next()?;
+        let continues = |c: char| in_word(first) && in_word(c) || matches!(first, ' ' | '\t') && c == first;
+        let end = text.char_indices().skip(1).find(|&(_, c)| !continues(c)).map_or(text.len(), |(at, _)| at);
+        let (word, rest) = text.split_at(end);
+        text = rest;
+        Some(word)
+    })
+}
+
+pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| !in_word(c)).filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
+}
+
+/// Words removed plus words added, not counting white space.
+pub fn edit_size(old: &str, new: &str) -> usize {
+    let visible = |text| words(text).filter(|word| !word.trim().is_empty()).collect::<Vec<_>>();
+    let changes = similar::capture_diff_slices(similar::Algorithm::Myers, &visible(old), &visible(new));
+    changes.iter().filter(|op| op.tag() != similar::DiffTag::Equal).map(|op| op.old_range().len() + op.new_range().len()).sum()
+}
+
+pub fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+/// The line that holds the byte `at`, without its line break.
+pub fn line_around(text: &str, at: usize) -> Range<usize> {
+    let (before, after) = text.as_bytes().split_at(at.min(text.len()));
+    let start = before.iter().rposition(|&byte| byte == b'\n').map_or(0, |found| found + 1);
+    start..before.len() + after.iter().position(|&byte| byte == b'\n').unwrap_or(after.len())
+}
+
+/// At most about `limit` bytes: the start and the end, with a mark between them.
+pub fn cut_middle(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
+    format!("{} [… {} bytes cut …] {}", &text[..head], tail - head, &text[tail..])
+}

@@ -1,0 +1,181 @@
+//! Options, from flags, the project's `aprt.toml` and the user's `config.toml`, in that order.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{OrRefuse, refuse};
+use crate::{embedded, paths};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Every method below that pays, cheapest first
+    #[default]
+    Auto,
+    /// Fork the existing code where the model disagrees with it
+    Branch,
+    /// Rewrite the function, then fork the rewrite at its most uncertain tokens
+    Tokenrepair,
+    /// Ask questions about the function, then rewrite it with the relevant ones
+    Dqure,
+    /// Independent rewrites
+    Sample,
+    /// Rewrites that see the last attempt's test output
+    Chat,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceName {
+    #[default]
+    Auto,
+    Cpu,
+    Cuda,
+    Metal,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Options {
+    /// A name from `aprt models list`, a Hugging Face id, a GGUF file or a model folder
+    #[arg(long, global = true, help_heading = "Model")]
+    pub model: Option<String>,
+    /// Use the model on a llama.cpp, vLLM or Ollama server, which then sees your code. A key is read from APRT_API_KEY
+    #[arg(long, global = true, value_name = "URL", help_heading = "Model")]
+    pub server: Option<String>,
+    /// Where the model runs [default: auto]
+    #[arg(long, global = true, help_heading = "Model")]
+    pub device: Option<DeviceName>,
+    /// Threads for the model [default: physical cores]
+    #[arg(long, global = true, value_name = "N", help_heading = "Model")]
+    pub threads: Option<usize>,
+
+    /// Repair only the failing tests whose name contains PATTERN; may be repeated
+    #[arg(long, global = true, value_name = "PATTERN", help_heading = "Search")]
+    pub test: Vec<String>,
+    /// Patch only here: FILE:LINE or FILE::function; may be repeated
+    #[arg(long, global = true, value_name = "PLACE", help_heading = "Search")]
+    pub at: Vec<String>,
+    /// Tell the model something that you know; may be repeated
+    #[arg(long, global = true, value_name = "TEXT", help_heading = "Search")]
+    pub hint: Vec<String>,
+    /// How to look for a patch [default: auto]
+    #[arg(long, global = true, help_heading = "Search")]
+    pub method: Option<Method>,
+    /// Stop after N candidates [default: no limit for auto and branch, else 50]
+    #[arg(long, global = true, value_name = "N", help_heading = "Search")]
+    pub budget: Option<usize>,
+    /// Stop after this much search, counted once the model is loaded [default: 300]
+    #[arg(long, global = true, value_name = "SECONDS", help_heading = "Search")]
+    pub time_limit: Option<f64>,
+    /// With --jobs 1 and a --budget, the same seed repeats a run [default: 0]
+    #[arg(long, global = true, value_name = "N", help_heading = "Search")]
+    pub seed: Option<u64>,
+
+    /// Candidates tested at once, each in its own copy [default: a quarter of the cores]
+    #[arg(long, global = true, value_name = "N", help_heading = "Tests")]
+    pub jobs: Option<usize>,
+    /// A test that runs longer counts as hanging [default: 10 for a pytest test, 60 for a whole command]
+    #[arg(long, global = true, value_name = "SECONDS", help_heading = "Tests")]
+    pub test_timeout: Option<f64>,
+
+    /// dark, light, high-contrast, colour-blind, or a theme of your own [default: dark]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub theme: Option<String>,
+
+    #[arg(skip)]
+    pub command: Vec<String>,
+    /// Action by key.
+    #[arg(skip)]
+    pub keys: BTreeMap<String, String>,
+    /// Projects whose `aprt.toml` may name a server or any model.
+    #[arg(skip)]
+    pub trusted: Vec<PathBuf>,
+}
+
+impl Options {
+    /// Fills what the flags leave open. `in_catalogue` says which model names a project may choose.
+    pub fn complete(self, root: &Path, in_catalogue: impl Fn(&str) -> bool) -> Result<Self> {
+        let user_file = paths::config().join("config.toml");
+        let (user, project) = (Self::read(&user_file)?, Self::read(&root.join("aprt.toml"))?);
+        if !user.trusted.iter().any(|trusted| dunce::canonicalize(trusted).is_ok_and(|trusted| trusted == root)) {
+            let server = project.server.as_ref().filter(|_| self.server.is_none() && self.model.is_none());
+            let model = project.model.as_ref().filter(|model| self.model.is_none() && !in_catalogue(model));
+            let asks = server.map(|url| format!("sends your code to {url}")).or(model.map(|model| format!("chooses the model {model}")));
+            if let Some(asks) = asks {
+                let hint = format!("choose yourself with --server or --model, or add `trusted = [{root:?}]` to {}", user_file.display());
+                return Err(refuse(format!("this project's aprt.toml {asks}, which needs your consent"), hint));
+            }
+        }
+        self.or(project).or(user).checked()
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let text = embedded::read_optional(path)?.unwrap_or_default();
+        toml::from_str(&text).or_refuse(path.display(), "correct that line; the keys are the long options of `aprt --help`")
+    }
+
+    /// Each option from `self`, or else from `other`.
+    pub fn or(self, other: Self) -> Self {
+        let either = |ours: Vec<String>, theirs| if ours.is_empty() { theirs } else { ours };
+        // A model and a server are one choice: naming a model must never send code elsewhere.
+        let (model, server) = if self.model.is_some() || self.server.is_some() { (self.model, self.server) } else { (other.model, other.server) };
+        Options {
+            model,
+            server,
+            device: self.device.or(other.device),
+            threads: self.threads.or(other.threads),
+            test: either(self.test, other.test),
+            at: either(self.at, other.at),
+            hint: either(self.hint, other.hint),
+            method: self.method.or(other.method),
+            budget: self.budget.or(other.budget),
+            time_limit: self.time_limit.or(other.time_limit),
+            seed: self.seed.or(other.seed),
+            jobs: self.jobs.or(other.jobs),
+            test_timeout: self.test_timeout.or(other.test_timeout),
+            theme: self.theme.or(other.theme),
+            command: either(self.command, other.command),
+            keys: other.keys.into_iter().chain(self.keys).collect(),
+            trusted: Vec::new(),
+        }
+    }
+
+    pub fn checked(self) -> Result<Self> {
+        let count = |count: Option<usize>| count.map(|count| count as f64);
+        let numbers = [
+            ("threads", count(self.threads), 1024.0),
+            ("jobs", count(self.jobs), 256.0),
+            ("budget", count(self.budget), 1e9),
+            ("time-limit", self.time_limit, 1e7),
+            ("test-timeout", self.test_timeout, 1e6),
+        ];
+        for (name, value, most) in numbers {
+            if let Some(value) = value.filter(|&value| !(value > 0.0 && value <= most)) {
+                return Err(refuse(format!("{name} cannot be {value}"), format!("give a number above 0 and up to {most}")));
+            }
+        }
+        if self.server.as_ref().is_some_and(|url| url.contains(['@', '?'])) {
+            return Err(refuse("the server's URL holds credentials or a query, which would be logged", "put the key in APRT_API_KEY"));
+        }
+        Ok(self)
+    }
+
+    /// The methods from papers have the papers' budget, unless a time limit is given alone.
+    pub fn budget(&self) -> Option<usize> {
+        let from_paper = !matches!(self.method.unwrap_or_default(), Method::Auto | Method::Branch);
+        self.budget.or((from_paper && self.time_limit.is_none()).then_some(50))
+    }
+
+    pub fn time_limit(&self) -> f64 {
+        self.time_limit.unwrap_or(300.0)
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 4).clamp(1, 4)))
+    }
+}

@@ -1,0 +1,102 @@
+//! The session on disk: one event to a line, written as it happens.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Result, ensure};
+
+use crate::error::{OrRefuse, refuse};
+use crate::paths;
+use crate::session::{Event, LOG_VERSION, Record};
+
+/// Sessions kept for each project.
+const KEPT: usize = 20;
+
+pub struct Log {
+    /// A session goes on without its log, so an error is kept until it has been reported.
+    file: Result<File, Option<std::io::Error>>,
+}
+
+fn folder(root: &Path) -> PathBuf {
+    paths::data(root).join("sessions")
+}
+
+/// Newest first.
+fn saved(root: &Path) -> Vec<PathBuf> {
+    let mut logs: Vec<PathBuf> = fs::read_dir(folder(root)).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    logs.retain(|log| log.extension().is_some_and(|extension| extension == "jsonl"));
+    logs.sort_by(|a, b| b.cmp(a));
+    logs
+}
+
+impl Log {
+    pub fn create(root: &Path) -> Self {
+        saved(root).iter().skip(KEPT - 1).for_each(|old| _ = fs::remove_file(old));
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+        let path = folder(root).join(format!("{now:015}-{}.jsonl", std::process::id()));
+        let file = fs::create_dir_all(folder(root)).and_then(|()| File::create_new(path)).and_then(|file| file.lock().map(|()| file));
+        Log { file: file.map_err(Some) }
+    }
+
+    /// The latest session that proposed a patch, or else that had a suspect.
+    pub fn latest(root: &Path) -> Result<(Self, Vec<Record>)> {
+        let has = |event: &str| {
+            let mark = format!("\"event\":\"{event}\"");
+            saved(root).into_iter().find(|log| File::open(log).is_ok_and(|file| BufReader::new(file).lines().map_while(Result::ok).any(|line| line.contains(&mark))))
+        };
+        let path = has("proposed").or_else(|| has("suspected")).ok_or_else(|| refuse("there is no session to resume in this project", "start one with `aprt`"))?;
+        let open = || {
+            let file = File::options().read(true).append(true).open(&path)?;
+            ensure!(file.try_lock().is_ok(), "another aprt has it open");
+            let (records, whole) = read(BufReader::new(&file))?;
+            file.set_len(whole)?;
+            Ok((Log { file: Ok(file) }, records))
+        };
+        open().or_refuse(format!("cannot resume {}", path.display()), "start a new session with `aprt`")
+    }
+
+    /// Returns a warning the first time that the log cannot be written.
+    pub fn append(&mut self, record: &Record) -> Option<String> {
+        if let (Ok(file), false) = (&mut self.file, matches!(record.event, Event::Working { .. } | Event::Growing { .. })) {
+            let line = serde_json::to_string(record).map_err(std::io::Error::other);
+            if let Err(error) = line.and_then(|line| file.write_all(format!("{line}\n").as_bytes())) {
+                self.file = Err(Some(error));
+            }
+        }
+        Some(format!("this session is not being saved: {}", self.file.as_mut().err()?.take()?))
+    }
+}
+
+/// The records, and the length of the log without a last line that a crash has torn.
+fn read(mut log: impl BufRead) -> Result<(Vec<Record>, u64)> {
+    let (mut records, mut whole, mut line) = (Vec::new(), 0, Vec::new());
+    while log.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+        if records.is_empty() {
+            let version = serde_json::from_slice::<serde_json::Value>(&line)?["version"].as_u64();
+            ensure!(version.is_some_and(|version| version <= LOG_VERSION.into()), "a newer aprt wrote it, or it is no session log");
+        }
+        records.push(serde_json::from_slice(&line).map_err(|error| anyhow::anyhow!("line {} is damaged: {error}", records.len() + 1))?);
+        whole += line.len() as u64;
+        line.clear();
+    }
+    Ok((records, whole))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_torn_anywhere_gives_its_whole_lines() {
+        let records = crate::session::fixture::records();
+        let log: String = records.iter().map(|record| serde_json::to_string(record).unwrap() + "\n").collect();
+        for cut in (0..log.len()).step_by(97).chain([log.len()]) {
+            let (read, whole) = read(&log.as_bytes()[..cut]).unwrap();
+            assert_eq!(read, records[..log[..whole as usize].lines().count()]);
+            assert!(!log.as_bytes()[whole as usize..cut].contains(&b'\n'));
+        }
+        assert!(read(&b"{\"version\":2}\n"[..]).unwrap_err().to_string().contains("newer"));
+    }
+}

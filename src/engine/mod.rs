@@ -1,0 +1,197 @@
+//! Owns the workers, and joins them through one session.
+//!
+//! One thread owns the model, one thread for each job owns a scratch copy, and one takes the
+//! user's commands. They share a `Board`, whose events go to the log and to the front end.
+
+mod control;
+pub mod log;
+mod preempt;
+mod survey;
+mod testers;
+mod thinker;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use self::log::Log;
+use crate::code::Function;
+use crate::config::Options;
+use crate::error::{Refusal, contain};
+use crate::model::Source;
+use crate::prompts::Prompts;
+use crate::repo::{Journal, Project};
+use crate::session::{Board, CandidateId, Event, LOG_VERSION, Mark, Question, Record, Session, Site, SuspectId};
+use crate::testing::{Suite, Worker};
+use crate::world::{Goal, Tester};
+
+/// What a front end can ask for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    Accept(CandidateId),
+    Reject(CandidateId),
+    Undo,
+    /// Put `text` in place of the token at `old`, and go on from there.
+    Branch { site: Site, old: Range<usize>, text: String },
+    Edit { site: Site, text: String },
+    ContinueFrom(CandidateId),
+    Question { index: Option<usize>, question: Question },
+    AskAgain(SuspectId),
+    Hint(String),
+    Mark(SuspectId, Mark),
+    /// Pin a function that may not be a suspect yet.
+    Suspect(Function),
+    Pause,
+    /// Go on, with the time limit and the budget renewed.
+    Resume,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// Stops once the suspects are ranked.
+    Locate,
+    /// Stops at the first patch that passes.
+    Fix,
+    /// Asks questions early, and looks for a better patch after the first.
+    Interactive,
+}
+
+#[derive(Clone)]
+pub struct Job {
+    pub project: Project,
+    pub options: Options,
+    pub mode: Mode,
+    /// Without one, only the evidence is ranked.
+    pub model: Option<Source>,
+}
+
+impl Job {
+    /// Whether any test fails. Worth knowing before a model is downloaded.
+    pub fn is_red(&self) -> Result<bool> {
+        let mut worker = Worker::open(&self.suite()?, &self.options, Arc::default())?;
+        Ok(!worker.reproduce()?.baseline.targets.is_empty())
+    }
+
+    pub fn suite(&self) -> Result<Suite> {
+        Suite::detect(&self.project.root, &self.project.folder, &self.options.command)
+    }
+}
+
+enum Message {
+    User(Command),
+    /// Something happened that may start or stop the clock, or let an accept go ahead.
+    Progress,
+    Shutdown,
+}
+
+struct Shared {
+    job: Job,
+    board: Board,
+    control: mpsc::Sender<Message>,
+    /// Set once the tests are reproduced and the suspects ranked.
+    goal: OnceLock<Goal>,
+    loaded: AtomicBool,
+    /// The user's requests for the model, which go before the search.
+    urgent: Mutex<VecDeque<Command>>,
+    /// Makes the model stop between two layers and look up.
+    interrupt: Arc<AtomicBool>,
+    shutdown: Arc<AtomicBool>,
+    /// How many candidates may be tested.
+    budget: AtomicUsize,
+}
+
+impl Shared {
+    fn is_over(&self) -> bool {
+        self.shutdown.load(Ordering::Relaxed)
+    }
+
+    fn is_searching(&self, session: &Session) -> bool {
+        session.stopped.is_none() && session.error.is_none()
+    }
+
+    /// With a budget and one job, each step waits for all verdicts, so the run can be repeated.
+    fn in_lockstep(&self) -> bool {
+        self.job.options.budget.is_some() && self.job.options.jobs() == 1
+    }
+
+    /// Has every thread look at the session again.
+    fn wake(&self) {
+        self.interrupt.store(true, Ordering::SeqCst);
+        self.board.nudge();
+    }
+
+    fn progress(&self) {
+        let _ = self.control.send(Message::Progress);
+    }
+
+    /// A thread whose failure, or panic, ends the search with a message.
+    fn spawn(self: &Arc<Self>, work: impl FnOnce(&Arc<Shared>) -> Result<()> + Send + 'static) -> std::thread::JoinHandle<()> {
+        let shared = self.clone();
+        std::thread::spawn(move || {
+            if let (Err(error), false) = (contain(|| work(&shared)), shared.is_over()) {
+                shared.board.emit(Event::Failed { error: Refusal::from(&error) });
+                shared.wake();
+            }
+        })
+    }
+}
+
+/// Dropping it ends the search. A write to the user's files that has begun is finished first.
+pub struct Engine {
+    shared: Arc<Shared>,
+    control: Option<std::thread::JoinHandle<()>>,
+    pub events: UnboundedReceiver<Record>,
+}
+
+impl Engine {
+    /// Returns at once. `saved` is a session to go on with, whose events come first.
+    pub fn start(job: Job, saved: Option<(Log, Vec<Record>)>) -> Result<Self> {
+        let prompts = Prompts::load()?;
+        let ((sender, events), (control, messages)) = (unbounded_channel(), mpsc::channel());
+        let (mut log, history) = saved.map_or_else(|| (Log::create(&job.project.root), Vec::new()), |(log, history)| (log, history));
+        let (mut session, resumed) = (Session::default(), !history.is_empty());
+        for record in history {
+            session.apply(&record);
+            let _ = sender.send(record);
+        }
+        let budget = job.options.budget().map_or(usize::MAX, |budget| budget + session.tested());
+        let board = Board::new(session, move |record| {
+            if let Some(text) = log.append(&record) {
+                let _ = sender.send(Record { at: record.at, event: Event::Warned { text } });
+            }
+            let _ = sender.send(record);
+        });
+        if !resumed {
+            let Project { root, folder } = job.project.clone();
+            board.emit(Event::Started { version: LOG_VERSION, root, folder, options: Box::new(job.options.clone()) });
+        }
+        let (goal, loaded, urgent, interrupt, shutdown) = Default::default();
+        let shared = Arc::new(Shared { job, board, control, goal, loaded, urgent, interrupt, shutdown, budget: budget.into() });
+        shared.spawn(|shared| {
+            // Opening the journal mends a write that a crash cut short.
+            drop(Journal::open(&shared.job.project)?);
+            testers::lead(shared)
+        });
+        shared.spawn(move |shared| thinker::run(shared, &prompts));
+        let control = Some(shared.spawn(move |shared| control::run(shared, &messages)));
+        Ok(Engine { shared, control, events })
+    }
+
+    pub fn send(&self, command: Command) {
+        let _ = self.shared.control.send(Message::User(command));
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        let _ = self.shared.control.send(Message::Shutdown);
+        let _ = self.control.take().map(std::thread::JoinHandle::join);
+        self.shared.shutdown.store(true, Ordering::SeqCst);
+        self.shared.wake();
+    }
+}

@@ -1,0 +1,27 @@
+//! Finds the source of a failing test.
+
+use crate::code::{File, Function, identifiers};
+use crate::session::{Excerpt, Failure};
+
+/// By the runner's word, else by the stack, else by the test functions that the failure names.
+pub fn find_test(failure: &Failure, files: &[File]) -> Option<Excerpt> {
+    let file = |path: &str| files.iter().find(|file| file.path == path);
+    let given = || failure.place.as_ref().and_then(|place| file(&place.file)?.function_at(place.line).cloned());
+    let on_stack = || {
+        let code = failure.frames.iter().filter_map(|frame| file(&frame.file)?.code_at(frame.line));
+        // A script's last lines only call the test, so a function is the better find.
+        code.filter(|code| code.test).min_by_key(Function::is_module)
+    };
+    let named = || {
+        let failing_lines = failure.report.lines().filter(|line| line.to_lowercase().contains("fail"));
+        let names: Vec<&str> = identifiers(&failure.id).last().into_iter().chain(failing_lines.flat_map(identifiers)).take(64).collect();
+        names.iter().find_map(|name| {
+            let mentioning = files.iter().filter(|file| file.text.contains(&format!("{name}(")));
+            mentioning.flat_map(File::functions).find(|function| function.test && function.short_name() == *name).cloned()
+        })
+    };
+    // Checks at the top level of a script, such as `python check.py`.
+    let script = || failure.frames.first().and_then(|frame| file(&frame.file)?.code_at(frame.line)).filter(|code| code.is_module() && code.text.contains("assert"));
+    let Function { file, line, text, .. } = given().or_else(on_stack).or_else(named).or_else(script)?;
+    Some(Excerpt { file, line, text })
+}

@@ -1,0 +1,32 @@
+//! aprt: a terminal debugger that repairs code. `docs/architecture.md` has the map.
+
+mod cli;
+mod code;
+mod config;
+mod embedded;
+mod engine;
+mod error;
+mod locate;
+mod model;
+mod paths;
+mod prompts;
+mod question;
+mod repair;
+mod repo;
+mod seed;
+mod session;
+mod testing;
+mod tui;
+mod view;
+mod world;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}
+
+/// Property tests give the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,121 @@
+//! Times the decoder on the work that a search does. Rates are tokens per second.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::decoder::{Decoder, Query};
+use super::local::Local;
+use super::{Ready, open};
+use crate::config::Options;
+use crate::session::Prompt;
+use crate::world::{Branch, Model, ModelError, Reply};
+
+const PROMPT: u32 = 512;
+const STEPS: u32 = 24;
+const RUNS: usize = 3;
+/// Thirty lines of Python with a bug.
+const FUNCTION: &str = include_str!("../../assets/bench/function.txt");
+
+/// Hears of each figure as it is measured.
+pub type Figures<'a> = &'a mut dyn FnMut(&str, f64);
+
+pub fn run(ready: &Ready, options: &Options, rewrite: bool, figures: Figures) -> Result<()> {
+    let (start, interrupt) = (Instant::now(), Arc::<AtomicBool>::default());
+    let (mut model, _) = open(ready, options, interrupt.clone())?;
+    figures("load_s", start.elapsed().as_secs_f64());
+    if rewrite { rewriting(&mut model, &interrupt, figures) } else { rates(&mut model.decoder, figures) }.map_err(ModelError::into_error)
+}
+
+fn median(mut measure: impl FnMut() -> Reply<f64>) -> Reply<f64> {
+    let mut runs = (0..RUNS).map(|_| measure()).collect::<Reply<Vec<f64>>>()?;
+    runs.sort_by(f64::total_cmp);
+    Ok(runs[RUNS / 2])
+}
+
+/// No run reuses what another computed, except that branches start from the cached prompt.
+pub(super) fn rates(decoder: &mut Decoder, figures: Figures) -> Reply<()> {
+    let vocabulary = decoder.vocabulary() as u32;
+    let prompt: Vec<u32> = (0..PROMPT).map(|i| (1000 + i * 7 % 9000) % vocabulary).collect();
+    for (name, last) in [("prefill_512", 1), ("score_128_of_512", 128)] {
+        let prefill = || {
+            decoder.forget_all_but(&[]);
+            let start = Instant::now();
+            decoder.predict(&[Query { tokens: &prompt, last }])?;
+            Ok(f64::from(PROMPT) / start.elapsed().as_secs_f64())
+        };
+        figures(name, median(prefill)?);
+    }
+    for count in [1, 9, 16] {
+        let decode = || {
+            decoder.forget_all_but(&prompt);
+            let (start, mut branches) = (Instant::now(), vec![prompt.clone(); count as usize]);
+            for step in 0..STEPS {
+                branches.iter_mut().zip(1..).for_each(|(tokens, branch)| tokens.push((2000 + branch + step) % vocabulary));
+                decoder.predict(&branches.iter().map(|tokens| Query { tokens, last: 1 }).collect::<Vec<_>>())?;
+            }
+            Ok(f64::from(count * STEPS) / start.elapsed().as_secs_f64())
+        };
+        figures(&format!("decode_x{count}"), median(decode)?);
+    }
+    #[cfg(unix)]
+    {
+        // SAFETY: zeros are a valid `rusage`, and the call only fills it in.
+        let usage = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+            usage
+        };
+        figures("peak_rss_mb", (usage.ru_maxrss >> if cfg!(target_os = "macos") { 20 } else { 10 }) as f64);
+    }
+    Ok(())
+}
+
+/// A rewrite with and without the old text as its draft, and how soon a branch can cut in.
+fn rewriting(model: &mut Local, interrupt: &AtomicBool, figures: Figures) -> Reply<()> {
+    let user = format!("Fix the bug in this function, and reply with the whole function.\n```python\n{FUNCTION}```");
+    let prompt = Prompt { user, opening: "```python\n".into(), ..Prompt::default() };
+    let (signature, until) = (FUNCTION.lines().next().unwrap_or_default(), |text: &str| text.contains("```"));
+    let start = model.tokenizer.frame(&prompt)?.with(signature)?.ids;
+    model.decoder.predict(&[Query { tokens: &start, last: 1 }])?;
+    let rewrite = |model: &mut Local, draft, seed, limit| {
+        let (began, mut count) = (Instant::now(), 0);
+        model.extend(&prompt, &[Branch { prefix: signature.into(), until: &until, limit, seed, draft }], &mut |growth| count = growth.tokens.len())?;
+        Reply::Ok((count as f64, began.elapsed().as_secs_f64()))
+    };
+    for (name, draft) in [("rewrite_plain", None), ("rewrite_with_draft", Some(FUNCTION))] {
+        let (mut tokens, mut seconds) = (0.0, 0.0);
+        for seed in [None, Some(1), Some(2)] {
+            model.decoder.forget_all_but(&start);
+            let (count, took) = rewrite(model, draft, seed, 512)?;
+            (tokens, seconds) = (tokens + count, seconds + took);
+        }
+        figures(name, tokens / seconds);
+        if draft.is_none() {
+            figures("decode_step_ms", 1e3 * seconds / tokens);
+        }
+    }
+
+    // The branch's last token is new, as the alternative that a user picks would be.
+    let long: Vec<u32> = start.iter().rev().cycle().take(1024).copied().collect();
+    let mut worst = 0.0f64;
+    for trial in 0..10 {
+        model.decoder.forget_all_but(&start[..start.len() - 1]);
+        let asked = std::thread::scope(|scope| {
+            let user = scope.spawn(|| {
+                std::thread::sleep(std::time::Duration::from_millis(200 + 37 * trial));
+                interrupt.store(true, Ordering::SeqCst);
+                Instant::now()
+            });
+            let _ = model.decoder.predict(&[Query { tokens: &long, last: 1 }]);
+            user.join().unwrap_or_else(|_| Instant::now())
+        });
+        interrupt.store(false, Ordering::SeqCst);
+        rewrite(model, None, None, 1)?;
+        worst = worst.max(asked.elapsed().as_secs_f64());
+    }
+    figures("branch_during_prefill_ms", 1e3 * worst);
+    Ok(())
+}

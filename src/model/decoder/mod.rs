@@ -1,0 +1,160 @@
+//! A decoder that scores every position and runs many branches in one forward pass.
+//!
+//! Callers hand over whole token sequences. What any earlier call computed is found in a tree of
+//! cached tokens, so prefixes are shared between branches and between prompts without copying.
+
+mod cache;
+mod matrix;
+mod network;
+mod predict;
+mod rope;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use candle_core::{Device, Tensor};
+
+use self::cache::Cache;
+use self::network::Network;
+pub use self::predict::Prediction;
+use self::tree::Tree;
+use super::kernels::attention::BLOCK;
+use super::load::{Gguf, Shape};
+use crate::world::{ModelError, Reply};
+
+/// Where the decoder runs.
+#[derive(Clone)]
+pub struct Backend {
+    pub device: Device,
+    /// Use our CPU kernels where they apply. Off, everything goes through candle's operations,
+    /// as it does on a GPU.
+    pub kernels: bool,
+    pub threads: usize,
+}
+
+impl Backend {
+    pub fn new(device: Device, threads: usize) -> Self {
+        Backend { kernels: device.is_cpu(), device, threads }
+    }
+}
+
+/// Asks what follows each of the `last` final tokens of a sequence.
+pub struct Query<'a> {
+    pub tokens: &'a [u32],
+    pub last: usize,
+}
+
+pub struct Decoder {
+    network: Network,
+    caches: Vec<Cache>,
+    /// Each slot's final hidden state, from which its prediction can be read again at any time.
+    states: Vec<Option<Tensor>>,
+    tree: Tree,
+    context: usize,
+    /// Rows to a forward pass. An interruption loses at most one pass.
+    chunk: usize,
+    interrupt: Arc<AtomicBool>,
+    pool: Arc<rayon::ThreadPool>,
+    /// Rows that have been through the network.
+    #[cfg(test)]
+    pub computed: usize,
+}
+
+impl From<candle_core::Error> for ModelError {
+    fn from(error: candle_core::Error) -> Self {
+        ModelError::Failed(error.into())
+    }
+}
+
+impl Decoder {
+    /// The cache holds `slots` tokens.
+    pub fn load(file: &Gguf, shape: &Shape, backend: &Backend, slots: usize, interrupt: Arc<AtomicBool>) -> Result<Self> {
+        let slots = slots.next_multiple_of(BLOCK);
+        file.prefetch();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(backend.threads).build()?;
+        Ok(Decoder {
+            network: Network::load(file, shape, backend)?,
+            caches: (0..shape.layers).map(|_| Cache::new(slots, shape, backend)).collect::<Result<_, _>>()?,
+            states: vec![None; slots],
+            tree: Tree::new(slots),
+            context: shape.context.min(slots),
+            chunk: if backend.device.is_cpu() { 64 } else { 512 },
+            interrupt,
+            pool: Arc::new(pool),
+            #[cfg(test)]
+            computed: 0,
+        })
+    }
+
+    /// The longest sequence that it takes.
+    pub fn context(&self) -> usize {
+        self.context
+    }
+
+    pub fn vocabulary(&self) -> usize {
+        self.network.shape.vocabulary
+    }
+
+    pub fn forget_all_but(&mut self, prefix: &[u32]) {
+        self.tree.keep_only(prefix);
+    }
+
+    pub fn predict(&mut self, queries: &[Query]) -> Reply<Vec<Vec<Prediction>>> {
+        let mut flat = self.pool.clone().install(|| {
+            let mut wanted = Vec::new();
+            for (query, path) in queries.iter().zip(self.compute(queries)?) {
+                let positions = path.len().saturating_sub(query.last)..path.len();
+                wanted.extend(positions.map(|i| (path[i], query.tokens.get(i + 1).copied())));
+            }
+            let mut predictions = Vec::with_capacity(wanted.len());
+            for chunk in wanted.chunks(32) {
+                check(&self.interrupt)?;
+                let (slots, next): (Vec<usize>, Vec<Option<u32>>) = chunk.iter().copied().unzip();
+                predictions.extend(predict::read(&self.logits(&slots)?, &next, self.network.kernels)?);
+            }
+            Reply::Ok(predictions.into_iter())
+        })?;
+        Ok(queries.iter().map(|query| flat.by_ref().take(query.last.min(query.tokens.len())).collect()).collect())
+    }
+
+    /// Runs the tokens that are not cached yet, and returns the slots along each sequence.
+    fn compute(&mut self, queries: &[Query]) -> Reply<Vec<Vec<usize>>> {
+        let sequences: Vec<&[u32]> = queries.iter().map(|query| query.tokens).collect();
+        let longest = sequences.iter().map(|tokens| tokens.len()).max().unwrap_or(0);
+        if longest > self.context {
+            return Err(ModelError::too_long(longest, self.context));
+        }
+        let context = self.states.len();
+        let (paths, new) = self.tree.insert(&sequences).map_err(|tokens| ModelError::too_long(tokens, context))?;
+        for (index, slots) in new.chunks(self.chunk).enumerate() {
+            if let Err(error) = self.pass(slots) {
+                self.tree.remove(&new[index * self.chunk..]);
+                return Err(error);
+            }
+        }
+        Ok(paths)
+    }
+
+    fn pass(&mut self, slots: &[usize]) -> Reply<()> {
+        let states = self.network.forward(&self.tree.batch(slots), &mut self.caches, &self.interrupt)?;
+        for (row, &slot) in slots.iter().enumerate() {
+            self.states[slot] = Some(states.narrow(0, row, 1)?);
+        }
+        #[cfg(test)]
+        (self.computed += slots.len());
+        Ok(())
+    }
+
+    fn logits(&self, slots: &[usize]) -> candle_core::Result<Tensor> {
+        let states: Vec<&Tensor> = slots.iter().filter_map(|&slot| self.states[slot].as_ref()).collect();
+        self.network.logits(&Tensor::cat(&states, 0)?)
+    }
+}
+
+fn check(interrupt: &AtomicBool) -> Reply<()> {
+    if interrupt.load(Ordering::Relaxed) { Err(ModelError::Interrupted) } else { Ok(()) }
+}

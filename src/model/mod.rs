@@ -1,0 +1,74 @@
+//! Implements `Model`: our decoder on candle, its loaders, the hub, and clients for servers.
+
+pub mod bench;
+pub mod check;
+mod decoder;
+mod device;
+mod draft;
+mod http;
+mod kernels;
+mod load;
+mod local;
+mod memory;
+mod server;
+mod store;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::Result;
+
+use self::local::Local;
+pub use self::store::catalogue;
+pub use self::store::{Dialogue, Ready, Shelf, Wanted};
+use crate::config::Options;
+use crate::session::ModelInfo;
+use crate::world::Model;
+
+/// A model that can be loaded with no further question to the user.
+#[derive(Clone)]
+pub enum Source {
+    File(Ready),
+    Server(String),
+}
+
+pub struct Loaded {
+    pub model: Box<dyn Model>,
+    pub info: ModelInfo,
+    /// What the user should know: why it is not on a GPU, or what a server cannot do.
+    pub notes: Vec<String>,
+}
+
+impl Source {
+    /// Setting `interrupt` makes any call of the model return early.
+    pub fn load(&self, options: &Options, interrupt: Arc<AtomicBool>) -> Result<Loaded> {
+        match self {
+            Source::Server(url) => server::connect(url, options.model.as_deref(), interrupt),
+            Source::File(ready) => {
+                let (model, device) = open(ready, options, interrupt)?;
+                let info = ModelInfo { name: ready.name.clone(), device: device.name.into(), remote: None };
+                Ok(Loaded { model: Box::new(model), info, notes: device.note.into_iter().collect() })
+            }
+        }
+    }
+}
+
+fn open(ready: &Ready, options: &Options, interrupt: Arc<AtomicBool>) -> Result<(Local, device::Chosen)> {
+    let device = device::choose(options, ready.path.metadata().map_or(0, |file| file.len()))?;
+    Ok((Local::load(&ready.path, &device.backend, interrupt)?, device))
+}
+
+/// The model that the options name, or the defaults that suit this machine.
+pub fn wanted(options: &Options) -> Result<Wanted> {
+    Wanted::parse(options.model.as_deref(), |weights| device::choose(options, weights).is_ok_and(|chosen| chosen.is_gpu_with_room(weights)))
+}
+
+/// The device that would be used, in words, and any advice about it.
+pub fn describe_device(options: &Options) -> Result<(String, Option<String>)> {
+    let chosen = device::choose(options, 0)?;
+    let name = if chosen.backend.device.is_cpu() { format!("cpu, {} threads", chosen.backend.threads) } else { chosen.name.into() };
+    Ok((name, chosen.note))
+}

@@ -1,0 +1,192 @@
+//! `Model` on a server: llama.cpp, vLLM, or Ollama as far as its API allows.
+
+mod client;
+mod llama_cpp;
+mod ollama;
+#[cfg(test)]
+mod tests;
+mod vllm;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Result;
+use regex::Regex;
+use serde_json::Value as Json;
+
+use self::client::Client;
+use super::text::{Piece, Transcript};
+use super::{Loaded, http};
+use crate::error::refuse;
+use crate::seed;
+use crate::session::{ModelInfo, Prompt, Token};
+use crate::world::{Branch, Growth, Model, ModelError, Reply};
+
+/// Requests in flight at once.
+const PARALLEL: usize = 16;
+
+/// A token, and the likeliest tokens at its position.
+type Position = (Piece, Vec<Piece>);
+
+struct Completion {
+    positions: Vec<Position>,
+    /// The model ended its reply.
+    ended: bool,
+}
+
+trait Api: Sync {
+    /// Up to `limit` tokens after the prompt and `reply`. Without a seed, the likeliest.
+    fn complete(&self, prompt: &Prompt, reply: &str, limit: usize, seed: Option<u64>) -> Reply<Completion>;
+
+    /// The tokens of `text` as the reply. One whose text is unknown may be left out.
+    fn score(&self, prompt: &Prompt, text: &str) -> Reply<Vec<Position>>;
+}
+
+struct Remote {
+    api: Box<dyn Api>,
+    interrupt: Arc<AtomicBool>,
+}
+
+/// `name` picks one of the server's models; without it, the first is taken.
+pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Result<Loaded> {
+    let client = Client::new(url, interrupt.clone())?;
+    let listing = client.get("/v1/models")?;
+    let models = listing["data"].as_array().map_or(&[][..], Vec::as_slice);
+    let id = |model: &Json| model["id"].as_str().unwrap_or_default().to_owned();
+    let named = |model: &&Json| name.is_none_or(|name| id(model) == name || id(model) == format!("{name}:latest") || model["owned_by"] == "llamacpp");
+    let Some(model) = models.iter().find(named) else {
+        let offered: Vec<String> = models.iter().map(id).collect();
+        let hint = if offered.is_empty() { "load a model into the server".into() } else { format!("give --model one of: {}", offered.join(", ")) };
+        return Err(refuse(format!("{} has no model {}", http::host(url), name.unwrap_or("at all")), hint));
+    };
+    let mut notes = Vec::new();
+    let (api, kind): (Box<dyn Api>, _) = match model["owned_by"].as_str() {
+        Some("llamacpp") => (Box::new(llama_cpp::LlamaCpp::new(client, id(model))), "llama.cpp"),
+        Some("vllm") => (Box::new(vllm::Vllm::new(client, id(model), model["max_model_len"].as_u64())), "vLLM"),
+        _ if client.get("/api/version").is_ok_and(|reply| reply["version"].is_string()) => {
+            notes.push("Ollama cannot score a given text, so the branch method is off and your code has no colours".into());
+            (Box::new(ollama::Ollama::new(client, id(model))), "Ollama")
+        }
+        _ => return Err(refuse(format!("{} is not llama.cpp, vLLM or Ollama", http::host(url)), "aprt needs token probabilities, which it can get from those three")),
+    };
+    let remote = (!http::is_loopback(url)).then(|| http::host(url).to_owned());
+    notes.extend(remote.iter().map(|host| format!("your code is sent to {host}")));
+    Ok(Loaded { model: Box::new(Remote { api, interrupt }), info: ModelInfo { name: id(model), device: kind.into(), remote }, notes })
+}
+
+impl Remote {
+    /// One request for each item, several at a time.
+    fn each<I: Sync, T: Send>(&self, items: &[I], request: impl Fn(&dyn Api, &I) -> Reply<T> + Sync) -> Reply<Vec<T>> {
+        let (api, request, mut replies) = (&*self.api, &request, Vec::new());
+        for items in items.chunks(PARALLEL) {
+            if self.interrupt.load(Ordering::Relaxed) {
+                return Err(ModelError::Interrupted);
+            }
+            replies.extend(std::thread::scope(|scope| {
+                let threads: Vec<_> = items.iter().map(|item| scope.spawn(move || request(api, item))).collect();
+                threads.into_iter().map(|thread| thread.join().unwrap_or_else(|_| Err(anyhow::anyhow!("a request failed").into()))).collect::<Vec<_>>()
+            }));
+        }
+        replies.into_iter().collect()
+    }
+}
+
+impl Model for Remote {
+    fn score(&mut self, prompt: &Prompt, text: &str) -> Reply<Vec<Token>> {
+        Ok(align(text, self.api.score(prompt, text)?))
+    }
+
+    /// A server knows no stopping rule but a fixed string, so each branch is grown in runs of
+    /// tokens and judged here. The server's own cache makes the next run cheap.
+    fn extend(&mut self, prompt: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()> {
+        let mut open: Vec<(usize, Transcript)> = (0..branches.len()).map(|index| (index, Transcript::default())).collect();
+        while !open.is_empty() {
+            let request = |(index, grown): &(usize, Transcript)| {
+                let (branch, count) = (&branches[*index], grown.tokens.len());
+                let limit = count.clamp(12, 64).min(branch.limit.saturating_sub(count)).max(1);
+                ([&*branch.prefix, &grown.text].concat(), limit, branch.seed.map(|seed| seed::derive(seed, count as u64) >> 33))
+            };
+            let requests: Vec<_> = open.iter().map(request).collect();
+            let mut completions = self.each(&requests, |api, (reply, limit, seed)| api.complete(prompt, reply, *limit, *seed))?.into_iter();
+            open.retain_mut(|(index, grown)| {
+                let (branch, before) = (&branches[*index], grown.tokens.len());
+                let Some(Completion { positions, ended }) = completions.next() else { return false };
+                let complete = positions.into_iter().any(|(piece, top)| {
+                    grown.push(piece, top);
+                    grown.tokens.len() >= branch.limit || (branch.until)(&grown.text)
+                });
+                grown.drop_partial();
+                let done = complete || ended || grown.tokens.len() == before;
+                sink(Growth { branch: *index, tokens: &grown.tokens, done });
+                !done
+            });
+        }
+        Ok(())
+    }
+
+    fn weigh(&mut self, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {
+        let weight = |positions: Vec<Position>| positions.iter().map(|(piece, _)| piece.p.max(f32::MIN_POSITIVE).ln()).sum();
+        match self.each(answers, |api, answer| api.score(prompt, answer).map(weight)) {
+            // Answers of one token each can be read from the alternatives to the first token.
+            Err(ModelError::CannotScore) => {
+                let top = self.api.complete(prompt, "", 1, None)?.positions.into_iter().next().map(|(_, top)| top).unwrap_or_default();
+                let weight = |answer: &&str| top.iter().find(|piece| piece.bytes == answer.as_bytes()).map(|piece| piece.p.ln());
+                answers.iter().map(weight).collect::<Option<_>>().ok_or(ModelError::CannotScore)
+            }
+            weights => weights,
+        }
+    }
+}
+
+/// Lays a server's tokens over the text, so that the result is the text whatever they say. What
+/// no token accounts for, such as a character in several tokens, gets no colour.
+fn align(text: &str, positions: Vec<Position>) -> Vec<Token> {
+    let mut transcript = Transcript::default();
+    for (piece, top) in positions {
+        let rest = &text[transcript.text.len()..];
+        let word = std::str::from_utf8(&piece.bytes).ok().filter(|word| !word.is_empty());
+        let skips_little = |&at: &usize| rest[..at].len() <= 64 && rest[..at].chars().filter(char::is_ascii).count() <= 2;
+        if let Some(at) = word.and_then(|word| rest.find(word)).filter(skips_little) {
+            transcript.push_given(&rest[..at]);
+            transcript.push(piece, top);
+        }
+    }
+    transcript.push_given(&text[transcript.text.len()..]);
+    transcript.tokens
+}
+
+static MARKER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"<([|｜][^<>\s]{1,40}[|｜]>|/?s>|[be]os>|\w+_of_turn>)").expect("a valid pattern"));
+
+/// For a server that cannot be told that text is only text: a zero-width space breaks up
+/// whatever looks like a special token.
+fn defuse(text: &str) -> String {
+    MARKER.replace_all(text, "<\u{200b}$1").into()
+}
+
+/// A special token ends the reply, and so has no text.
+fn piece(text: &str, logprob: &Json) -> Piece {
+    let text = if MARKER.is_match(text) || text.contains('\u{fffd}') { "" } else { text };
+    Piece { bytes: text.into(), p: logprob.as_f64().map_or(0.0, |logprob| logprob.min(0.0).exp() as f32) }
+}
+
+/// From the list that llama.cpp and Ollama both use: `token`, `logprob` and `top_logprobs`.
+fn positions(list: &Json) -> Vec<Position> {
+    let one = |entry: &Json| piece(entry["token"].as_str().unwrap_or_default(), &entry["logprob"]);
+    let all = |list: &Json| list.as_array().cloned().unwrap_or_default();
+    all(list).iter().map(|entry| (one(entry), all(&entry["top_logprobs"]).iter().map(one).collect())).collect()
+}
+
+/// Remembers the rendering of the last prompt, which every branch shares.
+#[derive(Default)]
+struct LastPrompt<T>(parking_lot::Mutex<Option<(Prompt, T)>>);
+
+impl<T: Clone> LastPrompt<T> {
+    fn get(&self, prompt: &Prompt, render: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut last = self.0.lock();
+        match &*last {
+            Some((known, rendered)) if known == prompt => Ok(rendered.clone()),
+            _ => Ok(last.insert((prompt.clone(), render()?)).1.clone()),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Ollama. It takes only text, and gives probabilities only for what it writes itself.
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::client::Client;
+use super::{Api, Completion, LastPrompt, Position, defuse, positions};
+use crate::model::text::{Part, parts_around};
+use crate::session::{Prompt, Token};
+use crate::world::{ModelError, Reply};
+
+/// Ollama's own default depends on the GPU's memory, and may be too small for a rewrite.
+const CONTEXT: usize = 8192;
+
+pub struct Ollama {
+    client: Client,
+    model: String,
+    frame: LastPrompt<String>,
+}
+
+impl Ollama {
+    pub fn new(client: Client, model: String) -> Self {
+        Ollama { client, model, frame: LastPrompt::default() }
+    }
+
+    /// Many of Ollama's templates close a reply that has been begun, so the conversation is
+    /// rendered without it, and sent raw.
+    fn render(&self, prompt: &Prompt) -> Result<String> {
+        let parts = parts_around(prompt, |messages| {
+            let options = json!({"num_ctx": CONTEXT, "num_predict": 1});
+            let request = json!({"model": self.model, "messages": messages, "stream": false, "think": false, "_debug_render_only": true, "options": options});
+            let reply = self.client.post("/api/chat", &request)?;
+            Ok(reply["_debug_info"]["rendered_template"].as_str().context("this Ollama does not show its rendered prompt; upgrade it")?.into())
+        })?;
+        let text = |part: Part| match part {
+            Part::Frame(frame) => frame,
+            Part::Content(content) => defuse(&content),
+        };
+        Ok(parts.into_iter().map(text).collect())
+    }
+}
+
+impl Api for Ollama {
+    fn complete(&self, prompt: &Prompt, reply: &str, limit: usize, seed: Option<u64>) -> Reply<Completion> {
+        let text = self.frame.get(prompt, || self.render(prompt))? + &defuse(&[&*prompt.opening, reply].concat());
+        // By default it cuts a long prompt without a word, and penalises the repeats that code is made of.
+        let request = json!({
+            "model": self.model, "raw": true, "prompt": text, "stream": false, "logprobs": true, "top_logprobs": Token::CHOICES,
+            "truncate": false, "shift": false,
+            "options": {
+                "num_ctx": CONTEXT, "num_predict": limit, "temperature": u8::from(seed.is_some()), "seed": seed.unwrap_or(0),
+                "top_k": 20, "top_p": 1, "min_p": 0, "repeat_penalty": 1,
+            },
+        });
+        let reply = self.client.infer("/api/generate", &request)?;
+        // Only the response has the characters that take several tokens.
+        let tokens = super::align(reply["response"].as_str().context("the server's reply has no text")?, positions(&reply["logprobs"]));
+        let piece = |text: String, p| crate::model::text::Piece { bytes: text.into(), p };
+        let position = |token: Token| (piece(token.text, token.p), token.top.into_iter().map(|choice| piece(choice.text, choice.p)).collect());
+        Ok(Completion { positions: tokens.into_iter().map(position).collect(), ended: reply["done_reason"] != "length" })
+    }
+
+    fn score(&self, _: &Prompt, _: &str) -> Reply<Vec<Position>> {
+        Err(ModelError::CannotScore)
+    }
+}

@@ -1,0 +1,134 @@
+//! Asks Hugging Face what a model's files are.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::Value as Json;
+use ureq::Body;
+use ureq::http::Response;
+
+use super::catalogue::{Entry, is_plain};
+use crate::error::refuse;
+use crate::model::http;
+use crate::model::load::split_parts;
+
+pub const OFFLINE_HINT: &str = "check the network and any proxy, or pass --model with a GGUF file or a model folder that you have";
+
+pub struct Hub {
+    agent: ureq::Agent,
+    endpoint: String,
+    token: Option<String>,
+}
+
+pub struct RemoteFile {
+    pub name: String,
+    pub size: u64,
+    /// SHA-256 for a large file, git's SHA-1 for a small one.
+    pub hash: String,
+}
+
+pub struct Listing {
+    pub commit: String,
+    pub licence: Option<String>,
+    pub files: Vec<RemoteFile>,
+}
+
+pub enum Unlisted {
+    /// The hub answered, and another model may fare better.
+    Refused(String),
+    Unreachable(anyhow::Error),
+}
+
+impl Hub {
+    pub fn from_environment() -> Self {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into()).trim_end_matches('/').to_owned();
+        let token = variable("HF_TOKEN").or_else(|| std::fs::read_to_string(super::shelf::home().join("token")).ok());
+        Hub { agent: http::agent(&endpoint, Duration::from_secs(120)), endpoint, token: token.map(|token| token.trim().into()) }
+    }
+
+    pub fn host(&self) -> &str {
+        http::host(&self.endpoint)
+    }
+
+    pub fn url(&self, repo: &str, commit: &str, file: &str) -> String {
+        format!("{}/{repo}/resolve/{commit}/{file}", self.endpoint)
+    }
+
+    /// The body from byte `from` on, if the server honours ranges.
+    pub fn get(&self, url: &str, from: u64) -> Result<Response<Body>, ureq::Error> {
+        let mut request = self.agent.get(url);
+        if let Some(token) = &self.token {
+            request = request.header("Authorization", format!("Bearer {token}"));
+        }
+        if from > 0 {
+            request = request.header("Range", format!("bytes={from}-"));
+        }
+        request.call()
+    }
+
+    fn api(&self, path: &str) -> Result<Json, Unlisted> {
+        let unreachable = |why: &dyn std::fmt::Display| {
+            Unlisted::Unreachable(refuse(format!("the model is not on this machine, and {} cannot be reached: {why}", self.host()), OFFLINE_HINT))
+        };
+        if std::env::var("HF_HUB_OFFLINE").is_ok_and(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on")) {
+            return Err(unreachable(&"HF_HUB_OFFLINE is set"));
+        }
+        let mut response = self.get(&format!("{}/api/models/{path}", self.endpoint), 0).map_err(|error| unreachable(&error))?;
+        match response.status() {
+            status if matches!(status.as_u16(), 401 | 403 | 404 | 410 | 451) => Err(Unlisted::Refused(status.to_string())),
+            status if !status.is_success() => Err(unreachable(&status)),
+            _ => response.body_mut().read_json().map_err(|error| unreachable(&error)),
+        }
+    }
+
+    /// The files that `entry` needs. For a GGUF model, the one to open comes first.
+    pub fn list(&self, entry: &Entry) -> Result<Listing, Unlisted> {
+        let info = self.api(&entry.repo)?;
+        let folder = entry.file.as_ref().and_then(|file| file.rsplit_once('/')).map(|(folder, _)| format!("/{folder}"));
+        let tree = self.api(&format!("{}/tree/main{}", entry.repo, folder.unwrap_or_default()))?;
+        listing(entry, &info, &tree).map_err(|error| Unlisted::Refused(error.to_string()))
+    }
+}
+
+fn listing(entry: &Entry, info: &Json, tree: &Json) -> Result<Listing> {
+    // Names and hashes become paths, so only harmless ones are taken.
+    let file = |node: &Json| {
+        let name = node["path"].as_str().filter(|name| node["type"] == "file" && name.split('/').all(is_plain))?;
+        let hash = node["lfs"]["oid"].as_str().or(node["oid"].as_str()).filter(|hash| is_plain(hash))?;
+        Some(RemoteFile { name: name.into(), size: node["size"].as_u64().filter(|size| *size < 1 << 48)?, hash: hash.into() })
+    };
+    let mut all: Vec<RemoteFile> = tree.as_array().into_iter().flatten().filter_map(file).collect();
+    let names = || all.iter().map(|file| file.name.as_str());
+    let wanted: Vec<String> = match entry.file.as_deref() {
+        None if is_checkpoint(names()) => names().filter(|name| belongs_to_checkpoint(name)).map(Into::into).collect(),
+        named => {
+            let name = named.or_else(|| best_gguf(names())).context("it has neither safetensors nor a GGUF file that aprt reads")?;
+            split_parts(name).unwrap_or(vec![name.into()])
+        }
+    };
+    let mut take = |name: &String| Ok(all.swap_remove(all.iter().position(|file| file.name == *name).with_context(|| format!("it has no {name}"))?));
+    let tags = info["tags"].as_array().into_iter().flatten().filter_map(Json::as_str);
+    Ok(Listing {
+        commit: info["sha"].as_str().filter(|commit| is_plain(commit)).context("it names no revision")?.into(),
+        licence: tags.filter_map(|tag| tag.strip_prefix("license:")).find(|licence| is_plain(licence)).map(Into::into),
+        files: wanted.iter().map(&mut take).collect::<Result<_>>()?,
+    })
+}
+
+fn belongs_to_checkpoint(name: &str) -> bool {
+    let settings = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "model.safetensors.index.json"];
+    settings.contains(&name) || name.starts_with("model") && name.ends_with(".safetensors")
+}
+
+pub fn is_checkpoint<'a>(mut names: impl Iterator<Item = &'a str>) -> bool {
+    names.any(|name| name.ends_with(".safetensors") && belongs_to_checkpoint(name))
+}
+
+pub fn best_gguf<'a>(names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let rank = |name: &str| {
+        let name = name.to_lowercase();
+        ["q4_k_m", "q5_k_m", "q4_k", "q6_k", "q8_0", "q4_0", "f16", ""].iter().position(|kind| name.contains(kind))
+    };
+    names.filter(|name| name.ends_with(".gguf") && !name.contains("mmproj")).min_by_key(|name| (rank(name), name.len(), *name))
+}

@@ -1,0 +1,12 @@
+//! Between text and token ids.
+
+mod pieces;
+mod template;
+#[cfg(test)]
+mod tests;
+mod tokenizer;
+mod vocabulary;
+
+pub use pieces::{Piece, Transcript};
+pub use template::{Part, Template, parts_around};
+pub use tokenizer::Tokenizer;

@@ -1,0 +1,74 @@
+//! A model's chat template.
+
+use anyhow::{Context, Result, bail};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, ErrorKind};
+use serde_json::{Value as Json, json};
+
+use crate::session::Prompt;
+
+/// Special tokens count as such in the frame alone. In content they are ordinary text, so that
+/// nothing in a file or a log can end the user's turn.
+#[derive(Debug, PartialEq)]
+pub enum Part {
+    Frame(String),
+    Content(String),
+}
+
+/// For a base model, which has no template.
+const PLAIN: &str = "{% for message in messages %}{{ message.content }}\n\n{% endfor %}";
+
+pub struct Template {
+    environment: Environment<'static>,
+    bos: String,
+    eos: String,
+}
+
+impl Template {
+    pub fn new(source: Option<&str>, bos: &str, eos: &str) -> Result<Self> {
+        let mut environment = Environment::new();
+        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+        environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        environment.set_fuel(Some(1_000_000));
+        environment.add_function("raise_exception", |message: String| {
+            Err::<(), _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
+        });
+        environment.add_template_owned("chat", source.unwrap_or(PLAIN).to_owned()).context("its chat template")?;
+        Ok(Template { environment, bos: bos.into(), eos: eos.into() })
+    }
+
+    /// Everything before the reply's opening.
+    pub fn parts(&self, prompt: &Prompt) -> Result<Vec<Part>> {
+        parts_around(prompt, |messages| {
+            let variables = json!({
+                "messages": messages, "bos_token": self.bos, "eos_token": self.eos,
+                "add_generation_prompt": true, "enable_thinking": false,
+            });
+            self.environment.get_template("chat")?.render(Serde(variables)).context("its chat template")
+        })
+    }
+}
+
+/// Renders the conversation with markers for its content, then puts the content in their place.
+/// Where the template has no system role, the system text opens the user's message.
+pub fn parts_around(prompt: &Prompt, mut render: impl FnMut(Json) -> Result<String>) -> Result<Vec<Part>> {
+    let mut attempt = |turns: &[(&str, &str)]| {
+        let marker = |role: &str| format!("\u{e000}{role}\u{e001}");
+        let messages = turns.iter().map(|(role, _)| json!({"role": role, "content": marker(role)}));
+        let mut rest = render(messages.collect())?;
+        let mut parts = Vec::new();
+        for (role, content) in turns {
+            let Some((frame, after)) = rest.split_once(&marker(role)) else { bail!("its chat template drops the {role} message") };
+            parts.extend([Part::Frame(frame.into()), Part::Content((*content).into())]);
+            rest = after.into();
+        }
+        parts.push(Part::Frame(rest));
+        Ok(parts)
+    };
+    if prompt.system.is_empty() {
+        return attempt(&[("user", &prompt.user)]);
+    }
+    attempt(&[("system", &prompt.system), ("user", &prompt.user)])
+        .or_else(|_| attempt(&[("user", &format!("{}\n\n{}", prompt.system, prompt.user))]))
+}

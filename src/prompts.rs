@@ -1,0 +1,116 @@
+//! The templates in `prompts/`, and the parts of a failure that go into them.
+
+use anyhow::Result;
+use minijinja::Environment;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use serde::Serialize;
+
+use crate::code::{Language, cut_middle, indent_of};
+use crate::embedded;
+use crate::error::OrRefuse;
+use crate::session::{Failure, Prompt};
+
+macro_rules! templates {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../prompts/", $name, ".jinja")))),*] };
+}
+
+const HINT: &str = "correct that file in the prompts folder of your config, or remove it";
+/// Reading is most of the model's time, so a test is cut to the lines that lead to its failure.
+const TEST_BYTES: usize = 700;
+const MESSAGE_BYTES: usize = 400;
+
+/// What a template can use. Whatever does not apply is empty.
+#[derive(Clone, Default, Serialize)]
+pub struct Variables {
+    pub language: String,
+    pub test: String,
+    pub failure: String,
+    pub hints: Vec<String>,
+    pub function: String,
+    pub file: String,
+    pub code: String,
+    pub feedback: String,
+    pub questions: Vec<String>,
+    pub question: String,
+    pub functions: Vec<Summary>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Summary {
+    pub name: String,
+    pub summary: String,
+}
+
+impl Variables {
+    pub fn of(failure: &Failure, hints: &[String]) -> Self {
+        let language = failure.source.as_ref().and_then(|source| Language::of(&source.file));
+        Variables {
+            language: language.map_or("", |language| language.name).into(),
+            test: test_excerpt(failure),
+            failure: brief_message(failure),
+            hints: hints.into(),
+            ..Variables::default()
+        }
+    }
+}
+
+pub struct Prompts(Environment<'static>);
+
+impl Prompts {
+    pub fn load() -> Result<Self> {
+        let mut environment = Environment::new();
+        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+        environment.set_fuel(Some(1_000_000));
+        for (name, built_in) in templates!("failure", "questions", "code", "write", "rewrite", "ask", "relevance", "choose") {
+            let source = embedded::overridable(&format!("prompts/{name}.jinja"), built_in)?;
+            environment.add_template_owned(name, source).or_refuse(format!("the prompt {name}.jinja is wrong"), HINT)?;
+        }
+        Ok(Prompts(environment))
+    }
+
+    pub fn render(&self, name: &str, variables: &Variables, opening: &str) -> Result<Prompt> {
+        let user = self.0.get_template(name)?.render(Serde(variables)).or_refuse(format!("the prompt {name}.jinja is wrong"), HINT)?;
+        Ok(Prompt { system: "You are an expert programmer.".into(), user: user.trim().into(), opening: opening.into() })
+    }
+}
+
+pub fn brief_message(failure: &Failure) -> String {
+    let noise = |line: &&str| line.trim().is_empty() || line.trim_start().starts_with(['?', '^']) || line.contains("Use -v") || line.contains("use '-vv'");
+    let lines = failure.message.lines().filter(|line| !noise(line)).take(8).map(|line| cut_middle(line, MESSAGE_BYTES / 2));
+    cut_middle(&lines.collect::<Vec<_>>().join("\n"), MESSAGE_BYTES)
+}
+
+/// The test's first line, and as many lines as fit around the one that failed, mostly before it.
+fn test_excerpt(failure: &Failure) -> String {
+    let Some(source) = &failure.source else { return String::new() };
+    let margin = source.text.lines().filter(|line| !line.trim().is_empty()).map(indent_of).min().unwrap_or(0);
+    let lines: Vec<String> = source.text.lines().map(|line| cut_middle(line.get(margin..).unwrap_or_default(), 200)).collect();
+    let Some(last) = lines.len().checked_sub(1) else { return String::new() };
+    let failing = failure.failing_line().map_or(0, |line| (line - source.line) as usize).min(last);
+    let (mut from, mut to, mut size) = (failing, failing, lines[failing].len());
+    for step in 0..3 * lines.len() {
+        let backwards = from > 0 && (step % 3 != 0 || to == last);
+        let Some(next) = lines.get(if backwards { from - 1 } else { to + 1 }).filter(|next| size + next.len() <= TEST_BYTES) else { break };
+        size += next.len() + 1;
+        if backwards { from -= 1 } else { to += 1 }
+    }
+    let gap = format!("{}...", " ".repeat(indent_of(&lines[from])));
+    let head = [&lines[0], &gap].into_iter().take(from.min(2));
+    head.chain(&lines[from..=to]).filter(|line| !line.trim().is_empty()).cloned().collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::session::{Excerpt, Frame};
+
+    #[test]
+    fn a_long_test_keeps_its_name_and_its_failing_line() {
+        let body: String = (0..200).map(|i| format!("        assert f({i}) == {i}\n")).collect();
+        let source = Some(Excerpt { file: "t.py".into(), line: 10, text: format!("    def test_f(self):\n{body}") });
+        let excerpt = test_excerpt(&Failure { source, frames: vec![Frame { file: "t.py".into(), line: 111 }], ..Failure::default() });
+        assert!(excerpt.starts_with("def test_f(self):\n    ...\n") && excerpt.contains("    assert f(100) == 100\n"), "{excerpt}");
+        assert!(excerpt.len() < TEST_BYTES + 50);
+    }
+}

@@ -1,0 +1,121 @@
+//! Everything that a method needs to know about the code it is to repair.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use crate::code::{Language, Syntax, line_around};
+use crate::prompts::{Prompts, Variables};
+use crate::session::{Failure, Outcome, Prompt, Session, Site, Suspect};
+
+/// A longer function is read through a window around its most suspicious line, and not rewritten.
+const WINDOW: usize = 6000;
+
+pub struct Brief {
+    pub site: Site,
+    pub language: &'static Language,
+    pub text: String,
+    pub syntax: Syntax,
+    /// The whole lines of `text` that the model sees.
+    pub window: Range<usize>,
+    /// For each line of `text`, from 0 to 1.
+    pub heat: Vec<f32>,
+    pub variables: Variables,
+    /// The indices of the questions in `variables`.
+    pub questions: Vec<usize>,
+    /// The reply up to the window.
+    pub opening: String,
+}
+
+impl Brief {
+    pub fn new(session: &Session, site: Site) -> Option<Self> {
+        let suspect = session.suspects.get(site.suspect)?;
+        let (language, text) = (suspect.function.language()?, session.text(site).to_owned());
+        let (syntax, heat) = (language.syntax(&text), heat(suspect, &text, session.targets()));
+        let window = window(&text, &heat);
+        let skipped = if window.start > 0 { format!("{}\n{} ...\n", &text[line_around(&text, 0)], language.prose_openers[0]) } else { String::new() };
+        // The model's own choice of questions steers D-QURE alone, until the user has had a say.
+        let steered = session.questions.iter().any(|question| question.by_user);
+        let mut brief = Brief {
+            variables: Variables {
+                language: language.name.into(),
+                function: suspect.function.name.clone(),
+                file: suspect.function.file.clone(),
+                code: text[window.clone()].trim_end().into(),
+                ..Variables::of(failure(session, site)?, &session.hints)
+            },
+            opening: format!("```{}\n{}{skipped}", language.name, suspect.context),
+            questions: Vec::new(),
+            site,
+            language,
+            text,
+            syntax,
+            window,
+            heat,
+        };
+        if steered {
+            brief.take_questions(session);
+        }
+        Some(brief)
+    }
+
+    pub fn take_questions(&mut self, session: &Session) {
+        self.questions = session.relevant_questions(self.site.suspect);
+        self.variables.questions = self.questions.iter().map(|&index| session.questions[index].text.clone()).collect();
+    }
+
+    pub fn can_rewrite(&self) -> bool {
+        self.window.len() == self.text.len() && self.syntax.name.is_some()
+    }
+
+    /// Asks for the function without showing it.
+    pub fn blind_prompt(&self, prompts: &Prompts) -> Result<Prompt> {
+        prompts.render("write", &self.variables, &self.opening)
+    }
+}
+
+/// The failure to show the model: one that is not fixed yet, and that runs this function.
+fn failure(session: &Session, site: Site) -> Option<&Failure> {
+    let partial = session.lineage(site.parent).find(|candidate| candidate.is(Outcome::Partial)).and_then(|candidate| candidate.verdict());
+    let open = |failure: &&Failure| partial.is_none_or(|verdict| !verdict.fixed.contains(&failure.id));
+    let runs_it = session.suspects[site.suspect].targets.iter().filter_map(|&index| session.targets().get(index));
+    let remaining = runs_it.chain(session.targets()).find(open);
+    // After a partial fix the same test may fail in a new way, and a fixed build reveals tests.
+    let fresh = partial.and_then(|verdict| verdict.failure.as_ref()).filter(|fresh| remaining.is_none_or(|old| old.id == fresh.id));
+    fresh.or(remaining).or(session.targets().first())
+}
+
+/// Coverage has no event for a line such as `else:`, so a line is as hot as its hottest neighbour
+/// allows. A line that a patch wrote has not been measured, and counts as hot.
+fn heat(suspect: &Suspect, text: &str, failures: &[Failure]) -> Vec<f32> {
+    let function = &suspect.function;
+    let original: Vec<&str> = function.text.lines().collect();
+    let on_stack = |index: usize| failures.iter().flat_map(|failure| &failure.frames).any(|frame| frame.file == function.file && frame.line == function.line + index as u32);
+    let traced = (0..original.len()).any(on_stack);
+    let measured = |index: usize| {
+        let at = |index: Option<usize>| index.and_then(|index| suspect.heat.get(index)).copied().unwrap_or(0.0);
+        let before = (0..index).rev().find(|&before| !original[before].trim().is_empty());
+        match () {
+            () if on_stack(index) => 1.0,
+            () if suspect.heat.is_empty() => if traced { 0.7 } else { 1.0 },
+            () => at(Some(index)).max(0.5 * at(before)).max(0.5 * at(Some(index + 1))),
+        }
+    };
+    let line_heat = |(index, line): (usize, &str)| {
+        let same = (0..original.len()).filter(|&old| original[old] == line);
+        if original.get(index) == Some(&line) { measured(index) } else { same.min_by_key(|old| old.abs_diff(index)).map_or(1.0, measured) }
+    };
+    text.lines().enumerate().map(line_heat).collect()
+}
+
+fn window(text: &str, heat: &[f32]) -> Range<usize> {
+    if text.len() <= WINDOW {
+        return 0..text.len();
+    }
+    let hottest = heat.iter().copied().fold(0.0, f32::max);
+    let line = heat.iter().position(|&heat| heat == hottest).unwrap_or(0);
+    let centre: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
+    let start = line_around(text, centre.saturating_sub(WINDOW / 2).min(text.len() - WINDOW)).start;
+    let end = line_around(text, start + WINDOW).start;
+    start..if end > start { end } else { text.floor_char_boundary(start + WINDOW) }
+}

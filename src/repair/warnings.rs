@@ -1,0 +1,39 @@
+//! Signs that a patch passes the tests without fixing the bug.
+
+use crate::code::{Language, identifiers};
+use crate::session::{Failure, Suspect};
+
+pub fn warnings(suspect: &Suspect, new: &str, language: &Language, failures: &[Failure]) -> Vec<String> {
+    let (name, old) = (&suspect.function.name, &suspect.function.text);
+    let count = |text: &str, marks: &[&str]| marks.iter().map(|mark| text.matches(mark).count()).sum::<usize>();
+    let mut found = Vec::new();
+    if let Some(literal) = special_case(old, new, language, failures) {
+        found.push(format!("{name} now singles out {literal}, a value from the test"));
+    }
+    if count(new, language.checks) < count(old, language.checks) {
+        found.push(format!("{name} loses a check"));
+    }
+    if count(new, language.swallows) > count(old, language.swallows) {
+        found.push(format!("{name} now swallows an error"));
+    }
+    if suspect.committed.as_ref().is_some_and(|committed| language.syntax(committed).fingerprint == language.syntax(new).fingerprint) {
+        found.push(format!("this reverts your uncommitted change to {name}; if you meant that change, the test is out of date"));
+    }
+    found
+}
+
+/// A value from a failing test that a new condition compares against. Values such as 0 and the
+/// empty string mark real edge cases, and do not count.
+fn special_case(old: &str, new: &str, language: &Language, failures: &[Failure]) -> Option<String> {
+    let known = language.syntax(old).literals;
+    let in_a_test = |literal: &String| {
+        let mut tests = failures.iter().take(20).filter_map(|failure| failure.source.as_ref());
+        tests.any(|test| test.text.contains(literal) && language.syntax(&test.text).literals.contains(literal))
+    };
+    let telling = |literal: &String| literal.parse::<f64>().map_or(literal.chars().count() > 2, |number| number > 2.0);
+    let compared = |literal: &String| {
+        let mut lines = new.lines().filter(|line| line.contains(literal) && !old.lines().any(|kept| kept == *line));
+        lines.any(|line| identifiers(line).any(|word| matches!(word, "if" | "elif")) && (line.contains("==") || line.contains(" in ")))
+    };
+    language.syntax(new).literals.into_iter().find(|literal| !known.contains(literal) && telling(literal) && compared(literal) && in_a_test(literal))
+}

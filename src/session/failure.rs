@@ -1,0 +1,99 @@
+//! What the tests said.
+
+use serde::{Deserialize, Serialize};
+
+/// Paths are relative to the project's root, with forward slashes. Lines count from 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub file: String,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Excerpt {
+    pub file: String,
+    pub line: u32,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    /// The runner's name for the test.
+    pub id: String,
+    /// The assertion or exception, with expected and actual values where the runner gives them.
+    pub message: String,
+    /// The runner's whole report.
+    pub report: String,
+    /// Outermost first, and within the project.
+    pub frames: Vec<Frame>,
+    /// Where the test is defined.
+    pub place: Option<Frame>,
+    pub source: Option<Excerpt>,
+}
+
+impl Failure {
+    /// The line of the test's own source at which it failed.
+    pub fn failing_line(&self) -> Option<u32> {
+        let source = self.source.as_ref()?;
+        let lines = source.line..source.line + source.text.lines().count() as u32;
+        self.frames.iter().rfind(|frame| frame.file == source.file && lines.contains(&frame.line)).map(|frame| frame.line)
+    }
+}
+
+/// The tests before any patch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    pub runner: String,
+    pub command: Vec<String>,
+    /// The failures to repair.
+    pub targets: Vec<Failure>,
+    /// Failures that the user left out.
+    pub others: Vec<Failure>,
+    pub flaky: Vec<String>,
+    pub passed: usize,
+    pub log: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// The failing tests.
+    Targets,
+    /// The tests that execute the changed file.
+    Related,
+    /// The user's own command, in a fresh process.
+    Suite,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passes,
+    /// Fixes some targets and breaks nothing that was run.
+    Partial,
+    Fails,
+    /// Breaks a test that passed.
+    Breaks,
+    Hangs,
+    /// Does not compile or import, or no longer fits the file.
+    Unbuildable,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub outcome: Outcome,
+    /// The targets that were seen to pass.
+    pub fixed: Vec<String>,
+    /// The counts of the last stage that ran.
+    pub passed: usize,
+    pub failed: usize,
+    /// The first thing that went wrong.
+    pub failure: Option<Failure>,
+}
+
+impl Verdict {
+    pub fn unbuildable(message: String) -> Self {
+        let failure = Some(Failure { message, ..Failure::default() });
+        Verdict { outcome: Outcome::Unbuildable, fixed: Vec::new(), passed: 0, failed: 0, failure }
+    }
+}

@@ -1,0 +1,171 @@
+//! Tests a patch in stages, cheapest first. Only the user's own command can pass it.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+
+use super::Worker;
+use super::runner::{Report, Request, State};
+use crate::session::{Failure, Outcome, Stage, Verdict};
+use crate::world::{FileChange, Goal, TestRun};
+
+/// Targets in the first stage, and passing tests in the second.
+const FIRST_TARGETS: usize = 6;
+const MOST_RELATED: usize = 300;
+
+pub fn judge(worker: &mut Worker, patch: &[FileChange], goal: &Goal, stage: &mut dyn FnMut(Stage)) -> Result<Verdict> {
+    let (targets, passing): (Vec<&TestRun>, Vec<&TestRun>) = (goal.targets.iter().collect(), goal.passing.iter().collect());
+    let hung = targets.iter().any(|test| test.seconds.is_none());
+    if !worker.runner.selects_tests() {
+        stage(Stage::Targets);
+        let timeout = if hung { worker.timeout.min(10.0) } else { 2.0 + 4.0 * goal.seconds };
+        let verdict = tally(&worker.run(&Request { timeout, ..Request::default() })?, &targets, &passing, goal);
+        return if verdict.outcome == Outcome::Passes { confirm(worker, patch, goal, stage, timeout.max(worker.timeout)) } else { Ok(verdict) };
+    }
+
+    stage(Stage::Targets);
+    let first = deadliest(worker, targets.clone(), patch, FIRST_TARGETS);
+    let mut verdict = some(worker, &first, &[], goal)?;
+    if verdict.fixed.is_empty() {
+        return Ok(verdict);
+    }
+    stage(Stage::Related);
+    let related = passing.into_iter().filter(|test| touches(test, patch)).collect();
+    let related = deadliest(worker, related, patch, MOST_RELATED);
+    if !related.is_empty() {
+        let regression = some(worker, &[], &related, goal)?;
+        if regression.outcome != Outcome::Passes {
+            return Ok(Verdict { fixed: verdict.fixed, ..regression });
+        }
+    }
+    if first.len() < targets.len() {
+        verdict = some(worker, &targets, &[], goal)?;
+    }
+    if verdict.outcome == Outcome::Passes { confirm(worker, patch, goal, stage, worker.timeout) } else { Ok(verdict) }
+}
+
+/// The last word: a clean copy of the tree as it is now, and the user's own command.
+fn confirm(worker: &mut Worker, patch: &[FileChange], goal: &Goal, stage: &mut dyn FnMut(Stage), timeout: f64) -> Result<Verdict> {
+    stage(Stage::Suite);
+    worker.scratch.sync()?;
+    worker.scratch.patch(patch)?;
+    // A test that hung before, and is excused, must not end the run.
+    let report = worker.run(&Request { timeout, baseline: !goal.excused.is_empty(), ..Request::default() })?;
+    Ok(tally(&report, &goal.targets.iter().collect::<Vec<_>>(), &goal.passing.iter().collect::<Vec<_>>(), goal))
+}
+
+fn some(worker: &mut Worker, targets: &[&TestRun], passing: &[&TestRun], goal: &Goal) -> Result<Verdict> {
+    let tests = || targets.iter().chain(passing);
+    let timeout = tests().map(|test| test.seconds.map_or(1.0, |seconds| 0.5 + 8.0 * seconds)).fold(0.0, f64::max);
+    let request = Request { only: Some(tests().map(|test| test.id.clone()).collect()), stop: targets.is_empty(), timeout, ..Request::default() };
+    let mut report = worker.run(&request)?;
+    // A test that failed early says little about how long its later lines take.
+    let got_further = |failure: &Failure| tests().any(|test| test.id == failure.id && test.reached.is_some() && reached(failure) > test.reached);
+    if report.results.iter().any(|result| matches!(&result.state, State::Hung(failure) if got_further(failure))) {
+        report = worker.run(&Request { timeout: worker.timeout.max(timeout) / 2.0, ..request })?;
+    }
+    report.failed().for_each(|result| *worker.kills.entry(result.id.clone()).or_default() += 1);
+    Ok(tally(&report, targets, passing, goal))
+}
+
+/// The line of the test's own file at which it stopped.
+pub fn reached(failure: &Failure) -> Option<u32> {
+    let file = &failure.place.as_ref()?.file;
+    failure.frames.iter().rfind(|frame| frame.file == *file).map(|frame| frame.line)
+}
+
+fn deadliest<'a>(worker: &Worker, mut tests: Vec<&'a TestRun>, patch: &[FileChange], most: usize) -> Vec<&'a TestRun> {
+    tests.sort_by_cached_key(|test| (!touches(test, patch), Reverse(worker.kills.get(&test.id).copied())));
+    tests.truncate(most);
+    tests
+}
+
+/// Whether the test executed a changed line, or one next to it.
+fn touches(test: &TestRun, patch: &[FileChange]) -> bool {
+    patch.iter().any(|change| {
+        test.lines.get(&change.path).is_some_and(|lines| {
+            let changed = changed_lines(change);
+            lines.iter().any(|line| changed.contains(line))
+        })
+    })
+}
+
+fn changed_lines(FileChange { before, after, .. }: &FileChange) -> RangeInclusive<u32> {
+    let start = before.iter().zip(after).take_while(|(old, new)| old == new).count();
+    let tail = before[start..].iter().rev().zip(after[start..].iter().rev()).take_while(|(old, new)| old == new).count();
+    let line = |at: usize| 1 + before[..at].iter().filter(|&&byte| byte == b'\n').count() as u32;
+    line(start).saturating_sub(2)..=line(before.len() - tail) + 1
+}
+
+/// A test counts only if it ran and passed: one that is skipped, or never reached, does not.
+fn tally(report: &Report, targets: &[&TestRun], passing: &[&TestRun], goal: &Goal) -> Verdict {
+    let failed: Vec<_> = report.failed().filter(|result| !goal.excused.contains(&result.id)).collect();
+    let mut passed: HashSet<&str> = report.passed().map(|result| &*result.id).collect();
+    let count = passed.len();
+    // A build that no longer fails is progress only if some test then ran.
+    passed.extend(report.built.iter().map(String::as_str).filter(|_| count + failed.len() > 0));
+    failed.iter().for_each(|result| _ = passed.remove(&*result.id));
+
+    let fixed: Vec<String> = targets.iter().filter(|test| passed.contains(&*test.id)).map(|test| test.id.clone()).collect();
+    let broken = passing.iter().find(|test| !passed.contains(&*test.id));
+    let missing = targets.iter().chain(passing).find(|test| !passed.contains(&*test.id));
+    let is_passing = |id: &str| passing.iter().any(|test| test.id == id);
+    let first = failed.iter().find(|result| is_passing(&result.id)).or(failed.first());
+    let outcome = match first.map(|result| &result.state) {
+        Some(State::Unbuilt(_)) if fixed.is_empty() => Outcome::Unbuildable,
+        Some(State::Hung(_)) if fixed.is_empty() => Outcome::Hangs,
+        _ if fixed.is_empty() && !targets.is_empty() => Outcome::Fails,
+        _ if broken.is_some() => Outcome::Breaks,
+        None if missing.is_none() && report.complete => Outcome::Passes,
+        None if missing.is_none() => Outcome::Fails,
+        _ => Outcome::Partial,
+    };
+    let unexplained = |id: &str, message: &str| Failure { id: id.into(), message: message.into(), report: crate::code::cut_middle(&report.log, 4_000), ..Failure::default() };
+    let failure = match (first, missing) {
+        (Some(result), _) => result.failure().map(|failure| Failure { report: crate::code::cut_middle(&failure.report, 4_000), ..failure.clone() }),
+        (None, Some(test)) => Some(unexplained(&test.id, "the test was skipped, or never ran")),
+        (None, None) => (!report.complete).then(|| unexplained("", "the run did not come to its end")),
+    };
+    Verdict { outcome, fixed, passed: count, failed: failed.len().max(usize::from(failure.is_some())), failure }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::runner::TestResult;
+    use super::*;
+
+    /// `a` and `b` are targets, `p` passed before and `x` is excused. A result is an id and one of
+    /// `+` passed, `-` failed, `s` skipped, `h` hung.
+    fn check(results: &str, complete: bool, expected: Outcome) {
+        let result = |word: &str| {
+            let state = match &word[1..] {
+                "+" => State::Passed,
+                "-" => State::Failed(Failure::default()),
+                "h" => State::Hung(Failure::default()),
+                _ => State::Skipped,
+            };
+            TestResult::new(&word[..1], state)
+        };
+        let report = Report { results: results.split_whitespace().map(result).collect(), complete, ..Report::default() };
+        let [a, b, p] = ["a", "b", "p"].map(|id| TestRun { id: id.into(), ..TestRun::default() });
+        let verdict = tally(&report, &[&a, &b], &[&p], &Goal { excused: vec!["x".into()], ..Goal::default() });
+        assert_eq!((verdict.outcome, verdict.failure.is_none()), (expected, expected == Outcome::Passes), "{results}");
+    }
+
+    #[test]
+    fn only_running_and_passing_is_a_pass() {
+        check("a+ b+ p+ x-", true, Outcome::Passes);
+        check("a+ b+ p+", false, Outcome::Fails);
+        check("", true, Outcome::Fails);
+        check("as bs p+", true, Outcome::Fails);
+        check("a+ bs p+", true, Outcome::Partial);
+        check("a+ b- p+", true, Outcome::Partial);
+        check("a+ b+ p+ n-", true, Outcome::Partial);
+        check("a+ b+ p-", true, Outcome::Breaks);
+        check("a+ b+ ps", true, Outcome::Breaks);
+        check("a+ b+", true, Outcome::Breaks);
+        check("ah", false, Outcome::Hangs);
+    }
+}

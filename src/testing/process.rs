@@ -1,0 +1,185 @@
+//! Runs code that may do anything: it is timed, its output is capped, and it cannot outlive aprt.
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, mpsc};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use parking_lot::Mutex;
+use regex::Regex;
+
+use crate::error::OrRefuse;
+
+/// Bytes kept from the start of the output, and again from its end.
+const KEPT: usize = 2 << 20;
+
+/// A process and all that it starts. Dropping it kills them.
+pub struct Group {
+    pub child: Child,
+    /// Leads the process group, and kills it when its input closes. The system closes that even
+    /// if aprt itself is killed.
+    #[cfg(unix)]
+    watchdog: Child,
+}
+
+impl Group {
+    #[cfg(unix)]
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        use std::os::unix::process::CommandExt;
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog.args(["-c", "read _; kill -KILL 0"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut watchdog = watchdog.process_group(0).spawn()?;
+        let memory = *MEMORY;
+        // SAFETY: the closure makes only system calls.
+        unsafe { command.process_group(watchdog.id() as i32).pre_exec(move || limit(memory)) };
+        match command.spawn() {
+            Ok(child) => Ok(Group { child, watchdog }),
+            Err(error) => watchdog.wait().and(Err(error)),
+        }
+    }
+
+    #[cfg(not(unix))]
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        Ok(Group { child: command.spawn()? })
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // SAFETY: the watchdog has not been waited for, so the number is still our group's.
+        #[cfg(unix)]
+        unsafe {
+            libc::killpg(self.watchdog.id() as i32, libc::SIGKILL);
+            let _ = self.watchdog.wait();
+        }
+        #[cfg(not(unix))]
+        let _ = Command::new("taskkill").args(["/F", "/T", "/PID", &self.child.id().to_string()]).output();
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// What one process may allocate: a third of the machine, and never too little for a compiler.
+#[cfg(unix)]
+static MEMORY: LazyLock<u64> = LazyLock::new(|| {
+    let total = sysinfo::System::new().map_or(0, |mut system| {
+        system.refresh_memory();
+        system.total_memory()
+    });
+    (total / 3).max(4 << 30)
+});
+
+#[cfg(unix)]
+fn limit(memory: u64) -> io::Result<()> {
+    for (resource, most) in [(libc::RLIMIT_DATA, memory), (libc::RLIMIT_FSIZE, 4 << 30), (libc::RLIMIT_CORE, 0)] {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: `limit` outlives both calls. A limit that the system refuses stays as it was.
+        unsafe {
+            if libc::getrlimit(resource, &mut limit) == 0 {
+                limit.rlim_cur = limit.rlim_cur.min(most as libc::rlim_t);
+                libc::setrlimit(resource, &limit);
+            }
+        }
+    }
+    Ok(())
+}
+
+pub struct Finished {
+    /// None if it ran out of time.
+    pub status: Option<ExitStatus>,
+    /// Standard output and error, in the order written.
+    pub output: String,
+    pub seconds: f64,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        self.status.is_some_and(|status| status.success())
+    }
+}
+
+/// `expired` is asked now and then, with the seconds so far.
+pub fn run(mut command: Command, cancel: &AtomicBool, mut expired: impl FnMut(f64) -> bool) -> Result<Finished> {
+    let (mut reader, writer) = io::pipe()?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    let (what, start) = (format!("cannot run `{}`", command.get_program().to_string_lossy()), Instant::now());
+    let mut group = Group::spawn(command).or_refuse(what, "check that the command after -- runs in this folder")?;
+
+    let (capture, (closed, on_close)) = (Arc::new(Mutex::new(Capture::default())), mpsc::channel());
+    let shared = capture.clone();
+    std::thread::spawn(move || {
+        let mut buffer = vec![0; 1 << 16];
+        while let Ok(count @ 1..) = reader.read(&mut buffer) {
+            shared.lock().push(&buffer[..count]);
+        }
+        closed.send(())
+    });
+    let status = loop {
+        ensure!(!cancel.load(Ordering::Relaxed), "cancelled");
+        match group.child.try_wait()? {
+            None if !expired(start.elapsed().as_secs_f64()) => std::thread::sleep((start.elapsed() / 50).clamp(Duration::from_millis(1), Duration::from_millis(25))),
+            status => break status,
+        }
+    };
+    let seconds = start.elapsed().as_secs_f64();
+    drop(group);
+    // A process that left the group may keep the pipe open for ever.
+    let _ = on_close.recv_timeout(Duration::from_millis(500));
+    let output = capture.lock().text();
+    Ok(Finished { status, output, seconds })
+}
+
+#[derive(Default)]
+struct Capture {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    cut: usize,
+}
+
+impl Capture {
+    fn push(&mut self, bytes: &[u8]) {
+        let (head, tail) = bytes.split_at(bytes.len().min(KEPT - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(tail);
+        self.cut += self.tail.drain(..self.tail.len().saturating_sub(KEPT)).len();
+    }
+
+    fn text(&self) -> String {
+        static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|\r").expect("a valid pattern"));
+        let mark = if self.cut > 0 { format!("\n[… {} bytes cut …]\n", self.cut) } else { String::new() };
+        let (front, back) = self.tail.as_slices();
+        COLOUR.replace_all(&String::from_utf8_lossy(&[&self.head, mark.as_bytes(), front, back].concat()), "").into()
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str, expired: impl FnMut(f64) -> bool) -> Finished {
+        let mut command = Command::new("sh");
+        command.args(["-c", script]);
+        run(command, &AtomicBool::new(false), expired).unwrap()
+    }
+
+    #[test]
+    fn output_is_capped_at_both_ends() {
+        let finished = shell("echo first; yes | head -c 30000000; echo last >&2; cat", |_| false);
+        assert!(finished.succeeded() && finished.output.len() < 2 * KEPT + 100);
+        assert!(finished.output.starts_with("first\n") && finished.output.ends_with("last\n") && finished.output.contains("bytes cut"));
+    }
+
+    #[test]
+    fn a_timeout_kills_grandchildren() {
+        let folder = tempfile::tempdir().unwrap();
+        let beat = folder.path().join("beat");
+        let finished = shell(&format!("(while :; do echo . >> {beat:?}; done) & wait"), |_| beat.exists());
+        assert!(finished.status.is_none());
+        let size = beat.metadata().unwrap().len();
+        std::thread::sleep(Duration::from_millis(100));
+        assert_eq!(beat.metadata().unwrap().len(), size);
+    }
+}

@@ -1,0 +1,233 @@
+//! A copy of the project to run tests in. It stays warm between runs, with its build folder.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+
+use super::mirror::{self, Manifest, Mirror};
+use crate::error::OrRefuse;
+use crate::paths;
+use crate::world::FileChange;
+
+/// The copy lies this deep in its slot, which leaves room for path dependencies such as `../lib`.
+const NESTING: &str = "up/up/up";
+/// Copies beyond this many, or unused for this long, are removed.
+const MOST_COPIES: usize = 12;
+const LONGEST_IDLE: Duration = Duration::from_secs(14 * 24 * 3600);
+
+pub struct Scratch {
+    /// The user's tree.
+    pub origin: PathBuf,
+    pub root: PathBuf,
+    /// Where commands start.
+    pub folder: PathBuf,
+    /// For aprt's own files, outside the copy.
+    pub slot: PathBuf,
+    pub cancel: Arc<AtomicBool>,
+    manifest: Manifest,
+    /// What the present patch replaced.
+    unpatched: Vec<(PathBuf, Vec<u8>)>,
+    _lock: File,
+}
+
+fn copies() -> PathBuf {
+    paths::cache().join("copies")
+}
+
+fn try_lock(slot: &Path) -> std::io::Result<Option<File>> {
+    fs::create_dir_all(slot)?;
+    let lock = File::create(slot.join("lock"))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(Some(lock)),
+        Err(fs::TryLockError::WouldBlock) => Ok(None),
+        Err(fs::TryLockError::Error(error)) => Err(error),
+    }
+}
+
+impl Scratch {
+    /// The first of the project's copies that nobody else is using, brought up to date.
+    pub fn claim(origin: &Path, folder: &Path, cancel: Arc<AtomicBool>) -> Result<Self> {
+        let claim = || {
+            let slots = (0..1024).map(|number| copies().join(format!("{}-{number}", paths::project_key(origin))));
+            let free = slots.map(|slot| anyhow::Ok(try_lock(&slot)?.map(|lock| (slot, lock)))).find_map(Result::transpose);
+            let (slot, lock) = free.context("every copy is in use")??;
+            let slot = dunce::canonicalize(slot)?;
+            let root = slot.join(NESTING).join(origin.file_name().unwrap_or(OsStr::new("root")));
+            let manifest = fs::read(slot.join("manifest.json")).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+            mirror::remove(&slot.join("tmp"))?;
+            fs::create_dir_all(slot.join("tmp"))?;
+            let mut scratch = Scratch { origin: origin.into(), folder: root.join(folder), root, slot, cancel, manifest, unpatched: Vec::new(), _lock: lock };
+            scratch.sync()?;
+            scratch.link_neighbours();
+            anyhow::Ok(scratch)
+        };
+        let scratch = claim().or_refuse("cannot make a scratch copy of the project", "free some space with `aprt clean`, or set APRT_HOME to another folder")?;
+        std::thread::spawn(|| remove_idle(|rank, idle| rank >= MOST_COPIES || idle > LONGEST_IDLE));
+        Ok(scratch)
+    }
+
+    /// Makes the copy equal to the user's tree again, whatever a patch or a test has done to it.
+    pub fn sync(&mut self) -> Result<()> {
+        let skip = [paths::cache(), paths::data(&self.origin)].map(|path| dunce::canonicalize(&path).unwrap_or(path));
+        let manifest = Mirror { from: &self.origin, to: &self.root, skip: &skip, known: &self.manifest }.sync()?;
+        self.unpatched.clear();
+        if manifest != self.manifest {
+            fs::write(self.slot.join("manifest.json"), serde_json::to_vec(&manifest)?)?;
+            self.manifest = manifest;
+        }
+        Ok(())
+    }
+
+    /// Links what the project's manifests name outside the project.
+    fn link_neighbours(&self) {
+        static OUTWARD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"["':](\.\./[^"'\n]+)"#).expect("a valid pattern"));
+        let is_manifest = |path: &&String| ["Cargo.toml", "pyproject.toml", "package.json"].iter().any(|name| path.ends_with(name));
+        for manifest in self.manifest.keys().filter(is_manifest) {
+            for found in OUTWARD.captures_iter(&fs::read_to_string(self.origin.join(manifest)).unwrap_or_default()) {
+                // The whole neighbour is linked, since a crate may inherit from its workspace.
+                let (mut original, mut copy) = (self.origin.clone(), self.root.clone());
+                for part in Path::new(manifest).with_file_name(&found[1]).components() {
+                    if part == Component::ParentDir {
+                        let _ = (original.pop(), copy.pop());
+                        continue;
+                    }
+                    (original, copy) = (original.join(part), copy.join(part));
+                    if !copy.starts_with(&self.root) {
+                        if copy.starts_with(self.slot.join("up")) && !self.root.starts_with(&copy) && original.exists() {
+                            let _ = mirror::link(&original, &copy);
+                        }
+                        break;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Takes back the last patch and writes this one.
+    pub fn patch(&mut self, patch: &[FileChange]) -> Result<()> {
+        for (path, content) in std::mem::take(&mut self.unpatched) {
+            self.write(&path, &content)?;
+        }
+        for change in patch {
+            let path = self.root.join(&change.path);
+            self.write(&path, &change.after)?;
+            self.unpatched.push((path, change.before.clone()));
+        }
+        Ok(())
+    }
+
+    fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
+        let folder = path.parent().context("a file has a folder")?;
+        ensure!(dunce::canonicalize(folder)?.starts_with(&self.root), "{} lies behind a link", path.display());
+        let permissions = fs::metadata(path).map(|file| file.permissions());
+        mirror::remove(path)?;
+        fs::write(path, content)?;
+        // The file system's clock is coarse, and a build tool must see this as newer than its output.
+        File::options().write(true).open(path)?.set_modified(SystemTime::now())?;
+        Ok(permissions.map_or(Ok(()), |permissions| fs::set_permissions(path, permissions))?)
+    }
+
+    /// Text with each mention of the user's tree turned into one of the copy.
+    fn reaim(&self, text: &OsStr) -> OsString {
+        let Some(text) = text.to_str() else { return text.into() };
+        let (origin, root) = (self.origin.to_string_lossy(), self.root.to_string_lossy());
+        // The shell may know the tree by a name with a link in it.
+        let depth = self.folder.components().count() - self.root.components().count();
+        let alias = paths::variable("PWD").and_then(|folder| Some(folder.ancestors().nth(depth)?.to_owned()));
+        let alias = alias.filter(|alias| dunce::canonicalize(alias).is_ok_and(|real| real == self.origin));
+        let names = alias.iter().map(|alias| alias.to_string_lossy()).chain([origin]).map(|name| regex::escape(&name));
+        match Regex::new(&format!(r#"(^|[\s:;="'])(?:{})($|[/\\\s:;"'])"#, names.collect::<Vec<_>>().join("|"))) {
+            Ok(pattern) => pattern.replace_all(text, |found: &regex::Captures| format!("{}{root}{}", &found[1], &found[2])).into_owned().into(),
+            Err(_) => text.into(),
+        }
+    }
+
+    /// A command that runs in the copy and leaves nothing in the user's tree.
+    pub fn command(&self, words: &[String]) -> Command {
+        let mut words = words.iter().map(|word| self.reaim(word.as_ref()));
+        let program = PathBuf::from(words.next().unwrap_or_default());
+        // Build folders are not copied, so a program may exist in the user's tree alone.
+        let program = match program.components().count() {
+            1 => program,
+            _ => Some(self.folder.join(&program)).filter(|path| path.exists()).unwrap_or_else(|| self.original(&self.folder.join(&program))),
+        };
+        let mut command = Command::new(program);
+        command.args(words).current_dir(&self.folder);
+        let origin = self.origin.file_name().unwrap_or_default().to_string_lossy();
+        let keeps = |name: &str| name.ends_with("HOME") || name.starts_with("APRT_");
+        for (name, value) in std::env::vars_os().filter(|(name, value)| value.to_string_lossy().contains(&*origin) && !keeps(&name.to_string_lossy())) {
+            command.env(name, self.reaim(&value));
+        }
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "PYTHONPYCACHEPREFIX", "APRT_API_KEY"] {
+            command.env_remove(name);
+        }
+        command.env("PWD", &self.folder).env("GIT_CEILING_DIRECTORIES", &self.slot).env("TMPDIR", self.temp());
+        command.env("CARGO_TARGET_DIR", self.slot.join("target")).env("CARGO_BUILD_BUILD_DIR", self.slot.join("target"));
+        // A `.pyc` is keyed on size and whole seconds, so it would hide a patch. uv would install
+        // the copy into the user's environment.
+        command.envs([("PYTHONDONTWRITEBYTECODE", "1"), ("UV_NO_SYNC", "1"), ("CARGO_TERM_COLOR", "never"), ("INSTA_UPDATE", "no")]);
+        command.env_remove("UPDATE_EXPECT");
+        command
+    }
+
+    /// A socket's path must be short, so a long slot leaves tests the system's folder.
+    fn temp(&self) -> PathBuf {
+        Some(self.slot.join("tmp")).filter(|path| path.as_os_str().len() < 48).unwrap_or_else(std::env::temp_dir)
+    }
+
+    fn original(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.root).map_or(path.into(), |inside| self.origin.join(inside))
+    }
+
+    /// The project's name for a file that a tool mentioned, relative to wherever that tool ran.
+    pub fn resolve(&self, mention: &str) -> Option<String> {
+        let bases = self.folder.ancestors().take_while(|base| base.starts_with(&self.root));
+        let found = bases.filter_map(|base| dunce::canonicalize(base.join(mention)).ok()).find(|path| path.is_file());
+        let path = match found {
+            Some(path) => path.strip_prefix(&self.root).ok()?.to_str()?.to_owned(),
+            None => {
+                let suffix = Path::new(mention.trim_start_matches("./"));
+                let mut matches = self.manifest.keys().filter(|path| Path::new(path).ends_with(suffix));
+                matches.next().filter(|_| matches.next().is_none())?.clone()
+            }
+        };
+        Some(if cfg!(windows) { path.replace('\\', "/") } else { path })
+    }
+
+    /// A tool's output, with paths into the copy made relative.
+    pub fn tidy(&self, output: &str) -> String {
+        output.replace(&format!("{}{}", self.root.display(), std::path::MAIN_SEPARATOR), "")
+    }
+}
+
+/// Removes the unlocked copies that `unwanted` picks, by how recently used and how long idle.
+fn remove_idle(unwanted: impl Fn(usize, Duration) -> bool) -> usize {
+    let idle = |slot: &Path| slot.join("lock").metadata().and_then(|lock| lock.modified()).ok().and_then(|used| used.elapsed().ok());
+    let mut slots: Vec<_> = fs::read_dir(copies()).into_iter().flatten().flatten().map(|entry| (idle(&entry.path()).unwrap_or_default(), entry.path())).collect();
+    slots.sort();
+    let remove = |slot: &Path| {
+        let Ok(Some(_lock)) = try_lock(slot) else { return false };
+        // The lock goes last, so that nobody claims a copy that is half gone.
+        let contents = fs::read_dir(slot).into_iter().flatten().flatten().filter(|entry| entry.file_name() != "lock");
+        contents.map(|entry| mirror::remove(&entry.path())).all(|removed| removed.is_ok()) && mirror::remove(slot).is_ok()
+    };
+    slots.iter().enumerate().filter(|(rank, (idle, slot))| unwanted(*rank, *idle) && remove(slot)).count()
+}
+
+/// Removes every copy that is not in use, and says how many.
+pub fn clean() -> usize {
+    remove_idle(|_, _| true)
+}
+
+/// Bytes in all copies.
+pub fn usage() -> u64 {
+    let files = ignore::WalkBuilder::new(copies()).standard_filters(false).build().flatten();
+    files.filter_map(|file| file.metadata().ok()).filter(fs::Metadata::is_file).map(|file| file.len()).sum()
+}

@@ -1,0 +1,102 @@
+//! The words and signals that both front ends share.
+
+use std::future::Future;
+
+use crate::code::{identifiers, line_around, words};
+use crate::session::{Candidate, Outcome, Session, Stage, Status, Stop};
+
+/// Text from code, logs or a model, with nothing left in it that a terminal would obey.
+pub fn inert(text: &str) -> String {
+    let safe = |c: char| match c {
+        '\n' | '\t' => c,
+        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        _ if c.is_control() => '\u{fffd}',
+        _ => c,
+    };
+    text.chars().map(safe).collect()
+}
+
+/// "1 test", "2 tests".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn baseline(session: &Session) -> Option<String> {
+    let baseline = session.baseline.as_ref()?;
+    let others = if baseline.others.is_empty() { String::new() } else { format!(" (and {} left out)", baseline.others.len()) };
+    Some(match (baseline.runner.as_str(), baseline.targets.len()) {
+        ("command", 0) => "the test command passes".into(),
+        ("command", _) => "the test command fails".into(),
+        (runner, failed) => format!("{runner} {failed} failed{others}, {} passed", baseline.passed),
+    })
+}
+
+pub fn status(candidate: &Candidate) -> String {
+    match &candidate.status {
+        _ if candidate.rejected => "rejected".into(),
+        Status::Queued => "waiting".into(),
+        Status::Testing(Stage::Targets) => "testing".into(),
+        Status::Testing(Stage::Related) => "related tests".into(),
+        Status::Testing(Stage::Suite) => "whole suite".into(),
+        Status::Judged(verdict) => match verdict.outcome {
+            Outcome::Passes => format!("passes {0}/{0}", verdict.passed),
+            Outcome::Partial => format!("fixes {}", verdict.fixed.len()),
+            Outcome::Fails => format!("fails {}", verdict.failed),
+            Outcome::Breaks => format!("breaks {}", verdict.failed),
+            Outcome::Hangs => "hangs".into(),
+            Outcome::Unbuildable => "won't build".into(),
+        },
+    }
+}
+
+pub fn stop(why: Stop) -> &'static str {
+    match why {
+        Stop::Green => "no test fails",
+        Stop::Found => "found a patch",
+        Stop::TimeLimit => "the time is up",
+        Stop::Budget => "the budget is spent",
+        Stop::Exhausted => "nothing is left to try",
+        Stop::Paused => "paused",
+        Stop::Accepted => "patch applied",
+    }
+}
+
+/// The line at which a candidate first differs from its parent, and the difference in few words.
+pub fn change(session: &Session, candidate: &Candidate) -> (u32, String) {
+    let (old, new) = (session.text(candidate.proposal.site), &candidate.text);
+    let start: usize = words(old).zip(words(new)).take_while(|(old, new)| old == new).map(|(word, _)| word.len()).sum();
+    let line = session.suspects[candidate.proposal.site.suspect].function.line + old[..start].matches('\n').count() as u32;
+    // A whole new line reads better than whatever it happens not to share with the next.
+    let start = if old.lines().count() == new.lines().count() || old[start..].starts_with('\n') { start } else { line_around(old, start).start };
+    let [old, new] = [old, new].map(|text| words(&text[start..]).collect::<Vec<_>>());
+    let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    let [old, new] = [old, new].map(|words| words[..words.len() - tail].concat().split_whitespace().collect::<Vec<_>>().join(" "));
+    let text = match (old.is_empty(), new.is_empty()) {
+        (true, true) => "indentation".into(),
+        (true, false) => format!("+ {new}"),
+        (false, true) => format!("− {old}"),
+        _ if identifiers(&old).count() > 4 => format!("→ {new}"),
+        _ => format!("{old} → {new}"),
+    };
+    (line, text)
+}
+
+/// Runs a front end's loop, which waits on events, keys and signals at once.
+pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+}
+
+/// Ends when the process is asked to end.
+pub async fn interrupted() {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        if let [Ok(mut interrupt), Ok(mut terminate), Ok(mut hangup)] = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal) {
+            tokio::select! { _ = interrupt.recv() => return, _ = terminate.recv() => return, _ = hangup.recv() => return }
+        }
+    }
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending().await
+    }
+}
