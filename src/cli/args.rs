@@ -20,7 +20,7 @@ Exit codes: 0 done, 1 no patch found, 2 cannot run, 3 no test fails, 130 interru
 /// functions, and tests patches as the model proposes them. Your files change only when you accept
 /// a patch, and `aprt undo` takes that back.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES, max_term_width = 100, args_conflicts_with_subcommands = false)]
+#[command(version, after_help = EXAMPLES, max_term_width = 100)]
 pub struct Args {
     #[command(subcommand)]
     pub action: Option<Action>,
@@ -33,6 +33,9 @@ pub struct Args {
     /// Print every event as a line of JSON; with --json, the result is the last line
     #[arg(long, global = true)]
     pub events: bool,
+    /// In the interface, start again whenever a source file changes
+    #[arg(long, global = true)]
+    pub watch: bool,
     #[command(flatten)]
     pub options: Options,
     #[command(flatten)]

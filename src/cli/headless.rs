@@ -9,13 +9,12 @@ use super::output::{Exit, Output, print, tell};
 use crate::code::cut_middle;
 use crate::engine::{Command, Engine, Job, Mode};
 use crate::error::Refusal;
-use crate::repo;
 use crate::session::{Event, Session, Stage, Status, Stop};
 use crate::view::{self, count, inert};
 
 pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
-    let (project, mode) = (job.project.clone(), job.mode);
-    let (mut engine, mut session) = (Engine::start(job, None)?, Session::default());
+    let mode = job.mode;
+    let (mut engine, mut session) = (Engine::start(job.clone(), None)?, Session::default());
     let mut patch = None;
     let interrupted = view::block_on(async {
         let mut interrupted = std::pin::pin!(view::interrupted());
@@ -31,7 +30,7 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
             }
             if session.stopped.is_some() && !confirming && patch.is_none() {
                 let Some(best) = session.best() else { return Ok(false) };
-                patch = Some(repo::diff(&project.changes(&session.edits(best.id))?)?);
+                patch = Some(job.patch(&session.edits(best.id), false)?);
                 if !apply {
                     return Ok(false);
                 }
@@ -129,7 +128,7 @@ pub fn sum_up(session: &Session) -> Result<Exit> {
             files.dedup();
             tell(&format!("applied #{id} to {}; `aprt undo` takes it back", files.join(", ")));
         }
-        (Some(error), _) => return Err(error.clone().into()),
+        (Some(error), _) if session.candidates.is_empty() => return Err(error.clone().into()),
         _ if session.stopped == Some(Stop::Green) => {
             tell(&format!("{}: there is nothing to repair", view::baseline(session).unwrap_or_default()));
             return Ok(Exit::Green);

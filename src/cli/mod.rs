@@ -40,7 +40,7 @@ pub fn main() -> ExitCode {
     run(args, &output).unwrap_or_else(|error| output.fail(&error)).into()
 }
 
-fn run(Args { action, options, yes, tests, .. }: Args, output: &Output) -> Result<Exit> {
+fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -> Result<Exit> {
     let here = || Project::around(&std::env::current_dir().or_refuse("cannot open the current folder", "change to your project's folder")?);
     let job = |project: Project, command, mode| {
         let in_catalogue = |name: &str| model::catalogue::entries().is_ok_and(|entries| entries.iter().any(|entry| entry.name == name));
@@ -48,15 +48,15 @@ fn run(Args { action, options, yes, tests, .. }: Args, output: &Output) -> Resul
         anyhow::Ok(Job { project, options, mode, model: None })
     };
     match action {
-        None => interface(job(here()?, tests.command, Mode::Interactive)?, None, yes, output),
-        Some(Action::Fix { apply, tests }) => headless::run(with_model(job(here()?, tests.command, Mode::Fix)?, yes)?, apply, output),
+        None => interface(job(here()?, tests.command, Mode::Interactive)?, None, yes, watch, output),
+        Some(Action::Fix { apply, tests }) => headless::run(with_model(job(here()?, tests.command, Mode::Fix)?, yes, false)?, apply, output),
         Some(Action::Locate { no_model, tests }) => {
             let job = job(here()?, tests.command, Mode::Locate)?;
-            headless::run(if no_model { job } else { with_model(job, yes)? }, false, output)
+            headless::run(if no_model { job } else { with_model(job, yes, false)? }, false, output)
         }
         Some(Action::Demo { headless, language }) => {
             let job = job(demo::lay_out(language.as_deref())?, Vec::new(), if headless { Mode::Fix } else { Mode::Interactive })?;
-            if headless { headless::run(with_model(job, yes)?, false, output) } else { interface(job, None, yes, output) }
+            if headless { headless::run(with_model(job, yes, false)?, false, output) } else { interface(job, None, yes, watch, output) }
         }
         Some(Action::Resume) => {
             let project = here()?;
@@ -65,7 +65,7 @@ fn run(Args { action, options, yes, tests, .. }: Args, output: &Output) -> Resul
                 return Err(refuse("the last session's log has lost its start", "start a new session with `aprt`"));
             };
             let job = Job { project: Project { folder, ..project }, options: options.or(*saved).checked()?, mode: Mode::Interactive, model: None };
-            interface(job, Some((log, records)), yes, output)
+            interface(job, Some((log, records)), yes, watch, output)
         }
         Some(Action::Undo) => {
             let files = Journal::open(&here()?)?.undo()?;
@@ -88,12 +88,12 @@ fn run(Args { action, options, yes, tests, .. }: Args, output: &Output) -> Resul
     }
 }
 
-fn interface(job: Job, saved: Option<(Log, Vec<Record>)>, yes: bool, output: &Output) -> Result<Exit> {
+fn interface(job: Job, saved: Option<(Log, Vec<Record>)>, yes: bool, watch: bool, output: &Output) -> Result<Exit> {
     if !std::io::stdout().is_terminal() || !std::io::stdin().is_terminal() || output.is_for_scripts() {
         return Err(refuse("the interface needs a terminal", "use `aprt fix`, which prints the patch (or `aprt demo --headless`)"));
     }
-    let look = tui::Look::load(&job.options)?;
-    let ending = tui::run(with_model(job, yes)?, saved, look)?;
+    let setup = tui::Setup::load(&job.options)?;
+    let ending = tui::run(with_model(job, yes, watch || saved.is_some())?, saved, setup, watch)?;
     if ending.interrupted {
         return Ok(Exit::Interrupted);
     }
@@ -101,7 +101,7 @@ fn interface(job: Job, saved: Option<(Log, Vec<Record>)>, yes: bool, output: &Ou
 }
 
 /// Finds the model. Nothing is downloaded unless there is a failure to repair.
-fn with_model(mut job: Job, yes: bool) -> Result<Job> {
+fn with_model(mut job: Job, yes: bool, even_if_green: bool) -> Result<Job> {
     if let Some(url) = &job.options.server {
         job.model = Some(Source::Server(url.clone()));
         return Ok(job);
@@ -110,7 +110,7 @@ fn with_model(mut job: Job, yes: bool) -> Result<Job> {
     let mut ready = wanted.ready(&shelf);
     if ready.is_none() {
         tell("the model is not ready yet; first checking that a test fails");
-        if job.is_red()? {
+        if even_if_green || job.is_red()? {
             ready = Some(wanted.fetch(&shelf, &mut models::Terminal { yes })?);
         }
     }

@@ -4,6 +4,7 @@
 //! user's commands. They share a `Board`, whose events go to the log and to the front end.
 
 mod control;
+mod job;
 pub mod log;
 mod preempt;
 mod survey;
@@ -19,16 +20,14 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
+pub use self::job::{Job, Mode};
 use self::log::Log;
 use crate::code::Function;
-use crate::config::Options;
 use crate::error::{Refusal, contain};
-use crate::model::Source;
 use crate::prompts::Prompts;
 use crate::repo::{Journal, Project};
 use crate::session::{Board, CandidateId, Event, LOG_VERSION, Mark, Question, Record, Session, Site, SuspectId};
-use crate::testing::{Suite, Worker};
-use crate::world::{Goal, Tester};
+use crate::world::Goal;
 
 /// What a front end can ask for.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,37 +48,6 @@ pub enum Command {
     Pause,
     /// Go on, with the time limit and the budget renewed.
     Resume,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
-    /// Stops once the suspects are ranked.
-    Locate,
-    /// Stops at the first patch that passes.
-    Fix,
-    /// Asks questions early, and looks for a better patch after the first.
-    Interactive,
-}
-
-#[derive(Clone)]
-pub struct Job {
-    pub project: Project,
-    pub options: Options,
-    pub mode: Mode,
-    /// Without one, only the evidence is ranked.
-    pub model: Option<Source>,
-}
-
-impl Job {
-    /// Whether any test fails. Worth knowing before a model is downloaded.
-    pub fn is_red(&self) -> Result<bool> {
-        let mut worker = Worker::open(&self.suite()?, &self.options, Arc::default())?;
-        Ok(!worker.reproduce()?.baseline.targets.is_empty())
-    }
-
-    pub fn suite(&self) -> Result<Suite> {
-        Suite::detect(&self.project.root, &self.project.folder, &self.options.command)
-    }
 }
 
 enum Message {
@@ -185,13 +153,28 @@ impl Engine {
     pub fn send(&self, command: Command) {
         let _ = self.shared.control.send(Message::User(command));
     }
-}
 
-impl Drop for Engine {
-    fn drop(&mut self) {
+    /// Seconds since the session began.
+    pub fn age(&self) -> f64 {
+        self.shared.board.age()
+    }
+
+    /// Ends the search, and returns the events that have not been read.
+    pub fn finish(mut self) -> Vec<Record> {
+        self.shut_down();
+        std::iter::from_fn(|| self.events.try_recv().ok()).collect()
+    }
+
+    fn shut_down(&mut self) {
         let _ = self.shared.control.send(Message::Shutdown);
         let _ = self.control.take().map(std::thread::JoinHandle::join);
         self.shared.shutdown.store(true, Ordering::SeqCst);
         self.shared.wake();
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.shut_down();
     }
 }

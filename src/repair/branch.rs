@@ -36,7 +36,7 @@ impl Stream for Branching {
                 let tokens = [words(&text[..window.start]), cx.model.score(&prompt, &text[window.clone()])?, words(&text[window.end..])].concat();
                 let forks = fork::rank(brief, &tokens).into_iter().filter(|fork| fork.promise > FLOOR).collect();
                 if *text == cx.board.session().suspects[brief.site.suspect].function.text {
-                    cx.board.emit(Event::Read { suspect: brief.site.suspect, tokens });
+                    cx.board.emit(Event::Read { suspect: brief.site.suspect, exchange, tokens });
                 }
                 self.forks.insert(forks)
             }

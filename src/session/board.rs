@@ -22,6 +22,11 @@ impl Board {
         Board { age: session.seconds, state: Mutex::new((session, Box::new(sink))), changed: Condvar::new(), opened: Instant::now() }
     }
 
+    /// Seconds since the session began.
+    pub fn age(&self) -> f64 {
+        self.age + self.opened.elapsed().as_secs_f64()
+    }
+
     /// Let go of it before emitting.
     pub fn session(&self) -> MappedMutexGuard<'_, Session> {
         MutexGuard::map(self.state.lock(), |(session, _)| session)
@@ -36,7 +41,7 @@ impl Board {
         let (session, sink) = &mut *self.state.lock();
         let (event, answer) = decide(session);
         if let Some(event) = event {
-            let record = Record { at: ((self.age + self.opened.elapsed().as_secs_f64()) * 1e3).round() / 1e3, event };
+            let record = Record { at: (self.age() * 1e3).round() / 1e3, event };
             session.apply(&record);
             sink(record);
         }

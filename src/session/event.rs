@@ -59,7 +59,7 @@ pub enum Event {
     Suspected { suspect: Box<Suspect> },
     Rescored { suspect: SuspectId, score: f32, reason: String },
     Marked { suspect: SuspectId, mark: Mark },
-    Read { suspect: SuspectId, tokens: Vec<Token> },
+    Read { suspect: SuspectId, exchange: usize, tokens: Vec<Token> },
     /// Adds a question, or replaces the one at `index`.
     Questioned { index: Option<usize>, question: Question },
     Hinted { text: String },

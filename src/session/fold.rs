@@ -23,9 +23,9 @@ impl Session {
                 self.suspects.get_mut(suspect)?.mark = mark;
                 self.steered += 1;
             }
-            Event::Read { suspect, tokens } => {
+            Event::Read { suspect, exchange, tokens } => {
                 let suspect = self.suspects.get_mut(suspect).filter(|suspect| suspect.function.text == token::text_of(&tokens))?;
- suspect.reading = tokens;
+ (suspect.reading, suspect.read_with) = (tokens, Some(exchange));
             }
             Event::Questioned { index, question } => {
                 self.steered += usize::from(question.by_user);

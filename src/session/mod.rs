@@ -111,14 +111,20 @@ impl Session {
         edits
     }
 
-    /// Of the patches that pass, the most natural: without warnings, likely, and small.
     pub fn best(&self) -> Option<&Candidate> {
+        self.passing().first().copied()
+    }
+
+    /// The patches that pass, most natural first: without warnings, likely, and small.
+    pub fn passing(&self) -> Vec<&Candidate> {
         let cost = |candidate: &Candidate| {
             let size: usize = self.edits(candidate.id).iter().map(|edit| edit_size(&edit.function.text, &edit.text)).sum();
             100.0 * candidate.warnings.len() as f32 + (1.0 + size as f32).ln() - 0.5 * candidate.proposal.prior.clamp(1e-6, 1.0).ln()
         };
         let passing = self.candidates.iter().filter(|candidate| candidate.is(Outcome::Passes));
-        passing.map(|candidate| (cost(candidate), candidate)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+        let mut ranked: Vec<_> = passing.map(|candidate| (cost(candidate), candidate)).collect();
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        ranked.into_iter().map(|(_, candidate)| candidate).collect()
     }
 
     /// The earliest of the patches that fix the most targets and break nothing.

@@ -25,6 +25,9 @@ pub struct Suspect {
     /// Its text with the model's doubt, once the model has read it.
     #[serde(skip)]
     pub reading: Vec<Token>,
+    /// The exchange in which the model read it.
+    #[serde(skip)]
+    pub read_with: Option<usize>,
     #[serde(skip)]
     pub mark: Mark,
 }
@@ -32,7 +35,7 @@ pub struct Suspect {
 impl Suspect {
     pub fn new(function: Function, context: String, score: f32, reason: String) -> Self {
         let (heat, targets, reading) = Default::default();
-        Suspect { function, score, reason, heat, targets, context, committed: None, reading, mark: Mark::None }
+        Suspect { function, score, reason, heat, targets, context, committed: None, reading, read_with: None, mark: Mark::None }
     }
 }
 

@@ -1,5 +1,239 @@
-use crate::{config::Options,engine::{Job,log::Log},session::{Record,Session}};
-pub struct Look; impl Look { pub fn load(_:&Options)->anyhow::Result<Self>{Ok(Look)} }
-pub struct Ending{pub interrupted:bool,pub session:Session}
-pub fn restore_terminal(){}
-pub fn run(_:Job,_:Option<(Log,Vec<Record>)>,_:Look)->anyhow::Result<Ending>{anyhow::bail!("no")}
+//! The terminal interface. Its loop folds events and draws; anything slow runs on another thread.
+
+mod account;
+mod app;
+mod draw;
+mod highlight;
+mod keymap;
+mod listing;
+mod overlay;
+mod pages;
+mod panes;
+mod popup;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod text;
+mod theme;
+mod update;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use crossterm::event::EventStream;
+use futures_util::StreamExt;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::time::{Instant, sleep_until};
+
+use self::app::{App, Effect};
+use self::highlight::Highlighter;
+use self::keymap::Keymap;
+use self::popup::Popup;
+pub use self::terminal::restore as restore_terminal;
+use self::theme::Theme;
+use crate::code::Function;
+use crate::config::Options;
+use crate::engine::log::Log;
+use crate::engine::{Command, Engine, Job};
+use crate::session::{Record, Session, Stop};
+use crate::view;
+
+/// Events are drawn at most this often. A key is drawn at once.
+const FRAME: Duration = Duration::from_millis(50);
+/// Editors save in several steps, and formatters follow them.
+const SETTLE: Duration = Duration::from_millis(300);
+
+/// What comes back from the interface's own threads.
+enum News {
+    Redraw,
+    Note(String),
+    Copy(Vec<u8>),
+    Functions(Vec<Function>),
+    FilesChanged,
+}
+
+pub struct Look {
+    theme: Theme,
+    keymap: Keymap,
+    highlighter: Highlighter,
+    post: UnboundedSender<News>,
+}
+
+/// The settings of the interface, checked before it takes the terminal.
+pub struct Setup {
+    look: Look,
+    news: UnboundedReceiver<News>,
+}
+
+impl Setup {
+    pub fn load(options: &Options) -> Result<Self> {
+        let variable = |name| std::env::var(name).unwrap_or_default();
+        let name = if variable("NO_COLOR").is_empty() { options.theme.as_deref().unwrap_or("dark") } else { "mono" };
+        let theme = Theme::load(name, matches!(&*variable("COLORTERM"), "truecolor" | "24bit") || cfg!(windows))?;
+        let (post, news) = unbounded_channel();
+        let done = post.clone();
+        let highlighter = Highlighter::new(move || _ = done.send(News::Redraw));
+        Ok(Setup { look: Look { theme, keymap: Keymap::new(&options.keys)?, highlighter, post }, news })
+    }
+}
+
+pub struct Ending {
+    pub session: Session,
+    pub interrupted: bool,
+}
+
+/// With `watch`, the search starts again whenever a source file changes.
+pub fn run(job: Job, saved: Option<(Log, Vec<Record>)>, Setup { look, news }: Setup, watch: bool) -> Result<Ending> {
+    let post = look.post.clone();
+    let _watcher = watch.then(|| job.watch(move || _ = post.send(News::FilesChanged))).transpose()?;
+    let app = App { watching: watch, ..App::default() };
+    let mut interface = Interface { engine: Engine::start(job.clone(), saved)?, job, app, look };
+    let interrupted = view::block_on(interface.run(news));
+    terminal::restore();
+    let Interface { engine, mut app, .. } = interface;
+    // An accept or an undo may have been under way.
+    engine.finish().iter().for_each(|record| app.session.apply(record));
+    Ok(Ending { session: app.session, interrupted: interrupted? })
+}
+
+struct Interface {
+    job: Job,
+    engine: Engine,
+    app: App,
+    look: Look,
+}
+
+impl Interface {
+    /// Returns whether it was interrupted.
+    async fn run(&mut self, mut news: UnboundedReceiver<News>) -> Result<bool> {
+        let mut interrupted = std::pin::pin!(view::interrupted());
+        let (mut screen, mut inputs) = (terminal::take()?, EventStream::new());
+        let (mut redraw, mut restart, mut drawn) = (Some(Instant::now()), None, Instant::now());
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut interrupted => return Ok(true),
+                input = inputs.next() => {
+                    let Some(Ok(input)) = input else { return Ok(true) };
+                    self.app.input(&input, &self.look);
+                    redraw = Some(Instant::now());
+                }
+                () = until(redraw) => {}
+                () = until(restart) => {
+                    restart = None;
+                    self.app.effects.push(Effect::Restart(None));
+                }
+                Some(record) = self.engine.events.recv() => {
+                    self.app.hear(&record);
+                    redraw = Some(drawn + FRAME);
+                    // A resumed session's history arrives all at once.
+                    if !self.engine.events.is_empty() {
+                        redraw = Some(Instant::now() + FRAME);
+                        continue;
+                    }
+                }
+                Some(news) = news.recv() => {
+                    match news {
+                        News::FilesChanged => restart = Some(Instant::now() + SETTLE),
+                        news => self.hear(news)?,
+                    }
+                    redraw = Some(Instant::now());
+                }
+            }
+            for effect in std::mem::take(&mut self.app.effects) {
+                match effect {
+                    Effect::Quit { interrupted } => return Ok(interrupted),
+                    Effect::Edit(_) | Effect::Suspend => {
+                        // The stream's thread would take the editor's keys.
+                        drop(inputs);
+                        terminal::restore();
+                        self.perform(effect)?;
+                        (screen, inputs) = (terminal::take()?, EventStream::new());
+                    }
+                    effect => self.perform(effect)?,
+                }
+            }
+            let session = &self.app.session;
+            let nothing_to_show = session.candidates.is_empty() && (session.error.is_some() || session.stopped == Some(Stop::Green));
+            if nothing_to_show && !self.app.watching {
+                return Ok(false);
+            }
+            if redraw.is_some_and(|due| due <= Instant::now()) {
+                let running = session.stopped.is_none() && session.error.is_none();
+                if running || self.app.clock == 0.0 {
+ self.app.clock = self.engine.age();
+}
+                screen.draw(|frame| draw::draw(frame, &mut self.app, &self.look))?;
+                drawn = Instant::now();
+                // When idle, nothing wakes the loop.
+                redraw = running.then(|| drawn + Duration::from_secs(1));
+            }
+        }
+    }
+
+    fn hear(&mut self, news: News) -> Result<()> {
+        match news {
+            News::Redraw | News::FilesChanged => {}
+            News::Note(note) => self.app.note = Some(note),
+            News::Copy(patch) => {
+                terminal::copy(&patch)?;
+                self.app.note = Some("the patch is on the clipboard, if your terminal allows that (in tmux: set-clipboard on)".into());
+            }
+            News::Functions(functions) => {
+                if let Some(Popup::Finder { field, matches, .. }) = &mut self.app.popup {
+                    *matches = popup::find(&functions, field.value());
+                }
+                self.app.functions = Some(functions);
+            }
+        }
+        Ok(())
+    }
+
+    fn perform(&mut self, effect: Effect) -> Result<()> {
+        let session = &self.app.session;
+        match effect {
+            Effect::Quit { .. } => {}
+            Effect::Send(command) => self.engine.send(command),
+            Effect::Suspend => terminal::suspend(),
+            Effect::Edit(site) => match terminal::edit(session.text(site), session.suspects[site.suspect].function.file.rsplit('.').next().unwrap_or("txt")) {
+                Ok(text) => {
+                    (self.app.moved, self.app.growing) = (true, Some(Vec::new()));
+                    self.engine.send(Command::Edit { site, text });
+                }
+                Err(error) => self.app.note = Some(format!("{error:#}")),
+            },
+            Effect::Restart(targets) => {
+                self.job.options.test = targets.unwrap_or(std::mem::take(&mut self.job.options.test));
+                self.job.options.hint = session.hints.clone();
+                self.engine = Engine::start(self.job.clone(), None)?;
+                self.app = App { watching: self.app.watching, ..App::default() };
+            }
+            Effect::ListFunctions => self.in_background(|job| Ok(News::Functions(job.functions()))),
+            Effect::Copy(id) => {
+                let (edits, applied) = (session.edits(id), session.accepted == Some(id));
+                self.in_background(move |job| Ok(News::Copy(job.patch(&edits, applied)?)));
+            }
+            Effect::Export(id) => {
+                let session = session.clone();
+                self.in_background(move |job| {
+                    let patch = job.patch(&session.edits(id), session.accepted == Some(id))?;
+                    let account = session.candidate(id).map(|candidate| account::markdown(&session, candidate, &String::from_utf8_lossy(&patch))).transpose()?;
+                    Ok(News::Note(format!("saved {}, and its account as .md", job.export(&patch, &account.unwrap_or_default())?.display())))
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn in_background(&self, work: impl FnOnce(&Job) -> Result<News> + Send + 'static) {
+        let (job, post) = (self.job.clone(), self.look.post.clone());
+        std::thread::spawn(move || post.send(work(&job).unwrap_or_else(|error| News::Note(format!("{error:#}")))));
+    }
+}
+
+async fn until(time: Option<Instant>) {
+    match time {
+        Some(time) => sleep_until(time).await,
+        None => std::future::pending().await,
+    }
+}

@@ -210,6 +210,14 @@ unsafe fn run<I: Instructions, F: Format>(task: &Task) {
     }
 }
 
+/// The compiler would leave these few steps a loop, which costs a fifth of the speed.
+macro_rules! unroll {
+    ($i:ident in [$($value:literal),*] if $wanted:expr => $body:block) => {$({
+        let $i: usize = $value;
+        if $wanted $body
+    })*};
+}
+
 /// Adds the products of the first T tokens with both panels to their totals, and returns T.
 #[inline(always)]
 unsafe fn tile<I: Instructions, F: Format, const T: usize>(
@@ -230,25 +238,22 @@ unsafe fn tile<I: Instructions, F: Format, const T: usize>(
             **ahead = ahead.wrapping_add(bytes);
         }
         let mut dots = [[_mm256_setzero_si256(); 2]; T];
-        for part in 0..F::STEPS / run {
-            let mut sums = [[_mm256_setzero_si256(); 2]; T];
-            for i in 0..run {
-                let step = group * F::STEPS + part * run + i;
-                for t in 0..T {
-                    let x = _mm256_set1_epi32(spans[t].quants[step]);
-                    for half in 0..2 {
-                        sums[t][half] = I::dot(sums[t][half], panels[half].quants[step], x);
+        let mut sums = dots;
+        unroll!(i in [0, 1, 2, 3, 4, 5, 6, 7] if i < F::STEPS => {
+            let step = group * F::STEPS + i;
+            for t in 0..T {
+                let x = _mm256_set1_epi32(spans[t].quants[step]);
+                for half in 0..2 {
+                    let sum = I::dot(sums[t][half], panels[half].quants[step], x);
+                    sums[t][half] = sum;
+                    if (i + 1).is_multiple_of(run) {
+                        let wide = if I::WIDE { sum } else { _mm256_madd_epi16(sum, _mm256_set1_epi16(1)) };
+                        dots[t][half] = _mm256_add_epi32(dots[t][half], wide);
+                        sums[t][half] = _mm256_setzero_si256();
                     }
                 }
             }
-            for t in 0..T {
-                for half in 0..2 {
-                    let sum = sums[t][half];
-                    let sum = if I::WIDE { sum } else { _mm256_madd_epi16(sum, _mm256_set1_epi16(1)) };
-                    dots[t][half] = _mm256_add_epi32(dots[t][half], sum);
-                }
-            }
-        }
+        });
         for t in 0..T {
             let scale = _mm256_set1_ps(spans[t].scales[group * F::STEPS / 8]);
             let sum = _mm256_set1_ps(if F::STEPS == 8 { spans[t].sums[group] } else { spans[t].half_sums[group] });

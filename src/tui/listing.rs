@@ -1,0 +1,134 @@
+//! Code on screen: syntax colour underneath, doubt over it, and the cursor on top.
+
+use std::ops::Range;
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::Look;
+use super::text::{plain, span};
+use crate::code::{indent_of, words};
+use crate::session::Token;
+use crate::session::token::{text_of, with_offsets};
+
+const NUMBERS: [&str; 3] = ["¹", "²", "³"];
+
+/// A style for some bytes of a text, and perhaps a mark after them.
+pub struct Paint {
+    bytes: Range<usize>,
+    style: Style,
+    mark: Option<Span<'static>>,
+}
+
+/// A token without the white space around it, unless that is all there is.
+pub fn visible(at: usize, token: &Token) -> Range<usize> {
+    match token.text.trim() {
+        "" => at..at + token.text.len(),
+        text => {
+            let start = at + token.text.len() - token.text.trim_start().len();
+            start..start + text.len()
+        }
+    }
+}
+
+/// In order of position.
+pub fn doubts(look: &Look, tokens: &[Token], cursor: Option<usize>, suspicious: &[usize]) -> Vec<Paint> {
+    let paint = |(index, (at, token)): (usize, (usize, &Token))| {
+        let number = suspicious.iter().position(|&other| other == index).and_then(|rank| NUMBERS.get(rank));
+        // Doubt about spacing would put blocks of colour where there is nothing to read.
+        let mut style = if token.text.trim().is_empty() && number.is_none() { Style::default() } else { look.theme.doubt(token.doubt()) };
+        if cursor == Some(index) {
+            style = style.patch(look.theme.get("ui.cursor"));
+        }
+        let mut bytes = visible(at, token);
+        if token.text.starts_with('\n') && token.text.trim().is_empty() {
+            bytes.end = at + 1;
+        }
+        Paint { bytes, style, mark: number.map(|number| span(number, look.theme.get("doubt.number"))) }
+    };
+    with_offsets(tokens).enumerate().map(paint).filter(|paint| paint.style != Style::default() || paint.mark.is_some()).collect()
+}
+
+/// One line of code, which starts at byte `start` of the text that `paints` refer to.
+pub fn code_line(look: &Look, line: &str, start: usize, margin: usize, paints: &[Paint]) -> Vec<Span<'static>> {
+    let (runs, mut spans) = (look.highlighter.line(line), Vec::<Span>::new());
+    let mut paints = paints[paints.partition_point(|paint| paint.bytes.end <= start)..].iter().peekable();
+    // The line break is a cell too, so that the cursor can rest on it.
+    for (at, letter) in line.char_indices().chain([(line.len(), ' ')]).skip(margin.min(indent_of(line))) {
+        while paints.next_if(|paint| paint.bytes.end <= start + at).is_some() {}
+        let paint = paints.peek().filter(|paint| paint.bytes.contains(&(start + at)));
+        let syntax = runs.get(runs.partition_point(|(end, _)| *end <= at)).map_or(Style::default(), |(_, scope)| look.theme.get(scope));
+        let cell = span(letter.encode_utf8(&mut [0; 4]), paint.map_or(syntax, |paint| syntax.patch(paint.style)));
+        match spans.last_mut().filter(|last| last.style == cell.style) {
+            Some(last) => last.content.to_mut().push_str(&cell.content),
+            None if at == line.len() && paint.is_none() => {}
+            None => spans.push(cell),
+        }
+        spans.extend(paint.filter(|paint| paint.bytes.end == start + at + letter.len_utf8()).and_then(|paint| paint.mark.clone()));
+    }
+    spans
+}
+
+/// A line of a diff. `bytes` is its place in the new text, if it is there.
+pub struct Row {
+    pub line: Line<'static>,
+    pub bytes: Option<Range<usize>>,
+}
+
+pub struct Diff<'a> {
+    pub path: &'a str,
+    pub first_line: u32,
+    pub old: &'a str,
+    pub new: &'a [Token],
+    pub paints: Vec<Paint>,
+    /// For each old line, whether and how much the failing tests run it.
+    pub heat: &'a [f32],
+}
+
+impl Diff<'_> {
+    pub fn gutter(&self) -> usize {
+        (self.first_line as usize + self.old.lines().count()).to_string().len() + 3
+    }
+
+    pub fn rows(&self, look: &Look) -> Vec<Row> {
+        let (theme, text) = (&look.theme, text_of(self.new));
+        look.highlighter.request(self.path, &text);
+        let (old, new): (Vec<&str>, Vec<&str>) = (self.old.split_terminator('\n').collect(), text.split_terminator('\n').collect());
+        let (margin, digits) = (old.first().map_or(0, |line| indent_of(line)), self.gutter() - 3);
+        let number = |index: usize| span(format!("{:>digits$}", self.first_line as usize + index), theme.get("ui.faint"));
+        let (mut rows, mut start) = (Vec::new(), 0);
+        for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
+            let (same, counterpart) = (op.tag() == DiffTag::Equal, new.get(op.new_range().start).filter(|_| op.tag() == DiffTag::Replace));
+            for index in op.old_range().filter(|_| !same) {
+                let code = removed(look, &old[index][margin.min(indent_of(old[index]))..], counterpart.filter(|_| op.old_range().len() == 1));
+                rows.push(Row { line: Line::from_iter([number(index), span(" - ", theme.get("diff.removed"))].into_iter().chain(code)), bytes: None });
+            }
+            for (offset, index) in op.new_range().enumerate() {
+                let sign = match self.heat.get(op.old_range().start + offset) {
+                    _ if !same => span(" + ", theme.get("diff.added")),
+                    Some(&heat) if heat > 0.0 => span(if heat > 0.99 { " ● " } else { " · " }, theme.get("ui.faint")),
+                    _ => plain("   "),
+                };
+                let code = code_line(look, new[index], start, margin, &self.paints);
+                let end = start + new[index].len() + 1;
+                rows.push(Row { line: Line::from_iter([number(index), sign].into_iter().chain(code)), bytes: Some(start..end) });
+                start = end;
+            }
+        }
+        rows
+    }
+}
+
+/// A removed line, with the words marked that the line after it lacks.
+fn removed(look: &Look, line: &str, counterpart: Option<&&str>) -> Vec<Span<'static>> {
+    let style = look.theme.get("diff.removed");
+    let Some(counterpart) = counterpart else { return vec![span(line, style)] };
+    let (old, new): (Vec<&str>, Vec<&str>) = (words(line).collect(), words(counterpart).collect());
+    let part = |op: &similar::DiffOp| {
+        let text = old[op.old_range()].concat();
+        let kept = op.tag() == DiffTag::Equal || text.trim().is_empty();
+        span(text, if kept { style } else { style.patch(look.theme.get("diff.changed")) })
+    };
+    capture_diff_slices(Algorithm::Myers, &old, &new).iter().map(part).collect()
+}

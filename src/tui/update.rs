@@ -1,0 +1,239 @@
+//! What keys and clicks do, when no popup is open.
+
+use crossterm::event::{Event as Input, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+
+use super::app::{App, Effect, Pane, Target, is_stop};
+use super::keymap::Action;
+use super::listing::visible;
+use super::popup::{Popup, Purpose};
+use super::{Look, pages, panes};
+use crate::code::line_around;
+use crate::engine::Command;
+use crate::session::{Mark, Outcome, Question, Site};
+use crate::view;
+
+const PANES: [Pane; 4] = [Pane::Failure, Pane::Suspects, Pane::Questions, Pane::Patch];
+const PAGE: isize = 10;
+
+impl App {
+    pub fn input(&mut self, input: &Input, look: &Look) {
+        let action = match input {
+            Input::Key(key) if key.kind == KeyEventKind::Release => return,
+            Input::Key(key) => {
+                self.note = None;
+                look.keymap.action(*key)
+            }
+            Input::Mouse(MouseEvent { kind: MouseEventKind::ScrollDown, .. }) => Some(Action::Down),
+            Input::Mouse(MouseEvent { kind: MouseEventKind::ScrollUp, .. }) => Some(Action::Up),
+            _ => None,
+        };
+        match (action, self.popup.take(), input) {
+            (Some(action @ (Action::Interrupt | Action::Suspend)), popup, _) => {
+                self.popup = popup;
+                self.act(action, look);
+            }
+            (_, Some(popup), _) => self.popup = popup.input(self, input, action),
+            (_, _, Input::Mouse(mouse)) => self.mouse(mouse, action, look),
+            (Some(action), ..) => self.act(action, look),
+            _ => {}
+        }
+    }
+
+    fn mouse(&mut self, mouse: &MouseEvent, wheel: Option<Action>, look: &Look) {
+        let under: Vec<_> = self.view.targets.iter().filter(|(area, _)| area.contains((mouse.column, mouse.row).into())).cloned().collect();
+        for (area, target) in under.into_iter().filter(|_| wheel.is_some() || mouse.kind == MouseEventKind::Down(MouseButton::Left)) {
+            match (target, wheel) {
+                (Target::Pane(pane), _) => self.focus = pane,
+                (Target::Code(_), Some(wheel)) => return self.act(if wheel == Action::Down { Action::LineDown } else { Action::LineUp }, look),
+                (_, Some(_)) => {}
+                (Target::Item(pane, index), _) => self.select(pane, index),
+                (Target::Site(site), _) => {
+                    self.moved = true;
+                    self.show(site);
+                }
+                (Target::Code(bytes), _) => {
+                    self.moved = true;
+                    self.put_cursor((bytes.start + usize::from(mouse.column - area.x)).min(bytes.end - 1));
+                }
+                (Target::Key(action), _) => self.act(action, look),
+            }
+        }
+        wheel.inspect(|&wheel| self.act(wheel, look));
+    }
+
+    fn act(&mut self, action: Action, look: &Look) {
+        let pane = self.focus;
+        match action {
+            Action::Quit | Action::Interrupt => self.effects.push(Effect::Quit { interrupted: action == Action::Interrupt }),
+            Action::Suspend => self.effects.push(Effect::Suspend),
+            Action::Restart => self.effects.push(Effect::Restart(None)),
+            Action::Help => self.popup = Some(pages::help(look)),
+            Action::Failure => self.focus = Pane::Failure,
+            Action::Suspects => self.focus = Pane::Suspects,
+            Action::Questions => self.focus = Pane::Questions,
+            Action::Patch => self.focus = Pane::Patch,
+            Action::NextPane => self.focus = PANES[(pane as usize + 1) % 4],
+            Action::PreviousPane => self.focus = PANES[(pane as usize + 3) % 4],
+            Action::Zoom => self.zoomed = !self.zoomed,
+            Action::Back => self.zoomed = false,
+            Action::Down => self.step(1),
+            Action::Up => self.step(-1),
+            Action::LineDown | Action::PageDown if pane == Pane::Failure => self.view.failure_scroll += if action == Action::LineDown { 1 } else { 8 },
+            Action::LineUp | Action::PageUp if pane == Pane::Failure => {
+                self.view.failure_scroll = self.view.failure_scroll.saturating_sub(if action == Action::LineUp { 1 } else { 8 });
+            }
+            Action::PageDown => self.step(PAGE),
+            Action::PageUp => self.step(-PAGE),
+            Action::First => self.step(isize::MIN),
+            Action::Last => self.step(isize::MAX),
+            Action::Left | Action::Right | Action::LineDown | Action::LineUp | Action::NextDoubt => _ = self.move_cursor(action),
+            Action::Undo => self.send(Command::Undo),
+            Action::Pause => self.send(if self.session.stopped.is_some() { Command::Resume } else { Command::Pause }),
+            Action::Filter => self.hide_failed = !self.hide_failed,
+            Action::Best => self.next_best(),
+            Action::Hint => self.popup = Some(Popup::ask("A hint for the model", "", Purpose::Hint)),
+            Action::Add => self.popup = Some(Popup::ask("Your question", "", Purpose::Question(None))),
+            Action::Find => {
+                self.effects.extend(self.functions.is_none().then_some(Effect::ListFunctions));
+                self.popup = Some(Popup::finder(self));
+            }
+            Action::Output | Action::Confirm if pane == Pane::Failure || action == Action::Output && self.candidate().is_none() => self.popup = Some(pages::log(self, look)),
+            Action::Confirm if pane == Pane::Suspects => self.focus = Pane::Patch,
+            Action::Toggle | Action::Confirm | Action::Edit if pane == Pane::Questions => self.on_question(action),
+            Action::Toggle if pane == Pane::Failure => self.toggle_failure(),
+            Action::Toggle if pane == Pane::Patch => self.note = Some(format!("{} goes to the questions, which this key switches on and off", look.keymap.key(Action::Questions))),
+            Action::Prompt => self.popup = Some(pages::prompt(self, look)),
+            _ => match self.site() {
+                Some(site) => self.on_code(action, site, look),
+                None => self.note = Some("the tests are still running".into()),
+            },
+        }
+    }
+
+    fn on_code(&mut self, action: Action, site: Site, look: &Look) {
+        let mark = |wanted| Command::Mark(site.suspect, if self.session.suspects[site.suspect].mark == wanted { Mark::None } else { wanted });
+        match (action, site.parent) {
+            (Action::Toggle, _) => self.send(mark(Mark::Pinned)),
+            (Action::Dismiss, _) => self.send(mark(Mark::Dismissed)),
+            (Action::AskAgain, _) => self.send(Command::AskAgain(site.suspect)),
+            (Action::Edit, _) => self.effects.push(Effect::Edit(site)),
+            (Action::Branch | Action::Confirm | Action::Type, _) => {
+                (self.moved, self.focus) = (true, Pane::Patch);
+                self.popup = Popup::branch(self, action == Action::Type);
+            }
+            (_, None) => self.note = Some(format!("this is the code as it stands; choose a candidate with {}/{}", look.keymap.key(Action::Down), look.keymap.key(Action::Up))),
+            (Action::Accept, Some(_)) => self.accept(),
+            (Action::Reject, Some(id)) => self.send(Command::Reject(id)),
+            (Action::Continue, Some(id)) => {
+                self.note = Some(format!("the search goes on from #{id}"));
+                self.send(Command::ContinueFrom(id));
+            }
+            (Action::Output, Some(_)) => self.popup = self.candidate().map(|candidate| pages::output(candidate, look)),
+            (Action::Copy, Some(id)) => self.effects.push(Effect::Copy(id)),
+            (Action::Export, Some(id)) => self.effects.push(Effect::Export(id)),
+            (Action::Compare, Some(id)) => match self.marked.take() {
+                Some(other) if other != id => self.popup = Some(pages::compare(&self.session, other, id, look)),
+                Some(_) => {}
+                None => (self.marked, self.note) = (Some(id), Some(format!("#{id} is marked; press {} on another to compare", look.keymap.key(Action::Compare)))),
+            },
+            _ => {}
+        }
+    }
+
+    fn accept(&mut self) {
+        let Some(candidate) = self.candidate() else { return };
+        let (id, passes) = (candidate.id, candidate.is(Outcome::Passes));
+        let doubt = if passes { None } else { Some(format!("#{id} has not passed the tests ({}). Apply it anyway?", view::status(candidate))) };
+        self.moved = true;
+        match doubt {
+            Some(question) => self.popup = Some(Popup::Confirm { question, effect: Effect::Send(Command::Accept(id)) }),
+            None => self.send(Command::Accept(id)),
+        }
+    }
+
+    fn on_question(&mut self, action: Action) {
+        let (index, Some(question)) = (Some(self.question), self.session.questions.get(self.question)) else { return };
+        match action {
+            Action::Edit => self.popup = Some(Popup::ask("The question", &question.text, Purpose::Question(index))),
+            _ => self.send(Command::Question { index, question: Question { relevant: !question.relevant, by_user: true, ..question.clone() } }),
+        }
+    }
+
+    fn toggle_failure(&mut self) {
+        let targets = self.session.targets().len();
+        let chosen = self.failures().enumerate().filter(|(index, _)| (*index < targets) != (*index == self.failure));
+        let ids: Vec<String> = chosen.map(|(_, failure)| failure.id.clone()).collect();
+        if ids.is_empty() {
+            self.note = Some("that is the only failure left to repair".into());
+        } else {
+            let question = format!("Start again, to repair {}?", view::count(ids.len(), "failure"));
+            self.popup = Some(Popup::Confirm { question, effect: Effect::Restart(Some(ids)) });
+        }
+    }
+
+    fn next_best(&mut self) {
+        let ranked: Vec<Site> = self.session.passing().iter().map(|candidate| candidate.site()).collect();
+        let next = ranked.iter().position(|&site| Some(site) == self.site()).map_or(0, |rank| (rank + 1) % ranked.len());
+        (self.focus, self.moved) = (Pane::Patch, next > 0);
+        match ranked.get(next) {
+            Some(&site) => self.show(site),
+            None => {
+                self.note = Some("no patch passes yet; the selection follows the best again".into());
+                self.follow();
+            }
+        }
+    }
+
+    fn step(&mut self, by: isize) {
+        let moved = |index: usize, length: usize| index.saturating_add_signed(by).min(length.saturating_sub(1));
+        match self.focus {
+            Pane::Failure => self.select(Pane::Failure, moved(self.failure, self.failures().count())),
+            Pane::Questions => self.select(Pane::Questions, moved(self.question, self.session.questions.len())),
+            Pane::Suspects => {
+                let order = panes::suspect_order(&self.session);
+                let at = order.iter().position(|&id| self.site().is_some_and(|site| site.suspect == id)).unwrap_or(0);
+                order.get(moved(at, order.len())).inspect(|&&id| self.select(Pane::Suspects, id));
+            }
+            Pane::Patch => {
+                let tree = self.tree();
+                let at = tree.iter().position(|(site, _)| Some(*site) == self.site()).unwrap_or(0);
+                (self.moved, self.growing) = (true, None);
+                tree.get(moved(at, tree.len())).inspect(|(site, _)| self.show(*site));
+            }
+        }
+    }
+
+    fn select(&mut self, pane: Pane, index: usize) {
+        match pane {
+            Pane::Failure => (self.failure, self.view.failure_scroll) = (index, 0),
+            Pane::Questions => self.question = index,
+            Pane::Suspects | Pane::Patch => {
+                self.moved = true;
+                self.show(Site { suspect: index, parent: None });
+            }
+        }
+    }
+
+    fn move_cursor(&mut self, action: Action) -> Option<()> {
+        let shown = self.shown.as_mut()?;
+        (self.moved, self.focus) = (true, Pane::Patch);
+        let (tokens, cursor) = (&shown.tokens, shown.cursor);
+        match action {
+            Action::Right => shown.cursor = (cursor + 1..tokens.len()).find(|&index| is_stop(&tokens[index]))?,
+            Action::Left => shown.cursor = (0..cursor).rfind(|&index| is_stop(&tokens[index]))?,
+            Action::NextDoubt => {
+                let next = shown.suspicious.iter().position(|&index| index == cursor).map_or(0, |rank| rank + 1);
+                shown.cursor = *shown.suspicious.get(next).or(shown.suspicious.first())?;
+            }
+            _ => {
+                let (text, (bytes, token)) = (self.session.text(shown.site), shown.token()?);
+                let line = line_around(text, visible(bytes.start, token).start);
+                let above = text.get(..line.start)?.trim_end().len();
+                let target = if action == Action::LineDown { line.end + 1 } else { line_around(text, above).start };
+                let code = text.get(target..)?.trim_start();
+                self.put_cursor(Some(text.len() - code.len()).filter(|_| !code.is_empty())?);
+            }
+        }
+        Some(())
+    }
+}
