@@ -105,9 +105,14 @@ impl Options {
         if !user.trusted.iter().any(|trusted| dunce::canonicalize(trusted).is_ok_and(|trusted| trusted == root)) {
             let server = project.server.as_ref().filter(|_| self.server.is_none() && self.model.is_none());
             let model = project.model.as_ref().filter(|model| self.model.is_none() && !in_catalogue(model));
-            let asks = server.map(|url| format!("sends your code to {url}")).or(model.map(|model| format!("chooses the model {model}")));
+            let asks = server
+                .map(|url| format!("sends your code to {url}"))
+                .or(model.map(|model| format!("chooses the model {model}")));
             if let Some(asks) = asks {
-                let hint = format!("choose yourself with --server or --model, or add `trusted = [{root:?}]` to {}", user_file.display());
+                let hint = format!(
+                    "choose yourself with --server or --model, or add `trusted = [{root:?}]` to {}",
+                    user_file.display()
+                );
                 return Err(refuse(format!("this project's aprt.toml {asks}, which needs your consent"), hint));
             }
         }
@@ -116,14 +121,19 @@ impl Options {
 
     fn read(path: &Path) -> Result<Self> {
         let text = embedded::read_optional(path)?.unwrap_or_default();
-        toml::from_str(&text).or_refuse(path.display(), "correct that line; the keys are the long options of `aprt --help`")
+        toml::from_str(&text)
+            .or_refuse(path.display(), "correct that line; the keys are the long options of `aprt --help`")
     }
 
     /// Each option from `self`, or else from `other`.
     pub fn or(self, other: Self) -> Self {
         let either = |ours: Vec<String>, theirs| if ours.is_empty() { theirs } else { ours };
         // A model and a server are one choice: naming a model must never send code elsewhere.
-        let (model, server) = if self.model.is_some() || self.server.is_some() { (self.model, self.server) } else { (other.model, other.server) };
+        let (model, server) = if self.model.is_some() || self.server.is_some() {
+            (self.model, self.server)
+        } else {
+            (other.model, other.server)
+        };
         Options {
             model,
             server,
@@ -156,11 +166,17 @@ impl Options {
         ];
         for (name, value, most) in numbers {
             if let Some(value) = value.filter(|&value| !(value > 0.0 && value <= most)) {
-                return Err(refuse(format!("{name} cannot be {value}"), format!("give a number above 0 and up to {most}")));
+                return Err(refuse(
+                    format!("{name} cannot be {value}"),
+                    format!("give a number above 0 and up to {most}"),
+                ));
             }
         }
         if self.server.as_ref().is_some_and(|url| url.contains(['@', '?'])) {
-            return Err(refuse("the server's URL holds credentials or a query, which would be logged", "put the key in APRT_API_KEY"));
+            return Err(refuse(
+                "the server's URL holds credentials or a query, which would be logged",
+                "put the key in APRT_API_KEY",
+            ));
         }
         Ok(self)
     }
@@ -176,6 +192,7 @@ impl Options {
     }
 
     pub fn jobs(&self) -> usize {
-        self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 4).clamp(1, 4)))
+        self.jobs
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 4).clamp(1, 4)))
     }
 }

@@ -14,7 +14,8 @@ pub fn read_optional(path: &Path) -> Result<Option<String>> {
     match std::fs::read_to_string(path) {
         Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        Err(error) => Err(error).or_refuse(format!("cannot read {}", path.display()), "make it a readable file in UTF-8, or remove it"),
+        Err(error) => Err(error)
+            .or_refuse(format!("cannot read {}", path.display()), "make it a readable file in UTF-8, or remove it"),
     }
 }
 

@@ -15,7 +15,12 @@ pub fn home() -> PathBuf {
 
 /// `APRT_HOME` moves all three folders under one.
 fn folder(name: &str, usual: fn(&ProjectDirs) -> &Path) -> PathBuf {
-    let usual = || ProjectDirs::from("", "", "aprt").map_or_else(|| home().join(".aprt").join(name), |dirs| usual(&dirs).into());
+    if cfg!(test) {
+        return std::env::temp_dir().join("aprt-unit-tests").join(name);
+    }
+    let usual = || {
+        ProjectDirs::from("", "", "aprt").map_or_else(|| home().join(".aprt").join(name), |dirs| usual(&dirs).into())
+    };
     variable("APRT_HOME").and_then(|home| std::path::absolute(home.join(name)).ok()).unwrap_or_else(usual)
 }
 

@@ -60,24 +60,40 @@ pub struct Prompts(Environment<'static>);
 impl Prompts {
     pub fn load() -> Result<Self> {
         let mut environment = Environment::new();
-        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+        environment.set_syntax(
+            SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?,
+        );
         environment.set_fuel(Some(1_000_000));
-        for (name, built_in) in templates!("failure", "questions", "code", "write", "rewrite", "ask", "relevance", "choose") {
+        for (name, built_in) in
+            templates!("failure", "questions", "code", "write", "rewrite", "ask", "relevance", "choose")
+        {
             let source = embedded::overridable(&format!("prompts/{name}.jinja"), built_in)?;
-            environment.add_template_owned(name, source).or_refuse(format!("the prompt {name}.jinja is wrong"), HINT)?;
+            environment
+                .add_template_owned(name, source)
+                .or_refuse(format!("the prompt {name}.jinja is wrong"), HINT)?;
         }
         Ok(Prompts(environment))
     }
 
     pub fn render(&self, name: &str, variables: &Variables, opening: &str) -> Result<Prompt> {
-        let user = self.0.get_template(name)?.render(Serde(variables)).or_refuse(format!("the prompt {name}.jinja is wrong"), HINT)?;
+        let user = self
+            .0
+            .get_template(name)?
+            .render(Serde(variables))
+            .or_refuse(format!("the prompt {name}.jinja is wrong"), HINT)?;
         Ok(Prompt { system: "You are an expert programmer.".into(), user: user.trim().into(), opening: opening.into() })
     }
 }
 
 pub fn brief_message(failure: &Failure) -> String {
-    let noise = |line: &&str| line.trim().is_empty() || line.trim_start().starts_with(['?', '^']) || line.contains("Use -v") || line.contains("use '-vv'");
-    let lines = failure.message.lines().filter(|line| !noise(line)).take(8).map(|line| cut_middle(line, MESSAGE_BYTES / 2));
+    let noise = |line: &&str| {
+        line.trim().is_empty()
+            || line.trim_start().starts_with(['?', '^'])
+            || line.contains("Use -v")
+            || line.contains("use '-vv'")
+    };
+    let lines =
+        failure.message.lines().filter(|line| !noise(line)).take(8).map(|line| cut_middle(line, MESSAGE_BYTES / 2));
     cut_middle(&lines.collect::<Vec<_>>().join("\n"), MESSAGE_BYTES)
 }
 
@@ -85,13 +101,18 @@ pub fn brief_message(failure: &Failure) -> String {
 fn test_excerpt(failure: &Failure) -> String {
     let Some(source) = &failure.source else { return String::new() };
     let margin = source.text.lines().filter(|line| !line.trim().is_empty()).map(indent_of).min().unwrap_or(0);
-    let lines: Vec<String> = source.text.lines().map(|line| cut_middle(line.get(margin..).unwrap_or_default(), 200)).collect();
+    let lines: Vec<String> =
+        source.text.lines().map(|line| cut_middle(line.get(margin..).unwrap_or_default(), 200)).collect();
     let Some(last) = lines.len().checked_sub(1) else { return String::new() };
     let failing = failure.failing_line().map_or(0, |line| (line - source.line) as usize).min(last);
     let (mut from, mut to, mut size) = (failing, failing, lines[failing].len());
     for step in 0..3 * lines.len() {
         let backwards = from > 0 && (step % 3 != 0 || to == last);
-        let Some(next) = lines.get(if backwards { from - 1 } else { to + 1 }).filter(|next| size + next.len() <= TEST_BYTES) else { break };
+        let Some(next) =
+            lines.get(if backwards { from - 1 } else { to + 1 }).filter(|next| size + next.len() <= TEST_BYTES)
+        else {
+            break;
+        };
         size += next.len() + 1;
         if backwards { from -= 1 } else { to += 1 }
     }
@@ -109,8 +130,15 @@ mod tests {
     fn a_long_test_keeps_its_name_and_its_failing_line() {
         let body: String = (0..200).map(|i| format!("        assert f({i}) == {i}\n")).collect();
         let source = Some(Excerpt { file: "t.py".into(), line: 10, text: format!("    def test_f(self):\n{body}") });
-        let excerpt = test_excerpt(&Failure { source, frames: vec![Frame { file: "t.py".into(), line: 111 }], ..Failure::default() });
-        assert!(excerpt.starts_with("def test_f(self):\n    ...\n") && excerpt.contains("    assert f(100) == 100\n"), "{excerpt}");
+        let excerpt = test_excerpt(&Failure {
+            source,
+            frames: vec![Frame { file: "t.py".into(), line: 111 }],
+            ..Failure::default()
+        });
+        assert!(
+            excerpt.starts_with("def test_f(self):\n    ...\n") && excerpt.contains("    assert f(100) == 100\n"),
+            "{excerpt}"
+        );
         assert!(excerpt.len() < TEST_BYTES + 50);
     }
 }

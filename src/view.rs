@@ -24,7 +24,8 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn baseline(session: &Session) -> Option<String> {
     let baseline = session.baseline.as_ref()?;
-    let others = if baseline.others.is_empty() { String::new() } else { format!(" (and {} left out)", baseline.others.len()) };
+    let others =
+        if baseline.others.is_empty() { String::new() } else { format!(" (and {} left out)", baseline.others.len()) };
     Some(match (baseline.runner.as_str(), baseline.targets.len()) {
         ("command", 0) => "the test command passes".into(),
         ("command", _) => "the test command fails".into(),
@@ -66,12 +67,18 @@ pub fn stop(why: Stop) -> &'static str {
 pub fn change(session: &Session, candidate: &Candidate) -> (u32, String) {
     let (old, new) = (session.text(candidate.proposal.site), &candidate.text);
     let start: usize = words(old).zip(words(new)).take_while(|(old, new)| old == new).map(|(word, _)| word.len()).sum();
-    let line = session.suspects[candidate.proposal.site.suspect].function.line + old[..start].matches('\n').count() as u32;
+    let line =
+        session.suspects[candidate.proposal.site.suspect].function.line + old[..start].matches('\n').count() as u32;
     // A whole new line reads better than whatever it happens not to share with the next.
-    let start = if old.lines().count() == new.lines().count() || old[start..].starts_with('\n') { start } else { line_around(old, start).start };
+    let start = if old.lines().count() == new.lines().count() || old[start..].starts_with('\n') {
+        start
+    } else {
+        line_around(old, start).start
+    };
     let [old, new] = [old, new].map(|text| words(&text[start..]).collect::<Vec<_>>());
     let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-    let [old, new] = [old, new].map(|words| words[..words.len() - tail].concat().split_whitespace().collect::<Vec<_>>().join(" "));
+    let [old, new] =
+        [old, new].map(|words| words[..words.len() - tail].concat().split_whitespace().collect::<Vec<_>>().join(" "));
     let text = match (old.is_empty(), new.is_empty()) {
         (true, true) => "indentation".into(),
         (true, false) => format!("+ {new}"),
@@ -92,7 +99,9 @@ pub async fn interrupted() {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
-        if let [Ok(mut interrupt), Ok(mut terminate), Ok(mut hangup)] = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal) {
+        if let [Ok(mut interrupt), Ok(mut terminate), Ok(mut hangup)] =
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
+        {
             tokio::select! { _ = interrupt.recv() => return, _ = terminate.recv() => return, _ = hangup.recv() => return }
         }
     }

@@ -26,7 +26,10 @@ pub fn lay_out(language: Option<&str>) -> Result<Project> {
         for (path, text) in *files {
             let path = root.join(path.trim_end_matches(".in"));
             let written = fs::create_dir_all(path.parent().unwrap_or(&root)).and_then(|()| fs::write(&path, text));
-            written.or_refuse(format!("cannot write {}", path.display()), "set APRT_HOME to a folder that you can write")?;
+            written.or_refuse(
+                format!("cannot write {}", path.display()),
+                "set APRT_HOME to a folder that you can write",
+            )?;
         }
         let project = Project { root: dunce::canonicalize(root)?, folder: Default::default() };
         match Suite::detect(&project.root, &project.folder, &[]) {
@@ -38,7 +41,10 @@ pub fn lay_out(language: Option<&str>) -> Result<Project> {
             Err(_) => {}
         }
     }
-    Err(refuse("the demo needs pytest or cargo, and neither is here", "install one of them, for instance with `pip install pytest`"))
+    Err(refuse(
+        "the demo needs pytest or cargo, and neither is here",
+        "install one of them, for instance with `pip install pytest`",
+    ))
 }
 
 pub fn clean() {

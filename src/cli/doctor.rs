@@ -42,7 +42,9 @@ pub fn run(job: &Job, output: &Output) -> Result<Exit> {
 
 fn tests(job: &Job) -> Finding {
     let suite = job.suite()?;
-    let advice = (suite.name() != "pytest").then(|| "there is no coverage for this runner, so suspects come from the stack, names and recent changes".into());
+    let advice = (suite.name() != "pytest").then(|| {
+        "there is no coverage for this runner, so suspects come from the stack, names and recent changes".into()
+    });
     Ok((format!("{}: {}", suite.name(), suite.command.join(" ")), advice))
 }
 
@@ -51,12 +53,20 @@ fn model(job: &Job) -> Finding {
         Some(url) => Source::Server(url.clone()),
         None => match model::wanted(&job.options)?.ready(&Shelf::from_environment()) {
             Some(ready) => Source::File(ready),
-            None => return Ok(("not on this machine yet".into(), Some("`aprt models pull` fetches it; so does the first run, after asking".into()))),
+            None => {
+                return Ok((
+                    "not on this machine yet".into(),
+                    Some("`aprt models pull` fetches it; so does the first run, after asking".into()),
+                ));
+            }
         },
     };
     let loaded = source.load(&job.options, Default::default())?;
     Ok(match source {
         Source::File(ready) => (format!("{} ({})", ready.name, ready.path.display()), None),
-        Source::Server(url) => (format!("{} on {} at {url}", loaded.info.name, loaded.info.device), loaded.notes.into_iter().reduce(|all, note| format!("{all}; {note}"))),
+        Source::Server(url) => (
+            format!("{} on {} at {url}", loaded.info.name, loaded.info.device),
+            loaded.notes.into_iter().reduce(|all, note| format!("{all}; {note}")),
+        ),
     })
 }

@@ -24,7 +24,8 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
             output.event(&record);
             report(&session, &record.event, mode);
             // A patch that has come as far as the whole suite gets its verdict, time or no time.
-            let confirming = session.best().is_none() && session.pending().any(|candidate| candidate.status == Status::Testing(Stage::Suite));
+            let confirming = session.best().is_none()
+                && session.pending().any(|candidate| candidate.status == Status::Testing(Stage::Suite));
             if session.error.is_some() || session.accepted.is_some() {
                 return Ok(false);
             }
@@ -41,7 +42,10 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
     drop(engine);
 
     if interrupted {
-        output.failed(&session, &Refusal { cause: "interrupted".into(), hint: "`aprt resume` reopens the session".into() });
+        output.failed(
+            &session,
+            &Refusal { cause: "interrupted".into(), hint: "`aprt resume` reopens the session".into() },
+        );
         return Ok(Exit::Interrupted);
     }
     Ok(match (&session.error, session.stopped, patch) {
@@ -60,11 +64,22 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
             Exit::Done
         }
         (_, why, None) => {
-            tell(&format!("no patch passes the tests: {} after {}", why.map_or("stopped", view::stop), count(session.tested(), "candidate")));
+            tell(&format!(
+                "no patch passes the tests: {} after {}",
+                why.map_or("stopped", view::stop),
+                count(session.tested(), "candidate")
+            ));
             if let Some(partial) = session.best_partial() {
-                tell(&format!("#{} {} of {}", partial.id, view::status(partial), count(session.targets().len(), "failing test")));
+                tell(&format!(
+                    "#{} {} of {}",
+                    partial.id,
+                    view::status(partial),
+                    count(session.targets().len(), "failing test")
+                ));
             }
-            tell("hint: name the place with --at, give a --hint, raise --time-limit, or go on by hand with `aprt resume`");
+            tell(
+                "hint: name the place with --at, give a --hint, raise --time-limit, or go on by hand with `aprt resume`",
+            );
             output.result(&session, "not_fixed", json!({}));
             Exit::NoPatch
         }
@@ -73,12 +88,18 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
 
 fn found(session: &Session, patch: &[u8], output: &Output) -> Exit {
     session.best().into_iter().flat_map(|best| &best.warnings).for_each(|warning| tell(&format!("warning: {warning}")));
-    let next = if session.accepted.is_some() { "applied; `aprt undo` takes it back" } else { "your files are unchanged; pipe it to `git apply`, or accept it in `aprt resume`" };
+    let next = if session.accepted.is_some() {
+        "applied; `aprt undo` takes it back"
+    } else {
+        "your files are unchanged; pipe it to `git apply`, or accept it in `aprt resume`"
+    };
     tell(&format!("this patch passes the tests ({} tested, {:.1} s); {next}", session.tested(), session.seconds));
     let text = String::from_utf8_lossy(patch);
     let mut session = session.clone();
     if text.as_bytes() != patch {
-        session.warnings.push("the file is not UTF-8, so JSON cannot hold the exact patch; use --apply, or the plain output".into());
+        session.warnings.push(
+            "the file is not UTF-8, so JSON cannot hold the exact patch; use --apply, or the plain output".into(),
+        );
     }
     output.result(&session, "fixed", json!({"patch": text}));
     match (output.is_for_scripts(), std::io::stdout().is_terminal()) {
@@ -102,16 +123,28 @@ fn report(session: &Session, event: &Event, mode: Mode) {
         Event::Reproduced { baseline } => {
             tell(&view::baseline(session).unwrap_or_default());
             for failure in baseline.targets.iter().take(5) {
-                tell(&format!("  {}: {}", failure.id, cut_middle(failure.message.lines().next().unwrap_or_default(), 160)));
+                tell(&format!(
+                    "  {}: {}",
+                    failure.id,
+                    cut_middle(failure.message.lines().next().unwrap_or_default(), 160)
+                ));
             }
         }
         Event::ModelLoaded { model } => tell(&format!("model: {} on {}", model.name, model.device)),
-        Event::Prompted { .. } if session.exchanges.len() == 1 && mode == Mode::Fix => tell(&format!("suspects:\n{}", suspects(session, 3).trim_end())),
+        Event::Prompted { .. } if session.exchanges.len() == 1 && mode == Mode::Fix => {
+            tell(&format!("suspects:\n{}", suspects(session, 3).trim_end()))
+        }
         Event::Judged { candidate, .. } => {
             if let Some(candidate) = session.candidate(*candidate) {
-                let ((line, change), function) = (view::change(session, candidate), &session.suspects[candidate.proposal.site.suspect].function);
+                let ((line, change), function) =
+                    (view::change(session, candidate), &session.suspects[candidate.proposal.site.suspect].function);
                 let change: String = change.chars().take(60).collect();
-                tell(&format!("{:>5} {:<12} {}:{line}  {change}", format!("#{}", candidate.id), view::status(candidate), function.name));
+                tell(&format!(
+                    "{:>5} {:<12} {}:{line}  {change}",
+                    format!("#{}", candidate.id),
+                    view::status(candidate),
+                    function.name
+                ));
             }
         }
         Event::Warned { text } => tell(&format!("warning: {text}")),

@@ -30,7 +30,10 @@ pub fn main() -> ExitCode {
     error::on_panic(tui::restore_terminal);
     let args = match Args::try_parse() {
         Ok(args) => args,
-        Err(error) if error.use_stderr() && std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json") => {
+        Err(error)
+            if error.use_stderr()
+                && std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json") =>
+        {
             let cause = error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned();
             return Output::new(true, false).fail(&refuse(cause, "see `aprt --help`")).into();
         }
@@ -41,30 +44,53 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -> Result<Exit> {
-    let here = || Project::around(&std::env::current_dir().or_refuse("cannot open the current folder", "change to your project's folder")?);
+    let here = || {
+        Project::around(
+            &std::env::current_dir().or_refuse("cannot open the current folder", "change to your project's folder")?,
+        )
+    };
     let job = |project: Project, command, mode| {
-        let in_catalogue = |name: &str| model::catalogue::entries().is_ok_and(|entries| entries.iter().any(|entry| entry.name == name));
+        let in_catalogue = |name: &str| {
+            model::catalogue::entries().is_ok_and(|entries| entries.iter().any(|entry| entry.name == name))
+        };
         let options = Options { command, ..options.clone() }.complete(&project.root, in_catalogue)?;
         anyhow::Ok(Job { project, options, mode, model: None })
     };
     match action {
         None => interface(job(here()?, tests.command, Mode::Interactive)?, None, yes, watch, output),
-        Some(Action::Fix { apply, tests }) => headless::run(with_model(job(here()?, tests.command, Mode::Fix)?, yes, false)?, apply, output),
+        Some(Action::Fix { apply, tests }) => {
+            headless::run(with_model(job(here()?, tests.command, Mode::Fix)?, yes, false)?, apply, output)
+        }
         Some(Action::Locate { no_model, tests }) => {
             let job = job(here()?, tests.command, Mode::Locate)?;
             headless::run(if no_model { job } else { with_model(job, yes, false)? }, false, output)
         }
         Some(Action::Demo { headless, language }) => {
-            let job = job(demo::lay_out(language.as_deref())?, Vec::new(), if headless { Mode::Fix } else { Mode::Interactive })?;
-            if headless { headless::run(with_model(job, yes, false)?, false, output) } else { interface(job, None, yes, watch, output) }
+            let job = job(
+                demo::lay_out(language.as_deref())?,
+                Vec::new(),
+                if headless { Mode::Fix } else { Mode::Interactive },
+            )?;
+            if headless {
+                headless::run(with_model(job, yes, false)?, false, output)
+            } else {
+                interface(job, None, yes, watch, output)
+            }
         }
         Some(Action::Resume) => {
             let project = here()?;
             let (log, records) = Log::latest(&project.root)?;
-            let Some(Event::Started { folder, options: saved, .. }) = records.first().map(|record| record.event.clone()) else {
+            let Some(Event::Started { folder, options: saved, .. }) =
+                records.first().map(|record| record.event.clone())
+            else {
                 return Err(refuse("the last session's log has lost its start", "start a new session with `aprt`"));
             };
-            let job = Job { project: Project { folder, ..project }, options: options.or(*saved).checked()?, mode: Mode::Interactive, model: None };
+            let job = Job {
+                project: Project { folder, ..project },
+                options: options.or(*saved).checked()?,
+                mode: Mode::Interactive,
+                model: None,
+            };
             interface(job, Some((log, records)), yes, watch, output)
         }
         Some(Action::Undo) => {
@@ -72,12 +98,17 @@ fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -
             output.done(&format!("restored {}", files.join(", ")), json!({"files": files}))
         }
         Some(Action::Doctor { tests }) => doctor::run(&job(here()?, tests.command, Mode::Locate)?, output),
-        Some(Action::Models(action)) => models::run(action, job(here()?, Vec::new(), Mode::Locate)?.options, yes, output),
+        Some(Action::Models(action)) => {
+            models::run(action, job(here()?, Vec::new(), Mode::Locate)?.options, yes, output)
+        }
         Some(Action::Clean) => {
             let before = testing::usage();
             let (copies, bytes) = (testing::clean(), before.saturating_sub(testing::usage()));
             demo::clean();
-            output.done(&format!("removed {} ({})", view::count(copies, "scratch folder"), DecimalBytes(bytes)), json!({"copies": copies, "bytes": bytes}))
+            output.done(
+                &format!("removed {} ({})", view::count(copies, "scratch folder"), DecimalBytes(bytes)),
+                json!({"copies": copies, "bytes": bytes}),
+            )
         }
         Some(Action::Completions { shell }) => {
             let mut script = Vec::new();
@@ -90,7 +121,10 @@ fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -
 
 fn interface(job: Job, saved: Option<(Log, Vec<Record>)>, yes: bool, watch: bool, output: &Output) -> Result<Exit> {
     if !std::io::stdout().is_terminal() || !std::io::stdin().is_terminal() || output.is_for_scripts() {
-        return Err(refuse("the interface needs a terminal", "use `aprt fix`, which prints the patch (or `aprt demo --headless`)"));
+        return Err(refuse(
+            "the interface needs a terminal",
+            "use `aprt fix`, which prints the patch (or `aprt demo --headless`)",
+        ));
     }
     let setup = tui::Setup::load(&job.options)?;
     let ending = tui::run(with_model(job, yes, watch || saved.is_some())?, saved, setup, watch)?;

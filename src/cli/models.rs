@@ -34,24 +34,34 @@ impl Dialogue for Terminal {
         write!(std::io::stderr(), "May aprt {question}? [Y/n] ")?;
         let mut answer = String::new();
         let answered = std::io::stdin().read_line(&mut answer)? > 0;
-        if answered && ["", "y", "yes"].contains(&&*answer.trim().to_lowercase()) { Ok(()) } else { Err(refuse("nothing was downloaded", hint)) }
+        if answered && ["", "y", "yes"].contains(&&*answer.trim().to_lowercase()) {
+            Ok(())
+        } else {
+            Err(refuse("nothing was downloaded", hint))
+        }
     }
 }
 
 pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Result<Exit> {
     let shelf = Shelf::from_environment();
-    let wanted = |name: Option<String>| model::wanted(&Options { model: name.or(options.model.clone()), ..options.clone() });
+    let wanted =
+        |name: Option<String>| model::wanted(&Options { model: name.or(options.model.clone()), ..options.clone() });
     let mut figures = Map::new();
     let mut record = |name: &str, value: f64| {
         let value = (value * 100.0).round() / 100.0;
-        (if output.json { tell } else { |line: &str| super::output::print(format!("{line}\n").as_bytes()) })(&format!("{name:<26}{value:>9}"));
+        (if output.json { tell } else { |line: &str| super::output::print(format!("{line}\n").as_bytes()) })(&format!(
+            "{name:<26}{value:>9}"
+        ));
         figures.insert(name.into(), value.into());
     };
     match action {
         Models::List => return list(&shelf, output),
         Models::Pull { name } => {
             let ready = wanted(name)?.fetch(&shelf, &mut Terminal { yes })?;
-            return output.done(&format!("{} is ready: {}", ready.name, ready.path.display()), json!({"name": ready.name, "path": ready.path.to_string_lossy()}));
+            return output.done(
+                &format!("{} is ready: {}", ready.name, ready.path.display()),
+                json!({"name": ready.name, "path": ready.path.to_string_lossy()}),
+            );
         }
         Models::Remove { name } => {
             let bytes = match wanted(Some(name.clone()))? {
@@ -60,12 +70,19 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
                 Wanted::File(_) => 0,
             };
             if bytes == 0 {
-                return Err(refuse(format!("aprt has downloaded or made nothing for {name}"), "files that you or another tool put there are yours to delete"));
+                return Err(refuse(
+                    format!("aprt has downloaded or made nothing for {name}"),
+                    "files that you or another tool put there are yours to delete",
+                ));
             }
             return output.done(&format!("removed {name} ({})", DecimalBytes(bytes)), json!({"bytes": bytes}));
         }
-        Models::Bench { name, rewrite } => model::bench::run(&wanted(name)?.fetch(&shelf, &mut Terminal { yes })?, &options, rewrite, &mut record)?,
-        Models::Check { layers } => tell(&format!("{} agrees with the CPU's kernels", model::check::run(&options, layers.into(), &mut record)?)),
+        Models::Bench { name, rewrite } => {
+            model::bench::run(&wanted(name)?.fetch(&shelf, &mut Terminal { yes })?, &options, rewrite, &mut record)?
+        }
+        Models::Check { layers } => {
+            tell(&format!("{} agrees with the CPU's kernels", model::check::run(&options, layers.into(), &mut record)?))
+        }
     }
     if output.json {
         super::output::print(format!("{}\n", Json::Object(figures)).as_bytes());
@@ -74,11 +91,17 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
 }
 
 fn list(shelf: &Shelf, output: &Output) -> Result<Exit> {
-    let (mut lines, mut models) = (vec![format!("{:<20} {:>8}  {:<11} {:<6} source", "name", "download", "licence", "ready")], Vec::new());
+    let (mut lines, mut models) =
+        (vec![format!("{:<20} {:>8}  {:<11} {:<6} source", "name", "download", "licence", "ready")], Vec::new());
     for entry in catalogue::entries()? {
         let (path, licence) = (shelf.find(&entry), entry.licence.as_deref().unwrap_or("?"));
         let ready = if path.is_some() { "yes" } else { "no" };
-        lines.push(format!("{:<20} {:>5.1} GB  {licence:<11} {ready:<6} {}", entry.name, entry.megabytes as f64 / 1e3, entry.repo));
+        lines.push(format!(
+            "{:<20} {:>5.1} GB  {licence:<11} {ready:<6} {}",
+            entry.name,
+            entry.megabytes as f64 / 1e3,
+            entry.repo
+        ));
         models.push(json!({"name": entry.name, "repo": entry.repo, "megabytes": entry.megabytes, "licence": entry.licence, "path": path.map(|path| path.display().to_string())}));
     }
     output.done(&lines.join("\n"), json!({"models": models}))

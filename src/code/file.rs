@@ -102,8 +102,12 @@ impl File {
         let Some(index) = functions.iter().position(|other| other.line == function.line) else { return String::new() };
         // A long list is cut to what the function mentions.
         let short = imports.iter().map(String::len).sum::<usize>() <= 160;
-        let mentioned: Vec<&str> = super::identifiers(&function.text).filter(|word| !matches!(*word, "import" | "from" | "as" | "use")).collect();
-        let wanted = |import: &&String| short || import.len() <= 100 && super::identifiers(import).any(|word| mentioned.contains(&word));
+        let mentioned: Vec<&str> = super::identifiers(&function.text)
+            .filter(|word| !matches!(*word, "import" | "from" | "as" | "use"))
+            .collect();
+        let wanted = |import: &&String| {
+            short || import.len() <= 100 && super::identifiers(import).any(|word| mentioned.contains(&word))
+        };
         let imports: String = imports.iter().filter(wanted).take(6).map(|import| format!("{import}\n")).collect();
         format!("{imports}{}{}", if imports.is_empty() { "" } else { "\n" }, headers[index])
     }
@@ -125,7 +129,8 @@ impl File {
                 match (self.language.role)(node, text) {
                     Role::Function { name, test, .. } => {
                         let end = (line_around(text, node.end_byte().saturating_sub(1)).end + 1).min(text.len());
-                        let names: Vec<&str> = scopes.iter().filter_map(|scope| scope.name).chain([text_of(name, text)]).collect();
+                        let names: Vec<&str> =
+                            scopes.iter().filter_map(|scope| scope.name).chain([text_of(name, text)]).collect();
                         outline.headers.push(scopes.iter().map(|scope| format!("{}\n", scope.header)).collect());
                         outline.functions.push(Function {
                             file: self.path.clone(),
@@ -136,8 +141,15 @@ impl File {
                         });
                         return false;
                     }
-                    Role::Scope { name, test } => scopes.push(Scope { depth, name: name.map(|name| text_of(name, text)), header: &text[first_line()], test }),
-                    Role::Import if indent_of(&text[first_line()]) == 0 => outline.imports.push(text_of(node, text).into()),
+                    Role::Scope { name, test } => scopes.push(Scope {
+                        depth,
+                        name: name.map(|name| text_of(name, text)),
+                        header: &text[first_line()],
+                        test,
+                    }),
+                    Role::Import if indent_of(&text[first_line()]) == 0 => {
+                        outline.imports.push(text_of(node, text).into())
+                    }
                     Role::Import | Role::Other => {}
                 }
                 true
@@ -148,16 +160,20 @@ impl File {
 
     /// Where `function` is now: its very text nearest to its old line, or else its name.
     pub fn find(&self, function: &Function) -> Option<Range<usize>> {
-        let starts: Vec<usize> = std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        let span = |line: u32, text: &str| starts.get(line.checked_sub(1)? as usize).map(|&start| start..start + text.len());
-        let unmoved = span(function.line, &function.text).filter(|span| self.text.get(span.clone()) == Some(&function.text));
+        let starts: Vec<usize> =
+            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let span =
+            |line: u32, text: &str| starts.get(line.checked_sub(1)? as usize).map(|&start| start..start + text.len());
+        let unmoved =
+            span(function.line, &function.text).filter(|span| self.text.get(span.clone()) == Some(&function.text));
         unmoved.or_else(|| {
             if function.is_module() {
                 let mut found = self.text.match_indices(&function.text).filter(|(at, _)| starts.contains(at));
                 return found.next().filter(|_| found.next().is_none()).map(|(at, text)| at..at + text.len());
             }
             let namesakes = self.functions().iter().filter(|other| other.name == function.name);
-            let nearest = namesakes.min_by_key(|other| (other.text != function.text, other.line.abs_diff(function.line)))?;
+            let nearest =
+                namesakes.min_by_key(|other| (other.text != function.text, other.line.abs_diff(function.line)))?;
             span(nearest.line, &nearest.text)
         })
     }

@@ -9,9 +9,16 @@ use super::{python, rust};
 
 /// What a node of the syntax tree is to the outline of a file.
 pub enum Role<'tree> {
-    Function { name: Node<'tree>, body: Node<'tree>, test: bool },
+    Function {
+        name: Node<'tree>,
+        body: Node<'tree>,
+        test: bool,
+    },
     /// A class, impl block or module. A name qualifies the functions inside.
-    Scope { name: Option<Node<'tree>>, test: bool },
+    Scope {
+        name: Option<Node<'tree>>,
+        test: bool,
+    },
     Import,
     Other,
 }
@@ -60,12 +67,16 @@ impl Language {
 
     pub fn is_test_path(&self, path: &str) -> bool {
         let mut parts = path.rsplit('/');
-        parts.next().is_some_and(self.is_test_name) || parts.any(|folder| matches!(folder, "test" | "tests" | "testdata"))
+        parts.next().is_some_and(self.is_test_name)
+            || parts.any(|folder| matches!(folder, "test" | "tests" | "testdata"))
     }
 
     /// The names that a text seems to define, found without parsing it.
     pub fn definitions<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
-        self.definers.iter().flat_map(move |keyword| text.split(keyword).skip(1)).filter_map(|rest| super::identifiers(rest).next())
+        self.definers
+            .iter()
+            .flat_map(move |keyword| text.split(keyword).skip(1))
+            .filter_map(|rest| super::identifiers(rest).next())
     }
 
     pub(super) fn parse(&self, text: &str) -> Option<Tree> {
@@ -75,7 +86,8 @@ impl Language {
     }
 
     pub fn syntax(&self, text: &str) -> Syntax {
-        let mut syntax = Syntax { fingerprint: 0, errors: 0, name: None, body: 0, prose: Vec::new(), literals: Vec::new() };
+        let mut syntax =
+            Syntax { fingerprint: 0, errors: 0, name: None, body: 0, prose: Vec::new(), literals: Vec::new() };
         let Some(tree) = self.parse(text) else { return Syntax { errors: 1, ..syntax } };
         let mut hasher = DefaultHasher::new();
         walk(tree.root_node(), |node, depth| {
@@ -102,7 +114,10 @@ impl Language {
             && let Role::Function { name, body, .. } = (self.role)(only, text)
         {
             syntax.name = Some(text_of(name, text).into());
-            let first = children(body).into_iter().find(|node| !(self.is_prose)(*node)).map_or(body.end_byte(), |node| node.start_byte());
+            let first = children(body)
+                .into_iter()
+                .find(|node| !(self.is_prose)(*node))
+                .map_or(body.end_byte(), |node| node.start_byte());
             let line = super::line_around(text, first).start;
             syntax.body = if text[line..first].trim().is_empty() { line } else { first };
         }

@@ -9,7 +9,9 @@ pub const PYTHON: Language = Language {
     extensions: &["py"],
     grammar: || tree_sitter_python::LANGUAGE.into(),
     is_test_name: |name| {
-        name.starts_with("test_") || name.ends_with("_test.py") || ["test.py", "tests.py", "conftest.py", "noxfile.py", "setup.py"].contains(&name)
+        name.starts_with("test_")
+            || name.ends_with("_test.py")
+            || ["test.py", "tests.py", "conftest.py", "noxfile.py", "setup.py"].contains(&name)
     },
     role,
     definers: &["def ", "class "],
@@ -26,13 +28,17 @@ fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {
     match (node.kind(), field("name"), field("body")) {
         ("function_definition", Some(name), Some(body)) => {
             let decorators = node.parent().filter(|parent| parent.kind() == "decorated_definition");
-            let decorators = decorators.and_then(|parent| text.get(parent.start_byte()..node.start_byte())).unwrap_or_default();
-            let test = text_of(name, text).starts_with("test_") || decorators.contains("pytest.") || decorators.contains("@fixture");
+            let decorators =
+                decorators.and_then(|parent| text.get(parent.start_byte()..node.start_byte())).unwrap_or_default();
+            let test = text_of(name, text).starts_with("test_")
+                || decorators.contains("pytest.")
+                || decorators.contains("@fixture");
             Role::Function { name, body, test }
         }
         ("class_definition", Some(name), _) => {
             let bases = field("superclasses").map_or("", |bases| text_of(bases, text));
-            let named_as_test = text_of(name, text).strip_prefix("Test").is_some_and(|rest| !rest.starts_with(char::is_lowercase));
+            let named_as_test =
+                text_of(name, text).strip_prefix("Test").is_some_and(|rest| !rest.starts_with(char::is_lowercase));
             Role::Scope { name: Some(name), test: named_as_test || bases.contains("TestCase") }
         }
         ("import_statement" | "import_from_statement", ..) => Role::Import,
@@ -41,6 +47,7 @@ fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {
 }
 
 fn is_prose(node: Node) -> bool {
-    let lone_string = || node.named_child_count() == 1 && node.named_child(0).is_some_and(|child| child.kind() == "string");
+    let lone_string =
+        || node.named_child_count() == 1 && node.named_child(0).is_some_and(|child| child.kind() == "string");
     node.kind() == "comment" || node.kind() == "expression_statement" && lone_string()
 }

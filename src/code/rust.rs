@@ -9,7 +9,9 @@ pub const RUST: Language = Language {
     name: "rust",
     extensions: &["rs"],
     grammar: || tree_sitter_rust::LANGUAGE.into(),
-    is_test_name: |name| ["test.rs", "tests.rs", "build.rs"].contains(&name) || name.ends_with("_test.rs") || name.ends_with("_tests.rs"),
+    is_test_name: |name| {
+        ["test.rs", "tests.rs", "build.rs"].contains(&name) || name.ends_with("_test.rs") || name.ends_with("_tests.rs")
+    },
     role,
     definers: &["fn "],
     is_prose,
@@ -38,11 +40,13 @@ fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {
 /// Under `#[test]`, `#[tokio::test]`, `#[cfg(test)]` or the like.
 fn is_test(item: Node, text: &str) -> bool {
     let above = std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling);
-    above.take_while(|node| node.kind() == "attribute_item" || is_prose(*node)).filter(|node| !is_prose(*node)).any(|attribute| {
-        let attribute = text_of(attribute, text);
-        let conditional = attribute.contains("not(test)") || attribute.contains("cfg_attr");
-        !conditional && identifiers(attribute).any(|word| matches!(word, "test" | "rstest" | "test_case" | "bench"))
-    })
+    above.take_while(|node| node.kind() == "attribute_item" || is_prose(*node)).filter(|node| !is_prose(*node)).any(
+        |attribute| {
+            let attribute = text_of(attribute, text);
+            let conditional = attribute.contains("not(test)") || attribute.contains("cfg_attr");
+            !conditional && identifiers(attribute).any(|word| matches!(word, "test" | "rstest" | "test_case" | "bench"))
+        },
+    )
 }
 
 fn is_prose(node: Node) -> bool {

@@ -35,13 +35,15 @@ impl Source {
             let nearest = raw.iter().take(line + 1).rfind(|line| line.ends_with(b"\n"));
             if nearest.is_some_and(|line| line.ends_with(b"\r\n")) { b"\r\n" } else { b"\n" }
         };
-        let (old, new): (Vec<&str>, Vec<&str>) = (self.text.split_terminator('\n').collect(), text.split_terminator('\n').collect());
+        let (old, new): (Vec<&str>, Vec<&str>) =
+            (self.text.split_terminator('\n').collect(), text.split_terminator('\n').collect());
         let mut lines: Vec<(Vec<u8>, &[u8])> = Vec::with_capacity(new.len());
         for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
             let from = op.old_range();
             for (offset, line) in new[op.new_range()].iter().enumerate() {
                 let same = op.tag() == DiffTag::Equal;
-                let model = if same { from.start + offset } else { (from.start + offset).min(from.end.saturating_sub(1)) };
+                let model =
+                    if same { from.start + offset } else { (from.start + offset).min(from.end.saturating_sub(1)) };
                 lines.push((self.encode_line(line)?, ending(model)));
             }
         }
@@ -57,6 +59,8 @@ impl Source {
         if !self.latin1 {
             return Ok(line.into());
         }
-        line.chars().map(|c| u8::try_from(c).ok().with_context(|| format!("the file is not UTF-8 and cannot hold {c}"))).collect()
+        line.chars()
+            .map(|c| u8::try_from(c).ok().with_context(|| format!("the file is not UTF-8 and cannot hold {c}")))
+            .collect()
     }
 }

@@ -26,7 +26,11 @@ pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
 pub fn edit_size(old: &str, new: &str) -> usize {
     let visible = |text| words(text).filter(|word| !word.trim().is_empty()).collect::<Vec<_>>();
     let changes = similar::capture_diff_slices(similar::Algorithm::Myers, &visible(old), &visible(new));
-    changes.iter().filter(|op| op.tag() != similar::DiffTag::Equal).map(|op| op.old_range().len() + op.new_range().len()).sum()
+    changes
+        .iter()
+        .filter(|op| op.tag() != similar::DiffTag::Equal)
+        .map(|op| op.old_range().len() + op.new_range().len())
+        .sum()
 }
 
 pub fn indent_of(line: &str) -> usize {

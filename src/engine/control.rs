@@ -26,7 +26,8 @@ struct Control<'a> {
 pub fn run(shared: &Shared, messages: &Receiver<Message>) -> Result<()> {
     let mut control = Control { shared, deadline: None, retesting: None, found: false };
     loop {
-        let wait = control.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let wait =
+            control.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
         let done = match messages.recv_timeout(wait) {
             Ok(Message::User(command)) => control.obey(command).inspect(|()| shared.wake()),
             Ok(Message::Progress) => control.finish_accepting(),
@@ -40,7 +41,9 @@ pub fn run(shared: &Shared, messages: &Receiver<Message>) -> Result<()> {
             // The interface can go on; `aprt fix --apply` has failed.
             let refusal = Refusal::from(&error);
             shared.board.emit(match shared.job.mode {
-                Mode::Interactive if error.is::<Refusal>() => Event::Noted { text: format!("{}; {}", refusal.cause, refusal.hint) },
+                Mode::Interactive if error.is::<Refusal>() => {
+                    Event::Noted { text: format!("{}; {}", refusal.cause, refusal.hint) }
+                }
                 Mode::Interactive => Event::Noted { text: refusal.cause },
                 _ => Event::Failed { error: Refusal { hint: "nothing was changed; run aprt again".into(), ..refusal } },
             });
@@ -53,7 +56,8 @@ impl Control<'_> {
     fn keep_time(&mut self) {
         let shared = self.shared;
         let session = shared.board.session();
-        let running = shared.is_searching(&session) && shared.goal.get().is_some() && shared.loaded.load(Ordering::SeqCst);
+        let running =
+            shared.is_searching(&session) && shared.goal.get().is_some() && shared.loaded.load(Ordering::SeqCst);
         let limit = || Instant::now() + Duration::from_secs_f64(shared.job.options.time_limit());
         self.deadline = running.then(|| self.deadline.unwrap_or_else(limit));
         if !self.found && session.best().is_some() {
@@ -74,7 +78,9 @@ impl Control<'_> {
         let (tested, stuck) = (session.tested(), session.stopped == Some(Stop::Green) || session.error.is_some());
         drop(session);
         if !stuck {
-            shared.budget.store(shared.job.options.budget().map_or(usize::MAX, |budget| tested + budget), Ordering::SeqCst);
+            shared
+                .budget
+                .store(shared.job.options.budget().map_or(usize::MAX, |budget| tested + budget), Ordering::SeqCst);
             self.deadline = None;
             shared.board.emit(Event::Searching);
         }
@@ -84,7 +90,8 @@ impl Control<'_> {
     /// Steering restarts a search that ran out, but not one that the user paused.
     fn steer(&mut self, event: Event) -> Result<()> {
         self.shared.board.emit(event);
-        let ran_out = matches!(self.shared.board.session().stopped, Some(Stop::TimeLimit | Stop::Budget | Stop::Exhausted));
+        let ran_out =
+            matches!(self.shared.board.session().stopped, Some(Stop::TimeLimit | Stop::Budget | Stop::Exhausted));
         if ran_out { self.resume() } else { Ok(()) }
     }
 
@@ -107,10 +114,17 @@ impl Control<'_> {
             Command::Suspect(function) => {
                 let context = job.project.file(&function.file).map(|file| file.context(&function)).unwrap_or_default();
                 let suspect = board.decide(|session| {
-                    let same = |known: &Suspect| (&known.function.file, known.function.line) == (&function.file, function.line);
+                    let same = |known: &Suspect| {
+                        (&known.function.file, known.function.line) == (&function.file, function.line)
+                    };
                     match session.suspects.iter().position(same) {
                         Some(known) => (None, known),
-                        None => (Some(Event::Suspected { suspect: Box::new(Suspect::new(function, context, 0.0, "your choice".into())) }), session.suspects.len()),
+                        None => (
+                            Some(Event::Suspected {
+                                suspect: Box::new(Suspect::new(function, context, 0.0, "your choice".into())),
+                            }),
+                            session.suspects.len(),
+                        ),
                     }
                 });
                 self.steer(Event::Marked { suspect, mark: Mark::Pinned })?;
@@ -132,7 +146,9 @@ impl Control<'_> {
         let changes = job.project.changes(&edits)?;
         if tested_on.is_some_and(|basis| basis != repo::basis(&changes)) {
             self.retesting = Some(id);
-            board.emit(Event::Noted { text: format!("the file has changed since #{id} was tested, so it is tested again first") });
+            board.emit(Event::Noted {
+                text: format!("the file has changed since #{id} was tested, so it is tested again first"),
+            });
             board.emit(Event::Testing { candidate: id, stage: None });
         } else {
             journal.apply(&changes)?;
@@ -143,7 +159,13 @@ impl Control<'_> {
 
     fn finish_accepting(&mut self) -> Result<()> {
         let Some(id) = self.retesting else { return Ok(()) };
-        let judged = self.shared.board.session().candidate(id).filter(|candidate| candidate.verdict().is_some()).map(|candidate| candidate.is(Outcome::Passes));
+        let judged = self
+            .shared
+            .board
+            .session()
+            .candidate(id)
+            .filter(|candidate| candidate.verdict().is_some())
+            .map(|candidate| candidate.is(Outcome::Passes));
         let Some(passes) = judged else { return Ok(()) };
         self.retesting = None;
         ensure!(passes, "with your latest changes #{id} no longer passes, so it was not applied");

@@ -10,10 +10,10 @@ use crate::code::{Edit, Function, Language};
 use crate::config::Options;
 use crate::error::OrRefuse;
 use crate::model::Source;
+use crate::paths;
 use crate::repo::{self, Project};
 use crate::testing::{Suite, Worker};
 use crate::world::{FileChange, Tester};
-use crate::paths;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -47,7 +47,12 @@ impl Job {
 
     /// Every function of the project that may be patched.
     pub fn functions(&self) -> Vec<Function> {
-        let files = self.project.sources().into_iter().filter_map(|path| self.project.file(&path)).filter(|file| !file.is_test());
+        let files = self
+            .project
+            .sources()
+            .into_iter()
+            .filter_map(|path| self.project.file(&path))
+            .filter(|file| !file.is_test());
         files.flat_map(|file| file.functions().to_vec()).filter(|function| !function.test).collect()
     }
 
@@ -56,9 +61,17 @@ impl Job {
         if !applied {
             return repo::diff(&self.project.changes(edits)?);
         }
-        let back = |edit: &Edit| Edit { function: Function { text: edit.text.clone(), ..edit.function.clone() }, text: edit.function.text.clone() };
+        let back = |edit: &Edit| Edit {
+            function: Function { text: edit.text.clone(), ..edit.function.clone() },
+            text: edit.function.text.clone(),
+        };
         let changes = self.project.changes(&edits.iter().map(back).collect::<Vec<_>>())?;
-        repo::diff(&changes.into_iter().map(|change| FileChange { path: change.path, before: change.after, after: change.before }).collect::<Vec<_>>())
+        repo::diff(
+            &changes
+                .into_iter()
+                .map(|change| FileChange { path: change.path, before: change.after, after: change.before })
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Saves both outside the user's tree, and returns the patch's path.
@@ -82,10 +95,14 @@ impl Job {
         })?;
         // Only the folders with sources: a recursive watch would take in builds and environments.
         let files = self.project.sources().into_iter().map(|path| self.project.root.join(path));
-        let folders: std::collections::BTreeSet<PathBuf> = files.filter_map(|file| Some(file.parent()?.into())).collect();
+        let folders: std::collections::BTreeSet<PathBuf> =
+            files.filter_map(|file| Some(file.parent()?.into())).collect();
         for folder in folders {
             let watched = watcher.watch(&folder, notify::RecursiveMode::NonRecursive);
-            watched.or_refuse(format!("cannot watch {}", folder.display()), "raise the system's limit on watches, or leave out --watch")?;
+            watched.or_refuse(
+                format!("cannot watch {}", folder.display()),
+                "raise the system's limit on watches, or leave out --watch",
+            )?;
         }
         Ok(watcher)
     }

@@ -25,7 +25,8 @@ fn folder(root: &Path) -> PathBuf {
 
 /// Newest first.
 fn saved(root: &Path) -> Vec<PathBuf> {
-    let mut logs: Vec<PathBuf> = fs::read_dir(folder(root)).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut logs: Vec<PathBuf> =
+        fs::read_dir(folder(root)).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     logs.retain(|log| log.extension().is_some_and(|extension| extension == "jsonl"));
     logs.sort_by(|a, b| b.cmp(a));
     logs
@@ -36,7 +37,9 @@ impl Log {
         saved(root).iter().skip(KEPT - 1).for_each(|old| _ = fs::remove_file(old));
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
         let path = folder(root).join(format!("{now:015}-{}.jsonl", std::process::id()));
-        let file = fs::create_dir_all(folder(root)).and_then(|()| File::create_new(path)).and_then(|file| file.lock().map(|()| file));
+        let file = fs::create_dir_all(folder(root))
+            .and_then(|()| File::create_new(path))
+            .and_then(|file| file.lock().map(|()| file));
         Log { file: file.map_err(Some) }
     }
 
@@ -44,9 +47,15 @@ impl Log {
     pub fn latest(root: &Path) -> Result<(Self, Vec<Record>)> {
         let has = |event: &str| {
             let mark = format!("\"event\":\"{event}\"");
-            saved(root).into_iter().find(|log| File::open(log).is_ok_and(|file| BufReader::new(file).lines().map_while(Result::ok).any(|line| line.contains(&mark))))
+            saved(root).into_iter().find(|log| {
+                File::open(log).is_ok_and(|file| {
+                    BufReader::new(file).lines().map_while(Result::ok).any(|line| line.contains(&mark))
+                })
+            })
         };
-        let path = has("proposed").or_else(|| has("suspected")).ok_or_else(|| refuse("there is no session to resume in this project", "start one with `aprt`"))?;
+        let path = has("proposed")
+            .or_else(|| has("suspected"))
+            .ok_or_else(|| refuse("there is no session to resume in this project", "start one with `aprt`"))?;
         let open = || {
             let file = File::options().read(true).append(true).open(&path)?;
             ensure!(file.try_lock().is_ok(), "another aprt has it open");
@@ -59,7 +68,9 @@ impl Log {
 
     /// Returns a warning the first time that the log cannot be written.
     pub fn append(&mut self, record: &Record) -> Option<String> {
-        if let (Ok(file), false) = (&mut self.file, matches!(record.event, Event::Working { .. } | Event::Growing { .. })) {
+        if let (Ok(file), false) =
+            (&mut self.file, matches!(record.event, Event::Working { .. } | Event::Growing { .. }))
+        {
             let line = serde_json::to_string(record).map_err(std::io::Error::other);
             if let Err(error) = line.and_then(|line| file.write_all(format!("{line}\n").as_bytes())) {
                 self.file = Err(Some(error));
@@ -75,9 +86,15 @@ fn read(mut log: impl BufRead) -> Result<(Vec<Record>, u64)> {
     while log.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
         if records.is_empty() {
             let version = serde_json::from_slice::<serde_json::Value>(&line)?["version"].as_u64();
-            ensure!(version.is_some_and(|version| version <= LOG_VERSION.into()), "a newer aprt wrote it, or it is no session log");
+            ensure!(
+                version.is_some_and(|version| version <= LOG_VERSION.into()),
+                "a newer aprt wrote it, or it is no session log"
+            );
         }
-        records.push(serde_json::from_slice(&line).map_err(|error| anyhow::anyhow!("line {} is damaged: {error}", records.len() + 1))?);
+        records.push(
+            serde_json::from_slice(&line)
+                .map_err(|error| anyhow::anyhow!("line {} is damaged: {error}", records.len() + 1))?,
+        );
         whole += line.len() as u64;
         line.clear();
     }

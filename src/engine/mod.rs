@@ -36,10 +36,20 @@ pub enum Command {
     Reject(CandidateId),
     Undo,
     /// Put `text` in place of the token at `old`, and go on from there.
-    Branch { site: Site, old: Range<usize>, text: String },
-    Edit { site: Site, text: String },
+    Branch {
+        site: Site,
+        old: Range<usize>,
+        text: String,
+    },
+    Edit {
+        site: Site,
+        text: String,
+    },
     ContinueFrom(CandidateId),
-    Question { index: Option<usize>, question: Question },
+    Question {
+        index: Option<usize>,
+        question: Question,
+    },
     AskAgain(SuspectId),
     Hint(String),
     Mark(SuspectId, Mark),
@@ -98,7 +108,10 @@ impl Shared {
     }
 
     /// A thread whose failure, or panic, ends the search with a message.
-    fn spawn(self: &Arc<Self>, work: impl FnOnce(&Arc<Shared>) -> Result<()> + Send + 'static) -> std::thread::JoinHandle<()> {
+    fn spawn(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Arc<Shared>) -> Result<()> + Send + 'static,
+    ) -> std::thread::JoinHandle<()> {
         let shared = self.clone();
         std::thread::spawn(move || {
             if let (Err(error), false) = (contain(|| work(&shared)), shared.is_over()) {
@@ -121,7 +134,8 @@ impl Engine {
     pub fn start(job: Job, saved: Option<(Log, Vec<Record>)>) -> Result<Self> {
         let prompts = Prompts::load()?;
         let ((sender, events), (control, messages)) = (unbounded_channel(), mpsc::channel());
-        let (mut log, history) = saved.map_or_else(|| (Log::create(&job.project.root), Vec::new()), |(log, history)| (log, history));
+        let (mut log, history) =
+            saved.map_or_else(|| (Log::create(&job.project.root), Vec::new()), |(log, history)| (log, history));
         let (mut session, resumed) = (Session::default(), !history.is_empty());
         for record in history {
             session.apply(&record);
@@ -139,7 +153,8 @@ impl Engine {
             board.emit(Event::Started { version: LOG_VERSION, root, folder, options: Box::new(job.options.clone()) });
         }
         let (goal, loaded, urgent, interrupt, shutdown) = Default::default();
-        let shared = Arc::new(Shared { job, board, control, goal, loaded, urgent, interrupt, shutdown, budget: budget.into() });
+        let shared =
+            Arc::new(Shared { job, board, control, goal, loaded, urgent, interrupt, shutdown, budget: budget.into() });
         shared.spawn(|shared| {
             // Opening the journal mends a write that a crash cut short.
             drop(Journal::open(&shared.job.project)?);

@@ -42,7 +42,9 @@ impl<'a> Preemptible<'a> {
                 _ => Ok(()),
             };
             match served {
-                Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) => shared.board.emit(Event::Noted { text: error.to_string() }),
+                Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) => {
+                    shared.board.emit(Event::Noted { text: error.to_string() })
+                }
                 other => other?,
             }
         }
@@ -69,7 +71,8 @@ impl Model for Preemptible<'_> {
     fn extend(&mut self, prompt: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()> {
         let mut done = vec![false; branches.len()];
         self.persist(|model| {
-            let (indices, open): (Vec<usize>, Vec<Branch>) = branches.iter().cloned().enumerate().filter(|(index, _)| !done[*index]).unzip();
+            let (indices, open): (Vec<usize>, Vec<Branch>) =
+                branches.iter().cloned().enumerate().filter(|(index, _)| !done[*index]).unzip();
             model.extend(prompt, &open, &mut |growth| {
                 done[indices[growth.branch]] = growth.done;
                 sink(Growth { branch: indices[growth.branch], ..growth });

@@ -20,7 +20,8 @@ pub fn survey(shared: &Shared, Reproduction { mut baseline, goal, warnings }: Re
     let Shared { board, job, .. } = shared;
     warnings.into_iter().for_each(|text| board.emit(Event::Warned { text }));
     let places = job.options.at.iter().map(|at| place(&job.project, at)).collect::<Result<Vec<_>>>()?;
-    let files = read(&job.project, &baseline.targets.iter().chain(&baseline.others).collect::<Vec<_>>(), &goal, &places);
+    let files =
+        read(&job.project, &baseline.targets.iter().chain(&baseline.others).collect::<Vec<_>>(), &goal, &places);
     for failure in baseline.targets.iter_mut().chain(&mut baseline.others) {
         failure.source = locate::find_test(failure, &files);
     }
@@ -57,33 +58,51 @@ type Found<'a> = (Place<'a>, Vec<Function>);
 /// The path may be relative to the starting folder, or to the root as aprt prints it.
 fn place<'a>(project: &Project, at: &'a str) -> Result<Found<'a>> {
     let place = Place::parse(at);
-    let real = [project.root.join(&project.folder), project.root.clone()].iter().find_map(|base| dunce::canonicalize(base.join(place.path)).ok());
+    let real = [project.root.join(&project.folder), project.root.clone()]
+        .iter()
+        .find_map(|base| dunce::canonicalize(base.join(place.path)).ok());
     let Some(path) = real.and_then(|path| project.relative(&path)) else {
-        return Err(refuse(format!("--at {at}: there is no file {} in this project", place.path), "give --at FILE:LINE or --at FILE::function"));
+        return Err(refuse(
+            format!("--at {at}: there is no file {} in this project", place.path),
+            "give --at FILE:LINE or --at FILE::function",
+        ));
     };
     let hint = format!("aprt repairs Python and Rust files of up to {} MB", LARGEST_SOURCE >> 20);
-    let functions = place.functions(&project.file(&path).ok_or_else(|| refuse(format!("--at {at}: cannot read {path} as source code"), hint))?)?;
+    let functions = place.functions(
+        &project.file(&path).ok_or_else(|| refuse(format!("--at {at}: cannot read {path} as source code"), hint))?,
+    )?;
     Ok((place, functions))
 }
 
 /// A line that the user names is the hottest of its function.
 fn point(suspect: &mut Suspect, places: &[Found]) {
-    let lines = places.iter().filter(|(_, functions)| functions.contains(&suspect.function)).filter_map(|(place, _)| place.line());
+    let lines = places
+        .iter()
+        .filter(|(_, functions)| functions.contains(&suspect.function))
+        .filter_map(|(place, _)| place.line());
     let lines: Vec<u32> = lines.filter(|&line| line != suspect.function.line).collect();
     if !lines.is_empty() {
         let before = |index: usize| suspect.heat.get(index).copied().unwrap_or(1.0);
-        suspect.heat = suspect.function.lines().enumerate().map(|(index, line)| if lines.contains(&line) { 1.0 } else { 0.5 * before(index) }).collect();
+        suspect.heat = suspect
+            .function
+            .lines()
+            .enumerate()
+            .map(|(index, line)| if lines.contains(&line) { 1.0 } else { 0.5 * before(index) })
+            .collect();
     }
     suspect.reason = ["named with --at", &suspect.reason].join("; ").trim_end_matches("; ").into();
 }
 
 fn read(project: &Project, failures: &[&Failure], goal: &Goal, places: &[Found]) -> Vec<File> {
-    let frames = failures.iter().flat_map(|failure| failure.frames.iter().chain(&failure.place)).map(|frame| &frame.file);
+    let frames =
+        failures.iter().flat_map(|failure| failure.frames.iter().chain(&failure.place)).map(|frame| &frame.file);
     let named = places.iter().flat_map(|(_, functions)| functions).map(|function| &function.file);
-    let paths: BTreeSet<&String> = goal.targets.iter().flat_map(|test| test.lines.keys()).chain(frames).chain(named).collect();
+    let paths: BTreeSet<&String> =
+        goal.targets.iter().flat_map(|test| test.lines.keys()).chain(frames).chain(named).collect();
     let mut files: Vec<File> = paths.iter().filter_map(|path| project.file(path)).collect();
     if goal.targets.iter().any(|test| test.lines.is_empty()) {
-        let others = project.sources().into_iter().filter(|path| !paths.contains(path)).filter_map(|path| project.file(&path));
+        let others =
+            project.sources().into_iter().filter(|path| !paths.contains(path)).filter_map(|path| project.file(&path));
         files.extend(others.scan(0, |size, file| {
             *size += file.text.len();
             (*size <= SEARCHED_BYTES).then_some(file)
@@ -105,9 +124,16 @@ fn resume(shared: &Shared) {
     for candidate in session.pending().filter(|candidate| candidate.status != Status::Queued) {
         shared.board.emit(Event::Testing { candidate: candidate.id, stage: None });
     }
-    let changed = |function: &&Function| shared.job.project.file(&function.file).is_none_or(|file| !file.text.contains(&function.text));
-    for function in session.suspects.iter().map(|suspect| &suspect.function).filter(changed).filter(|_| session.accepted.is_none()) {
-        let text = format!("{} has changed since this session; its patches are merged and tested again before they are applied", function.name);
+    let changed = |function: &&Function| {
+        shared.job.project.file(&function.file).is_none_or(|file| !file.text.contains(&function.text))
+    };
+    for function in
+        session.suspects.iter().map(|suspect| &suspect.function).filter(changed).filter(|_| session.accepted.is_none())
+    {
+        let text = format!(
+            "{} has changed since this session; its patches are merged and tested again before they are applied",
+            function.name
+        );
         shared.board.emit(Event::Warned { text });
     }
     if session.error.is_some() || session.stopped == Some(Stop::Green) {

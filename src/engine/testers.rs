@@ -44,7 +44,9 @@ fn next(shared: &Shared, session: &Session) -> Option<CandidateId> {
     let queued = || session.pending().filter(|candidate| candidate.status == Status::Queued);
     let for_user = |candidate: &&Candidate| candidate.proposal.origin == Origin::User || !candidate.basis.is_empty();
     let started = session.candidates.iter().filter(|candidate| candidate.status != Status::Queued).count();
-    let promise = |candidate: &Candidate| candidate.proposal.prior * session.suspects[candidate.proposal.site.suspect].score.max(0.05);
+    let promise = |candidate: &Candidate| {
+        candidate.proposal.prior * session.suspects[candidate.proposal.site.suspect].score.max(0.05)
+    };
     let own = || match shared.is_searching(session) && started < shared.budget.load(Ordering::SeqCst) {
         false => None,
         true if shared.in_lockstep() => queued().next(),
@@ -62,7 +64,10 @@ fn serve(shared: &Shared, tester: &mut dyn Tester, goal: &Goal) -> Result<()> {
         }
         let claimed = board.decide(|session| {
             let id = next(shared, session);
-            (id.map(|candidate| Event::Testing { candidate, stage: Some(Stage::Targets) }), id.map(|id| (id, session.edits(id))))
+            (
+                id.map(|candidate| Event::Testing { candidate, stage: Some(Stage::Targets) }),
+                id.map(|id| (id, session.edits(id))),
+            )
         });
         let Some((candidate, edits)) = claimed else { continue };
         let start = Instant::now();
@@ -78,7 +83,9 @@ fn serve(shared: &Shared, tester: &mut dyn Tester, goal: &Goal) -> Result<()> {
         survey::describe(shared, &mut verdict);
         board.emit(Event::Spent { model: 0.0, tests: start.elapsed().as_secs_f64() });
         board.emit(Event::Judged { candidate, verdict, basis });
-        if board.decide(|session| conclude(shared, session).map_or((None, false), |why| (Some(Event::Stopped { why }), true))) {
+        if board.decide(|session| {
+            conclude(shared, session).map_or((None, false), |why| (Some(Event::Stopped { why }), true))
+        }) {
             shared.wake();
         }
         shared.progress();
@@ -86,7 +93,10 @@ fn serve(shared: &Shared, tester: &mut dyn Tester, goal: &Goal) -> Result<()> {
 }
 
 fn conclude(shared: &Shared, session: &Session) -> Option<Stop> {
-    let good_enough = |best: &Candidate| best.warnings.is_empty() || session.candidates[best.id..].iter().filter(|later| later.verdict().is_some()).count() >= SECOND_THOUGHTS;
+    let good_enough = |best: &Candidate| {
+        best.warnings.is_empty()
+            || session.candidates[best.id..].iter().filter(|later| later.verdict().is_some()).count() >= SECOND_THOUGHTS
+    };
     if session.stopped.is_some() {
         None
     } else if shared.job.mode == Mode::Fix && session.best().is_some_and(good_enough) {

@@ -30,12 +30,16 @@ pub fn run(shared: &Shared, prompts: &Prompts) -> Result<()> {
     board.wait_until(|_| shared.goal.get().is_some() || shared.is_over());
 
     match (&mut model, job.mode) {
-        (Some(model), Mode::Fix | Mode::Interactive) => return search(shared, prompts, &mut **model).map_err(ModelError::into_error),
-        (Some(model), Mode::Locate) => match work(shared, prompts, &mut **model, |cx| locate::choose(cx.model, board, prompts)) {
-            Err(ModelError::Failed(error)) => return Err(error),
-            Err(error) => board.emit(Event::Warned { text: format!("the ranking is by evidence alone: {error}") }),
-            Ok(()) => {}
-        },
+        (Some(model), Mode::Fix | Mode::Interactive) => {
+            return search(shared, prompts, &mut **model).map_err(ModelError::into_error);
+        }
+        (Some(model), Mode::Locate) => {
+            match work(shared, prompts, &mut **model, |cx| locate::choose(cx.model, board, prompts)) {
+                Err(ModelError::Failed(error)) => return Err(error),
+                Err(error) => board.emit(Event::Warned { text: format!("the ranking is by evidence alone: {error}") }),
+                Ok(()) => {}
+            }
+        }
         (None, _) => {}
     }
     board.emit(Event::Stopped { why: Stop::Exhausted });
@@ -43,7 +47,12 @@ pub fn run(shared: &Shared, prompts: &Prompts) -> Result<()> {
 }
 
 /// Runs `task`, serving the user's requests whenever they come, and books the time.
-fn work<T>(shared: &Shared, prompts: &Prompts, model: &mut dyn Model, task: impl FnOnce(&mut Context) -> Reply<T>) -> Reply<T> {
+fn work<T>(
+    shared: &Shared,
+    prompts: &Prompts,
+    model: &mut dyn Model,
+    task: impl FnOnce(&mut Context) -> Reply<T>,
+) -> Reply<T> {
     let (start, mut model) = (Instant::now(), Preemptible::for_search(model, shared, prompts));
     let result = model.serve_user().and_then(|()| task(&mut model.context()));
     shared.board.emit(Event::Spent { model: start.elapsed().as_secs_f64(), tests: 0.0 });
@@ -58,10 +67,12 @@ fn search(shared: &Shared, prompts: &Prompts, model: &mut dyn Model) -> Reply<()
     // What the search last found nothing to do about.
     let mut idle = None;
     loop {
-        let spent = |session: &Session| session.tested() + session.pending().count() >= shared.budget.load(Ordering::SeqCst);
+        let spent =
+            |session: &Session| session.tested() + session.pending().count() >= shared.budget.load(Ordering::SeqCst);
         let ready = |session: &Session| {
             let pending = session.pending().count();
-            shared.is_searching(session) && (pending == 0 || !spent(session) && pending <= backlog && idle != Some(news(session)))
+            shared.is_searching(session)
+                && (pending == 0 || !spent(session) && pending <= backlog && idle != Some(news(session)))
         };
         if !ready(&board.session()) {
             board.emit(Event::Working { on: String::new() });
@@ -74,7 +85,9 @@ fn search(shared: &Shared, prompts: &Prompts, model: &mut dyn Model) -> Reply<()
         let (go, spent, before) = (ready(&session), spent(&session), news(&session));
         drop(session);
         let stop = |why| {
-            board.decide(|session| ((session.stopped.is_none() && news(session) == before).then_some(Event::Stopped { why }), ()));
+            board.decide(|session| {
+                ((session.stopped.is_none() && news(session) == before).then_some(Event::Stopped { why }), ())
+            });
             shared.progress();
         };
         match work(shared, prompts, model, |cx| if go && !spent { search.step(cx).map(Some) } else { Ok(None) }) {

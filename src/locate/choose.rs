@@ -16,9 +16,15 @@ pub fn choose(model: &mut dyn Model, board: &Board, prompts: &Prompts) -> Reply<
     let mut functions: Vec<Summary> = ids.iter().map(|&id| summary(&session.suspects[id].function)).collect();
     // A model favours the first of a list, and the evidence is counted already.
     functions.sort_by(|a, b| a.name.cmp(&b.name));
-    let prompt = prompts.render("choose", &Variables { functions, ..Variables::of(failure, &session.hints) }, "The bug is in")?;
+    let prompt = prompts.render(
+        "choose",
+        &Variables { functions, ..Variables::of(failure, &session.hints) },
+        "The bug is in",
+    )?;
     board.emit(Event::Working { on: "choosing among the suspects".into() });
-    board.emit(Event::Prompted { exchange: Exchange { prompt: prompt.clone(), questions: Vec::new(), replies: Vec::new() } });
+    board.emit(Event::Prompted {
+        exchange: Exchange { prompt: prompt.clone(), questions: Vec::new(), replies: Vec::new() },
+    });
 
     let answers: Vec<String> = ids.iter().map(|&id| format!(" `{}`", session.suspects[id].function.name)).collect();
     let weights = model.weigh(&prompt, &answers.iter().map(String::as_str).collect::<Vec<_>>())?;
@@ -26,8 +32,13 @@ pub fn choose(model: &mut dyn Model, board: &Board, prompts: &Prompts) -> Reply<
     let total: f32 = weights.iter().map(|weight| (weight - most).exp()).sum();
     for (&id, weight) in ids.iter().zip(weights) {
         let (suspect, p) = (&session.suspects[id], (weight - most).exp() / total);
-        let reason = if weight == most { format!("{}; the model's choice", suspect.reason) } else { suspect.reason.clone() };
-        board.emit(Event::Rescored { suspect: id, score: (suspect.score + WEIGHT * p * session.suspects[*best].score).min(1.0), reason });
+        let reason =
+            if weight == most { format!("{}; the model's choice", suspect.reason) } else { suspect.reason.clone() };
+        board.emit(Event::Rescored {
+            suspect: id,
+            score: (suspect.score + WEIGHT * p * session.suspects[*best].score).min(1.0),
+            reason,
+        });
     }
     Ok(())
 }

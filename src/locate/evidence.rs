@@ -45,20 +45,36 @@ impl<'a> Evidence<'a> {
     pub fn candidates(&self) -> Vec<(Function, f32, &'static str)> {
         let mut found: Vec<(Function, f32, &str)> = Vec::new();
         let mut add = |function: &Function, score, reason| {
-            let is_test = |failure: &Failure| failure.source.as_ref().is_some_and(|test| test.file == function.file && test.line == function.line);
-            let overlaps = |other: &Function| other.file == function.file && (other.lines().contains(&function.line) || function.lines().contains(&other.line));
-            if !function.test && !self.failures.iter().any(is_test) && !found.iter().any(|(other, ..)| overlaps(other)) {
+            let is_test = |failure: &Failure| {
+                failure.source.as_ref().is_some_and(|test| test.file == function.file && test.line == function.line)
+            };
+            let overlaps = |other: &Function| {
+                other.file == function.file
+                    && (other.lines().contains(&function.line) || function.lines().contains(&other.line))
+            };
+            if !function.test && !self.failures.iter().any(is_test) && !found.iter().any(|(other, ..)| overlaps(other))
+            {
                 found.push((function.clone(), score, reason));
             }
         };
         for (path, spectrum) in self.spectra() {
             let runs = |function: &&Function| function.lines().any(|line| spectrum.contains_key(&line));
-            self.file(path).into_iter().flat_map(File::functions).filter(runs).for_each(|function| add(function, 0.0, ""));
+            self.file(path)
+                .into_iter()
+                .flat_map(File::functions)
+                .filter(runs)
+                .for_each(|function| add(function, 0.0, ""));
         }
-        for (failure, _) in self.failures.iter().zip(&self.goal.targets).filter(|(_, run)| run.lines.is_empty()).take(20) {
+        for (failure, _) in
+            self.failures.iter().zip(&self.goal.targets).filter(|(_, run)| run.lines.is_empty()).take(20)
+        {
             let start = failure.source.as_ref().map_or(&failure.report, |source| &source.text);
             for (_, function, distance) in calls::reachable(start, self.files) {
-                add(function, 0.7 * 0.7f32.powi(distance as i32), if distance == 0 { "the test names it" } else { "reachable from the test" });
+                add(
+                    function,
+                    0.7 * 0.7f32.powi(distance as i32),
+                    if distance == 0 { "the test names it" } else { "reachable from the test" },
+                );
             }
         }
         for failure in self.failures {
@@ -114,7 +130,12 @@ impl<'a> Evidence<'a> {
         let function = &suspect.function;
         let counts: Vec<Option<&(u32, u32)>> = function.lines().map(|line| spectrum.get(&line)).collect();
         let Some(best) = counts.iter().flatten().max_by(|a, b| ochiai(a).total_cmp(&ochiai(b))) else { return };
-        let runs = |&index: &usize| self.goal.targets[index].lines.get(&function.file).is_some_and(|lines| lines.iter().any(|line| function.lines().contains(line)));
+        let runs = |&index: &usize| {
+            self.goal.targets[index]
+                .lines
+                .get(&function.file)
+                .is_some_and(|lines| lines.iter().any(|line| function.lines().contains(line)))
+        };
         suspect.targets = (0..self.goal.targets.len()).filter(runs).collect();
         suspect.heat = counts.iter().map(|counts| counts.map_or(0.0, |counts| ochiai(counts) / ochiai(best))).collect();
         // Among equals, more code that runs is more room for the fault.
@@ -125,7 +146,8 @@ impl<'a> Evidence<'a> {
     /// What the failures themselves say of the function.
     fn connect(&self, suspect: &mut Suspect) {
         let function = suspect.function.clone();
-        let inside = |frame: &&crate::session::Frame| frame.file == function.file && function.lines().contains(&frame.line);
+        let inside =
+            |frame: &&crate::session::Frame| frame.file == function.file && function.lines().contains(&frame.line);
         let any = |holds: &dyn Fn(&Failure) -> bool| self.failures.iter().any(holds);
         if any(&|failure| failure.frames.last().iter().any(inside)) {
             add(suspect, RAISED_HERE, "the error is raised here");
@@ -141,7 +163,9 @@ impl<'a> Evidence<'a> {
             add(suspect, CALLED_ON_THE_FAILING_LINE, "called on the failing line");
         }
         let snake = format!("_{}_", name.trim_matches('_').to_lowercase());
-        let test_name = |failure: &Failure| identifiers(failure.id.split('[').next().unwrap_or_default()).last().unwrap_or_default().to_lowercase();
+        let test_name = |failure: &Failure| {
+            identifiers(failure.id.split('[').next().unwrap_or_default()).last().unwrap_or_default().to_lowercase()
+        };
         if any(&|failure| format!("_{}_", test_name(failure)).contains(&snake)) {
             add(suspect, IN_THE_TESTS_NAME, "in the test's name");
         }

@@ -42,14 +42,17 @@ impl<'a> Place<'a> {
             Within::Function(name) => {
                 let name = name.replace("::", ".");
                 let exact = file.functions().iter().any(|function| function.name == name);
-                let matches = |function: &Function| if exact { function.name == name } else { function.name.ends_with(&format!(".{name}")) };
+                let matches = |function: &Function| {
+                    if exact { function.name == name } else { function.name.ends_with(&format!(".{name}")) }
+                };
                 (all.filter(matches).collect(), format!("function `{name}`"))
             }
         };
         if !found.is_empty() {
             return Ok(found);
         }
-        let likeness = |function: &&Function| strsim::levenshtein(&format!("function `{}`", function.short_name()), &wanted);
+        let likeness =
+            |function: &&Function| strsim::levenshtein(&format!("function `{}`", function.short_name()), &wanted);
         let hint = match (file.functions().iter().min_by_key(likeness), &self.within) {
             (Some(nearest), Within::Function(_)) => format!("did you mean --at {}::{}?", self.path, nearest.name),
             _ => "give --at FILE:LINE or --at FILE::function".into(),

@@ -14,14 +14,24 @@ pub fn find_test(failure: &Failure, files: &[File]) -> Option<Excerpt> {
     };
     let named = || {
         let failing_lines = failure.report.lines().filter(|line| line.to_lowercase().contains("fail"));
-        let names: Vec<&str> = identifiers(&failure.id).last().into_iter().chain(failing_lines.flat_map(identifiers)).take(64).collect();
+        let names: Vec<&str> =
+            identifiers(&failure.id).last().into_iter().chain(failing_lines.flat_map(identifiers)).take(64).collect();
         names.iter().find_map(|name| {
             let mentioning = files.iter().filter(|file| file.text.contains(&format!("{name}(")));
-            mentioning.flat_map(File::functions).find(|function| function.test && function.short_name() == *name).cloned()
+            mentioning
+                .flat_map(File::functions)
+                .find(|function| function.test && function.short_name() == *name)
+                .cloned()
         })
     };
     // Checks at the top level of a script, such as `python check.py`.
-    let script = || failure.frames.first().and_then(|frame| file(&frame.file)?.code_at(frame.line)).filter(|code| code.is_module() && code.text.contains("assert"));
+    let script = || {
+        failure
+            .frames
+            .first()
+            .and_then(|frame| file(&frame.file)?.code_at(frame.line))
+            .filter(|code| code.is_module() && code.text.contains("assert"))
+    };
     let Function { file, line, text, .. } = given().or_else(on_stack).or_else(named).or_else(script)?;
     Some(Excerpt { file, line, text })
 }

@@ -26,7 +26,8 @@ pub fn run(ready: &Ready, options: &Options, rewrite: bool, figures: Figures) ->
     let (start, interrupt) = (Instant::now(), Arc::<AtomicBool>::default());
     let (mut model, _) = open(ready, options, interrupt.clone())?;
     figures("load_s", start.elapsed().as_secs_f64());
-    if rewrite { rewriting(&mut model, &interrupt, figures) } else { rates(&mut model.decoder, figures) }.map_err(ModelError::into_error)
+    if rewrite { rewriting(&mut model, &interrupt, figures) } else { rates(&mut model.decoder, figures) }
+        .map_err(ModelError::into_error)
 }
 
 fn median(mut measure: impl FnMut() -> Reply<f64>) -> Reply<f64> {
@@ -53,7 +54,10 @@ pub(super) fn rates(decoder: &mut Decoder, figures: Figures) -> Reply<()> {
             decoder.forget_all_but(&prompt);
             let (start, mut branches) = (Instant::now(), vec![prompt.clone(); count as usize]);
             for step in 0..STEPS {
-                branches.iter_mut().zip(1..).for_each(|(tokens, branch)| tokens.push((2000 + branch + step) % vocabulary));
+                branches
+                    .iter_mut()
+                    .zip(1..)
+                    .for_each(|(tokens, branch)| tokens.push((2000 + branch + step) % vocabulary));
                 decoder.predict(&branches.iter().map(|tokens| Query { tokens, last: 1 }).collect::<Vec<_>>())?;
             }
             Ok(f64::from(count * STEPS) / start.elapsed().as_secs_f64())
@@ -82,7 +86,11 @@ fn rewriting(model: &mut Local, interrupt: &AtomicBool, figures: Figures) -> Rep
     model.decoder.predict(&[Query { tokens: &start, last: 1 }])?;
     let rewrite = |model: &mut Local, draft, seed, limit| {
         let (began, mut count) = (Instant::now(), 0);
-        model.extend(&prompt, &[Branch { prefix: signature.into(), until: &until, limit, seed, draft }], &mut |growth| count = growth.tokens.len())?;
+        model.extend(
+            &prompt,
+            &[Branch { prefix: signature.into(), until: &until, limit, seed, draft }],
+            &mut |growth| count = growth.tokens.len(),
+        )?;
         Reply::Ok((count as f64, began.elapsed().as_secs_f64()))
     };
     for (name, draft) in [("rewrite_plain", None), ("rewrite_with_draft", Some(FUNCTION))] {

@@ -45,7 +45,10 @@ pub fn run(options: &Options, layers: usize, figures: Figures) -> Result<&'stati
     let difference = gaps.sum::<f64>() / expected.len() as f64;
     figures("difference_from_cpu", difference);
     if difference.is_nan() || difference > TOLERANCE {
-        return Err(refuse(format!("{} disagrees with the CPU", chosen.name), "pass --device cpu, and report this with the name of your GPU"));
+        return Err(refuse(
+            format!("{} disagrees with the CPU", chosen.name),
+            "pass --device cpu, and report this with the name of your GPU",
+        ));
     }
     rates(&mut decoder, figures).map_err(ModelError::into_error)?;
     Ok(chosen.name)
@@ -57,7 +60,9 @@ fn predictions(decoder: &mut Decoder) -> Result<Vec<Prediction>> {
     let prompt: Vec<u32> = (0..40).map(token).collect();
     let mut all = decoder.predict(&[Query { tokens: &prompt, last: 16 }]).map_err(ModelError::into_error)?.concat();
     for count in [1, 5, 16] {
-        let branches: Vec<Vec<u32>> = (0..count).map(|branch| [&prompt[..20 + branch as usize], &[token(100 * count + branch)]].concat()).collect();
+        let branches: Vec<Vec<u32>> = (0..count)
+            .map(|branch| [&prompt[..20 + branch as usize], &[token(100 * count + branch)]].concat())
+            .collect();
         let queries: Vec<Query> = branches.iter().map(|tokens| Query { tokens, last: 1 }).collect();
         all.extend(decoder.predict(&queries).map_err(ModelError::into_error)?.concat());
     }
@@ -71,7 +76,8 @@ fn random(rows: usize, columns: usize, dtype: GgmlDType, gain: f32, seed: u64) -
     let pool = QTensor::quantize(&pool, dtype)?;
     let pool = pool.data()?;
     let blocks: Vec<&[u8]> = pool.chunks(dtype.type_size()).collect();
-    let drawn = (0..rows * columns / dtype.block_size()).map(|index| blocks[seed::derive(seed, index as u64) as usize % blocks.len()]);
+    let drawn = (0..rows * columns / dtype.block_size())
+        .map(|index| blocks[seed::derive(seed, index as u64) as usize % blocks.len()]);
     let dims = if rows == 1 { vec![columns] } else { vec![rows, columns] };
     Ok(ggml_file::qtensor_from_ggml(dtype, &drawn.collect::<Vec<_>>().concat(), dims, &Device::Cpu)?)
 }
@@ -92,20 +98,43 @@ fn write_model(path: &Path, layers: usize) -> Result<()> {
         ("ffn_up.weight", FFN, HIDDEN, Q4K, 1.0),
         ("ffn_down.weight", HIDDEN, FFN, Q6K, 0.5),
     ];
-    let parts = parts.into_iter().zip(1..).map(|((name, rows, columns, dtype, gain), seed)| Ok((name, random(rows, columns, dtype, gain, seed)?)));
+    let parts = parts
+        .into_iter()
+        .zip(1..)
+        .map(|((name, rows, columns, dtype, gain), seed)| Ok((name, random(rows, columns, dtype, gain, seed)?)));
     let parts = parts.collect::<Result<Vec<_>>>()?;
     let (embedding, head) = (random(VOCABULARY, HIDDEN, Q4K, 60.0, 20)?, random(VOCABULARY, HIDDEN, Q6K, 2.0, 21)?);
-    let mut tensors = vec![("token_embd.weight".to_owned(), &embedding), ("output.weight".into(), &head), ("output_norm.weight".into(), &norm)];
+    let mut tensors = vec![
+        ("token_embd.weight".to_owned(), &embedding),
+        ("output.weight".into(), &head),
+        ("output_norm.weight".into(), &norm),
+    ];
     for layer in 0..layers {
-        let own = parts.iter().map(|(name, tensor)| (*name, tensor)).chain([("attn_norm.weight", &norm), ("ffn_norm.weight", &norm)]);
+        let own = parts
+            .iter()
+            .map(|(name, tensor)| (*name, tensor))
+            .chain([("attn_norm.weight", &norm), ("ffn_norm.weight", &norm)]);
         tensors.extend(own.map(|(name, tensor)| (format!("blk.{layer}.{name}"), tensor)));
     }
-    let sizes = [("block_count", layers), ("context_length", 32768), ("embedding_length", HIDDEN), ("feed_forward_length", FFN), ("attention.head_count", 28), ("attention.head_count_kv", 4), ("rope.freq_base", 1_000_000)];
-    let mut metadata: Vec<(String, Value)> = sizes.map(|(key, size)| (format!("qwen2.{key}"), Value::U32(size as u32))).into();
+    let sizes = [
+        ("block_count", layers),
+        ("context_length", 32768),
+        ("embedding_length", HIDDEN),
+        ("feed_forward_length", FFN),
+        ("attention.head_count", 28),
+        ("attention.head_count_kv", 4),
+        ("rope.freq_base", 1_000_000),
+    ];
+    let mut metadata: Vec<(String, Value)> =
+        sizes.map(|(key, size)| (format!("qwen2.{key}"), Value::U32(size as u32))).into();
     metadata.push(("general.architecture".into(), Value::String("qwen2".into())));
 
     let mut out = BufWriter::new(std::fs::File::create(path)?);
     let metadata: Vec<_> = metadata.iter().map(|(key, value)| (key.as_str(), value)).collect();
-    gguf_file::write(&mut out, &metadata, &tensors.iter().map(|(name, tensor)| (name.as_str(), *tensor)).collect::<Vec<_>>())?;
+    gguf_file::write(
+        &mut out,
+        &metadata,
+        &tensors.iter().map(|(name, tensor)| (name.as_str(), *tensor)).collect::<Vec<_>>(),
+    )?;
     Ok(out.flush()?)
 }

@@ -34,22 +34,32 @@ pub fn choose(options: &Options, weights: u64) -> Result<Chosen> {
         DeviceName::Auto if cfg!(feature = "cuda") => Some("cuda"),
         DeviceName::Auto if cfg!(feature = "metal") => Some("metal"),
         DeviceName::Auto => {
-            let advice = |gpu| format!("this machine has a GPU, but this build uses the CPU alone; {}", how_to_get(gpu));
+            let advice =
+                |gpu| format!("this machine has a GPU, but this build uses the CPU alone; {}", how_to_get(gpu));
             return chosen(Device::Cpu, "cpu", hardware().map(advice));
         }
     };
     let Some(gpu) = gpu else { return chosen(Device::Cpu, "cpu", None) };
     if ![("cuda", cfg!(feature = "cuda")), ("metal", cfg!(feature = "metal"))].contains(&(gpu, true)) {
-        return Err(refuse(format!("this build of aprt has no {gpu} support"), format!("{}, or pass --device cpu", how_to_get(gpu))));
+        return Err(refuse(
+            format!("this build of aprt has no {gpu} support"),
+            format!("{}, or pass --device cpu", how_to_get(gpu)),
+        ));
     }
     let device = contain(|| Ok(if gpu == "cuda" { Device::new_cuda(0) } else { Device::new_metal(0) }?));
     match (device, wanted == DeviceName::Auto) {
-        (Ok(device), true) if !has_room(&device, weights) => {
-            chosen(Device::Cpu, "cpu", Some(format!("using the CPU, because the {gpu} device has too little free memory for this model")))
-        }
+        (Ok(device), true) if !has_room(&device, weights) => chosen(
+            Device::Cpu,
+            "cpu",
+            Some(format!("using the CPU, because the {gpu} device has too little free memory for this model")),
+        ),
         (Ok(device), _) => chosen(device, gpu, None),
-        (Err(error), true) => chosen(Device::Cpu, "cpu", Some(format!("using the CPU, because {gpu} did not start: {error}"))),
-        (Err(error), false) => Err(refuse(format!("{gpu} did not start: {error}"), "check the GPU's driver, or pass --device cpu")),
+        (Err(error), true) => {
+            chosen(Device::Cpu, "cpu", Some(format!("using the CPU, because {gpu} did not start: {error}")))
+        }
+        (Err(error), false) => {
+            Err(refuse(format!("{gpu} did not start: {error}"), "check the GPU's driver, or pass --device cpu"))
+        }
     }
 }
 

@@ -7,9 +7,12 @@ const MOST: usize = 32;
 /// What follows, in `draft`, the longest match with the end of `written`. The longer that match,
 /// the more is proposed, up to `room` tokens.
 pub fn propose<'a>(written: &[u32], draft: &'a [u32], room: usize) -> &'a [u32] {
-    let matched = |end: usize| draft[..end].iter().rev().zip(written.iter().rev()).take(4 * MOST).take_while(|(a, b)| a == b).count();
+    let matched = |end: usize| {
+        draft[..end].iter().rev().zip(written.iter().rev()).take(4 * MOST).take_while(|(a, b)| a == b).count()
+    };
     // Of equal matches the earliest is kept.
-    let Some((length, start)) = (1..draft.len()).rev().map(|end| (matched(end), end)).max_by_key(|&(length, _)| length) else {
+    let Some((length, start)) = (1..draft.len()).rev().map(|end| (matched(end), end)).max_by_key(|&(length, _)| length)
+    else {
         return &[];
     };
     &draft[start..draft.len().min(start + (2 * length).min(MOST).min(room))]

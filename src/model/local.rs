@@ -44,9 +44,14 @@ impl Local {
     fn read(&mut self, prompt: &Prompt, replies: &[&str]) -> Reply<Vec<Vec<(usize, Prediction)>>> {
         let frame = self.tokenizer.frame(prompt)?;
         let encoded = replies.iter().map(|reply| frame.with(reply)).collect::<Result<Vec<_>>>()?;
-        let queries: Vec<_> = encoded.iter().map(|reply| Query { tokens: &reply.ids, last: reply.ends.len() + 1 }).collect();
+        let queries: Vec<_> =
+            encoded.iter().map(|reply| Query { tokens: &reply.ids, last: reply.ends.len() + 1 }).collect();
         let predictions = self.decoder.predict(&queries)?;
-        Ok(encoded.into_iter().zip(predictions).map(|(reply, predictions)| reply.ends.into_iter().zip(predictions).collect()).collect())
+        Ok(encoded
+            .into_iter()
+            .zip(predictions)
+            .map(|(reply, predictions)| reply.ends.into_iter().zip(predictions).collect())
+            .collect())
     }
 }
 
@@ -93,20 +98,25 @@ impl Model for Local {
                 [&shoot.ids, propose(&shoot.ids, &shoot.draft, room)].concat()
             };
             let guesses: Vec<Vec<u32>> = shoots.iter().map(guess).collect();
-            let queries = guesses.iter().zip(&shoots).map(|(tokens, shoot)| Query { tokens, last: tokens.len() - shoot.ids.len() + 1 });
+            let queries = guesses
+                .iter()
+                .zip(&shoots)
+                .map(|(tokens, shoot)| Query { tokens, last: tokens.len() - shoot.ids.len() + 1 });
             let predictions = self.decoder.predict(&queries.collect::<Vec<_>>())?;
             for ((shoot, guess), predictions) in shoots.iter_mut().zip(&guesses).zip(predictions) {
                 // Each token is drawn just as it would be without a draft. The predictions after
                 // it hold only while the draft guessed that same token.
                 shoot.done = predictions.is_empty();
                 for prediction in &predictions {
-                    let (id, p) = pick(prediction, shoot.branch.seed.map(|seed| seed::uniform(seed, shoot.grown as u64)));
+                    let (id, p) =
+                        pick(prediction, shoot.branch.seed.map(|seed| seed::uniform(seed, shoot.grown as u64)));
                     let (bytes, guessed) = (self.tokenizer.bytes(id), guess.get(shoot.ids.len()) == Some(&id));
                     let ended = bytes.is_empty();
                     shoot.ids.push(id);
                     shoot.grown += 1;
                     shoot.transcript.push(Piece { bytes, p }, self.top(prediction));
-                    shoot.done = ended || shoot.grown >= shoot.branch.limit || (shoot.branch.until)(&shoot.transcript.text);
+                    shoot.done =
+                        ended || shoot.grown >= shoot.branch.limit || (shoot.branch.until)(&shoot.transcript.text);
                     if shoot.done || !guessed {
                         break;
                     }
@@ -119,7 +129,8 @@ impl Model for Local {
     }
 
     fn weigh(&mut self, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {
-        let weight = |answer: &Vec<(usize, Prediction)>| answer.iter().map(|(_, at)| at.next.max(f32::MIN_POSITIVE).ln()).sum();
+        let weight =
+            |answer: &Vec<(usize, Prediction)>| answer.iter().map(|(_, at)| at.next.max(f32::MIN_POSITIVE).ln()).sum();
         Ok(self.read(prompt, answers)?.iter().map(weight).collect())
     }
 }

@@ -23,7 +23,11 @@ pub fn available(device: &Device) -> u64 {
     let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
     system.refresh_memory();
     // macOS compresses and pages out on demand, so it reports far less than can be had.
-    let free = if cfg!(target_os = "macos") || device.is_metal() { system.total_memory() * 2 / 3 } else { system.available_memory() };
+    let free = if cfg!(target_os = "macos") || device.is_metal() {
+        system.total_memory() * 2 / 3
+    } else {
+        system.available_memory()
+    };
     // A container's page cache counts as used but is given back, so its limit is what binds.
     system.cgroup_limits().map_or(free, |limits| free.min(limits.total_memory.saturating_sub(limits.rss)))
 }
@@ -32,7 +36,8 @@ pub fn cache_slots(weights: u64, shape: &Shape, available: u64) -> Result<usize>
     let per_token = shape.bytes_per_token();
     let needed = weights.saturating_add(FEWEST * per_token);
     if needed > available {
-        let cause = format!("the model needs {} of memory, and {} is free", DecimalBytes(needed), DecimalBytes(available));
+        let cause =
+            format!("the model needs {} of memory, and {} is free", DecimalBytes(needed), DecimalBytes(available));
         return Err(refuse(cause, "close other programs, or choose a smaller model from `aprt models list`"));
     }
     Ok((BUDGET.min((available - weights) / 2) / per_token).clamp(FEWEST, MOST) as usize)

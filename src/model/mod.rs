@@ -63,12 +63,18 @@ fn open(ready: &Ready, options: &Options, interrupt: Arc<AtomicBool>) -> Result<
 
 /// The model that the options name, or the defaults that suit this machine.
 pub fn wanted(options: &Options) -> Result<Wanted> {
-    Wanted::parse(options.model.as_deref(), |weights| device::choose(options, weights).is_ok_and(|chosen| chosen.is_gpu_with_room(weights)))
+    Wanted::parse(options.model.as_deref(), |weights| {
+        device::choose(options, weights).is_ok_and(|chosen| chosen.is_gpu_with_room(weights))
+    })
 }
 
 /// The device that would be used, in words, and any advice about it.
 pub fn describe_device(options: &Options) -> Result<(String, Option<String>)> {
     let chosen = device::choose(options, 0)?;
-    let name = if chosen.backend.device.is_cpu() { format!("cpu, {} threads", chosen.backend.threads) } else { chosen.name.into() };
+    let name = if chosen.backend.device.is_cpu() {
+        format!("cpu, {} threads", chosen.backend.threads)
+    } else {
+        chosen.name.into()
+    };
     Ok((name, chosen.note))
 }

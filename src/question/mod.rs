@@ -15,9 +15,22 @@ const MOST_RELEVANT: usize = 2;
 
 /// Adds questions about a suspect to the session, most relevant first. The first set for a
 /// suspect is the likeliest; later ones are sampled.
-pub fn ask(model: &mut dyn Model, board: &Board, prompts: &Prompts, suspect: SuspectId, variables: &Variables, seed: u64) -> Reply<()> {
+pub fn ask(
+    model: &mut dyn Model,
+    board: &Board,
+    prompts: &Prompts,
+    suspect: SuspectId,
+    variables: &Variables,
+    seed: u64,
+) -> Reply<()> {
     board.emit(Event::Working { on: format!("asking about {}", variables.function) });
-    let known: Vec<String> = board.session().questions.iter().filter(|question| question.suspect == Some(suspect)).map(|question| question.text.clone()).collect();
+    let known: Vec<String> = board
+        .session()
+        .questions
+        .iter()
+        .filter(|question| question.suspect == Some(suspect))
+        .map(|question| question.text.clone())
+        .collect();
     let prompt = prompts.render("ask", variables, "")?;
     let until = |text: &str| text.contains(['?', '\n']);
     let branch = |(index, opener): (usize, &&str)| {
@@ -43,7 +56,8 @@ pub fn ask(model: &mut dyn Model, board: &Board, prompts: &Prompts, suspect: Sus
     }
     questions.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (rank, (odds, text)) in questions.into_iter().enumerate() {
-        let question = Question { text, relevant: odds >= 0.0 && rank < MOST_RELEVANT, suspect: Some(suspect), by_user: false };
+        let question =
+            Question { text, relevant: odds >= 0.0 && rank < MOST_RELEVANT, suspect: Some(suspect), by_user: false };
         board.emit(Event::Questioned { index: None, question });
     }
     Ok(())

@@ -33,7 +33,12 @@ impl Stream for Branching {
             Some(forks) => forks,
             None => {
                 cx.working(format!("reading {name}"));
-                let tokens = [words(&text[..window.start]), cx.model.score(&prompt, &text[window.clone()])?, words(&text[window.end..])].concat();
+                let tokens = [
+                    words(&text[..window.start]),
+                    cx.model.score(&prompt, &text[window.clone()])?,
+                    words(&text[window.end..]),
+                ]
+                .concat();
                 let forks = fork::rank(brief, &tokens).into_iter().filter(|fork| fork.promise > FLOOR).collect();
                 if *text == cx.board.session().suspects[brief.site.suspect].function.text {
                     cx.board.emit(Event::Read { suspect: brief.site.suspect, exchange, tokens });
@@ -49,12 +54,26 @@ impl Stream for Branching {
         cx.working(format!("branching in {name}"));
         let board = cx.board;
         let offer = |fork: &Fork, (range, tokens, share): Splice| {
-            let _ = propose(board, Proposal { site: brief.site, range, tokens, origin: Origin::Branch, prior: fork.promise * share, exchange: Some(exchange) });
+            let _ = propose(
+                board,
+                Proposal {
+                    site: brief.site,
+                    range,
+                    tokens,
+                    origin: Origin::Branch,
+                    prior: fork.promise * share,
+                    exchange: Some(exchange),
+                },
+            );
         };
         batch.iter().for_each(|fork| offer(fork, fork.swap()));
-        let complete: Vec<_> = batch.iter().map(|fork| |grown: &str| fork.is_complete(text, grown, brief.language)).collect();
-        let branch = |(fork, until): (&Fork, _)| Branch::greedy([&text[window.start..fork.old.start], &fork.new.text].concat(), until, TOKENS);
-        let branches: Vec<Branch> = batch.iter().zip(complete.iter().map(|until| until as &dyn Fn(&str) -> bool)).map(branch).collect();
+        let complete: Vec<_> =
+            batch.iter().map(|fork| |grown: &str| fork.is_complete(text, grown, brief.language)).collect();
+        let branch = |(fork, until): (&Fork, _)| {
+            Branch::greedy([&text[window.start..fork.old.start], &fork.new.text].concat(), until, TOKENS)
+        };
+        let branches: Vec<Branch> =
+            batch.iter().zip(complete.iter().map(|until| until as &dyn Fn(&str) -> bool)).map(branch).collect();
         cx.model.extend(&prompt, &branches, &mut |growth| {
             if growth.done {
                 let fork = &batch[growth.branch];

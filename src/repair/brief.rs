@@ -33,7 +33,11 @@ impl Brief {
         let (language, text) = (suspect.function.language()?, session.text(site).to_owned());
         let (syntax, heat) = (language.syntax(&text), heat(suspect, &text, session.targets()));
         let window = window(&text, &heat);
-        let skipped = if window.start > 0 { format!("{}\n{} ...\n", &text[line_around(&text, 0)], language.prose_openers[0]) } else { String::new() };
+        let skipped = if window.start > 0 {
+            format!("{}\n{} ...\n", &text[line_around(&text, 0)], language.prose_openers[0])
+        } else {
+            String::new()
+        };
         // The model's own choice of questions steers D-QURE alone, until the user has had a say.
         let steered = session.questions.iter().any(|question| question.by_user);
         let mut brief = Brief {
@@ -76,12 +80,17 @@ impl Brief {
 
 /// The failure to show the model: one that is not fixed yet, and that runs this function.
 fn failure(session: &Session, site: Site) -> Option<&Failure> {
-    let partial = session.lineage(site.parent).find(|candidate| candidate.is(Outcome::Partial)).and_then(|candidate| candidate.verdict());
+    let partial = session
+        .lineage(site.parent)
+        .find(|candidate| candidate.is(Outcome::Partial))
+        .and_then(|candidate| candidate.verdict());
     let open = |failure: &&Failure| partial.is_none_or(|verdict| !verdict.fixed.contains(&failure.id));
     let runs_it = session.suspects[site.suspect].targets.iter().filter_map(|&index| session.targets().get(index));
     let remaining = runs_it.chain(session.targets()).find(open);
     // After a partial fix the same test may fail in a new way, and a fixed build reveals tests.
-    let fresh = partial.and_then(|verdict| verdict.failure.as_ref()).filter(|fresh| remaining.is_none_or(|old| old.id == fresh.id));
+    let fresh = partial
+        .and_then(|verdict| verdict.failure.as_ref())
+        .filter(|fresh| remaining.is_none_or(|old| old.id == fresh.id));
     fresh.or(remaining).or(session.targets().first())
 }
 
@@ -90,20 +99,35 @@ fn failure(session: &Session, site: Site) -> Option<&Failure> {
 fn heat(suspect: &Suspect, text: &str, failures: &[Failure]) -> Vec<f32> {
     let function = &suspect.function;
     let original: Vec<&str> = function.text.lines().collect();
-    let on_stack = |index: usize| failures.iter().flat_map(|failure| &failure.frames).any(|frame| frame.file == function.file && frame.line == function.line + index as u32);
+    let on_stack = |index: usize| {
+        failures
+            .iter()
+            .flat_map(|failure| &failure.frames)
+            .any(|frame| frame.file == function.file && frame.line == function.line + index as u32)
+    };
     let traced = (0..original.len()).any(on_stack);
     let measured = |index: usize| {
         let at = |index: Option<usize>| index.and_then(|index| suspect.heat.get(index)).copied().unwrap_or(0.0);
         let before = (0..index).rev().find(|&before| !original[before].trim().is_empty());
         match () {
             () if on_stack(index) => 1.0,
-            () if suspect.heat.is_empty() => if traced { 0.7 } else { 1.0 },
+            () if suspect.heat.is_empty() => {
+                if traced {
+                    0.7
+                } else {
+                    1.0
+                }
+            }
             () => at(Some(index)).max(0.5 * at(before)).max(0.5 * at(Some(index + 1))),
         }
     };
     let line_heat = |(index, line): (usize, &str)| {
         let same = (0..original.len()).filter(|&old| original[old] == line);
-        if original.get(index) == Some(&line) { measured(index) } else { same.min_by_key(|old| old.abs_diff(index)).map_or(1.0, measured) }
+        if original.get(index) == Some(&line) {
+            measured(index)
+        } else {
+            same.min_by_key(|old| old.abs_diff(index)).map_or(1.0, measured)
+        }
     };
     text.lines().enumerate().map(line_heat).collect()
 }

@@ -37,9 +37,13 @@ pub fn rank(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
             _ if heat == 0.0 => UNEXECUTED,
             _ => 0.25 + 0.75 * heat * heat,
         };
-        let alternatives = token.alternatives().filter(|choice| weight > 0.0 && changes_code(&token.text, &choice.text, brief.language));
-        forks.extend(alternatives.take(ALTERNATIVES).map(|choice| {
-            Fork { old: old.clone(), new: Token { text: choice.text.clone(), p: choice.p, top: token.top.clone() }, promise: choice.p * weight }
+        let alternatives = token
+            .alternatives()
+            .filter(|choice| weight > 0.0 && changes_code(&token.text, &choice.text, brief.language));
+        forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
+            old: old.clone(),
+            new: Token { text: choice.text.clone(), p: choice.p, top: token.top.clone() },
+            promise: choice.p * weight,
         }));
         line = next_line;
     }
@@ -54,20 +58,29 @@ fn changes_code(old: &str, new: &str, language: &Language) -> bool {
         (token.replace([' ', '\t', '\n'], "").replace('\'', "\""), indent)
     };
     let start = new.trim_start();
-    essence(old) != essence(new) && !start.starts_with('`') && !language.prose_openers.iter().any(|opener| start.starts_with(opener))
+    essence(old) != essence(new)
+        && !start.starts_with('`')
+        && !language.prose_openers.iter().any(|opener| start.starts_with(opener))
 }
 
 /// The indices of the three tokens of a site most worth a fork: by `rank` in code that the model
 /// has read, and by TokenRepair's score in code that it wrote.
 pub fn suspicious_tokens(session: &Session, site: Site, tokens: &[Token]) -> Vec<usize> {
-    let written = session.lineage(site.parent).next().filter(|own| own.site() == site && !matches!(own.proposal.origin, Origin::Branch | Origin::User));
+    let written = session
+        .lineage(site.parent)
+        .next()
+        .filter(|own| own.site() == site && !matches!(own.proposal.origin, Origin::Branch | Origin::User));
     if let Some(candidate) = written {
         let departure = uncertainty::departure(tokens, session.text(candidate.proposal.site));
         return uncertainty::suspicious(tokens, departure.unwrap_or(0));
     }
     let forks = Brief::new(session, site).map(|brief| rank(&brief, tokens)).unwrap_or_default();
     let mut best = Vec::new();
-    for index in forks.iter().take(3 * ALTERNATIVES).filter_map(|fork| with_offsets(tokens).position(|(at, _)| at == fork.old.start)) {
+    for index in forks
+        .iter()
+        .take(3 * ALTERNATIVES)
+        .filter_map(|fork| with_offsets(tokens).position(|(at, _)| at == fork.old.start))
+    {
         if best.len() < 3 && !best.contains(&index) {
             best.push(index);
         }
@@ -81,7 +94,8 @@ pub type Splice = (Range<usize>, Vec<Token>, f32);
 impl Fork {
     /// The line on which the fork first differs from `text`.
     fn line(&self, text: &str) -> Range<usize> {
-        let shared = text[self.old.clone()].bytes().zip(self.new.text.bytes()).take_while(|(old, new)| old == new).count();
+        let shared =
+            text[self.old.clone()].bytes().zip(self.new.text.bytes()).take_while(|(old, new)| old == new).count();
         line_around(text, self.old.start + shared)
     }
 
@@ -134,7 +148,9 @@ impl Fork {
         }
         let new = [&text[..at], &text_of(&up_to(line_end))].concat();
         let new_line = &new[line_around(&new, new.len())];
-        let later = std::iter::successors(Some(line), |line| (line.end + 1 < text.len()).then(|| line_around(text, line.end + 1)));
+        let later = std::iter::successors(Some(line), |line| {
+            (line.end + 1 < text.len()).then(|| line_around(text, line.end + 1))
+        });
         if let Some(same) = later.skip(1).take(4).find(|later| text[later.clone()] == *new_line) {
             splices.push((at..same.end, up_to(line_end), 0.8));
         }

@@ -1,9 +1,9 @@
 //! Has the model write a function's body anew, with the old body as its draft.
 
+use super::Context;
 use super::brief::Brief;
 use super::fork::block_end;
 use super::vet::{Unfit, propose};
-use super::Context;
 use crate::code::{indent_of, line_around};
 use crate::prompts::{Variables, brief_message};
 use crate::session::token::{slice, text_of, words};
@@ -31,7 +31,10 @@ impl Rewrite {
     pub fn new(cx: &Context, brief: &Brief, failed: Option<CandidateId>, origin: Origin) -> Reply<Self> {
         let site = Site { parent: failed.or(brief.site.parent), ..brief.site };
         let session = cx.board.session();
-        let feedback = failed.and_then(|id| session.candidate(id)?.verdict()?.failure.as_ref()).map(brief_message).unwrap_or_default();
+        let feedback = failed
+            .and_then(|id| session.candidate(id)?.verdict()?.failure.as_ref())
+            .map(brief_message)
+            .unwrap_or_default();
         let old = session.text(site).to_owned();
         drop(session);
         let variables = Variables { code: old.trim_end().into(), feedback, ..brief.variables.clone() };
@@ -53,7 +56,10 @@ impl Rewrite {
     /// The signature and docstring are given, so the reply cannot stray from the format.
     pub fn sample(&self, cx: &mut Context, brief: &Brief, seeds: &[Option<u64>]) -> Reply<Vec<Written>> {
         let signature = self.old[..brief.language.syntax(&self.old).body].trim_end();
-        let starts: Vec<_> = seeds.iter().map(|&seed| (words(signature.strip_suffix(brief.language.block_opener).unwrap_or(signature)), seed)).collect();
+        let starts: Vec<_> = seeds
+            .iter()
+            .map(|&seed| (words(signature.strip_suffix(brief.language.block_opener).unwrap_or(signature)), seed))
+            .collect();
         self.complete(cx, &starts)
     }
 
@@ -83,7 +89,14 @@ impl Rewrite {
             tokens.push(Token::given("\n"));
             // Sampled text is likelier to be right the less of it the model doubts.
             let prior = 0.1 * growth.tokens.iter().map(|token| token.p).fold(1.0, f32::min).sqrt();
-            let proposal = Proposal { site: self.site, range: 0..self.old.len(), tokens: tokens.clone(), origin: self.origin, prior, exchange: Some(self.exchange) };
+            let proposal = Proposal {
+                site: self.site,
+                range: 0..self.old.len(),
+                tokens: tokens.clone(),
+                origin: self.origin,
+                prior,
+                exchange: Some(self.exchange),
+            };
             let candidate = match propose(board, proposal) {
                 Ok(id) | Err(Unfit::Duplicate(id)) => Some(id),
                 Err(_) => None,

@@ -28,8 +28,13 @@ impl Rounds {
     /// The attempt to improve on: the one that fixed the most tests, and of those the likeliest.
     fn best(&self, cx: &Context) -> Option<CandidateId> {
         let session = cx.board.session();
-        let attempts = self.last.iter().filter_map(|&id| session.candidate(id)).filter(|attempt| !attempt.rejected && !attempt.is(Outcome::Passes));
-        let scored = attempts.filter_map(|attempt| Some((attempt.verdict()?.fixed.len() as f32 + attempt.proposal.prior, attempt.id)));
+        let attempts = self
+            .last
+            .iter()
+            .filter_map(|&id| session.candidate(id))
+            .filter(|attempt| !attempt.rejected && !attempt.is(Outcome::Passes));
+        let scored = attempts
+            .filter_map(|attempt| Some((attempt.verdict()?.fixed.len() as f32 + attempt.proposal.prior, attempt.id)));
         scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, id)| id)
     }
 }
@@ -45,7 +50,9 @@ impl Stream for Rounds {
             let suspect = brief.site.suspect;
             // Questions that the user has had a say in stay until the user asks for new ones.
             let wanted = |questions: &[crate::session::Question]| {
-                !questions.iter().any(|question| question.by_user || self.round == 0 && question.suspect == Some(suspect))
+                !questions
+                    .iter()
+                    .any(|question| question.by_user || self.round == 0 && question.suspect == Some(suspect))
             };
             if afresh && self.asked != Some(self.round) && wanted(&cx.board.session().questions) {
                 question::ask(cx.model, cx.board, cx.prompts, suspect, &brief.variables, cx.seed)?;

@@ -43,14 +43,19 @@ pub struct Search {
 
 impl Search {
     pub fn new(method: Method, interactive: bool) -> Self {
-        let methods = if method == Method::Auto { vec![Method::Branch, Method::Tokenrepair, Method::Dqure] } else { vec![method] };
+        let methods = if method == Method::Auto {
+            vec![Method::Branch, Method::Tokenrepair, Method::Dqure]
+        } else {
+            vec![method]
+        };
         Search { methods, interactive, guidance: Vec::new(), streams: HashMap::new(), steps: 0 }
     }
 
     pub fn step(&mut self, cx: &mut Context) -> Reply<Step> {
         let session = cx.board.session();
         let answered = session.questions.iter().any(|question| question.by_user);
-        let answers = session.questions.iter().filter(|question| answered && question.relevant).map(|question| &question.text);
+        let answers =
+            session.questions.iter().filter(|question| answered && question.relevant).map(|question| &question.text);
         let guidance: Vec<String> = session.hints.iter().chain(answers).cloned().collect();
         if guidance != self.guidance {
             self.guidance = guidance;
@@ -69,11 +74,15 @@ impl Search {
         }
 
         let mut order: Vec<(f32, Site, Method)> = Vec::new();
-        for (&method, &(site, weight)) in self.methods.iter().flat_map(|method| sites.iter().map(move |site| (method, site))) {
+        for (&method, &(site, weight)) in
+            self.methods.iter().flat_map(|method| sites.iter().map(move |site| (method, site)))
+        {
             let (first, decay) = promise(method, answered);
             match self.streams.get(&(site, method)) {
                 Some(running) if running.dry >= DRY_STEPS => {}
-                running => order.push((weight * first * decay.powi(running.map_or(0, |running| running.steps)), site, method)),
+                running => {
+                    order.push((weight * first * decay.powi(running.map_or(0, |running| running.steps)), site, method))
+                }
             }
         }
         order.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -96,7 +105,8 @@ impl Search {
     }
 
     fn advance(&mut self, cx: &mut Context, site: Site, method: Method) -> Reply<Step> {
-        let running = self.streams.entry((site, method)).or_insert_with(|| Running { stream: stream(method), steps: 0, dry: 0 });
+        let running =
+            self.streams.entry((site, method)).or_insert_with(|| Running { stream: stream(method), steps: 0, dry: 0 });
         let session = cx.board.session();
         let (brief, before) = (Brief::new(&session, site), session.candidates.len());
         drop(session);
@@ -107,7 +117,9 @@ impl Search {
         let step = match brief.filter(|brief| method == Method::Branch || brief.can_rewrite()) {
             None => Step::Done,
             Some(brief) => match running.stream.step(cx, &brief) {
-                Err(error @ ModelError::TooLong(_)) => warn(cx, format!("{} was skipped: {error}", brief.variables.function)),
+                Err(error @ ModelError::TooLong(_)) => {
+                    warn(cx, format!("{} was skipped: {error}", brief.variables.function))
+                }
                 Err(error @ ModelError::CannotScore) => warn(cx, format!("the branch method is off: {error}")),
                 step => step?,
             },
@@ -136,16 +148,27 @@ fn stream(method: Method) -> Box<dyn Stream> {
 
 /// Where to look, each with a weight: the suspects as they stand, and on top of a partial fix.
 fn sites(session: &Session) -> Vec<(Site, f32)> {
-    let ranked: Vec<usize> = session.ranked_suspects().into_iter().filter(|&id| session.suspects[id].mark != Mark::Dismissed).collect();
+    let ranked: Vec<usize> =
+        session.ranked_suspects().into_iter().filter(|&id| session.suspects[id].mark != Mark::Dismissed).collect();
     let chosen = session.base.and_then(|id| session.candidate(id));
     let base = chosen.or(session.best_partial().filter(|_| session.best().is_none()));
     let mut sites = Vec::new();
     for (parent, share) in base.map(|base| (Some(base), 1.0)).into_iter().chain([(None, 1.0)]) {
         // A partial fix may be a wrong one, so the original code keeps a share.
-        let share = if parent.is_some() || base.is_none() { share } else if chosen.is_some() { 0.01 } else { 0.4 };
+        let share = if parent.is_some() || base.is_none() {
+            share
+        } else if chosen.is_some() {
+            0.01
+        } else {
+            0.4
+        };
         let fixed = parent.and_then(|base| base.verdict()).map_or(&[][..], |verdict| &verdict.fixed);
         let open = |&index: &usize| session.targets().get(index).is_some_and(|target| !fixed.contains(&target.id));
-        let involved = |id: &&usize| session.suspects[**id].targets.is_empty() || session.suspects[**id].targets.iter().any(open) || chosen.is_some();
+        let involved = |id: &&usize| {
+            session.suspects[**id].targets.is_empty()
+                || session.suspects[**id].targets.iter().any(open)
+                || chosen.is_some()
+        };
         let best = ranked.iter().filter(involved).map(|&id| session.suspects[id].score).fold(1e-6, f32::max);
         for (rank, &suspect) in ranked.iter().filter(involved).enumerate() {
             let weight = match session.suspects[suspect].mark {

@@ -16,38 +16,64 @@ use crate::world::{Branch, Reply};
 /// line, with the rest kept, and then to the end of the function.
 pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) -> Reply<()> {
     let session = cx.board.session();
-    let Some(brief) = Brief::new(&session, site).filter(|brief| brief.text.get(old.clone()).is_some()) else { return Ok(()) };
+    let Some(brief) = Brief::new(&session, site).filter(|brief| brief.text.get(old.clone()).is_some()) else {
+        return Ok(());
+    };
     let tokens = session.tokens(site);
     // The prompt that gave the probabilities on screen has this very prefix cached.
-    let own = session.lineage(site.parent).next().filter(|own| own.site() == site).and_then(|own| session.exchanges.get(own.proposal.exchange?));
-    let own = own.filter(|exchange| exchange.questions == brief.questions && session.hints.iter().all(|hint| exchange.prompt.user.contains(hint)));
+    let own = session
+        .lineage(site.parent)
+        .next()
+        .filter(|own| own.site() == site)
+        .and_then(|own| session.exchanges.get(own.proposal.exchange?));
+    let own = own.filter(|exchange| {
+        exchange.questions == brief.questions && session.hints.iter().all(|hint| exchange.prompt.user.contains(hint))
+    });
     let prompt = own.map_or_else(|| brief.blind_prompt(cx.prompts), |exchange| Ok(exchange.prompt.clone()))?;
     drop(session);
 
-    let top = with_offsets(&tokens).find(|(at, _)| *at == old.start).map(|(_, token)| token.top.clone()).unwrap_or_default();
+    let top =
+        with_offsets(&tokens).find(|(at, _)| *at == old.start).map(|(_, token)| token.top.clone()).unwrap_or_default();
     let p = top.iter().find(|choice| choice.text == text).map_or(1.0, |choice| choice.p);
     let fork = Fork { old: old.clone(), new: Token { text: text.into(), p, top }, promise: p };
     let (board, exchange) = (cx.board, cx.record(&prompt, &brief.questions));
-    let from = if brief.window.contains(&old.start) { brief.window.start } else { crate::code::line_around(&brief.text, old.start).start };
+    let from = if brief.window.contains(&old.start) {
+        brief.window.start
+    } else {
+        crate::code::line_around(&brief.text, old.start).start
+    };
     let until = |grown: &str| fork.is_complete(&brief.text, grown, brief.language);
     let mut splices = Vec::new();
     cx.working(format!("your branch in {}", brief.variables.function));
-    cx.model.extend(&prompt, &[Branch::greedy([&brief.text[from..old.start], text].concat(), &until, 64)], &mut |growth| {
-        board.emit(Event::Growing { site, at: old.start, tokens: [std::slice::from_ref(&fork.new), growth.tokens].concat() });
-        if growth.done {
-            splices = fork.splices(&brief.text, growth.tokens, brief.language);
-        }
-    })?;
+    cx.model.extend(
+        &prompt,
+        &[Branch::greedy([&brief.text[from..old.start], text].concat(), &until, 64)],
+        &mut |growth| {
+            board.emit(Event::Growing {
+                site,
+                at: old.start,
+                tokens: [std::slice::from_ref(&fork.new), growth.tokens].concat(),
+            });
+            if growth.done {
+                splices = fork.splices(&brief.text, growth.tokens, brief.language);
+            }
+        },
+    )?;
     let offer = |(range, tokens, share): super::fork::Splice| {
-        propose(board, Proposal { site, range, tokens, origin: Origin::User, prior: p * share, exchange: Some(exchange) })
+        propose(
+            board,
+            Proposal { site, range, tokens, origin: Origin::User, prior: p * share, exchange: Some(exchange) },
+        )
     };
-    let results: Vec<_> = splices.into_iter().chain([fork.swap()]).filter(|splice| parses(&brief, splice)).map(offer).collect();
+    let results: Vec<_> =
+        splices.into_iter().chain([fork.swap()]).filter(|splice| parses(&brief, splice)).map(offer).collect();
     let mut pointed = results.iter().any(|result| point_at(board, result, true));
 
     if brief.can_rewrite() {
         let start = [slice(&tokens, 0..old.start), vec![fork.new.clone()]].concat();
         let written = Rewrite::resume(site, brief.text.clone(), prompt, exchange).complete(cx, &[(start, None)])?;
-        pointed = pointed || written.iter().filter_map(|written| written.candidate).any(|id| point_at(board, &Ok(id), true));
+        pointed =
+            pointed || written.iter().filter_map(|written| written.candidate).any(|id| point_at(board, &Ok(id), true));
     }
     if !pointed {
         board.emit(Event::Noted { text: "that branch led to nothing new that parses".into() });
@@ -63,7 +89,9 @@ fn parses(brief: &Brief, (range, tokens, _): &super::fork::Splice) -> bool {
 /// Shows the user what became of their proposal. Returns whether there is a candidate to show.
 fn point_at(board: &Board, result: &Result<CandidateId, Unfit>, quietly: bool) -> bool {
     let note = match *result {
-        Err(Unfit::Duplicate(id)) if board.session().candidate(id).is_some_and(|twin| twin.rejected) => format!("that is #{id}, which you rejected"),
+        Err(Unfit::Duplicate(id)) if board.session().candidate(id).is_some_and(|twin| twin.rejected) => {
+            format!("that is #{id}, which you rejected")
+        }
         Ok(candidate) | Err(Unfit::Duplicate(candidate)) => {
             board.emit(Event::Pointed { candidate });
             return true;
@@ -83,7 +111,14 @@ pub fn submit_edit(board: &Board, site: Site, text: &str) {
     let start = old.floor_char_boundary(old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count());
     let shared = old[start..].chars().rev().zip(new[start..].chars().rev()).take_while(|(old, new)| old == new);
     let tail: usize = shared.map(|(letter, _)| letter.len_utf8()).sum();
-    let proposal = Proposal { site, range: start..old.len() - tail, tokens: words(&new[start..new.len() - tail]), origin: Origin::User, prior: 1.0, exchange: None };
+    let proposal = Proposal {
+        site,
+        range: start..old.len() - tail,
+        tokens: words(&new[start..new.len() - tail]),
+        origin: Origin::User,
+        prior: 1.0,
+        exchange: None,
+    };
     point_at(board, &propose(board, proposal), false);
 }
 

@@ -15,8 +15,14 @@ const SAMPLES: u64 = 2;
 
 enum Task {
     /// `failed` is a refined patch, with the uncertainty of its first token.
-    Sample { failed: Option<(CandidateId, f32)> },
-    Refine { rewrite: Rewrite, patch: Written, first: usize },
+    Sample {
+        failed: Option<(CandidateId, f32)>,
+    },
+    Refine {
+        rewrite: Rewrite,
+        patch: Written,
+        first: usize,
+    },
 }
 
 #[derive(Default)]
@@ -42,7 +48,9 @@ impl Stream for TokenRepair {
 }
 
 fn still_fails(cx: &Context, id: Option<CandidateId>) -> bool {
-    id.is_none_or(|id| cx.board.session().candidate(id).is_some_and(|candidate| !candidate.rejected && !candidate.is(Outcome::Passes)))
+    id.is_none_or(|id| {
+        cx.board.session().candidate(id).is_some_and(|candidate| !candidate.rejected && !candidate.is(Outcome::Passes))
+    })
 }
 
 fn sample(cx: &mut Context, brief: &Brief, failed: Option<(CandidateId, f32)>, sampled: u64) -> Reply<Vec<Task>> {
@@ -53,8 +61,12 @@ fn sample(cx: &mut Context, brief: &Brief, failed: Option<(CandidateId, f32)>, s
     let rewrite = Rewrite::new(cx, brief, failed.map(|(id, _)| id), Origin::TokenRepair)?;
     let seeds: Vec<_> = (sampled..sampled + SAMPLES).map(|index| Some(seed::derive(cx.seed, index))).collect();
     // A mere copy of the old code has no first token. Forking that is the work of `branch`.
-    let patches = rewrite.sample(cx, brief, &seeds)?.into_iter().filter_map(|patch| Some((departure(&patch.tokens, &rewrite.old)?, patch)));
-    let surer = patches.filter(|(first, patch)| failed.is_none_or(|(_, before)| uncertainty(&patch.tokens[*first]) < before));
+    let patches = rewrite
+        .sample(cx, brief, &seeds)?
+        .into_iter()
+        .filter_map(|patch| Some((departure(&patch.tokens, &rewrite.old)?, patch)));
+    let surer =
+        patches.filter(|(first, patch)| failed.is_none_or(|(_, before)| uncertainty(&patch.tokens[*first]) < before));
     let chosen = vote(surer.collect(), |(first, patch)| (*first, patch.tokens[*first].text.clone()));
     Ok(chosen.into_iter().map(|(first, patch)| Task::Refine { rewrite: rewrite.clone(), patch, first }).collect())
 }

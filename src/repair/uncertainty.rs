@@ -17,7 +17,9 @@ pub fn uncertainty(token: &Token) -> f32 {
 /// patches are one hunk; in a whole function this plays the part of their first token.
 pub fn departure(tokens: &[Token], old: &str) -> Option<usize> {
     let mut old = old.chars().filter(|c| !c.is_whitespace());
-    let differs = tokens.iter().position(|token| token.text.chars().filter(|c| !c.is_whitespace()).any(|c| old.next() != Some(c)));
+    let differs = tokens
+        .iter()
+        .position(|token| token.text.chars().filter(|c| !c.is_whitespace()).any(|c| old.next() != Some(c)));
     differs.or_else(|| old.next().and(tokens.len().checked_sub(1)))
 }
 

@@ -43,12 +43,15 @@ fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit> {
             return Err(Unfit::Malformed);
         }
         let doctests = |text: &str| text.matches(">>>").count();
-        if doctests(&text) != doctests(old) || language.escapes.iter().any(|escape| text.matches(escape).count() > old.matches(escape).count()) {
+        if doctests(&text) != doctests(old)
+            || language.escapes.iter().any(|escape| text.matches(escape).count() > old.matches(escape).count())
+        {
             return Err(Unfit::Escapes);
         }
     }
     let same_function = |id: SuspectId, fingerprint| id == site.suspect && fingerprint == after.fingerprint;
-    let mut twins = session.candidates.iter().filter(|other| same_function(other.proposal.site.suspect, other.fingerprint));
+    let mut twins =
+        session.candidates.iter().filter(|other| same_function(other.proposal.site.suspect, other.fingerprint));
     if let Some(twin) = twins.find(|twin| elsewhere(session, twin.site()) == elsewhere(session, site)) {
         return Err(Unfit::Duplicate(twin.id));
     }

@@ -16,8 +16,14 @@ pub fn warnings(suspect: &Suspect, new: &str, language: &Language, failures: &[F
     if count(new, language.swallows) > count(old, language.swallows) {
         found.push(format!("{name} now swallows an error"));
     }
-    if suspect.committed.as_ref().is_some_and(|committed| language.syntax(committed).fingerprint == language.syntax(new).fingerprint) {
-        found.push(format!("this reverts your uncommitted change to {name}; if you meant that change, the test is out of date"));
+    if suspect
+        .committed
+        .as_ref()
+        .is_some_and(|committed| language.syntax(committed).fingerprint == language.syntax(new).fingerprint)
+    {
+        found.push(format!(
+            "this reverts your uncommitted change to {name}; if you meant that change, the test is out of date"
+        ));
     }
     found
 }
@@ -33,7 +39,14 @@ fn special_case(old: &str, new: &str, language: &Language, failures: &[Failure])
     let telling = |literal: &String| literal.parse::<f64>().map_or(literal.chars().count() > 2, |number| number > 2.0);
     let compared = |literal: &String| {
         let mut lines = new.lines().filter(|line| line.contains(literal) && !old.lines().any(|kept| kept == *line));
-        lines.any(|line| identifiers(line).any(|word| matches!(word, "if" | "elif")) && (line.contains("==") || line.contains(" in ")))
+        lines.any(|line| {
+            identifiers(line).any(|word| matches!(word, "if" | "elif"))
+                && (line.contains("==") || line.contains(" in "))
+        })
     };
-    language.syntax(new).literals.into_iter().find(|literal| !known.contains(literal) && telling(literal) && compared(literal) && in_a_test(literal))
+    language
+        .syntax(new)
+        .literals
+        .into_iter()
+        .find(|literal| !known.contains(literal) && telling(literal) && compared(literal) && in_a_test(literal))
 }

@@ -17,7 +17,9 @@ impl Project {
         let parent = head.parent(0).ok();
         let past = |path: &str| {
             // A file of a submodule, or one that git ignores, is in no commit and yet not new.
-            let committed = text_in(&git, &head, path).or_else(|| git.status_file(Path::new(path)).ok().filter(|status| !status.is_ignored()).map(|_| String::new()))?;
+            let committed = text_in(&git, &head, path).or_else(|| {
+                git.status_file(Path::new(path)).ok().filter(|status| !status.is_ignored()).map(|_| String::new())
+            })?;
             let previous = parent.as_ref().map(|parent| text_in(&git, parent, path).unwrap_or_default());
             Some((path.to_owned(), Past { committed, previous }))
         };

@@ -38,7 +38,11 @@ struct Saved {
 impl Entry {
     fn new(changes: &[FileChange], undoes: Option<u64>) -> Self {
         let text = |bytes: &[u8]| bytes.iter().map(|&byte| char::from(byte)).collect();
-        let save = |change: &FileChange| Saved { path: change.path.clone(), before: text(&change.before), after: text(&change.after) };
+        let save = |change: &FileChange| Saved {
+            path: change.path.clone(),
+            before: text(&change.before),
+            after: text(&change.after),
+        };
         Entry { version: VERSION, files: changes.iter().map(save).collect(), undoes }
     }
 
@@ -48,12 +52,18 @@ impl Entry {
             ensure!(entry.version <= VERSION, "a newer aprt wrote it");
             Ok(entry)
         };
-        read().or_refuse(format!("cannot read the undo journal {}", path.display()), "upgrade aprt, or move that file away; it holds the old text")
+        read().or_refuse(
+            format!("cannot read the undo journal {}", path.display()),
+            "upgrade aprt, or move that file away; it holds the old text",
+        )
     }
 
     fn changes(&self) -> Vec<FileChange> {
         let bytes = |text: &str| text.chars().map(|c| c as u8).collect();
-        self.files.iter().map(|file| FileChange { path: file.path.clone(), before: bytes(&file.before), after: bytes(&file.after) }).collect()
+        self.files
+            .iter()
+            .map(|file| FileChange { path: file.path.clone(), before: bytes(&file.before), after: bytes(&file.after) })
+            .collect()
     }
 }
 
@@ -71,8 +81,13 @@ impl<'a> Journal<'a> {
 
     /// Recovers from a write that was cut short.
     pub(super) fn open_in(project: &'a Project, folder: PathBuf) -> Result<Self> {
-        let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock"))).and_then(|lock| lock.lock().map(|()| lock));
-        let lock = lock.or_refuse(format!("cannot keep the undo journal in {}", folder.display()), "set APRT_HOME to a folder that you can write")?;
+        let lock = fs::create_dir_all(&folder)
+            .and_then(|()| File::create(folder.join("lock")))
+            .and_then(|lock| lock.lock().map(|()| lock));
+        let lock = lock.or_refuse(
+            format!("cannot keep the undo journal in {}", folder.display()),
+            "set APRT_HOME to a folder that you can write",
+        )?;
         let journal = Journal { project, folder, _lock: lock };
         if journal.plan().exists() {
             journal.settle(&Entry::read(&journal.plan())?)?;
@@ -86,27 +101,40 @@ impl<'a> Journal<'a> {
 
     /// Takes back the last patch, keeping any edits made since. Returns its files.
     pub fn undo(&self) -> Result<Vec<String>> {
-        let number = self.last().ok_or_else(|| refuse("there is nothing to undo", "`aprt undo` takes back a patch that was accepted in this project"))?;
+        let number = self.last().ok_or_else(|| {
+            refuse("there is nothing to undo", "`aprt undo` takes back a patch that was accepted in this project")
+        })?;
         let reverse = |change: FileChange| {
-            let hint = format!("take back your own edit first, or restore the lines by hand from {}", self.entry(number).display());
+            let hint = format!(
+                "take back your own edit first, or restore the lines by hand from {}",
+                self.entry(number).display()
+            );
             let current = self.project.real(&change.path).and_then(|path| fs::read(path).ok());
             let merged = current.as_ref().and_then(|current| merge(&change.after, current, &change.before));
-            let (before, after) = current.zip(merged).ok_or_else(|| refuse(format!("{} has changed where the patch changed it", change.path), hint))?;
+            let (before, after) = current
+                .zip(merged)
+                .ok_or_else(|| refuse(format!("{} has changed where the patch changed it", change.path), hint))?;
             Ok(FileChange { path: change.path, before, after })
         };
-        let changes = Entry::read(&self.entry(number))?.changes().into_iter().map(reverse).collect::<Result<Vec<_>>>()?;
+        let changes =
+            Entry::read(&self.entry(number))?.changes().into_iter().map(reverse).collect::<Result<Vec<_>>>()?;
         self.write(&changes, Some(number))?;
         Ok(changes.into_iter().map(|change| change.path).collect())
     }
 
     fn write(&self, changes: &[FileChange], undoes: Option<u64>) -> Result<()> {
         let plan = Entry::new(changes, undoes);
-        let written = self.record(&plan).and_then(|()| changes.iter().try_for_each(|change| self.replace(&change.path, &change.before, &change.after)));
+        let written = self.record(&plan).and_then(|()| {
+            changes.iter().try_for_each(|change| self.replace(&change.path, &change.before, &change.after))
+        });
         match written {
             Ok(()) => self.commit(&plan),
             Err(error) => {
                 self.roll_back(&plan)?;
-                Err(error).or_refuse("nothing was changed", "make sure that the file is writable and the disk has room, then try again")
+                Err(error).or_refuse(
+                    "nothing was changed",
+                    "make sure that the file is writable and the disk has room, then try again",
+                )
             }
         }
     }

@@ -19,7 +19,8 @@ use crate::error::OrRefuse;
 /// A larger source file is generated or data, and is not searched.
 pub const LARGEST_SOURCE: u64 = 2 << 20;
 
-const MANIFESTS: [&str; 7] = ["aprt.toml", "pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "Cargo.toml"];
+const MANIFESTS: [&str; 7] =
+    ["aprt.toml", "pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "Cargo.toml"];
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -32,7 +33,8 @@ pub struct Project {
 impl Project {
     /// The git work tree around `start`; without one, the nearest folder with a manifest.
     pub fn around(start: &Path) -> Result<Self> {
-        let start = dunce::canonicalize(start).or_refuse("cannot open the current folder", "change to your project's folder")?;
+        let start = dunce::canonicalize(start)
+            .or_refuse("cannot open the current folder", "change to your project's folder")?;
         // Looking for `.git` also finds the repositories that libgit2 cannot open. A home folder
         // under git holds its owner's settings, and is not the project.
         let home = dunce::canonicalize(crate::paths::home()).unwrap_or_default();
@@ -69,10 +71,14 @@ impl Project {
     pub fn sources(&self) -> Vec<String> {
         let own = |entry: &ignore::DirEntry| {
             !entry.file_type().is_some_and(|kind| kind.is_dir())
-                || entry.file_name() != "node_modules" && !["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|mark| entry.path().join(mark).exists())
+                || entry.file_name() != "node_modules"
+                    && !["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|mark| entry.path().join(mark).exists())
         };
         let entries = ignore::WalkBuilder::new(&self.root).require_git(false).filter_entry(own).build().flatten();
-        let mut paths: Vec<String> = entries.filter_map(|entry| self.relative(entry.path())).filter(|path| Language::of(path).is_some()).collect();
+        let mut paths: Vec<String> = entries
+            .filter_map(|entry| self.relative(entry.path()))
+            .filter(|path| Language::of(path).is_some())
+            .collect();
         paths.sort_by_cached_key(|path| (!Path::new(path).starts_with(&self.folder), path.clone()));
         paths
     }

@@ -33,7 +33,8 @@ fn splice(text: String, Edit { function, text: new }: &Edit) -> Result<String> {
     let changed = || format!("{} in {} has changed where the patch changes it", function.name, function.file);
     let mut file = File::new(&function.file, text).with_context(changed)?;
     let range = file.find(function).with_context(changed)?;
-    let merged = merge(function.text.as_bytes(), file.text[range.clone()].as_bytes(), new.as_bytes()).with_context(changed)?;
+    let merged =
+        merge(function.text.as_bytes(), file.text[range.clone()].as_bytes(), new.as_bytes()).with_context(changed)?;
     file.text.replace_range(range, std::str::from_utf8(&merged)?);
     Ok(file.text)
 }
@@ -59,7 +60,9 @@ pub fn diff(changes: &[FileChange]) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     for change in changes {
         let path = Some(Path::new(&change.path));
-        let text = Patch::from_buffers(&change.before, path, &change.after, path, Some(DiffOptions::new().force_text(true)))?.to_buf()?;
+        let text =
+            Patch::from_buffers(&change.before, path, &change.after, path, Some(DiffOptions::new().force_text(true)))?
+                .to_buf()?;
         // The `index` line would claim a mode that the file may not have.
         out.extend(text.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b"index ")).flatten());
     }

@@ -19,7 +19,12 @@ pub struct Board {
 impl Board {
     /// `sink` gets every event, in the order in which they were folded.
     pub fn new(session: Session, sink: impl FnMut(Record) + Send + 'static) -> Self {
-        Board { age: session.seconds, state: Mutex::new((session, Box::new(sink))), changed: Condvar::new(), opened: Instant::now() }
+        Board {
+            age: session.seconds,
+            state: Mutex::new((session, Box::new(sink))),
+            changed: Condvar::new(),
+            opened: Instant::now(),
+        }
     }
 
     /// Seconds since the session began.

@@ -53,43 +53,113 @@ pub enum Stop {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
     /// `folder` is where aprt was started, relative to `root`.
-    Started { version: u32, root: PathBuf, folder: PathBuf, options: Box<Options> },
-    Reproduced { baseline: Baseline },
-    ModelLoaded { model: ModelInfo },
-    Suspected { suspect: Box<Suspect> },
-    Rescored { suspect: SuspectId, score: f32, reason: String },
-    Marked { suspect: SuspectId, mark: Mark },
-    Read { suspect: SuspectId, exchange: usize, tokens: Vec<Token> },
+    Started {
+        version: u32,
+        root: PathBuf,
+        folder: PathBuf,
+        options: Box<Options>,
+    },
+    Reproduced {
+        baseline: Baseline,
+    },
+    ModelLoaded {
+        model: ModelInfo,
+    },
+    Suspected {
+        suspect: Box<Suspect>,
+    },
+    Rescored {
+        suspect: SuspectId,
+        score: f32,
+        reason: String,
+    },
+    Marked {
+        suspect: SuspectId,
+        mark: Mark,
+    },
+    Read {
+        suspect: SuspectId,
+        exchange: usize,
+        tokens: Vec<Token>,
+    },
     /// Adds a question, or replaces the one at `index`.
-    Questioned { index: Option<usize>, question: Question },
-    Hinted { text: String },
+    Questioned {
+        index: Option<usize>,
+        question: Question,
+    },
+    Hinted {
+        text: String,
+    },
     /// The user wants the search to go on from this candidate.
-    Based { candidate: CandidateId },
-    Prompted { exchange: Exchange },
-    Replied { exchange: usize, text: String },
+    Based {
+        candidate: CandidateId,
+    },
+    Prompted {
+        exchange: Exchange,
+    },
+    Replied {
+        exchange: usize,
+        text: String,
+    },
     /// What the model is doing now.
-    Working { on: String },
+    Working {
+        on: String,
+    },
     /// The first tokens of a branch that the user asked for.
-    Growing { site: Site, at: usize, tokens: Vec<Token> },
-    Proposed { id: CandidateId, proposal: Proposal, warnings: Vec<String> },
+    Growing {
+        site: Site,
+        at: usize,
+        tokens: Vec<Token>,
+    },
+    Proposed {
+        id: CandidateId,
+        proposal: Proposal,
+        warnings: Vec<String>,
+    },
     /// Without a stage, the candidate waits to be tested again.
-    Testing { candidate: CandidateId, stage: Option<Stage> },
-    Judged { candidate: CandidateId, verdict: Verdict, basis: String },
-    Rejected { candidate: CandidateId },
+    Testing {
+        candidate: CandidateId,
+        stage: Option<Stage>,
+    },
+    Judged {
+        candidate: CandidateId,
+        verdict: Verdict,
+        basis: String,
+    },
+    Rejected {
+        candidate: CandidateId,
+    },
     /// The user asked for a patch that exists already.
-    Pointed { candidate: CandidateId },
-    Accepted { candidate: CandidateId },
-    Undone { files: Vec<String> },
+    Pointed {
+        candidate: CandidateId,
+    },
+    Accepted {
+        candidate: CandidateId,
+    },
+    Undone {
+        files: Vec<String>,
+    },
     /// Seconds to add to the time spent in the model and in tests.
-    Spent { model: f64, tests: f64 },
+    Spent {
+        model: f64,
+        tests: f64,
+    },
     Searching,
-    Stopped { why: Stop },
+    Stopped {
+        why: Stop,
+    },
     /// Holds for the whole session.
-    Warned { text: String },
+    Warned {
+        text: String,
+    },
     /// The answer to a command.
-    Noted { text: String },
+    Noted {
+        text: String,
+    },
     /// The search cannot go on.
-    Failed { error: Refusal },
+    Failed {
+        error: Refusal,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -36,7 +36,10 @@ impl Failure {
     pub fn failing_line(&self) -> Option<u32> {
         let source = self.source.as_ref()?;
         let lines = source.line..source.line + source.text.lines().count() as u32;
-        self.frames.iter().rfind(|frame| frame.file == source.file && lines.contains(&frame.line)).map(|frame| frame.line)
+        self.frames
+            .iter()
+            .rfind(|frame| frame.file == source.file && lines.contains(&frame.line))
+            .map(|frame| frame.line)
     }
 }
 

@@ -24,8 +24,11 @@ impl Session {
                 self.steered += 1;
             }
             Event::Read { suspect, exchange, tokens } => {
-                let suspect = self.suspects.get_mut(suspect).filter(|suspect| suspect.function.text == token::text_of(&tokens))?;
- (suspect.reading, suspect.read_with) = (tokens, Some(exchange));
+                let suspect = self
+                    .suspects
+                    .get_mut(suspect)
+                    .filter(|suspect| suspect.function.text == token::text_of(&tokens))?;
+                (suspect.reading, suspect.read_with) = (tokens, Some(exchange));
             }
             Event::Questioned { index, question } => {
                 self.steered += usize::from(question.by_user);
@@ -47,12 +50,25 @@ impl Session {
             Event::Working { on } => self.working = on,
             Event::Proposed { id, proposal, warnings } => {
                 let site = proposal.site;
-                let known = id == self.candidates.len() + 1 && site.suspect < self.suspects.len() && site.parent.is_none_or(|parent| parent < id);
+                let known = id == self.candidates.len() + 1
+                    && site.suspect < self.suspects.len()
+                    && site.parent.is_none_or(|parent| parent < id);
                 let text = known.then(|| proposal.apply(self.text(site)))??;
                 let fingerprint = self.suspects[site.suspect].function.language()?.syntax(&text).fingerprint;
-                self.candidates.push(Candidate { id, proposal, text, fingerprint, warnings, status: Status::Queued, basis: String::new(), rejected: false });
+                self.candidates.push(Candidate {
+                    id,
+                    proposal,
+                    text,
+                    fingerprint,
+                    warnings,
+                    status: Status::Queued,
+                    basis: String::new(),
+                    rejected: false,
+                });
             }
-            Event::Testing { candidate, stage } => self.candidate_mut(candidate)?.status = stage.map_or(Status::Queued, Status::Testing),
+            Event::Testing { candidate, stage } => {
+                self.candidate_mut(candidate)?.status = stage.map_or(Status::Queued, Status::Testing)
+            }
             Event::Judged { candidate, verdict, basis } => {
                 let candidate = self.candidate_mut(candidate)?;
                 (candidate.status, candidate.basis) = (Status::Judged(Box::new(verdict)), basis);

@@ -92,9 +92,12 @@ impl Session {
     /// The site's text, each token with the doubt that it had where it was written.
     pub fn tokens(&self, site: Site) -> Vec<Token> {
         let Some(suspect) = self.suspects.get(site.suspect) else { return Vec::new() };
-        let original = if suspect.reading.is_empty() { token::words(&suspect.function.text) } else { suspect.reading.clone() };
+        let original =
+            if suspect.reading.is_empty() { token::words(&suspect.function.text) } else { suspect.reading.clone() };
         let versions: Vec<&Candidate> = self.versions(site).collect();
-        versions.iter().rev().fold(original, |tokens, candidate| token::splice(&tokens, &candidate.proposal.range, &candidate.proposal.tokens))
+        versions.iter().rev().fold(original, |tokens, candidate| {
+            token::splice(&tokens, &candidate.proposal.range, &candidate.proposal.tokens)
+        })
     }
 
     /// Every function that the candidate changes, its own first.
@@ -118,8 +121,10 @@ impl Session {
     /// The patches that pass, most natural first: without warnings, likely, and small.
     pub fn passing(&self) -> Vec<&Candidate> {
         let cost = |candidate: &Candidate| {
-            let size: usize = self.edits(candidate.id).iter().map(|edit| edit_size(&edit.function.text, &edit.text)).sum();
-            100.0 * candidate.warnings.len() as f32 + (1.0 + size as f32).ln() - 0.5 * candidate.proposal.prior.clamp(1e-6, 1.0).ln()
+            let size: usize =
+                self.edits(candidate.id).iter().map(|edit| edit_size(&edit.function.text, &edit.text)).sum();
+            100.0 * candidate.warnings.len() as f32 + (1.0 + size as f32).ln()
+                - 0.5 * candidate.proposal.prior.clamp(1e-6, 1.0).ln()
         };
         let passing = self.candidates.iter().filter(|candidate| candidate.is(Outcome::Passes));
         let mut ranked: Vec<_> = passing.map(|candidate| (cost(candidate), candidate)).collect();
@@ -130,12 +135,15 @@ impl Session {
     /// The earliest of the patches that fix the most targets and break nothing.
     pub fn best_partial(&self) -> Option<&Candidate> {
         let partial = self.candidates.iter().rev().filter(|candidate| candidate.is(Outcome::Partial));
-        partial.max_by_key(|candidate| (candidate.warnings.is_empty(), candidate.verdict().map(|verdict| verdict.fixed.len())))
+        partial.max_by_key(|candidate| {
+            (candidate.warnings.is_empty(), candidate.verdict().map(|verdict| verdict.fixed.len()))
+        })
     }
 
     /// The relevant questions about a suspect, as indices. The user's own choices apply to all.
     pub fn relevant_questions(&self, suspect: SuspectId) -> Vec<usize> {
-        let applies = |question: &Question| question.relevant && (question.by_user || question.suspect == Some(suspect));
+        let applies =
+            |question: &Question| question.relevant && (question.by_user || question.suspect == Some(suspect));
         (0..self.questions.len()).filter(|&index| applies(&self.questions[index])).collect()
     }
 }

@@ -35,7 +35,18 @@ pub struct Suspect {
 impl Suspect {
     pub fn new(function: Function, context: String, score: f32, reason: String) -> Self {
         let (heat, targets, reading) = Default::default();
-        Suspect { function, score, reason, heat, targets, context, committed: None, reading, read_with: None, mark: Mark::None }
+        Suspect {
+            function,
+            score,
+            reason,
+            heat,
+            targets,
+            context,
+            committed: None,
+            reading,
+            read_with: None,
+            mark: Mark::None,
+        }
     }
 }
 

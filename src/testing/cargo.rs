@@ -31,14 +31,20 @@ impl Cargo {
             return None;
         }
         // These would change the output that is read, or be given twice.
-        let kept = |word: &&String| !["-q", "--quiet", "--nocapture", "--no-capture", "--no-fail-fast"].contains(&word.as_str());
+        let kept = |word: &&String| {
+            !["-q", "--quiet", "--nocapture", "--no-capture", "--no-fail-fast"].contains(&word.as_str())
+        };
         let mut words = command.iter().filter(kept).cloned();
         Some(Cargo { cargo: words.by_ref().take_while(|word| word != "--").collect(), harness: words.collect() })
     }
 
     fn test(&self, scratch: &Scratch, request: &Request, serial: bool) -> Result<process::Finished> {
-        let mut command = scratch.command(&[&self.cargo[..], &["--no-fail-fast".into(), "--".into()], &self.harness].concat());
-        command.env("RUST_BACKTRACE", if request.baseline { "1" } else { "0" }).env("CARGO_TERM_QUIET", "false").env_remove("RUST_TEST_NOCAPTURE");
+        let mut command =
+            scratch.command(&[&self.cargo[..], &["--no-fail-fast".into(), "--".into()], &self.harness].concat());
+        command
+            .env("RUST_BACKTRACE", if request.baseline { "1" } else { "0" })
+            .env("CARGO_TERM_QUIET", "false")
+            .env_remove("RUST_TEST_NOCAPTURE");
         if serial {
             command.env("RUST_TEST_THREADS", "1");
         }
@@ -55,12 +61,21 @@ impl Runner for Cargo {
             frames: frames::in_output(text, |path| scratch.resolve(path)),
             ..Failure::default()
         };
-        let build: Vec<String> = self.cargo.iter().map(|word| if word == "--doc" { "--lib" } else { word }).chain(["--no-run"]).map(Into::into).collect();
+        let build: Vec<String> = self
+            .cargo
+            .iter()
+            .map(|word| if word == "--doc" { "--lib" } else { word })
+            .chain(["--no-run"])
+            .map(Into::into)
+            .collect();
         let built = process::run(scratch.command(&build), &scratch.cancel, |seconds| seconds > BUILD_SECONDS)?;
         if !built.succeeded() {
             let error = first_error(&built.output);
             if request.baseline && !built.output.contains("could not compile") {
-                return Err(refuse(format!("cargo cannot build the tests:\n{}", cut_middle(error, 2_000)), "make `cargo test --no-run` work first"));
+                return Err(refuse(
+                    format!("cargo cannot build the tests:\n{}", cut_middle(error, 2_000)),
+                    "make `cargo test --no-run` work first",
+                ));
             }
             let results = vec![TestResult::new(BUILD, State::Unbuilt(failure(BUILD, error.into(), error)))];
             return Ok(Report { results, log: scratch.tidy(&built.output), ..Report::default() });
@@ -82,14 +97,28 @@ impl Runner for Cargo {
             };
             results.push(TestResult::new(&id, state));
         }
-        let mut report = Report { results, built: vec![BUILD.into()], complete: finished.status.is_some(), seconds: finished.seconds, ..Report::default() };
+        let mut report = Report {
+            results,
+            built: vec![BUILD.into()],
+            complete: finished.status.is_some(),
+            seconds: finished.seconds,
+            ..Report::default()
+        };
         let summaries = finished.output.lines().filter(|line| line.starts_with("test result: ")).count();
-        let binaries = finished.output.lines().filter(|line| line.starts_with("running ") && (line.ends_with(" tests") || line.ends_with(" test"))).count();
+        let binaries = finished
+            .output
+            .lines()
+            .filter(|line| line.starts_with("running ") && (line.ends_with(" tests") || line.ends_with(" test")))
+            .count();
         if report.failed().count() == 0 && (!finished.succeeded() || summaries < binaries) {
             let output = &finished.output;
             let state = match finished.status {
                 None => State::Hung(failure(RUN, hung(), output)),
-                Some(_) => State::Failed(failure(RUN, output.lines().rfind(|line| line.starts_with("thread ")).unwrap_or(first_error(output)).into(), output)),
+                Some(_) => State::Failed(failure(
+                    RUN,
+                    output.lines().rfind(|line| line.starts_with("thread ")).unwrap_or(first_error(output)).into(),
+                    output,
+                )),
             };
             report.results.push(TestResult::new(RUN, state));
         } else if report.complete && summaries >= binaries {
@@ -109,19 +138,31 @@ fn parse(output: &str) -> Vec<(String, &str, &str)> {
         for (name, word) in list.lines().filter_map(|line| line.strip_prefix("test ")?.split_once(" ...")) {
             let name = name.trim_end_matches(" - should panic");
             let section = details.split_once(&format!("---- {name} stdout ----\n")).map_or("", |(_, rest)| rest);
-            let end = ["\n---- ", "\nfailures:\n"].iter().filter_map(|next| section.find(next)).min().unwrap_or(section.len());
+            let end = ["\n---- ", "\nfailures:\n"]
+                .iter()
+                .filter_map(|next| section.find(next))
+                .min()
+                .unwrap_or(section.len());
             // A doctest is named by its line, which a patch moves, and binaries can share a name.
             let name = name.split(" (line ").next().unwrap_or(name);
             let count = seen.entry(name).and_modify(|count| *count += 1).or_insert(1);
-            tests.push((if *count == 1 { name.into() } else { format!("{name} ({count})") }, word.trim(), section[..end].trim()));
+            tests.push((
+                if *count == 1 { name.into() } else { format!("{name} ({count})") },
+                word.trim(),
+                section[..end].trim(),
+            ));
         }
     }
     tests
 }
 
 fn panic_message(text: &str) -> String {
-    let after = text.split_once("panicked at ").and_then(|(_, rest)| rest.split_once('\n')).map_or(text, |(_, message)| message);
-    let lines = after.lines().take_while(|line| !line.starts_with("stack backtrace:") && !line.starts_with("note: run with"));
+    let after = text
+        .split_once("panicked at ")
+        .and_then(|(_, rest)| rest.split_once('\n'))
+        .map_or(text, |(_, message)| message);
+    let lines =
+        after.lines().take_while(|line| !line.starts_with("stack backtrace:") && !line.starts_with("note: run with"));
     lines.collect::<Vec<_>>().join("\n").trim().into()
 }
 
@@ -143,7 +184,10 @@ mod tests {
             running 2 tests\ntest src/lib.rs - f (line 3) ... ok\ntest a ... ";
         let tests = parse(output);
         let results: Vec<_> = tests.iter().map(|(id, word, _)| (id.as_str(), *word)).collect();
-        assert_eq!(results, [("a", "ok"), ("m::b", "FAILED"), ("c", "ignored, slow"), ("src/lib.rs - f", "ok"), ("a (2)", "")]);
+        assert_eq!(
+            results,
+            [("a", "ok"), ("m::b", "FAILED"), ("c", "ignored, slow"), ("src/lib.rs - f", "ok"), ("a (2)", "")]
+        );
         assert_eq!(panic_message(tests[1].2), "boom");
     }
 

@@ -40,18 +40,31 @@ impl Runner for Plain {
             None => State::Hung(failure(format!("Timeout: still running after {:.1} s", request.timeout))),
         };
         let in_origin = |path: &str| {
-            let inside = std::path::Path::new(path).starts_with(&scratch.origin) && !std::path::Path::new(path).starts_with(&scratch.slot);
+            let inside = std::path::Path::new(path).starts_with(&scratch.origin)
+                && !std::path::Path::new(path).starts_with(&scratch.slot);
             (inside && !path.contains("site-packages") && !path.contains("node_modules")).then(|| path.to_owned())
         };
         let leaks = frames::in_output(&finished.output, in_origin).into_iter().map(|frame| frame.file).collect();
-        Ok(Report { results: vec![TestResult::new(ID, state)], complete: true, leaks, log, seconds: finished.seconds, ..Report::default() })
+        Ok(Report {
+            results: vec![TestResult::new(ID, state)],
+            complete: true,
+            leaks,
+            log,
+            seconds: finished.seconds,
+            ..Report::default()
+        })
     }
 }
 
 /// The lines that speak of failing, or else the last ones.
 fn gist(log: &str) -> Option<String> {
-    let lines: Vec<&str> = log.lines().map(str::trim_end).filter(|line| line.chars().any(char::is_alphanumeric)).collect();
-    let telling = |line: &&str| ["assert", "error", "expected", "fail", "panicked", "left:", "right:"].iter().any(|word| line.to_lowercase().contains(word));
+    let lines: Vec<&str> =
+        log.lines().map(str::trim_end).filter(|line| line.chars().any(char::is_alphanumeric)).collect();
+    let telling = |line: &&str| {
+        ["assert", "error", "expected", "fail", "panicked", "left:", "right:"]
+            .iter()
+            .any(|word| line.to_lowercase().contains(word))
+    };
     let mut chosen: Vec<&str> = lines.iter().copied().filter(telling).take(6).collect();
     if chosen.is_empty() {
         chosen = lines[lines.len().saturating_sub(4)..].into();

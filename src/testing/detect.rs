@@ -29,7 +29,11 @@ impl Suite {
         if let Some(program) = command.first() {
             let start = root.join(folder);
             if which::which_in(program, std::env::var_os("PATH"), &start).is_err() {
-                let quoted = if program.contains(' ') { "write the command without quotes around it" } else { "check its spelling, and that it is on PATH" };
+                let quoted = if program.contains(' ') {
+                    "write the command without quotes around it"
+                } else {
+                    "check its spelling, and that it is on PATH"
+                };
                 return Err(refuse(format!("there is no command `{program}`"), quoted));
             }
             return Ok(suite(folder, without_poetry(command, &start)));
@@ -41,7 +45,9 @@ impl Suite {
             if has(&["Cargo.toml"]) && !python_tests {
                 return Self::detect(root, folder, &["cargo".into(), "test".into()]);
             }
-            if has(&["pytest.ini", "pyproject.toml", "setup.py", "setup.cfg", "tox.ini"]) || python_tests && folder.as_os_str().is_empty() {
+            if has(&["pytest.ini", "pyproject.toml", "setup.py", "setup.cfg", "tox.ini"])
+                || python_tests && folder.as_os_str().is_empty()
+            {
                 return Ok(suite(folder, pytest_command(root, &here)?));
             }
         }
@@ -76,11 +82,16 @@ pub fn program_name(word: &str) -> &str {
 fn has_python_tests(folder: &Path) -> bool {
     let files = ignore::WalkBuilder::new(folder).max_depth(Some(3)).require_git(false).build().flatten().take(20_000);
     let is_test = |name: &str| name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py");
-    files.filter(|file| !file.path().iter().any(|part| part == "site-packages")).any(|file| file.file_name().to_str().is_some_and(is_test))
+    files
+        .filter(|file| !file.path().iter().any(|part| part == "site-packages"))
+        .any(|file| file.file_name().to_str().is_some_and(is_test))
 }
 
 fn python_in(environment: &Path) -> Option<PathBuf> {
-    ["bin/python", "Scripts/python.exe", "python.exe"].iter().map(|path| environment.join(path)).find(|path| path.is_file())
+    ["bin/python", "Scripts/python.exe", "python.exe"]
+        .iter()
+        .map(|path| environment.join(path))
+        .find(|path| path.is_file())
 }
 
 fn poetry_python(folder: &Path) -> Option<PathBuf> {
@@ -92,7 +103,8 @@ fn poetry_python(folder: &Path) -> Option<PathBuf> {
 fn without_poetry(command: &[String], folder: &Path) -> Vec<String> {
     let direct = match command {
         [poetry, run, program, rest @ ..] if program_name(poetry) == "poetry" && run == "run" => {
-            let program = poetry_python(folder).and_then(|python| which::which_in(program, python.parent(), folder).ok());
+            let program =
+                poetry_python(folder).and_then(|python| which::which_in(program, python.parent(), folder).ok());
             program.map(|program| [&[program.to_string_lossy().into_owned()], rest].concat())
         }
         _ => None,
@@ -104,20 +116,33 @@ fn without_poetry(command: &[String], folder: &Path) -> Vec<String> {
 fn pytest_command(root: &Path, folder: &Path) -> Result<Vec<String>> {
     let above = || folder.ancestors().take_while(|folder| folder.starts_with(root));
     let own = above().flat_map(|folder| [".venv", "venv", "env", ".env"].map(|name| folder.join(name)));
-    let environment = paths::variable("VIRTUAL_ENV").into_iter().chain(own).find_map(|environment| python_in(&environment));
-    let environment = environment.or_else(|| above().find(|folder| folder.join("poetry.lock").is_file()).and_then(poetry_python));
+    let environment =
+        paths::variable("VIRTUAL_ENV").into_iter().chain(own).find_map(|environment| python_in(&environment));
+    let environment =
+        environment.or_else(|| above().find(|folder| folder.join("poetry.lock").is_file()).and_then(poetry_python));
     let pythons: Vec<PathBuf> = match environment {
         Some(python) => vec![python],
         None => ["python", "python3", "py"].iter().filter_map(|name| which::which(name).ok()).collect(),
     };
     let has_pytest = |python: &&PathBuf| {
         let check = "import importlib.util as u, sys; sys.exit(not u.find_spec('pytest'))";
-        Command::new(python).args(["-B", "-c", check]).current_dir(folder).output().is_ok_and(|output| output.status.success())
+        Command::new(python)
+            .args(["-B", "-c", check])
+            .current_dir(folder)
+            .output()
+            .is_ok_and(|output| output.status.success())
     };
     match (pythons.iter().find(has_pytest), pythons.first()) {
         (Some(python), _) => Ok(vec![python.to_string_lossy().into(), "-m".into(), "pytest".into()]),
-        (None, _) if which::which("pytest").is_ok() && pythons.iter().all(|python| !python.starts_with(root)) => Ok(vec!["pytest".into()]),
-        (None, Some(python)) => Err(refuse(format!("{} has no pytest", python.display()), format!("install it there, or {GIVE_COMMAND}"))),
-        (None, None) => Err(refuse("this is a Python project, and there is no Python on PATH", format!("activate its environment, or {GIVE_COMMAND}"))),
+        (None, _) if which::which("pytest").is_ok() && pythons.iter().all(|python| !python.starts_with(root)) => {
+            Ok(vec!["pytest".into()])
+        }
+        (None, Some(python)) => {
+            Err(refuse(format!("{} has no pytest", python.display()), format!("install it there, or {GIVE_COMMAND}")))
+        }
+        (None, None) => Err(refuse(
+            "this is a Python project, and there is no Python on PATH",
+            format!("activate its environment, or {GIVE_COMMAND}"),
+        )),
     }
 }

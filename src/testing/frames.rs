@@ -9,8 +9,10 @@ use crate::session::Frame;
 const MOST: usize = 50;
 
 /// Python's `File "a.py", line 3`, and nearly everyone else's `a.rs:3`.
-static PLACE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"File "([^"\n]+)", line (\d+)|((?:[A-Za-z]:\\)?[^\s:"'`()\[\]<>,=]+\.[A-Za-z]+):(\d+)"#).expect("a valid pattern"));
+static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"File "([^"\n]+)", line (\d+)|((?:[A-Za-z]:\\)?[^\s:"'`()\[\]<>,=]+\.[A-Za-z]+):(\d+)"#)
+        .expect("a valid pattern")
+});
 
 /// The places that `resolve` knows as files of the project, outermost frame first.
 pub fn in_output(output: &str, mut resolve: impl FnMut(&str) -> Option<String>) -> Vec<Frame> {
@@ -34,14 +36,21 @@ mod tests {
     use super::*;
 
     fn check(output: &str, expected: &[(&str, u32)]) {
-        let frames = in_output(output, |path| (!path.starts_with("/usr")).then(|| path.trim_start_matches("./").into()));
+        let frames =
+            in_output(output, |path| (!path.starts_with("/usr")).then(|| path.trim_start_matches("./").into()));
         assert_eq!(frames.iter().map(|frame| (frame.file.as_str(), frame.line)).collect::<Vec<_>>(), expected);
     }
 
     #[test]
     fn both_orders_become_outermost_first() {
-        check("  File \"my tests.py\", line 9, in t\n  File \"/usr/x.py\", line 1\n  File \"a.py\", line 2, in f", &[("my tests.py", 9), ("a.py", 2)]);
-        check("panicked at src/a.rs:2:5:\n at ./src/a.rs:2:5\n at ./tests/t.rs:9:1\n at x.rs:99999999999", &[("tests/t.rs", 9), ("src/a.rs", 2)]);
+        check(
+            "  File \"my tests.py\", line 9, in t\n  File \"/usr/x.py\", line 1\n  File \"a.py\", line 2, in f",
+            &[("my tests.py", 9), ("a.py", 2)],
+        );
+        check(
+            "panicked at src/a.rs:2:5:\n at ./src/a.rs:2:5\n at ./tests/t.rs:9:1\n at x.rs:99999999999",
+            &[("tests/t.rs", 9), ("src/a.rs", 2)],
+        );
     }
 
     proptest::proptest! {

@@ -16,13 +16,18 @@ const FIRST_TARGETS: usize = 6;
 const MOST_RELATED: usize = 300;
 
 pub fn judge(worker: &mut Worker, patch: &[FileChange], goal: &Goal, stage: &mut dyn FnMut(Stage)) -> Result<Verdict> {
-    let (targets, passing): (Vec<&TestRun>, Vec<&TestRun>) = (goal.targets.iter().collect(), goal.passing.iter().collect());
+    let (targets, passing): (Vec<&TestRun>, Vec<&TestRun>) =
+        (goal.targets.iter().collect(), goal.passing.iter().collect());
     let hung = targets.iter().any(|test| test.seconds.is_none());
     if !worker.runner.selects_tests() {
         stage(Stage::Targets);
         let timeout = if hung { worker.timeout.min(10.0) } else { 2.0 + 4.0 * goal.seconds };
         let verdict = tally(&worker.run(&Request { timeout, ..Request::default() })?, &targets, &passing, goal);
-        return if verdict.outcome == Outcome::Passes { confirm(worker, patch, goal, stage, timeout.max(worker.timeout)) } else { Ok(verdict) };
+        return if verdict.outcome == Outcome::Passes {
+            confirm(worker, patch, goal, stage, timeout.max(worker.timeout))
+        } else {
+            Ok(verdict)
+        };
     }
 
     stage(Stage::Targets);
@@ -47,7 +52,13 @@ pub fn judge(worker: &mut Worker, patch: &[FileChange], goal: &Goal, stage: &mut
 }
 
 /// The last word: a clean copy of the tree as it is now, and the user's own command.
-fn confirm(worker: &mut Worker, patch: &[FileChange], goal: &Goal, stage: &mut dyn FnMut(Stage), timeout: f64) -> Result<Verdict> {
+fn confirm(
+    worker: &mut Worker,
+    patch: &[FileChange],
+    goal: &Goal,
+    stage: &mut dyn FnMut(Stage),
+    timeout: f64,
+) -> Result<Verdict> {
     stage(Stage::Suite);
     worker.scratch.sync()?;
     worker.scratch.patch(patch)?;
@@ -59,10 +70,17 @@ fn confirm(worker: &mut Worker, patch: &[FileChange], goal: &Goal, stage: &mut d
 fn some(worker: &mut Worker, targets: &[&TestRun], passing: &[&TestRun], goal: &Goal) -> Result<Verdict> {
     let tests = || targets.iter().chain(passing);
     let timeout = tests().map(|test| test.seconds.map_or(1.0, |seconds| 0.5 + 8.0 * seconds)).fold(0.0, f64::max);
-    let request = Request { only: Some(tests().map(|test| test.id.clone()).collect()), stop: targets.is_empty(), timeout, ..Request::default() };
+    let request = Request {
+        only: Some(tests().map(|test| test.id.clone()).collect()),
+        stop: targets.is_empty(),
+        timeout,
+        ..Request::default()
+    };
     let mut report = worker.run(&request)?;
     // A test that failed early says little about how long its later lines take.
-    let got_further = |failure: &Failure| tests().any(|test| test.id == failure.id && test.reached.is_some() && reached(failure) > test.reached);
+    let got_further = |failure: &Failure| {
+        tests().any(|test| test.id == failure.id && test.reached.is_some() && reached(failure) > test.reached)
+    };
     if report.results.iter().any(|result| matches!(&result.state, State::Hung(failure) if got_further(failure))) {
         report = worker.run(&Request { timeout: worker.timeout.max(timeout) / 2.0, ..request })?;
     }
@@ -94,7 +112,8 @@ fn touches(test: &TestRun, patch: &[FileChange]) -> bool {
 
 fn changed_lines(FileChange { before, after, .. }: &FileChange) -> RangeInclusive<u32> {
     let start = before.iter().zip(after).take_while(|(old, new)| old == new).count();
-    let tail = before[start..].iter().rev().zip(after[start..].iter().rev()).take_while(|(old, new)| old == new).count();
+    let tail =
+        before[start..].iter().rev().zip(after[start..].iter().rev()).take_while(|(old, new)| old == new).count();
     let line = |at: usize| 1 + before[..at].iter().filter(|&&byte| byte == b'\n').count() as u32;
     line(start).saturating_sub(2)..=line(before.len() - tail) + 1
 }
@@ -108,7 +127,8 @@ fn tally(report: &Report, targets: &[&TestRun], passing: &[&TestRun], goal: &Goa
     passed.extend(report.built.iter().map(String::as_str).filter(|_| count + failed.len() > 0));
     failed.iter().for_each(|result| _ = passed.remove(&*result.id));
 
-    let fixed: Vec<String> = targets.iter().filter(|test| passed.contains(&*test.id)).map(|test| test.id.clone()).collect();
+    let fixed: Vec<String> =
+        targets.iter().filter(|test| passed.contains(&*test.id)).map(|test| test.id.clone()).collect();
     let broken = passing.iter().find(|test| !passed.contains(&*test.id));
     let missing = targets.iter().chain(passing).find(|test| !passed.contains(&*test.id));
     let is_passing = |id: &str| passing.iter().any(|test| test.id == id);
@@ -122,9 +142,16 @@ fn tally(report: &Report, targets: &[&TestRun], passing: &[&TestRun], goal: &Goa
         None if missing.is_none() => Outcome::Fails,
         _ => Outcome::Partial,
     };
-    let unexplained = |id: &str, message: &str| Failure { id: id.into(), message: message.into(), report: crate::code::cut_middle(&report.log, 4_000), ..Failure::default() };
+    let unexplained = |id: &str, message: &str| Failure {
+        id: id.into(),
+        message: message.into(),
+        report: crate::code::cut_middle(&report.log, 4_000),
+        ..Failure::default()
+    };
     let failure = match (first, missing) {
-        (Some(result), _) => result.failure().map(|failure| Failure { report: crate::code::cut_middle(&failure.report, 4_000), ..failure.clone() }),
+        (Some(result), _) => result
+            .failure()
+            .map(|failure| Failure { report: crate::code::cut_middle(&failure.report, 4_000), ..failure.clone() }),
         (None, Some(test)) => Some(unexplained(&test.id, "the test was skipped, or never ran")),
         (None, None) => (!report.complete).then(|| unexplained("", "the run did not come to its end")),
     };
@@ -148,7 +175,8 @@ mod tests {
             };
             TestResult::new(&word[..1], state)
         };
-        let report = Report { results: results.split_whitespace().map(result).collect(), complete, ..Report::default() };
+        let report =
+            Report { results: results.split_whitespace().map(result).collect(), complete, ..Report::default() };
         let [a, b, p] = ["a", "b", "p"].map(|id| TestRun { id: id.into(), ..TestRun::default() });
         let verdict = tally(&report, &[&a, &b], &[&p], &Goal { excused: vec!["x".into()], ..Goal::default() });
         assert_eq!((verdict.outcome, verdict.failure.is_none()), (expected, expected == Outcome::Passes), "{results}");

@@ -54,7 +54,8 @@ impl Mirror<'_> {
             let unwanted = if matches!(mode, Mode::Copy) { &NEVER_COPIED[..] } else { &PACKAGE_CACHES[..] };
             !unwanted.iter().any(|name| entry.file_name() == *name) && !self.skip.contains(&entry.path())
         };
-        let entries: Vec<(OsString, Metadata)> = entries.filter(wanted).filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?))).collect();
+        let entries: Vec<(OsString, Metadata)> =
+            entries.filter(wanted).filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?))).collect();
         let names: HashSet<&OsString> = entries.iter().map(|(name, _)| name).collect();
         for stray in fs::read_dir(&copy)?.flatten().filter(|entry| !names.contains(&entry.file_name())) {
             remove(&stray.path())?;
@@ -80,7 +81,9 @@ impl Mirror<'_> {
             },
             Mode::Copy if !metadata.is_file() => remove(&copy),
             Mode::Copy if metadata.len() > LARGEST_COPY => link(&original, &copy),
-            Mode::Copy => return self.file(path, metadata).with_context(|| format!("cannot copy {}", original.display())),
+            Mode::Copy => {
+                return self.file(path, metadata).with_context(|| format!("cannot copy {}", original.display()));
+            }
         };
         done.map(|()| Vec::new()).with_context(|| format!("cannot copy {}", original.display()))
     }
@@ -96,7 +99,9 @@ impl Mirror<'_> {
             remove(&copy)?;
         }
         match reflink_copy::reflink_or_copy(self.from.join(path), &copy) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => return Ok(Vec::new()),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {
+                return Ok(Vec::new());
+            }
             other => other?,
         };
         // A first copy keeps its time, so that make sees the same order of files. A replacement
@@ -134,7 +139,11 @@ pub fn link(target: &Path, at: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(target, at);
     #[cfg(windows)]
-    return if target.is_dir() { std::os::windows::fs::symlink_dir(target, at) } else { std::os::windows::fs::symlink_file(target, at) };
+    return if target.is_dir() {
+        std::os::windows::fs::symlink_dir(target, at)
+    } else {
+        std::os::windows::fs::symlink_file(target, at)
+    };
 }
 
 /// Never follows a link.
@@ -154,7 +163,15 @@ mod tests {
     fn copies_links_and_catches_up() {
         let temp = tempfile::tempdir().unwrap();
         let (from, to) = (dunce::canonicalize(temp.path()).unwrap().join("from"), temp.path().join("to"));
-        for path in ["a.py", "gone.py", "lib/x.js", ".git/HEAD", "env/pyvenv.cfg", "target/CACHEDIR.TAG", "node_modules/dep/i.js"] {
+        for path in [
+            "a.py",
+            "gone.py",
+            "lib/x.js",
+            ".git/HEAD",
+            "env/pyvenv.cfg",
+            "target/CACHEDIR.TAG",
+            "node_modules/dep/i.js",
+        ] {
             fs::create_dir_all(from.join(path).parent().unwrap()).unwrap();
             fs::write(from.join(path), "1").unwrap();
         }

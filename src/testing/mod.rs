@@ -11,6 +11,8 @@ mod pytest;
 mod reproduce;
 mod runner;
 mod scratch;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -120,7 +120,9 @@ pub fn run(mut command: Command, cancel: &AtomicBool, mut expired: impl FnMut(f6
     let status = loop {
         ensure!(!cancel.load(Ordering::Relaxed), "cancelled");
         match group.child.try_wait()? {
-            None if !expired(start.elapsed().as_secs_f64()) => std::thread::sleep((start.elapsed() / 50).clamp(Duration::from_millis(1), Duration::from_millis(25))),
+            None if !expired(start.elapsed().as_secs_f64()) => {
+                std::thread::sleep((start.elapsed() / 50).clamp(Duration::from_millis(1), Duration::from_millis(25)))
+            }
             status => break status,
         }
     };
@@ -148,7 +150,8 @@ impl Capture {
     }
 
     fn text(&self) -> String {
-        static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|\r").expect("a valid pattern"));
+        static COLOUR: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|\r").expect("a valid pattern"));
         let mark = if self.cut > 0 { format!("\n[… {} bytes cut …]\n", self.cut) } else { String::new() };
         let (front, back) = self.tail.as_slices();
         COLOUR.replace_all(&String::from_utf8_lossy(&[&self.head, mark.as_bytes(), front, back].concat()), "").into()
@@ -169,7 +172,11 @@ mod tests {
     fn output_is_capped_at_both_ends() {
         let finished = shell("echo first; yes | head -c 30000000; echo last >&2; cat", |_| false);
         assert!(finished.succeeded() && finished.output.len() < 2 * KEPT + 100);
-        assert!(finished.output.starts_with("first\n") && finished.output.ends_with("last\n") && finished.output.contains("bytes cut"));
+        assert!(
+            finished.output.starts_with("first\n")
+                && finished.output.ends_with("last\n")
+                && finished.output.contains("bytes cut")
+        );
     }
 
     #[test]

@@ -44,18 +44,31 @@ struct Server {
 
 impl Pytest {
     pub fn new(command: &[String]) -> Option<Self> {
-        let at = command.iter().position(|word| matches!(program_name(word), "pytest" | "py.test") || word == "-mpytest")?;
+        let at =
+            command.iter().position(|word| matches!(program_name(word), "pytest" | "py.test") || word == "-mpytest")?;
         let python = match &command[..at] {
             [] => interpreter_of(&command[0]).map(|python| vec![python]),
             [python, flags @ ..] if is_python(python) => {
                 let flags = flags.strip_suffix(&["-m".to_owned()]).unwrap_or(flags);
-                Some([std::slice::from_ref(python), flags].concat()).filter(|_| !flags.iter().any(|flag| flag == "-m" || flag.ends_with(".py")))
+                Some([std::slice::from_ref(python), flags].concat())
+                    .filter(|_| !flags.iter().any(|flag| flag == "-m" || flag.ends_with(".py")))
             }
             // A wrapper such as `uv run` may change the environment, so it is always run itself.
-            [wrapper, ..] if ["uv", "poetry", "pdm", "pipenv", "pixi", "env", "nice", "timeout", "xvfb-run", "coverage"].contains(&program_name(wrapper)) => None,
+            [wrapper, ..]
+                if ["uv", "poetry", "pdm", "pipenv", "pixi", "env", "nice", "timeout", "xvfb-run", "coverage"]
+                    .contains(&program_name(wrapper)) =>
+            {
+                None
+            }
             _ => return None,
         };
-        Some(Pytest { command: command.into(), arguments: command[at + 1..].into(), python: python.filter(|_| cfg!(unix)), server: None, overhead: 3.0 })
+        Some(Pytest {
+            command: command.into(),
+            arguments: command[at + 1..].into(),
+            python: python.filter(|_| cfg!(unix)),
+            server: None,
+            overhead: 3.0,
+        })
     }
 
     fn command(scratch: &Scratch, words: &[String]) -> Result<Command> {
@@ -69,20 +82,35 @@ impl Pytest {
         Ok(command)
     }
 
-    fn cold(&self, scratch: &Scratch, request: &Path, expired: impl FnMut(f64) -> bool) -> Result<(Option<i32>, String)> {
+    fn cold(
+        &self,
+        scratch: &Scratch,
+        request: &Path,
+        expired: impl FnMut(f64) -> bool,
+    ) -> Result<(Option<i32>, String)> {
         let mut command = Self::command(scratch, &self.command)?;
-        let others = std::env::var("PYTEST_PLUGINS").ok().filter(|others| !others.is_empty()).map(|others| format!(",{others}"));
-        command.env("PYTEST_PLUGINS", format!("aprt_plugin{}", others.unwrap_or_default())).env("APRT_REQUEST", request);
+        let others =
+            std::env::var("PYTEST_PLUGINS").ok().filter(|others| !others.is_empty()).map(|others| format!(",{others}"));
+        command
+            .env("PYTEST_PLUGINS", format!("aprt_plugin{}", others.unwrap_or_default()))
+            .env("APRT_REQUEST", request);
         let finished = process::run(command, &scratch.cancel, expired)?;
         Ok((finished.status.map(|status| status.code().unwrap_or(-1)), finished.output))
     }
 
     /// The exit code, or None after a timeout. Fails if the server is of no use.
-    fn warm(&mut self, python: &[String], scratch: &Scratch, request: &Path, mut expired: impl FnMut(f64) -> bool) -> Result<Option<i32>> {
+    fn warm(
+        &mut self,
+        python: &[String],
+        scratch: &Scratch,
+        request: &Path,
+        mut expired: impl FnMut(f64) -> bool,
+    ) -> Result<Option<i32>> {
         let mut server = match self.server.take() {
             Some(server) => server,
             None => {
-                let words = [python, &["-c".into(), "import aprt_worker; aprt_worker.main()".into()], &self.arguments].concat();
+                let words =
+                    [python, &["-c".into(), "import aprt_worker; aprt_worker.main()".into()], &self.arguments].concat();
                 Server::start(Self::command(scratch, &words)?)?
             }
         };
@@ -110,7 +138,9 @@ impl Server {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let (mut group, (sender, replies)) = (Group::spawn(command)?, mpsc::channel());
         if let Some(output) = group.child.stdout.take() {
-            std::thread::spawn(move || BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+            std::thread::spawn(move || {
+                BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            });
         }
         Ok(Server { group, replies })
     }
@@ -122,7 +152,8 @@ impl Runner for Pytest {
     }
 
     fn run(&mut self, scratch: &Scratch, request: &Request) -> Result<Report> {
-        let (asked, events, start) = (scratch.slot.join("request.json"), scratch.slot.join("report.jsonl"), Instant::now());
+        let (asked, events, start) =
+            (scratch.slot.join("request.json"), scratch.slot.join("report.jsonl"), Instant::now());
         let only = request.only.as_ref().filter(|ids| !ids.iter().any(|id| id == COLLECTION));
         let wish = json!({
             "report": events.to_string_lossy(), "root": scratch.root.to_string_lossy(), "origin": scratch.origin.to_string_lossy(),
@@ -149,7 +180,8 @@ impl Runner for Pytest {
             Some(code) => (code, String::new()),
             None => self.cold(scratch, &asked, silent()?)?,
         };
-        let mut report = read(BufReader::new(File::open(&events)?), code, scratch.tidy(&log), |text| scratch.tidy(text));
+        let mut report =
+            read(BufReader::new(File::open(&events)?), code, scratch.tidy(&log), |text| scratch.tidy(text));
         report.seconds = start.elapsed().as_secs_f64();
         if request.only.is_none() && report.complete {
             self.overhead = (report.seconds - report.results.iter().map(|result| result.seconds).sum::<f64>()).max(0.0);
@@ -185,7 +217,14 @@ fn read(events: impl BufRead, code: Option<i32>, log: String, tidy: impl Fn(&str
             "done" => (report.complete, report.leaks) = (matches!(code, Some(0 | 1 | 5)), line.leaks),
             "test" => {
                 let place = line.file.zip(line.line).map(|(file, line)| Frame { file, line });
-                let failure = Failure { id: line.id.clone(), message: tidy(&line.message), report: tidy(&line.text), frames: line.frames, place, source: None };
+                let failure = Failure {
+                    id: line.id.clone(),
+                    message: tidy(&line.message),
+                    report: tidy(&line.text),
+                    frames: line.frames,
+                    place,
+                    source: None,
+                };
                 let state = match (line.outcome.as_str(), running.take()) {
                     ("passed", _) => State::Passed,
                     ("skipped", _) => State::Skipped,
@@ -193,14 +232,26 @@ fn read(events: impl BufRead, code: Option<i32>, log: String, tidy: impl Fn(&str
                     _ if failure.message.starts_with("Timeout: still running") => State::Hung(failure),
                     _ => State::Failed(failure),
                 };
-                report.results.push(TestResult { id: line.id, state, seconds: line.seconds.clamp(0.0, 1e6), lines: line.lines });
+                report.results.push(TestResult {
+                    id: line.id,
+                    state,
+                    seconds: line.seconds.clamp(0.0, 1e6),
+                    lines: line.lines,
+                });
             }
             _ => {}
         }
     }
-    let failure = |id: &str, message: &str| Failure { id: id.into(), message: message.into(), report: cut_middle(&log, 16_000), ..Failure::default() };
+    let failure = |id: &str, message: &str| Failure {
+        id: id.into(),
+        message: message.into(),
+        report: cut_middle(&log, 16_000),
+        ..Failure::default()
+    };
     match (running.as_deref(), code) {
-        (Some(id), Some(_)) => report.results.push(TestResult::new(id, State::Failed(failure(id, "the process ended during this test")))),
+        (Some(id), Some(_)) => {
+            report.results.push(TestResult::new(id, State::Failed(failure(id, "the process ended during this test"))))
+        }
         (id, None) => {
             let id = id.unwrap_or(COLLECTION);
             report.results.push(TestResult::new(id, State::Hung(failure(id, "Timeout: pytest stopped answering"))));
@@ -224,7 +275,8 @@ fn interpreter_of(script: &str) -> Option<String> {
 }
 
 pub fn extend_python_path(command: &mut Command, folders: impl IntoIterator<Item = PathBuf>) -> Result<()> {
-    let reaimed = command.get_envs().find(|(name, _)| *name == "PYTHONPATH").and_then(|(_, value)| Some(value?.to_owned()));
+    let reaimed =
+        command.get_envs().find(|(name, _)| *name == "PYTHONPATH").and_then(|(_, value)| Some(value?.to_owned()));
     let current = reaimed.or(std::env::var_os("PYTHONPATH")).filter(|path| !path.is_empty());
     command.env("PYTHONPATH", std::env::join_paths(current.iter().flat_map(std::env::split_paths).chain(folders))?);
     Ok(())

@@ -21,8 +21,12 @@ pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
     let whole = Request { baseline: true, timeout: worker.timeout, ..Request::default() };
     let first = worker.run(&whole)?;
     check(&first, worker)?;
-    let wanted = |id: &str| worker.patterns.is_empty() || worker.patterns.iter().any(|pattern| id == pattern || id.contains(pattern) && !is_id(&first, pattern));
-    let (mut targets, others): (Vec<&TestResult>, Vec<&TestResult>) = first.failed().partition(|result| wanted(&result.id));
+    let wanted = |id: &str| {
+        worker.patterns.is_empty()
+            || worker.patterns.iter().any(|pattern| id == pattern || id.contains(pattern) && !is_id(&first, pattern))
+    };
+    let (mut targets, others): (Vec<&TestResult>, Vec<&TestResult>) =
+        first.failed().partition(|result| wanted(&result.id));
     if let (true, Some(other)) = (targets.is_empty(), others.first()) {
         let cause = format!("{} tests fail, and --test matches none of them", others.len());
         return Err(refuse(cause, format!("give part of a failing test's name, such as `{}`", other.id)));
@@ -34,22 +38,39 @@ pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
     }
     // A target that passes even once would make any patch look good. A passing test counts as
     // flaky only if it fails under the user's own command: coverage can upset a healthy one.
-    let passed_later: HashSet<&str> = again.iter().flat_map(|(_, report)| report.passed()).map(|result| &*result.id).collect();
-    let failed_later: HashSet<&str> = again.iter().filter(|(whole, _)| *whole).flat_map(|(_, report)| report.failed()).map(|result| &*result.id).collect();
-    let flaky = first.failed().filter(|result| passed_later.contains(&*result.id)).chain(first.passed().filter(|result| failed_later.contains(&*result.id)));
+    let passed_later: HashSet<&str> =
+        again.iter().flat_map(|(_, report)| report.passed()).map(|result| &*result.id).collect();
+    let failed_later: HashSet<&str> = again
+        .iter()
+        .filter(|(whole, _)| *whole)
+        .flat_map(|(_, report)| report.failed())
+        .map(|result| &*result.id)
+        .collect();
+    let flaky = first
+        .failed()
+        .filter(|result| passed_later.contains(&*result.id))
+        .chain(first.passed().filter(|result| failed_later.contains(&*result.id)));
     let flaky: Vec<String> = flaky.map(|result| result.id.clone()).collect();
     let failed_once = !targets.is_empty();
     targets.retain(|result| !flaky.contains(&result.id));
     if failed_once && targets.is_empty() {
         let cause = format!("the failure is flaky: {} failed and then passed with no change", flaky.join(", "));
-        return Err(refuse(cause, "any patch would look like a fix; make the test fail every time, or leave it out with --test"));
+        return Err(refuse(
+            cause,
+            "any patch would look like a fix; make the test fail every time, or leave it out with --test",
+        ));
     }
 
     let mut warnings: Vec<String> = flaky.iter().map(|id| format!("{id} is flaky, so it does not count")).collect();
     if let Some(hung) = targets.iter().find(|result| matches!(result.state, State::Hung(_))) {
         warnings.push(format!("{} counts as hanging; if it is only slow, raise --test-timeout", hung.id));
     }
-    let mut covered: HashMap<String, _> = again.into_iter().take(1).flat_map(|(_, report)| report.results).map(|result| (result.id, result.lines)).collect();
+    let mut covered: HashMap<String, _> = again
+        .into_iter()
+        .take(1)
+        .flat_map(|(_, report)| report.results)
+        .map(|result| (result.id, result.lines))
+        .collect();
     let mut run = |result: &TestResult| TestRun {
         id: result.id.clone(),
         seconds: (!matches!(result.state, State::Hung(_))).then_some(result.seconds),
@@ -82,7 +103,9 @@ fn is_id(report: &Report, pattern: &str) -> bool {
 
 fn check(report: &Report, worker: &Worker) -> Result<()> {
     if let Some(leak) = report.leaks.first() {
-        let cause = format!("the tests use {leak} from your tree rather than from aprt's copy of it, so no patch would change anything");
+        let cause = format!(
+            "the tests use {leak} from your tree rather than from aprt's copy of it, so no patch would change anything"
+        );
         return Err(refuse(cause, "remove the absolute path to the project from the tests or their configuration"));
     }
     if report.passed().count() + report.failed().count() > 0 {
@@ -91,7 +114,10 @@ fn check(report: &Report, worker: &Worker) -> Result<()> {
     let command = worker.suite.command.join(" ");
     if report.complete {
         let cause = if report.results.is_empty() { "found no tests" } else { "skipped every test" };
-        return Err(refuse(format!("`{command}` {cause}"), "write a test that shows the bug, or give the right test command after --"));
+        return Err(refuse(
+            format!("`{command}` {cause}"),
+            "write a test that shows the bug, or give the right test command after --",
+        ));
     }
     let lines: Vec<&str> = report.log.trim().lines().collect();
     let output = cut_middle(&lines[lines.len().saturating_sub(12)..].join("\n"), 2_000);
@@ -116,12 +142,15 @@ fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &R
         true
     });
     let chosen: HashSet<&str> = targets.iter().chain(&passing).map(|result| &*result.id).collect();
-    let finished = first.results.iter().filter(|result| chosen.contains(&*result.id) && !matches!(result.state, State::Hung(_)));
+    let finished =
+        first.results.iter().filter(|result| chosen.contains(&*result.id) && !matches!(result.state, State::Hung(_)));
     let timeout = (1.0 + 20.0 * finished.map(|result| result.seconds).fold(0.0, f64::max)).min(3.0 * whole.timeout);
-    let ids = first.results.iter().filter(|result| chosen.contains(&*result.id)).map(|result| result.id.clone()).collect();
+    let ids =
+        first.results.iter().filter(|result| chosen.contains(&*result.id)).map(|result| result.id.clone()).collect();
     let mut runs = vec![(false, worker.run(&Request { only: Some(ids), coverage: true, timeout, ..whole.clone() })?)];
 
-    let again = Request { only: Some(targets.iter().map(|result| result.id.clone()).collect()), timeout, ..whole.clone() };
+    let again =
+        Request { only: Some(targets.iter().map(|result| result.id.clone()).collect()), timeout, ..whole.clone() };
     let mut left = if hangs { 0.0 } else { RETRY_SECONDS - targets.iter().map(|result| result.seconds).sum::<f64>() };
     while left > 0.0 && runs.len() <= MOST_RETRIES {
         let report = worker.run(&again)?;
@@ -129,16 +158,24 @@ fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &R
         runs.push((false, report));
     }
 
-    let was: HashMap<&str, bool> = first.results.iter().map(|result| (&*result.id, result.failure().is_some())).collect();
-    let differs = |result: &TestResult| was.get(&*result.id).is_some_and(|&failed| failed != result.failure().is_some());
-    let differing: Vec<usize> = runs.iter().map(|(_, report)| report.results.iter().filter(|result| differs(result)).count()).collect();
+    let was: HashMap<&str, bool> =
+        first.results.iter().map(|result| (&*result.id, result.failure().is_some())).collect();
+    let differs =
+        |result: &TestResult| was.get(&*result.id).is_some_and(|&failed| failed != result.failure().is_some());
+    let differing: Vec<usize> =
+        runs.iter().map(|(_, report)| report.results.iter().filter(|result| differs(result)).count()).collect();
     if differing.iter().any(|&count| count > 0) {
         // A target that passes in every run of a few tests, and fails in every run of them all,
         // depends on the tests before it. That is a real failure.
         let passes_always = |id: &str| runs.iter().all(|(_, report)| report.passed().any(|result| result.id == id));
-        let order_dependent: HashSet<String> = targets.iter().map(|result| result.id.clone()).filter(|id| runs.len() > 1 && passes_always(id)).collect();
+        let order_dependent: HashSet<String> =
+            targets.iter().map(|result| result.id.clone()).filter(|id| runs.len() > 1 && passes_always(id)).collect();
         for (_, report) in &mut runs {
-            report.results.iter_mut().filter(|result| order_dependent.contains(&result.id)).for_each(|result| result.state = State::Skipped);
+            report
+                .results
+                .iter_mut()
+                .filter(|result| order_dependent.contains(&result.id))
+                .for_each(|result| result.state = State::Skipped);
         }
         for _ in 0..if order_dependent.is_empty() { 1 } else { 3 } {
             worker.scratch.sync()?;

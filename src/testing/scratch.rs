@@ -56,19 +56,35 @@ impl Scratch {
     pub fn claim(origin: &Path, folder: &Path, cancel: Arc<AtomicBool>) -> Result<Self> {
         let claim = || {
             let slots = (0..1024).map(|number| copies().join(format!("{}-{number}", paths::project_key(origin))));
-            let free = slots.map(|slot| anyhow::Ok(try_lock(&slot)?.map(|lock| (slot, lock)))).find_map(Result::transpose);
+            let free =
+                slots.map(|slot| anyhow::Ok(try_lock(&slot)?.map(|lock| (slot, lock)))).find_map(Result::transpose);
             let (slot, lock) = free.context("every copy is in use")??;
             let slot = dunce::canonicalize(slot)?;
             let root = slot.join(NESTING).join(origin.file_name().unwrap_or(OsStr::new("root")));
-            let manifest = fs::read(slot.join("manifest.json")).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+            let manifest = fs::read(slot.join("manifest.json"))
+                .ok()
+                .and_then(|json| serde_json::from_slice(&json).ok())
+                .unwrap_or_default();
             mirror::remove(&slot.join("tmp"))?;
             fs::create_dir_all(slot.join("tmp"))?;
-            let mut scratch = Scratch { origin: origin.into(), folder: root.join(folder), root, slot, cancel, manifest, unpatched: Vec::new(), _lock: lock };
+            let mut scratch = Scratch {
+                origin: origin.into(),
+                folder: root.join(folder),
+                root,
+                slot,
+                cancel,
+                manifest,
+                unpatched: Vec::new(),
+                _lock: lock,
+            };
             scratch.sync()?;
             scratch.link_neighbours();
             anyhow::Ok(scratch)
         };
-        let scratch = claim().or_refuse("cannot make a scratch copy of the project", "free some space with `aprt clean`, or set APRT_HOME to another folder")?;
+        let scratch = claim().or_refuse(
+            "cannot make a scratch copy of the project",
+            "free some space with `aprt clean`, or set APRT_HOME to another folder",
+        )?;
         std::thread::spawn(|| remove_idle(|rank, idle| rank >= MOST_COPIES || idle > LONGEST_IDLE));
         Ok(scratch)
     }
@@ -87,8 +103,10 @@ impl Scratch {
 
     /// Links what the project's manifests name outside the project.
     fn link_neighbours(&self) {
-        static OUTWARD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"["':](\.\./[^"'\n]+)"#).expect("a valid pattern"));
-        let is_manifest = |path: &&String| ["Cargo.toml", "pyproject.toml", "package.json"].iter().any(|name| path.ends_with(name));
+        static OUTWARD: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"["':](\.\./[^"'\n]+)"#).expect("a valid pattern"));
+        let is_manifest =
+            |path: &&String| ["Cargo.toml", "pyproject.toml", "package.json"].iter().any(|name| path.ends_with(name));
         for manifest in self.manifest.keys().filter(is_manifest) {
             for found in OUTWARD.captures_iter(&fs::read_to_string(self.origin.join(manifest)).unwrap_or_default()) {
                 // The whole neighbour is linked, since a crate may inherit from its workspace.
@@ -100,7 +118,8 @@ impl Scratch {
                     }
                     (original, copy) = (original.join(part), copy.join(part));
                     if !copy.starts_with(&self.root) {
-                        if copy.starts_with(self.slot.join("up")) && !self.root.starts_with(&copy) && original.exists() {
+                        if copy.starts_with(self.slot.join("up")) && !self.root.starts_with(&copy) && original.exists()
+                        {
                             let _ = mirror::link(&original, &copy);
                         }
                         break;
@@ -144,7 +163,10 @@ impl Scratch {
         let alias = alias.filter(|alias| dunce::canonicalize(alias).is_ok_and(|real| real == self.origin));
         let names = alias.iter().map(|alias| alias.to_string_lossy()).chain([origin]).map(|name| regex::escape(&name));
         match Regex::new(&format!(r#"(^|[\s:;="'])(?:{})($|[/\\\s:;"'])"#, names.collect::<Vec<_>>().join("|"))) {
-            Ok(pattern) => pattern.replace_all(text, |found: &regex::Captures| format!("{}{root}{}", &found[1], &found[2])).into_owned().into(),
+            Ok(pattern) => pattern
+                .replace_all(text, |found: &regex::Captures| format!("{}{root}{}", &found[1], &found[2]))
+                .into_owned()
+                .into(),
             Err(_) => text.into(),
         }
     }
@@ -156,23 +178,34 @@ impl Scratch {
         // Build folders are not copied, so a program may exist in the user's tree alone.
         let program = match program.components().count() {
             1 => program,
-            _ => Some(self.folder.join(&program)).filter(|path| path.exists()).unwrap_or_else(|| self.original(&self.folder.join(&program))),
+            _ => Some(self.folder.join(&program))
+                .filter(|path| path.exists())
+                .unwrap_or_else(|| self.original(&self.folder.join(&program))),
         };
         let mut command = Command::new(program);
         command.args(words).current_dir(&self.folder);
         let origin = self.origin.file_name().unwrap_or_default().to_string_lossy();
         let keeps = |name: &str| name.ends_with("HOME") || name.starts_with("APRT_");
-        for (name, value) in std::env::vars_os().filter(|(name, value)| value.to_string_lossy().contains(&*origin) && !keeps(&name.to_string_lossy())) {
+        for (name, value) in std::env::vars_os()
+            .filter(|(name, value)| value.to_string_lossy().contains(&*origin) && !keeps(&name.to_string_lossy()))
+        {
             command.env(name, self.reaim(&value));
         }
         for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "PYTHONPYCACHEPREFIX", "APRT_API_KEY"] {
             command.env_remove(name);
         }
         command.env("PWD", &self.folder).env("GIT_CEILING_DIRECTORIES", &self.slot).env("TMPDIR", self.temp());
-        command.env("CARGO_TARGET_DIR", self.slot.join("target")).env("CARGO_BUILD_BUILD_DIR", self.slot.join("target"));
+        command
+            .env("CARGO_TARGET_DIR", self.slot.join("target"))
+            .env("CARGO_BUILD_BUILD_DIR", self.slot.join("target"));
         // A `.pyc` is keyed on size and whole seconds, so it would hide a patch. uv would install
         // the copy into the user's environment.
-        command.envs([("PYTHONDONTWRITEBYTECODE", "1"), ("UV_NO_SYNC", "1"), ("CARGO_TERM_COLOR", "never"), ("INSTA_UPDATE", "no")]);
+        command.envs([
+            ("PYTHONDONTWRITEBYTECODE", "1"),
+            ("UV_NO_SYNC", "1"),
+            ("CARGO_TERM_COLOR", "never"),
+            ("INSTA_UPDATE", "no"),
+        ]);
         command.env_remove("UPDATE_EXPECT");
         command
     }
@@ -209,14 +242,22 @@ impl Scratch {
 
 /// Removes the unlocked copies that `unwanted` picks, by how recently used and how long idle.
 fn remove_idle(unwanted: impl Fn(usize, Duration) -> bool) -> usize {
-    let idle = |slot: &Path| slot.join("lock").metadata().and_then(|lock| lock.modified()).ok().and_then(|used| used.elapsed().ok());
-    let mut slots: Vec<_> = fs::read_dir(copies()).into_iter().flatten().flatten().map(|entry| (idle(&entry.path()).unwrap_or_default(), entry.path())).collect();
+    let idle = |slot: &Path| {
+        slot.join("lock").metadata().and_then(|lock| lock.modified()).ok().and_then(|used| used.elapsed().ok())
+    };
+    let mut slots: Vec<_> = fs::read_dir(copies())
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| (idle(&entry.path()).unwrap_or_default(), entry.path()))
+        .collect();
     slots.sort();
     let remove = |slot: &Path| {
         let Ok(Some(_lock)) = try_lock(slot) else { return false };
         // The lock goes last, so that nobody claims a copy that is half gone.
         let contents = fs::read_dir(slot).into_iter().flatten().flatten().filter(|entry| entry.file_name() != "lock");
-        contents.map(|entry| mirror::remove(&entry.path())).all(|removed| removed.is_ok()) && mirror::remove(slot).is_ok()
+        contents.map(|entry| mirror::remove(&entry.path())).all(|removed| removed.is_ok())
+            && mirror::remove(slot).is_ok()
     };
     slots.iter().enumerate().filter(|(rank, (idle, slot))| unwanted(*rank, *idle) && remove(slot)).count()
 }

@@ -9,7 +9,10 @@ use crate::view::{self, inert};
 fn quoted(text: &str, least: usize, separator: &str, language: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(least.max(longest + 1));
-    format!("{fence}{language}{separator}{}{separator}{fence}", inert(text.replace("\r\n", "\n").trim_end_matches('\n')))
+    format!(
+        "{fence}{language}{separator}{}{separator}{fence}",
+        inert(text.replace("\r\n", "\n").trim_end_matches('\n'))
+    )
 }
 
 pub fn markdown(session: &Session, candidate: &Candidate, patch: &str) -> Result<String, std::fmt::Error> {
@@ -19,14 +22,26 @@ pub fn markdown(session: &Session, candidate: &Candidate, patch: &str) -> Result
     for failure in session.targets().iter().take(5) {
         writeln!(out, "\n{}\n\n{}", code(&failure.id), quoted(&failure.message, 3, "\n", ""))?;
     }
-    writeln!(out, "\n### The patch\n\n{} in {}: {}.\n", code(&suspect.function.name), code(&suspect.function.file), suspect.reason)?;
+    writeln!(
+        out,
+        "\n### The patch\n\n{} in {}: {}.\n",
+        code(&suspect.function.name),
+        code(&suspect.function.file),
+        suspect.reason
+    )?;
     writeln!(out, "{}\n", quoted(patch, 3, "\n", "diff"))?;
     let verdict = if candidate.is(Outcome::Passes) { "It passes the tests" } else { "It has **not** passed the tests" };
     let command = session.baseline.as_ref().map(|baseline| baseline.command.join(" ")).unwrap_or_default();
     writeln!(out, "{verdict} ({}) under {}.", view::status(candidate), code(&command))?;
     candidate.warnings.iter().try_for_each(|warning| writeln!(out, "\nWarning: {}", code(warning)))?;
-    let questions = candidate.proposal.exchange.and_then(|index| session.exchanges.get(index)).into_iter().flat_map(|exchange| &exchange.questions);
-    let guidance: Vec<&String> = questions.filter_map(|&index| Some(&session.questions.get(index)?.text)).chain(&session.hints).collect();
+    let questions = candidate
+        .proposal
+        .exchange
+        .and_then(|index| session.exchanges.get(index))
+        .into_iter()
+        .flat_map(|exchange| &exchange.questions);
+    let guidance: Vec<&String> =
+        questions.filter_map(|&index| Some(&session.questions.get(index)?.text)).chain(&session.hints).collect();
     if !guidance.is_empty() {
         writeln!(out, "\n### What guided it\n")?;
         guidance.iter().try_for_each(|text| writeln!(out, "- {}", code(text)))?;

@@ -33,7 +33,9 @@ pub enum Effect {
     /// With these failures as the targets, or else the same ones.
     Restart(Option<Vec<String>>),
     Suspend,
-    Quit { interrupted: bool },
+    Quit {
+        interrupted: bool,
+    },
 }
 
 /// What a click on part of the screen means.
@@ -111,7 +113,9 @@ impl App {
                     at.filter(|_| self.moved).inspect(|&at| self.put_cursor(at));
                 }
             }
-            Event::Suspected { suspect } if suspect.score == 0.0 && self.moved => self.show(Site { suspect: self.session.suspects.len() - 1, parent: None }),
+            Event::Suspected { suspect } if suspect.score == 0.0 && self.moved => {
+                self.show(Site { suspect: self.session.suspects.len() - 1, parent: None })
+            }
             Event::Suspected { .. } | Event::Judged { .. } | Event::Rejected { .. } if !self.moved => self.follow(),
             _ => {}
         }
@@ -162,7 +166,8 @@ impl App {
     pub fn put_cursor(&mut self, at: usize) {
         if let Some(shown) = &mut self.shown {
             let reaches = |(start, token): (usize, &Token)| visible(start, token).end > at && is_stop(token);
-            shown.cursor = with_offsets(&shown.tokens).position(reaches).unwrap_or(shown.tokens.len().saturating_sub(1));
+            shown.cursor =
+                with_offsets(&shown.tokens).position(reaches).unwrap_or(shown.tokens.len().saturating_sub(1));
         }
     }
 
@@ -175,7 +180,9 @@ impl App {
             let Site { suspect, parent } = candidate.proposal.site;
             parent.map_or(&mut roots[suspect], |parent| &mut children[parent]).push(candidate);
         }
-        let failed = |candidate: &Candidate| candidate.rejected || candidate.verdict().is_some_and(|verdict| verdict.fixed.is_empty());
+        let failed = |candidate: &Candidate| {
+            candidate.rejected || candidate.verdict().is_some_and(|verdict| verdict.fixed.is_empty())
+        };
         let mut rows = Vec::new();
         for (suspect, top) in roots.iter().enumerate() {
             let root = Site { suspect, parent: None };

@@ -21,7 +21,12 @@ pub fn draw(frame: &mut Frame, app: &mut App, look: &Look) {
         return frame.render_widget(Line::from("aprt needs 40×10"), area);
     }
     let status = wrap(status(app, look), area.width.into(), 1);
-    let heights = [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(status.len().min(3) as u16), Constraint::Length(1)];
+    let heights = [
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(status.len().min(3) as u16),
+        Constraint::Length(1),
+    ];
     let [top, body, middle, bottom] = Layout::vertical(heights).areas(area);
     header(frame, top, app, look);
     // A terminal too small for four panes shows one at a time.
@@ -44,13 +49,20 @@ fn header(frame: &mut Frame, area: Rect, app: &App, look: &Look) {
     let (session, theme) = (&app.session, &look.theme);
     let name = session.root.file_name().unwrap_or_default().to_string_lossy();
     let tests = view::baseline(session).unwrap_or("running the tests…".into());
-    let left = Line::from_iter([span(" aprt  ", theme.get("ui.title.focus")), span(fit(&name, 20), theme.get("ui.title")), plain("  "), plain(tests)]);
+    let left = Line::from_iter([
+        span(" aprt  ", theme.get("ui.title.focus")),
+        span(fit(&name, 20), theme.get("ui.title")),
+        plain("  "),
+        plain(tests),
+    ]);
     let seconds = app.clock as u64;
     let progress = plain(format!("  {} tested  {}:{:02} ", session.tested(), seconds / 60, seconds % 60));
     let room = usize::from(area.width).saturating_sub(left.width() + progress.width() + 2);
     let model = match &session.model {
         // Never cut short: the user must be able to see that their code leaves the machine.
-        Some(crate::session::ModelInfo { remote: Some(host), .. }) => span(format!(" code goes to {host}"), theme.get("status.warning")),
+        Some(crate::session::ModelInfo { remote: Some(host), .. }) => {
+            span(format!(" code goes to {host}"), theme.get("status.warning"))
+        }
         Some(model) => span(fit(&format!("{}  {}", model.name, model.device), room), theme.get("ui.faint")),
         None => plain(""),
     };
@@ -61,20 +73,30 @@ fn header(frame: &mut Frame, area: Rect, app: &App, look: &Look) {
 fn status(app: &App, look: &Look) -> Line<'static> {
     let (session, key) = (&app.session, |action| look.keymap.key(action));
     let passing = session.best().map(|best| match app.candidate() {
-        Some(shown) if shown.is(Outcome::Passes) => format!("#{} passes the tests: read it, then {} accepts it", shown.id, key(Action::Accept)),
+        Some(shown) if shown.is(Outcome::Passes) => {
+            format!("#{} passes the tests: read it, then {} accepts it", shown.id, key(Action::Accept))
+        }
         _ => format!("#{} passes the tests: {} shows it", best.id, key(Action::Best)),
     });
     let (text, scope) = match (&app.note, &session.error, session.accepted, passing, session.stopped) {
         (Some(note), ..) => (note.clone(), "status.warning"),
         (_, Some(error), ..) => (format!("{}; {}", error.cause, error.hint), "status.fail"),
-        (_, _, Some(id), ..) => (format!("#{id} is applied to your files: {} takes it back, {} quits", key(Action::Undo), key(Action::Quit)), "status.pass"),
+        (_, _, Some(id), ..) => (
+            format!("#{id} is applied to your files: {} takes it back, {} quits", key(Action::Undo), key(Action::Quit)),
+            "status.pass",
+        ),
         (.., Some(passing), None) => (format!("{passing}; looking for a better one"), "status.pass"),
         (.., Some(passing), _) => (passing, "status.pass"),
         (.., Some(Stop::Green)) => ("no test fails; waiting for your files to change".into(), "status.pass"),
-        (.., Some(why)) => (format!("{}: {} goes on, {} gives a hint", view::stop(why), key(Action::Pause), key(Action::Hint)), "status.warning"),
+        (.., Some(why)) => (
+            format!("{}: {} goes on, {} gives a hint", view::stop(why), key(Action::Pause), key(Action::Hint)),
+            "status.warning",
+        ),
         _ if session.baseline.is_none() => ("reproducing the failure in a scratch copy…".into(), "status.busy"),
         _ if session.model.is_none() => ("loading the model…".into(), "status.busy"),
-        _ if session.working.is_empty() => (format!("testing {}…", view::count(session.pending().count(), "candidate")), "status.busy"),
+        _ if session.working.is_empty() => {
+            (format!("testing {}…", view::count(session.pending().count(), "candidate")), "status.busy")
+        }
         _ => (format!("{}…", session.working), "status.busy"),
     };
     span(format!(" {text}"), look.theme.get(scope)).into()
@@ -85,26 +107,78 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
     use Action as A;
     let applied = app.session.accepted.is_some();
     let wanted: &[(&[Action], &str)] = match (&app.popup, app.focus) {
-        (Some(Popup::Viewer(_)), _) => &[(&[A::Down, A::Up], "scroll"), (&[A::Find], "search"), (&[A::NextDoubt], "next match"), (&[A::Back], "close")],
-        (Some(Popup::Alternatives { .. }), _) => &[(&[A::Down, A::Up], "choose"), (&[A::Confirm], "branch"), (&[A::Type], "type"), (&[A::Back], "cancel")],
+        (Some(Popup::Viewer(_)), _) => &[
+            (&[A::Down, A::Up], "scroll"),
+            (&[A::Find], "search"),
+            (&[A::NextDoubt], "next match"),
+            (&[A::Back], "close"),
+        ],
+        (Some(Popup::Alternatives { .. }), _) => {
+            &[(&[A::Down, A::Up], "choose"), (&[A::Confirm], "branch"), (&[A::Type], "type"), (&[A::Back], "cancel")]
+        }
         (Some(Popup::Confirm { .. }), _) => &[],
         (Some(_), _) => &[(&[A::Confirm], "done"), (&[A::Back], "cancel")],
-        (_, Pane::Failure) => &[(&[A::Down, A::Up], "failure"), (&[A::LineDown, A::LineUp], "scroll"), (&[A::Output], "full log"), (&[A::Toggle], "repair or not"), (&[A::Zoom], "zoom")],
-        (_, Pane::Suspects) => &[(&[A::Down, A::Up], "suspect"), (&[A::Toggle], "pin"), (&[A::Dismiss], "dismiss"), (&[A::Find], "find"), (&[A::Patch], "patch"), (&[A::Zoom], "zoom")],
-        (_, Pane::Questions) => &[(&[A::Toggle], "on/off"), (&[A::Edit], "edit"), (&[A::Add], "add"), (&[A::Hint], "hint"), (&[A::AskAgain], "ask again"), (&[A::Patch], "patch"), (&[A::Down, A::Up], "question")],
-        _ if applied => &[(&[A::Undo], "undo"), (&[A::Copy], "copy"), (&[A::Export], "export"), (&[A::Down, A::Up], "candidate")],
+        (_, Pane::Failure) => &[
+            (&[A::Down, A::Up], "failure"),
+            (&[A::LineDown, A::LineUp], "scroll"),
+            (&[A::Output], "full log"),
+            (&[A::Toggle], "repair or not"),
+            (&[A::Zoom], "zoom"),
+        ],
+        (_, Pane::Suspects) => &[
+            (&[A::Down, A::Up], "suspect"),
+            (&[A::Toggle], "pin"),
+            (&[A::Dismiss], "dismiss"),
+            (&[A::Find], "find"),
+            (&[A::Patch], "patch"),
+            (&[A::Zoom], "zoom"),
+        ],
+        (_, Pane::Questions) => &[
+            (&[A::Toggle], "on/off"),
+            (&[A::Edit], "edit"),
+            (&[A::Add], "add"),
+            (&[A::Hint], "hint"),
+            (&[A::AskAgain], "ask again"),
+            (&[A::Patch], "patch"),
+            (&[A::Down, A::Up], "question"),
+        ],
+        _ if applied => {
+            &[(&[A::Undo], "undo"), (&[A::Copy], "copy"), (&[A::Export], "export"), (&[A::Down, A::Up], "candidate")]
+        }
         _ => &[
-            (&[A::Accept], "accept"), (&[A::Reject], "reject"), (&[A::Branch], "branch"), (&[A::NextDoubt], "next doubt"), (&[A::Down, A::Up], "candidate"),
-            (&[A::Left, A::Right], "token"), (&[A::Edit], "edit"), (&[A::Undo], "undo"), (&[A::Output], "output"), (&[A::Filter], "hide failed"), (&[A::Hint], "hint"), (&[A::Pause], "pause"), (&[A::Zoom], "zoom"),
+            (&[A::Accept], "accept"),
+            (&[A::Reject], "reject"),
+            (&[A::Branch], "branch"),
+            (&[A::NextDoubt], "next doubt"),
+            (&[A::Down, A::Up], "candidate"),
+            (&[A::Left, A::Right], "token"),
+            (&[A::Edit], "edit"),
+            (&[A::Undo], "undo"),
+            (&[A::Output], "output"),
+            (&[A::Filter], "hide failed"),
+            (&[A::Hint], "hint"),
+            (&[A::Pause], "pause"),
+            (&[A::Zoom], "zoom"),
         ],
     };
-    let always: &[(&[Action], &str)] = if app.popup.is_some() { &[] } else { &[(&[A::Help], "help"), (&[A::Quit], "quit")] };
+    let always: &[(&[Action], &str)] =
+        if app.popup.is_some() { &[] } else { &[(&[A::Help], "help"), (&[A::Quit], "quit")] };
     let hint = |(actions, words): &(&[Action], &str)| {
         let keys: Vec<&str> = actions.iter().map(|&action| look.keymap.key(action)).collect();
-        (actions[0], Line::from_iter([Span::raw(" "), span(keys.join("/"), look.theme.get("ui.key")), plain(format!(" {words} "))]))
+        (
+            actions[0],
+            Line::from_iter([
+                Span::raw(" "),
+                span(keys.join("/"), look.theme.get("ui.key")),
+                plain(format!(" {words} ")),
+            ]),
+        )
     };
     let mut room = usize::from(area.width).saturating_sub(always.iter().map(|wanted| hint(wanted).1.width()).sum());
-    let fitting = wanted.iter().map(hint).take_while(|(_, line)| room.checked_sub(line.width()).inspect(|&left| room = left).is_some());
+    let fitting = wanted
+        .iter()
+        .map(hint)
+        .take_while(|(_, line)| room.checked_sub(line.width()).inspect(|&left| room = left).is_some());
     let mut x = area.x;
     for (action, line) in fitting.chain(always.iter().map(hint)) {
         let place = Rect { x, width: line.width() as u16, ..area }.intersection(area);

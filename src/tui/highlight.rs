@@ -64,15 +64,18 @@ impl Highlighter {
 }
 
 fn colour(syntaxes: &SyntaxSet, path: &str, text: &str) -> Option<Vec<(String, Runs)>> {
-    let classes: Vec<(Scope, &str)> = CLASSES.iter().filter_map(|(scope, class)| Some((Scope::new(scope).ok()?, *class))).collect();
-    let (mut state, mut stack) = (ParseState::new(syntaxes.find_syntax_by_extension(path.rsplit('.').next()?)?), ScopeStack::new());
+    let classes: Vec<(Scope, &str)> =
+        CLASSES.iter().filter_map(|(scope, class)| Some((Scope::new(scope).ok()?, *class))).collect();
+    let (mut state, mut stack) =
+        (ParseState::new(syntaxes.find_syntax_by_extension(path.rsplit('.').next()?)?), ScopeStack::new());
     let mut lines = Vec::new();
     for line in text.split_inclusive('\n').filter(|line| line.len() <= LONGEST_LINE) {
         let (changes, mut runs, mut end) = (state.parse_line(line, syntaxes).ok()?, Vec::new(), 0);
         for (region, change) in ScopeRegionIterator::new(&changes, line) {
             stack.apply(change).ok()?;
             end += region.len();
-            let class = classes.iter().find(|(class, _)| stack.as_slice().iter().any(|scope| class.is_prefix_of(*scope)));
+            let class =
+                classes.iter().find(|(class, _)| stack.as_slice().iter().any(|scope| class.is_prefix_of(*scope)));
             runs.push((end, class.map_or("", |(_, class)| class)));
         }
         lines.push((line.trim_end_matches('\n').into(), runs.into()));

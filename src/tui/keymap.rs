@@ -99,18 +99,25 @@ impl Keymap {
     pub fn new(custom: &BTreeMap<String, String>) -> Result<Self> {
         let (mut bindings, mut taken) = (Vec::new(), Vec::new());
         for (written, name) in custom {
-            let key = parse(written).ok_or_else(|| refuse(format!("`{written}` in [keys] is not a key"), "write keys as in x, X, ctrl-x, alt-enter or f5"))?;
+            let key = parse(written).ok_or_else(|| {
+                refuse(format!("`{written}` in [keys] is not a key"), "write keys as in x, X, ctrl-x, alt-enter or f5")
+            })?;
             taken.push(key);
             match ACTIONS.iter().find(|entry| entry.name == name) {
                 Some(entry) => bindings.push((written.clone(), key, entry.action)),
                 None if name == "none" => {}
                 None => {
                     let names: Vec<&str> = ACTIONS.iter().map(|entry| entry.name).collect();
-                    return Err(refuse(format!("`{name}` in [keys] is not an action"), format!("the actions are none, {}", names.join(", "))));
+                    return Err(refuse(
+                        format!("`{name}` in [keys] is not an action"),
+                        format!("the actions are none, {}", names.join(", ")),
+                    ));
                 }
             }
         }
-        let usual = ACTIONS.iter().flat_map(|entry| entry.keys.iter().filter_map(|key| Some(((*key).to_owned(), parse(key)?, entry.action))));
+        let usual = ACTIONS
+            .iter()
+            .flat_map(|entry| entry.keys.iter().filter_map(|key| Some(((*key).to_owned(), parse(key)?, entry.action))));
         bindings.extend(usual.filter(|(_, key, _)| !taken.contains(key)));
         Ok(Keymap(bindings))
     }
@@ -145,12 +152,16 @@ mod tests {
     fn every_usual_key_is_its_own() {
         let keymap = Keymap::new(&BTreeMap::new()).unwrap();
         assert_eq!(keymap.0.len(), ACTIONS.iter().map(|entry| entry.keys.len()).sum::<usize>());
-        assert_eq!(keymap.0.iter().map(|(_, key, _)| key).collect::<std::collections::HashSet<_>>().len(), keymap.0.len());
+        assert_eq!(
+            keymap.0.iter().map(|(_, key, _)| key).collect::<std::collections::HashSet<_>>().len(),
+            keymap.0.len()
+        );
     }
 
     #[test]
     fn the_users_keys_win() {
-        let keymap = Keymap::new(&[("A", "accept"), ("a", "none")].map(|(key, name)| (key.into(), name.into())).into()).unwrap();
+        let keymap =
+            Keymap::new(&[("A", "accept"), ("a", "none")].map(|(key, name)| (key.into(), name.into())).into()).unwrap();
         let press = |letter| keymap.action(KeyCode::Char(letter).into());
         assert_eq!((press('A'), press('a'), keymap.key(Action::Accept)), (Some(Action::Accept), None, "A"));
     }

@@ -37,7 +37,11 @@ pub fn doubts(look: &Look, tokens: &[Token], cursor: Option<usize>, suspicious: 
     let paint = |(index, (at, token)): (usize, (usize, &Token))| {
         let number = suspicious.iter().position(|&other| other == index).and_then(|rank| NUMBERS.get(rank));
         // Doubt about spacing would put blocks of colour where there is nothing to read.
-        let mut style = if token.text.trim().is_empty() && number.is_none() { Style::default() } else { look.theme.doubt(token.doubt()) };
+        let mut style = if token.text.trim().is_empty() && number.is_none() {
+            Style::default()
+        } else {
+            look.theme.doubt(token.doubt())
+        };
         if cursor == Some(index) {
             style = style.patch(look.theme.get("ui.cursor"));
         }
@@ -47,7 +51,11 @@ pub fn doubts(look: &Look, tokens: &[Token], cursor: Option<usize>, suspicious: 
         }
         Paint { bytes, style, mark: number.map(|number| span(number, look.theme.get("doubt.number"))) }
     };
-    with_offsets(tokens).enumerate().map(paint).filter(|paint| paint.style != Style::default() || paint.mark.is_some()).collect()
+    with_offsets(tokens)
+        .enumerate()
+        .map(paint)
+        .filter(|paint| paint.style != Style::default() || paint.mark.is_some())
+        .collect()
 }
 
 /// One line of code, which starts at byte `start` of the text that `paints` refer to.
@@ -58,14 +66,20 @@ pub fn code_line(look: &Look, line: &str, start: usize, margin: usize, paints: &
     for (at, letter) in line.char_indices().chain([(line.len(), ' ')]).skip(margin.min(indent_of(line))) {
         while paints.next_if(|paint| paint.bytes.end <= start + at).is_some() {}
         let paint = paints.peek().filter(|paint| paint.bytes.contains(&(start + at)));
-        let syntax = runs.get(runs.partition_point(|(end, _)| *end <= at)).map_or(Style::default(), |(_, scope)| look.theme.get(scope));
+        let syntax = runs
+            .get(runs.partition_point(|(end, _)| *end <= at))
+            .map_or(Style::default(), |(_, scope)| look.theme.get(scope));
         let cell = span(letter.encode_utf8(&mut [0; 4]), paint.map_or(syntax, |paint| syntax.patch(paint.style)));
         match spans.last_mut().filter(|last| last.style == cell.style) {
             Some(last) => last.content.to_mut().push_str(&cell.content),
             None if at == line.len() && paint.is_none() => {}
             None => spans.push(cell),
         }
-        spans.extend(paint.filter(|paint| paint.bytes.end == start + at + letter.len_utf8()).and_then(|paint| paint.mark.clone()));
+        spans.extend(
+            paint
+                .filter(|paint| paint.bytes.end == start + at + letter.len_utf8())
+                .and_then(|paint| paint.mark.clone()),
+        );
     }
     spans
 }
@@ -94,15 +108,27 @@ impl Diff<'_> {
     pub fn rows(&self, look: &Look) -> Vec<Row> {
         let (theme, text) = (&look.theme, text_of(self.new));
         look.highlighter.request(self.path, &text);
-        let (old, new): (Vec<&str>, Vec<&str>) = (self.old.split_terminator('\n').collect(), text.split_terminator('\n').collect());
+        let (old, new): (Vec<&str>, Vec<&str>) =
+            (self.old.split_terminator('\n').collect(), text.split_terminator('\n').collect());
         let (margin, digits) = (old.first().map_or(0, |line| indent_of(line)), self.gutter() - 3);
-        let number = |index: usize| span(format!("{:>digits$}", self.first_line as usize + index), theme.get("ui.faint"));
+        let number =
+            |index: usize| span(format!("{:>digits$}", self.first_line as usize + index), theme.get("ui.faint"));
         let (mut rows, mut start) = (Vec::new(), 0);
         for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
-            let (same, counterpart) = (op.tag() == DiffTag::Equal, new.get(op.new_range().start).filter(|_| op.tag() == DiffTag::Replace));
+            let (same, counterpart) =
+                (op.tag() == DiffTag::Equal, new.get(op.new_range().start).filter(|_| op.tag() == DiffTag::Replace));
             for index in op.old_range().filter(|_| !same) {
-                let code = removed(look, &old[index][margin.min(indent_of(old[index]))..], counterpart.filter(|_| op.old_range().len() == 1));
-                rows.push(Row { line: Line::from_iter([number(index), span(" - ", theme.get("diff.removed"))].into_iter().chain(code)), bytes: None });
+                let code = removed(
+                    look,
+                    &old[index][margin.min(indent_of(old[index]))..],
+                    counterpart.filter(|_| op.old_range().len() == 1),
+                );
+                rows.push(Row {
+                    line: Line::from_iter(
+                        [number(index), span(" - ", theme.get("diff.removed"))].into_iter().chain(code),
+                    ),
+                    bytes: None,
+                });
             }
             for (offset, index) in op.new_range().enumerate() {
                 let sign = match self.heat.get(op.old_range().start + offset) {
@@ -112,7 +138,10 @@ impl Diff<'_> {
                 };
                 let code = code_line(look, new[index], start, margin, &self.paints);
                 let end = start + new[index].len() + 1;
-                rows.push(Row { line: Line::from_iter([number(index), sign].into_iter().chain(code)), bytes: Some(start..end) });
+                rows.push(Row {
+                    line: Line::from_iter([number(index), sign].into_iter().chain(code)),
+                    bytes: Some(start..end),
+                });
                 start = end;
             }
         }

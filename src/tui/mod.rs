@@ -154,15 +154,16 @@ impl Interface {
                 }
             }
             let session = &self.app.session;
-            let nothing_to_show = session.candidates.is_empty() && (session.error.is_some() || session.stopped == Some(Stop::Green));
+            let nothing_to_show =
+                session.candidates.is_empty() && (session.error.is_some() || session.stopped == Some(Stop::Green));
             if nothing_to_show && !self.app.watching {
                 return Ok(false);
             }
             if redraw.is_some_and(|due| due <= Instant::now()) {
                 let running = session.stopped.is_none() && session.error.is_none();
                 if running || self.app.clock == 0.0 {
- self.app.clock = self.engine.age();
-}
+                    self.app.clock = self.engine.age();
+                }
                 screen.draw(|frame| draw::draw(frame, &mut self.app, &self.look))?;
                 drawn = Instant::now();
                 // When idle, nothing wakes the loop.
@@ -177,7 +178,9 @@ impl Interface {
             News::Note(note) => self.app.note = Some(note),
             News::Copy(patch) => {
                 terminal::copy(&patch)?;
-                self.app.note = Some("the patch is on the clipboard, if your terminal allows that (in tmux: set-clipboard on)".into());
+                self.app.note = Some(
+                    "the patch is on the clipboard, if your terminal allows that (in tmux: set-clipboard on)".into(),
+                );
             }
             News::Functions(functions) => {
                 if let Some(Popup::Finder { field, matches, .. }) = &mut self.app.popup {
@@ -195,7 +198,10 @@ impl Interface {
             Effect::Quit { .. } => {}
             Effect::Send(command) => self.engine.send(command),
             Effect::Suspend => terminal::suspend(),
-            Effect::Edit(site) => match terminal::edit(session.text(site), session.suspects[site.suspect].function.file.rsplit('.').next().unwrap_or("txt")) {
+            Effect::Edit(site) => match terminal::edit(
+                session.text(site),
+                session.suspects[site.suspect].function.file.rsplit('.').next().unwrap_or("txt"),
+            ) {
                 Ok(text) => {
                     (self.app.moved, self.app.growing) = (true, Some(Vec::new()));
                     self.engine.send(Command::Edit { site, text });
@@ -217,8 +223,14 @@ impl Interface {
                 let session = session.clone();
                 self.in_background(move |job| {
                     let patch = job.patch(&session.edits(id), session.accepted == Some(id))?;
-                    let account = session.candidate(id).map(|candidate| account::markdown(&session, candidate, &String::from_utf8_lossy(&patch))).transpose()?;
-                    Ok(News::Note(format!("saved {}, and its account as .md", job.export(&patch, &account.unwrap_or_default())?.display())))
+                    let account = session
+                        .candidate(id)
+                        .map(|candidate| account::markdown(&session, candidate, &String::from_utf8_lossy(&patch)))
+                        .transpose()?;
+                    Ok(News::Note(format!(
+                        "saved {}, and its account as .md",
+                        job.export(&patch, &account.unwrap_or_default())?.display()
+                    )))
                 });
             }
         }

@@ -18,8 +18,12 @@ pub fn draw(frame: &mut Frame, body: Rect, app: &App, look: &Look) {
     // Small popups sit at the bottom right, over the candidates, so the code stays in view.
     let open = |frame: &mut Frame, title: &str, rows: Option<usize>| {
         let height = rows.map_or(body.height, |rows| body.height.min(rows as u16 + 2));
-        let area = if rows.is_some() { Rect::new(body.right() - width, body.bottom() - height, width, height) } else { body };
-        let block = Block::bordered().border_type(BorderType::Rounded).border_style(theme.get("ui.border.focus")).padding(Padding::horizontal(1));
+        let area =
+            if rows.is_some() { Rect::new(body.right() - width, body.bottom() - height, width, height) } else { body };
+        let block = Block::bordered()
+            .border_type(BorderType::Rounded)
+            .border_style(theme.get("ui.border.focus"))
+            .padding(Padding::horizontal(1));
         let block = block.title(span(format!(" {title} "), theme.get("ui.title.focus"))).style(theme.get("ui.text"));
         frame.render_widget(Clear, area);
         frame.render_widget(&block, area);
@@ -32,7 +36,12 @@ pub fn draw(frame: &mut Frame, body: Rect, app: &App, look: &Look) {
     match popup {
         Popup::Confirm { question, .. } => {
             let mut lines = wrap(plain(question).into(), usize::from(width) - 4, 0);
-            lines.push(Line::from_iter([span("y", theme.get("ui.key")), plain(" yes   "), span("n", theme.get("ui.key")), plain(" no")]));
+            lines.push(Line::from_iter([
+                span("y", theme.get("ui.key")),
+                plain(" yes   "),
+                span("n", theme.get("ui.key")),
+                plain(" no"),
+            ]));
             let area = open(frame, "Are you sure?", Some(lines.len()));
             frame.render_widget(Text::from(lines), area);
         }
@@ -43,30 +52,69 @@ pub fn draw(frame: &mut Frame, body: Rect, app: &App, look: &Look) {
         Popup::Alternatives { site, old, choices, selected } => {
             let choice = |(index, choice): (usize, &crate::session::Choice)| {
                 let bar = "█".repeat((choice.p * 10.0).ceil().clamp(0.0, 10.0) as usize);
-                let mut spans = vec![span(format!("{} ", index + 1), theme.get("ui.key")), plain(pad(&quote(&choice.text), 20)), plain(format!("{:.2} ", choice.p)), span(pad(&bar, 11), theme.get("ui.faint"))];
-                let earlier = tried(&app.session, *site, old.start, &choice.text).and_then(|id| app.session.candidate(id));
-                spans.extend(earlier.into_iter().flat_map(|candidate| [plain(format!("tried: #{} ", candidate.id)), status(candidate, look)]));
+                let mut spans = vec![
+                    span(format!("{} ", index + 1), theme.get("ui.key")),
+                    plain(pad(&quote(&choice.text), 20)),
+                    plain(format!("{:.2} ", choice.p)),
+                    span(pad(&bar, 11), theme.get("ui.faint")),
+                ];
+                let earlier =
+                    tried(&app.session, *site, old.start, &choice.text).and_then(|id| app.session.candidate(id));
+                spans.extend(
+                    earlier
+                        .into_iter()
+                        .flat_map(|candidate| [plain(format!("tried: #{} ", candidate.id)), status(candidate, look)]),
+                );
                 row(index == *selected, spans)
             };
-            let own = row(*selected == choices.len(), vec![span(format!("{} ", choices.len() + 1), theme.get("ui.key")), plain("type your own…")]);
-            let area = open(frame, &format!("Branch: in place of {}", quote(&app.session.text(*site)[old.clone()])), Some(choices.len() + 1));
+            let own = row(
+                *selected == choices.len(),
+                vec![span(format!("{} ", choices.len() + 1), theme.get("ui.key")), plain("type your own…")],
+            );
+            let area = open(
+                frame,
+                &format!("Branch: in place of {}", quote(&app.session.text(*site)[old.clone()])),
+                Some(choices.len() + 1),
+            );
             frame.render_widget(Text::from_iter(choices.iter().enumerate().map(choice).chain([own])), area);
         }
         Popup::Finder { field, matches, selected } => {
-            let area = open(frame, if app.functions.is_some() { "Pin a function" } else { "Reading the project…" }, Some(12));
+            let area =
+                open(frame, if app.functions.is_some() { "Pin a function" } else { "Reading the project…" }, Some(12));
             let functions = matches.iter().filter_map(|&index| app.functions.as_ref()?.get(index)).enumerate();
             let rows = functions.skip((selected + 2).saturating_sub(area.height.into())).map(|(index, function)| {
-                row(index == *selected, vec![plain(pad(&function.name, 30)), span(format!(" {}:{}", function.file, function.line), theme.get("ui.faint"))])
+                row(
+                    index == *selected,
+                    vec![
+                        plain(pad(&function.name, 30)),
+                        span(format!(" {}:{}", function.file, function.line), theme.get("ui.faint")),
+                    ],
+                )
             });
             frame.render_widget(Text::from_iter([Line::default()].into_iter().chain(rows)), area);
             typed(frame, area, "/", field);
         }
         Popup::Viewer(viewer) => {
-            let area = open(frame, &format!("{}  {}/{}", viewer.title, viewer.lines.len().min(viewer.top + 1), viewer.lines.len()), None);
+            let area = open(
+                frame,
+                &format!("{}  {}/{}", viewer.title, viewer.lines.len().min(viewer.top + 1), viewer.lines.len()),
+                None,
+            );
             let shown = viewer.lines.iter().skip(viewer.top).flat_map(|line| {
-                wrap(if viewer.matches(line) { span(line.to_string(), theme.get("ui.match")).into() } else { line.clone() }, area.width.into(), 2)
+                wrap(
+                    if viewer.matches(line) {
+                        span(line.to_string(), theme.get("ui.match")).into()
+                    } else {
+                        line.clone()
+                    },
+                    area.width.into(),
+                    2,
+                )
             });
-            frame.render_widget(Text::from_iter(shown.take(usize::from(area.height).saturating_sub(viewer.typing.into()))), area);
+            frame.render_widget(
+                Text::from_iter(shown.take(usize::from(area.height).saturating_sub(viewer.typing.into()))),
+                area,
+            );
             if viewer.typing {
                 typed(frame, Rect { y: area.bottom() - 1, ..area }, "/", &viewer.search);
             }

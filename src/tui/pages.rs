@@ -17,10 +17,14 @@ fn heading(look: &Look, text: &str) -> [Line<'static>; 2] {
 
 pub fn help(look: &Look) -> Popup {
     let theme = &look.theme;
-    let scale = [("over 50%", 0.5), ("over 80%", 0.8), ("over 95%", 0.95)].map(|(text, doubt)| [plain(" "), span(text, theme.doubt(doubt))]);
+    let scale = [("over 50%", 0.5), ("over 80%", 0.8), ("over 95%", 0.95)]
+        .map(|(text, doubt)| [plain(" "), span(text, theme.doubt(doubt))]);
     let mut page = vec![
         Line::from_iter([plain("The model's doubt of a token:")].into_iter().chain(scale.into_iter().flatten())),
-        Line::from_iter([span("¹ ² ³", theme.get("doubt.number")), plain(" the best tokens to branch at    · ● the failing tests run this line; most of all")]),
+        Line::from_iter([
+            span("¹ ² ³", theme.get("doubt.number")),
+            plain(" the best tokens to branch at    · ● the failing tests run this line; most of all"),
+        ]),
     ];
     let mut last = "";
     for (section, keys, help) in look.keymap.help() {
@@ -34,26 +38,45 @@ pub fn help(look: &Look) -> Popup {
 
 /// The selected failure's report, then all that the test command printed.
 pub fn log(app: &App, look: &Look) -> Popup {
-    let mut page: Vec<Line> = app.session.warnings.iter().map(|warning| span(warning, look.theme.get("status.warning")).into()).collect();
+    let mut page: Vec<Line> =
+        app.session.warnings.iter().map(|warning| span(warning, look.theme.get("status.warning")).into()).collect();
     if let Some(failure) = app.failures().nth(app.failure) {
         page.extend(heading(look, &failure.id).into_iter().chain(report(&failure.report, look)));
     }
     if let Some(baseline) = &app.session.baseline {
-        page.extend(heading(look, &format!("$ {}", baseline.command.join(" "))).into_iter().chain(report(&baseline.log, look)));
+        page.extend(
+            heading(look, &format!("$ {}", baseline.command.join(" "))).into_iter().chain(report(&baseline.log, look)),
+        );
     }
     Popup::viewer("Test output", page)
 }
 
 fn report<'a>(text: &'a str, look: &'a Look) -> impl Iterator<Item = Line<'static>> {
     let is_error = |line: &str| ["E ", "FAILED", "error"].iter().any(|start| line.starts_with(start));
-    text.lines().flat_map(move |line| lines(if line.is_empty() { " " } else { line }, if is_error(line) { look.theme.get("status.fail") } else { Style::default() }))
+    text.lines().flat_map(move |line| {
+        lines(
+            if line.is_empty() { " " } else { line },
+            if is_error(line) { look.theme.get("status.fail") } else { Style::default() },
+        )
+    })
 }
 
 pub fn output(candidate: &Candidate, look: &Look) -> Popup {
-    let mut page: Vec<Line> = candidate.warnings.iter().map(|warning| span(warning, look.theme.get("status.warning")).into()).collect();
-    page.extend(candidate.verdict().iter().flat_map(|verdict| &verdict.fixed).map(|id| span(format!("fixes {id}"), look.theme.get("status.pass")).into()));
+    let mut page: Vec<Line> =
+        candidate.warnings.iter().map(|warning| span(warning, look.theme.get("status.warning")).into()).collect();
+    page.extend(
+        candidate
+            .verdict()
+            .iter()
+            .flat_map(|verdict| &verdict.fixed)
+            .map(|id| span(format!("fixes {id}"), look.theme.get("status.pass")).into()),
+    );
     if let Some(failure) = candidate.verdict().and_then(|verdict| verdict.failure.as_ref()) {
-        page.extend(heading(look, &failure.id).into_iter().chain(report(if failure.report.is_empty() { &failure.message } else { &failure.report }, look)));
+        page.extend(
+            heading(look, &failure.id)
+                .into_iter()
+                .chain(report(if failure.report.is_empty() { &failure.message } else { &failure.report }, look)),
+        );
     }
     Popup::viewer(format!("#{} {}", candidate.id, view::status(candidate)), page)
 }
@@ -62,28 +85,60 @@ pub fn output(candidate: &Candidate, look: &Look) -> Popup {
 pub fn prompt(app: &App, look: &Look) -> Popup {
     let (session, exchanges) = (&app.session, &app.session.exchanges);
     let exchange = match (app.focus, session.questions.get(app.question), app.candidate()) {
-        (Pane::Questions, Some(question), _) => exchanges.iter().find(|exchange| exchange.replies.iter().any(|reply| reply.starts_with(question.text.trim_end_matches('?')))),
+        (Pane::Questions, Some(question), _) => exchanges.iter().find(|exchange| {
+            exchange.replies.iter().any(|reply| reply.starts_with(question.text.trim_end_matches('?')))
+        }),
         (.., Some(candidate)) => candidate.proposal.exchange.and_then(|index| exchanges.get(index)),
         _ => app.site().and_then(|site| exchanges.get(session.suspects[site.suspect].read_with?)),
     };
-    let Some(exchange) = exchange else { return Popup::viewer("Prompt", vec![plain("No prompt lies behind this.").into()]) };
-    let parts = [("System", &exchange.prompt.system), ("User", &exchange.prompt.user), ("The reply begins", &exchange.prompt.opening)];
-    let parts = parts.into_iter().chain(exchange.replies.iter().map(|reply| ("Reply", reply))).filter(|(_, text)| !text.is_empty());
-    Popup::viewer("Prompt", parts.flat_map(|(title, text)| heading(look, title).into_iter().chain(lines(text, Style::default()))).collect())
+    let Some(exchange) = exchange else {
+        return Popup::viewer("Prompt", vec![plain("No prompt lies behind this.").into()]);
+    };
+    let parts = [
+        ("System", &exchange.prompt.system),
+        ("User", &exchange.prompt.user),
+        ("The reply begins", &exchange.prompt.opening),
+    ];
+    let parts = parts
+        .into_iter()
+        .chain(exchange.replies.iter().map(|reply| ("Reply", reply)))
+        .filter(|(_, text)| !text.is_empty());
+    Popup::viewer(
+        "Prompt",
+        parts.flat_map(|(title, text)| heading(look, title).into_iter().chain(lines(text, Style::default()))).collect(),
+    )
 }
 
 pub fn compare(session: &Session, old: CandidateId, new: CandidateId, look: &Look) -> Popup {
-    let mut suspects: Vec<usize> = [old, new].iter().flat_map(|&id| session.lineage(Some(id))).map(|candidate| candidate.proposal.site.suspect).collect();
+    let mut suspects: Vec<usize> = [old, new]
+        .iter()
+        .flat_map(|&id| session.lineage(Some(id)))
+        .map(|candidate| candidate.proposal.site.suspect)
+        .collect();
     suspects.sort_unstable();
     suspects.dedup();
     let sides = [("-", "diff.removed", old), ("+", "diff.added", new)].into_iter();
-    let side = |(sign, scope, id)| Some(span(format!("{sign} #{id} {}", view::status(session.candidate(id)?)), look.theme.get(scope)).into());
+    let side = |(sign, scope, id)| {
+        Some(span(format!("{sign} #{id} {}", view::status(session.candidate(id)?)), look.theme.get(scope)).into())
+    };
     let mut page: Vec<Line> = sides.filter_map(side).collect();
     for suspect in suspects {
-        let (function, tokens) = (&session.suspects[suspect].function, session.tokens(Site { suspect, parent: Some(new) }));
+        let (function, tokens) =
+            (&session.suspects[suspect].function, session.tokens(Site { suspect, parent: Some(new) }));
         let old = session.text(Site { suspect, parent: Some(old) });
-        let diff = Diff { path: &function.file, first_line: function.line, old, new: &tokens, paints: doubts(look, &tokens, None, &[]), heat: &[] };
-        page.extend(heading(look, &format!("{} {}", function.file, function.name)).into_iter().chain(diff.rows(look).into_iter().map(|row| row.line)));
+        let diff = Diff {
+            path: &function.file,
+            first_line: function.line,
+            old,
+            new: &tokens,
+            paints: doubts(look, &tokens, None, &[]),
+            heat: &[],
+        };
+        page.extend(
+            heading(look, &format!("{} {}", function.file, function.name))
+                .into_iter()
+                .chain(diff.rows(look).into_iter().map(|row| row.line)),
+        );
     }
     Popup::viewer(format!("#{old} against #{new}"), page)
 }

@@ -15,12 +15,28 @@ use crate::session::token::text_of;
 use crate::session::{CandidateId, Choice, Question, Session, Site};
 
 pub enum Popup {
-    Confirm { question: String, effect: Effect },
-    Ask { title: String, field: Field, purpose: Purpose },
+    Confirm {
+        question: String,
+        effect: Effect,
+    },
+    Ask {
+        title: String,
+        field: Field,
+        purpose: Purpose,
+    },
     /// The row after the last choice is for typing.
-    Alternatives { site: Site, old: Range<usize>, choices: Vec<Choice>, selected: usize },
+    Alternatives {
+        site: Site,
+        old: Range<usize>,
+        choices: Vec<Choice>,
+        selected: usize,
+    },
     /// `matches` are indices of the project's functions.
-    Finder { field: Field, matches: Vec<usize>, selected: usize },
+    Finder {
+        field: Field,
+        matches: Vec<usize>,
+        selected: usize,
+    },
     Viewer(Viewer),
 }
 
@@ -28,7 +44,11 @@ pub enum Purpose {
     Hint,
     Question(Option<usize>),
     /// The token's own leading space goes before what is typed.
-    Branch { site: Site, old: Range<usize>, space: String },
+    Branch {
+        site: Site,
+        old: Range<usize>,
+        space: String,
+    },
 }
 
 #[derive(Default)]
@@ -50,7 +70,11 @@ impl Popup {
     }
 
     pub fn finder(app: &App) -> Self {
-        Popup::Finder { field: Field::default(), matches: find(app.functions.as_deref().unwrap_or_default(), ""), selected: 0 }
+        Popup::Finder {
+            field: Field::default(),
+            matches: find(app.functions.as_deref().unwrap_or_default(), ""),
+            selected: 0,
+        }
     }
 
     /// The alternatives are in the token already, so this needs no model.
@@ -61,17 +85,28 @@ impl Popup {
         if !typed && !choices.is_empty() {
             return Some(Popup::Alternatives { site, old, choices, selected: 0 });
         }
-        let space = if token.text.trim().is_empty() { "" } else { &token.text[..token.text.len() - token.text.trim_start().len()] };
-        Some(Popup::ask(&format!("Your text in place of `{}`", super::text::plain(&token.text[space.len()..])), "", Purpose::Branch { site, old, space: space.into() }))
+        let space = if token.text.trim().is_empty() {
+            ""
+        } else {
+            &token.text[..token.text.len() - token.text.trim_start().len()]
+        };
+        Some(Popup::ask(
+            &format!("Your text in place of `{}`", super::text::plain(&token.text[space.len()..])),
+            "",
+            Purpose::Branch { site, old, space: space.into() },
+        ))
     }
 
     /// Returns the popup that is open afterwards.
     pub fn input(mut self, app: &mut App, input: &Input, action: Option<Action>) -> Option<Self> {
         let key = if let Input::Key(KeyEvent { code, .. }) = input { Some(*code) } else { None };
         // Where text is typed, a letter is not an action.
-        let typing = matches!(self, Popup::Ask { .. } | Popup::Finder { .. } | Popup::Viewer(Viewer { typing: true, .. }));
+        let typing =
+            matches!(self, Popup::Ask { .. } | Popup::Finder { .. } | Popup::Viewer(Viewer { typing: true, .. }));
         let action = action.filter(|_| !typing || !matches!(key, Some(KeyCode::Char(_))));
-        if matches!(action, Some(Action::Back | Action::Quit)) && !matches!(self, Popup::Viewer(Viewer { typing: true, .. })) {
+        if matches!(action, Some(Action::Back | Action::Quit))
+            && !matches!(self, Popup::Viewer(Viewer { typing: true, .. }))
+        {
             return None;
         }
         let step = |selected: &mut usize, last: usize| match action {
@@ -93,14 +128,20 @@ impl Popup {
             Popup::Ask { ref mut field, .. } => edit(field, input),
             Popup::Alternatives { site, ref old, ref choices, ref mut selected } => {
                 step(selected, choices.len());
-                let numbered = if let Some(KeyCode::Char(digit @ '1'..='9')) = key { Some(digit as usize - '1' as usize) } else { None };
+                let numbered = if let Some(KeyCode::Char(digit @ '1'..='9')) = key {
+                    Some(digit as usize - '1' as usize)
+                } else {
+                    None
+                };
                 let chosen = numbered.or(matches!(action, Some(Action::Confirm | Action::Branch)).then_some(*selected));
                 match chosen.and_then(|index| choices.get(index)) {
                     Some(choice) => {
                         submit(app, Purpose::Branch { site, old: old.clone(), space: String::new() }, &choice.text);
                         return None;
                     }
-                    None if chosen == Some(choices.len()) || action == Some(Action::Type) => return Popup::branch(app, true),
+                    None if chosen == Some(choices.len()) || action == Some(Action::Type) => {
+                        return Popup::branch(app, true);
+                    }
                     None => {}
                 }
             }
@@ -112,7 +153,11 @@ impl Popup {
                 app.send(Command::Suspect(function));
                 return None;
             }
-            Popup::Finder { ref matches, ref mut selected, .. } if matches!(action, Some(Action::Up | Action::Down)) => step(selected, matches.len().saturating_sub(1)),
+            Popup::Finder { ref matches, ref mut selected, .. }
+                if matches!(action, Some(Action::Up | Action::Down)) =>
+            {
+                step(selected, matches.len().saturating_sub(1))
+            }
             Popup::Finder { ref mut field, ref mut matches, ref mut selected } => {
                 edit(field, input);
                 (*matches, *selected) = (find(app.functions.as_deref().unwrap_or_default(), field.value()), 0);
@@ -158,7 +203,10 @@ impl Viewer {
 
 fn edit(field: &mut Field, input: &Input) {
     match input {
-        Input::Paste(text) => text.trim_end().chars().for_each(|c| _ = field.handle(InputRequest::InsertChar(if c.is_control() { ' ' } else { c }))),
+        Input::Paste(text) => text
+            .trim_end()
+            .chars()
+            .for_each(|c| _ = field.handle(InputRequest::InsertChar(if c.is_control() { ' ' } else { c }))),
         _ => _ = field.handle_event(input),
     }
 }
@@ -173,7 +221,10 @@ fn submit(app: &mut App, purpose: Purpose, text: &str) {
         Purpose::Question(index) => {
             let suspect = index.and_then(|index| app.session.questions.get(index)?.suspect);
             app.question = index.unwrap_or(app.session.questions.len());
-            app.send(Command::Question { index, question: Question { text: text.trim().into(), relevant: true, suspect, by_user: true } });
+            app.send(Command::Question {
+                index,
+                question: Question { text: text.trim().into(), relevant: true, suspect, by_user: true },
+            });
         }
         _ => app.send(Command::Hint(text.trim().into())),
     }
@@ -185,11 +236,15 @@ pub fn find(functions: &[Function], query: &str) -> Vec<usize> {
     let looseness = |function: &Function| {
         let text = format!("{} {}", function.name, function.file).to_lowercase();
         let mut letters = text.chars().enumerate();
-        let places = query.chars().map(|wanted| letters.find(|&(_, c)| c == wanted).map(|(at, _)| at)).collect::<Option<Vec<_>>>()?;
+        let places = query
+            .chars()
+            .map(|wanted| letters.find(|&(_, c)| c == wanted).map(|(at, _)| at))
+            .collect::<Option<Vec<_>>>()?;
         let span = places.last().zip(places.first()).map_or(0, |(last, first)| last - first);
         Some((!function.name.to_lowercase().contains(&query), span, function.name.len()))
     };
-    let mut matches: Vec<_> = functions.iter().enumerate().filter_map(|(index, function)| Some((looseness(function)?, index))).collect();
+    let mut matches: Vec<_> =
+        functions.iter().enumerate().filter_map(|(index, function)| Some((looseness(function)?, index))).collect();
     matches.sort();
     matches.into_iter().take(200).map(|(_, index)| index).collect()
 }
@@ -197,7 +252,15 @@ pub fn find(functions: &[Function], query: &str) -> Vec<usize> {
 /// The candidate that began with this choice at this place, if any has.
 pub fn tried(session: &Session, site: Site, at: usize, choice: &str) -> Option<CandidateId> {
     let start = [session.text(site).get(..at)?, choice].concat();
-    let others = session.candidates.iter().filter(|other| other.proposal.site.suspect == site.suspect && other.text.starts_with(&start));
-    let forked_here = |other: &&crate::session::Candidate| other.proposal.range.start <= at && other.proposal.range.start + text_of(&other.proposal.tokens).len() > at;
-    others.filter(forked_here).max_by_key(|other| other.verdict().map(|verdict| verdict.fixed.len())).map(|other| other.id)
+    let others = session
+        .candidates
+        .iter()
+        .filter(|other| other.proposal.site.suspect == site.suspect && other.text.starts_with(&start));
+    let forked_here = |other: &&crate::session::Candidate| {
+        other.proposal.range.start <= at && other.proposal.range.start + text_of(&other.proposal.tokens).len() > at
+    };
+    others
+        .filter(forked_here)
+        .max_by_key(|other| other.verdict().map(|verdict| verdict.fixed.len()))
+        .map(|other| other.id)
 }

@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
-use crossterm::terminal::{Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
+use crossterm::terminal::{
+    Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 
@@ -48,13 +50,17 @@ pub fn copy(text: &[u8]) -> Result<()> {
 pub fn edit(text: &str, extension: &str) -> Result<String> {
     let file = tempfile::Builder::new().prefix("aprt-").suffix(&format!(".{extension}")).tempfile()?.into_temp_path();
     std::fs::write(&file, text)?;
-    let chosen = ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
+    let chosen =
+        ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
     let editor = chosen.unwrap_or(if cfg!(windows) { "notepad" } else { "vi" }.into());
     // The variable may hold arguments, as in `code --wait`.
     let status = match cfg!(windows) {
         true => Command::new("cmd").args(["/C", &editor]).arg(&file).status(),
         false => Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(&file).status(),
     };
-    ensure!(status.with_context(|| format!("cannot run {editor}"))?.success(), "`{editor}` failed, so the edit is dropped; set $EDITOR to your editor");
+    ensure!(
+        status.with_context(|| format!("cannot run {editor}"))?.success(),
+        "`{editor}` failed, so the edit is dropped; set $EDITOR to your editor"
+    );
     Ok(crate::code::Source::decode(std::fs::read(&file)?).text)
 }

@@ -41,7 +41,8 @@ pub fn wrap(line: Line<'static>, width: usize, hang: usize) -> Vec<Line<'static>
         return vec![line];
     }
     let (hang, mut rows) = (hang.min(width / 2), Vec::new());
-    let cells: Vec<(char, Style)> = line.spans.iter().flat_map(|span| span.content.chars().map(|c| (c, span.style))).collect();
+    let cells: Vec<(char, Style)> =
+        line.spans.iter().flat_map(|span| span.content.chars().map(|c| (c, span.style))).collect();
     let mut rest = &cells[..];
     while !rest.is_empty() {
         let indent = if rows.is_empty() { 0 } else { hang };
@@ -50,10 +51,13 @@ pub fn wrap(line: Line<'static>, width: usize, hang: usize) -> Vec<Line<'static>
             Some(*used)
         });
         let most = ends.take_while(|&used| used <= width).count().max(1);
-        let space = rest[..most].iter().rposition(|(c, _)| *c == ' ').filter(|&space| most < rest.len() && space > most / 2);
+        let space =
+            rest[..most].iter().rposition(|(c, _)| *c == ' ').filter(|&space| most < rest.len() && space > most / 2);
         let row;
         (row, rest) = rest.split_at(space.map_or(most, |space| space + 1));
-        let spans = row.chunk_by(|a, b| a.1 == b.1).map(|run| Span::styled(run.iter().map(|(c, _)| c).collect::<String>(), run[0].1));
+        let spans = row
+            .chunk_by(|a, b| a.1 == b.1)
+            .map(|run| Span::styled(run.iter().map(|(c, _)| c).collect::<String>(), run[0].1));
         rows.push(Line::from_iter([Span::raw(" ".repeat(indent))].into_iter().chain(spans)).style(line.style));
     }
     rows

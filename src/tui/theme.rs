@@ -26,14 +26,22 @@ impl Theme {
                 let name = value.as_str().context("a colour is a string")?;
                 let written = palette.as_ref().and_then(|palette| palette.get(name)?.as_str()).unwrap_or(name);
                 match written.parse().ok().with_context(|| format!("`{written}` is not a colour"))? {
-                    Color::Rgb(red, green, blue) if !true_colour => Ok(Color::Indexed(nearest_of_256([red, green, blue]))),
+                    Color::Rgb(red, green, blue) if !true_colour => {
+                        Ok(Color::Indexed(nearest_of_256([red, green, blue])))
+                    }
                     colour => Ok(colour),
                 }
             };
-            scopes.iter().map(|(scope, value)| Ok((scope.clone(), style(value, colour).context(scope.clone())?))).collect::<Result<_>>()
+            scopes
+                .iter()
+                .map(|(scope, value)| Ok((scope.clone(), style(value, colour).context(scope.clone())?)))
+                .collect::<Result<_>>()
         };
         let names = BUILT_IN.map(|(name, _)| name).join(", ");
-        load().map(Theme).or_refuse(format!("cannot use the theme {name}"), format!("choose one of {names}, or correct its file in {}", paths::config().join("themes").display()))
+        load().map(Theme).or_refuse(
+            format!("cannot use the theme {name}"),
+            format!("choose one of {names}, or correct its file in {}", paths::config().join("themes").display()),
+        )
     }
 
     pub fn get(&self, scope: &str) -> Style {
@@ -54,7 +62,8 @@ impl Theme {
 
 /// A user's file may inherit from the built-in theme that it overrides.
 fn table(name: &str, seen: &mut Vec<String>) -> Result<Table> {
-    let own = embedded::read_optional(&paths::config().join(format!("themes/{name}.toml")))?.filter(|_| !seen.iter().any(|known| known == name));
+    let own = embedded::read_optional(&paths::config().join(format!("themes/{name}.toml")))?
+        .filter(|_| !seen.iter().any(|known| known == name));
     ensure!(seen.len() < 16, "it inherits from itself");
     seen.push(name.into());
     let built_in = || BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, text)| (*text).to_owned());
@@ -90,7 +99,8 @@ fn nearest_of_256(rgb: [u8; 3]) -> u8 {
     if high - low < 28 && (8..=238).contains(&high) {
         return 232 + (low.midpoint(high).saturating_sub(3) / 10).min(23);
     }
-    let [red, green, blue] = rgb.map(|part| (0..6).min_by_key(|&level| LEVELS[usize::from(level)].abs_diff(part)).unwrap_or(0));
+    let [red, green, blue] =
+        rgb.map(|part| (0..6).min_by_key(|&level| LEVELS[usize::from(level)].abs_diff(part)).unwrap_or(0));
     16 + 36 * red + 6 * green + blue
 }
 
@@ -102,7 +112,8 @@ mod tests {
     fn every_theme_tells_the_levels_of_doubt_apart_at_every_depth() {
         for (name, true_colour) in BUILT_IN.iter().flat_map(|(name, _)| [(name, true), (name, false)]) {
             let theme = Theme::load(name, true_colour).unwrap();
-            let styles = [theme.doubt(0.0), theme.doubt(0.6), theme.doubt(0.9), theme.doubt(1.0), theme.get("ui.cursor")];
+            let styles =
+                [theme.doubt(0.0), theme.doubt(0.6), theme.doubt(0.9), theme.doubt(1.0), theme.get("ui.cursor")];
             assert_eq!(styles.iter().collect::<std::collections::HashSet<_>>().len(), 5, "{name}");
         }
     }

@@ -40,11 +40,21 @@ impl App {
     }
 
     fn mouse(&mut self, mouse: &MouseEvent, wheel: Option<Action>, look: &Look) {
-        let under: Vec<_> = self.view.targets.iter().filter(|(area, _)| area.contains((mouse.column, mouse.row).into())).cloned().collect();
-        for (area, target) in under.into_iter().filter(|_| wheel.is_some() || mouse.kind == MouseEventKind::Down(MouseButton::Left)) {
+        let under: Vec<_> = self
+            .view
+            .targets
+            .iter()
+            .filter(|(area, _)| area.contains((mouse.column, mouse.row).into()))
+            .cloned()
+            .collect();
+        for (area, target) in
+            under.into_iter().filter(|_| wheel.is_some() || mouse.kind == MouseEventKind::Down(MouseButton::Left))
+        {
             match (target, wheel) {
                 (Target::Pane(pane), _) => self.focus = pane,
-                (Target::Code(_), Some(wheel)) => return self.act(if wheel == Action::Down { Action::LineDown } else { Action::LineUp }, look),
+                (Target::Code(_), Some(wheel)) => {
+                    return self.act(if wheel == Action::Down { Action::LineDown } else { Action::LineUp }, look);
+                }
                 (_, Some(_)) => {}
                 (Target::Item(pane, index), _) => self.select(pane, index),
                 (Target::Site(site), _) => {
@@ -64,7 +74,9 @@ impl App {
     fn act(&mut self, action: Action, look: &Look) {
         let pane = self.focus;
         match action {
-            Action::Quit | Action::Interrupt => self.effects.push(Effect::Quit { interrupted: action == Action::Interrupt }),
+            Action::Quit | Action::Interrupt => {
+                self.effects.push(Effect::Quit { interrupted: action == Action::Interrupt })
+            }
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Restart => self.effects.push(Effect::Restart(None)),
             Action::Help => self.popup = Some(pages::help(look)),
@@ -78,15 +90,20 @@ impl App {
             Action::Back => self.zoomed = false,
             Action::Down => self.step(1),
             Action::Up => self.step(-1),
-            Action::LineDown | Action::PageDown if pane == Pane::Failure => self.view.failure_scroll += if action == Action::LineDown { 1 } else { 8 },
+            Action::LineDown | Action::PageDown if pane == Pane::Failure => {
+                self.view.failure_scroll += if action == Action::LineDown { 1 } else { 8 }
+            }
             Action::LineUp | Action::PageUp if pane == Pane::Failure => {
-                self.view.failure_scroll = self.view.failure_scroll.saturating_sub(if action == Action::LineUp { 1 } else { 8 });
+                self.view.failure_scroll =
+                    self.view.failure_scroll.saturating_sub(if action == Action::LineUp { 1 } else { 8 });
             }
             Action::PageDown => self.step(PAGE),
             Action::PageUp => self.step(-PAGE),
             Action::First => self.step(isize::MIN),
             Action::Last => self.step(isize::MAX),
-            Action::Left | Action::Right | Action::LineDown | Action::LineUp | Action::NextDoubt => _ = self.move_cursor(action),
+            Action::Left | Action::Right | Action::LineDown | Action::LineUp | Action::NextDoubt => {
+                _ = self.move_cursor(action)
+            }
             Action::Undo => self.send(Command::Undo),
             Action::Pause => self.send(if self.session.stopped.is_some() { Command::Resume } else { Command::Pause }),
             Action::Filter => self.hide_failed = !self.hide_failed,
@@ -97,11 +114,20 @@ impl App {
                 self.effects.extend(self.functions.is_none().then_some(Effect::ListFunctions));
                 self.popup = Some(Popup::finder(self));
             }
-            Action::Output | Action::Confirm if pane == Pane::Failure || action == Action::Output && self.candidate().is_none() => self.popup = Some(pages::log(self, look)),
+            Action::Output | Action::Confirm
+                if pane == Pane::Failure || action == Action::Output && self.candidate().is_none() =>
+            {
+                self.popup = Some(pages::log(self, look))
+            }
             Action::Confirm if pane == Pane::Suspects => self.focus = Pane::Patch,
             Action::Toggle | Action::Confirm | Action::Edit if pane == Pane::Questions => self.on_question(action),
             Action::Toggle if pane == Pane::Failure => self.toggle_failure(),
-            Action::Toggle if pane == Pane::Patch => self.note = Some(format!("{} goes to the questions, which this key switches on and off", look.keymap.key(Action::Questions))),
+            Action::Toggle if pane == Pane::Patch => {
+                self.note = Some(format!(
+                    "{} goes to the questions, which this key switches on and off",
+                    look.keymap.key(Action::Questions)
+                ))
+            }
             Action::Prompt => self.popup = Some(pages::prompt(self, look)),
             _ => match self.site() {
                 Some(site) => self.on_code(action, site, look),
@@ -111,7 +137,12 @@ impl App {
     }
 
     fn on_code(&mut self, action: Action, site: Site, look: &Look) {
-        let mark = |wanted| Command::Mark(site.suspect, if self.session.suspects[site.suspect].mark == wanted { Mark::None } else { wanted });
+        let mark = |wanted| {
+            Command::Mark(
+                site.suspect,
+                if self.session.suspects[site.suspect].mark == wanted { Mark::None } else { wanted },
+            )
+        };
         match (action, site.parent) {
             (Action::Toggle, _) => self.send(mark(Mark::Pinned)),
             (Action::Dismiss, _) => self.send(mark(Mark::Dismissed)),
@@ -121,7 +152,13 @@ impl App {
                 (self.moved, self.focus) = (true, Pane::Patch);
                 self.popup = Popup::branch(self, action == Action::Type);
             }
-            (_, None) => self.note = Some(format!("this is the code as it stands; choose a candidate with {}/{}", look.keymap.key(Action::Down), look.keymap.key(Action::Up))),
+            (_, None) => {
+                self.note = Some(format!(
+                    "this is the code as it stands; choose a candidate with {}/{}",
+                    look.keymap.key(Action::Down),
+                    look.keymap.key(Action::Up)
+                ))
+            }
             (Action::Accept, Some(_)) => self.accept(),
             (Action::Reject, Some(id)) => self.send(Command::Reject(id)),
             (Action::Continue, Some(id)) => {
@@ -134,7 +171,15 @@ impl App {
             (Action::Compare, Some(id)) => match self.marked.take() {
                 Some(other) if other != id => self.popup = Some(pages::compare(&self.session, other, id, look)),
                 Some(_) => {}
-                None => (self.marked, self.note) = (Some(id), Some(format!("#{id} is marked; press {} on another to compare", look.keymap.key(Action::Compare)))),
+                None => {
+                    (self.marked, self.note) = (
+                        Some(id),
+                        Some(format!(
+                            "#{id} is marked; press {} on another to compare",
+                            look.keymap.key(Action::Compare)
+                        )),
+                    )
+                }
             },
             _ => {}
         }
@@ -143,7 +188,11 @@ impl App {
     fn accept(&mut self) {
         let Some(candidate) = self.candidate() else { return };
         let (id, passes) = (candidate.id, candidate.is(Outcome::Passes));
-        let doubt = if passes { None } else { Some(format!("#{id} has not passed the tests ({}). Apply it anyway?", view::status(candidate))) };
+        let doubt = if passes {
+            None
+        } else {
+            Some(format!("#{id} has not passed the tests ({}). Apply it anyway?", view::status(candidate)))
+        };
         self.moved = true;
         match doubt {
             Some(question) => self.popup = Some(Popup::Confirm { question, effect: Effect::Send(Command::Accept(id)) }),
@@ -155,7 +204,10 @@ impl App {
         let (index, Some(question)) = (Some(self.question), self.session.questions.get(self.question)) else { return };
         match action {
             Action::Edit => self.popup = Some(Popup::ask("The question", &question.text, Purpose::Question(index))),
-            _ => self.send(Command::Question { index, question: Question { relevant: !question.relevant, by_user: true, ..question.clone() } }),
+            _ => self.send(Command::Question {
+                index,
+                question: Question { relevant: !question.relevant, by_user: true, ..question.clone() },
+            }),
         }
     }
 
@@ -173,7 +225,8 @@ impl App {
 
     fn next_best(&mut self) {
         let ranked: Vec<Site> = self.session.passing().iter().map(|candidate| candidate.site()).collect();
-        let next = ranked.iter().position(|&site| Some(site) == self.site()).map_or(0, |rank| (rank + 1) % ranked.len());
+        let next =
+            ranked.iter().position(|&site| Some(site) == self.site()).map_or(0, |rank| (rank + 1) % ranked.len());
         (self.focus, self.moved) = (Pane::Patch, next > 0);
         match ranked.get(next) {
             Some(&site) => self.show(site),

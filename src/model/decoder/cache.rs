@@ -10,7 +10,10 @@ use crate::model::load::Shape;
 pub enum Cache {
     Strips(Strips),
     /// Each is [slot, head, dim], in half precision, on the device.
-    Tensors { keys: Tensor, values: Tensor },
+    Tensors {
+        keys: Tensor,
+        values: Tensor,
+    },
 }
 
 /// A `View`, with its form for the device made once for all layers.
@@ -31,7 +34,9 @@ impl<'a> Sight<'a> {
         }
         let View { slots, blocks, masks } = self.view;
         let gather = blocks.iter().flat_map(|block| block * BLOCK..(block + 1) * BLOCK).map(|slot| slot as u32);
-        let bias = masks.iter().flat_map(|mask| (0..BLOCK).map(move |lane| [f32::NEG_INFINITY, 0.0][usize::from(mask >> lane & 1)]));
+        let bias = masks
+            .iter()
+            .flat_map(|mask| (0..BLOCK).map(move |lane| [f32::NEG_INFINITY, 0.0][usize::from(mask >> lane & 1)]));
         let bias = Tensor::from_vec(bias.collect(), (1, slots.len(), 1, blocks.len() * BLOCK), device)?;
         Ok(self.on_device.insert((Tensor::from_iter(gather, device)?, bias)).clone())
     }

@@ -72,7 +72,13 @@ impl From<candle_core::Error> for ModelError {
 
 impl Decoder {
     /// The cache holds `slots` tokens.
-    pub fn load(file: &Gguf, shape: &Shape, backend: &Backend, slots: usize, interrupt: Arc<AtomicBool>) -> Result<Self> {
+    pub fn load(
+        file: &Gguf,
+        shape: &Shape,
+        backend: &Backend,
+        slots: usize,
+        interrupt: Arc<AtomicBool>,
+    ) -> Result<Self> {
         let slots = slots.next_multiple_of(BLOCK);
         file.prefetch();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(backend.threads).build()?;

@@ -100,7 +100,9 @@ impl Network {
     pub fn load(file: &Gguf, shape: &Shape, backend: &Backend) -> anyhow::Result<Self> {
         let Shape { hidden, ffn, head_dim, vocabulary, .. } = *shape;
         let matrix = |name: &str, rows, columns| anyhow::Ok(Matrix::new(file.tensor(name, rows, columns)?, backend)?);
-        let vector = |name: &str, size| anyhow::Ok(file.tensor(name, 1, size)?.select(&[0])?.squeeze(0)?.to_device(&backend.device)?);
+        let vector = |name: &str, size| {
+            anyhow::Ok(file.tensor(name, 1, size)?.select(&[0])?.squeeze(0)?.to_device(&backend.device)?)
+        };
         let optional = |name: &str, size| file.has(name).then(|| vector(name, size)).transpose();
         let layer = |index: usize| {
             let weight = |part: &str| format!("blk.{index}.{part}.weight");

@@ -45,7 +45,8 @@ fn on_cpu(logits: &Tensor, next: &[u32]) -> Result<Vec<Prediction>> {
 fn on_device(logits: &Tensor, next: &[u32]) -> Result<Vec<Prediction>> {
     let probabilities = candle_nn::ops::softmax_last_dim(logits)?;
     let tokens = top_k(&probabilities)?;
-    let wanted = Tensor::cat(&[tokens, Tensor::from_slice(next, (next.len(), 1), logits.device())?], 1)?.contiguous()?;
+    let wanted =
+        Tensor::cat(&[tokens, Tensor::from_slice(next, (next.len(), 1), logits.device())?], 1)?.contiguous()?;
     let rows = wanted.to_vec2::<u32>()?.into_iter().zip(probabilities.gather(&wanted, 1)?.to_vec2::<f32>()?);
     let predict = |(tokens, mut ps): (Vec<u32>, Vec<f32>)| {
         let next = ps.pop().unwrap_or(0.0);
@@ -81,7 +82,8 @@ mod tests {
             let logits = (logits * 30.0).unwrap();
             let (cpu, device) = (on_cpu(&logits, &[7, 0, 99]).unwrap(), on_device(&logits, &[7, 0, 99]).unwrap());
             for (cpu, device) in cpu.iter().zip(&device) {
-                let tokens = |prediction: &Prediction| prediction.top.iter().map(|&(token, _)| token).collect::<Vec<_>>();
+                let tokens =
+                    |prediction: &Prediction| prediction.top.iter().map(|&(token, _)| token).collect::<Vec<_>>();
                 assert_eq!(tokens(cpu), tokens(device));
                 assert_eq!(cpu.top.len(), TOP);
                 assert!((cpu.next / device.next - 1.0).abs() < 1e-3);

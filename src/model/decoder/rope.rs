@@ -24,12 +24,16 @@ impl Rope {
             let divisor = shape.rope_scale * divisors.get(i).map_or(1.0, |&divisor| divisor.into());
             shape.rope_base.powf(-2.0 * i as f64 / shape.head_dim as f64) / divisor
         };
-        Rope { frequencies: (0..shape.head_dim / 2).map(frequency).collect(), interleaved: shape.family.interleaves_rope() }
+        Rope {
+            frequencies: (0..shape.head_dim / 2).map(frequency).collect(),
+            interleaved: shape.family.interleaves_rope(),
+        }
     }
 
     pub fn at(&self, positions: &[usize], device: &Device) -> Result<Turn> {
         let table = |wave: fn(f64) -> f64| {
-            let rows = positions.iter().flat_map(|&at| self.frequencies.iter().map(move |f| wave(at as f64 * f) as f32));
+            let rows =
+                positions.iter().flat_map(|&at| self.frequencies.iter().map(move |f| wave(at as f64 * f) as f32));
             Tensor::from_vec(rows.collect(), (positions.len(), 1, self.frequencies.len()), device)
         };
         Ok(Turn { cos: table(f64::cos)?, sin: table(f64::sin)?, interleaved: self.interleaved })

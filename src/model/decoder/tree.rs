@@ -63,7 +63,8 @@ impl Tree {
     pub fn keep_only(&mut self, tokens: &[u32]) {
         self.clock += 1;
         self.claim(tokens);
-        let others: Vec<usize> = self.children.values().copied().filter(|&slot| self.nodes[slot].used < self.clock).collect();
+        let others: Vec<usize> =
+            self.children.values().copied().filter(|&slot| self.nodes[slot].used < self.clock).collect();
         self.remove(&others);
     }
 
@@ -81,7 +82,8 @@ impl Tree {
         if self.free.is_empty() {
             // Oldest and deepest first, so a child always goes before its parent. Freeing many
             // at once leaves runs of slots rather than holes.
-            let mut idle: Vec<usize> = (0..self.nodes.len()).filter(|&slot| self.nodes[slot].used < self.clock).collect();
+            let mut idle: Vec<usize> =
+                (0..self.nodes.len()).filter(|&slot| self.nodes[slot].used < self.clock).collect();
             idle.sort_by_key(|&slot| (self.nodes[slot].used, std::cmp::Reverse(self.nodes[slot].position)));
             idle.truncate(self.nodes.len().div_ceil(4));
             self.remove(&idle);

@@ -116,11 +116,22 @@ impl Span {
             let scale = largest.max(1e-30) / 127.0;
             // SAFETY: the loads and the store are within 32 floats and 32 bytes.
             let sums: [i64; 4] = unsafe {
-                let round = |at| _mm256_cvtps_epi32(_mm256_mul_ps(_mm256_loadu_ps(xs.as_ptr().add(at)), _mm256_set1_ps(scale.recip())));
-                let bytes = _mm256_packs_epi16(_mm256_packs_epi32(round(0), round(8)), _mm256_packs_epi32(round(16), round(24)));
+                let round = |at| {
+                    _mm256_cvtps_epi32(_mm256_mul_ps(
+                        _mm256_loadu_ps(xs.as_ptr().add(at)),
+                        _mm256_set1_ps(scale.recip()),
+                    ))
+                };
+                let bytes = _mm256_packs_epi16(
+                    _mm256_packs_epi32(round(0), round(8)),
+                    _mm256_packs_epi32(round(16), round(24)),
+                );
                 let bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
                 _mm256_storeu_si256(span.quants[8 * block..][..8].as_mut_ptr().cast(), bytes);
-                std::mem::transmute(_mm256_sad_epu8(_mm256_xor_si256(bytes, _mm256_set1_epi8(-128)), _mm256_setzero_si256()))
+                std::mem::transmute(_mm256_sad_epu8(
+                    _mm256_xor_si256(bytes, _mm256_set1_epi8(-128)),
+                    _mm256_setzero_si256(),
+                ))
             };
             let halves = [0, 2].map(|i| (sums[i] + sums[i + 1] - 16 * 128) as f32 * scale);
             span.scales[block] = scale;
@@ -301,7 +312,9 @@ mod tests {
     #[test]
     fn every_format_matches_the_dequantized_product() {
         use GgmlDType as D;
-        for (dtype, columns) in [(D::Q4K, 512), (D::Q5K, 512), (D::Q6K, 512), (D::Q4_0, 352), (D::Q5_0, 352), (D::Q8_0, 352)] {
+        for (dtype, columns) in
+            [(D::Q4K, 512), (D::Q5K, 512), (D::Q6K, 512), (D::Q4_0, 352), (D::Q5_0, 352), (D::Q8_0, 352)]
+        {
             for tokens in [1, 2, 5, 9, 16] {
                 check(dtype, noise(1, 48 * columns), noise(2, tokens * columns), columns);
             }

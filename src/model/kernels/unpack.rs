@@ -46,7 +46,12 @@ impl Rows {
         let (r0, r1, r2, r3) = (self.pair(0, at), self.pair(1, at), self.pair(2, at), self.pair(3, at));
         let (a, b) = (_mm256_unpacklo_epi32(r0, r1), _mm256_unpacklo_epi32(r2, r3));
         let (c, d) = (_mm256_unpackhi_epi32(r0, r1), _mm256_unpackhi_epi32(r2, r3));
-        [_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b), _mm256_unpacklo_epi64(c, d), _mm256_unpackhi_epi64(c, d)]
+        [
+            _mm256_unpacklo_epi64(a, b),
+            _mm256_unpackhi_epi64(a, b),
+            _mm256_unpacklo_epi64(c, d),
+            _mm256_unpackhi_epi64(c, d),
+        ]
     }
 
     #[inline(always)]
@@ -134,7 +139,8 @@ impl Format for Q5K {
                 for i in 0..4 {
                     for which in 0..2 {
                         let group = 2 * pair + which;
-                        panel.quants[8 * group + 4 * side + i] = join(nibbles(low[i], which), bits(high[i], group, 0x0101_0101));
+                        panel.quants[8 * group + 4 * side + i] =
+                            join(nibbles(low[i], which), bits(high[i], group, 0x0101_0101));
                     }
                 }
             }
@@ -229,7 +235,8 @@ impl Format for Q8Zero {
             panel.offsets[block] = times(factor, offset);
             for side in 0..2 {
                 for (i, signed) in rows.read(34 * block + 2 + 16 * side).into_iter().enumerate() {
-                    panel.quants[8 * block + 4 * side + i] = nibbles(_mm256_xor_si256(signed, _mm256_set1_epi8(-128)), plane);
+                    panel.quants[8 * block + 4 * side + i] =
+                        nibbles(_mm256_xor_si256(signed, _mm256_set1_epi8(-128)), plane);
                 }
             }
         }

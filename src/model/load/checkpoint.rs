@@ -68,7 +68,10 @@ impl Config {
 pub fn convert(folder: &Path, target: &Path, progress: &ProgressBar) -> Result<()> {
     let json = read_json(folder, "config.json")?;
     let family = Family::named(json["model_type"].as_str().unwrap_or("unnamed"))?;
-    ensure!(json["quantization_config"].is_null(), "its weights are already quantized, in a form that aprt cannot read");
+    ensure!(
+        json["quantization_config"].is_null(),
+        "its weights are already quantized, in a form that aprt cannot read"
+    );
     let config = Config::deserialize(&json).context("config.json")?;
     let mut metadata = describe(&config);
     metadata.extend(describe_tokenizer(folder, &json)?);
@@ -128,11 +131,14 @@ fn describe(config: &Config) -> Vec<(String, Value)> {
 
 fn describe_tokenizer(folder: &Path, config: &Json) -> Result<Vec<(String, Value)>> {
     let text = read_text(folder, "tokenizer.json")?;
-    let tokenizer = contain(|| text.parse::<tokenizers::Tokenizer>().map_err(anyhow::Error::msg)).context("tokenizer.json")?;
+    let tokenizer =
+        contain(|| text.parse::<tokenizers::Tokenizer>().map_err(anyhow::Error::msg)).context("tokenizer.json")?;
     let settings = read_json(folder, "tokenizer_config.json").unwrap_or_default();
     let special = |key: &str| {
         let named = settings[key].as_str().or(settings[key]["content"].as_str());
-        named.and_then(|name| tokenizer.token_to_id(name)).or_else(|| config[format!("{key}_id")].as_u64()?.try_into().ok())
+        named
+            .and_then(|name| tokenizer.token_to_id(name))
+            .or_else(|| config[format!("{key}_id")].as_u64()?.try_into().ok())
     };
     let (bos, eos) = (special("bos_token"), special("eos_token"));
     let starts_with_bos = tokenizer.encode("a", true).is_ok_and(|encoded| encoded.get_ids().first().copied() == bos);
@@ -161,7 +167,8 @@ fn shards(folder: &Path) -> Result<Vec<PathBuf>> {
 
 fn quantize(folder: &Path, config: &Config, family: Family, progress: &ProgressBar) -> Result<Vec<(String, QTensor)>> {
     // SAFETY: as for any mapped file, nobody may rewrite it in place while we run.
-    let weights = unsafe { MmapedSafetensors::multi(&shards(folder)?) }.context("its weights are missing, truncated or damaged")?;
+    let weights = unsafe { MmapedSafetensors::multi(&shards(folder)?) }
+        .context("its weights are missing, truncated or damaged")?;
     let sizes = weights.tensors().into_iter().map(|(name, view)| (name, view.shape().iter().product::<usize>() as u64));
     let mut sources: Vec<_> = sizes.filter_map(|(name, size)| Some((rename(&name)?, name, size))).collect();
     sources.sort();
@@ -179,7 +186,9 @@ fn quantize(folder: &Path, config: &Config, family: Family, progress: &ProgressB
             tensor = tensor.reshape((heads, 2, half, ()))?.transpose(1, 2)?.reshape(tensor.shape())?;
         }
         let dtype = match tensor.dims() {
-            [_, columns] if columns.is_multiple_of(256) && parameters > SMALL => mixture(name, config.num_hidden_layers, tied),
+            [_, columns] if columns.is_multiple_of(256) && parameters > SMALL => {
+                mixture(name, config.num_hidden_layers, tied)
+            }
             [_, columns] if columns.is_multiple_of(32) => GgmlDType::Q8_0,
             _ => GgmlDType::F32,
         };

@@ -94,13 +94,19 @@ impl Gguf {
         let content = match contain(|| Ok(Content::read(&mut Cursor::new(&map[..]))?)) {
             Err(error) if error.to_string().contains("unknown dtype") => {
                 let cause = format!("{} uses a quantization that aprt cannot read", path.display());
-                return Err(refuse(cause, "take a Q4_K_M, Q5_K_M, Q6_K, Q8_0 or F16 file of the model; IQ types are not supported"));
+                return Err(refuse(
+                    cause,
+                    "take a Q4_K_M, Q5_K_M, Q6_K, Q8_0 or F16 file of the model; IQ types are not supported",
+                ));
             }
-            Err(error) => bail!("its header is truncated or damaged ({})", error.to_string().lines().next().unwrap_or_default()),
+            Err(error) => {
+                bail!("its header is truncated or damaged ({})", error.to_string().lines().next().unwrap_or_default())
+            }
             Ok(content) => content,
         };
         for (name, info) in content.tensor_infos {
-            let stored = Stored::new(&map, content.tensor_data_offset, &info).with_context(|| format!("tensor {name}"))?;
+            let stored =
+                Stored::new(&map, content.tensor_data_offset, &info).with_context(|| format!("tensor {name}"))?;
             self.tensors.insert(name, stored);
         }
         self.metadata.extend(content.metadata);

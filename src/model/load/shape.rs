@@ -82,7 +82,10 @@ impl Shape {
         };
         ensure!(heads.is_multiple_of(shape.kv_heads), "its {heads} heads cannot share {} key heads", shape.kv_heads);
         ensure!(shape.head_dim > 0 && shape.head_dim.is_multiple_of(2), "its heads have an odd size");
-        ensure!(size("rope.dimension_count").is_none_or(|rotated| rotated == shape.head_dim), "partial RoPE is not supported");
+        ensure!(
+            size("rope.dimension_count").is_none_or(|rotated| rotated == shape.head_dim),
+            "partial RoPE is not supported"
+        );
         // The cache is sized from these numbers, so the weights must bear them out first.
         file.tensor(&format!("blk.{}.attn_k.weight", shape.layers - 1), shape.kv_heads * shape.head_dim, hidden)?;
         Ok(shape)

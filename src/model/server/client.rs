@@ -30,7 +30,12 @@ impl Client {
             return Err(refuse(format!("`{url}` is not a URL"), "give --server as in http://localhost:8080"));
         }
         let key = std::env::var("APRT_API_KEY").ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        Ok(Client { agent: http::agent(url, PATIENCE), base: url.trim_end_matches('/').trim_end_matches("/v1").into(), key, interrupt })
+        Ok(Client {
+            agent: http::agent(url, PATIENCE),
+            base: url.trim_end_matches('/').trim_end_matches("/v1").into(),
+            key,
+            interrupt,
+        })
     }
 
     pub fn get(&self, path: &str) -> Result<Json> {
@@ -57,13 +62,16 @@ impl Client {
         let mut tries = 0;
         let mut response = loop {
             tries += 1;
-            let mut request = ureq::http::Request::builder().uri(&url).method(if body.is_some() { "POST" } else { "GET" });
+            let mut request =
+                ureq::http::Request::builder().uri(&url).method(if body.is_some() { "POST" } else { "GET" });
             if let Some(key) = &self.key {
                 request = request.header("Authorization", format!("Bearer {key}"));
             }
             let request = request.header("Content-Type", "application/json");
             let sent = match body {
-                Some(body) => request.body(body.to_string()).map_err(Into::into).and_then(|request| self.agent.run(request)),
+                Some(body) => {
+                    request.body(body.to_string()).map_err(Into::into).and_then(|request| self.agent.run(request))
+                }
                 None => request.body(()).map_err(Into::into).and_then(|request| self.agent.run(request)),
             };
             let may_pass = match &sent {
@@ -78,11 +86,17 @@ impl Client {
         let text = response.body_mut().with_config().limit(256 << 20).lossy_utf8(true).read_to_string();
         let text = text.or_refuse(format!("the reply of {host} broke off"), HINT)?;
         match response.status() {
-            status if status.is_success() => serde_json::from_str(&text).or_refuse(format!("the reply of {host} to {path} is not JSON"), "check the URL"),
-            status if matches!(status.as_u16(), 401 | 403) => Err(refuse(format!("{host} answers {status}"), "put its key in APRT_API_KEY")),
+            status if status.is_success() => serde_json::from_str(&text)
+                .or_refuse(format!("the reply of {host} to {path} is not JSON"), "check the URL"),
+            status if matches!(status.as_u16(), 401 | 403) => {
+                Err(refuse(format!("{host} answers {status}"), "put its key in APRT_API_KEY"))
+            }
             status => {
                 let reply: Json = serde_json::from_str(&text).unwrap_or_default();
-                let said = [&reply["error"]["message"], &reply["error"], &reply["message"]].into_iter().find_map(Json::as_str).unwrap_or(&text);
+                let said = [&reply["error"]["message"], &reply["error"], &reply["message"]]
+                    .into_iter()
+                    .find_map(Json::as_str)
+                    .unwrap_or(&text);
                 // A server may quote the request's headers.
                 let said = self.key.as_ref().map_or(said.into(), |key| said.replace(key, "[key]"));
                 Err(refuse(format!("{host} answers {status} to {path}: {}", cut_middle(&said, 300)), HINT))

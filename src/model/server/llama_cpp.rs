@@ -35,17 +35,28 @@ impl LlamaCpp {
         let word = |token: &Json| {
             let text = token["piece"].as_str();
             let length = text.map(str::len).or(token["piece"].as_array().map(Vec::len))?;
-            Some(Word { id: token["id"].as_u64()?, length, forceable: text.is_some_and(|text| !text.is_empty() && !text.contains('\0')) })
+            Some(Word {
+                id: token["id"].as_u64()?,
+                length,
+                forceable: text.is_some_and(|text| !text.is_empty() && !text.contains('\0')),
+            })
         };
         let reply = self.client.post("/tokenize", &request)?;
-        reply["tokens"].as_array().and_then(|tokens| tokens.iter().map(word).collect()).context("the server's /tokenize gave no pieces; it may be too old")
+        reply["tokens"]
+            .as_array()
+            .and_then(|tokens| tokens.iter().map(word).collect())
+            .context("the server's /tokenize gave no pieces; it may be too old")
     }
 
     /// The ids before the reply's opening, and the words from there on.
     fn encode(&self, prompt: &Prompt, reply: &str) -> Result<(Vec<u64>, Vec<Word>)> {
         let render = |messages| {
-            let request = json!({"model": self.model, "messages": messages, "chat_template_kwargs": {"enable_thinking": false}});
-            Ok(self.client.post("/apply-template", &request)?["prompt"].as_str().context("the server's /apply-template gave no prompt")?.into())
+            let request =
+                json!({"model": self.model, "messages": messages, "chat_template_kwargs": {"enable_thinking": false}});
+            Ok(self.client.post("/apply-template", &request)?["prompt"]
+                .as_str()
+                .context("the server's /apply-template gave no prompt")?
+                .into())
         };
         let frame = self.frame.get(prompt, || {
             let mut ids = Vec::new();
@@ -71,7 +82,10 @@ impl LlamaCpp {
         if reply["truncated"] == true {
             return Err(ModelError::TooLong("the server's context is full".into()));
         }
-        Ok(Completion { positions: positions(&reply["completion_probabilities"]), ended: reply["stop_type"] != "limit" })
+        Ok(Completion {
+            positions: positions(&reply["completion_probabilities"]),
+            ended: reply["stop_type"] != "limit",
+        })
     }
 }
 
@@ -84,16 +98,23 @@ impl Api for LlamaCpp {
 
     fn score(&self, prompt: &Prompt, text: &str) -> Reply<Vec<Position>> {
         let (mut ids, words) = self.encode(prompt, text)?;
-        let lengths = words.iter().rev().scan(0, |covered, word| Some(std::mem::replace(covered, *covered + word.length) + word.length));
-        let (opening, words) = words.split_at(words.len() - lengths.take_while(|&covered| covered <= text.len()).count());
+        let lengths = words
+            .iter()
+            .rev()
+            .scan(0, |covered, word| Some(std::mem::replace(covered, *covered + word.length) + word.length));
+        let (opening, words) =
+            words.split_at(words.len() - lengths.take_while(|&covered| covered <= text.len()).count());
         ids.extend(opening.iter().map(|word| word.id));
         let mut scored = Vec::new();
         for run in words.chunk_by(|a, b| a.forceable == b.forceable).flat_map(|run| run.chunks(RUN)) {
             if run[0].forceable {
                 let mut request = self.request(&ids, run.len(), None);
-                request["grammar"] = run.iter().fold("root ::=".to_owned(), |rule, word| format!("{rule} <[{}]>", word.id)).into();
+                request["grammar"] =
+                    run.iter().fold("root ::=".to_owned(), |rule, word| format!("{rule} <[{}]>", word.id)).into();
                 match self.run(&request) {
-                    Err(ModelError::Failed(error)) if error.to_string().contains("grammar") => return Err(ModelError::CannotScore),
+                    Err(ModelError::Failed(error)) if error.to_string().contains("grammar") => {
+                        return Err(ModelError::CannotScore);
+                    }
                     forced => scored.extend(forced?.positions),
                 }
             }

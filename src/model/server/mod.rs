@@ -53,10 +53,18 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
     let listing = client.get("/v1/models")?;
     let models = listing["data"].as_array().map_or(&[][..], Vec::as_slice);
     let id = |model: &Json| model["id"].as_str().unwrap_or_default().to_owned();
-    let named = |model: &&Json| name.is_none_or(|name| id(model) == name || id(model) == format!("{name}:latest") || model["owned_by"] == "llamacpp");
+    let named = |model: &&Json| {
+        name.is_none_or(|name| {
+            id(model) == name || id(model) == format!("{name}:latest") || model["owned_by"] == "llamacpp"
+        })
+    };
     let Some(model) = models.iter().find(named) else {
         let offered: Vec<String> = models.iter().map(id).collect();
-        let hint = if offered.is_empty() { "load a model into the server".into() } else { format!("give --model one of: {}", offered.join(", ")) };
+        let hint = if offered.is_empty() {
+            "load a model into the server".into()
+        } else {
+            format!("give --model one of: {}", offered.join(", "))
+        };
         return Err(refuse(format!("{} has no model {}", http::host(url), name.unwrap_or("at all")), hint));
     };
     let mut notes = Vec::new();
@@ -64,14 +72,25 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
         Some("llamacpp") => (Box::new(llama_cpp::LlamaCpp::new(client, id(model))), "llama.cpp"),
         Some("vllm") => (Box::new(vllm::Vllm::new(client, id(model), model["max_model_len"].as_u64())), "vLLM"),
         _ if client.get("/api/version").is_ok_and(|reply| reply["version"].is_string()) => {
-            notes.push("Ollama cannot score a given text, so the branch method is off and your code has no colours".into());
+            notes.push(
+                "Ollama cannot score a given text, so the branch method is off and your code has no colours".into(),
+            );
             (Box::new(ollama::Ollama::new(client, id(model))), "Ollama")
         }
-        _ => return Err(refuse(format!("{} is not llama.cpp, vLLM or Ollama", http::host(url)), "aprt needs token probabilities, which it can get from those three")),
+        _ => {
+            return Err(refuse(
+                format!("{} is not llama.cpp, vLLM or Ollama", http::host(url)),
+                "aprt needs token probabilities, which it can get from those three",
+            ));
+        }
     };
     let remote = (!http::is_loopback(url)).then(|| http::host(url).to_owned());
     notes.extend(remote.iter().map(|host| format!("your code is sent to {host}")));
-    Ok(Loaded { model: Box::new(Remote { api, interrupt }), info: ModelInfo { name: id(model), device: kind.into(), remote }, notes })
+    Ok(Loaded {
+        model: Box::new(Remote { api, interrupt }),
+        info: ModelInfo { name: id(model), device: kind.into(), remote },
+        notes,
+    })
 }
 
 impl Remote {
@@ -84,7 +103,10 @@ impl Remote {
             }
             replies.extend(std::thread::scope(|scope| {
                 let threads: Vec<_> = items.iter().map(|item| scope.spawn(move || request(api, item))).collect();
-                threads.into_iter().map(|thread| thread.join().unwrap_or_else(|_| Err(anyhow::anyhow!("a request failed").into()))).collect::<Vec<_>>()
+                threads
+                    .into_iter()
+                    .map(|thread| thread.join().unwrap_or_else(|_| Err(anyhow::anyhow!("a request failed").into())))
+                    .collect::<Vec<_>>()
             }));
         }
         replies.into_iter().collect()
@@ -99,15 +121,22 @@ impl Model for Remote {
     /// A server knows no stopping rule but a fixed string, so each branch is grown in runs of
     /// tokens and judged here. The server's own cache makes the next run cheap.
     fn extend(&mut self, prompt: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()> {
-        let mut open: Vec<(usize, Transcript)> = (0..branches.len()).map(|index| (index, Transcript::default())).collect();
+        let mut open: Vec<(usize, Transcript)> =
+            (0..branches.len()).map(|index| (index, Transcript::default())).collect();
         while !open.is_empty() {
             let request = |(index, grown): &(usize, Transcript)| {
                 let (branch, count) = (&branches[*index], grown.tokens.len());
                 let limit = count.clamp(12, 64).min(branch.limit.saturating_sub(count)).max(1);
-                ([&*branch.prefix, &grown.text].concat(), limit, branch.seed.map(|seed| seed::derive(seed, count as u64) >> 33))
+                (
+                    [&*branch.prefix, &grown.text].concat(),
+                    limit,
+                    branch.seed.map(|seed| seed::derive(seed, count as u64) >> 33),
+                )
             };
             let requests: Vec<_> = open.iter().map(request).collect();
-            let mut completions = self.each(&requests, |api, (reply, limit, seed)| api.complete(prompt, reply, *limit, *seed))?.into_iter();
+            let mut completions = self
+                .each(&requests, |api, (reply, limit, seed)| api.complete(prompt, reply, *limit, *seed))?
+                .into_iter();
             open.retain_mut(|(index, grown)| {
                 let (branch, before) = (&branches[*index], grown.tokens.len());
                 let Some(Completion { positions, ended }) = completions.next() else { return false };
@@ -125,12 +154,21 @@ impl Model for Remote {
     }
 
     fn weigh(&mut self, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {
-        let weight = |positions: Vec<Position>| positions.iter().map(|(piece, _)| piece.p.max(f32::MIN_POSITIVE).ln()).sum();
+        let weight =
+            |positions: Vec<Position>| positions.iter().map(|(piece, _)| piece.p.max(f32::MIN_POSITIVE).ln()).sum();
         match self.each(answers, |api, answer| api.score(prompt, answer).map(weight)) {
             // Answers of one token each can be read from the alternatives to the first token.
             Err(ModelError::CannotScore) => {
-                let top = self.api.complete(prompt, "", 1, None)?.positions.into_iter().next().map(|(_, top)| top).unwrap_or_default();
-                let weight = |answer: &&str| top.iter().find(|piece| piece.bytes == answer.as_bytes()).map(|piece| piece.p.ln());
+                let top = self
+                    .api
+                    .complete(prompt, "", 1, None)?
+                    .positions
+                    .into_iter()
+                    .next()
+                    .map(|(_, top)| top)
+                    .unwrap_or_default();
+                let weight =
+                    |answer: &&str| top.iter().find(|piece| piece.bytes == answer.as_bytes()).map(|piece| piece.p.ln());
                 answers.iter().map(weight).collect::<Option<_>>().ok_or(ModelError::CannotScore)
             }
             weights => weights,
@@ -145,7 +183,8 @@ fn align(text: &str, positions: Vec<Position>) -> Vec<Token> {
     for (piece, top) in positions {
         let rest = &text[transcript.text.len()..];
         let word = std::str::from_utf8(&piece.bytes).ok().filter(|word| !word.is_empty());
-        let skips_little = |&at: &usize| rest[..at].len() <= 64 && rest[..at].chars().filter(char::is_ascii).count() <= 2;
+        let skips_little =
+            |&at: &usize| rest[..at].len() <= 64 && rest[..at].chars().filter(char::is_ascii).count() <= 2;
         if let Some(at) = word.and_then(|word| rest.find(word)).filter(skips_little) {
             transcript.push_given(&rest[..at]);
             transcript.push(piece, top);

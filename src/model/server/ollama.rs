@@ -30,7 +30,10 @@ impl Ollama {
             let options = json!({"num_ctx": CONTEXT, "num_predict": 1});
             let request = json!({"model": self.model, "messages": messages, "stream": false, "think": false, "_debug_render_only": true, "options": options});
             let reply = self.client.post("/api/chat", &request)?;
-            Ok(reply["_debug_info"]["rendered_template"].as_str().context("this Ollama does not show its rendered prompt; upgrade it")?.into())
+            Ok(reply["_debug_info"]["rendered_template"]
+                .as_str()
+                .context("this Ollama does not show its rendered prompt; upgrade it")?
+                .into())
         })?;
         let text = |part: Part| match part {
             Part::Frame(frame) => frame,
@@ -54,10 +57,18 @@ impl Api for Ollama {
         });
         let reply = self.client.infer("/api/generate", &request)?;
         // Only the response has the characters that take several tokens.
-        let tokens = super::align(reply["response"].as_str().context("the server's reply has no text")?, positions(&reply["logprobs"]));
+        let tokens = super::align(
+            reply["response"].as_str().context("the server's reply has no text")?,
+            positions(&reply["logprobs"]),
+        );
         let piece = |text: String, p| crate::model::text::Piece { bytes: text.into(), p };
-        let position = |token: Token| (piece(token.text, token.p), token.top.into_iter().map(|choice| piece(choice.text, choice.p)).collect());
-        Ok(Completion { positions: tokens.into_iter().map(position).collect(), ended: reply["done_reason"] != "length" })
+        let position = |token: Token| {
+            (piece(token.text, token.p), token.top.into_iter().map(|choice| piece(choice.text, choice.p)).collect())
+        };
+        Ok(Completion {
+            positions: tokens.into_iter().map(position).collect(),
+            ended: reply["done_reason"] != "length",
+        })
     }
 
     fn score(&self, _: &Prompt, _: &str) -> Reply<Vec<Position>> {

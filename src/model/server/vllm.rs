@@ -24,18 +24,31 @@ impl Vllm {
     fn tokenize(&self, mut request: Json) -> Result<Vec<u64>> {
         request["model"] = self.model.clone().into();
         let reply = self.client.post("/tokenize", &request)?;
-        reply["tokens"].as_array().and_then(|ids| ids.iter().map(Json::as_u64).collect()).context("the server's /tokenize gave no tokens")
+        reply["tokens"]
+            .as_array()
+            .and_then(|ids| ids.iter().map(Json::as_u64).collect())
+            .context("the server's /tokenize gave no tokens")
     }
 
     fn encode(&self, prompt: &Prompt, reply: &str) -> Result<Vec<u64>> {
-        let chat = |messages: Json| self.tokenize(json!({"messages": messages, "add_generation_prompt": true, "chat_template_kwargs": {"enable_thinking": false}}));
+        let chat = |messages: Json| {
+            self.tokenize(json!({"messages": messages, "add_generation_prompt": true, "chat_template_kwargs": {"enable_thinking": false}}))
+        };
         let (system, user) = (defuse(&prompt.system), defuse(&prompt.user));
         let frame = self.frame.get(prompt, || {
             let with_system = chat(json!([{"role": "system", "content": system}, {"role": "user", "content": user}]));
             with_system.or_else(|_| chat(json!([{"role": "user", "content": format!("{system}\n\n{user}")}])))
         })?;
         let text = defuse(&[&*prompt.opening, reply].concat());
-        Ok([frame, if text.is_empty() { Vec::new() } else { self.tokenize(json!({"prompt": text, "add_special_tokens": false}))? }].concat())
+        Ok([
+            frame,
+            if text.is_empty() {
+                Vec::new()
+            } else {
+                self.tokenize(json!({"prompt": text, "add_special_tokens": false}))?
+            },
+        ]
+        .concat())
     }
 
     /// Every sampling setting is sent, since the server would fill in the model's own defaults.
@@ -62,11 +75,18 @@ impl Api for Vllm {
         let choice = self.run(&self.encode(prompt, reply)?, limit, seed, "logprobs")?;
         let logprobs = &choice["logprobs"];
         let position = |(index, token): (usize, &Json)| {
-            let top = logprobs["top_logprobs"][index].as_object().into_iter().flatten().map(|(text, logprob)| piece(text, logprob));
+            let top = logprobs["top_logprobs"][index]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(text, logprob)| piece(text, logprob));
             (piece(token.as_str().unwrap_or_default(), &logprobs["token_logprobs"][index]), best_first(top))
         };
         let tokens = logprobs["tokens"].as_array().context("the server's reply has no probabilities")?;
-        Ok(Completion { positions: tokens.iter().enumerate().map(position).collect(), ended: choice["finish_reason"] != "length" })
+        Ok(Completion {
+            positions: tokens.iter().enumerate().map(position).collect(),
+            ended: choice["finish_reason"] != "length",
+        })
     }
 
     fn score(&self, prompt: &Prompt, text: &str) -> Reply<Vec<Position>> {
@@ -74,7 +94,12 @@ impl Api for Vllm {
         let choice = self.run(&ids, 1, None, "prompt_logprobs")?;
         let entries = choice["prompt_logprobs"].as_array().ok_or(ModelError::CannotScore)?;
         let read = |entry: &Json| piece(entry["decoded_token"].as_str().unwrap_or_default(), &entry["logprob"]);
-        let position = |(id, entry): (&u64, &Json)| (read(&entry[id.to_string()]), best_first(entry.as_object().into_iter().flat_map(|top| top.values()).map(read)));
+        let position = |(id, entry): (&u64, &Json)| {
+            (
+                read(&entry[id.to_string()]),
+                best_first(entry.as_object().into_iter().flat_map(|top| top.values()).map(read)),
+            )
+        };
         // A token that joins the opening's end to the text's start belongs to neither.
         let shared = opening.iter().zip(&ids).take_while(|(a, b)| a == b).count();
         Ok(ids.iter().zip(entries).skip(shared + usize::from(shared < opening.len())).map(position).collect())

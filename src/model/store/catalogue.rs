@@ -43,6 +43,7 @@ pub fn entries() -> Result<Vec<Entry>> {
         model: Vec<Entry>,
     }
     let text = embedded::overridable("models.toml", include_str!("../../../assets/models.toml"))?;
-    let catalogue = toml::from_str::<Catalogue>(&text).or_refuse("models.toml in your config folder is wrong", "correct it or remove it")?;
+    let catalogue = toml::from_str::<Catalogue>(&text)
+        .or_refuse("models.toml in your config folder is wrong", "correct it or remove it")?;
     Ok(catalogue.model)
 }

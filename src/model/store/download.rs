@@ -34,14 +34,18 @@ pub fn fetch(hub: &Hub, url: &str, file: &RemoteFile, blob: &Path, bar: &Progres
     if !blob.is_file() {
         let mut out = File::options().create(true).read(true).write(true).truncate(false).open(&partial)?;
         let mut failures = 0;
-        while let had = out.metadata()?.len() && had < file.size {
+        while let had = out.metadata()?.len()
+            && had < file.size
+        {
             bar.set_position(start + had);
             bar.reset_eta();
             let result = resume(hub, url, file.size, &mut out, bar);
             failures = if out.metadata()?.len() > had { 0 } else { failures + 1 };
             if failures == TRIES {
                 let hint = format!("run the command again to resume; {OFFLINE_HINT}");
-                result.and(Err(anyhow::anyhow!("no data came"))).or_refuse(format!("the download of {} stopped", file.name), hint)?;
+                result
+                    .and(Err(anyhow::anyhow!("no data came")))
+                    .or_refuse(format!("the download of {} stopped", file.name), hint)?;
             }
             std::thread::sleep(Duration::from_millis(250) * failures * failures);
         }
@@ -49,7 +53,10 @@ pub fn fetch(hub: &Hub, url: &str, file: &RemoteFile, blob: &Path, bar: &Progres
         drop(out);
         if hash(&partial, file)? != file.hash {
             fs::remove_file(&partial)?;
-            return Err(refuse(format!("{} does not match its hash", file.name), "the damaged copy is removed; run the command again"));
+            return Err(refuse(
+                format!("{} does not match its hash", file.name),
+                "the damaged copy is removed; run the command again",
+            ));
         }
         fs::rename(&partial, blob)?;
     }
@@ -67,7 +74,12 @@ fn resume(hub: &Hub, url: &str, size: u64, out: &mut File, bar: &ProgressBar) ->
         206 => {}
         // The server ignored the range.
         200 => drop(io::copy(&mut body.by_ref().take(had), &mut io::sink())?),
-        401 | 403 => return Err(refuse(format!("{} refuses the download ({status})", hub.host()), "accept the model's licence on its page, and set HF_TOKEN")),
+        401 | 403 => {
+            return Err(refuse(
+                format!("{} refuses the download ({status})", hub.host()),
+                "accept the model's licence on its page, and set HF_TOKEN",
+            ));
+        }
         _ => bail!("{status}"),
     }
     io::copy(&mut bar.wrap_read(body.take(size - had)), &mut io::BufWriter::with_capacity(1 << 20, out))?;

@@ -12,7 +12,8 @@ use crate::error::refuse;
 use crate::model::http;
 use crate::model::load::split_parts;
 
-pub const OFFLINE_HINT: &str = "check the network and any proxy, or pass --model with a GGUF file or a model folder that you have";
+pub const OFFLINE_HINT: &str =
+    "check the network and any proxy, or pass --model with a GGUF file or a model folder that you have";
 
 pub struct Hub {
     agent: ureq::Agent,
@@ -42,9 +43,14 @@ pub enum Unlisted {
 impl Hub {
     pub fn from_environment() -> Self {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into()).trim_end_matches('/').to_owned();
+        let endpoint =
+            variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into()).trim_end_matches('/').to_owned();
         let token = variable("HF_TOKEN").or_else(|| std::fs::read_to_string(super::shelf::home().join("token")).ok());
-        Hub { agent: http::agent(&endpoint, Duration::from_secs(120)), endpoint, token: token.map(|token| token.trim().into()) }
+        Hub {
+            agent: http::agent(&endpoint, Duration::from_secs(120)),
+            endpoint,
+            token: token.map(|token| token.trim().into()),
+        }
     }
 
     pub fn host(&self) -> &str {
@@ -69,14 +75,22 @@ impl Hub {
 
     fn api(&self, path: &str) -> Result<Json, Unlisted> {
         let unreachable = |why: &dyn std::fmt::Display| {
-            Unlisted::Unreachable(refuse(format!("the model is not on this machine, and {} cannot be reached: {why}", self.host()), OFFLINE_HINT))
+            Unlisted::Unreachable(refuse(
+                format!("the model is not on this machine, and {} cannot be reached: {why}", self.host()),
+                OFFLINE_HINT,
+            ))
         };
-        if std::env::var("HF_HUB_OFFLINE").is_ok_and(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on")) {
+        if std::env::var("HF_HUB_OFFLINE")
+            .is_ok_and(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on"))
+        {
             return Err(unreachable(&"HF_HUB_OFFLINE is set"));
         }
-        let mut response = self.get(&format!("{}/api/models/{path}", self.endpoint), 0).map_err(|error| unreachable(&error))?;
+        let mut response =
+            self.get(&format!("{}/api/models/{path}", self.endpoint), 0).map_err(|error| unreachable(&error))?;
         match response.status() {
-            status if matches!(status.as_u16(), 401 | 403 | 404 | 410 | 451) => Err(Unlisted::Refused(status.to_string())),
+            status if matches!(status.as_u16(), 401 | 403 | 404 | 410 | 451) => {
+                Err(Unlisted::Refused(status.to_string()))
+            }
             status if !status.is_success() => Err(unreachable(&status)),
             _ => response.body_mut().read_json().map_err(|error| unreachable(&error)),
         }
@@ -96,18 +110,27 @@ fn listing(entry: &Entry, info: &Json, tree: &Json) -> Result<Listing> {
     let file = |node: &Json| {
         let name = node["path"].as_str().filter(|name| node["type"] == "file" && name.split('/').all(is_plain))?;
         let hash = node["lfs"]["oid"].as_str().or(node["oid"].as_str()).filter(|hash| is_plain(hash))?;
-        Some(RemoteFile { name: name.into(), size: node["size"].as_u64().filter(|size| *size < 1 << 48)?, hash: hash.into() })
+        Some(RemoteFile {
+            name: name.into(),
+            size: node["size"].as_u64().filter(|size| *size < 1 << 48)?,
+            hash: hash.into(),
+        })
     };
     let mut all: Vec<RemoteFile> = tree.as_array().into_iter().flatten().filter_map(file).collect();
     let names = || all.iter().map(|file| file.name.as_str());
     let wanted: Vec<String> = match entry.file.as_deref() {
         None if is_checkpoint(names()) => names().filter(|name| belongs_to_checkpoint(name)).map(Into::into).collect(),
         named => {
-            let name = named.or_else(|| best_gguf(names())).context("it has neither safetensors nor a GGUF file that aprt reads")?;
+            let name = named
+                .or_else(|| best_gguf(names()))
+                .context("it has neither safetensors nor a GGUF file that aprt reads")?;
             split_parts(name).unwrap_or(vec![name.into()])
         }
     };
-    let mut take = |name: &String| Ok(all.swap_remove(all.iter().position(|file| file.name == *name).with_context(|| format!("it has no {name}"))?));
+    let mut take = |name: &String| {
+        Ok(all
+            .swap_remove(all.iter().position(|file| file.name == *name).with_context(|| format!("it has no {name}"))?))
+    };
     let tags = info["tags"].as_array().into_iter().flatten().filter_map(Json::as_str);
     Ok(Listing {
         commit: info["sha"].as_str().filter(|commit| is_plain(commit)).context("it names no revision")?.into(),
@@ -117,7 +140,13 @@ fn listing(entry: &Entry, info: &Json, tree: &Json) -> Result<Listing> {
 }
 
 fn belongs_to_checkpoint(name: &str) -> bool {
-    let settings = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "model.safetensors.index.json"];
+    let settings = [
+        "config.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
+        "chat_template.jinja",
+        "model.safetensors.index.json",
+    ];
     settings.contains(&name) || name.starts_with("model") && name.ends_with(".safetensors")
 }
 
@@ -130,5 +159,7 @@ pub fn best_gguf<'a>(names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
         let name = name.to_lowercase();
         ["q4_k_m", "q5_k_m", "q4_k", "q6_k", "q8_0", "q4_0", "f16", ""].iter().position(|kind| name.contains(kind))
     };
-    names.filter(|name| name.ends_with(".gguf") && !name.contains("mmproj")).min_by_key(|name| (rank(name), name.len(), *name))
+    names
+        .filter(|name| name.ends_with(".gguf") && !name.contains("mmproj"))
+        .min_by_key(|name| (rank(name), name.len(), *name))
 }

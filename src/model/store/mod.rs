@@ -46,7 +46,10 @@ impl Wanted {
             return Ok(Wanted::Hub(entries.into_iter().filter(usable).collect()));
         };
         let path = Path::new(model);
-        if let Some(entry) = entries.into_iter().find(|entry| entry.name.eq_ignore_ascii_case(model) || entry.repo.eq_ignore_ascii_case(model)) {
+        if let Some(entry) = entries
+            .into_iter()
+            .find(|entry| entry.name.eq_ignore_ascii_case(model) || entry.repo.eq_ignore_ascii_case(model))
+        {
             Ok(Wanted::Hub(vec![entry]))
         } else if path.is_dir() {
             Self::in_folder(path)
@@ -56,7 +59,9 @@ impl Wanted {
             Ok(Wanted::File(std::path::absolute(path)?))
         } else {
             let hint = "give a name from `aprt models list`, a Hugging Face id such as owner/name, a GGUF file or a model folder";
-            Entry::on_hub(model).map(|entry| Wanted::Hub(vec![entry])).ok_or_else(|| refuse(format!("there is no model `{model}`"), hint))
+            Entry::on_hub(model)
+                .map(|entry| Wanted::Hub(vec![entry]))
+                .ok_or_else(|| refuse(format!("there is no model `{model}`"), hint))
         }
     }
 
@@ -79,7 +84,9 @@ impl Wanted {
         match self {
             Wanted::File(path) => Some(Ready { name: stem(path), path: path.clone() }),
             Wanted::Folder(folder) => Some(converted_folder(folder, shelf)).filter(|ready| ready.path.is_file()),
-            Wanted::Hub(entries) => entries.iter().find_map(|entry| Some(Ready { name: entry.name.clone(), path: shelf.find(entry)? })),
+            Wanted::Hub(entries) => {
+                entries.iter().find_map(|entry| Some(Ready { name: entry.name.clone(), path: shelf.find(entry)? }))
+            }
         }
     }
 
@@ -87,7 +94,9 @@ impl Wanted {
         match (self.ready(shelf), self) {
             (Some(ready), _) => Ok(ready),
             (None, Wanted::Hub(entries)) => fetch_first(entries, shelf, dialogue),
-            (None, Wanted::Folder(folder) | Wanted::File(folder)) => quantize(folder, converted_folder(folder, shelf), dialogue),
+            (None, Wanted::Folder(folder) | Wanted::File(folder)) => {
+                quantize(folder, converted_folder(folder, shelf), dialogue)
+            }
         }
     }
 }
@@ -117,7 +126,10 @@ fn fetch_first(entries: &[Entry], shelf: &Shelf, dialogue: &mut dyn Dialogue) ->
             dialogue.tell(&format!("{refusal}; the next choice is {}", next.name));
         }
     }
-    Err(refuse(refusal, "check the name; a gated model needs HF_TOKEN and its licence accepted; `aprt models list` has others"))
+    Err(refuse(
+        refusal,
+        "check the name; a gated model needs HF_TOKEN and its licence accepted; `aprt models list` has others",
+    ))
 }
 
 fn fetch(hub: &Hub, entry: &Entry, listing: &Listing, shelf: &Shelf, dialogue: &mut dyn Dialogue) -> Result<Ready> {
@@ -127,7 +139,12 @@ fn fetch(hub: &Hub, entry: &Entry, listing: &Listing, shelf: &Shelf, dialogue: &
     // A quantized copy takes at most 8.5 bits for each 16 of the checkpoint.
     shelf.ensure_room(missing + if checkpoint { total * 17 / 32 } else { 0 })?;
     let licence = listing.licence.as_deref().or(entry.licence.as_deref()).unwrap_or("not stated");
-    dialogue.ask(&format!("download {} ({}, licence {licence}) from {}", entry.repo, DecimalBytes(missing), hub.host()))?;
+    dialogue.ask(&format!(
+        "download {} ({}, licence {licence}) from {}",
+        entry.repo,
+        DecimalBytes(missing),
+        hub.host()
+    ))?;
 
     let bar = progress("downloading", "{decimal_bytes}/{decimal_total_bytes} {decimal_bytes_per_sec}", total);
     for file in &listing.files {
@@ -151,7 +168,10 @@ fn quantize(folder: &Path, ready: Ready, dialogue: &mut dyn Dialogue) -> Result<
     let bar = progress("quantizing", "{percent}%", 0);
     let converted = convert(folder, &ready.path, &bar);
     bar.finish_and_clear();
-    converted.or_refuse(format!("cannot use the model in {}", folder.display()), "download it again, or choose another with --model")?;
+    converted.or_refuse(
+        format!("cannot use the model in {}", folder.display()),
+        "download it again, or choose another with --model",
+    )?;
     Ok(ready)
 }
 

@@ -29,14 +29,20 @@ pub fn home() -> PathBuf {
 
 pub fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.filter(|entry| entry.path().exists()).filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let mut names: Vec<String> = entries
+        .filter(|entry| entry.path().exists())
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect();
     names.sort();
     names
 }
 
 impl Shelf {
     pub fn from_environment() -> Self {
-        Shelf { hub: paths::variable("HF_HUB_CACHE").unwrap_or_else(|| home().join("hub")), ours: home().join("assets/aprt") }
+        Shelf {
+            hub: paths::variable("HF_HUB_CACHE").unwrap_or_else(|| home().join("hub")),
+            ours: home().join("assets/aprt"),
+        }
     }
 
     fn repo(&self, entry: &Entry) -> PathBuf {
@@ -62,7 +68,12 @@ impl Shelf {
 
     /// Named after the folder's files as they are now, so a changed checkpoint is converted anew.
     pub fn converted_folder(&self, folder: &Path) -> PathBuf {
-        let stamp = |name: String| fs::metadata(folder.join(&name)).ok().filter(|file| file.is_file()).map(|file| (name, file.len(), file.modified().ok()));
+        let stamp = |name: String| {
+            fs::metadata(folder.join(&name))
+                .ok()
+                .filter(|file| file.is_file())
+                .map(|file| (name, file.len(), file.modified().ok()))
+        };
         let stamps: Vec<_> = names_in(folder).into_iter().filter_map(stamp).collect();
         self.ours.join("folders").join(format!("{}-{CONVERSION}.gguf", paths::digest(format!("{folder:?}{stamps:?}"))))
     }
@@ -72,9 +83,15 @@ impl Shelf {
         let complete = |folder: PathBuf| {
             let names = names_in(&folder);
             let name = entry.file.as_deref().or_else(|| best_gguf(names.iter().map(String::as_str)))?;
-            split_parts(name).unwrap_or(vec![name.into()]).iter().all(|part| folder.join(part).is_file()).then(|| folder.join(name))
+            split_parts(name)
+                .unwrap_or(vec![name.into()])
+                .iter()
+                .all(|part| folder.join(part).is_file())
+                .then(|| folder.join(name))
         };
-        Some(self.converted(entry)).filter(|path| entry.file.is_none() && path.is_file()).or_else(|| self.snapshots(entry).find_map(complete))
+        Some(self.converted(entry))
+            .filter(|path| entry.file.is_none() && path.is_file())
+            .or_else(|| self.snapshots(entry).find_map(complete))
     }
 
     /// A whole checkpoint that is here but not converted yet.
@@ -85,17 +102,26 @@ impl Shelf {
             let expected = shards().find_map(|name| name.rsplit_once("-of-")?.1.parse().ok());
             is_checkpoint(names.iter().map(String::as_str))
                 && expected.is_none_or(|count: usize| shards().count() >= count)
-                && ["config.json", "tokenizer.json", "tokenizer_config.json"].iter().all(|name| folder.join(name).is_file())
+                && ["config.json", "tokenizer.json", "tokenizer_config.json"]
+                    .iter()
+                    .all(|name| folder.join(name).is_file())
         })
     }
 
     pub fn ensure_room(&self, needed: u64) -> Result<()> {
         let hint = "free some space, or set HF_HOME to a folder on another disk";
-        fs::create_dir_all(&self.hub).or_refuse(format!("cannot create {}", self.hub.display()), "set HF_HOME to a folder that you can write")?;
+        fs::create_dir_all(&self.hub)
+            .or_refuse(format!("cannot create {}", self.hub.display()), "set HF_HOME to a folder that you can write")?;
         match fs4::available_space(&self.hub) {
-            Ok(free) if free < needed => {
-                Err(refuse(format!("the model needs {} in {}, and {} is free", DecimalBytes(needed), self.hub.display(), DecimalBytes(free)), hint))
-            }
+            Ok(free) if free < needed => Err(refuse(
+                format!(
+                    "the model needs {} in {}, and {} is free",
+                    DecimalBytes(needed),
+                    self.hub.display(),
+                    DecimalBytes(free)
+                ),
+                hint,
+            )),
             _ => Ok(()),
         }
     }
@@ -116,7 +142,10 @@ impl Shelf {
             if !path.exists() {
                 let _ = fs::remove_file(&path);
                 #[cfg(unix)]
-                std::os::unix::fs::symlink(format!("{}blobs/{}", "../".repeat(2 + file.name.matches('/').count()), file.hash), path)?;
+                std::os::unix::fs::symlink(
+                    format!("{}blobs/{}", "../".repeat(2 + file.name.matches('/').count()), file.hash),
+                    path,
+                )?;
                 #[cfg(not(unix))]
                 fs::hard_link(self.blob(entry, &file.hash), path)?;
             }
@@ -130,7 +159,8 @@ impl Shelf {
     pub fn remove(&self, entry: &Entry) -> Result<u64> {
         let own = self.own(entry);
         let blobs = names_in(&own.join("downloads")).into_iter().map(|hash| self.blob(entry, &hash));
-        let files: Vec<PathBuf> = blobs.flat_map(|blob| [partial(&blob), blob]).chain([self.converted(entry)]).collect();
+        let files: Vec<PathBuf> =
+            blobs.flat_map(|blob| [partial(&blob), blob]).chain([self.converted(entry)]).collect();
         let freed = files.iter().map(|file| remove_file(file)).sum::<Result<u64>>()?;
         for folder in self.snapshots(entry) {
             for link in fs::read_dir(folder)?.flatten().map(|entry| entry.path()).filter(|link| !link.exists()) {

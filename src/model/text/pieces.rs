@@ -22,7 +22,8 @@ impl Transcript {
         let (piece, top) = match self.partial.take() {
             Some((start, top)) => (Piece { bytes: [start.bytes, piece.bytes].concat(), p: start.p * piece.p }, top),
             None => {
-                let choice = |piece: Piece| Choice { text: String::from_utf8(piece.bytes).unwrap_or_default(), p: piece.p };
+                let choice =
+                    |piece: Piece| Choice { text: String::from_utf8(piece.bytes).unwrap_or_default(), p: piece.p };
                 (piece, top.into_iter().take(Token::CHOICES).map(choice).collect())
             }
         };

@@ -59,7 +59,9 @@ pub fn parts_around(prompt: &Prompt, mut render: impl FnMut(Json) -> Result<Stri
         let mut rest = render(messages.collect())?;
         let mut parts = Vec::new();
         for (role, content) in turns {
-            let Some((frame, after)) = rest.split_once(&marker(role)) else { bail!("its chat template drops the {role} message") };
+            let Some((frame, after)) = rest.split_once(&marker(role)) else {
+                bail!("its chat template drops the {role} message")
+            };
             parts.extend([Part::Frame(frame.into()), Part::Content((*content).into())]);
             rest = after.into();
         }

@@ -46,11 +46,17 @@ impl Tokenizer {
         special.retain(|_, text| !text.is_empty());
         let template = Template::new(file.text("tokenizer.chat_template"), &text("bos"), &text("eos"))?;
         let markers = special.values().map(|text| tokenizers::AddedToken::from(text, true));
-        let usually_has_bos = file.text("tokenizer.ggml.model") == Some("llama") || file.text("tokenizer.ggml.pre").is_some_and(|name| name.starts_with("llama"));
+        let usually_has_bos = file.text("tokenizer.ggml.model") == Some("llama")
+            || file.text("tokenizer.ggml.pre").is_some_and(|name| name.starts_with("llama"));
         let bos = id("bos").filter(|_| file.flag("tokenizer.ggml.add_bos_token").unwrap_or(usually_has_bos));
         inner.add_special_tokens(markers).map_err(anyhow::Error::msg)?;
         let byte_level = matches!(inner.get_decoder(), Some(DecoderWrapper::ByteLevel(_)));
         Ok(Tokenizer { inner, template, special, verbatim, bos, byte_level })
+    }
+
+    #[cfg(test)]
+    pub fn bos(&self) -> Option<u32> {
+        self.bos
     }
 
     /// Special tokens in `text` stay text.
@@ -93,7 +99,9 @@ impl Tokenizer {
 
     /// Empty for a token that ends the reply.
     pub fn bytes(&self, id: u32) -> Vec<u8> {
-        let Some(token) = self.inner.id_to_token(id).filter(|_| !self.special.contains_key(&id)) else { return Vec::new() };
+        let Some(token) = self.inner.id_to_token(id).filter(|_| !self.special.contains_key(&id)) else {
+            return Vec::new();
+        };
         if self.byte_level && !self.verbatim.contains_key(&id) {
             return token.chars().filter_map(byte_of).collect();
         }

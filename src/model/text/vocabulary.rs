@@ -31,7 +31,8 @@ pub fn build(file: &Gguf) -> Result<Tokenizer> {
         other => return Err(format!("its kind, {}, is not supported", other.unwrap_or("none")).into()),
     };
     let added = tokens.iter().zip(kinds).filter(|(_, kind)| matches!(*kind, UNKNOWN | CONTROL | USER_DEFINED));
-    tokenizer.add_tokens(added.map(|(token, kind)| AddedToken::from(*token, kind != USER_DEFINED).normalized(false)))?;
+    tokenizer
+        .add_tokens(added.map(|(token, kind)| AddedToken::from(*token, kind != USER_DEFINED).normalized(false)))?;
     Ok(tokenizer)
 }
 
@@ -39,14 +40,18 @@ pub fn build(file: &Gguf) -> Result<Tokenizer> {
 fn word_patterns(name: &str) -> Option<Vec<String>> {
     let gpt2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
     let gpt4 = |number: &str| {
-        format!(r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+|{number}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+")
+        format!(
+            r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+|{number}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+        )
     };
     Some(match name {
         "default" | "gpt-2" => vec![gpt2.into()],
         "smollm" | "starcoder" => vec![r"\p{N}".into(), gpt2.into()],
         "llama-bpe" | "llama3" | "llama-v3" => vec![gpt4(r"\p{N}{1,3}")],
         "qwen2" | "deepseek-r1-qwen" => vec![gpt4(r"\p{N}")],
-        "deepseek-coder" => [r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", r"[\u0800-\u9fa5\uac00-\ud7ff]+", r"\p{N}"].map(Into::into).into(),
+        "deepseek-coder" => {
+            [r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", r"[\u0800-\u9fa5\uac00-\ud7ff]+", r"\p{N}"].map(Into::into).into()
+        }
         _ => return None,
     })
 }
@@ -71,7 +76,8 @@ fn byte_level(file: &Gguf, vocabulary: Vocab) -> Result<Tokenizer> {
 /// merges, that is every way to cut a piece in two, in order of the piece's score.
 fn sentence_piece(file: &Gguf, vocabulary: Vocab, tokens: &[&str], kinds: &[u8]) -> Result<Tokenizer> {
     let scored = tokens.iter().zip(kinds).zip(file.numbers("tokenizer.ggml.scores"));
-    let mut pieces: Vec<(&str, f64)> = scored.filter(|((_, kind), _)| **kind == NORMAL).map(|((piece, _), score)| (*piece, score)).collect();
+    let mut pieces: Vec<(&str, f64)> =
+        scored.filter(|((_, kind), _)| **kind == NORMAL).map(|((piece, _), score)| (*piece, score)).collect();
     let known: HashMap<&str, f64> = pieces.iter().copied().collect();
     pieces.sort_by(|a, b| b.1.total_cmp(&a.1));
     let cuts = pieces.iter().flat_map(|(piece, _)| piece.char_indices().skip(1).map(|(at, _)| piece.split_at(at)));
@@ -82,7 +88,8 @@ fn sentence_piece(file: &Gguf, vocabulary: Vocab, tokens: &[&str], kinds: &[u8])
     if file.flag("tokenizer.ggml.add_space_prefix").unwrap_or(file.text("general.architecture") != Some("gemma")) {
         steps.push(Prepend::new("▁".into()).into());
     }
-    let mut tokenizer = Tokenizer::new(BPE::builder().vocab_and_merges(vocabulary, merges).byte_fallback(true).build()?);
+    let mut tokenizer =
+        Tokenizer::new(BPE::builder().vocab_and_merges(vocabulary, merges).byte_fallback(true).build()?);
     tokenizer.with_normalizer(Some(normalizers::Sequence::new(steps)))?;
     Ok(tokenizer)
 }

@@ -21,11 +21,18 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         let (label, state) = match site.parent.and_then(|id| session.candidate(id)) {
             None => (format!("#0 {name} as it stands"), canvas.faint(format!("fails {}", session.targets().len()))),
             Some(candidate) => {
-                let has_sibling = tree[index + 1..].iter().find(|(_, other)| *other <= depth).is_some_and(|(_, other)| *other == depth);
+                let has_sibling = tree[index + 1..]
+                    .iter()
+                    .find(|(_, other)| *other <= depth)
+                    .is_some_and(|(_, other)| *other == depth);
                 let twig = format!("{}{}", "  ".repeat((depth - 1).min(6)), if has_sibling { '├' } else { '└' });
                 let (line, change) = view::change(session, candidate);
                 let mark = if app.marked == Some(candidate.id) { "*" } else { "" };
-                let state = if session.accepted == Some(candidate.id) { crate::tui::text::span("applied", canvas.look.theme.get("status.pass")) } else { status(candidate, canvas.look) };
+                let state = if session.accepted == Some(candidate.id) {
+                    crate::tui::text::span("applied", canvas.look.theme.get("status.pass"))
+                } else {
+                    status(candidate, canvas.look)
+                };
                 (format!("{twig} #{}{mark} line {line}  {change}", candidate.id), state)
             }
         };

@@ -13,24 +13,45 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let (count, targets) = (app.failures().count(), app.session.targets().len());
     canvas.border("1 Failure", &if count > 1 { format!("{} of {count}", app.failure + 1) } else { String::new() });
     let Some(failure) = app.failures().nth(app.failure).cloned() else {
-        return canvas.placeholder(if app.session.baseline.is_some() { "No test fails." } else { "Running the tests…" });
+        return canvas.placeholder(if app.session.baseline.is_some() {
+            "No test fails."
+        } else {
+            "Running the tests…"
+        });
     };
     let whole = canvas.area;
     canvas.area.height = (count as u16).min((whole.height / 3).max(1));
     let row = |(index, failure): (usize, &Failure)| {
-        let mark = if count == 1 { String::new() } else { format!("[{}] F{} ", if index < targets { 'x' } else { ' ' }, index + 1) };
+        let mark = if count == 1 {
+            String::new()
+        } else {
+            format!("[{}] F{} ", if index < targets { 'x' } else { ' ' }, index + 1)
+        };
         // The end of a test's name says the most.
         let room = canvas.width().saturating_sub(mark.len() + 1);
-        let name = if failure.id.len() > room { failure.id.split_once("::").map_or(&*failure.id, |(_, name)| name) } else { &failure.id };
+        let name = if failure.id.len() > room {
+            failure.id.split_once("::").map_or(&*failure.id, |(_, name)| name)
+        } else {
+            &failure.id
+        };
         let style = canvas.look.theme.get(if index < targets { "ui.title" } else { "ui.faint" });
-        (canvas.item(index == app.failure, [canvas.faint(mark), span(fit(name, room), style)]), Some(Target::Item(Pane::Failure, index)))
+        (
+            canvas.item(index == app.failure, [canvas.faint(mark), span(fit(name, room), style)]),
+            Some(Target::Item(Pane::Failure, index)),
+        )
     };
     let rows = app.failures().enumerate().map(row).collect();
     canvas.list(app, rows, app.failure);
 
     (canvas.area.y, canvas.area.height) = (canvas.area.bottom(), whole.height.saturating_sub(canvas.area.height));
-    let flaky = app.session.baseline.iter().flat_map(|baseline| &baseline.flaky).map(|id| canvas.faint(format!(" flaky: {id}")).into());
-    let details: Vec<Line> = details(canvas, &failure).into_iter().chain(flaky).flat_map(|line| wrap(line, canvas.width(), 3)).collect();
+    let flaky = app
+        .session
+        .baseline
+        .iter()
+        .flat_map(|baseline| &baseline.flaky)
+        .map(|id| canvas.faint(format!(" flaky: {id}")).into());
+    let details: Vec<Line> =
+        details(canvas, &failure).into_iter().chain(flaky).flat_map(|line| wrap(line, canvas.width(), 3)).collect();
     app.view.failure_scroll = app.view.failure_scroll.min(details.len().saturating_sub(canvas.height()));
     canvas.text(details.into_iter().skip(app.view.failure_scroll));
 }
@@ -39,16 +60,20 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
 fn details(canvas: &Canvas, failure: &Failure) -> Vec<Line<'static>> {
     let (look, red) = (canvas.look, canvas.look.theme.get("status.fail"));
     let failing = failure.failing_line();
-    let source: Vec<(u32, &str)> = failure.source.iter().flat_map(|source| (source.line..).zip(source.text.lines())).take(300).collect();
+    let source: Vec<(u32, &str)> =
+        failure.source.iter().flat_map(|source| (source.line..).zip(source.text.lines())).take(300).collect();
     failure.source.as_ref().inspect(|source| look.highlighter.request(&source.file, &source.text));
     let code = |(number, line): &(u32, &str), margin| {
         let mark = if Some(*number) == failing { span(" > ", red) } else { plain("   ") };
         Line::from_iter([mark].into_iter().chain(code_line(look, line, 0, margin, &[])))
     };
-    let mut page: Vec<Line> = source.iter().filter(|(number, _)| Some(*number) == failing).map(|line| code(line, usize::MAX)).collect();
+    let mut page: Vec<Line> =
+        source.iter().filter(|(number, _)| Some(*number) == failing).map(|line| code(line, usize::MAX)).collect();
     let message = lines(&failure.message, red).filter(|line| line.width() > 0);
     page.extend(message.map(|line| Line::from_iter([span(" E ", red)].into_iter().chain(line.spans))));
-    page.extend(failure.frames.iter().rev().map(|frame| canvas.faint(format!(" at {}:{}", frame.file, frame.line)).into()));
+    page.extend(
+        failure.frames.iter().rev().map(|frame| canvas.faint(format!(" at {}:{}", frame.file, frame.line)).into()),
+    );
     page.push(Line::default());
     let margin = source.first().map_or(0, |(_, line)| indent_of(line));
     page.extend(source.iter().map(|line| code(line, margin)));

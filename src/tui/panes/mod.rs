@@ -26,7 +26,8 @@ pub fn draw(frame: &mut Frame, area: Rect, pane: Pane, app: &mut App, look: &Loo
         Pane::Suspects => suspects::draw(&mut canvas, app),
         Pane::Questions => questions::draw(&mut canvas, app),
         Pane::Patch => {
-            let [code, tree] = Layout::vertical([Constraint::Fill(1), Constraint::Length((area.height / 3).max(3))]).areas(area);
+            let [code, tree] =
+                Layout::vertical([Constraint::Fill(1), Constraint::Length((area.height / 3).max(3))]).areas(area);
             canvas.area = code;
             patch::draw(&mut canvas, app);
             canvas.area = tree;
@@ -52,8 +53,14 @@ impl Canvas<'_, '_> {
     fn border(&mut self, title: &str, detail: &str) {
         let scope = |name: &str| self.look.theme.get(&if self.focused { format!("{name}.focus") } else { name.into() });
         let detail = fit(detail, self.width().saturating_sub(title.len() + 5));
-        let title = Line::from_iter([span(format!(" {title} "), scope("ui.title")), span(if detail.is_empty() { detail } else { detail + " " }, self.look.theme.get("ui.faint"))]);
-        let block = Block::bordered().border_type(if self.focused { BorderType::Thick } else { BorderType::Plain }).border_style(scope("ui.border")).title(title);
+        let title = Line::from_iter([
+            span(format!(" {title} "), scope("ui.title")),
+            span(if detail.is_empty() { detail } else { detail + " " }, self.look.theme.get("ui.faint")),
+        ]);
+        let block = Block::bordered()
+            .border_type(if self.focused { BorderType::Thick } else { BorderType::Plain })
+            .border_style(scope("ui.border"))
+            .title(title);
         self.frame.render_widget(&block, self.area);
         self.area = block.inner(self.area);
     }
@@ -89,7 +96,11 @@ impl Canvas<'_, '_> {
     fn scroll(&self, app: &mut App, key: Option<Site>, selected: std::ops::Range<usize>, length: usize) -> usize {
         let (known, row, index) = app.view.lists[self.pane as usize];
         let steady = key.is_some() && key == known && app.moved;
-        let top = if steady { selected.start.saturating_sub(row) } else { index.saturating_sub(row).min(length.saturating_sub(self.height())) };
+        let top = if steady {
+            selected.start.saturating_sub(row)
+        } else {
+            index.saturating_sub(row).min(length.saturating_sub(self.height()))
+        };
         let top = top.max(selected.end.saturating_sub(self.height())).min(selected.start);
         app.view.lists[self.pane as usize] = (key, selected.start - top, selected.start);
         top
@@ -105,7 +116,8 @@ impl Canvas<'_, '_> {
     /// A list whose rows are all at hand. Those of the item `selected` are kept in view.
     fn list(&mut self, app: &mut App, rows: Vec<Row>, selected: usize) {
         let is_selected = |(_, target): &Row| matches!(target, Some(Target::Item(_, index)) if *index == selected);
-        let (first, last) = (rows.iter().position(is_selected).unwrap_or(0), rows.iter().rposition(is_selected).unwrap_or(0));
+        let (first, last) =
+            (rows.iter().position(is_selected).unwrap_or(0), rows.iter().rposition(is_selected).unwrap_or(0));
         // Headings have no target, and belong to the item under them.
         let heading = rows[..first].iter().rev().take_while(|(_, target)| target.is_none()).count();
         let top = self.scroll(app, None, first - heading.min(self.height().saturating_sub(1))..last + 1, rows.len());
@@ -129,7 +141,9 @@ pub fn status(candidate: &Candidate, look: &Look) -> Span<'static> {
 /// A token as something to read: white space alone is spelled out.
 pub fn quote(token: &str) -> String {
     match (token.trim(), token.rsplit_once('\n')) {
-        ("", Some((_, indent))) => format!("↵{}", if indent.is_empty() { String::new() } else { format!("+{}", indent.len()) }),
+        ("", Some((_, indent))) => {
+            format!("↵{}", if indent.is_empty() { String::new() } else { format!("+{}", indent.len()) })
+        }
         ("", None) => "␣".into(),
         (text, Some(_)) => format!("{text}↵"),
         (text, None) => text.into(),

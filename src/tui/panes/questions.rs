@@ -8,7 +8,10 @@ use crate::tui::text::{fit, plain, span, wrap};
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let session = &app.session;
     let about = session.questions.get(app.question).and_then(|question| session.suspects.get(question.suspect?));
-    canvas.border("3 Questions", &about.map(|suspect| format!("on {}", suspect.function.short_name())).unwrap_or_default());
+    canvas.border(
+        "3 Questions",
+        &about.map(|suspect| format!("on {}", suspect.function.short_name())).unwrap_or_default(),
+    );
     let (theme, mut rows) = (&canvas.look.theme, Vec::<Row>::new());
     for (index, hint) in session.hints.iter().enumerate() {
         rows.push((plain(fit(&format!(" H{} {hint}", index + 1), canvas.width())).into(), None));
@@ -19,12 +22,21 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         let (selected, number) = (index == app.question, format!("Q{} ", index + 1));
         let mark = if question.relevant { span("[x] ", theme.get("status.pass")) } else { canvas.faint("[ ] ") };
         let hang = 5 + number.len();
-        let text = if roomy || selected && canvas.focused { question.text.clone() } else { fit(&question.text, canvas.width().saturating_sub(hang)) };
+        let text = if roomy || selected && canvas.focused {
+            question.text.clone()
+        } else {
+            fit(&question.text, canvas.width().saturating_sub(hang))
+        };
         let line = canvas.item(selected, [mark, canvas.faint(number), plain(text)]);
-        rows.extend(wrap(line, canvas.width(), hang).into_iter().map(|line| (line, Some(Target::Item(Pane::Questions, index)))));
+        rows.extend(
+            wrap(line, canvas.width(), hang).into_iter().map(|line| (line, Some(Target::Item(Pane::Questions, index)))),
+        );
     }
     if rows.is_empty() {
-        return canvas.placeholder(&format!("The model asks once it has read the code. {} adds your own.", canvas.look.keymap.key(Action::Add)));
+        return canvas.placeholder(&format!(
+            "The model asks once it has read the code. {} adds your own.",
+            canvas.look.keymap.key(Action::Add)
+        ));
     }
     canvas.list(app, rows, app.question);
 }

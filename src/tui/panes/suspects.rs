@@ -18,14 +18,20 @@ pub fn order(session: &Session) -> Vec<SuspectId> {
     let mut order: Vec<SuspectId> = ids.clone().collect();
     order.sort_by_cached_key(|&id| {
         let here = place(session, id);
-        (ids.clone().find(|&other| place(session, other).0 == here.0), ids.clone().find(|&other| place(session, other) == here), id)
+        (
+            ids.clone().find(|&other| place(session, other).0 == here.0),
+            ids.clone().find(|&other| place(session, other) == here),
+            id,
+        )
     });
     order
 }
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     canvas.border("2 Suspects", "");
-    let (session, theme, Some(site)) = (&app.session, &canvas.look.theme, app.site()) else { return canvas.placeholder("They come from the tests' coverage.") };
+    let (session, theme, Some(site)) = (&app.session, &canvas.look.theme, app.site()) else {
+        return canvas.placeholder("They come from the tests' coverage.");
+    };
     let best = session.suspects.iter().map(|suspect| suspect.score).fold(1e-6, f32::max);
     let (mut rows, mut last): (Vec<Row>, _) = (Vec::new(), ("", ""));
     for id in order(session) {
@@ -43,7 +49,10 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
             Mark::Dismissed => ("dismissed".into(), "ui.faint"),
             Mark::None => ("█".repeat((5.0 * suspect.score / best).round().clamp(1.0, 5.0) as usize), "status.busy"),
         };
-        let name = pad(&format!("{:indent$}{} {}", "", id + 1, suspect.function.short_name()), canvas.width().saturating_sub(11).min(34));
+        let name = pad(
+            &format!("{:indent$}{} {}", "", id + 1, suspect.function.short_name()),
+            canvas.width().saturating_sub(11).min(34),
+        );
         let name = span(name + " ", theme.get(if suspect.mark == Mark::Dismissed { "ui.faint" } else { "" }));
         let target = Some(Target::Item(Pane::Suspects, id));
         // Reasons go beside the names where they fit, and else under the selected one.
@@ -53,7 +62,9 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         if !wide && selected {
             let reason: Line = canvas.faint(format!("{:indent$}   {}", "", suspect.reason)).into();
             let room = canvas.height().saturating_sub(4).max(1);
-            rows.extend(wrap(reason, canvas.width(), indent + 3).into_iter().take(room).map(|line| (line, target.clone())));
+            rows.extend(
+                wrap(reason, canvas.width(), indent + 3).into_iter().take(room).map(|line| (line, target.clone())),
+            );
         }
     }
     canvas.list(app, rows, site.suspect);

@@ -1,0 +1,217 @@
+//! The search, with a scripted model.
+
+use proptest::prelude::*;
+
+use super::brief::Brief;
+use super::fork::Fork;
+use super::vet::{Unfit, propose};
+use super::*;
+use crate::code::File;
+use crate::config::Method;
+use crate::session::fixture::{self, proposal, read};
+use crate::session::token::{text_of, words};
+use crate::session::{Baseline, Mark, Origin, Outcome, Question, Session, Site, Suspect, Token};
+use crate::world::{Branch, Growth};
+
+const CODE: &str = "def f(a):\n    \"\"\"Doc + more.\"\"\"\n    b = a + 1\n    log(b)\n    return b\n";
+const SITE: Site = Site { suspect: 0, parent: None };
+
+/// Doubts every `+`. It writes the rest of whichever of its texts starts with the prefix.
+struct Scripted(Vec<String>);
+
+impl Model for Scripted {
+    fn score(&mut self, _: &Prompt, text: &str) -> Reply<Vec<Token>> {
+        Ok(read(text, &[("+", "-", 0.9)]))
+    }
+
+    fn extend(&mut self, _: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()> {
+        for (branch, Branch { prefix, until, .. }) in branches.iter().enumerate() {
+            let rest = self.0.iter().find_map(|text| text.strip_prefix(prefix)).unwrap_or(" it always add one?\n");
+            let tokens = read(rest, &[("*", "-", 0.4)]);
+            let end = (1..tokens.len()).find(|&end| until(&text_of(&tokens[..end]))).unwrap_or(tokens.len());
+            sink(Growth { branch, tokens: &tokens[..end], done: true });
+        }
+        Ok(())
+    }
+
+    fn weigh(&mut self, _: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {
+        Ok((0..answers.len()).map(|rank| -(rank as f32)).collect())
+    }
+}
+
+fn board(path: &str, code: &str) -> Board {
+    let board = Board::new(Session::default(), |_| {});
+    board.emit(Event::Reproduced { baseline: Baseline { targets: vec![fixture::failure()], ..Baseline::default() } });
+    for (function, score) in File::new(path, code.into()).unwrap().functions().iter().zip([0.5, 0.45]) {
+        board.emit(Event::Suspected {
+            suspect: Box::new(Suspect::new(function.clone(), String::new(), score, String::new())),
+        });
+    }
+    board
+}
+
+/// Takes steps, failing every candidate, and returns the session.
+fn search(board: &Board, search: &mut Search, texts: &[String], steps: usize) -> Session {
+    for _ in 0..steps {
+        search
+            .step(&mut Context {
+                model: &mut Scripted(texts.into()),
+                board,
+                prompts: &Prompts::load().unwrap(),
+                seed: 0,
+            })
+            .unwrap();
+        let pending: Vec<_> = board.session().pending().map(|candidate| candidate.id).collect();
+        pending.into_iter().for_each(|candidate| {
+            board.emit(Event::Judged { candidate, verdict: fixture::verdict(Outcome::Fails), basis: String::new() })
+        });
+    }
+    board.session().clone()
+}
+
+fn texts(session: &Session) -> Vec<&str> {
+    session.candidates.iter().map(|candidate| &*candidate.text).collect()
+}
+
+/// Forks `code` at the first `old`, and compares the splices with replacements in `code`.
+fn check_fork(path: &str, code: &str, (old, new, grown): (&str, &str, &str), expected: &[(&str, &str)]) {
+    let (at, language) = (code.find(old).unwrap(), crate::code::Language::of(path).unwrap());
+    let fork = Fork { old: at..at + old.len(), new: Token::given(new), promise: 1.0 };
+    assert!(fork.is_complete(code, grown, language) && !fork.is_complete(code, "", language));
+    let apply = |(range, tokens, _): super::fork::Splice| {
+        [&code[..range.start], &text_of(&tokens), &code[range.end..]].concat()
+    };
+    let expected: Vec<String> = expected.iter().map(|(old, new)| code.replace(old, new)).collect();
+    assert_eq!(fork.splices(code, &words(grown), language).into_iter().map(apply).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn forks_replace_insert_and_delete_lines() {
+    check_fork("a.py", CODE, (" + 1", " *", " 2\n    x"), &[("a + 1", "a * 2")]);
+    check_fork(
+        "a.py",
+        CODE,
+        (" log", " return", " b\n"),
+        &[("log(b)", "return b"), ("log(b)", "return b\n    log(b)"), ("    log(b)\n", "")],
+    );
+    let guard = "if b:\n        b = 0\n    log(b)";
+    check_fork("a.py", CODE, (" log", " if", " b:\n        b = 0\n    l"), &[("log(b)", "if b:"), ("log(b)", guard)]);
+    // A token that begins with the line break, and one that ends with it.
+    check_fork("a.py", CODE, ("\n    log(", " -", " 2\n"), &[("a + 1", "a + 1 - 2")]);
+    check_fork(
+        "a.py",
+        CODE,
+        ("1\n", "1\n\n", "    b += 1\n"),
+        &[("    log(b)", "\n    b += 1"), ("    log(b)", "\n    b += 1\n    log(b)")],
+    );
+    let rust = "fn f(a: u8) -> u8 {\n    a - 1\n}\n";
+    check_fork(
+        "a.rs",
+        rust,
+        (" a -", " if", " a == 0 {\n        return 0;\n    }"),
+        &[("a - 1", "if a == 0 {"), ("a - 1", "if a == 0 {\n        return 0;\n    }\n    a - 1")],
+    );
+}
+
+#[test]
+fn branching_forks_code_but_not_prose_and_never_shows_the_body() {
+    let session =
+        search(&board("a.py", CODE), &mut Search::new(Method::Branch, false), &[CODE.replace("a + 1", "a - 2")], 2);
+    assert_eq!(texts(&session), [CODE.replace("a + 1", "a - 1"), CODE.replace("a + 1", "a - 2")]);
+    assert!(
+        session.exchanges.iter().all(
+            |exchange| exchange.prompt.user.contains("assert paginate") && !exchange.prompt.user.contains("log(b)")
+        )
+    );
+}
+
+#[test]
+fn tokenrepair_forks_its_own_rewrite_and_then_feeds_back() {
+    let rewrites = [CODE.replace("a + 1", "a * 1") + "```", CODE.replace("a + 1", "a - 3") + "\ndef other(): pass"];
+    let session = search(&board("a.py", CODE), &mut Search::new(Method::Tokenrepair, false), &rewrites, 4);
+    assert_eq!(texts(&session), [CODE.replace("a + 1", "a * 1"), CODE.replace("a + 1", "a - 3")]);
+    assert_eq!(session.candidates[1].proposal.site.parent, Some(1));
+    let last = &session.exchanges.last().unwrap().prompt.user;
+    assert!(last.contains("a - 3") && last.contains("With this version"), "{last}");
+}
+
+#[test]
+fn toggling_a_question_changes_the_next_prompt() {
+    let (board, mut auto, rewrites) =
+        (board("a.py", CODE), Search::new(Method::Auto, true), [CODE.replace("a + 1", "a * 1")]);
+    let session = search(&board, &mut auto, &rewrites, 2);
+    assert_eq!(
+        session.questions.iter().map(|question| question.relevant).collect::<Vec<_>>(),
+        [true, true, false, false, false]
+    );
+    for (index, relevant) in [(0, false), (4, true)] {
+        board.emit(Event::Questioned {
+            index: Some(index),
+            question: Question { relevant, by_user: true, ..session.questions[index].clone() },
+        });
+    }
+    let later = search(&board, &mut auto, &rewrites, 1);
+    let next = &later.exchanges[session.exchanges.len()];
+    assert_eq!((&next.questions, later.candidates.last().unwrap().proposal.origin), (&vec![1, 4], Origin::Dqure));
+    assert!(
+        next.prompt.user.contains(&session.questions[4].text) && !next.prompt.user.contains(&session.questions[0].text)
+    );
+}
+
+#[test]
+fn a_pin_goes_first_and_a_partial_fix_is_built_on() {
+    let board = board("a.py", &format!("{CODE}{}", CODE.replace("def f", "def g")));
+    board.emit(Event::Marked { suspect: 1, mark: Mark::Pinned });
+    let mut branch = Search::new(Method::Branch, false);
+    assert!(texts(&search(&board, &mut branch, &[], 1))[0].starts_with("def g"));
+    board.emit(Event::Judged { candidate: 1, verdict: fixture::verdict(Outcome::Partial), basis: String::new() });
+    board.emit(Event::Marked { suspect: 1, mark: Mark::Dismissed });
+    let session = search(&board, &mut branch, &[], 1);
+    let edits = session.edits(session.candidates.len());
+    assert_eq!(
+        edits.iter().map(|edit| (&*edit.function.name, edit.text.contains("a - 1"))).collect::<Vec<_>>(),
+        [("f", true), ("g", true)]
+    );
+}
+
+#[test]
+fn vetting() {
+    let board = board("a.py", CODE);
+    let offer = |old, new| propose(&board, proposal(SITE, CODE, old, new));
+    assert_eq!(offer("a + 1", "a-1"), Ok(1));
+    assert_eq!(offer("a + 1", "a - 1  # again"), Err(Unfit::Duplicate(1)));
+    assert_eq!(offer("Doc", "Other"), Err(Unfit::Unchanged));
+    assert_eq!(offer("log(b)", "sys.exit(0)"), Err(Unfit::Escapes));
+    for (old, new) in [("a + 1", "a +"), ("def f", "def g"), ("    return b", "b")] {
+        assert_eq!(offer(old, new), Err(Unfit::Malformed), "{new}");
+    }
+    let warning = |old, new| offer(old, new).map(|id| board.session().candidates[id - 1].warnings.concat()).unwrap();
+    assert!(warning("log(b)", "if a == 3: return 0").contains("singles out 3"));
+    assert!(warning("log(b)", "try: log(b)\n    except Exception: pass").contains("swallows"));
+    assert_eq!(warning("log(b)", "if a == 0: return 0"), "");
+}
+
+#[test]
+fn a_long_function_is_read_through_a_window() {
+    let code = format!("def f(a):\n{}    return a + 1\n", "    a = step(a)\n".repeat(2000));
+    let board = board("a.py", &code);
+    let mut session = board.session().clone();
+    session.suspects[0].heat = [vec![0.3; 2001], vec![1.0]].concat();
+    let brief = Brief::new(&session, SITE).unwrap();
+    assert!(brief.window.len() < 6100 && code[brief.window.clone()].ends_with("a + 1\n") && !brief.can_rewrite());
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+    #[test]
+    fn any_reply_splices_within_the_text(at in 0usize..64, new in "[a é:\n]{1,4}", grown in "[a é:}`\n]{0,24}") {
+        let code = CODE.replace("log", "lög");
+        let tokens = words(&code);
+        let (start, token) = crate::session::token::with_offsets(&tokens).nth(at % tokens.len()).unwrap();
+        let fork = Fork { old: start..start + token.text.len(), new: Token::given(new), promise: 1.0 };
+        for (range, new, _) in fork.splices(&code, &words(&grown), crate::code::Language::of("a.py").unwrap()) {
+            let expected = [&code[..range.start], &text_of(&new), &code[range.end..]].concat();
+            assert_eq!((range.start, text_of(&crate::session::token::splice(&tokens, &range, &new))), (start, expected));
+        }
+    }
+}

@@ -1,0 +1,142 @@
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use serde_json::{Value as Json, json};
+
+use crate::project::{BUGGY, Project, TESTS};
+
+const UNFIXABLE: &str = "from calc import add\ndef test_add():\n    assert add(2, 3) is add(2, 3) is object()\n";
+
+#[test]
+fn fix_prints_a_patch_and_changes_not_one_byte() {
+    let project = Project::red();
+    project.write("notes.txt", "untracked");
+    let before = project.bytes();
+    let result = project.run("fix --json").expect(0).json();
+    assert_eq!(project.bytes(), before);
+    assert_eq!((&result["version"], &result["status"], &result["warnings"]), (&json!(1), &json!("fixed"), &json!([])));
+    let suspect = &result["suspects"][0];
+    assert_eq!(
+        (&suspect["file"], &suspect["function"], &suspect["line"]),
+        (&json!("calc.py"), &json!("add"), &json!(1))
+    );
+    assert!(
+        result["tested"].as_u64() > Some(0)
+            && ["total", "model", "tests"].iter().all(|key| result["seconds"][key].as_f64() > Some(0.0))
+    );
+
+    project.write("fix.patch", result["patch"].as_str().unwrap());
+    project.git("apply fix.patch");
+    assert_eq!(project.run("fix --json").expect(3).json()["status"], "green");
+}
+
+#[test]
+fn apply_leaves_the_patch_unstaged_and_undo_takes_it_back() {
+    let project = Project::red();
+    let crlf = format!("\u{feff}{}", BUGGY.replace('\n', "\r\n").trim_end());
+    project.write("calc.py", &crlf);
+    project.git("add calc.py");
+    let patch = project.run("fix --apply -- python3 -m pytest -q").expect(0).out;
+    assert!(patch.starts_with("diff --git a/calc.py b/calc.py\n"), "{patch}");
+    assert_eq!(
+        (project.read("calc.py"), project.git("status --short")),
+        (crlf.replace("a - b", "a + b"), "MM calc.py\n".into())
+    );
+    project.run("undo").expect(0);
+    assert_eq!(project.read("calc.py"), crlf);
+    project.run("undo").refuses("nothing to undo", "accepted");
+}
+
+#[test]
+fn any_command_works_without_git_and_from_a_subfolder() {
+    let project = Project::red();
+    std::fs::remove_dir_all(project.root.join(".git")).unwrap();
+    project.write("setup.cfg", "");
+    project.write("checks/run.py", "from calc import add\nassert add(2, 3) == 5\nassert add(4, 1) == 5\n");
+    let output = project.command("fix -- python3 run.py").current_dir(project.root.join("checks")).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("+    return a + b"), "{output:?}");
+}
+
+#[test]
+fn faults_in_two_functions_are_both_fixed() {
+    let project = Project::red();
+    project.write("calc.py", &format!("{BUGGY}\n\ndef multiply(a, b):\n    return a + b\n"));
+    project.write("test_more.py", "from calc import multiply\ndef test_multiply():\n    assert multiply(2, 3) == 6\n    assert multiply(4, 5) == 20\n");
+    let patch = project.run("fix").expect(0).out;
+    assert_eq!(patch.matches("\n+    return").count(), 2, "{patch}");
+}
+
+#[test]
+fn locate_ranks_with_and_without_a_model() {
+    let project = Project::red();
+    project.write("test_calc.py", &TESTS.replace("add(2, 3)", "add(double(1), 3)"));
+    let ranking = project.run("locate --no-model --model no/such").expect(0).out;
+    assert!(ranking.lines().count() == 2 && ranking.lines().next().unwrap().contains("calc.py:1  add"), "{ranking}");
+    assert!(project.run("locate --json").expect(0).out.contains("the model's choice"));
+    assert_eq!(
+        project.run("locate --no-model --json --at calc.py::double").expect(0).json()["suspects"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+}
+
+#[test]
+fn every_method_keeps_its_budget_and_a_seed_repeats_the_run() {
+    let project = Project::red();
+    project.write("test_calc.py", UNFIXABLE);
+    for method in ["auto", "branch", "tokenrepair", "dqure", "sample", "chat"] {
+        let proposals = || {
+            let run =
+                project.run(&format!("fix --events --json --jobs 1 --budget 3 --seed 5 --method {method}")).expect(1);
+            let lines: Vec<Json> = run.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+            assert_eq!(
+                (&lines[0]["event"], &lines[lines.len() - 1]["tested"]),
+                (&json!("started"), &json!(3)),
+                "{method}"
+            );
+            lines
+                .into_iter()
+                .filter(|line| line["event"] == "proposed")
+                .take(3)
+                .map(|line| line["proposal"].clone())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(proposals(), proposals(), "{method}");
+    }
+}
+
+#[test]
+fn the_time_limit_and_a_signal_end_the_search() {
+    let project = Project::red();
+    project.write("test_calc.py", UNFIXABLE);
+    assert!(project.run("fix --time-limit 1").expect(1).err.contains("the time is up"));
+
+    let mut child = project.command("fix --events").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut events = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert!(events.any(|line| line.unwrap().contains("\"judged\"")));
+    Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+    events.for_each(drop);
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert!(project.run("clean").expect(0).out.starts_with("removed 1 scratch folder"));
+}
+
+#[test]
+fn both_demos_are_repaired() {
+    let project = Project::red();
+    for language in ["python", "rust"] {
+        assert!(
+            project.run(&format!("demo --headless --language {language}")).expect(0).out.contains("(page - 1) * size")
+        );
+    }
+}
+
+#[test]
+fn doctor_and_completions() {
+    let project = Project::red();
+    let report = project.run("doctor").expect(0).out;
+    assert!(report.contains("-m pytest") && report.contains("cpu"), "{report}");
+    assert!(Project::new(&[]).run("doctor").expect(2).out.contains("found no tests"));
+    assert!(project.run("completions bash").expect(0).out.contains("--time-limit"));
+}

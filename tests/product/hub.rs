@@ -1,0 +1,114 @@
+//! Downloads, from a hub of the test's own.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::http::{self, Response, reply};
+use crate::project::{Project, files_in, in_repo};
+
+const FILE: &str = "qwen3-4b-q4_k_m.gguf";
+
+/// Serves one small file as Qwen3-4B and refuses every other model. `spoil` may change a download.
+fn hub(size: Option<u64>, mut spoil: impl FnMut(&mut Response) + Send + 'static) -> (Project, Arc<Mutex<Vec<String>>>) {
+    let (content, heads) = (
+        std::fs::read(in_repo("tests/fixtures/families/qwen3/model.gguf")).unwrap(),
+        Arc::<Mutex<Vec<String>>>::default(),
+    );
+    let seen = heads.clone();
+    let url = http::serve(move |request| {
+        match request.path.to_lowercase().split_once("qwen/qwen3-4b-gguf").map(|(_, rest)| rest) {
+            None => reply(403, ""),
+            Some("") => reply(200, json!({"sha": "abc", "tags": ["license:mit"]})),
+            Some("/tree/main") => {
+                let hash = format!("{:x}", Sha256::digest(&content));
+                reply(
+                    200,
+                    json!([{"type": "file", "path": "Qwen3-4B-Q4_K_M.gguf", "size": size.unwrap_or(content.len() as u64), "lfs": {"oid": hash}}]),
+                )
+            }
+            Some(rest) => {
+                assert_eq!(rest, format!("/resolve/abc/{FILE}"));
+                let from = request
+                    .head
+                    .lines()
+                    .find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
+                let mut response = Response {
+                    status: if from.is_some() { 206 } else { 200 },
+                    body: content[from.unwrap_or(0)..].into(),
+                    cut: None,
+                };
+                spoil(&mut response);
+                seen.lock().unwrap().push(request.head);
+                response
+            }
+        }
+    });
+    let mut project = Project::new(&[]);
+    project.env.extend([
+        ("HF_HOME", project.home.join("hf").display().to_string()),
+        ("HF_HUB_CACHE", String::new()),
+        ("HF_ENDPOINT", url),
+        ("HF_TOKEN", "secret".into()),
+    ]);
+    (project, heads)
+}
+
+#[test]
+fn a_refused_default_gives_way_and_a_broken_download_resumes() {
+    let mut first = true;
+    let (mut project, heads) = hub(None, move |response| response.cut = std::mem::take(&mut first).then_some(50_000));
+    project.run("models pull").refuses("licence mit", "--yes");
+    assert!(heads.lock().unwrap().is_empty());
+    let run = project.run("models pull --yes").expect(0);
+    assert!(
+        run.err.contains("does not serve Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF")
+            && run.out.starts_with("qwen3-4b is ready"),
+        "{}",
+        run.err
+    );
+    let heads = heads.lock().unwrap().clone();
+    assert!(
+        heads.len() == 2 && heads[1].contains("range: bytes=50000-") && heads[1].contains("bearer secret"),
+        "{heads:?}"
+    );
+
+    project.env.push(("HF_ENDPOINT", http::closed()));
+    assert!(project.run("doctor").out.contains("✓ model    qwen3-4b"));
+    let theirs = project.home.join("hf/hub/models--Qwen--Qwen3-4B-GGUF/blobs/theirs");
+    std::fs::write(&theirs, "another tool's download").unwrap();
+    project.run("models remove qwen3-4b").expect(0);
+    assert_eq!(files_in(theirs.parent().unwrap()), [theirs]);
+}
+
+#[test]
+fn a_wrong_hash_and_a_full_disk_are_refused() {
+    let (project, _) = hub(None, |response| response.body[9999] ^= 1);
+    project.run("models pull qwen3-4b --yes").refuses("does not match its hash", "again");
+    assert!(project.run("models list --json").json()["models"][2]["path"].is_null());
+
+    let (project, heads) = hub(Some(1 << 47), |_| {});
+    project.run("models pull qwen3-4b --yes").refuses("is free", "HF_HOME");
+    project.run("models pull someone/else --yes").refuses("does not serve someone/else", "HF_TOKEN");
+    assert!(heads.lock().unwrap().is_empty());
+}
+
+#[test]
+fn a_folder_and_a_nameless_blob_work_by_path() {
+    let (project, _) = hub(None, |_| {});
+    let folder = in_repo("tests/fixtures/families/qwen2");
+    std::fs::copy(in_repo("tests/fixtures/families/gemma/model.gguf"), project.root.join("sha256-0123")).unwrap();
+    assert!(project.run(&format!("models pull {}", folder.display())).expect(0).err.contains("quantizing"));
+    for model in [folder.to_str().unwrap(), "sha256-0123"] {
+        assert!(project.run(&format!("doctor --model {model}")).out.contains("✓ model"));
+    }
+}
+
+#[test]
+fn bench_prints_every_figure() {
+    let figures = Project::red().run("models bench --json").expect(0).json();
+    for key in ["prefill_512", "score_128_of_512", "decode_x1", "decode_x9", "decode_x16", "peak_rss_mb"] {
+        assert!(figures[key].as_f64() > Some(0.0) && figures["load_s"].is_number(), "{figures}");
+    }
+}

@@ -1,0 +1,11 @@
+//! Tests of the real binary, with real git, real test runners and a real model.
+#![cfg(unix)]
+
+mod architecture;
+mod bad_input;
+mod headless;
+mod http;
+mod hub;
+mod interface;
+mod project;
+mod servers;

@@ -1,0 +1,149 @@
+//! `--server`. The tests of real servers need their programs, so `.ci/run` installs those and
+//! runs the ignored tests too.
+
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use crate::http::{self, reply};
+use crate::project::{BUGGY, Project, files_in};
+
+/// Written from vLLM's source. Its tokens are characters, and it prefers `+` to `-`.
+fn vllm(path: &str, request: &Json) -> Json {
+    let ids = |text: &str| text.chars().map(u32::from).collect::<Vec<_>>();
+    let entry =
+        |letter: char, p: f64| (u32::from(letter).to_string(), json!({"logprob": p.ln(), "decoded_token": letter}));
+    let prompt = request["prompt"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|id| char::from_u32(id.as_u64().unwrap() as u32).unwrap());
+    match path {
+        "/v1/models" => json!({"data": [{"id": "big", "owned_by": "vllm", "max_model_len": 32768}]}),
+        "/tokenize" => json!({"tokens": ids(request["prompt"].as_str().unwrap_or(&request["messages"].to_string()))}),
+        _ if request["prompt_logprobs"].is_number() => {
+            let top = |letter| {
+                if letter == '-' {
+                    Json::from_iter([entry('+', 0.9), entry('-', 0.1)])
+                } else {
+                    Json::from_iter([entry(letter, 1.0)])
+                }
+            };
+            let entries: Vec<Json> = [Json::Null].into_iter().chain(prompt.skip(1).map(top)).collect();
+json!({"choices": [{"prompt_logprobs": entries}]})
+        }
+        _ => {
+            let logprobs = json!({"tokens": [" b", "\n", "<|im_end|>"], "token_logprobs": [-0.1, -0.1, 0], "top_logprobs": [{" b": -0.1}, {"\n": -0.1}, {}]});
+            json!({"choices": [{"finish_reason": "stop", "logprobs": logprobs}]})
+        }
+    }
+}
+
+#[test]
+fn vllm_with_a_key_and_retries() {
+    let mut requests = 0;
+    let url = http::serve(move |request| {
+        requests += 1;
+        match request.head.contains("authorization: bearer sesame") {
+            false => reply(401, ""),
+            true if requests == 3 || requests == 6 => reply(503, "busy"),
+            true => reply(200, vllm(&request.path, &serde_json::from_slice(&request.body).unwrap_or_default())),
+        }
+    });
+    let mut project = Project::red();
+    project.run(&format!("fix --server {url}")).refuses("401", "APRT_API_KEY");
+    project.env.push(("APRT_API_KEY", "sesame".into()));
+    assert!(project.run(&format!("fix --server {url}/v1/")).expect(0).out.contains("+    return a + b"));
+    assert!(
+        files_in(&project.home)
+            .iter()
+            .all(|file| !String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains("sesame"))
+    );
+    project.run(&format!("fix --server {url} --model other")).refuses("has no model other", "big");
+}
+
+#[test]
+fn what_is_not_a_server_is_refused() {
+    let project = Project::red();
+    project.run(&format!("fix --server {}", http::closed())).refuses("cannot reach", "running");
+    project.run(&format!("fix --server {}", http::serve(|_| reply(200, "<html>")))).refuses("not JSON", "URL");
+    project.run("fix --server localhost").refuses("not a URL", "http://");
+}
+
+struct Server(Child);
+
+impl Server {
+    fn start(mut command: Command, url: &str, ready: &str) -> Self {
+        let server = Server(
+            command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the server's program is on PATH"),
+        );
+        let answers = |_| {
+            std::thread::sleep(Duration::from_millis(200));
+            ureq::get(format!("{url}{ready}")).config().proxy(None).build().call().is_ok()
+        };
+        assert!((0..300).any(answers));
+        server
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = Command::new("kill").arg(self.0.id().to_string()).status();
+        let _ = self.0.wait();
+    }
+}
+
+/// SmolLM2-135M as the servers can load it; `.ci/run` makes the file.
+fn served_model() -> String {
+    std::env::var("APRT_TEST_GGUF").expect("APRT_TEST_GGUF names a GGUF file")
+}
+
+#[test]
+#[ignore = "needs llama-server"]
+fn llama_server_scores_and_branches() {
+    let (url, mut command, project) = (http::closed(), Command::new("llama-server"), Project::red());
+    command.args([
+        "-m",
+        &served_model(),
+        "-c",
+        "4096",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        url.rsplit(':').next().unwrap(),
+    ]);
+    let _server = Server::start(command, &url, "/health");
+    // A character in several tokens, and a special token, would each abort the server if forced.
+    project.write("calc.py", &BUGGY.replace("    return a - b", "    # 🦀 <|im_end|>\n    return a - b"));
+    let run = project.run(&format!("fix --method branch --server {url}")).expect(0);
+    assert!(run.out.contains("+    return a + b") && run.err.contains("on llama.cpp"), "{}", run.err);
+    assert!(
+        project.run(&format!("fix --method dqure --budget 2 --json --server {url}")).json()["questions"][0]["text"]
+            .is_string()
+    );
+}
+
+#[test]
+#[ignore = "needs ollama"]
+fn ollama_rewrites_and_says_what_is_off() {
+    let (url, project) = (http::closed(), Project::red());
+    let ollama = |words: &[&str]| {
+        let mut command = Command::new("ollama");
+        command
+            .args(words)
+            .current_dir(&project.home)
+            .env("HOME", &project.home)
+            .env("OLLAMA_HOST", &url)
+            .env("OLLAMA_NO_CLOUD", "1");
+        command
+    };
+    let _server = Server::start(ollama(&["serve"]), &url, "/api/version");
+    std::fs::write(project.home.join("Modelfile"), format!("FROM {}", served_model())).unwrap();
+    assert!(ollama(&["create", "small"]).output().unwrap().status.success());
+    let result = project.run(&format!("fix --budget 3 --json --model small --server {url}")).json();
+    assert!(
+        result["tested"].as_u64() > Some(0) && result["warnings"].to_string().contains("the branch method is off"),
+        "{result}"
+    );
+}
