@@ -1,0 +1,54 @@
+#!/usr/bin/env python3
+"""Time llama.cpp on the work of `aprt models bench`. Rates are tokens per second."""
+
+import argparse
+import json
+import resource
+import statistics
+import sys
+from time import perf_counter
+
+from llama import Llama
+
+PROMPT, STEPS, RUNS = 512, 24, 3
+BRANCHES = (1, 9, 16)
+
+
+def prefill(lm: Llama, scored: int) -> float:
+    lm.clear()
+    rows = [(1000 + i * 7 % 9000, i, 0, i >= PROMPT - scored) for i in range(PROMPT)]
+    start = perf_counter()
+    lm.feed(rows)
+    return PROMPT / (perf_counter() - start)
+
+
+def decode(lm: Llama, count: int) -> float:
+    start, branches = perf_counter(), range(1, count + 1)
+    for b in branches:
+        lm.fork(0, b, PROMPT)
+    for step in range(STEPS):
+        lm.feed([(2000 + b + step, PROMPT + step, b, True) for b in branches])
+    rate = count * STEPS / (perf_counter() - start)
+    for b in branches:
+        lm.rewind(b, 0)
+    return rate
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", metavar="MODEL.gguf")
+    parser.add_argument("threads", type=int, nargs="?", default=2)
+    args = parser.parse_args()
+    start = perf_counter()
+    lm = Llama(args.model, args.threads, context=2048, sequences=max(BRANCHES) + 1)
+    result = {"load_s": perf_counter() - start}
+    works = [("prefill_512", prefill, 1), ("score_128_of_512", prefill, 128)]
+    for name, work, size in works + [(f"decode_x{n}", decode, n) for n in BRANCHES]:
+        result[name] = statistics.median(work(lm, size) for _ in range(RUNS))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    result["peak_rss_mb"] = peak >> (20 if sys.platform == "darwin" else 10)
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()
