@@ -2,7 +2,7 @@
 
 use std::future::Future;
 
-use crate::code::{identifiers, line_around, words};
+use crate::code::{identifiers, line_around};
 use crate::session::{Candidate, Outcome, Session, Stage, Status, Stop};
 
 /// Text from code, logs or a model, with nothing left in it that a terminal would obey.
@@ -65,25 +65,24 @@ pub fn stop(why: Stop) -> &'static str {
 
 /// The line at which a candidate first differs from its parent, and the difference in few words.
 pub fn change(session: &Session, candidate: &Candidate) -> (u32, String) {
+    fn words(text: &str) -> impl Iterator<Item = &str> {
+        text.split_inclusive(char::is_whitespace)
+    }
     let (old, new) = (session.text(candidate.proposal.site), &candidate.text);
     let start: usize = words(old).zip(words(new)).take_while(|(old, new)| old == new).map(|(word, _)| word.len()).sum();
     let line =
         session.suspects[candidate.proposal.site.suspect].function.line + old[..start].matches('\n').count() as u32;
     // A whole new line reads better than whatever it happens not to share with the next.
-    let start = if old.lines().count() == new.lines().count() || old[start..].starts_with('\n') {
-        start
-    } else {
-        line_around(old, start).start
-    };
+    let start = if old.lines().count() == new.lines().count() { start } else { line_around(old, start).start };
     let [old, new] = [old, new].map(|text| words(&text[start..]).collect::<Vec<_>>());
     let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
     let [old, new] =
         [old, new].map(|words| words[..words.len() - tail].concat().split_whitespace().collect::<Vec<_>>().join(" "));
     let text = match (old.is_empty(), new.is_empty()) {
         (true, true) => "indentation".into(),
-        (true, false) => format!("+ {new}"),
-        (false, true) => format!("− {old}"),
-        _ if identifiers(&old).count() > 4 => format!("→ {new}"),
+        (true, false) => format!("add {new}"),
+        (false, true) => format!("drop {old}"),
+        _ if identifiers(&old).count() > 3 => format!("→ {new}"),
         _ => format!("{old} → {new}"),
     };
     (line, text)

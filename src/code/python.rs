@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::language::{Language, Role, text_of};
+use super::language::{Language, Role, children, text_of, walk};
 
 pub const PYTHON: Language = Language {
     name: "python",
@@ -16,6 +16,7 @@ pub const PYTHON: Language = Language {
     role,
     definers: &["def ", "class "],
     is_prose,
+    is_invalid,
     prose_openers: &["#", "\"\"\"", "'''"],
     block_opener: ':',
     checks: &["assert ", "raise "],
@@ -50,4 +51,36 @@ fn is_prose(node: Node) -> bool {
     let lone_string =
         || node.named_child_count() == 1 && node.named_child(0).is_some_and(|child| child.kind() == "string");
     node.kind() == "comment" || node.kind() == "expression_statement" && lone_string()
+}
+
+/// The grammar is lenient about indentation and line breaks, which is just what a fork gets wrong.
+fn is_invalid(node: Node) -> bool {
+    let code = || children(node).into_iter().filter(|child| child.kind() != "comment");
+    match node.kind() {
+        "block" => {
+            let mut starts: Vec<_> = code().map(|statement| statement.start_position()).collect();
+            starts.dedup_by_key(|start| start.row);
+            starts.first().is_none_or(|first| starts.iter().any(|start| start.column != first.column))
+        }
+        "expression_statement" | "return_statement" | "raise_statement" | "assert_statement" => {
+            breaks_outside_brackets(node)
+        }
+        _ => false,
+    }
+}
+
+fn breaks_outside_brackets(statement: Node) -> bool {
+    let (mut depth, mut row, mut broken) = (0, statement.start_position().row, false);
+    walk(statement, |node, _| {
+        let is_word = node.child_count() == 0 || node.kind() == "string";
+        if is_word && node.kind() != "comment" {
+            broken |= depth == 0 && node.start_position().row > row;
+            depth +=
+                i32::from(matches!(node.kind(), "(" | "[" | "{")) - i32::from(matches!(node.kind(), ")" | "]" | "}"));
+            // A backslash is a word that ends on the next line.
+            row = node.end_position().row;
+        }
+        !is_word
+    });
+    broken
 }

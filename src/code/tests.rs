@@ -67,6 +67,17 @@ fn fingerprints_see_structure_but_not_layout() {
 }
 
 #[test]
+fn python_layout_errors_are_errors() {
+    let errors = |body: &str| Language::of("a.py").unwrap().syntax(&format!("def f(a):\n{body}\n")).errors;
+    for body in ["  x = a +\n  g()", "  if a:\n  g()", "  g()\n    h()"] {
+        assert!(errors(body) > 0, "{body}");
+    }
+    for body in ["  x = (a +\n  1); y = 2\n# note\n  z = a \\\n + 1", "  if a: g()\n  return '''a\nb''' + a"] {
+        assert_eq!(errors(body), 0, "{body}");
+    }
+}
+
+#[test]
 fn deep_nesting_does_not_overflow_the_stack() {
     let text = format!("def f():\n    return {}1{}\n", "(".repeat(50_000), ")".repeat(50_000));
     assert_eq!(Language::of("a.py").unwrap().syntax(&text).name.as_deref(), Some("f"));

@@ -139,7 +139,7 @@ fn window(text: &str, heat: &[f32]) -> Range<usize> {
     let hottest = heat.iter().copied().fold(0.0, f32::max);
     let line = heat.iter().position(|&heat| heat == hottest).unwrap_or(0);
     let centre: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
-    let start = line_around(text, centre.saturating_sub(WINDOW / 2).min(text.len() - WINDOW)).start;
-    let end = line_around(text, start + WINDOW).start;
-    start..if end > start { end } else { text.floor_char_boundary(start + WINDOW) }
+    let from = centre.saturating_sub(WINDOW / 2).min(text.len() - WINDOW);
+    let (start, end) = (line_around(text, from).start, line_around(text, from + WINDOW).start);
+    start..text.floor_char_boundary(if end > start { end } else { text.len() }.min(start + 2 * WINDOW))
 }

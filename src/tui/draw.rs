@@ -74,22 +74,26 @@ fn status(app: &App, look: &Look) -> Line<'static> {
     let (session, key) = (&app.session, |action| look.keymap.key(action));
     let passing = session.best().map(|best| match app.candidate() {
         Some(shown) if shown.is(Outcome::Passes) => {
-            format!("#{} passes the tests: read it, then {} accepts it", shown.id, key(Action::Accept))
+            format!("#{} passes the tests: read it, then press {} to accept", shown.id, key(Action::Accept))
         }
-        _ => format!("#{} passes the tests: {} shows it", best.id, key(Action::Best)),
+        _ => format!("#{} passes the tests: press {} to see it", best.id, key(Action::Best)),
     });
     let (text, scope) = match (&app.note, &session.error, session.accepted, passing, session.stopped) {
         (Some(note), ..) => (note.clone(), "status.warning"),
         (_, Some(error), ..) => (format!("{}; {}", error.cause, error.hint), "status.fail"),
         (_, _, Some(id), ..) => (
-            format!("#{id} is applied to your files: {} takes it back, {} quits", key(Action::Undo), key(Action::Quit)),
+            format!(
+                "#{id} is applied to your files: press {} to undo, {} to quit",
+                key(Action::Undo),
+                key(Action::Quit)
+            ),
             "status.pass",
         ),
-        (.., Some(passing), None) => (format!("{passing}; looking for a better one"), "status.pass"),
+        (.., Some(passing), None) => (format!("{passing} (still searching)"), "status.pass"),
         (.., Some(passing), _) => (passing, "status.pass"),
         (.., Some(Stop::Green)) => ("no test fails; waiting for your files to change".into(), "status.pass"),
         (.., Some(why)) => (
-            format!("{}: {} goes on, {} gives a hint", view::stop(why), key(Action::Pause), key(Action::Hint)),
+            format!("{}: press {} to go on, {} to give a hint", view::stop(why), key(Action::Pause), key(Action::Hint)),
             "status.warning",
         ),
         _ if session.baseline.is_none() => ("reproducing the failure in a scratch copy…".into(), "status.busy"),

@@ -23,8 +23,9 @@ impl Terminal {
         command.args(words.split_whitespace());
         command.cwd(&project.root);
         project.env.iter().for_each(|(name, value)| command.env(name, value));
+        let [rows, columns] = [30, 110].map(|size| std::num::NonZero::new(size).unwrap());
         let (output, mut reader) = (
-            Arc::new(Mutex::new((vt100::Parser::new(30, 110, 0), Vec::new()))),
+            Arc::new(Mutex::new((vt100::Parser::new(rows, columns, 0), Vec::new()))),
             pair.master.try_clone_reader().unwrap(),
         );
         let shared = output.clone();

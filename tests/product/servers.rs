@@ -31,7 +31,7 @@ fn vllm(path: &str, request: &Json) -> Json {
                 }
             };
             let entries: Vec<Json> = [Json::Null].into_iter().chain(prompt.skip(1).map(top)).collect();
-json!({"choices": [{"prompt_logprobs": entries}]})
+            json!({"choices": [{"prompt_logprobs": entries}]})
         }
         _ => {
             let logprobs = json!({"tokens": [" b", "\n", "<|im_end|>"], "token_logprobs": [-0.1, -0.1, 0], "top_logprobs": [{" b": -0.1}, {"\n": -0.1}, {}]});

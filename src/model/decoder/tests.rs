@@ -45,15 +45,13 @@ fn every_family_matches_transformers_and_llama_cpp() {
         let (folder, scratch) = (in_repo("tests/fixtures/families").join(family), tempfile::tempdir().unwrap());
         let expected: Expected = serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
         let gguf = folder.join(if family == "qwen2" { "model-00002-of-00002.gguf" } else { "model.gguf" });
-        let quantized = scratch.path().join("converted.gguf");
-        convert(&folder, &quantized, &indicatif::ProgressBar::hidden()).unwrap();
-        for (path, reference, tolerance) in
-            [(&gguf, &expected.llama_cpp, 0.03), (&quantized, &expected.transformers, 0.25)]
-        {
+        let converted = scratch.path().join("converted.gguf");
+        convert(&folder, &converted, &indicatif::ProgressBar::hidden()).unwrap();
+        for (path, reference) in [(&gguf, &expected.llama_cpp), (&converted, &expected.transformers)] {
             for kernels in [true, false] {
                 let gap =
                     largest_gap(&logits(&mut load(path, kernels, 64), &[&expected.tokens], 3)[0], &reference.concat());
-                assert!(gap < tolerance, "{path:?} of {family}, kernels {kernels}: {gap}");
+                assert!(gap < 0.03, "{path:?} of {family}, kernels {kernels}: {gap}");
             }
             let tokenizer = Tokenizer::load(&Gguf::open(path).unwrap()).unwrap();
             let plain = tokenizer.plain(&expected.text).unwrap();

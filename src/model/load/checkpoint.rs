@@ -186,6 +186,7 @@ fn quantize(folder: &Path, config: &Config, family: Family, progress: &ProgressB
             tensor = tensor.reshape((heads, 2, half, ()))?.transpose(1, 2)?.reshape(tensor.shape())?;
         }
         let dtype = match tensor.dims() {
+            _ if *size < 1 << 16 => GgmlDType::F32,
             [_, columns] if columns.is_multiple_of(256) && parameters > SMALL => {
                 mixture(name, config.num_hidden_layers, tied)
             }
