@@ -89,6 +89,9 @@ pub struct Options {
 
     #[arg(skip)]
     pub command: Vec<String>,
+    /// Files and folders that the scratch copy links to rather than copies.
+    #[arg(skip)]
+    pub link: Vec<PathBuf>,
     /// Action by key.
     #[arg(skip)]
     pub keys: BTreeMap<String, String>,
@@ -150,6 +153,7 @@ impl Options {
             test_timeout: self.test_timeout.or(other.test_timeout),
             theme: self.theme.or(other.theme),
             command: either(self.command, other.command),
+            link: [self.link, other.link].concat(),
             keys: other.keys.into_iter().chain(self.keys).collect(),
             trusted: Vec::new(),
         }

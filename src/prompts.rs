@@ -1,9 +1,12 @@
 //! The templates in `prompts/`, and the parts of a failure that go into them.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use minijinja::Environment;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
+use regex::Regex;
 use serde::Serialize;
 
 use crate::code::{Language, cut_middle, indent_of};
@@ -94,7 +97,9 @@ pub fn brief_message(failure: &Failure) -> String {
     };
     let lines =
         failure.message.lines().filter(|line| !noise(line)).take(8).map(|line| cut_middle(line, MESSAGE_BYTES / 2));
-    cut_middle(&lines.collect::<Vec<_>>().join("\n"), MESSAGE_BYTES)
+    // An object's address differs from run to run, which would change every probability.
+    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| Regex::new(" at 0x[0-9a-fA-F]+").expect("a valid pattern"));
+    cut_middle(&ADDRESS.replace_all(&lines.collect::<Vec<_>>().join("\n"), ""), MESSAGE_BYTES)
 }
 
 /// The test's first line, and as many lines as fit around the one that failed, mostly before it.

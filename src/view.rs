@@ -47,6 +47,7 @@ pub fn status(candidate: &Candidate) -> String {
             Outcome::Breaks => format!("breaks {}", verdict.failed),
             Outcome::Hangs => "hangs".into(),
             Outcome::Unbuildable => "won't build".into(),
+            Outcome::Conflicts => "conflicts".into(),
         },
     }
 }

@@ -500,7 +500,9 @@ class Run:
             failed = self._finish()
             # pytest does not count a timeout that the test swallowed.
             hung = bool(self.alarm.stack)
-            if failed and (self.request["stop"] or hung and not self.request["patient"]):
+            if failed and (
+                self.request["stop"] or hung and not self.request["patient"]
+            ):
                 item.session.shouldfail = "stopping at the first failure"
             if hung:
                 # One endless loop often hangs many tests.
@@ -580,9 +582,6 @@ class Run:
 def _claim() -> list[Run]:
     """Takes the request out of the environment, which a pytest started by a test inherits."""
     path = os.environ.pop("APRT_REQUEST", None)
-    names = os.environ.pop("PYTEST_PLUGINS", "").split(",")
-    if others := [name for name in names if name.strip() not in ("", __name__)]:
-        os.environ["PYTEST_PLUGINS"] = ",".join(others)
     return [Run(path)] if path else []
 
 

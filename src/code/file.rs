@@ -54,6 +54,8 @@ struct Outline {
     /// For each function, the first lines of the scopes around it.
     headers: Vec<String>,
     imports: Vec<String>,
+    /// The lines of test modules and classes.
+    tests: Vec<Range<u32>>,
 }
 
 /// Parsed when first asked about.
@@ -61,12 +63,14 @@ pub struct File {
     pub path: String,
     pub text: String,
     pub language: &'static Language,
+    /// The test command runs it directly, so its top level and its checks are test code.
+    pub script: bool,
     outline: OnceLock<Outline>,
 }
 
 impl File {
     pub fn new(path: &str, text: String) -> Option<Self> {
-        Some(File { path: path.into(), text, language: Language::of(path)?, outline: OnceLock::new() })
+        Some(File { path: path.into(), text, language: Language::of(path)?, script: false, outline: OnceLock::new() })
     }
 
     pub fn is_test(&self) -> bool {
@@ -89,16 +93,26 @@ impl File {
         }
         let lines: Vec<&str> = self.text.split_inclusive('\n').collect();
         lines.get(line.checked_sub(1)? as usize)?;
-        let outside = |line: &u32| (1..=lines.len() as u32).contains(line) && self.function_at(*line).is_none();
+        let in_tests = |line: &u32| self.outline().tests.iter().any(|tests| tests.contains(line));
+        let test = in_tests(&line);
+        let outside = |line: &u32| {
+            (1..=lines.len() as u32).contains(line) && self.function_at(*line).is_none() && in_tests(line) == test
+        };
         let first = (line.saturating_sub(12)..line).rev().take_while(outside).last().unwrap_or(line);
         let last = (line..line + 8).take_while(outside).last().unwrap_or(line);
         let text = lines[first as usize - 1..last as usize].concat();
-        Some(Function { file: self.path.clone(), name: MODULE.into(), line: first, text, test: self.is_test() })
+        Some(Function {
+            file: self.path.clone(),
+            name: MODULE.into(),
+            line: first,
+            text,
+            test: test || self.script || self.is_test(),
+        })
     }
 
     /// What a reader needs above a function: the file's imports, and its class's header.
     pub fn context(&self, function: &Function) -> String {
-        let Outline { functions, headers, imports } = self.outline();
+        let Outline { functions, headers, imports, .. } = self.outline();
         let Some(index) = functions.iter().position(|other| other.line == function.line) else { return String::new() };
         // A long list is cut to what the function mentions.
         let short = imports.iter().map(String::len).sum::<usize>() <= 160;
@@ -131,22 +145,31 @@ impl File {
                         let end = (line_around(text, node.end_byte().saturating_sub(1)).end + 1).min(text.len());
                         let names: Vec<&str> =
                             scopes.iter().filter_map(|scope| scope.name).chain([text_of(name, text)]).collect();
+                        let checks = self.script
+                            && ["test", "check", "verify", "main"]
+                                .iter()
+                                .any(|start| text_of(name, text).starts_with(start));
                         outline.headers.push(scopes.iter().map(|scope| format!("{}\n", scope.header)).collect());
                         outline.functions.push(Function {
                             file: self.path.clone(),
                             name: names.join("."),
                             line: node.start_position().row as u32 + 1,
                             text: text[first_line().start..end].into(),
-                            test: test || self.is_test() || scopes.iter().any(|scope| scope.test),
+                            test: test || self.is_test() || checks || scopes.iter().any(|scope| scope.test),
                         });
                         return false;
                     }
-                    Role::Scope { name, test } => scopes.push(Scope {
-                        depth,
-                        name: name.map(|name| text_of(name, text)),
-                        header: &text[first_line()],
-                        test,
-                    }),
+                    Role::Scope { name, test } => {
+                        outline.tests.extend(
+                            test.then(|| node.start_position().row as u32 + 1..node.end_position().row as u32 + 2),
+                        );
+                        scopes.push(Scope {
+                            depth,
+                            name: name.map(|name| text_of(name, text)),
+                            header: &text[first_line()],
+                            test,
+                        });
+                    }
                     Role::Import if indent_of(&text[first_line()]) == 0 => {
                         outline.imports.push(text_of(node, text).into())
                     }

@@ -59,8 +59,11 @@ fn is_invalid(node: Node) -> bool {
     match node.kind() {
         "block" => {
             let mut starts: Vec<_> = code().map(|statement| statement.start_position()).collect();
+            let count = starts.len();
             starts.dedup_by_key(|start| start.row);
-            starts.first().is_none_or(|first| starts.iter().any(|start| start.column != first.column))
+            let semicolons = node.children(&mut node.walk()).filter(|child| child.kind() == ";").count();
+            count > starts.len() + semicolons
+                || starts.first().is_none_or(|first| starts.iter().any(|start| start.column != first.column))
         }
         "expression_statement" | "return_statement" | "raise_statement" | "assert_statement" => {
             breaks_outside_brackets(node)

@@ -53,6 +53,8 @@ mod checks {
 #[tokio::test]
 async fn t() {}
 ";
+    let file = File::new("src/lib.rs", text.into()).unwrap();
+    assert_eq!([1, 10].map(|line| file.code_at(line).unwrap().test), [false, true]);
     check_outline("src/lib.rs", text, "f:2 Pager.show:4 real:7 helper:11! t:14!");
 }
 
@@ -69,7 +71,7 @@ fn fingerprints_see_structure_but_not_layout() {
 #[test]
 fn python_layout_errors_are_errors() {
     let errors = |body: &str| Language::of("a.py").unwrap().syntax(&format!("def f(a):\n{body}\n")).errors;
-    for body in ["  x = a +\n  g()", "  if a:\n  g()", "  g()\n    h()"] {
+    for body in ["  x = a +\n  g()", "  if a:\n  g()", "  g()\n    h()", "  return a return 1"] {
         assert!(errors(body) > 0, "{body}");
     }
     for body in ["  x = (a +\n  1); y = 2\n# note\n  z = a \\\n + 1", "  if a: g()\n  return '''a\nb''' + a"] {

@@ -60,7 +60,7 @@ impl Control<'_> {
             shared.is_searching(&session) && shared.goal.get().is_some() && shared.loaded.load(Ordering::SeqCst);
         let limit = || Instant::now() + Duration::from_secs_f64(shared.job.options.time_limit());
         self.deadline = running.then(|| self.deadline.unwrap_or_else(limit));
-        if !self.found && session.best().is_some() {
+        if running && !self.found && session.best().is_some() {
             self.found = true;
             self.deadline = self.deadline.map(|deadline| deadline.min(Instant::now() + AFTER_A_PASS));
         }

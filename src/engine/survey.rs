@@ -9,7 +9,7 @@ use crate::code::{File, Function};
 use crate::error::refuse;
 use crate::locate::{self, Evidence, Place};
 use crate::repo::{LARGEST_SOURCE, Project};
-use crate::session::{Event, Failure, Outcome, Status, Stop, Suspect, Verdict};
+use crate::session::{Event, Failure, Mark, Outcome, Status, Stop, Suspect, Verdict};
 use crate::world::{Goal, Reproduction};
 
 /// Without coverage, this much source is searched for the names that the tests call.
@@ -20,15 +20,20 @@ pub fn survey(shared: &Shared, Reproduction { mut baseline, goal, warnings }: Re
     let Shared { board, job, .. } = shared;
     warnings.into_iter().for_each(|text| board.emit(Event::Warned { text }));
     let places = job.options.at.iter().map(|at| place(&job.project, at)).collect::<Result<Vec<_>>>()?;
-    let files =
+    let mut files =
         read(&job.project, &baseline.targets.iter().chain(&baseline.others).collect::<Vec<_>>(), &goal, &places);
+    for word in baseline.command.iter().filter_map(|word| {
+        job.project.relative(&dunce::canonicalize(job.project.root.join(&job.project.folder).join(word)).ok()?)
+    }) {
+        files.iter_mut().filter(|file| file.path == word).for_each(|file| file.script = true);
+    }
     for failure in baseline.targets.iter_mut().chain(&mut baseline.others) {
         failure.source = locate::find_test(failure, &files);
     }
     let failures = baseline.targets.clone();
     board.emit(Event::Reproduced { baseline });
     if failures.is_empty() {
-        board.decide(|session| (session.accepted.is_none().then_some(Event::Stopped { why: Stop::Green }), ()));
+        board.emit(Event::Stopped { why: Stop::Green });
         return Ok(None);
     }
     if !board.session().suspects.is_empty() {
@@ -43,7 +48,7 @@ pub fn survey(shared: &Shared, Reproduction { mut baseline, goal, warnings }: Re
     let past = job.project.past(paths.into_iter());
     let mut suspects = evidence.rank(candidates, &past);
     if suspects.is_empty() {
-        let hint = "name the place with --at FILE:LINE or --at FILE::function; aprt reads Python and Rust, and leaves test code alone";
+        let hint = "name the place with --at FILE:LINE, or if the tests import an installed copy, install it editable; aprt reads Python and Rust, and leaves test code alone";
         return Err(refuse("found no function of the project that the failing tests run", hint));
     }
     for suspect in suspects.iter_mut().filter(|_| !places.is_empty()) {
@@ -124,19 +129,40 @@ fn resume(shared: &Shared) {
     for candidate in session.pending().filter(|candidate| candidate.status != Status::Queued) {
         shared.board.emit(Event::Testing { candidate: candidate.id, stage: None });
     }
-    let changed = |function: &&Function| {
-        shared.job.project.file(&function.file).is_none_or(|file| !file.text.contains(&function.text))
-    };
-    for function in
-        session.suspects.iter().map(|suspect| &suspect.function).filter(changed).filter(|_| session.accepted.is_none())
-    {
-        let text = format!(
-            "{} has changed since this session; its patches are merged and tested again before they are applied",
-            function.name
-        );
+    for (id, old) in session.suspects.iter().enumerate().filter(|(_, suspect)| suspect.mark != Mark::Dismissed) {
+        let file = shared.job.project.file(&old.function.file);
+        if file.as_ref().is_some_and(|file| file.text.contains(&old.function.text)) {
+            continue;
+        }
+        let text =
+            format!("{} has changed since this session; the search goes on with its new text", old.function.name);
         shared.board.emit(Event::Warned { text });
+        shared.board.emit(Event::Marked { suspect: id, mark: Mark::Dismissed });
+        if let Some(function) = file.iter().flat_map(File::functions).find(|new| new.name == old.function.name).cloned()
+        {
+            shared.board.emit(Event::Suspected {
+                suspect: Box::new(Suspect { function, heat: Vec::new(), reading: Vec::new(), ..old.clone() }),
+            });
+        }
     }
     if session.error.is_some() || session.stopped == Some(Stop::Green) {
         shared.board.emit(Event::Searching);
+    }
+}
+
+/// The patch that a saved session accepted may have been taken back since, by `aprt undo` or git.
+pub fn notice_undo(shared: &Shared) {
+    let session = shared.board.session();
+    let edits = session.accepted.map(|id| session.edits(id)).unwrap_or_default();
+    drop(session);
+    let restored = |function: &Function| {
+        shared.job.project.file(&function.file).is_some_and(|file| file.text.contains(&function.text))
+    };
+    if !edits.is_empty()
+        && edits.iter().all(|edit| {
+            restored(&edit.function) && !restored(&Function { text: edit.text.clone(), ..edit.function.clone() })
+        })
+    {
+        shared.board.emit(Event::Undone { files: edits.into_iter().map(|edit| edit.function.file).collect() });
     }
 }

@@ -1,5 +1,6 @@
 //! The threads that test candidates while the model goes on decoding.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -17,12 +18,18 @@ const SECOND_THOUGHTS: usize = 30;
 
 /// Reproduces the failure and ranks the suspects, then tests with the others.
 pub fn lead(shared: &Arc<Shared>) -> Result<()> {
+    // A resumed session may have a patch applied, and then there is no failure to reproduce.
+    survey::notice_undo(shared);
+    shared.board.wait_until(|session| session.accepted.is_none() || shared.is_over());
     let (job, start) = (&shared.job, Instant::now());
     let suite = job.suite()?;
     let mut worker = Worker::open(&suite, &job.options, shared.shutdown.clone())?;
     let reproduction = worker.reproduce()?;
     shared.board.emit(Event::Spent { model: 0.0, tests: start.elapsed().as_secs_f64() });
     let Some(goal) = survey::survey(shared, reproduction)? else { return Ok(()) };
+    let files: BTreeSet<String> =
+        shared.board.session().suspects.iter().map(|suspect| suspect.function.file.clone()).collect();
+    worker.prove_copy_runs(&files)?;
     let goal = shared.goal.get_or_init(|| goal);
     shared.board.nudge();
     shared.progress();
@@ -78,7 +85,7 @@ fn serve(shared: &Shared, tester: &mut dyn Tester, goal: &Goal) -> Result<()> {
         };
         let (mut verdict, basis) = match job.project.changes(&edits) {
             Ok(changes) => (tester.judge(&changes, goal, &mut stage)?, repo::basis(&changes)),
-            Err(error) => (Verdict::unbuildable(format!("{error:#}")), String::new()),
+            Err(error) => (Verdict::conflict(format!("{error:#}")), String::new()),
         };
         survey::describe(shared, &mut verdict);
         board.emit(Event::Spent { model: 0.0, tests: start.elapsed().as_secs_f64() });

@@ -24,14 +24,6 @@ pub fn find_test(failure: &Failure, files: &[File]) -> Option<Excerpt> {
                 .cloned()
         })
     };
-    // Checks at the top level of a script, such as `python check.py`.
-    let script = || {
-        failure
-            .frames
-            .first()
-            .and_then(|frame| file(&frame.file)?.code_at(frame.line))
-            .filter(|code| code.is_module() && code.text.contains("assert"))
-    };
-    let Function { file, line, text, .. } = given().or_else(on_stack).or_else(named).or_else(script)?;
+    let Function { file, line, text, .. } = given().or_else(on_stack).or_else(named)?;
     Some(Excerpt { file, line, text })
 }

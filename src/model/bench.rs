@@ -93,16 +93,20 @@ fn rewriting(model: &mut Local, interrupt: &AtomicBool, figures: Figures) -> Rep
         )?;
         Reply::Ok((count as f64, began.elapsed().as_secs_f64()))
     };
-    for (name, draft) in [("rewrite_plain", None), ("rewrite_with_draft", Some(FUNCTION))] {
-        let (mut tokens, mut seconds) = (0.0, 0.0);
-        for seed in [None, Some(1), Some(2)] {
-            model.decoder.forget_all_but(&start);
-            let (count, took) = rewrite(model, draft, seed, 512)?;
-            (tokens, seconds) = (tokens + count, seconds + took);
-        }
-        figures(name, tokens / seconds);
-        if draft.is_none() {
-            figures("decode_step_ms", 1e3 * seconds / tokens);
+    // A small model often copies the function, so one line of the draft is made to differ.
+    let draft = FUNCTION.replace("round(subtotal * tax_rate, 2)", "subtotal / 100 + tax_rate");
+    for (kind, seeds) in [("rewrite", &[None][..]), ("sample", &[Some(1), Some(2)])] {
+        for (way, draft) in [("plain", None), ("with_draft", Some(&*draft))] {
+            let (mut tokens, mut seconds) = (0.0, 0.0);
+            for &seed in seeds {
+                model.decoder.forget_all_but(&start);
+                let (count, took) = rewrite(model, draft, seed, 512)?;
+                (tokens, seconds) = (tokens + count, seconds + took);
+            }
+            figures(&format!("{kind}_{way}"), tokens / seconds);
+            if (kind, way) == ("rewrite", "plain") {
+                figures("decode_step_ms", 1e3 * seconds / tokens);
+            }
         }
     }
 

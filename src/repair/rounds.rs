@@ -16,13 +16,11 @@ pub struct Rounds {
     origin: Origin,
     round: u64,
     last: Vec<CandidateId>,
-    /// The round whose questions have been asked.
-    asked: Option<u64>,
 }
 
 impl Rounds {
     pub fn new(origin: Origin) -> Self {
-        Rounds { origin, round: 0, last: Vec::new(), asked: None }
+        Rounds { origin, round: 0, last: Vec::new() }
     }
 
     /// The attempt to improve on: the one that fixed the most tests, and of those the likeliest.
@@ -48,15 +46,14 @@ impl Stream for Rounds {
         let mut questioned = None;
         if self.origin == Origin::Dqure {
             let suspect = brief.site.suspect;
-            // Questions that the user has had a say in stay until the user asks for new ones.
-            let wanted = |questions: &[crate::session::Question]| {
-                !questions
-                    .iter()
-                    .any(|question| question.by_user || self.round == 0 && question.suspect == Some(suspect))
-            };
-            if afresh && self.asked != Some(self.round) && wanted(&cx.board.session().questions) {
+            let asked = cx
+                .board
+                .session()
+                .questions
+                .iter()
+                .any(|question| question.by_user || question.suspect == Some(suspect));
+            if self.round == 0 && !asked {
                 question::ask(cx.model, cx.board, cx.prompts, suspect, &brief.variables, cx.seed)?;
-                self.asked = Some(self.round);
             }
             let session = cx.board.session();
             questioned = Brief::new(&session, brief.site);

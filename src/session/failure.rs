@@ -78,8 +78,10 @@ pub enum Outcome {
     /// Breaks a test that passed.
     Breaks,
     Hangs,
-    /// Does not compile or import, or no longer fits the file.
+    /// Does not compile or import.
     Unbuildable,
+    /// Cannot be written to the file as it is now.
+    Conflicts,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,8 +97,8 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn unbuildable(message: String) -> Self {
+    pub fn conflict(message: String) -> Self {
         let failure = Some(Failure { message, ..Failure::default() });
-        Verdict { outcome: Outcome::Unbuildable, fixed: Vec::new(), passed: 0, failed: 0, failure }
+        Verdict { outcome: Outcome::Conflicts, fixed: Vec::new(), passed: 0, failed: 0, failure }
     }
 }

@@ -1,7 +1,7 @@
 //! Tests a patch in stages, cheapest first. Only the user's own command can pass it.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
@@ -18,11 +18,11 @@ const MOST_RELATED: usize = 300;
 pub fn judge(worker: &mut Worker, patch: &[FileChange], goal: &Goal, stage: &mut dyn FnMut(Stage)) -> Result<Verdict> {
     let (targets, passing): (Vec<&TestRun>, Vec<&TestRun>) =
         (goal.targets.iter().collect(), goal.passing.iter().collect());
-    let hung = targets.iter().any(|test| test.seconds.is_none());
-    if !worker.runner.selects_tests() {
-        stage(Stage::Targets);
-        let timeout = if hung { worker.timeout.min(10.0) } else { 2.0 + 4.0 * goal.seconds };
-        let verdict = tally(&worker.run(&Request { timeout, ..Request::default() })?, &targets, &passing, goal);
+    stage(Stage::Targets);
+    if !goal.selectable {
+        let timeout =
+            goal.seconds.map_or(worker.timeout.min(20.0), |seconds| 2.0 + 4.0 * seconds).max(worker.least_timeout);
+        let verdict = tally(&worker.run(patch, &Request { timeout, ..Request::default() })?, &targets, &passing, goal);
         return if verdict.outcome == Outcome::Passes {
             confirm(worker, patch, goal, stage, timeout.max(worker.timeout))
         } else {
@@ -30,23 +30,28 @@ pub fn judge(worker: &mut Worker, patch: &[FileChange], goal: &Goal, stage: &mut
         };
     }
 
-    stage(Stage::Targets);
     let first = deadliest(worker, targets.clone(), patch, FIRST_TARGETS);
-    let mut verdict = some(worker, &first, &[], goal)?;
+    let mut verdict = some(worker, patch, &first, &[], goal)?;
     if verdict.fixed.is_empty() {
         return Ok(verdict);
     }
     stage(Stage::Related);
-    let related = passing.into_iter().filter(|test| touches(test, patch)).collect();
-    let related = deadliest(worker, related, patch, MOST_RELATED);
+    let trusted = |test: &&TestRun| touches(test, patch) && worker.stands_alone.get(&test.id) != Some(&false);
+    let related = deadliest(worker, passing.into_iter().filter(trusted).collect(), patch, MOST_RELATED);
     if !related.is_empty() {
-        let regression = some(worker, &[], &related, goal)?;
-        if regression.outcome != Outcome::Passes {
-            return Ok(Verdict { fixed: verdict.fixed, ..regression });
+        let regression = some(worker, patch, &[], &related, goal)?;
+        if let Some(Failure { id, .. }) = &regression.failure {
+            if !worker.stands_alone.contains_key(id) {
+                let unpatched = some(worker, &[], &[], &related, goal)?;
+                worker.stands_alone.insert(id.clone(), unpatched.outcome == Outcome::Passes);
+            }
+            if worker.stands_alone[id] {
+                return Ok(Verdict { fixed: verdict.fixed, ..regression });
+            }
         }
     }
     if first.len() < targets.len() {
-        verdict = some(worker, &targets, &[], goal)?;
+        verdict = some(worker, patch, &targets, &[], goal)?;
     }
     if verdict.outcome == Outcome::Passes { confirm(worker, patch, goal, stage, worker.timeout) } else { Ok(verdict) }
 }
@@ -60,29 +65,43 @@ fn confirm(
     timeout: f64,
 ) -> Result<Verdict> {
     stage(Stage::Suite);
-    worker.scratch.sync()?;
-    worker.scratch.patch(patch)?;
     // A test that hung before, and is excused, must not end the run.
-    let report = worker.run(&Request { timeout, baseline: !goal.excused.is_empty(), ..Request::default() })?;
+    let report = worker
+        .run(patch, &Request { timeout, exact: true, baseline: !goal.excused.is_empty(), ..Request::default() })?;
     Ok(tally(&report, &goal.targets.iter().collect::<Vec<_>>(), &goal.passing.iter().collect::<Vec<_>>(), goal))
 }
 
-fn some(worker: &mut Worker, targets: &[&TestRun], passing: &[&TestRun], goal: &Goal) -> Result<Verdict> {
+fn some(
+    worker: &mut Worker,
+    patch: &[FileChange],
+    targets: &[&TestRun],
+    passing: &[&TestRun],
+    goal: &Goal,
+) -> Result<Verdict> {
     let tests = || targets.iter().chain(passing);
-    let timeout = tests().map(|test| test.seconds.map_or(1.0, |seconds| 0.5 + 8.0 * seconds)).fold(0.0, f64::max);
+    let timeout = tests()
+        .map(|test| test.seconds.map_or(2.0, |seconds| 0.5 + 8.0 * seconds))
+        .fold(worker.least_timeout, f64::max);
     let request = Request {
         only: Some(tests().map(|test| test.id.clone()).collect()),
         stop: targets.is_empty(),
         timeout,
         ..Request::default()
     };
-    let mut report = worker.run(&request)?;
-    // A test that failed early says little about how long its later lines take.
-    let got_further = |failure: &Failure| {
-        tests().any(|test| test.id == failure.id && test.reached.is_some() && reached(failure) > test.reached)
+    let mut report = worker.run(patch, &request)?;
+    // A test that failed early says little about how long the rest of it takes. It gets more time
+    // if it got further, or if it was stopped outside the patched files.
+    let may_be_slow = |failure: &Failure| {
+        let got_further =
+            tests().any(|test| test.id == failure.id && test.reached.is_some() && reached(failure) > test.reached);
+        got_further
+            || !failure.frames.is_empty()
+                && !failure.frames.iter().any(|frame| patch.iter().any(|change| change.path == frame.file))
     };
-    if report.results.iter().any(|result| matches!(&result.state, State::Hung(failure) if got_further(failure))) {
-        report = worker.run(&Request { timeout: worker.timeout.max(timeout) / 2.0, ..request })?;
+    if timeout < worker.timeout / 2.0
+        && report.results.iter().any(|result| matches!(&result.state, State::Hung(failure) if may_be_slow(failure)))
+    {
+        report = worker.run(patch, &Request { timeout: worker.timeout / 2.0, ..request })?;
     }
     report.failed().for_each(|result| *worker.kills.entry(result.id.clone()).or_default() += 1);
     Ok(tally(&report, targets, passing, goal))
@@ -119,13 +138,23 @@ fn changed_lines(FileChange { before, after, .. }: &FileChange) -> RangeInclusiv
 }
 
 /// A test counts only if it ran and passed: one that is skipped, or never reached, does not.
-fn tally(report: &Report, targets: &[&TestRun], passing: &[&TestRun], goal: &Goal) -> Verdict {
+fn tally<'a>(report: &'a Report, targets: &[&'a TestRun], passing: &[&'a TestRun], goal: &Goal) -> Verdict {
     let failed: Vec<_> = report.failed().filter(|result| !goal.excused.contains(&result.id)).collect();
     let mut passed: HashSet<&str> = report.passed().map(|result| &*result.id).collect();
     let count = passed.len();
     // A build that no longer fails is progress only if some test then ran.
     passed.extend(report.built.iter().map(String::as_str).filter(|_| count + failed.len() > 0));
     failed.iter().for_each(|result| _ = passed.remove(&*result.id));
+
+    // A parameter such as a time or a random id renames a test in every run. Those are counted.
+    let family = |id: &'a str| id.split_once('[').map(|(name, _)| name);
+    let mut spare: HashMap<&str, isize> = HashMap::new();
+    let seen =
+        report.passed().map(|result| (&*result.id, 1)).chain(passing.iter().chain(targets).map(|test| (&*test.id, -1)));
+    seen.filter_map(|(id, count)| Some((family(id)?, count)))
+        .for_each(|(name, count)| *spare.entry(name).or_default() += count);
+    let renamed = |id: &&'a str| failed.is_empty() && family(id).is_some_and(|name| spare[name] >= 0);
+    passed.extend(passing.iter().map(|test| &*test.id).filter(renamed));
 
     let fixed: Vec<String> =
         targets.iter().filter(|test| passed.contains(&*test.id)).map(|test| test.id.clone()).collect();

@@ -10,14 +10,20 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-/// A larger file is data, and is linked.
-const LARGEST_COPY: u64 = 256 << 20;
-const NEVER_COPIED: [&str; 7] = [".git", ".hg", ".jj", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
+use crate::error::refuse;
+
+/// A larger file is copied only where the file system can share its blocks.
+const LARGEST_COPY: u64 = 1 << 30;
+/// What git needs to answer a test's questions. The objects are borrowed, read-only.
+const GIT_FILES: [&str; 8] = ["HEAD", "config", "index", "info", "packed-refs", "refs", "reftable", "shallow"];
+const NEVER_COPIED: [&str; 6] = [".hg", ".jj", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
 /// Tools write these inside `node_modules`.
 const PACKAGE_CACHES: [&str; 3] = [".cache", ".vite", ".vite-temp"];
 
 /// Size, and time of the last change.
 type Stamp = (u64, u64);
+
+type Entry = (String, (Stamp, Stamp));
 
 /// For each file, the stamps of the original and of the copy when they were last the same.
 pub type Manifest = HashMap<String, (Stamp, Stamp)>;
@@ -27,6 +33,8 @@ pub struct Mirror<'a> {
     pub to: &'a Path,
     /// aprt's own folders, in case they lie within `from`.
     pub skip: &'a [PathBuf],
+    /// What the user wants linked rather than copied.
+    pub linked: &'a [PathBuf],
     pub known: &'a Manifest,
 }
 
@@ -35,6 +43,7 @@ enum Mode {
     Copy,
     /// Inside `node_modules`: each package is linked, and a workspace's links are re-aimed.
     Packages,
+    Git,
 }
 
 impl Mirror<'_> {
@@ -42,7 +51,7 @@ impl Mirror<'_> {
         Ok(self.folder(Path::new(""), Mode::Copy)?.into_iter().collect())
     }
 
-    fn folder(&self, path: &Path, mode: Mode) -> Result<Vec<(String, (Stamp, Stamp))>> {
+    fn folder(&self, path: &Path, mode: Mode) -> Result<Vec<Entry>> {
         let copy = self.to.join(path);
         if !fs::symlink_metadata(&copy).is_ok_and(|found| found.is_dir()) {
             remove(&copy)?;
@@ -51,8 +60,12 @@ impl Mirror<'_> {
         // A folder that the user cannot read is no use to their tests either.
         let entries = fs::read_dir(self.from.join(path)).into_iter().flatten().flatten();
         let wanted = |entry: &fs::DirEntry| {
-            let unwanted = if matches!(mode, Mode::Copy) { &NEVER_COPIED[..] } else { &PACKAGE_CACHES[..] };
-            !unwanted.iter().any(|name| entry.file_name() == *name) && !self.skip.contains(&entry.path())
+            let among = |names: &[&str]| names.iter().any(|name| entry.file_name() == *name);
+            match mode {
+                Mode::Copy => !among(&NEVER_COPIED) && !self.skip.contains(&entry.path()),
+                Mode::Packages => !among(&PACKAGE_CACHES),
+                Mode::Git => among(&GIT_FILES),
+            }
         };
         let entries: Vec<(OsString, Metadata)> =
             entries.filter(wanted).filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?))).collect();
@@ -64,31 +77,47 @@ impl Mirror<'_> {
         Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    fn entry(&self, path: &Path, metadata: &Metadata, mode: Mode) -> Result<Vec<(String, (Stamp, Stamp))>> {
+    fn entry(&self, path: &Path, metadata: &Metadata, mode: Mode) -> Result<Vec<Entry>> {
         let (original, copy) = (self.from.join(path), self.to.join(path));
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let has = |marker| original.join(marker).exists();
         let done = match mode {
+            _ if name == ".git" => return self.git(path, metadata),
+            _ if self.linked.iter().any(|linked| linked == path) => link(&original, &copy),
             _ if metadata.is_symlink() => link(&self.reaim(&original), &copy),
             Mode::Packages if metadata.is_dir() && name.starts_with('@') => return self.folder(path, mode),
             Mode::Packages => link(&original, &copy),
-            Mode::Copy if metadata.is_dir() => match &*name {
+            _ if metadata.is_dir() => match &*name {
                 "node_modules" => return self.folder(path, Mode::Packages),
                 _ if has("pyvenv.cfg") || has("conda-meta") => link(&original, &copy),
                 // A build folder, such as Cargo's `target`.
                 _ if has("CACHEDIR.TAG") => remove(&copy),
-                _ => return self.folder(path, mode),
+                _ => return self.folder(path, Mode::Copy),
             },
-            Mode::Copy if !metadata.is_file() => remove(&copy),
-            Mode::Copy if metadata.len() > LARGEST_COPY => link(&original, &copy),
-            Mode::Copy => {
+            _ if !metadata.is_file() => remove(&copy),
+
+            _ => {
                 return self.file(path, metadata).with_context(|| format!("cannot copy {}", original.display()));
             }
         };
         done.map(|()| Vec::new()).with_context(|| format!("cannot copy {}", original.display()))
     }
 
-    fn file(&self, path: &Path, original: &Metadata) -> io::Result<Vec<(String, (Stamp, Stamp))>> {
+    /// A `.git` that names another folder, or another work tree, would lead git to the user's.
+    fn git(&self, path: &Path, metadata: &Metadata) -> Result<Vec<Entry>> {
+        let (original, copy) = (self.from.join(path), self.to.join(path));
+        if !metadata.is_dir()
+            || !fs::read_to_string(original.join("config")).is_ok_and(|config| !config.contains("worktree"))
+        {
+            return Ok(remove(&copy).map(|()| Vec::new())?);
+        }
+        let entries = self.folder(path, Mode::Git)?;
+        fs::create_dir_all(copy.join("objects/info"))?;
+        fs::write(copy.join("objects/info/alternates"), original.join("objects").as_os_str().as_encoded_bytes())?;
+        Ok(entries)
+    }
+
+    fn file(&self, path: &Path, original: &Metadata) -> Result<Vec<Entry>> {
         let (key, copy) = (path.to_string_lossy().into_owned(), self.to.join(path));
         let stamps = || fs::symlink_metadata(&copy).ok().map(|copy| (stamp(original), stamp(&copy)));
         let found = stamps();
@@ -98,7 +127,15 @@ impl Mirror<'_> {
         if found.is_some() {
             remove(&copy)?;
         }
-        match reflink_copy::reflink_or_copy(self.from.join(path), &copy) {
+        let copied = match reflink_copy::reflink(self.from.join(path), &copy) {
+            Err(_) if original.len() > LARGEST_COPY => {
+                let hint = format!("if no test writes to it, name it or its folder in aprt.toml: link = [{path:?}]");
+                return Err(refuse("it is larger than 1 GB", hint));
+            }
+            Err(_) => fs::copy(self.from.join(path), &copy).map(drop),
+            shared => shared,
+        };
+        match copied {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {
                 return Ok(Vec::new());
             }
@@ -167,7 +204,7 @@ mod tests {
             "a.py",
             "gone.py",
             "lib/x.js",
-            ".git/HEAD",
+            ".hg/store",
             "env/pyvenv.cfg",
             "target/CACHEDIR.TAG",
             "node_modules/dep/i.js",
@@ -176,15 +213,15 @@ mod tests {
             fs::write(from.join(path), "1").unwrap();
         }
         link(Path::new("../lib"), &from.join("node_modules/ours")).unwrap();
-        let known = Mirror { from: &from, to: &to, skip: &[], known: &Manifest::new() }.sync().unwrap();
-        assert!(!to.join(".git").exists() && !to.join("target").exists());
+        let known = Mirror { from: &from, to: &to, skip: &[], linked: &[], known: &Manifest::new() }.sync().unwrap();
+        assert!(!to.join(".hg").exists() && !to.join("target").exists());
         let links = ["env", "node_modules/dep", "node_modules/ours"].map(|path| fs::read_link(to.join(path)).unwrap());
         assert_eq!(links, [from.join("env"), from.join("node_modules/dep"), to.join("lib")]);
 
         fs::write(to.join("a.py"), "patched").unwrap();
         fs::write(to.join("left by a test"), "").unwrap();
         fs::remove_file(from.join("gone.py")).unwrap();
-        let again = Mirror { from: &from, to: &to, skip: &[], known: &known }.sync().unwrap();
+        let again = Mirror { from: &from, to: &to, skip: &[], linked: &[], known: &known }.sync().unwrap();
         assert_eq!(fs::read_to_string(to.join("a.py")).unwrap(), "1");
         assert!(!to.join("gone.py").exists() && !to.join("left by a test").exists());
         assert_eq!(again["lib/x.js"], known["lib/x.js"]);

@@ -26,6 +26,7 @@ const MODULES: [(&str, &str); 2] = [
 ];
 /// Stands for the importing of the tests, when that hangs.
 const COLLECTION: &str = "collection";
+const ROOT: &str = "<root>";
 
 pub struct Pytest {
     command: Vec<String>,
@@ -75,7 +76,11 @@ impl Pytest {
         let folder = scratch.slot.join("python");
         fs::create_dir_all(&folder)?;
         MODULES.iter().try_for_each(|(name, source)| fs::write(folder.join(name), source))?;
-        let mut command = scratch.command(words);
+        // `env PYTHONPATH=src pytest` would drop our folder.
+        let keep_ours = |word: &String| {
+            if word.starts_with("PYTHONPATH=") { format!("{word}:{}", folder.display()) } else { word.clone() }
+        };
+        let mut command = scratch.command(&words.iter().map(keep_ours).collect::<Vec<_>>());
         extend_python_path(&mut command, [folder])?;
         // A test that depends on the order of a set would flake from one process to the next.
         command.env("PYTHONHASHSEED", std::env::var_os("PYTHONHASHSEED").unwrap_or("0".into()));
@@ -88,12 +93,11 @@ impl Pytest {
         request: &Path,
         expired: impl FnMut(f64) -> bool,
     ) -> Result<(Option<i32>, String)> {
-        let mut command = Self::command(scratch, &self.command)?;
-        let others =
-            std::env::var("PYTEST_PLUGINS").ok().filter(|others| !others.is_empty()).map(|others| format!(",{others}"));
-        command
-            .env("PYTEST_PLUGINS", format!("aprt_plugin{}", others.unwrap_or_default()))
-            .env("APRT_REQUEST", request);
+        // `-p` loads it before any installed plugin, which may be the project itself.
+        let launcher = &self.command[..self.command.len() - self.arguments.len()];
+        let mut command =
+            Self::command(scratch, &[launcher, &["-p".into(), "aprt_plugin".into()], &self.arguments].concat())?;
+        command.env("APRT_REQUEST", request);
         let finished = process::run(command, &scratch.cancel, expired)?;
         Ok((finished.status.map(|status| status.code().unwrap_or(-1)), finished.output))
     }
@@ -155,8 +159,11 @@ impl Runner for Pytest {
         let (asked, events, start) =
             (scratch.slot.join("request.json"), scratch.slot.join("report.jsonl"), Instant::now());
         let only = request.only.as_ref().filter(|ids| !ids.iter().any(|id| id == COLLECTION));
+        // A path among a test's parameters would tie its name to one copy.
+        let root = scratch.root.to_string_lossy();
+        let only = only.map(|ids| ids.iter().map(|id| id.replace(ROOT, &root)).collect::<Vec<_>>());
         let wish = json!({
-            "report": events.to_string_lossy(), "root": scratch.root.to_string_lossy(), "origin": scratch.origin.to_string_lossy(),
+            "report": events.to_string_lossy(), "root": root, "origin": scratch.origin.to_string_lossy(),
             "only": only, "coverage": request.coverage, "stop": request.stop, "patient": request.baseline, "timeout": request.timeout,
         });
         fs::write(&asked, wish.to_string())?;
@@ -180,8 +187,7 @@ impl Runner for Pytest {
             Some(code) => (code, String::new()),
             None => self.cold(scratch, &asked, silent()?)?,
         };
-        let mut report =
-            read(BufReader::new(File::open(&events)?), code, scratch.tidy(&log), |text| scratch.tidy(text));
+        let mut report = read(BufReader::new(File::open(&events)?), code, scratch.tidy(&log), scratch);
         report.seconds = start.elapsed().as_secs_f64();
         if request.only.is_none() && report.complete {
             self.overhead = (report.seconds - report.results.iter().map(|result| result.seconds).sum::<f64>()).max(0.0);
@@ -207,9 +213,10 @@ struct Line {
     leaks: Vec<String>,
 }
 
-fn read(events: impl BufRead, code: Option<i32>, log: String, tidy: impl Fn(&str) -> String) -> Report {
+fn read(events: impl BufRead, code: Option<i32>, log: String, scratch: &Scratch) -> Report {
     let (mut report, mut running) = (Report::default(), None);
-    for line in events.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str::<Line>(&line).ok()) {
+    for mut line in events.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str::<Line>(&line).ok()) {
+        line.id = line.id.replace(&*scratch.root.to_string_lossy(), ROOT);
         match line.event.as_str() {
             "start" => running = Some(line.id),
             "collected" => report.built.push(line.id),
@@ -219,8 +226,8 @@ fn read(events: impl BufRead, code: Option<i32>, log: String, tidy: impl Fn(&str
                 let place = line.file.zip(line.line).map(|(file, line)| Frame { file, line });
                 let failure = Failure {
                     id: line.id.clone(),
-                    message: tidy(&line.message),
-                    report: tidy(&line.text),
+                    message: scratch.tidy(&line.message),
+                    report: scratch.tidy(&line.text),
                     frames: line.frames,
                     place,
                     source: None,
@@ -261,7 +268,7 @@ fn read(events: impl BufRead, code: Option<i32>, log: String, tidy: impl Fn(&str
     Report { log, ..report }
 }
 
-fn is_python(word: &str) -> bool {
+pub fn is_python(word: &str) -> bool {
     let name = program_name(word);
     name.starts_with("python") || name.starts_with("pypy") || name == "py"
 }

@@ -19,8 +19,9 @@ const MOST_RETRIES: usize = 5;
 
 pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
     let whole = Request { baseline: true, timeout: worker.timeout, ..Request::default() };
-    let first = worker.run(&whole)?;
+    let first = worker.run(&[], &whole)?;
     check(&first, worker)?;
+    worker.first_log = first.log.clone();
     let wanted = |id: &str| {
         worker.patterns.is_empty()
             || worker.patterns.iter().any(|pattern| id == pattern || id.contains(pattern) && !is_id(&first, pattern))
@@ -65,6 +66,19 @@ pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
     if let Some(hung) = targets.iter().find(|result| matches!(result.state, State::Hung(_))) {
         warnings.push(format!("{} counts as hanging; if it is only slow, raise --test-timeout", hung.id));
     }
+    let later =
+        |id| again.iter().flat_map(|(_, report)| &report.results).filter(move |later: &&TestResult| later.id == id);
+    let frames = |result: &TestResult| result.failure().map(|failure| failure.frames.clone());
+    let is_timed = |result: &TestResult| matches!(result.state, State::Passed | State::Failed(_));
+    let selectable = worker.runner.selects_tests()
+        && targets
+            .iter()
+            .filter(|result| is_timed(result))
+            .all(|result| later(&*result.id).next_back().is_some_and(|later| frames(later) == frames(result)));
+    // Run by themselves, the targets pay for the fixtures that they would share.
+    let alone = again.last().map_or(0.0, |(_, report)| {
+        report.failed().filter(|result| is_timed(result)).map(|result| result.seconds).fold(0.0, f64::max)
+    });
     let mut covered: HashMap<String, _> = again
         .into_iter()
         .take(1)
@@ -73,7 +87,7 @@ pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
         .collect();
     let mut run = |result: &TestResult| TestRun {
         id: result.id.clone(),
-        seconds: (!matches!(result.state, State::Hung(_))).then_some(result.seconds),
+        seconds: is_timed(result).then(|| result.seconds.max(alone)),
         lines: covered.remove(&result.id).unwrap_or_default(),
         reached: result.failure().and_then(super::judge::reached),
     };
@@ -81,7 +95,12 @@ pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
         targets: targets.iter().map(|result| run(result)).collect(),
         passing: first.passed().filter(|result| !flaky.contains(&result.id)).map(run).collect(),
         excused: others.iter().map(|result| result.id.clone()).chain(flaky.clone()).collect(),
-        seconds: first.seconds,
+        // A command that stops at its first failure says little about how long it takes to pass.
+        seconds: targets
+            .iter()
+            .all(|result| is_timed(result))
+            .then(|| first.seconds.max(if worker.suite.name() == "command" { 2.0 } else { 0.0 })),
+        selectable,
     };
     let failures = |results: &[&TestResult]| results.iter().filter_map(|result| result.failure().cloned()).collect();
     let baseline = Baseline {
@@ -124,11 +143,12 @@ fn check(report: &Report, worker: &Worker) -> Result<()> {
     Err(refuse(format!("`{command}` ran no tests:\n{output}"), "make that command work, or give another after --"))
 }
 
-/// Further runs, each with whether it was the user's own command. The first has the coverage.
+/// Further runs, each with whether it was the user's own command. The first has the coverage,
+/// and the last is of the targets alone.
 fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &Request) -> Result<Vec<(bool, Report)>> {
     let hangs = targets.iter().any(|result| matches!(result.state, State::Hung(_)));
     if !worker.runner.selects_tests() {
-        return Ok(if hangs { Vec::new() } else { vec![(true, worker.run(whole)?)] });
+        return Ok(if hangs { Vec::new() } else { vec![(true, worker.run(&[], whole)?)] });
     }
     // Tests in the targets' files come first: they tell the most about the same code.
     let file = |result: &TestResult| result.id.split("::").next().unwrap_or_default().to_owned();
@@ -147,13 +167,14 @@ fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &R
     let timeout = (1.0 + 20.0 * finished.map(|result| result.seconds).fold(0.0, f64::max)).min(3.0 * whole.timeout);
     let ids =
         first.results.iter().filter(|result| chosen.contains(&*result.id)).map(|result| result.id.clone()).collect();
-    let mut runs = vec![(false, worker.run(&Request { only: Some(ids), coverage: true, timeout, ..whole.clone() })?)];
+    let mut runs =
+        vec![(false, worker.run(&[], &Request { only: Some(ids), coverage: true, timeout, ..whole.clone() })?)];
 
     let again =
         Request { only: Some(targets.iter().map(|result| result.id.clone()).collect()), timeout, ..whole.clone() };
-    let mut left = if hangs { 0.0 } else { RETRY_SECONDS - targets.iter().map(|result| result.seconds).sum::<f64>() };
+    let mut left = if hangs { 0.0 } else { RETRY_SECONDS };
     while left > 0.0 && runs.len() <= MOST_RETRIES {
-        let report = worker.run(&again)?;
+        let report = worker.run(&[], &again)?;
         left -= report.seconds;
         runs.push((false, report));
     }
@@ -178,8 +199,7 @@ fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &R
                 .for_each(|result| result.state = State::Skipped);
         }
         for _ in 0..if order_dependent.is_empty() { 1 } else { 3 } {
-            worker.scratch.sync()?;
-            runs.push((true, worker.run(whole)?));
+            runs.insert(1, (true, worker.run(&[], &Request { exact: true, ..whole.clone() })?));
         }
     }
     Ok(runs)

@@ -25,6 +25,8 @@ pub struct Request {
     pub stop: bool,
     /// The code is as the user left it, so wait out a slow start and go on after a hang.
     pub baseline: bool,
+    /// The copy must be the user's tree to the byte, whatever that costs.
+    pub exact: bool,
     /// Seconds for a test, or for the run. A build is not counted.
     pub timeout: f64,
 }

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
@@ -32,8 +32,11 @@ pub struct Scratch {
     pub slot: PathBuf,
     pub cancel: Arc<AtomicBool>,
     manifest: Manifest,
-    /// What the present patch replaced.
-    unpatched: Vec<(PathBuf, Vec<u8>)>,
+    linked: Vec<PathBuf>,
+    /// The patch that is written now.
+    written: Vec<FileChange>,
+    /// Before this, another sync would cost too large a share of the time.
+    next_sync: Instant,
     _lock: File,
 }
 
@@ -53,7 +56,7 @@ fn try_lock(slot: &Path) -> std::io::Result<Option<File>> {
 
 impl Scratch {
     /// The first of the project's copies that nobody else is using, brought up to date.
-    pub fn claim(origin: &Path, folder: &Path, cancel: Arc<AtomicBool>) -> Result<Self> {
+    pub fn claim(origin: &Path, folder: &Path, linked: &[PathBuf], cancel: Arc<AtomicBool>) -> Result<Self> {
         let claim = || {
             let slots = (0..1024).map(|number| copies().join(format!("{}-{number}", paths::project_key(origin))));
             let free =
@@ -74,7 +77,9 @@ impl Scratch {
                 slot,
                 cancel,
                 manifest,
-                unpatched: Vec::new(),
+                linked: linked.into(),
+                written: Vec::new(),
+                next_sync: Instant::now(),
                 _lock: lock,
             };
             scratch.sync()?;
@@ -90,14 +95,18 @@ impl Scratch {
     }
 
     /// Makes the copy equal to the user's tree again, whatever a patch or a test has done to it.
-    pub fn sync(&mut self) -> Result<()> {
+    fn sync(&mut self) -> Result<()> {
+        let start = Instant::now();
         let skip = [paths::cache(), paths::data(&self.origin)].map(|path| dunce::canonicalize(&path).unwrap_or(path));
-        let manifest = Mirror { from: &self.origin, to: &self.root, skip: &skip, known: &self.manifest }.sync()?;
-        self.unpatched.clear();
+        let manifest =
+            Mirror { from: &self.origin, to: &self.root, skip: &skip, linked: &self.linked, known: &self.manifest }
+                .sync()?;
+        self.written.clear();
         if manifest != self.manifest {
             fs::write(self.slot.join("manifest.json"), serde_json::to_vec(&manifest)?)?;
             self.manifest = manifest;
         }
+        self.next_sync = Instant::now() + 10 * start.elapsed().saturating_sub(Duration::from_millis(25));
         Ok(())
     }
 
@@ -129,17 +138,16 @@ impl Scratch {
         }
     }
 
-    /// Takes back the last patch and writes this one.
-    pub fn patch(&mut self, patch: &[FileChange]) -> Result<()> {
-        for (path, content) in std::mem::take(&mut self.unpatched) {
-            self.write(&path, &content)?;
+    /// Makes the copy the user's tree with this patch. What the last run left behind is cleared
+    /// away too: always if `exactly`, and otherwise as often as the tree's size allows.
+    pub fn prepare(&mut self, patch: &[FileChange], exactly: bool) -> Result<()> {
+        if exactly || Instant::now() >= self.next_sync {
+            self.sync()?;
         }
-        for change in patch {
-            let path = self.root.join(&change.path);
-            self.write(&path, &change.after)?;
-            self.unpatched.push((path, change.before.clone()));
+        for change in std::mem::replace(&mut self.written, patch.into()) {
+            self.write(&self.root.join(change.path), &change.before)?;
         }
-        Ok(())
+        patch.iter().try_for_each(|change| self.write(&self.root.join(&change.path), &change.after))
     }
 
     fn write(&self, path: &Path, content: &[u8]) -> Result<()> {

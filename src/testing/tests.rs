@@ -112,6 +112,48 @@ fn an_absolute_path_to_the_users_tree_is_reaimed() {
     );
 }
 
+/// None of these may stand between a true fix and its pass.
+#[test]
+fn awkward_suites() {
+    let suites = [
+        // A failed run leaves a folder behind.
+        "def test_add():\n    os.mkdir('out'); assert add(2, 2) == 4; os.rmdir('out')",
+        // A slow fixture is billed to another test.
+        "@pytest.fixture(scope='session')\ndef slow(): time.sleep(1)\ndef test_a(slow): pass\ndef test_add(slow): assert add(2, 2) == 4",
+        // Tests that need the test before them.
+        "S = []\ndef test_a(): S.append(1)\ndef test_b(): assert add(S[0], 0) == 1\ndef test_add(): assert add(2, 2) == 4",
+        "S = []\ndef test_a(): S.append(2)\ndef test_add():\n    two = S[0]\n    assert add(two, 2) == 4",
+        // Names that change.
+        "@pytest.mark.parametrize('x', [os.urandom(8).hex()])\ndef test_a(x): add(1, 0)\n@pytest.mark.parametrize('x', [__file__])\ndef test_add(x): assert add(2, 2) == 4",
+        "def test_git(): assert os.system('git rev-parse --verify HEAD') == 0\ndef test_add(): assert add(2, 2) == 4",
+    ];
+    for suite in suites {
+        let tests = format!("import os, time, pytest\nfrom calc import *\n{suite}\n");
+        let mut fixture = open(
+            &[("calc.py", CODE), ("test_calc.py", &tests)],
+            "env PYTHONPATH=. python3 -m pytest",
+            Options::default(),
+        );
+        let git = git2::Repository::init(&fixture.root).unwrap();
+        let (author, tree) =
+            (git2::Signature::now("t", "t@example.org").unwrap(), git.treebuilder(None).unwrap().write().unwrap());
+        git.commit(Some("HEAD"), &author, &author, "start", &git.find_tree(tree).unwrap(), &[]).unwrap();
+        let goal = fixture.worker.reproduce().unwrap().goal;
+        assert_eq!(goal.targets.len(), 1, "{suite}");
+        fixture.check(&goal, "calc.py", &[(&[("a - b", "a + b")], Outcome::Passes)]);
+    }
+}
+
+#[test]
+fn a_command_that_ignores_the_copy_is_found_out() {
+    for (path, uses_copy) in [("src", true), ("$ROOT/src", false)] {
+        let script = format!("import sys\nsys.path.insert(0, '{path}')\nimport calc\nassert calc.add(2, 2) == 4\n");
+        let mut fixture = open(&[("src/calc.py", CODE), ("check.py", &script)], "python3 check.py", Options::default());
+        fixture.worker.reproduce().unwrap();
+        assert_eq!(fixture.worker.prove_copy_runs(&["src/calc.py".into()].into()).is_ok(), uses_copy);
+    }
+}
+
 #[test]
 fn a_flaky_failure_is_refused() {
     let test = "import os\ndef test_once():\n    path = '$ROOT.count'\n    open(path, 'a').write('.')\n    assert os.path.getsize(path) % 2 == 0\n";

@@ -150,7 +150,17 @@ impl App {
 
     /// The cursor starts at the change, or in unchanged code at the most suspicious token.
     pub fn show(&mut self, site: Site) {
-        let tokens = self.session.tokens(site);
+        let mut tokens = self.session.tokens(site);
+        // The model doubts most words of any comment, and none of them is the bug.
+        let language = self.session.suspects[site.suspect].function.language();
+        let (prose, mut end) =
+            (language.map(|language| language.syntax(self.session.text(site)).prose).unwrap_or_default(), 0);
+        for token in &mut tokens {
+            if prose.iter().any(|prose| prose.contains(&visible(end, token).start)) {
+                *token = Token::given(&token.text);
+            }
+            end += token.text.len();
+        }
         let suspicious = suspicious_tokens(&self.session, site, &tokens);
         if self.site().is_none_or(|old| old.suspect != site.suspect) {
             self.view.code_scroll = 0;

@@ -146,6 +146,17 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Patch], "patch"),
             (&[A::Down, A::Up], "question"),
         ],
+        _ if app.candidate().is_none() => &[
+            (&[A::Branch], "branch"),
+            (&[A::NextDoubt], "next doubt"),
+            (&[A::Down, A::Up], "candidate"),
+            (&[A::Left, A::Right], "token"),
+            (&[A::Edit], "edit"),
+            (&[A::Best], "best"),
+            (&[A::Hint], "hint"),
+            (&[A::Pause], "pause"),
+            (&[A::Zoom], "zoom"),
+        ],
         _ if applied => {
             &[(&[A::Undo], "undo"), (&[A::Copy], "copy"), (&[A::Export], "export"), (&[A::Down, A::Up], "candidate")]
         }

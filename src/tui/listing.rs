@@ -7,18 +7,16 @@ use ratatui::text::{Line, Span};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::Look;
-use super::text::{plain, span};
+use super::text::{plain, span, wrap};
 use crate::code::{indent_of, words};
 use crate::session::Token;
 use crate::session::token::{text_of, with_offsets};
 
-const NUMBERS: [&str; 3] = ["¹", "²", "³"];
-
-/// A style for some bytes of a text, and perhaps a mark after them.
+/// A style for some bytes of a text, and their number if they are a suspicious token.
 pub struct Paint {
     bytes: Range<usize>,
     style: Style,
-    mark: Option<Span<'static>>,
+    number: Option<usize>,
 }
 
 /// A token without the white space around it, unless that is all there is.
@@ -35,7 +33,7 @@ pub fn visible(at: usize, token: &Token) -> Range<usize> {
 /// In order of position.
 pub fn doubts(look: &Look, tokens: &[Token], cursor: Option<usize>, suspicious: &[usize]) -> Vec<Paint> {
     let paint = |(index, (at, token)): (usize, (usize, &Token))| {
-        let number = suspicious.iter().position(|&other| other == index).and_then(|rank| NUMBERS.get(rank));
+        let number = suspicious.iter().position(|&other| other == index).map(|rank| rank + 1);
         // Doubt about spacing would put blocks of colour where there is nothing to read.
         let mut style = if token.text.trim().is_empty() && number.is_none() {
             Style::default()
@@ -49,12 +47,12 @@ pub fn doubts(look: &Look, tokens: &[Token], cursor: Option<usize>, suspicious: 
         if token.text.starts_with('\n') && token.text.trim().is_empty() {
             bytes.end = at + 1;
         }
-        Paint { bytes, style, mark: number.map(|number| span(number, look.theme.get("doubt.number"))) }
+        Paint { bytes, style, number }
     };
     with_offsets(tokens)
         .enumerate()
         .map(paint)
-        .filter(|paint| paint.style != Style::default() || paint.mark.is_some())
+        .filter(|paint| paint.style != Style::default() || paint.number.is_some())
         .collect()
 }
 
@@ -75,11 +73,6 @@ pub fn code_line(look: &Look, line: &str, start: usize, margin: usize, paints: &
             None if at == line.len() && paint.is_none() => {}
             None => spans.push(cell),
         }
-        spans.extend(
-            paint
-                .filter(|paint| paint.bytes.end == start + at + letter.len_utf8())
-                .and_then(|paint| paint.mark.clone()),
-        );
     }
     spans
 }
@@ -88,6 +81,28 @@ pub fn code_line(look: &Look, line: &str, start: usize, margin: usize, paints: &
 pub struct Row {
     pub line: Line<'static>,
     pub bytes: Option<Range<usize>>,
+    /// The column and the number of each suspicious token.
+    numbers: Vec<(usize, usize)>,
+}
+
+impl Row {
+    /// Wrapped, each part with a row of numbers under it where it has suspicious tokens. Within
+    /// the code, a number would read as part of it.
+    pub fn lines(self, look: &Look, width: usize, hang: usize) -> Vec<Line<'static>> {
+        let (mut lines, mut column) = (Vec::new(), 0);
+        for line in wrap(self.line, width, hang) {
+            let indent = if lines.is_empty() { 0 } else { hang.min(width / 2) };
+            let columns = column..column + line.width() - indent;
+            let mut under = String::new();
+            for (at, number) in self.numbers.iter().filter(|(at, _)| columns.contains(at)) {
+                under = format!("{under:room$}{number}", room = indent + at - column);
+            }
+            lines.push(line);
+            lines.extend((!under.is_empty()).then(|| span(under, look.theme.get("doubt.number")).into()));
+            column = columns.end;
+        }
+        lines
+    }
 }
 
 pub struct Diff<'a> {
@@ -128,6 +143,7 @@ impl Diff<'_> {
                         [number(index), span(" - ", theme.get("diff.removed"))].into_iter().chain(code),
                     ),
                     bytes: None,
+                    numbers: Vec::new(),
                 });
             }
             for (offset, index) in op.new_range().enumerate() {
@@ -138,9 +154,16 @@ impl Diff<'_> {
                 };
                 let code = code_line(look, new[index], start, margin, &self.paints);
                 let end = start + new[index].len() + 1;
+                let column = |paint: &Paint| {
+                    let hidden = margin.min(indent_of(new[index]));
+                    self.gutter() + plain(new[index].get(hidden..paint.bytes.start - start).unwrap_or_default()).width()
+                };
+                let here = self.paints.iter().filter(|paint| (start..end).contains(&paint.bytes.start));
+                let numbers = here.filter_map(|paint| Some((column(paint), paint.number?))).collect();
                 rows.push(Row {
                     line: Line::from_iter([number(index), sign].into_iter().chain(code)),
                     bytes: Some(start..end),
+                    numbers,
                 });
                 start = end;
             }

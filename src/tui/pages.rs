@@ -22,9 +22,10 @@ pub fn help(look: &Look) -> Popup {
     let mut page = vec![
         Line::from_iter([plain("The model's doubt of a token:")].into_iter().chain(scale.into_iter().flatten())),
         Line::from_iter([
-            span("¹ ² ³", theme.get("doubt.number")),
-            plain(" the best tokens to branch at    · ● the failing tests run this line; most of all"),
+            span("1 2 3", theme.get("doubt.number")),
+            plain(" under the code: the best tokens to branch at"),
         ]),
+        plain("· the failing tests run this line   ● and passing tests least of all").into(),
     ];
     let mut last = "";
     for (section, keys, help) in look.keymap.help() {

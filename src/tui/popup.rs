@@ -9,10 +9,11 @@ use tui_input::{Input as Field, InputRequest};
 
 use super::app::{App, Effect};
 use super::keymap::Action;
+use super::panes::quote;
 use crate::code::Function;
 use crate::engine::Command;
 use crate::session::token::text_of;
-use crate::session::{CandidateId, Choice, Question, Session, Site};
+use crate::session::{CandidateId, Choice, Question, Session, Site, Token};
 
 pub enum Popup {
     Confirm {
@@ -81,7 +82,7 @@ impl Popup {
     pub fn branch(app: &App, typed: bool) -> Option<Self> {
         let shown = app.shown.as_ref()?;
         let (site, (old, token)) = (shown.site, shown.token()?);
-        let choices: Vec<Choice> = token.alternatives().cloned().collect();
+        let choices: Vec<Choice> = other_choices(token).cloned().collect();
         if !typed && !choices.is_empty() {
             return Some(Popup::Alternatives { site, old, choices, selected: 0 });
         }
@@ -228,6 +229,15 @@ fn submit(app: &mut App, purpose: Purpose, text: &str) {
         }
         _ => app.send(Command::Hint(text.trim().into())),
     }
+}
+
+/// A token's alternatives, less those that differ from a likelier one only in spacing.
+pub fn other_choices(token: &Token) -> impl Iterator<Item = &Choice> {
+    let mut seen = vec![quote(&token.text)];
+    token.alternatives().filter(move |choice| {
+        seen.push(quote(&choice.text));
+        !seen[..seen.len() - 1].contains(&seen[seen.len() - 1])
+    })
 }
 
 /// The functions whose name and file hold the letters of `query` in order, tightest match first.

@@ -21,7 +21,7 @@ pub struct FileChange {
 #[derive(Clone, Debug, Default)]
 pub struct TestRun {
     pub id: String,
-    /// None if it hung.
+    /// None if it hung, or never started.
     pub seconds: Option<f64>,
     /// Empty without coverage.
     pub lines: Lines,
@@ -38,8 +38,10 @@ pub struct Goal {
     pub passing: Vec<TestRun>,
     /// These fail or flake already, and are not to be repaired.
     pub excused: Vec<String>,
-    /// How long the whole command takes, when nothing hangs.
-    pub seconds: f64,
+    /// How long the whole command may take, if it got far enough to tell.
+    pub seconds: Option<f64>,
+    /// The targets fail in the same way when they are run by themselves.
+    pub selectable: bool,
 }
 
 pub struct Reproduction {

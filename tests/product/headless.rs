@@ -52,7 +52,10 @@ fn any_command_works_without_git_and_from_a_subfolder() {
     let project = Project::red();
     std::fs::remove_dir_all(project.root.join(".git")).unwrap();
     project.write("setup.cfg", "");
-    project.write("checks/run.py", "from calc import add\nassert add(2, 3) == 5\nassert add(4, 1) == 5\n");
+    project.write(
+        "checks/run.py",
+        "import sys; sys.path.append('..')\nfrom calc import add\nassert add(2, 3) == 5\nassert add(4, 1) == 5\n",
+    );
     let output = project.command("fix -- python3 run.py").current_dir(project.root.join("checks")).output().unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains("+    return a + b"), "{output:?}");
 }

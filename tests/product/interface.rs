@@ -55,7 +55,7 @@ impl Terminal {
             if held {
                 return self;
             }
-            assert!(start.elapsed() < Duration::from_secs(120), "no `{what}` on this screen:\n{contents}");
+            assert!(start.elapsed() < Duration::from_secs(60), "no `{what}` on this screen:\n{contents}");
             std::thread::sleep(Duration::from_millis(20));
         }
     }
@@ -135,17 +135,16 @@ fn steering_by_question_branch_and_editor() {
     };
     terminal.until("the question in a prompt", prompted);
 
-    // From the code as it stands, to the last token of its line.
+    // In the code as it stands, the cursor is on the most suspicious token.
     terminal
         .press("p")
         .press("\x1b[H")
         .sees("#0  add")
-        .press("JJ")
         .press("b")
         .sees("Branch: in place of")
         .press("t")
         .sees("Your text in place of");
-    terminal.press("return 7 *\r").sees("+     return 7 *").sees("yours, from #0");
+    terminal.press("* 7 *\r").sees("+     return a * 7 *").sees("yours, from #0");
     terminal.press("a").sees("has not passed the tests").press("n").press("r").sees("rejected  yours");
     terminal.press("e").sees("return sum([b, a])").sees("passes 2/2  yours");
 

@@ -48,7 +48,13 @@ class Project:
         report, request = self.folder / "report", self.folder / "request"
         report.write_text("")
         paths = {"report": report, "root": self.root, "origin": self.origin}
-        usual = {"only": None, "coverage": False, "stop": False, "patient": True, "timeout": 20}
+        usual = {
+            "only": None,
+            "coverage": False,
+            "stop": False,
+            "patient": True,
+            "timeout": 20,
+        }
         request.write_text(json.dumps({**paths, **usual, **fields}, default=str))
         if self.warm:
             self.worker = self.worker or subprocess.Popen(
@@ -62,12 +68,8 @@ class Project:
             print(request, file=self.worker.stdin, flush=True)
             self.code = int(self.worker.stdout.readline())
         else:
-            env = {
-                **self.env,
-                "PYTEST_PLUGINS": "aprt_plugin",
-                "APRT_REQUEST": str(request),
-            }
-            command = [sys.executable, "-m", "pytest", *args]
+            env = {**self.env, "APRT_REQUEST": str(request)}
+            command = [sys.executable, "-m", "pytest", "-p", "aprt_plugin", *args]
             self.code = subprocess.call(command, cwd=self.root, env=env, timeout=60)
         self.events = [json.loads(line) for line in report.read_bytes().splitlines()]
         return {event["id"]: event for event in self.events if event["event"] == "test"}
@@ -103,7 +105,7 @@ def test_outcomes(project):
             print("noise" * 9000)
             assert lib.add(1, 2) == 3
         def test_environment():
-            assert not {"APRT_REQUEST", "PYTEST_PLUGINS"} & set(os.environ)
+            assert "APRT_REQUEST" not in os.environ
         @pytest.mark.xfail
         def test_xfail(): assert False
         @pytest.mark.xfail(strict=True)

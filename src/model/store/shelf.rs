@@ -63,7 +63,7 @@ impl Shelf {
     }
 
     pub fn converted(&self, entry: &Entry) -> PathBuf {
-        self.own(entry).join(format!("quantized-{CONVERSION}.gguf"))
+        self.own(entry).join(format!("{}.v{CONVERSION}.gguf", entry.repo.rsplit('/').next().unwrap_or_default()))
     }
 
     /// Named after the folder's files as they are now, so a changed checkpoint is converted anew.

@@ -145,7 +145,7 @@ pub fn quote(token: &str) -> String {
             format!("↵{}", if indent.is_empty() { String::new() } else { format!("+{}", indent.len()) })
         }
         ("", None) => "␣".into(),
-        (text, Some(_)) => format!("{text}↵"),
-        (text, None) => text.into(),
+        (text, Some(_)) => format!("`{text}`↵"),
+        (text, None) => format!("`{text}`"),
     }
 }

@@ -9,6 +9,7 @@ use crate::session::token::{text_of, words};
 use crate::session::{Candidate, Origin, Site};
 use crate::tui::app::{App, Shown, Target};
 use crate::tui::listing::{Diff, doubts, visible};
+use crate::tui::popup::other_choices;
 use crate::tui::text::{fit, plain, span, wrap};
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
@@ -41,8 +42,9 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
             .bytes
             .clone()
             .map(|bytes| bytes.start + indent_of(text).min(indent_of(&text[bytes.clone()]))..bytes.end);
-        let wrapped = wrap(row.line, canvas.width(), gutter + 4);
-        if row.bytes.is_some_and(|bytes| bytes.contains(&at)) {
+        let has_cursor = row.bytes.as_ref().is_some_and(|bytes| bytes.contains(&at));
+        let wrapped = row.lines(look, canvas.width(), gutter + 4);
+        if has_cursor {
             cursor = rows.len()..rows.len() + wrapped.len();
         }
         rows.extend(wrapped.into_iter().enumerate().map(|(index, line)| (line, bytes.clone().filter(|_| index == 0))));
@@ -64,7 +66,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         rows.extend(
             diff.rows(look)
                 .into_iter()
-                .flat_map(|row| wrap(row.line, canvas.width(), gutter + 4))
+                .flat_map(|row| row.lines(look, canvas.width(), gutter + 4))
                 .map(|line| (line, None)),
         );
     }
@@ -94,15 +96,17 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
             span(format!(" branching: {}▍", text_of(grown).trim_start()), theme.get("status.busy")).into()
         }
         (_, Some((_, token))) if !token.top.is_empty() => {
-            let others: String =
-                token.alternatives().map(|choice| format!("  {} {:.2}", quote(&choice.text), choice.p)).collect();
+            let others: String = other_choices(token)
+                .filter(|choice| choice.p >= 0.005)
+                .map(|choice| format!("  {} {:.2}", quote(&choice.text), choice.p))
+                .collect();
             let own = span(quote(&token.text), theme.doubt(token.doubt()).patch(theme.get("ui.title")));
             let room = canvas.width().saturating_sub(own.width() + 6);
             Line::from_iter([
                 plain(" "),
                 own,
                 plain(format!(" {:.2}", token.p)),
-                canvas.faint(fit(&format!("  or{others}"), room)),
+                canvas.faint(fit(&if others.is_empty() { others } else { format!("  or{others}") }, room)),
             ])
         }
         _ if app.session.suspects[shown.site.suspect].reading.is_empty() && shown.site.parent.is_none() => {
@@ -119,7 +123,7 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
             }));
         }
         None => notes.push(
-            canvas.faint(fit(&format!(" {}", app.session.suspects[shown.site.suspect].reason), canvas.width())).into(),
+            canvas.faint(fit(" colour: doubt  1 2 3: best branches  ●: run by the failure", canvas.width())).into(),
         ),
     }
     notes
