@@ -27,6 +27,7 @@ LABELS = {
 }
 OWN = {
     "rewrite with a draft / without, tokens/s": ("rewrite_with_draft", "rewrite_plain"),
+    "sampled, with a draft / without, tokens/s": ("sample_with_draft", "sample_plain"),
     "branch during a prefill / one decode step, ms": (
         "branch_during_prefill_ms",
         "decode_step_ms",

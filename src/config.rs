@@ -83,6 +83,10 @@ pub struct Options {
     #[arg(long, global = true, value_name = "SECONDS", help_heading = "Tests")]
     pub test_timeout: Option<f64>,
 
+    /// Let the tests write outside the scratch copy, temporary folders and build caches
+    #[arg(long, global = true, help_heading = "Tests")]
+    pub no_confine: bool,
+
     /// dark, light, high-contrast, colour-blind, or a theme of your own [default: dark]
     #[arg(long, global = true, value_name = "NAME")]
     pub theme: Option<String>,
@@ -119,7 +123,7 @@ impl Options {
                 return Err(refuse(format!("this project's aprt.toml {asks}, which needs your consent"), hint));
             }
         }
-        self.or(project).or(user).checked()
+        self.or(Options { no_confine: false, ..project }).or(user).checked()
     }
 
     fn read(path: &Path) -> Result<Self> {
@@ -151,6 +155,7 @@ impl Options {
             seed: self.seed.or(other.seed),
             jobs: self.jobs.or(other.jobs),
             test_timeout: self.test_timeout.or(other.test_timeout),
+            no_confine: self.no_confine || other.no_confine,
             theme: self.theme.or(other.theme),
             command: either(self.command, other.command),
             link: [self.link, other.link].concat(),

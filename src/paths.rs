@@ -34,6 +34,11 @@ pub fn cache() -> PathBuf {
     folder("cache", ProjectDirs::cache_dir)
 }
 
+/// The demo, and other files that are needed only while aprt runs.
+pub fn temporary() -> PathBuf {
+    cache().join("tmp")
+}
+
 /// A project's session logs and undo journal.
 pub fn data(root: &Path) -> PathBuf {
     folder("data", ProjectDirs::data_local_dir).join("projects").join(project_key(root))

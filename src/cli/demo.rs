@@ -22,7 +22,7 @@ const DEMOS: [(&str, &[(&str, &str)]); 2] = [
 
 pub fn lay_out(language: Option<&str>) -> Result<Project> {
     for (name, files) in DEMOS.iter().filter(|(name, _)| language.is_none_or(|language| language == *name)) {
-        let root = paths::cache().join("demo").join(name).join("blog");
+        let root = paths::temporary().join(name).join("blog");
         for (path, text) in *files {
             let path = root.join(path.trim_end_matches(".in"));
             let written = fs::create_dir_all(path.parent().unwrap_or(&root)).and_then(|()| fs::write(&path, text));
@@ -45,8 +45,4 @@ pub fn lay_out(language: Option<&str>) -> Result<Project> {
         "the demo needs pytest or cargo, and neither is here",
         "install one of them, for instance with `pip install pytest`",
     ))
-}
-
-pub fn clean() {
-    let _ = fs::remove_dir_all(paths::cache().join("demo"));
 }

@@ -15,11 +15,12 @@ type Finding = Result<(String, Option<String>)>;
 
 pub fn run(job: &Job, output: &Output) -> Result<Exit> {
     let path = |path: std::path::PathBuf| Ok((path.display().to_string(), None));
-    let findings: [(&str, Finding); 7] = [
+    let findings: [(&str, Finding); 8] = [
         ("project", path(job.project.root.clone())),
         ("tests", tests(job)),
         ("model", model(job)),
         ("device", model::describe_device(&job.options)),
+        ("writes", Ok(confinement(job))),
         ("config", path(paths::config().join("config.toml"))),
         ("sessions", path(paths::data(&job.project.root))),
         ("copies", Ok((format!("{} in {}", DecimalBytes(testing::usage()), paths::cache().display()), None))),
@@ -46,6 +47,17 @@ fn tests(job: &Job) -> Finding {
         "there is no coverage for this runner, so suspects come from the stack, names and recent changes".into()
     });
     Ok((format!("{}: {}", suite.name(), suite.command.join(" ")), advice))
+}
+
+fn confinement(job: &Job) -> (String, Option<String>) {
+    match (job.options.no_confine, *testing::CAN_CONFINE) {
+        (false, true) => ("confined by Landlock to the copy, temporary folders and build caches".into(), None),
+        (true, _) => ("not confined, as you asked".into(), None),
+        (_, false) => (
+            "not confined: a test can write wherever you can".into(),
+            Some("confinement needs Linux 6.2 with Landlock".into()),
+        ),
+    }
 }
 
 fn model(job: &Job) -> Finding {

@@ -39,7 +39,13 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
             }
         }
     })?;
-    drop(engine);
+    // A verdict that came in after the end does not change the result; the time and a write do.
+    for record in
+        engine.finish().iter().filter(|record| matches!(record.event, Event::Spent { .. } | Event::Accepted { .. }))
+    {
+        session.apply(record);
+        output.event(record);
+    }
 
     if interrupted {
         output.failed(

@@ -24,7 +24,7 @@ use crate::error::{self, OrRefuse, refuse};
 use crate::model::{self, Shelf, Source};
 use crate::repo::{Journal, Project};
 use crate::session::{Event, Record};
-use crate::{testing, tui, view};
+use crate::{paths, testing, tui, view};
 
 pub fn main() -> ExitCode {
     error::on_panic(tui::restore_terminal);
@@ -104,7 +104,7 @@ fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -
         Some(Action::Clean) => {
             let before = testing::usage();
             let (copies, bytes) = (testing::clean(), before.saturating_sub(testing::usage()));
-            demo::clean();
+            let _ = std::fs::remove_dir_all(paths::temporary());
             output.done(
                 &format!("removed {} ({})", view::count(copies, "scratch folder"), DecimalBytes(bytes)),
                 json!({"copies": copies, "bytes": bytes}),

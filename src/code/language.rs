@@ -36,7 +36,7 @@ pub struct Language {
     /// Comments and docstrings.
     pub is_prose: fn(Node) -> bool,
     /// Nodes that the grammar lets pass and the language does not.
-    pub is_invalid: fn(Node) -> bool,
+    pub is_invalid: fn(Node, &str) -> bool,
     /// How a comment or docstring begins.
     pub prose_openers: &'static [&'static str],
     /// A line that ends with this opens a block.
@@ -97,7 +97,7 @@ impl Language {
                 syntax.prose.push(node.byte_range());
                 return false;
             }
-            syntax.errors += usize::from(node.is_error() || node.is_missing() || (self.is_invalid)(node));
+            syntax.errors += usize::from(node.is_error() || node.is_missing() || (self.is_invalid)(node, text));
             (node.kind_id(), depth).hash(&mut hasher);
             let kind = node.kind();
             if kind == "string_content" || ["integer", "float"].iter().any(|number| kind.starts_with(number)) {

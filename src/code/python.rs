@@ -54,8 +54,8 @@ fn is_prose(node: Node) -> bool {
 }
 
 /// The grammar is lenient about indentation and line breaks, which is just what a fork gets wrong.
-fn is_invalid(node: Node) -> bool {
-    let code = || children(node).into_iter().filter(|child| child.kind() != "comment");
+fn is_invalid(node: Node, text: &str) -> bool {
+    let code = || children(node).into_iter().filter(|child| !child.is_extra());
     match node.kind() {
         "block" => {
             let mut starts: Vec<_> = code().map(|statement| statement.start_position()).collect();
@@ -66,7 +66,7 @@ fn is_invalid(node: Node) -> bool {
                 || starts.first().is_none_or(|first| starts.iter().any(|start| start.column != first.column))
         }
         "expression_statement" | "return_statement" | "raise_statement" | "assert_statement" => {
-            breaks_outside_brackets(node)
+            !text_of(node, text).contains("\\\n") && breaks_outside_brackets(node)
         }
         _ => false,
     }
@@ -80,7 +80,6 @@ fn breaks_outside_brackets(statement: Node) -> bool {
             broken |= depth == 0 && node.start_position().row > row;
             depth +=
                 i32::from(matches!(node.kind(), "(" | "[" | "{")) - i32::from(matches!(node.kind(), ")" | "]" | "}"));
-            // A backslash is a word that ends on the next line.
             row = node.end_position().row;
         }
         !is_word

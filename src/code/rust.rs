@@ -15,7 +15,7 @@ pub const RUST: Language = Language {
     role,
     definers: &["fn "],
     is_prose,
-    is_invalid: |_| false,
+    is_invalid: |_, _| false,
     prose_openers: &["//", "/*"],
     block_opener: '{',
     checks: &["assert!", "assert_eq!", "assert_ne!", "panic!", "Err(", "bail!", "ensure!"],

@@ -144,6 +144,7 @@ impl Control<'_> {
         drop(session);
         let journal = Journal::open(&job.project)?;
         let changes = job.project.changes(&edits)?;
+        ensure!(changes.iter().any(|change| change.before != change.after), "your files have this change already");
         if tested_on.is_some_and(|basis| basis != repo::basis(&changes)) {
             self.retesting = Some(id);
             board.emit(Event::Noted {

@@ -15,6 +15,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Instant;
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -79,6 +80,8 @@ struct Shared {
     /// Makes the model stop between two layers and look up.
     interrupt: Arc<AtomicBool>,
     shutdown: Arc<AtomicBool>,
+    /// When the model began the work that it is doing.
+    busy_since: Mutex<Option<Instant>>,
     /// How many candidates may be tested.
     budget: AtomicUsize,
 }
@@ -101,6 +104,11 @@ impl Shared {
     fn wake(&self) {
         self.interrupt.store(true, Ordering::SeqCst);
         self.board.nudge();
+    }
+
+    fn book_model_time(&self) {
+        let since = self.busy_since.lock().take();
+        since.inspect(|since| self.board.emit(Event::Spent { model: since.elapsed().as_secs_f64(), tests: 0.0 }));
     }
 
     fn progress(&self) {
@@ -152,9 +160,19 @@ impl Engine {
             let Project { root, folder } = job.project.clone();
             board.emit(Event::Started { version: LOG_VERSION, root, folder, options: Box::new(job.options.clone()) });
         }
-        let (goal, loaded, urgent, interrupt, shutdown) = Default::default();
-        let shared =
-            Arc::new(Shared { job, board, control, goal, loaded, urgent, interrupt, shutdown, budget: budget.into() });
+        let (goal, loaded, urgent, interrupt, shutdown, busy_since) = Default::default();
+        let shared = Arc::new(Shared {
+            job,
+            board,
+            control,
+            goal,
+            loaded,
+            urgent,
+            interrupt,
+            shutdown,
+            busy_since,
+            budget: budget.into(),
+        });
         shared.spawn(|shared| {
             // Opening the journal mends a write that a crash cut short.
             drop(Journal::open(&shared.job.project)?);
@@ -185,6 +203,7 @@ impl Engine {
         let _ = self.control.take().map(std::thread::JoinHandle::join);
         self.shared.shutdown.store(true, Ordering::SeqCst);
         self.shared.wake();
+        self.shared.book_model_time();
     }
 }
 

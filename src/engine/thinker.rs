@@ -53,9 +53,10 @@ fn work<T>(
     model: &mut dyn Model,
     task: impl FnOnce(&mut Context) -> Reply<T>,
 ) -> Reply<T> {
-    let (start, mut model) = (Instant::now(), Preemptible::for_search(model, shared, prompts));
+    *shared.busy_since.lock() = Some(Instant::now());
+    let mut model = Preemptible::for_search(model, shared, prompts);
     let result = model.serve_user().and_then(|()| task(&mut model.context()));
-    shared.board.emit(Event::Spent { model: start.elapsed().as_secs_f64(), tests: 0.0 });
+    shared.book_model_time();
     result
 }
 

@@ -28,8 +28,8 @@ const TOLERANCE: f64 = 0.25;
 /// Without a GPU, this checks candle's operations against our kernels.
 pub fn run(options: &Options, layers: usize, figures: Figures) -> Result<&'static str> {
     let chosen = device::choose(options, 0)?;
-    std::fs::create_dir_all(paths::cache())?;
-    let path = tempfile::NamedTempFile::new_in(paths::cache())?.into_temp_path();
+    std::fs::create_dir_all(paths::temporary())?;
+    let path = tempfile::NamedTempFile::new_in(paths::temporary())?.into_temp_path();
     write_model(&path, layers)?;
     let file = Gguf::open(&path)?;
     let load = |backend| Decoder::load(&file, &Shape::read(&file)?, &backend, 2048, Default::default());

@@ -189,6 +189,11 @@ fn vetting() {
     assert!(warning("log(b)", "if a == 3: return 0").contains("singles out 3"));
     assert!(warning("log(b)", "try: log(b)\n    except Exception: pass").contains("swallows"));
     assert_eq!(warning("log(b)", "if a == 0: return 0"), "");
+
+    let checked = CODE.replace("log(b)", "assert b");
+    let board = self::board("a.py", &checked);
+    propose(&board, proposal(SITE, &checked, "assert b", "pass")).unwrap();
+    assert_eq!(board.session().candidates[0].warnings, ["f loses a check"]);
 }
 
 #[test]

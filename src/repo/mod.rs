@@ -1,5 +1,7 @@
 //! The user's project. Only `journal` writes its files.
 
+#[cfg(all(test, target_os = "linux"))]
+mod faults;
 mod history;
 mod journal;
 mod patch;

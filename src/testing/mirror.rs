@@ -14,6 +14,7 @@ use crate::error::refuse;
 
 /// A larger file is copied only where the file system can share its blocks.
 const LARGEST_COPY: u64 = 1 << 30;
+const SMALL: u64 = 64 << 10;
 /// What git needs to answer a test's questions. The objects are borrowed, read-only.
 const GIT_FILES: [&str; 8] = ["HEAD", "config", "index", "info", "packed-refs", "refs", "reftable", "shallow"];
 const NEVER_COPIED: [&str; 6] = [".hg", ".jj", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
@@ -127,13 +128,15 @@ impl Mirror<'_> {
         if found.is_some() {
             remove(&copy)?;
         }
-        let copied = match reflink_copy::reflink(self.from.join(path), &copy) {
-            Err(_) if original.len() > LARGEST_COPY => {
+        // A failed attempt to share blocks costs more than copying a small file.
+        let shared = original.len() > SMALL && reflink_copy::reflink(self.from.join(path), &copy).is_ok();
+        let copied = match shared {
+            true => Ok(()),
+            false if original.len() > LARGEST_COPY => {
                 let hint = format!("if no test writes to it, name it or its folder in aprt.toml: link = [{path:?}]");
                 return Err(refuse("it is larger than 1 GB", hint));
             }
-            Err(_) => fs::copy(self.from.join(path), &copy).map(drop),
-            shared => shared,
+            false => fs::copy(self.from.join(path), &copy).map(drop),
         };
         match copied {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {

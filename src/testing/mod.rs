@@ -2,6 +2,7 @@
 
 mod cargo;
 mod command;
+mod confine;
 mod detect;
 mod frames;
 mod judge;
@@ -13,6 +14,7 @@ mod runner;
 mod scratch;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -20,10 +22,11 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 
+pub use self::confine::AVAILABLE as CAN_CONFINE;
 pub use self::detect::Suite;
 use self::runner::{Report, Request, Runner};
 use self::scratch::Scratch;
-pub use self::scratch::{clean, usage};
+pub use self::upkeep::{clean, usage};
 use crate::config::Options;
 use crate::error::refuse;
 use crate::session::{Stage, Verdict};
@@ -54,7 +57,7 @@ impl Worker {
     pub fn open(suite: &Suite, options: &Options, cancel: Arc<AtomicBool>) -> Result<Self> {
         let runner = suite.runner();
         Ok(Worker {
-            scratch: Scratch::claim(&suite.root, &suite.folder, &options.link, cancel)?,
+            scratch: Scratch::claim(&suite.root, &suite.folder, options, cancel)?,
             timeout: options.test_timeout.unwrap_or(if runner.selects_tests() { 10.0 } else { 60.0 }),
             runner,
             suite: suite.clone(),

@@ -32,10 +32,7 @@ impl Group {
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", "read _; kill -KILL 0"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let mut watchdog = watchdog.process_group(0).spawn()?;
-        let memory = *MEMORY;
-        // SAFETY: the closure makes only system calls.
-        unsafe { command.process_group(watchdog.id() as i32).pre_exec(move || limit(memory)) };
-        match command.spawn() {
+        match command.process_group(watchdog.id() as i32).spawn() {
             Ok(child) => Ok(Group { child, watchdog }),
             Err(error) => watchdog.wait().and(Err(error)),
         }
@@ -60,31 +57,6 @@ impl Drop for Group {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
-}
-
-/// What one process may allocate: a third of the machine, and never too little for a compiler.
-#[cfg(unix)]
-static MEMORY: LazyLock<u64> = LazyLock::new(|| {
-    let total = sysinfo::System::new().map_or(0, |mut system| {
-        system.refresh_memory();
-        system.total_memory()
-    });
-    (total / 3).max(4 << 30)
-});
-
-#[cfg(unix)]
-fn limit(memory: u64) -> io::Result<()> {
-    for (resource, most) in [(libc::RLIMIT_DATA, memory), (libc::RLIMIT_FSIZE, 4 << 30), (libc::RLIMIT_CORE, 0)] {
-        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: `limit` outlives both calls. A limit that the system refuses stays as it was.
-        unsafe {
-            if libc::getrlimit(resource, &mut limit) == 0 {
-                limit.rlim_cur = limit.rlim_cur.min(most as libc::rlim_t);
-                libc::setrlimit(resource, &limit);
-            }
-        }
-    }
-    Ok(())
 }
 
 pub struct Finished {

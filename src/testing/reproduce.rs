@@ -16,6 +16,7 @@ use crate::world::{Goal, Reproduction, TestRun};
 const COVERAGE_SECONDS: f64 = 3.0;
 const RETRY_SECONDS: f64 = 0.4;
 const MOST_RETRIES: usize = 5;
+const RETRIED_TARGETS: usize = 30;
 
 pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
     let whole = Request { baseline: true, timeout: worker.timeout, ..Request::default() };
@@ -65,6 +66,14 @@ pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
     let mut warnings: Vec<String> = flaky.iter().map(|id| format!("{id} is flaky, so it does not count")).collect();
     if let Some(hung) = targets.iter().find(|result| matches!(result.state, State::Hung(_))) {
         warnings.push(format!("{} counts as hanging; if it is only slow, raise --test-timeout", hung.id));
+    }
+    let denied =
+        |result: &&&TestResult| result.failure().is_some_and(|failure| failure.report.contains("Permission denied"));
+    if let Some(denied) = targets.iter().find(denied).filter(|_| worker.scratch.confined && *super::CAN_CONFINE) {
+        warnings.push(format!(
+            "{} may fail only because aprt confines where tests write; --no-confine lifts that",
+            denied.id
+        ));
     }
     let later =
         |id| again.iter().flat_map(|(_, report)| &report.results).filter(move |later: &&TestResult| later.id == id);
@@ -170,8 +179,11 @@ fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &R
     let mut runs =
         vec![(false, worker.run(&[], &Request { only: Some(ids), coverage: true, timeout, ..whole.clone() })?)];
 
-    let again =
-        Request { only: Some(targets.iter().map(|result| result.id.clone()).collect()), timeout, ..whole.clone() };
+    let again = Request {
+        only: Some(targets.iter().take(RETRIED_TARGETS).map(|result| result.id.clone()).collect()),
+        timeout,
+        ..whole.clone()
+    };
     let mut left = if hangs { 0.0 } else { RETRY_SECONDS };
     while left > 0.0 && runs.len() <= MOST_RETRIES {
         let report = worker.run(&[], &again)?;
@@ -188,7 +200,11 @@ fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &R
     if differing.iter().any(|&count| count > 0) {
         // A target that passes in every run of a few tests, and fails in every run of them all,
         // depends on the tests before it. That is a real failure.
-        let passes_always = |id: &str| runs.iter().all(|(_, report)| report.passed().any(|result| result.id == id));
+        let passes_always = |id: &str| {
+            let mut results =
+                runs.iter().flat_map(|(_, report)| &report.results).filter(|result| result.id == id).peekable();
+            results.peek().is_some() && results.all(|result| result.state == State::Passed)
+        };
         let order_dependent: HashSet<String> =
             targets.iter().map(|result| result.id.clone()).filter(|id| runs.len() > 1 && passes_always(id)).collect();
         for (_, report) in &mut runs {

@@ -12,16 +12,14 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::mirror::{self, Manifest, Mirror};
+use super::{confine, upkeep};
+use crate::config::Options;
 use crate::error::OrRefuse;
 use crate::paths;
 use crate::world::FileChange;
 
 /// The copy lies this deep in its slot, which leaves room for path dependencies such as `../lib`.
 const NESTING: &str = "up/up/up";
-/// Copies beyond this many, or unused for this long, are removed.
-const MOST_COPIES: usize = 12;
-const LONGEST_IDLE: Duration = Duration::from_secs(14 * 24 * 3600);
-
 pub struct Scratch {
     /// The user's tree.
     pub origin: PathBuf,
@@ -33,6 +31,7 @@ pub struct Scratch {
     pub cancel: Arc<AtomicBool>,
     manifest: Manifest,
     linked: Vec<PathBuf>,
+    pub confined: bool,
     /// The patch that is written now.
     written: Vec<FileChange>,
     /// Before this, another sync would cost too large a share of the time.
@@ -40,29 +39,11 @@ pub struct Scratch {
     _lock: File,
 }
 
-fn copies() -> PathBuf {
-    paths::cache().join("copies")
-}
-
-fn try_lock(slot: &Path) -> std::io::Result<Option<File>> {
-    fs::create_dir_all(slot)?;
-    let lock = File::create(slot.join("lock"))?;
-    match lock.try_lock() {
-        Ok(()) => Ok(Some(lock)),
-        Err(fs::TryLockError::WouldBlock) => Ok(None),
-        Err(fs::TryLockError::Error(error)) => Err(error),
-    }
-}
-
 impl Scratch {
     /// The first of the project's copies that nobody else is using, brought up to date.
-    pub fn claim(origin: &Path, folder: &Path, linked: &[PathBuf], cancel: Arc<AtomicBool>) -> Result<Self> {
+    pub fn claim(origin: &Path, folder: &Path, options: &Options, cancel: Arc<AtomicBool>) -> Result<Self> {
         let claim = || {
-            let slots = (0..1024).map(|number| copies().join(format!("{}-{number}", paths::project_key(origin))));
-            let free =
-                slots.map(|slot| anyhow::Ok(try_lock(&slot)?.map(|lock| (slot, lock)))).find_map(Result::transpose);
-            let (slot, lock) = free.context("every copy is in use")??;
-            let slot = dunce::canonicalize(slot)?;
+            let (slot, lock) = upkeep::claim(origin)?;
             let root = slot.join(NESTING).join(origin.file_name().unwrap_or(OsStr::new("root")));
             let manifest = fs::read(slot.join("manifest.json"))
                 .ok()
@@ -77,7 +58,8 @@ impl Scratch {
                 slot,
                 cancel,
                 manifest,
-                linked: linked.into(),
+                linked: options.link.clone(),
+                confined: !options.no_confine,
                 written: Vec::new(),
                 next_sync: Instant::now(),
                 _lock: lock,
@@ -90,7 +72,7 @@ impl Scratch {
             "cannot make a scratch copy of the project",
             "free some space with `aprt clean`, or set APRT_HOME to another folder",
         )?;
-        std::thread::spawn(|| remove_idle(|rank, idle| rank >= MOST_COPIES || idle > LONGEST_IDLE));
+        std::thread::spawn(upkeep::prune);
         Ok(scratch)
     }
 
@@ -202,7 +184,13 @@ impl Scratch {
         for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "PYTHONPYCACHEPREFIX", "APRT_API_KEY"] {
             command.env_remove(name);
         }
-        command.env("PWD", &self.folder).env("GIT_CEILING_DIRECTORIES", &self.slot).env("TMPDIR", self.temp());
+        command.env("PWD", &self.folder).env("GIT_CEILING_DIRECTORIES", &self.slot);
+        let writable = confine::writable(&self.slot, &self.origin);
+        confine::confine(&mut command, self.confined.then_some(&writable));
+        // The system's folder is better where it is allowed, since a socket's path must be short.
+        if !dunce::canonicalize(std::env::temp_dir()).is_ok_and(|temp| writable.contains(&temp)) {
+            command.env("TMPDIR", self.slot.join("tmp"));
+        }
         command
             .env("CARGO_TARGET_DIR", self.slot.join("target"))
             .env("CARGO_BUILD_BUILD_DIR", self.slot.join("target"));
@@ -216,11 +204,6 @@ impl Scratch {
         ]);
         command.env_remove("UPDATE_EXPECT");
         command
-    }
-
-    /// A socket's path must be short, so a long slot leaves tests the system's folder.
-    fn temp(&self) -> PathBuf {
-        Some(self.slot.join("tmp")).filter(|path| path.as_os_str().len() < 48).unwrap_or_else(std::env::temp_dir)
     }
 
     fn original(&self, path: &Path) -> PathBuf {
@@ -246,37 +229,4 @@ impl Scratch {
     pub fn tidy(&self, output: &str) -> String {
         output.replace(&format!("{}{}", self.root.display(), std::path::MAIN_SEPARATOR), "")
     }
-}
-
-/// Removes the unlocked copies that `unwanted` picks, by how recently used and how long idle.
-fn remove_idle(unwanted: impl Fn(usize, Duration) -> bool) -> usize {
-    let idle = |slot: &Path| {
-        slot.join("lock").metadata().and_then(|lock| lock.modified()).ok().and_then(|used| used.elapsed().ok())
-    };
-    let mut slots: Vec<_> = fs::read_dir(copies())
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| (idle(&entry.path()).unwrap_or_default(), entry.path()))
-        .collect();
-    slots.sort();
-    let remove = |slot: &Path| {
-        let Ok(Some(_lock)) = try_lock(slot) else { return false };
-        // The lock goes last, so that nobody claims a copy that is half gone.
-        let contents = fs::read_dir(slot).into_iter().flatten().flatten().filter(|entry| entry.file_name() != "lock");
-        contents.map(|entry| mirror::remove(&entry.path())).all(|removed| removed.is_ok())
-            && mirror::remove(slot).is_ok()
-    };
-    slots.iter().enumerate().filter(|(rank, (idle, slot))| unwanted(*rank, *idle) && remove(slot)).count()
-}
-
-/// Removes every copy that is not in use, and says how many.
-pub fn clean() -> usize {
-    remove_idle(|_, _| true)
-}
-
-/// Bytes in all copies.
-pub fn usage() -> u64 {
-    let files = ignore::WalkBuilder::new(copies()).standard_filters(false).build().flatten();
-    files.filter_map(|file| file.metadata().ok()).filter(fs::Metadata::is_file).map(|file| file.len()).sum()
 }

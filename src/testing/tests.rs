@@ -157,7 +157,11 @@ fn a_command_that_ignores_the_copy_is_found_out() {
 #[test]
 fn a_flaky_failure_is_refused() {
     let test = "import os\ndef test_once():\n    path = '$ROOT.count'\n    open(path, 'a').write('.')\n    assert os.path.getsize(path) % 2 == 0\n";
-    assert!(open(&[("test_a.py", test)], "", Options::default()).refusal().contains("flaky: test_a.py::test_once"));
+    assert!(
+        open(&[("test_a.py", test)], "", Options { no_confine: true, ..Options::default() })
+            .refusal()
+            .contains("flaky: test_a.py::test_once")
+    );
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn sources(module: &str) -> Vec<(String, String)> {
     let files = files_in(&in_repo("src").join(module))
         .into_iter()
         .filter(|path| path.extension().is_some_and(|extension| extension == "rs"));
-    let product = files.filter(|path| !path.ends_with("tests.rs") && !path.ends_with("fixture.rs"));
+    let product = files.filter(|path| !["tests.rs", "fixture.rs", "faults.rs"].iter().any(|name| path.ends_with(name)));
     let read = |path: std::path::PathBuf| {
         (
             path.display().to_string(),

@@ -110,7 +110,7 @@ fn from_red_to_accepted_to_undone() {
     assert_eq!(project.read("calc.py"), BUGGY.replace("a - b", "a + b"));
     terminal.press("y").until("the clipboard", |_, raw| raw.windows(7).any(|window| window == b"\x1b]52;c;"));
     terminal.press("X").sees("and its account");
-    let account = files_in(&project.home)
+    let account = files_in(&project.home.join("data"))
         .into_iter()
         .find(|path| path.extension().is_some_and(|extension| extension == "md"))
         .unwrap();

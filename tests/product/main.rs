@@ -8,4 +8,5 @@ mod http;
 mod hub;
 mod interface;
 mod project;
+mod safety;
 mod servers;

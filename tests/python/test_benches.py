@@ -11,9 +11,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benches"))
 import humanevalfix
 import judge
 import regressions
-import repair
 from case import Case, Invalid, git, plant, restore
 from summary import line, summary
+
+import repair
 
 GOOD, BAD = "def f(x):\n    return x + 1\n", "def f(x):\n    return x - 1\n"
 

@@ -338,14 +338,6 @@ def test_a_dying_test_has_no_verdict(project):
 
 
 def test_other_plugins_are_neutralised(project):
-    for name in (
-        "xdist",
-        "pytest_cov",
-        "pytest_randomly",
-        "pytest_rerunfailures",
-        "pytest_timeout",
-    ):
-        pytest.importorskip(name)
     del project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
     project.write(
         test_a="""

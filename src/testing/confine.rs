@@ -1,0 +1,88 @@
+//! Limits on code that a model wrote: where it may write, and how much of the machine it may take.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::paths;
+
+/// Whether this system can confine writes.
+pub static AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
+    #[cfg(target_os = "linux")]
+    return linux::rules(&[]).is_ok();
+    #[cfg(not(target_os = "linux"))]
+    return false;
+});
+
+/// The copy, temporary folders and build caches, less any of them that holds the user's tree.
+pub fn writable(slot: &Path, origin: &Path) -> Vec<PathBuf> {
+    let in_home = |variable, usual| paths::variable(variable).unwrap_or_else(|| paths::home().join(usual));
+    let caches = [in_home("CARGO_HOME", ".cargo"), in_home("XDG_CACHE_HOME", ".cache"), std::env::temp_dir()];
+    let folders = caches.into_iter().chain(["/tmp", "/var/tmp", "/dev", "/proc"].map(PathBuf::from));
+    let others = folders.filter_map(|folder| dunce::canonicalize(folder).ok());
+    others.filter(|folder| !origin.starts_with(folder) && !folder.starts_with(origin)).chain([slot.into()]).collect()
+}
+
+/// With `writable`, the command and all that it starts can write nowhere else.
+#[cfg(unix)]
+pub fn confine(command: &mut Command, writable: Option<&[PathBuf]>) {
+    use std::os::unix::process::CommandExt;
+    // A third of the machine for a process, but never too little for a compiler.
+    static MEMORY: LazyLock<u64> = LazyLock::new(|| {
+        let total = sysinfo::System::new().map_or(0, |mut system| {
+            system.refresh_memory();
+            system.total_memory()
+        });
+        (total / 3).max(4 << 30)
+    });
+    // This limit counts all of the user's threads, and the machine's count is a bound on those.
+    let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    let running = load.split(['/', ' ']).nth(4).and_then(|count| count.parse::<u64>().ok());
+    let limits = [
+        (libc::RLIMIT_DATA, *MEMORY),
+        (libc::RLIMIT_FSIZE, 4 << 30),
+        (libc::RLIMIT_CORE, 0),
+        (libc::RLIMIT_NPROC, running.map_or(u64::MAX, |running| running + 4096)),
+    ];
+    #[cfg(target_os = "linux")]
+    let mut rules = writable.filter(|_| *AVAILABLE).map(linux::rules);
+    #[cfg(not(target_os = "linux"))]
+    let _ = writable;
+    let restrict = move || {
+        for (resource, most) in limits {
+            let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+            // SAFETY: `limit` outlives both calls. A limit that the system refuses stays as it was.
+            unsafe {
+                if libc::getrlimit(resource, &mut limit) == 0 {
+                    limit.rlim_cur = limit.rlim_cur.min(most as libc::rlim_t);
+                    libc::setrlimit(resource, &limit);
+                }
+            }
+        }
+        #[cfg(target_os = "linux")]
+        if rules.take().is_some_and(|rules| rules.and_then(landlock::RulesetCreated::restrict_self).is_err()) {
+            return Err(std::io::ErrorKind::PermissionDenied.into());
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls.
+    unsafe { command.pre_exec(restrict) };
+}
+
+#[cfg(not(unix))]
+pub fn confine(_: &mut Command, _: Option<&[PathBuf]>) {}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use landlock::{
+        ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
+        path_beneath_rules,
+    };
+
+    /// Landlock's third version (Linux 6.2) is the first that governs truncation too.
+    pub fn rules(writable: &[std::path::PathBuf]) -> Result<RulesetCreated, RulesetError> {
+        let writing = AccessFs::from_write(ABI::V3);
+        let rules = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(writing)?;
+        rules.create()?.add_rules(path_beneath_rules(writable, writing))
+    }
+}
