@@ -55,15 +55,14 @@ fn is_prose(node: Node) -> bool {
 
 /// The grammar is lenient about indentation and line breaks, which is just what a fork gets wrong.
 fn is_invalid(node: Node, text: &str) -> bool {
-    let code = || children(node).into_iter().filter(|child| !child.is_extra());
     match node.kind() {
         "block" => {
-            let mut starts: Vec<_> = code().map(|statement| statement.start_position()).collect();
-            let count = starts.len();
-            starts.dedup_by_key(|start| start.row);
-            let semicolons = node.children(&mut node.walk()).filter(|child| child.kind() == ";").count();
-            count > starts.len() + semicolons
-                || starts.first().is_none_or(|first| starts.iter().any(|start| start.column != first.column))
+            let code: Vec<Node> = children(node).into_iter().filter(|child| !child.is_extra()).collect();
+            let misplaced = |pair: &[Node]| match pair[1].start_position() {
+                start if start.row > pair[0].end_position().row => start.column != code[0].start_position().column,
+                _ => pair[1].prev_sibling().is_none_or(|before| before.kind() != ";"),
+            };
+            code.is_empty() || code.windows(2).any(misplaced)
         }
         "expression_statement" | "return_statement" | "raise_statement" | "assert_statement" => {
             !text_of(node, text).contains("\\\n") && breaks_outside_brackets(node)

@@ -24,8 +24,9 @@ fn act(folder: &Path, undo: bool) -> anyhow::Result<()> {
     with_journal(folder, |journal| if undo { journal.undo().map(drop) } else { journal.apply(&changes) })
 }
 
-/// Returns whether the fault struck, which it does not once the calls have run out.
-fn inject(undo: bool, call: &str, fault: &str, nth: usize) -> bool {
+/// Returns whether the fault struck after the test harness had started, or None once the calls
+/// have run out.
+fn inject(undo: bool, call: &str, fault: &str, nth: usize) -> Option<bool> {
     let temporary = tempfile::tempdir().unwrap();
     let folder = dunce::canonicalize(temporary.path()).unwrap();
     fs::create_dir(folder.join("tree")).unwrap();
@@ -39,7 +40,7 @@ fn inject(undo: bool, call: &str, fault: &str, nth: usize) -> bool {
         .arg(folder.join("trace"));
     strace
         .arg(std::env::current_exe().unwrap())
-        .args([NAME, "--exact", "--ignored"])
+        .args([NAME, "--exact", "--ignored", "--test-threads=1"])
         .stdout(Stdio::null())
         .stderr(Stdio::null());
     strace.env("APRT_FAULT_IN", &folder).env("APRT_FAULT_UNDO", undo.to_string()).status().expect("strace is on PATH");
@@ -54,7 +55,8 @@ fn inject(undo: bool, call: &str, fault: &str, nth: usize) -> bool {
     // The journal agrees with the files: there is something to undo exactly if the patch is in.
     assert_eq!((act(&folder, true).is_ok(), contents()), (applied, ["old"; 3].map(String::from)), "{case}");
     let trace = fs::read_to_string(folder.join("trace")).unwrap();
-    trace.contains("(INJECTED)") || trace.contains("killed by SIGKILL")
+    let (began, ended) = (folder.join("began").exists(), folder.join("ended").exists());
+    (trace.contains("(INJECTED)") || trace.contains("killed by SIGKILL")).then_some(began && !ended)
 }
 
 #[test]
@@ -62,14 +64,21 @@ fn inject(undo: bool, call: &str, fault: &str, nth: usize) -> bool {
 fn a_kill_or_a_full_disk_at_any_call_never_leaves_a_mix() {
     if let Some(folder) = std::env::var_os("APRT_FAULT_IN") {
         // This is the process under strace.
-        return drop(act(folder.as_ref(), std::env::var("APRT_FAULT_UNDO").unwrap() == "true"));
+        let mark = |name| std::os::unix::fs::symlink(".", Path::new(&folder).join(name)).unwrap();
+        mark("began");
+        if act(folder.as_ref(), std::env::var("APRT_FAULT_UNDO").unwrap() == "true").is_ok() {
+            mark("ended");
+        }
+        return;
     }
     let points = |calls: &[&str], fault| {
         let cases = calls.iter().flat_map(|call| [(call, false), (call, true)]);
-        cases.map(|(call, undo)| (1..).take_while(|&nth| inject(undo, call, fault, nth)).count()).sum::<usize>()
+        cases
+            .map(|(call, undo)| (1..).map_while(|nth| inject(undo, call, fault, nth)).filter(|&within| within).count())
+            .sum::<usize>()
     };
     let (kills, full_disks) =
         (points(&[&WRITES[..], &OTHERS].concat(), "signal=KILL"), points(&WRITES, "error=ENOSPC"));
     println!("{kills} kills, {full_disks} full disks");
-    assert!(kills >= 170 && full_disks >= 50, "{kills} kills, {full_disks} full disks");
+    assert!(kills >= 170 && full_disks >= 40, "{kills} kills, {full_disks} full disks");
 }

@@ -168,7 +168,10 @@ impl App {
         self.shown = Some(Shown { site, cursor: suspicious.first().copied().unwrap_or(0), tokens, suspicious });
         if let Some(candidate) = self.candidate() {
             let old = self.session.text(candidate.proposal.site);
-            self.put_cursor(old.bytes().zip(candidate.text.bytes()).take_while(|(old, new)| old == new).count());
+            let same = old.bytes().zip(candidate.text.bytes()).take_while(|(old, new)| old == new).count();
+            // Where a token only got shorter, the change is that token and not the next.
+            let shortened = candidate.text.as_bytes().get(same) == Some(&b' ') && same > candidate.proposal.range.start;
+            self.put_cursor(same - usize::from(shortened));
         }
     }
 

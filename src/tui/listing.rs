@@ -56,12 +56,18 @@ pub fn doubts(look: &Look, tokens: &[Token], cursor: Option<usize>, suspicious: 
         .collect()
 }
 
+/// How much of a line's indentation is not shown: the function's own, and whatever would push
+/// an aligned continuation out of the pane.
+pub fn hidden(line: &str, margin: usize) -> usize {
+    margin.min(indent_of(line)).max(indent_of(line).saturating_sub(32))
+}
+
 /// One line of code, which starts at byte `start` of the text that `paints` refer to.
 pub fn code_line(look: &Look, line: &str, start: usize, margin: usize, paints: &[Paint]) -> Vec<Span<'static>> {
     let (runs, mut spans) = (look.highlighter.line(line), Vec::<Span>::new());
     let mut paints = paints[paints.partition_point(|paint| paint.bytes.end <= start)..].iter().peekable();
     // The line break is a cell too, so that the cursor can rest on it.
-    for (at, letter) in line.char_indices().chain([(line.len(), ' ')]).skip(margin.min(indent_of(line))) {
+    for (at, letter) in line.char_indices().chain([(line.len(), ' ')]).skip(hidden(line, margin)) {
         while paints.next_if(|paint| paint.bytes.end <= start + at).is_some() {}
         let paint = paints.peek().filter(|paint| paint.bytes.contains(&(start + at)));
         let syntax = runs
@@ -135,7 +141,7 @@ impl Diff<'_> {
             for index in op.old_range().filter(|_| !same) {
                 let code = removed(
                     look,
-                    &old[index][margin.min(indent_of(old[index]))..],
+                    &old[index][hidden(old[index], margin)..],
                     counterpart.filter(|_| op.old_range().len() == 1),
                 );
                 rows.push(Row {
@@ -155,7 +161,7 @@ impl Diff<'_> {
                 let code = code_line(look, new[index], start, margin, &self.paints);
                 let end = start + new[index].len() + 1;
                 let column = |paint: &Paint| {
-                    let hidden = margin.min(indent_of(new[index]));
+                    let hidden = hidden(new[index], margin);
                     self.gutter() + plain(new[index].get(hidden..paint.bytes.start - start).unwrap_or_default()).width()
                 };
                 let here = self.paints.iter().filter(|paint| (start..end).contains(&paint.bytes.start));

@@ -35,7 +35,7 @@ pub fn pad(text: &str, width: usize) -> String {
     format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
 }
 
-/// Breaks a line at spaces where it can. Later rows are indented by `hang` columns.
+/// Breaks a line after a space or a bracket where it can. Later rows are indented by `hang` columns.
 pub fn wrap(line: Line<'static>, width: usize, hang: usize) -> Vec<Line<'static>> {
     if line.width() <= width {
         return vec![line];
@@ -51,8 +51,10 @@ pub fn wrap(line: Line<'static>, width: usize, hang: usize) -> Vec<Line<'static>
             Some(*used)
         });
         let most = ends.take_while(|&used| used <= width).count().max(1);
-        let space =
-            rest[..most].iter().rposition(|(c, _)| *c == ' ').filter(|&space| most < rest.len() && space > most / 2);
+        let space = rest[..most]
+            .iter()
+            .rposition(|(c, _)| matches!(c, ' ' | '('))
+            .filter(|&space| most < rest.len() && space > most / 2);
         let row;
         (row, rest) = rest.split_at(space.map_or(most, |space| space + 1));
         let spans = row

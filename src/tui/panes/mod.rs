@@ -27,7 +27,7 @@ pub fn draw(frame: &mut Frame, area: Rect, pane: Pane, app: &mut App, look: &Loo
         Pane::Questions => questions::draw(&mut canvas, app),
         Pane::Patch => {
             let [code, tree] =
-                Layout::vertical([Constraint::Fill(1), Constraint::Length((area.height / 3).max(3))]).areas(area);
+                Layout::vertical([Constraint::Fill(1), Constraint::Length((area.height * 3 / 10).max(3))]).areas(area);
             canvas.area = code;
             patch::draw(&mut canvas, app);
             canvas.area = tree;

@@ -8,7 +8,7 @@ use crate::code::indent_of;
 use crate::session::token::{text_of, words};
 use crate::session::{Candidate, Origin, Site};
 use crate::tui::app::{App, Shown, Target};
-use crate::tui::listing::{Diff, doubts, visible};
+use crate::tui::listing::{Diff, doubts, hidden, visible};
 use crate::tui::popup::other_choices;
 use crate::tui::text::{fit, plain, span, wrap};
 
@@ -38,10 +38,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let (mut rows, mut cursor) = (Vec::new(), 0..1);
     for row in diff.rows(look) {
         // A click counts from the first column of code, which lacks the function's own indentation.
-        let bytes = row
-            .bytes
-            .clone()
-            .map(|bytes| bytes.start + indent_of(text).min(indent_of(&text[bytes.clone()]))..bytes.end);
+        let bytes =
+            row.bytes.clone().map(|bytes| bytes.start + hidden(&text[bytes.clone()], indent_of(text))..bytes.end);
         let has_cursor = row.bytes.as_ref().is_some_and(|bytes| bytes.contains(&at));
         let wrapped = row.lines(look, canvas.width(), gutter + 4);
         if has_cursor {

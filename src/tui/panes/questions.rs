@@ -34,7 +34,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     }
     if rows.is_empty() {
         return canvas.placeholder(&format!(
-            "The model asks once it has read the code. {} adds your own.",
+            "The model asks after its first branches. {} adds your own.",
             canvas.look.keymap.key(Action::Add)
         ));
     }
