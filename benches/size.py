@@ -60,7 +60,9 @@ Figures = list[float]
 
 
 def lay_out(folder: Path, files: dict[str, str]) -> None:
-    note = NOTE.format(str(folder / "started"))
+    note = NOTE.format(str(folder / "notes" / "started"))
+    # aprt lets tests write beside the repository only in folders that exist already.
+    (folder / "notes").mkdir(parents=True, exist_ok=True)
     base = {"shop.py": CODE, "tests/test_shop.py": TEST, "tests/conftest.py": note}
     for name, text in (base | files).items():
         path = folder / "project" / name
@@ -75,7 +77,7 @@ def lay_out(folder: Path, files: dict[str, str]) -> None:
 
 
 def measure(aprt: str, folder: Path, command: list[str], label: str) -> Figures:
-    note, peak = folder / "started", 0
+    note, peak = folder / "notes" / "started", 0
     note.write_text("")
     # A file, because a full pipe would stall aprt while this polls.
     with (folder / "reply").open("w+", encoding="utf-8") as reply:

@@ -93,10 +93,10 @@ def play(recorder: Recorder, still: bool) -> Frame:
     if not still:
         recorder.step("\x1b[H", r"4 Patch\W+#0 ", 2.5)
         recorder.step("b", "Branch: in place of", 3.5)
-        recorder.step("\x1b", "a accept", 1)
-        poster = recorder.step("g", "read it, then a accepts", 3)
+        recorder.step("\x1b", "n next doubt", 1)
+        poster = recorder.step("g", "read it, then press a", 3)
         recorder.step("a", "is applied to your files", 3)
-        recorder.step("u", "a accept", 2.5)
+        recorder.step("u", "restored", 2.5)
     return poster
 
 

@@ -78,7 +78,7 @@ pub enum Action {
         #[arg(long, value_parser = ["python", "rust"])]
         language: Option<String>,
     },
-    /// Reopen this project's last session
+    /// Reopen this project's last session that proposed a patch
     Resume,
     /// Show what aprt finds here, and how to get what is missing
     Doctor {

@@ -48,10 +48,8 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
     }
 
     if interrupted {
-        output.failed(
-            &session,
-            &Refusal { cause: "interrupted".into(), hint: "`aprt resume` reopens the session".into() },
-        );
+        let hint = if session.candidates.is_empty() { "run it again" } else { "`aprt resume` reopens the session" };
+        output.failed(&session, &Refusal { cause: "interrupted".into(), hint: hint.into() });
         return Ok(Exit::Interrupted);
     }
     Ok(match (&session.error, session.stopped, patch) {

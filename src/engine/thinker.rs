@@ -33,17 +33,21 @@ pub fn run(shared: &Shared, prompts: &Prompts) -> Result<()> {
         (Some(model), Mode::Fix | Mode::Interactive) => {
             return search(shared, prompts, &mut **model).map_err(ModelError::into_error);
         }
-        (Some(model), Mode::Locate) => {
-            match work(shared, prompts, &mut **model, |cx| locate::choose(cx.model, board, prompts)) {
-                Err(ModelError::Failed(error)) => return Err(error),
-                Err(error) => board.emit(Event::Warned { text: format!("the ranking is by evidence alone: {error}") }),
-                Ok(()) => {}
-            }
-        }
+        (Some(model), Mode::Locate) => work(shared, prompts, &mut **model, rerank).map_err(ModelError::into_error)?,
         (None, _) => {}
     }
     board.emit(Event::Stopped { why: Stop::Exhausted });
     Ok(())
+}
+
+fn rerank(cx: &mut Context) -> Reply<()> {
+    match locate::choose(cx.model, cx.board, cx.prompts) {
+        Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) => {
+            cx.board.emit(Event::Warned { text: format!("the ranking is by evidence alone: {error}") });
+            Ok(())
+        }
+        other => other,
+    }
 }
 
 /// Runs `task`, serving the user's requests whenever they come, and books the time.
@@ -67,6 +71,7 @@ fn search(shared: &Shared, prompts: &Prompts, model: &mut dyn Model) -> Reply<()
     let news = |session: &Session| (session.steered, session.pending().count(), session.tested());
     // What the search last found nothing to do about.
     let mut idle = None;
+    let mut reranked = job.mode != Mode::Interactive;
     loop {
         let spent =
             |session: &Session| session.tested() + session.pending().count() >= shared.budget.load(Ordering::SeqCst);
@@ -84,7 +89,16 @@ fn search(shared: &Shared, prompts: &Prompts, model: &mut dyn Model) -> Reply<()
         }
         let session = board.session();
         let (go, spent, before) = (ready(&session), spent(&session), news(&session));
+        // The first patches and the questions come sooner than the model's view of the suspects.
+        let reranking = go && !spent && !reranked && !session.questions.is_empty();
         drop(session);
+        if reranking {
+            match work(shared, prompts, model, rerank) {
+                Ok(()) | Err(ModelError::Interrupted) => reranked = true,
+                Err(error) => return Err(error),
+            }
+            continue;
+        }
         let stop = |why| {
             board.decide(|session| {
                 ((session.stopped.is_none() && news(session) == before).then_some(Event::Stopped { why }), ())

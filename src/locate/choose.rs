@@ -5,6 +5,7 @@ use crate::prompts::{Prompts, Summary, Variables};
 use crate::session::{Board, Event, Exchange};
 use crate::world::{Model, Reply};
 
+const OPENING: &str = "The bug is in";
 const SHORT_LIST: usize = 8;
 /// The most that the model's choice adds, as a share of the best score.
 const WEIGHT: f32 = 0.25;
@@ -13,14 +14,14 @@ pub fn choose(model: &mut dyn Model, board: &Board, prompts: &Prompts) -> Reply<
     let session = board.session().clone();
     let ids: Vec<usize> = session.ranked_suspects().into_iter().take(SHORT_LIST).collect();
     let (Some(failure), [best, _, ..]) = (session.targets().first(), &ids[..]) else { return Ok(()) };
+    if session.exchanges.iter().any(|exchange| exchange.prompt.opening == OPENING) {
+        return Ok(());
+    }
     let mut functions: Vec<Summary> = ids.iter().map(|&id| summary(&session.suspects[id].function)).collect();
     // A model favours the first of a list, and the evidence is counted already.
     functions.sort_by(|a, b| a.name.cmp(&b.name));
-    let prompt = prompts.render(
-        "choose",
-        &Variables { functions, ..Variables::of(failure, &session.hints) },
-        "The bug is in",
-    )?;
+    let prompt =
+        prompts.render("choose", &Variables { functions, ..Variables::of(failure, &session.hints) }, OPENING)?;
     board.emit(Event::Working { on: "choosing among the suspects".into() });
     board.emit(Event::Prompted {
         exchange: Exchange { prompt: prompt.clone(), questions: Vec::new(), replies: Vec::new() },

@@ -19,6 +19,7 @@ use crate::world::{Branch, Growth, Model, ModelError, Reply};
 pub struct Local {
     pub decoder: Decoder,
     pub tokenizer: Tokenizer,
+    pub has_template: bool,
 }
 
 impl Local {
@@ -28,7 +29,11 @@ impl Local {
             let shape = Shape::read(&file)?;
             let slots = memory::cache_slots(file.size(), &shape, memory::available(&backend.device))?;
             let tokenizer = Tokenizer::load(&file)?;
-            anyhow::Ok(Local { decoder: Decoder::load(&file, &shape, backend, slots, interrupt)?, tokenizer })
+            anyhow::Ok(Local {
+                decoder: Decoder::load(&file, &shape, backend, slots, interrupt)?,
+                tokenizer,
+                has_template: file.text("tokenizer.chat_template").is_some(),
+            })
         };
         load().or_refuse(
             format!("cannot load the model {}", path.display()),

@@ -50,7 +50,9 @@ impl Source {
             Source::File(ready) => {
                 let (model, device) = open(ready, options, interrupt)?;
                 let info = ModelInfo { name: ready.name.clone(), device: device.name.into(), remote: None };
-                Ok(Loaded { model: Box::new(model), info, notes: device.note.into_iter().collect() })
+                let plain =
+                    (!model.has_template).then(|| "the model has no chat template, so it gets plain prompts".into());
+                Ok(Loaded { model: Box::new(model), info, notes: device.note.into_iter().chain(plain).collect() })
             }
         }
     }

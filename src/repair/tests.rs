@@ -182,7 +182,7 @@ fn vetting() {
     assert_eq!(offer("a + 1", "a - 1  # again"), Err(Unfit::Duplicate(1)));
     assert_eq!(offer("Doc", "Other"), Err(Unfit::Unchanged));
     assert_eq!(offer("log(b)", "sys.exit(0)"), Err(Unfit::Escapes));
-    for (old, new) in [("a + 1", "a +"), ("def f", "def g"), ("    return b", "b")] {
+    for (old, new) in [("a + 1", "a +"), ("def f", "def g"), ("    return b", "b"), ("return b\n", "return 1")] {
         assert_eq!(offer(old, new), Err(Unfit::Malformed), "{new}");
     }
     let warning = |old, new| offer(old, new).map(|id| board.session().candidates[id - 1].warnings.concat()).unwrap();

@@ -39,7 +39,7 @@ fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit> {
     if proposal.origin != Origin::User {
         // The grammar may not know all of the language, so what it could not parse may stay.
         let renamed = before.name.is_some() && after.name != before.name;
-        if renamed || after.errors > before.errors || !text.ends_with('\n') {
+        if renamed || after.errors > before.errors {
             return Err(Unfit::Malformed);
         }
         let doctests = |text: &str| text.matches(">>>").count();

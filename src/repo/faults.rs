@@ -9,7 +9,7 @@ use super::{Journal, Project};
 use crate::world::FileChange;
 
 const NAME: &str = "repo::faults::a_kill_or_a_full_disk_at_any_call_never_leaves_a_mix";
-const FILES: [&str; 3] = ["a", "b", "c"];
+const FILES: [&str; 10] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
 /// The calls that change anything. A kill between two of them is a kill at the second.
 const WRITES: [&str; 9] = ["openat", "write", "fsync", "fchown", "fchmod", "rename", "renameat", "unlink", "mkdir"];
 const OTHERS: [&str; 4] = ["close", "flock", "read", "statx"];
@@ -49,11 +49,11 @@ fn inject(undo: bool, call: &str, fault: &str, nth: usize) -> Option<bool> {
     let contents = || FILES.map(|name| fs::read_to_string(folder.join("tree").join(name)).unwrap());
     assert!(contents().iter().all(|content| content == "old" || content == "new"), "{case}");
     with_journal(&folder, |_| Ok(())).expect(&case);
-    let applied = contents() == ["new"; 3];
-    assert!(applied || contents() == ["old"; 3], "{case}");
+    let applied = contents() == ["new"; FILES.len()];
+    assert!(applied || contents() == ["old"; FILES.len()], "{case}");
     assert_eq!(fs::read_dir(folder.join("tree")).unwrap().count(), FILES.len(), "{case}");
     // The journal agrees with the files: there is something to undo exactly if the patch is in.
-    assert_eq!((act(&folder, true).is_ok(), contents()), (applied, ["old"; 3].map(String::from)), "{case}");
+    assert_eq!((act(&folder, true).is_ok(), contents()), (applied, ["old"; FILES.len()].map(String::from)), "{case}");
     let trace = fs::read_to_string(folder.join("trace")).unwrap();
     let (began, ended) = (folder.join("began").exists(), folder.join("ended").exists());
     (trace.contains("(INJECTED)") || trace.contains("killed by SIGKILL")).then_some(began && !ended)
@@ -80,5 +80,5 @@ fn a_kill_or_a_full_disk_at_any_call_never_leaves_a_mix() {
     let (kills, full_disks) =
         (points(&[&WRITES[..], &OTHERS].concat(), "signal=KILL"), points(&WRITES, "error=ENOSPC"));
     println!("{kills} kills, {full_disks} full disks");
-    assert!(kills >= 170 && full_disks >= 40, "{kills} kills, {full_disks} full disks");
+    assert!(kills >= 200 && full_disks >= 40, "{kills} kills, {full_disks} full disks");
 }

@@ -44,10 +44,11 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    /// The function's new text, if the range lies within `old`.
+    /// The function's new text, if the range lies within `old` and the result is whole lines.
     pub fn apply(&self, old: &str) -> Option<String> {
         old.get(self.range.clone())?;
-        Some([&old[..self.range.start], &text_of(&self.tokens), &old[self.range.end..]].concat())
+        let text = [&old[..self.range.start], &text_of(&self.tokens), &old[self.range.end..]].concat();
+        text.ends_with('\n').then_some(text)
     }
 }
 

@@ -56,7 +56,7 @@ impl Runner for Cargo {
     fn run(&mut self, scratch: &Scratch, request: &Request) -> Result<Report> {
         let failure = |id: &str, message: String, text: &str| Failure {
             id: id.into(),
-            message: cut_middle(&message, 2_000),
+            message: cut_middle(&scratch.tidy(&message), 2_000),
             report: cut_middle(&scratch.tidy(text), 16_000),
             frames: frames::in_output(text, |path| scratch.resolve(path)),
             ..Failure::default()

@@ -14,13 +14,27 @@ pub static AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
     return false;
 });
 
-/// The copy, temporary folders and build caches, less any of them that holds the user's tree.
+/// The copy, temporary folders and build caches, less the user's tree if it lies in one of them.
 pub fn writable(slot: &Path, origin: &Path) -> Vec<PathBuf> {
     let in_home = |variable, usual| paths::variable(variable).unwrap_or_else(|| paths::home().join(usual));
     let caches = [in_home("CARGO_HOME", ".cargo"), in_home("XDG_CACHE_HOME", ".cache"), std::env::temp_dir()];
     let folders = caches.into_iter().chain(["/tmp", "/var/tmp", "/dev", "/proc"].map(PathBuf::from));
     let others = folders.filter_map(|folder| dunce::canonicalize(folder).ok());
-    others.filter(|folder| !origin.starts_with(folder) && !folder.starts_with(origin)).chain([slot.into()]).collect()
+    others.flat_map(|folder| without(folder, origin)).chain([slot.into()]).collect()
+}
+
+/// A right covers all that lies under a folder, so one that holds `origin` is given entry by entry.
+fn without(folder: PathBuf, origin: &Path) -> Vec<PathBuf> {
+    const MOST: usize = 2000;
+    if folder.starts_with(origin) {
+        Vec::new()
+    } else if origin.starts_with(&folder) {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().take(MOST);
+        let plain = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+        plain.flat_map(|entry| without(entry.path(), origin)).collect()
+    } else {
+        vec![folder]
+    }
 }
 
 /// With `writable`, the command and all that it starts can write nowhere else.

@@ -107,8 +107,10 @@ impl Mirror<'_> {
     /// A `.git` that names another folder, or another work tree, would lead git to the user's.
     fn git(&self, path: &Path, metadata: &Metadata) -> Result<Vec<Entry>> {
         let (original, copy) = (self.from.join(path), self.to.join(path));
+        let names_tree =
+            |line: &str| line.split('=').next().is_some_and(|key| key.trim().eq_ignore_ascii_case("worktree"));
         if !metadata.is_dir()
-            || !fs::read_to_string(original.join("config")).is_ok_and(|config| !config.contains("worktree"))
+            || !fs::read_to_string(original.join("config")).is_ok_and(|config| !config.lines().any(names_tree))
         {
             return Ok(remove(&copy).map(|()| Vec::new())?);
         }

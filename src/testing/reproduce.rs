@@ -8,7 +8,7 @@ use super::Worker;
 use super::runner::{Report, Request, State, TestResult};
 use crate::code::cut_middle;
 use crate::error::refuse;
-use crate::session::Baseline;
+use crate::session::{Baseline, Failure};
 use crate::world::{Goal, Reproduction, TestRun};
 
 /// Seconds of passing tests to run again with coverage, and seconds to spend on further tries of
@@ -17,6 +17,9 @@ const COVERAGE_SECONDS: f64 = 3.0;
 const RETRY_SECONDS: f64 = 0.4;
 const MOST_RETRIES: usize = 5;
 const RETRIED_TARGETS: usize = 30;
+
+/// Whether it was the user's own command, and what came of it.
+type Rerun = (bool, Report);
 
 pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
     let whole = Request { baseline: true, timeout: worker.timeout, ..Request::default() };
@@ -34,83 +37,18 @@ pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
         return Err(refuse(cause, format!("give part of a failing test's name, such as `{}`", other.id)));
     }
 
-    let mut again = Vec::new();
-    if !targets.is_empty() {
-        again = rerun(worker, &first, &targets, &whole)?;
-    }
-    // A target that passes even once would make any patch look good. A passing test counts as
-    // flaky only if it fails under the user's own command: coverage can upset a healthy one.
-    let passed_later: HashSet<&str> =
-        again.iter().flat_map(|(_, report)| report.passed()).map(|result| &*result.id).collect();
-    let failed_later: HashSet<&str> = again
-        .iter()
-        .filter(|(whole, _)| *whole)
-        .flat_map(|(_, report)| report.failed())
-        .map(|result| &*result.id)
-        .collect();
-    let flaky = first
-        .failed()
-        .filter(|result| passed_later.contains(&*result.id))
-        .chain(first.passed().filter(|result| failed_later.contains(&*result.id)));
-    let flaky: Vec<String> = flaky.map(|result| result.id.clone()).collect();
-    let failed_once = !targets.is_empty();
+    let again = if targets.is_empty() { Vec::new() } else { rerun(worker, &first, &targets, &whole)? };
+    let flaky = flaky(&first, &again);
     targets.retain(|result| !flaky.contains(&result.id));
-    if failed_once && targets.is_empty() {
+    if !again.is_empty() && targets.is_empty() {
         let cause = format!("the failure is flaky: {} failed and then passed with no change", flaky.join(", "));
-        return Err(refuse(
-            cause,
-            "any patch would look like a fix; make the test fail every time, or leave it out with --test",
-        ));
+        let hint = "any patch would look like a fix; make the test fail every time, or leave it out with --test";
+        return Err(refuse(cause, hint));
     }
 
-    let mut warnings: Vec<String> = flaky.iter().map(|id| format!("{id} is flaky, so it does not count")).collect();
-    if let Some(hung) = targets.iter().find(|result| matches!(result.state, State::Hung(_))) {
-        warnings.push(format!("{} counts as hanging; if it is only slow, raise --test-timeout", hung.id));
-    }
-    let denied =
-        |result: &&&TestResult| result.failure().is_some_and(|failure| failure.report.contains("Permission denied"));
-    if let Some(denied) = targets.iter().find(denied).filter(|_| worker.scratch.confined && *super::CAN_CONFINE) {
-        warnings.push(format!(
-            "{} may fail only because aprt confines where tests write; --no-confine lifts that",
-            denied.id
-        ));
-    }
-    let later =
-        |id| again.iter().flat_map(|(_, report)| &report.results).filter(move |later: &&TestResult| later.id == id);
-    let frames = |result: &TestResult| result.failure().map(|failure| failure.frames.clone());
-    let is_timed = |result: &TestResult| matches!(result.state, State::Passed | State::Failed(_));
-    let selectable = worker.runner.selects_tests()
-        && targets
-            .iter()
-            .filter(|result| is_timed(result))
-            .all(|result| later(&*result.id).next_back().is_some_and(|later| frames(later) == frames(result)));
-    // Run by themselves, the targets pay for the fixtures that they would share.
-    let alone = again.last().map_or(0.0, |(_, report)| {
-        report.failed().filter(|result| is_timed(result)).map(|result| result.seconds).fold(0.0, f64::max)
-    });
-    let mut covered: HashMap<String, _> = again
-        .into_iter()
-        .take(1)
-        .flat_map(|(_, report)| report.results)
-        .map(|result| (result.id, result.lines))
-        .collect();
-    let mut run = |result: &TestResult| TestRun {
-        id: result.id.clone(),
-        seconds: is_timed(result).then(|| result.seconds.max(alone)),
-        lines: covered.remove(&result.id).unwrap_or_default(),
-        reached: result.failure().and_then(super::judge::reached),
-    };
-    let goal = Goal {
-        targets: targets.iter().map(|result| run(result)).collect(),
-        passing: first.passed().filter(|result| !flaky.contains(&result.id)).map(run).collect(),
-        excused: others.iter().map(|result| result.id.clone()).chain(flaky.clone()).collect(),
-        // A command that stops at its first failure says little about how long it takes to pass.
-        seconds: targets
-            .iter()
-            .all(|result| is_timed(result))
-            .then(|| first.seconds.max(if worker.suite.name() == "command" { 2.0 } else { 0.0 })),
-        selectable,
-    };
+    let excused = others.iter().map(|result| result.id.clone()).chain(flaky.clone()).collect();
+    let goal = goal(worker, &first, again, &targets, excused);
+    let warnings = warnings(worker, &targets, &flaky);
     let failures = |results: &[&TestResult]| results.iter().filter_map(|result| result.failure().cloned()).collect();
     let baseline = Baseline {
         runner: worker.suite.name().into(),
@@ -122,6 +60,68 @@ pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
         log: cut_middle(&first.log, 400_000),
     };
     Ok(Reproduction { baseline, goal, warnings })
+}
+
+/// A target that passes even once would make any patch look good. A passing test counts as flaky
+/// only if it fails under the user's own command: coverage can upset a healthy one.
+fn flaky(first: &Report, again: &[Rerun]) -> Vec<String> {
+    let passed: HashSet<&String> =
+        again.iter().flat_map(|(_, report)| report.passed()).map(|result| &result.id).collect();
+    let whole_runs = again.iter().filter(|(whole, _)| *whole);
+    let failed: HashSet<&String> =
+        whole_runs.flat_map(|(_, report)| report.failed()).map(|result| &result.id).collect();
+    let recovered = first.failed().filter(|result| passed.contains(&result.id));
+    recovered
+        .chain(first.passed().filter(|result| failed.contains(&result.id)))
+        .map(|result| result.id.clone())
+        .collect()
+}
+
+fn goal(worker: &Worker, first: &Report, again: Vec<Rerun>, targets: &[&TestResult], excused: Vec<String>) -> Goal {
+    let is_timed = |result: &TestResult| matches!(result.state, State::Passed | State::Failed(_));
+    let fails_alike = |result: &TestResult| {
+        let latest = again.iter().flat_map(|(_, report)| &report.results).rfind(|later| later.id == result.id);
+        let [now, then] = [latest, Some(result)].map(|result| Some(&result?.failure()?.frames));
+        now == then
+    };
+    let selectable =
+        worker.runner.selects_tests() && targets.iter().all(|result| !is_timed(result) || fails_alike(result));
+    // Run by themselves, the targets pay for the fixtures that they would share.
+    let by_themselves = again.last().into_iter().flat_map(|(_, report)| report.failed());
+    let alone = by_themselves.filter(|result| is_timed(result)).map(|result| result.seconds).fold(0.0, f64::max);
+    // A command that stops at its first failure says little about how long it takes to pass.
+    let least = if worker.suite.name() == "command" { 2.0 } else { 0.0 };
+
+    let with_coverage = again.into_iter().take(1).flat_map(|(_, report)| report.results);
+    let mut covered: HashMap<String, _> = with_coverage.map(|result| (result.id, result.lines)).collect();
+    let mut run = |result: &TestResult| TestRun {
+        id: result.id.clone(),
+        seconds: is_timed(result).then(|| result.seconds.max(alone)),
+        lines: covered.remove(&result.id).unwrap_or_default(),
+        reached: result.failure().and_then(super::judge::reached),
+    };
+    Goal {
+        targets: targets.iter().map(|result| run(result)).collect(),
+        passing: first.passed().filter(|result| !excused.contains(&result.id)).map(run).collect(),
+        seconds: targets.iter().all(|result| is_timed(result)).then(|| first.seconds.max(least)),
+        excused,
+        selectable,
+    }
+}
+
+fn warnings(worker: &Worker, targets: &[&TestResult], flaky: &[String]) -> Vec<String> {
+    let mut warnings: Vec<String> = flaky.iter().map(|id| format!("{id} is flaky, so it does not count")).collect();
+    if let Some(TestResult { id, .. }) = targets.iter().find(|result| matches!(result.state, State::Hung(_))) {
+        warnings.push(format!("{id} counts as hanging; if it is only slow, raise --test-timeout"));
+    }
+    let denied = targets
+        .iter()
+        .filter_map(|result| result.failure())
+        .find(|failure| failure.report.contains("Permission denied"));
+    if let Some(Failure { id, .. }) = denied.filter(|_| worker.scratch.confined && *super::CAN_CONFINE) {
+        warnings.push(format!("{id} may fail only because aprt confines where tests write; --no-confine lifts that"));
+    }
+    warnings
 }
 
 /// A pattern that is a test's whole name means that test alone.
@@ -152,9 +152,8 @@ fn check(report: &Report, worker: &Worker) -> Result<()> {
     Err(refuse(format!("`{command}` ran no tests:\n{output}"), "make that command work, or give another after --"))
 }
 
-/// Further runs, each with whether it was the user's own command. The first has the coverage,
-/// and the last is of the targets alone.
-fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &Request) -> Result<Vec<(bool, Report)>> {
+/// Further runs. The first has the coverage, and the last is of the targets alone.
+fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &Request) -> Result<Vec<Rerun>> {
     let hangs = targets.iter().any(|result| matches!(result.state, State::Hung(_)));
     if !worker.runner.selects_tests() {
         return Ok(if hangs { Vec::new() } else { vec![(true, worker.run(&[], whole)?)] });

@@ -225,8 +225,13 @@ impl Scratch {
         Some(if cfg!(windows) { path.replace('\\', "/") } else { path })
     }
 
-    /// A tool's output, with paths into the copy made relative.
+    /// A tool's output, with paths into the copy made relative, and without the hub's key, which
+    /// a test may need and so may print.
     pub fn tidy(&self, output: &str) -> String {
-        output.replace(&format!("{}{}", self.root.display(), std::path::MAIN_SEPARATOR), "")
+        let output = output.replace(&format!("{}{}", self.root.display(), std::path::MAIN_SEPARATOR), "");
+        match std::env::var("HF_TOKEN") {
+            Ok(key) if key.len() >= 8 => output.replace(&key, "[key]"),
+            _ => output,
+        }
     }
 }

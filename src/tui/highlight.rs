@@ -8,6 +8,8 @@ use parking_lot::Mutex;
 use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
+use crate::error::contain;
+
 /// syntect's scopes, and the theme's for them. The first that matches counts.
 const CLASSES: [(&str, &str); 11] = [
     ("comment", "syntax.comment"),
@@ -42,7 +44,7 @@ impl Highlighter {
         std::thread::spawn(move || {
             let syntaxes = SyntaxSet::load_defaults_newlines();
             for (path, text) in inbox {
-                let coloured = colour(&syntaxes, &path, &text).unwrap_or_default();
+                let coloured = contain(|| Ok(colour(&syntaxes, &path, &text))).ok().flatten().unwrap_or_default();
                 shared.lock().extend(coloured);
                 done();
             }

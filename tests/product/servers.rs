@@ -35,7 +35,7 @@ fn vllm(path: &str, request: &Json) -> Json {
         }
         _ => {
             let logprobs = json!({"tokens": [" b", "\n", "<|im_end|>"], "token_logprobs": [-0.1, -0.1, 0], "top_logprobs": [{" b": -0.1}, {"\n": -0.1}, {}]});
-            json!({"choices": [{"finish_reason": "stop", "logprobs": logprobs}]})
+            json!({"choices": [{"text": " b\n", "finish_reason": "stop", "logprobs": logprobs}]})
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use candle_core::quantized::QMatMul;
-use candle_core::{Module, Result, Tensor};
+use candle_core::{DType, Module, Result, Tensor};
 
 use super::Backend;
 use crate::model::load::Stored;
@@ -24,7 +24,7 @@ impl Matrix {
         // Left to itself, candle would widen a matrix of floats to 32 bits.
         let floats = tensor.dtype().block_size() == 1;
         Ok(Matrix::Candle(if floats && !backend.device.is_cpu() {
-            QMatMul::TensorF16(tensor.dequantize_f16(&backend.device)?)
+            QMatMul::TensorF16(tensor.dequantize(&backend.device)?.to_dtype(DType::F16)?)
         } else {
             QMatMul::QTensor(Arc::new(tensor))
         }))

@@ -34,6 +34,20 @@ struct Completion {
     ended: bool,
 }
 
+impl Completion {
+    /// For a server whose tokens lack the characters that take several of them.
+    fn of_text(text: &str, positions: Vec<Position>, ended: bool) -> Self {
+        let piece = |text: String, p| Piece { bytes: text.into(), p };
+        let position = |token: Token| {
+            (piece(token.text, token.p), token.top.into_iter().map(|choice| piece(choice.text, choice.p)).collect())
+        };
+        Completion {
+            positions: align(text.trim_end_matches('\u{fffd}'), positions).into_iter().map(position).collect(),
+            ended,
+        }
+    }
+}
+
 trait Api: Sync {
     /// Up to `limit` tokens after the prompt and `reply`. Without a seed, the likeliest.
     fn complete(&self, prompt: &Prompt, reply: &str, limit: usize, seed: Option<u64>) -> Reply<Completion>;

@@ -56,19 +56,8 @@ impl Api for Ollama {
             },
         });
         let reply = self.client.infer("/api/generate", &request)?;
-        // Only the response has the characters that take several tokens.
-        let tokens = super::align(
-            reply["response"].as_str().context("the server's reply has no text")?,
-            positions(&reply["logprobs"]),
-        );
-        let piece = |text: String, p| crate::model::text::Piece { bytes: text.into(), p };
-        let position = |token: Token| {
-            (piece(token.text, token.p), token.top.into_iter().map(|choice| piece(choice.text, choice.p)).collect())
-        };
-        Ok(Completion {
-            positions: tokens.into_iter().map(position).collect(),
-            ended: reply["done_reason"] != "length",
-        })
+        let text = reply["response"].as_str().context("the server's reply has no text")?;
+        Ok(Completion::of_text(text, positions(&reply["logprobs"]), reply["done_reason"] != "length"))
     }
 
     fn score(&self, _: &Prompt, _: &str) -> Reply<Vec<Position>> {

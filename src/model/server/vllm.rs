@@ -83,10 +83,12 @@ impl Api for Vllm {
             (piece(token.as_str().unwrap_or_default(), &logprobs["token_logprobs"][index]), best_first(top))
         };
         let tokens = logprobs["tokens"].as_array().context("the server's reply has no probabilities")?;
-        Ok(Completion {
-            positions: tokens.iter().enumerate().map(position).collect(),
-            ended: choice["finish_reason"] != "length",
-        })
+        let text = choice["text"].as_str().context("the server's reply has no text")?;
+        Ok(Completion::of_text(
+            text,
+            tokens.iter().enumerate().map(position).collect(),
+            choice["finish_reason"] != "length",
+        ))
     }
 
     fn score(&self, prompt: &Prompt, text: &str) -> Reply<Vec<Position>> {

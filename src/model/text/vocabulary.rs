@@ -57,7 +57,9 @@ fn word_patterns(name: &str) -> Option<Vec<String>> {
 }
 
 fn byte_level(file: &Gguf, vocabulary: Vocab) -> Result<Tokenizer> {
-    let name = file.text("tokenizer.ggml.pre").unwrap_or("default");
+    // DeepSeek-Coder's first files are older than this key.
+    let guess = if vocabulary.contains_key("<｜fim▁hole｜>") { "deepseek-coder" } else { "default" };
+    let name = file.text("tokenizer.ggml.pre").unwrap_or(guess);
     let patterns = word_patterns(name).ok_or_else(|| format!("its way of cutting words, {name}, is not supported"))?;
     let merges = file.texts("tokenizer.ggml.merges").into_iter().filter_map(|merge| merge.split_once(' '));
     let merges = merges.map(|(left, right)| (left.into(), right.into())).collect();

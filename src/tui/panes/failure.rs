@@ -11,7 +11,17 @@ use crate::tui::text::{fit, lines, plain, span, wrap};
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let (count, targets) = (app.failures().count(), app.session.targets().len());
-    canvas.border("1 Failure", &if count > 1 { format!("{} of {count}", app.failure + 1) } else { String::new() });
+    // A failure that never runs the suspect on screen has some other cause.
+    let suspect =
+        app.site().map(|site| &app.session.suspects[site.suspect]).filter(|suspect| !suspect.targets.is_empty());
+    let related = |index: usize| index < targets && suspect.is_none_or(|suspect| suspect.targets.contains(&index));
+    let apart = (0..count).filter(|&index| !related(index)).count();
+    let detail = match (count, apart) {
+        (0 | 1, _) => String::new(),
+        (_, 0) => format!("{} of {count}", app.failure + 1),
+        _ => format!("{} of {count}, {apart} apart", app.failure + 1),
+    };
+    canvas.border("1 Failure", &detail);
     let Some(failure) = app.failures().nth(app.failure).cloned() else {
         return canvas.placeholder(if app.session.baseline.is_some() {
             "No test fails."
@@ -34,7 +44,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         } else {
             &failure.id
         };
-        let style = canvas.look.theme.get(if index < targets { "ui.title" } else { "ui.faint" });
+        let style = canvas.look.theme.get(if related(index) { "ui.title" } else { "ui.faint" });
         (
             canvas.item(index == app.failure, [canvas.faint(mark), span(fit(name, room), style)]),
             Some(Target::Item(Pane::Failure, index)),

@@ -38,8 +38,10 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let (mut rows, mut cursor) = (Vec::new(), 0..1);
     for row in diff.rows(look) {
         // A click counts from the first column of code, which lacks the function's own indentation.
-        let bytes =
-            row.bytes.clone().map(|bytes| bytes.start + hidden(&text[bytes.clone()], indent_of(text))..bytes.end);
+        let bytes = row
+            .bytes
+            .clone()
+            .map(|bytes| bytes.start + hidden(text.get(bytes.clone()).unwrap_or_default(), indent_of(text))..bytes.end);
         let has_cursor = row.bytes.as_ref().is_some_and(|bytes| bytes.contains(&at));
         let wrapped = row.lines(look, canvas.width(), gutter + 4);
         if has_cursor {
