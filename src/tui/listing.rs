@@ -8,15 +8,19 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::Look;
 use super::text::{plain, span, wrap};
+use super::theme::HIGH_DOUBT;
 use crate::code::{indent_of, words};
 use crate::session::Token;
 use crate::session::token::{text_of, with_offsets};
 
 /// A style for some bytes of a text, and their number if they are a suspicious token.
+#[derive(Clone)]
 pub struct Paint {
     bytes: Range<usize>,
     style: Style,
     number: Option<usize>,
+    /// Worth showing even on a line that a patch leaves alone.
+    striking: bool,
 }
 
 /// A token without the white space around it, unless that is all there is.
@@ -47,7 +51,12 @@ pub fn doubts(look: &Look, tokens: &[Token], cursor: Option<usize>, suspicious: 
         if token.text.starts_with('\n') && token.text.trim().is_empty() {
             bytes.end = at + 1;
         }
-        Paint { bytes, style, number }
+        Paint {
+            bytes,
+            style,
+            number,
+            striking: cursor == Some(index) || number.is_some() || token.doubt() >= HIGH_DOUBT,
+        }
     };
     with_offsets(tokens)
         .enumerate()
@@ -134,6 +143,8 @@ impl Diff<'_> {
         let (margin, digits) = (old.first().map_or(0, |line| indent_of(line)), self.gutter() - 3);
         let number =
             |index: usize| span(format!("{:>digits$}", self.first_line as usize + index), theme.get("ui.faint"));
+        // Around a change, lesser doubts would draw the eye from it.
+        let quiet: Vec<Paint> = self.paints.iter().filter(|paint| paint.striking || old == new).cloned().collect();
         let (mut rows, mut start) = (Vec::new(), 0);
         for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
             let (same, counterpart) =
@@ -147,7 +158,8 @@ impl Diff<'_> {
                 rows.push(Row {
                     line: Line::from_iter(
                         [number(index), span(" - ", theme.get("diff.removed"))].into_iter().chain(code),
-                    ),
+                    )
+                    .style(theme.get("line.removed")),
                     bytes: None,
                     numbers: Vec::new(),
                 });
@@ -158,7 +170,7 @@ impl Diff<'_> {
                     Some(&heat) if heat > 0.0 => span(if heat > 0.99 { " ● " } else { " · " }, theme.get("ui.faint")),
                     _ => plain("   "),
                 };
-                let code = code_line(look, new[index], start, margin, &self.paints);
+                let code = code_line(look, new[index], start, margin, if same { &quiet } else { &self.paints });
                 let end = start + new[index].len() + 1;
                 let column = |paint: &Paint| {
                     let hidden = hidden(new[index], margin);
@@ -167,7 +179,11 @@ impl Diff<'_> {
                 let here = self.paints.iter().filter(|paint| (start..end).contains(&paint.bytes.start));
                 let numbers = here.filter_map(|paint| Some((column(paint), paint.number?))).collect();
                 rows.push(Row {
-                    line: Line::from_iter([number(index), sign].into_iter().chain(code)),
+                    line: Line::from_iter([number(index), sign].into_iter().chain(code)).style(theme.get(if same {
+                        ""
+                    } else {
+                        "line.added"
+                    })),
                     bytes: Some(start..end),
                     numbers,
                 });

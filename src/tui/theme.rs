@@ -15,6 +15,8 @@ macro_rules! themes {
 
 pub const BUILT_IN: [(&str, &str); 5] = themes!("dark", "light", "high-contrast", "colour-blind", "mono");
 
+pub const HIGH_DOUBT: f32 = 0.95;
+
 pub struct Theme(HashMap<String, Style>);
 
 impl Theme {
@@ -52,7 +54,7 @@ impl Theme {
     pub fn doubt(&self, doubt: f32) -> Style {
         // Real code is full of tokens that the model would have written half the time.
         match doubt {
-            0.95.. => self.get("doubt.high"),
+            HIGH_DOUBT.. => self.get("doubt.high"),
             0.8.. => self.get("doubt.medium"),
             0.5.. => self.get("doubt.low"),
             _ => Style::default(),
