@@ -81,6 +81,8 @@ def write_f16(folder: str, path: str) -> None:
             if "k_proj" in key:
                 tensor = interleave_rope(tensor, kv_heads)
             name = names.get_name(key, try_suffixes=(".weight",))
+            if name is None:
+                sys.exit(f"GGUF has no name for the tensor {key}")
             out.add_tensor(
                 name, tensor.astype(np.float16) if tensor.ndim == 2 else tensor
             )
