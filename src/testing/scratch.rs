@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
@@ -20,6 +20,9 @@ use crate::world::FileChange;
 
 /// The copy lies this deep in its slot, which leaves room for path dependencies such as `../lib`.
 const NESTING: &str = "up/up/up";
+/// A tree of up to this many files is synced before every run, in a few milliseconds.
+const ALWAYS_SYNCED: usize = 3000;
+
 pub struct Scratch {
     /// The user's tree.
     pub origin: PathBuf,
@@ -88,7 +91,7 @@ impl Scratch {
             fs::write(self.slot.join("manifest.json"), serde_json::to_vec(&manifest)?)?;
             self.manifest = manifest;
         }
-        self.next_sync = Instant::now() + 10 * start.elapsed().saturating_sub(Duration::from_millis(25));
+        self.next_sync = Instant::now() + 10 * start.elapsed();
         Ok(())
     }
 
@@ -123,7 +126,7 @@ impl Scratch {
     /// Makes the copy the user's tree with this patch. What the last run left behind is cleared
     /// away too: always if `exactly`, and otherwise as often as the tree's size allows.
     pub fn prepare(&mut self, patch: &[FileChange], exactly: bool) -> Result<()> {
-        if exactly || Instant::now() >= self.next_sync {
+        if exactly || self.manifest.len() <= ALWAYS_SYNCED || Instant::now() >= self.next_sync {
             self.sync()?;
         }
         for change in std::mem::replace(&mut self.written, patch.into()) {
