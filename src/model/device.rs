@@ -47,6 +47,8 @@ pub fn choose(options: &Options, weights: u64) -> Result<Chosen> {
         ));
     }
     let device = contain(|| Ok(if gpu == "cuda" { Device::new_cuda(0) } else { Device::new_metal(0) }?));
+    // Under RUST_BACKTRACE, candle puts a backtrace after the message.
+    let device = device.map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned());
     match (device, wanted == DeviceName::Auto) {
         (Ok(device), true) if !has_room(&device, weights) => chosen(
             Device::Cpu,
