@@ -12,4 +12,4 @@ mod text;
 pub use file::{Edit, File, Function};
 pub use language::{Language, Syntax};
 pub use source::Source;
-pub use text::{cut_middle, edit_size, identifiers, indent_of, line_around, words};
+pub use text::{cut_middle, edit_size, identifiers, indent_of, line_around, shared_start, words};

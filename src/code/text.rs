@@ -33,6 +33,11 @@ pub fn edit_size(old: &str, new: &str) -> usize {
         .sum()
 }
 
+/// How many bytes two texts have in common at their start. That may end inside a character.
+pub fn shared_start(a: &str, b: &str) -> usize {
+    a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()
+}
+
 pub fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::brief::Brief;
 use super::uncertainty;
-use crate::code::{Language, indent_of, line_around};
+use crate::code::{Language, indent_of, line_around, shared_start};
 use crate::session::token::{slice, text_of, with_offsets};
 use crate::session::{Origin, Session, Site, Token};
 
@@ -66,10 +66,7 @@ fn changes_code(old: &str, new: &str, language: &Language) -> bool {
 /// The indices of the three tokens of a site most worth a fork: by `rank` in code that the model
 /// has read, and by TokenRepair's score in code that it wrote.
 pub fn suspicious_tokens(session: &Session, site: Site, tokens: &[Token]) -> Vec<usize> {
-    let written = session
-        .lineage(site.parent)
-        .next()
-        .filter(|own| own.site() == site && !matches!(own.proposal.origin, Origin::Branch | Origin::User));
+    let written = session.author(site).filter(|own| !matches!(own.proposal.origin, Origin::Branch | Origin::User));
     if let Some(candidate) = written {
         let departure = uncertainty::departure(tokens, session.text(candidate.proposal.site));
         return uncertainty::suspicious(tokens, departure.unwrap_or(0));
@@ -94,8 +91,7 @@ pub type Splice = (Range<usize>, Vec<Token>, f32);
 impl Fork {
     /// The line on which the fork first differs from `text`.
     fn line(&self, text: &str) -> Range<usize> {
-        let shared =
-            text[self.old.clone()].bytes().zip(self.new.text.bytes()).take_while(|(old, new)| old == new).count();
+        let shared = shared_start(&text[self.old.clone()], &self.new.text);
         line_around(text, self.old.start + shared)
     }
 

@@ -152,16 +152,14 @@ fn sites(session: &Session) -> Vec<(Site, f32)> {
         session.ranked_suspects().into_iter().filter(|&id| session.suspects[id].mark != Mark::Dismissed).collect();
     let chosen = session.base.and_then(|id| session.candidate(id));
     let base = chosen.or(session.best_partial().filter(|_| session.best().is_none()));
+    // A partial fix may be a wrong one, so the original code keeps a share.
+    let original = match (chosen, base) {
+        (Some(_), _) => 0.01,
+        (None, Some(_)) => 0.4,
+        (None, None) => 1.0,
+    };
     let mut sites = Vec::new();
-    for (parent, share) in base.map(|base| (Some(base), 1.0)).into_iter().chain([(None, 1.0)]) {
-        // A partial fix may be a wrong one, so the original code keeps a share.
-        let share = if parent.is_some() || base.is_none() {
-            share
-        } else if chosen.is_some() {
-            0.01
-        } else {
-            0.4
-        };
+    for (parent, share) in base.map(|base| (Some(base), 1.0)).into_iter().chain([(None, original)]) {
         let fixed = parent.and_then(|base| base.verdict()).map_or(&[][..], |verdict| &verdict.fixed);
         let open = |&index: &usize| session.targets().get(index).is_some_and(|target| !fixed.contains(&target.id));
         let involved = |id: &&usize| {

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::Context;
 use super::brief::Brief;
-use super::fork::Fork;
+use super::fork::{Fork, Splice};
 use super::rewrite::Rewrite;
 use super::vet::{Unfit, propose};
+use crate::code::{line_around, shared_start};
 use crate::question;
 use crate::session::token::{slice, with_offsets, words};
 use crate::session::{Board, CandidateId, Event, Origin, Proposal, Site, SuspectId, Token};
@@ -21,11 +22,7 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
     };
     let tokens = session.tokens(site);
     // The prompt that gave the probabilities on screen has this very prefix cached.
-    let own = session
-        .lineage(site.parent)
-        .next()
-        .filter(|own| own.site() == site)
-        .and_then(|own| session.exchanges.get(own.proposal.exchange?));
+    let own = session.author(site).and_then(|own| session.exchanges.get(own.proposal.exchange?));
     let own = own.filter(|exchange| {
         exchange.questions == brief.questions && session.hints.iter().all(|hint| exchange.prompt.user.contains(hint))
     });
@@ -37,11 +34,8 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
     let p = top.iter().find(|choice| choice.text == text).map_or(1.0, |choice| choice.p);
     let fork = Fork { old: old.clone(), new: Token { text: text.into(), p, top }, promise: p };
     let (board, exchange) = (cx.board, cx.record(&prompt, &brief.questions));
-    let from = if brief.window.contains(&old.start) {
-        brief.window.start
-    } else {
-        crate::code::line_around(&brief.text, old.start).start
-    };
+    let from =
+        if brief.window.contains(&old.start) { brief.window.start } else { line_around(&brief.text, old.start).start };
     let until = |grown: &str| fork.is_complete(&brief.text, grown, brief.language);
     let mut splices = Vec::new();
     cx.working(format!("your branch in {}", brief.variables.function));
@@ -59,14 +53,19 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
             }
         },
     )?;
-    let offer = |(range, tokens, share): super::fork::Splice| {
-        propose(
-            board,
-            Proposal { site, range, tokens, origin: Origin::User, prior: p * share, exchange: Some(exchange) },
-        )
+    let proposal = |(range, tokens, share): Splice| Proposal {
+        site,
+        range,
+        tokens,
+        origin: Origin::User,
+        prior: p * share,
+        exchange: Some(exchange),
     };
-    let results: Vec<_> =
-        splices.into_iter().chain([fork.swap()]).filter(|splice| parses(&brief, splice)).map(offer).collect();
+    let parses = |proposal: &Proposal| {
+        proposal.apply(&brief.text).is_some_and(|text| brief.language.syntax(&text).errors <= brief.syntax.errors)
+    };
+    let proposals = splices.into_iter().chain([fork.swap()]).map(proposal).filter(parses);
+    let results: Vec<_> = proposals.map(|proposal| propose(board, proposal)).collect();
     let mut pointed = results.iter().any(|result| point_at(board, result, true));
 
     if brief.can_rewrite() {
@@ -79,11 +78,6 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
         board.emit(Event::Noted { text: "that branch led to nothing new that parses".into() });
     }
     Ok(())
-}
-
-fn parses(brief: &Brief, (range, tokens, _): &super::fork::Splice) -> bool {
-    let text = [&brief.text[..range.start], &crate::session::token::text_of(tokens), &brief.text[range.end..]].concat();
-    brief.language.syntax(&text).errors <= brief.syntax.errors
 }
 
 /// Shows the user what became of their proposal. Returns whether there is a candidate to show.
@@ -108,7 +102,7 @@ fn point_at(board: &Board, result: &Result<CandidateId, Unfit>, quietly: bool) -
 pub fn submit_edit(board: &Board, site: Site, text: &str) {
     let (old, new) = (board.session().text(site).to_owned(), format!("{}\n", text.trim_end()));
     // Only what differs is replaced, so the rest keeps its colours.
-    let start = old.floor_char_boundary(old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count());
+    let start = old.floor_char_boundary(shared_start(&old, &new));
     let shared = old[start..].chars().rev().zip(new[start..].chars().rev()).take_while(|(old, new)| old == new);
     let tail: usize = shared.map(|(letter, _)| letter.len_utf8()).sum();
     let proposal = Proposal {

@@ -80,6 +80,11 @@ impl Session {
         std::iter::successors(find(id), move |candidate| find(candidate.proposal.site.parent))
     }
 
+    /// The site's parent, if it is this function that the parent changed.
+    pub fn author(&self, site: Site) -> Option<&Candidate> {
+        self.candidate(site.parent?).filter(|parent| parent.site() == site)
+    }
+
     fn versions(&self, site: Site) -> impl Iterator<Item = &Candidate> {
         self.lineage(site.parent).filter(move |candidate| candidate.proposal.site.suspect == site.suspect)
     }

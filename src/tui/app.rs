@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use super::keymap::Action;
 use super::listing::visible;
 use super::popup::Popup;
-use crate::code::Function;
+use crate::code::{Function, shared_start};
 use crate::engine::Command;
 use crate::repair::suspicious_tokens;
 use crate::session::token::with_offsets;
@@ -168,7 +168,7 @@ impl App {
         self.shown = Some(Shown { site, cursor: suspicious.first().copied().unwrap_or(0), tokens, suspicious });
         if let Some(candidate) = self.candidate() {
             let old = self.session.text(candidate.proposal.site);
-            let same = old.bytes().zip(candidate.text.bytes()).take_while(|(old, new)| old == new).count();
+            let same = shared_start(old, &candidate.text);
             // Where a token only got shorter, the change is that token and not the next.
             let shortened = candidate.text.as_bytes().get(same) == Some(&b' ') && same > candidate.proposal.range.start;
             self.put_cursor(same - usize::from(shortened));
