@@ -58,6 +58,8 @@ pub enum Part {
     Slips,
     /// auto: forking the code again with the model shown all of it
     Rereading,
+    /// auto: forks that begin a new `if`
+    Guards,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Serialize, Deserialize)]

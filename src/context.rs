@@ -13,6 +13,8 @@ pub struct Context<'a> {
     pub prompts: &'a Prompts,
     pub seed: u64,
     pub without: &'a [Part],
+    /// Nothing may depend on how long anything took.
+    pub repeatable: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +39,12 @@ impl Context<'_> {
                 (Some(Event::Prompted { exchange }), session.exchanges.len())
             }
         })
+    }
+
+    /// How many candidates have been tested in this many seconds, on average.
+    pub fn tests_in(&self, seconds: f64) -> Option<usize> {
+        let session = self.board.session();
+        (!self.repeatable).then(|| (seconds * (session.tested() + 1) as f64 / session.test_seconds.max(1e-3)) as usize)
     }
 
     pub fn working(&self, on: String) {

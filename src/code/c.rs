@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::identifiers;
 use super::language::{Language, Role, text_of};
+use super::slips::Idioms;
 
 /// GoogleTest's, which the grammar reads as functions.
 const TEST_MACROS: [&str; 5] = ["TEST", "TEST_F", "TEST_P", "TYPED_TEST", "TYPED_TEST_P"];
@@ -23,7 +24,7 @@ pub const C: Language = Language {
     is_invalid: |_, _| false,
     prose_openers: &["//", "/*"],
     block_opener: '{',
-    negation: "!",
+    idioms: &IDIOMS,
     checks: &["assert(", "throw ", "abort("],
     swallows: &["catch"],
     escapes: &["exit(", "_Exit(", "NDEBUG", "GTEST_"],
@@ -35,6 +36,24 @@ pub const CPP: Language = Language {
     grammar: || tree_sitter_cpp::LANGUAGE.into(),
     homes: &[("", ""), ("class A {\n", "};")],
     ..C
+};
+
+pub(super) const IDIOMS: Idioms = Idioms {
+    neighbours: &[
+        &["floor", "ceil", "round"],
+        &["begin", "end"],
+        &["front", "back"],
+        &["find", "rfind"],
+        &["toupper", "tolower"],
+    ],
+    wrappers: &["abs($)", "*$", "&$"],
+    rewrites: &[],
+    guards: &["$", "!$.empty()"],
+    conditional: "if ($) {",
+    and: " && ",
+    or: " || ",
+    not: "!",
+    terminator: ";",
 };
 
 fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {

@@ -135,7 +135,13 @@ impl File {
             .filter(|word| !matches!(*word, "import" | "from" | "as" | "use" | "include"))
             .collect();
         let wanted = |import: &&String| {
-            short || import.len() <= 100 && super::identifiers(import).any(|word| mentioned.contains(&word))
+            // An import that nothing uses may be just what the function lacks.
+            let is_spare = |name: &str| name.len() > 2 && self.text.matches(name).nth(1).is_none();
+            let mut names = super::identifiers(import);
+            short
+                || import.len() <= 100
+                    && (super::identifiers(import).last().is_some_and(is_spare) && !import.contains("__future__")
+                        || names.any(|word| mentioned.contains(&word)))
         };
         let imports: String =
             imports.iter().filter(wanted).take(6).map(|import| format!("{}\n", import.trim_end())).collect();

@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::identifiers;
 use super::language::{Language, Role, text_of};
+use super::slips::Idioms;
 
 pub const GO: Language = Language {
     name: "go",
@@ -11,10 +12,28 @@ pub const GO: Language = Language {
     grammar: || tree_sitter_go::LANGUAGE.into(),
     is_test_name: |name| name.ends_with("_test.go"),
     role,
+    idioms: &IDIOMS,
     checks: &["panic(", "errors.New(", "fmt.Errorf(", "err != nil"],
     swallows: &["recover()", "_ = err"],
     escapes: &["os.Exit", "Goexit", "testing."],
     ..super::c::C
+};
+
+const IDIOMS: Idioms = Idioms {
+    neighbours: &[
+        &["Floor", "Ceil", "Round"],
+        &["Min", "Max"],
+        &["HasPrefix", "HasSuffix"],
+        &["TrimPrefix", "TrimSuffix"],
+        &["TrimLeft", "TrimRight"],
+        &["Index", "LastIndex"],
+        &["ToUpper", "ToLower"],
+    ],
+    wrappers: &["len($)", "math.Abs($)", "strings.TrimSpace($)", "strings.ToLower($)"],
+    guards: &["$ != nil", "len($) > 0"],
+    conditional: "if $ {",
+    terminator: "",
+    ..super::c::IDIOMS
 };
 
 fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {

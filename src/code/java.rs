@@ -3,6 +3,7 @@
 use tree_sitter::Node;
 
 use super::language::{Language, Role, text_of};
+use super::slips::Idioms;
 
 pub const JAVA: Language = Language {
     name: "java",
@@ -10,12 +11,28 @@ pub const JAVA: Language = Language {
     grammar: || tree_sitter_java::LANGUAGE.into(),
     is_test_name: |name| ["Test.java", "Tests.java", "IT.java"].iter().any(|end| name.ends_with(end)),
     role,
+    idioms: &IDIOMS,
     homes: &[("class A {\n", "}")],
     is_prose: |node| matches!(node.kind(), "line_comment" | "block_comment"),
     checks: &["assert ", "throw ", "requireNonNull("],
     swallows: &["catch"],
     escapes: &["System.exit", ".halt(", "junit", "opentest4j"],
     ..super::c::C
+};
+
+const IDIOMS: Idioms = Idioms {
+    neighbours: &[
+        &["floor", "ceil", "round"],
+        &["anyMatch", "allMatch"],
+        &["startsWith", "endsWith"],
+        &["indexOf", "lastIndexOf"],
+        &["toUpperCase", "toLowerCase"],
+        &["equals", "equalsIgnoreCase"],
+    ],
+    wrappers: &["Math.abs($)", "(double) $", "(long) $", "$.trim()", "$.toLowerCase()"],
+    rewrites: &[(r"([\w.]+) == (.+)", "$1.equals($2)"), (r"([\w.]+) != (.+)", "!$1.equals($2)")],
+    guards: &["$ != null", "!$.isEmpty()"],
+    ..super::c::IDIOMS
 };
 
 fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {

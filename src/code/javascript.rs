@@ -3,6 +3,7 @@
 use tree_sitter::Node;
 
 use super::language::{Language, Role, children, text_of};
+use super::slips::Idioms;
 
 pub const JAVASCRIPT: Language = Language {
     name: "javascript",
@@ -13,6 +14,7 @@ pub const JAVASCRIPT: Language = Language {
             || [".config.", ".setup.", ".mocharc."].iter().any(|mark| name.contains(mark))
     },
     role,
+    idioms: &IDIOMS,
     homes: &[("", ""), ("class A {\n", "}"), ("({\n", "})")],
     checks: &["assert(", "assert.", "throw "],
     swallows: &["catch"],
@@ -29,6 +31,36 @@ pub const TYPESCRIPT: Language = Language {
 
 pub const TSX: Language =
     Language { extensions: &["tsx"], grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(), ..TYPESCRIPT };
+
+const IDIOMS: Idioms = Idioms {
+    neighbours: &[
+        &["floor", "ceil", "round"],
+        &["some", "every"],
+        &["startsWith", "endsWith"],
+        &["indexOf", "lastIndexOf"],
+        &["toUpperCase", "toLowerCase"],
+        &["replace", "replaceAll"],
+        &["push", "unshift"],
+        &["pop", "shift"],
+        &["keys", "values", "entries"],
+        &["||", "??"],
+        &[".", "?."],
+    ],
+    wrappers: &[
+        "Number($)",
+        "String($)",
+        "Math.abs($)",
+        "Math.floor($)",
+        "[...$]",
+        "await $",
+        "$.trim()",
+        "$.toLowerCase()",
+        "$.length",
+    ],
+    rewrites: &[(r"!([\w.]+)", "$1 == null"), (r"(.+)\.sort\(\)", "$1.sort((a, b) => a - b)")],
+    guards: &["$", "$ != null"],
+    ..super::c::IDIOMS
+};
 
 fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {
     let field = |name| node.child_by_field_name(name);

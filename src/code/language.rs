@@ -2,6 +2,7 @@
 
 use tree_sitter::{Node, Parser, Tree};
 
+use super::slips::Idioms;
 use super::{c, go, java, javascript, python, rust};
 
 const ALL: [&Language; 9] = [
@@ -52,7 +53,7 @@ pub struct Language {
     pub prose_openers: &'static [&'static str],
     /// A line that ends with this opens a block.
     pub block_opener: char,
-    pub negation: &'static str,
+    pub idioms: &'static Idioms,
     /// Text that makes a check, swallows an error, and ends or skips a test run.
     pub checks: &'static [&'static str],
     pub swallows: &'static [&'static str],
@@ -80,6 +81,17 @@ impl Language {
         let announced = self.definers.iter().flat_map(move |keyword| text.split(keyword).skip(1));
         let any = super::identifiers(if self.definers.is_empty() { text } else { "" });
         announced.filter_map(|rest| super::identifiers(rest).next()).chain(any)
+    }
+
+    /// A statement that stands at `indent`, inside the block that `opener` begins.
+    pub fn nest(&self, opener: &str, statement: &str, indent: &str) -> String {
+        let step = match indent.len() {
+            _ if indent.starts_with('\t') => "\t",
+            width if width % 4 == 2 => "  ",
+            _ => "    ",
+        };
+        let close = if self.block_opener == '{' { format!("\n{indent}}}") } else { String::new() };
+        format!("{opener}\n{indent}{step}{}{close}", statement.replace('\n', &format!("\n{step}")))
     }
 
     pub(super) fn parse(&self, text: &str) -> Option<Tree> {

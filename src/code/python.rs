@@ -3,6 +3,7 @@
 use tree_sitter::Node;
 
 use super::language::{Language, Role, children, text_of, walk};
+use super::slips::Idioms;
 
 pub const PYTHON: Language = Language {
     name: "python",
@@ -20,10 +21,73 @@ pub const PYTHON: Language = Language {
     is_invalid,
     prose_openers: &["#", "\"\"\"", "'''"],
     block_opener: ':',
-    negation: "not ",
+    idioms: &IDIOMS,
     checks: &["assert ", "raise "],
     swallows: &["except:", "except Exception", "except BaseException", "suppress("],
     escapes: &["exit(", "quit(", "SystemExit", "pytest", "SkipTest"],
+};
+
+const IDIOMS: Idioms = Idioms {
+    neighbours: &[
+        &["int", "round", "float"],
+        &["floor", "ceil"],
+        &["any", "all"],
+        &["startswith", "endswith"],
+        &["find", "rfind"],
+        &["index", "rindex"],
+        &["split", "rsplit"],
+        &["partition", "rpartition"],
+        &["strip", "lstrip", "rstrip"],
+        &["ljust", "rjust"],
+        &["upper", "lower"],
+        &["append", "extend"],
+        &["keys", "values", "items"],
+        &["match", "search", "fullmatch"],
+        &["str", "repr"],
+        &["list", "tuple", "set"],
+        &["if", "elif"],
+    ],
+    wrappers: &[
+        "int($)",
+        "float($)",
+        "str($)",
+        "bool($)",
+        "list($)",
+        "tuple($)",
+        "sorted($)",
+        "abs($)",
+        "len($)",
+        "round($)",
+        "max($, 0)",
+        "$.lower()",
+        "$.upper()",
+        "$.strip()",
+        "$.copy()",
+        "$.decode()",
+    ],
+    rewrites: &[
+        (r"([\w.]+)\[0\]", "$1[:1]"),
+        (r"([\w.]+)\[-1\]", "$1[-1:]"),
+        (r"([\w.]+)\[0\]", "$1[-1]"),
+        (r"([\w.]+)\[([^:\[\]]+)\]", "$1.get($2)"),
+        (r"([\w.]+) \+= (.+)", "$1 = $1 + $2"),
+        (r"([\w.]+) \+= (.+)", "$1 = [*$1, *$2]"),
+        (r"not ([\w.]+)", "$1 is None"),
+        (r"([\w.]+) is None", "not $1"),
+        (r"([\w.]+) is not None", "$1"),
+        (r"([\w.]+) or (.+)", "$2 if $1 is None else $1"),
+        (r"([\w.]+) (is|in) ([\w.]+)", "$1 == $3"),
+        (r"([\w.]+) == ([\w.]+)", "$1 is $2"),
+        (r"(max|min)\(([^,]+)\)", "$1($2, default=0)"),
+        (r"(.+\.pop|next)\(([^,]+)\)", "$1($2, None)"),
+        (r"(.+\.r?split)\((.+)\)", "$1($2, 1)"),
+    ],
+    guards: &["$", "$ is not None"],
+    conditional: "if $:",
+    and: " and ",
+    or: " or ",
+    not: "not ",
+    terminator: "",
 };
 
 fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {

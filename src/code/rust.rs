@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::identifiers;
 use super::language::{Language, Role, text_of};
+use super::slips::Idioms;
 
 pub const RUST: Language = Language {
     name: "rust",
@@ -19,10 +20,30 @@ pub const RUST: Language = Language {
     is_invalid: |_, _| false,
     prose_openers: &["//", "/*"],
     block_opener: '{',
-    negation: "!",
+    idioms: &IDIOMS,
     checks: &["assert!", "assert_eq!", "assert_ne!", "panic!", "Err(", "bail!", "ensure!"],
     swallows: &["catch_unwind", ".ok();", "let _ ="],
     escapes: &["exit(", "cfg!(test)", "cfg(test)"],
+};
+
+const IDIOMS: Idioms = Idioms {
+    neighbours: &[
+        &["floor", "ceil", "round"],
+        &["any", "all"],
+        &["starts_with", "ends_with"],
+        &["find", "rfind"],
+        &["first", "last"],
+        &["trim", "trim_start", "trim_end"],
+        &["to_uppercase", "to_lowercase"],
+        &["is_some", "is_none"],
+        &["is_ok", "is_err"],
+        &["skip", "take"],
+    ],
+    wrappers: &["$.abs()", "$.trim()", "$.rev()", "$.to_lowercase()", "$.clone()", "&$", "*$"],
+    rewrites: &[(r"([\w.()]+) - (\w+)", "$1.saturating_sub($2)"), (r"(.+)\.len\(\)", "$1.chars().count()")],
+    guards: &["!$.is_empty()", "$ > 0"],
+    conditional: "if $ {",
+    ..super::c::IDIOMS
 };
 
 fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {

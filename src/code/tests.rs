@@ -111,6 +111,35 @@ fn docs_come_from_docstrings_and_the_comments_above() {
     }
 }
 
+fn slipped(path: &str, text: &str) -> Vec<String> {
+    Language::of(path).unwrap().slips(text, 0..text.len()).iter().map(|slip| slip.apply(text)).collect()
+}
+
+#[test]
+fn slips_of_a_languages_own() {
+    let python = "def f(self, row, n):\n    if n:\n        n = g(row[0], self.low)\n    return row.find(self.high)\n";
+    let edited = slipped("a.py", python);
+    for (old, new) in [
+        ("if n:", "if n is not None:"),
+        ("row[0]", "row[:1]"),
+        ("row[0]", "row[0].strip()"),
+        ("find", "rfind"),
+        ("self.high", "self.low"),
+        ("self.high", "int(self.high)"),
+        ("n = g", "if row:\n            n = g"),
+        ("low)\n", "low)\n        n -= 1\n"),
+    ] {
+        assert!(edited.contains(&python.replace(old, new)), "{new}");
+    }
+    let java = "void f(String a) {\n  if (a == b) {\n    g(a);\n  }\n}\n";
+    for (old, new) in [("a == b", "a.equals(b)"), ("a == b", "a != null && a == b")] {
+        assert!(slipped("a.java", java).contains(&java.replace(old, new)), "{new}");
+    }
+    for path in ["a.py", "a.rs", "a.js", "a.go", "a.java", "a.c"] {
+        assert!(Language::of(path).unwrap().idioms.rewrites.iter().all(|(from, _)| regex::Regex::new(from).is_ok()));
+    }
+}
+
 #[test]
 fn slips_in_every_language() {
     let python = "def f(a, b=1):\n    for i in a:\n        if i < b:\n            g(i, b)\n        return a[i]\n";
@@ -124,8 +153,7 @@ fn slips_in_every_language() {
     ];
     let texts = signatures.map(|(path, signature)| (path, format!("{signature} {{\n{braces}")));
     for (path, text) in texts.into_iter().chain([("a.py", python.into())]) {
-        let apply = |slip: Slip| [&text[..slip.range.start], &slip.text, &text[slip.range.end..]].concat();
-        let edited: Vec<String> = Language::of(path).unwrap().slips(&text).into_iter().map(apply).collect();
+        let edited = slipped(path, &text);
         for (old, new) in [("i < b", "i <= b"), ("g(i, b)", "g(b, i)"), ("a[i]", "a[i - 1]"), ("a[i]", "a[b]")] {
             assert!(edited.contains(&text.replace(old, new)), "{path}: {new}");
         }
@@ -198,7 +226,7 @@ proptest! {
             let file = File::new(path, Source::decode(text.clone().into()).text).unwrap();
             for function in file.functions().iter().chain(&file.code_at(line)) {
                 assert!(file.text.contains(&function.text) && file.language.syntax(&function.text).body <= function.text.len());
-                assert!(file.language.slips(&function.text).iter().all(|slip| function.text.get(slip.range.clone()).is_some()));
+                assert!(file.language.slips(&function.text, 0..function.text.len()).iter().all(|slip| function.text.get(slip.range.clone()).is_some()));
             }
         }
     }

@@ -34,6 +34,7 @@ impl<'a> Preemptible<'a> {
             prompts,
             seed: options.seed.unwrap_or(0),
             without: &options.without,
+            repeatable: shared.in_lockstep(),
         }
     }
 

@@ -94,7 +94,14 @@ fn agent(share: f32, without: &[Part]) -> Session {
     session.suspects[1].docs.own.clear();
     session.exchanges.clear();
     let (board, mut agent) = (Board::new(session, |_| {}), Agent::default());
-    let mut cx = Context { model: &mut Rambling, board: &board, prompts: &Prompts::load().unwrap(), seed: 0, without };
+    let mut cx = Context {
+        model: &mut Rambling,
+        board: &board,
+        prompts: &Prompts::load().unwrap(),
+        seed: 0,
+        without,
+        repeatable: true,
+    };
     while agent.step(&mut cx).unwrap() == Step::Worked {}
     assert_eq!(Agent::default().step(&mut cx).unwrap() == Step::Done, !board.session().analyses.is_empty());
     board.session().clone()

@@ -50,8 +50,8 @@ impl Local {
         let frame = self.tokenizer.frame(prompt)?;
         let encoded = replies.iter().map(|reply| frame.with(reply)).collect::<Result<Vec<_>>>()?;
         let queries: Vec<_> =
-            encoded.iter().map(|reply| Query { tokens: &reply.ids, last: reply.ends.len() + 1 }).collect();
-        let predictions = self.decoder.predict(&queries)?;
+            encoded.iter().map(|reply| Query { tokens: &reply.ids, last: reply.ends.len() }).collect();
+        let predictions = self.decoder.expect(&queries)?;
         Ok(encoded
             .into_iter()
             .zip(predictions)

@@ -11,6 +11,7 @@ use crate::session::{Failure, Outcome, Prompt, Session, Site, Suspect};
 
 /// A longer function is read through a window around its most suspicious line, and not rewritten.
 const WINDOW: usize = 6000;
+const LONG_DOCSTRING: usize = 160;
 
 #[derive(Clone)]
 pub struct Brief {
@@ -22,6 +23,10 @@ pub struct Brief {
     pub window: Range<usize>,
     /// For each line of `text`, from 0 to 1.
     pub heat: Vec<f32>,
+    /// The lines of `text` that are on a failure's stack, as indices.
+    pub raised: Vec<usize>,
+    /// The failure's message, uncut.
+    pub message: String,
     /// What rewrites are confined to, if not the whole function.
     pub hunk: Option<Hunk>,
     pub variables: Variables,
@@ -47,14 +52,18 @@ impl Brief {
         };
         // The model's own choice of questions steers D-QURE alone, until the user has had a say.
         let steered = session.questions.iter().any(|question| question.by_user);
+        let (failure, function) = (failure(session, site)?, &suspect.function);
+        let frames = failure.frames.iter().filter(|frame| frame.file == function.file);
         let brief = Brief {
+            raised: frames.filter_map(|frame| Some(frame.line.checked_sub(function.line)? as usize)).collect(),
+            message: failure.message.clone(),
             variables: Variables {
                 language: language.name.into(),
                 function: suspect.function.name.clone(),
                 file: suspect.function.file.clone(),
                 doc: suspect.docs.own.clone(),
                 code: text[window.clone()].trim_end().into(),
-                ..Variables::of(failure(session, site)?, &session.hints)
+                ..Variables::of(failure, &session.hints)
             },
             opening: format!("```{}\n{}{skipped}", language.name, suspect.context),
             questions: Vec::new(),
@@ -74,6 +83,24 @@ impl Brief {
         brief.variables.questions =
             brief.questions.iter().map(|&index| session.questions[index].text.clone()).collect();
         brief
+    }
+
+    /// For a prompt that shows the code, in which a long docstring would be read twice more.
+    pub fn without_docstring(&self) -> Self {
+        let (mut brief, body) = (self.clone(), self.syntax.body);
+        let docstring = self.syntax.prose.iter().find(|prose| prose.end < body && prose.len() > LONG_DOCSTRING);
+        if let (true, Some(docstring)) = (self.is_whole(), docstring) {
+            let signature = self.text[..docstring.start].trim_end();
+            brief.window.start = body - usize::from(self.text[..body].ends_with('\n'));
+            brief.variables.code = [signature, self.text[brief.window.clone()].trim_end()].concat();
+            brief.opening.push_str(signature);
+        }
+        brief
+    }
+
+    /// Whether the byte `at` lies inside a comment or docstring, after its first.
+    pub fn is_prose(&self, at: usize) -> bool {
+        self.syntax.prose.iter().any(|prose| prose.start < at && at < prose.end)
     }
 
     /// How much a change is worth on the line that holds the byte `at`.

@@ -1,24 +1,30 @@
-//! A fork: another token at one place in existing code, and the patches that can grow from it.
+//! A fork: other tokens at one place in existing code, and where they are worth trying.
 
 use std::ops::Range;
 
 use super::brief::{Brief, weight};
 use super::uncertainty;
-use crate::code::{Language, indent_of, line_around, shared_start};
-use crate::session::token::{slice, text_of, with_offsets};
-use crate::session::{Origin, Session, Site, Token};
+use crate::code::{Language, identifiers, indent_of};
+use crate::session::token::{text_of, with_offsets};
+use crate::session::{Choice, Origin, Session, Site, Token};
 
 const ALTERNATIVES: usize = 3;
 /// A signature is seldom wrong, and the model would name every parameter otherwise.
 const SIGNATURE: f32 = 0.02;
+/// How far into what grew from a fork it may be forked again, in tokens.
+const DEPTH: usize = 14;
 
 #[derive(Clone, Debug)]
 pub struct Fork {
     /// The bytes of the token that is replaced.
     pub old: Range<usize>,
-    /// What stands there instead.
-    pub new: Token,
+    /// What stands there instead: one token, or more in a fork of a fork.
+    pub new: Vec<Token>,
     pub promise: f32,
+}
+
+fn instead(token: &Token, choice: &Choice) -> Token {
+    Token { text: choice.text.clone(), p: choice.p, top: token.top.clone() }
 }
 
 /// Every fork of the brief's text, as `tokens` read it, most promising first: by the
@@ -27,10 +33,9 @@ pub fn rank(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
     let (mut forks, mut line) = (Vec::new(), 0);
     for (at, token) in with_offsets(tokens) {
         let (old, next_line) = (at..at + token.text.len(), line + token.text.matches('\n').count());
-        let visible = at + token.text.len() - token.text.trim_start().len();
         let heat = [line, next_line].iter().filter_map(|&line| brief.heat.get(line)).fold(0.0f32, |a, &b| a.max(b));
         let weight = match old.end < brief.syntax.body {
-            _ if brief.syntax.prose.iter().any(|prose| prose.start < visible && visible < prose.end) => 0.0,
+            _ if brief.is_prose(old.end - token.text.trim_start().len()) => 0.0,
             true if !brief.text[old.end..brief.syntax.body].trim().is_empty() => SIGNATURE,
             _ => weight(heat),
         };
@@ -39,13 +44,72 @@ pub fn rank(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
             .filter(|choice| weight > 0.0 && changes_code(&token.text, &choice.text, brief.language));
         forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
             old: old.clone(),
-            new: Token { text: choice.text.clone(), p: choice.p, top: token.top.clone() },
+            new: vec![instead(token, choice)],
             promise: choice.p * weight,
         }));
         line = next_line;
     }
-    forks.sort_by(|a, b| b.promise.total_cmp(&a.promise));
+    sort(&mut forks);
     forks
+}
+
+/// A new `if` before each line that runs. Fixes add one far more often than a model would write
+/// one, so its opinion counts for little, and most go before the first line or one that raised.
+pub fn guards(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
+    let (text, mut forks, mut open) = (&brief.text, Vec::new(), false);
+    let starts =
+        text.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
+    for (index, (start, line)) in starts.enumerate().filter(|(_, (start, _))| *start >= brief.syntax.body) {
+        let (code, first) = (line.trim(), start + indent_of(line));
+        if code.is_empty() || brief.is_prose(first + 1) {
+            continue;
+        }
+        let continued = std::mem::replace(&mut open, code.ends_with([',', '(', '[', '\\']));
+        let keyword = match identifiers(code).next().filter(|word| code.starts_with(word)) {
+            _ if continued || !brief.window.contains(&start) => continue,
+            Some("elif" | "else") if brief.language.block_opener == ':' => "elif",
+            None | Some("else" | "except" | "finally" | "case") => continue,
+            Some(_) => "if",
+        };
+        let here = with_offsets(tokens).find(|(at, token)| at + token.text.len() > first);
+        let expected = here.and_then(|(_, token)| token.top.iter().find(|choice| choice.text.trim() == keyword));
+        let place = if brief.raised.contains(&index) || start == brief.syntax.body { 1.0 } else { 0.4 };
+        forks.push(Fork {
+            old: first..first,
+            new: vec![Token::given(keyword)],
+            promise: place * brief.weight_at(first) * expected.map_or(0.002, |choice| choice.p).powf(0.2),
+        });
+    }
+    sort(&mut forks);
+    forks
+}
+
+pub fn sort(forks: &mut [Fork]) {
+    forks.sort_by(|a, b| b.promise.total_cmp(&a.promise));
+}
+
+impl Fork {
+    pub fn text(&self) -> String {
+        text_of(&self.new)
+    }
+
+    /// The forks of what grew from this one. Each keeps `share` of the promise that it is due.
+    pub fn offshoots(&self, grown: &[Token], share: f32, language: &Language) -> Vec<Fork> {
+        let mut forks = Vec::new();
+        for (index, token) in grown.iter().enumerate().take(DEPTH.min(grown.len().saturating_sub(1))) {
+            // The wording of a message is not worth a fork.
+            if grown[..index].iter().any(|before| ["raise", "throw", "panic"].contains(&before.text.trim())) {
+                break;
+            }
+            let alternatives = token.alternatives().filter(|choice| changes_code(&token.text, &choice.text, language));
+            forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
+                old: self.old.clone(),
+                new: [&self.new, &grown[..index], &[instead(token, choice)]].concat(),
+                promise: self.promise * share * (choice.p / token.p.max(1e-6)).min(1.0) * 0.9f32.powi(index as i32),
+            }));
+        }
+        forks
+    }
 }
 
 /// Not just other spacing or quotes, a comment, or the end of the reply.
@@ -81,92 +145,4 @@ pub fn suspicious_tokens(session: &Session, site: Site, tokens: &[Token]) -> Vec
         }
     }
     best
-}
-
-/// A replacement for a range of the text, and its share of the fork's promise.
-pub type Splice = (Range<usize>, Vec<Token>, f32);
-
-impl Fork {
-    /// The line on which the fork first differs from `text`.
-    fn line(&self, text: &str) -> Range<usize> {
-        let shared = shared_start(&text[self.old.clone()], &self.new.text);
-        line_around(text, self.old.start + shared)
-    }
-
-    /// Whether only indentation comes before the fork on its line.
-    fn starts_line(&self, text: &str) -> bool {
-        let line = self.line(text);
-        text.get(line.start..self.old.start).is_none_or(|before| before.trim().is_empty())
-    }
-
-    /// Given what the model wrote after the fork: where the fork's line ends, and where the block
-    /// that it opens ends. Both are offsets into the text up to the fork followed by that.
-    fn ends(&self, text: &str, grown: &str, language: &Language) -> (Option<usize>, Option<usize>) {
-        let new = [&text[..self.old.start], &self.new.text, grown].concat();
-        let start = self.line(text).start;
-        let visible = start + new[start..].len() - new[start..].trim_start().len();
-        let first = line_around(&new, visible);
-        if first.end == new.len() {
-            return (None, None);
-        }
-        if !self.starts_line(text) || !new[first.clone()].trim_end().ends_with(language.block_opener) {
-            return (Some(first.end), Some(first.end));
-        }
-        (Some(first.end), block_end(&new, first.end + 1, indent_of(&new[first])))
-    }
-
-    pub fn is_complete(&self, text: &str, grown: &str, language: &Language) -> bool {
-        grown.contains("```") || self.ends(text, grown, language).1.is_some()
-    }
-
-    /// The one token replaced, which needs no decoding.
-    pub fn swap(&self) -> Splice {
-        (self.old.clone(), vec![self.new.clone()], 0.7)
-    }
-
-    /// The line replaced. At the start of a line also: the new line or block inserted, and the
-    /// old lines that the model skipped deleted. The rest of the function stays as it is.
-    pub fn splices(&self, text: &str, grown: &[Token], language: &Language) -> Vec<Splice> {
-        let (at, line) = (self.old.start, self.line(text));
-        let tokens = [std::slice::from_ref(&self.new), grown].concat();
-        let (Some(line_end), block_end) = self.ends(text, &text_of(grown), language) else { return Vec::new() };
-        let up_to = |end: usize| slice(&tokens, 0..end.saturating_sub(at));
-        let mut splices = vec![(at..line.end, up_to(line_end), 1.0)];
-        if !self.starts_line(text) {
-            return splices;
-        }
-        if let Some(end) = block_end {
-            let mut inserted = up_to(end);
-            inserted.push(Token::given(format!("\n{}", text.get(line.start..at).unwrap_or_default())));
-            splices.push((at..at.max(line.start), inserted, 0.8));
-        }
-        let new = [&text[..at], &text_of(&up_to(line_end))].concat();
-        let new_line = &new[line_around(&new, new.len())];
-        let later = std::iter::successors(Some(line), |line| {
-            (line.end + 1 < text.len()).then(|| line_around(text, line.end + 1))
-        });
-        if let Some(same) = later.skip(1).take(4).find(|later| text[later.clone()] == *new_line) {
-            splices.push((at..same.end, up_to(line_end), 0.8));
-        }
-        splices
-    }
-}
-
-/// The end of the last line, from `from` on, that is indented deeper than `indent`, or of the
-/// bracket that closes them. None while the text may still go on inside the block.
-pub fn block_end(text: &str, from: usize, indent: usize) -> Option<usize> {
-    let (mut at, mut end) = (from, from.saturating_sub(1));
-    for line in text.get(from..)?.split_inclusive('\n') {
-        let code = line.trim();
-        // A brace on a line of its own, a directive of the preprocessor, or a comment.
-        let goes_on = code.starts_with(['{', '#', '/']);
-        if !code.is_empty() && !goes_on && indent_of(line) <= indent {
-            return Some(if code.starts_with('}') && indent_of(line) == indent { at + indent + 1 } else { end });
-        }
-        if !code.is_empty() && !code.starts_with(['#', '/']) {
-            end = at + line.trim_end().len();
-        }
-        at += line.len();
-    }
-    None
 }

@@ -4,6 +4,7 @@ mod baselines;
 mod branch;
 mod brief;
 mod dqure;
+mod expected;
 mod fork;
 mod hunk;
 mod natural;
@@ -12,6 +13,7 @@ mod rewrite;
 mod search;
 mod sites;
 mod slips;
+mod splice;
 mod steer;
 #[cfg(test)]
 mod tests;

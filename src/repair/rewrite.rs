@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::brief::Brief;
-use super::fork::block_end;
 use super::hunk::Hunk;
+use super::splice::block_end;
 use super::vet::{Unfit, propose};
 use crate::code::{Language, indent_of, line_around};
 use crate::context::Context;

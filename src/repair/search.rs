@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use super::baselines::Baseline;
-use super::branch::Branching;
+use super::branch::{Branching, Reading};
 use super::brief::Brief;
 use super::dqure::Dqure;
+use super::expected::Expected;
 use super::revert::Revert;
 use super::sites::sites;
 use super::slips::Slips;
@@ -19,6 +20,8 @@ use crate::world::{ModelError, Reply};
 
 /// A stream that brings nothing new this many times in a row has run dry.
 const DRY_STEPS: u32 = 12;
+/// Beyond this many bytes, a rewrite of a function promises less the longer it is.
+const SHORT: usize = 400;
 /// What a task of AgentFL promises to the search, and to someone who reads what it finds: first
 /// the possible causes, and then the rest.
 const LOCATING: f32 = 0.01;
@@ -27,8 +30,10 @@ const EXPLAINING: [f32; 2] = [0.4, 0.15];
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Way {
     Revert,
+    Expected,
     Branch,
     Slips,
+    Guards,
     Reread,
     TokenRepair,
     Dqure,
@@ -37,28 +42,33 @@ enum Way {
 }
 
 impl Way {
-    /// What its first step promises for its cost, and the share of that left after each step.
-    /// The order follows the figures in `docs/benchmarks.md`.
-    fn promise(self, answered: bool) -> (f32, f32) {
-        match self {
+    /// What its next step promises for its cost, after `steps` of them on a function of `size`
+    /// bytes. The order follows the figures in `docs/benchmarks.md`.
+    fn promise(self, answered: bool, steps: i32, size: usize) -> f32 {
+        let rewriting = (SHORT as f32 / size as f32).min(1.0);
+        let (first, steepness) = match self {
             // The user's answers should show in the very next patch.
-            Way::Dqure if answered => (2.0, 0.3),
-            // It needs no model, so its candidates are tested while the model reads.
-            Way::Revert => (10.0, 1.0),
-            Way::Branch => (1.0, 0.45),
-            Way::Slips => (0.6, 0.55),
-            Way::Reread => (0.25, 0.45),
-            Way::TokenRepair => (0.12, 0.7),
-            Way::Dqure | Way::Sample | Way::Chat => (0.04, 0.75),
-        }
+            Way::Dqure if answered => (2.0, 2.0),
+            // They need no model, so their candidates are tested while the model reads.
+            Way::Revert | Way::Expected => (10.0, 0.0),
+            Way::Branch => (1.0, 1.6),
+            Way::Slips => (0.7, 1.1),
+            Way::Guards => (0.32, 1.2),
+            Way::Reread => (0.28, 1.2),
+            Way::TokenRepair => (0.14 * rewriting, 0.7),
+            Way::Dqure | Way::Sample | Way::Chat => (0.05 * rewriting, 0.7),
+        };
+        first / (1.0 + steps as f32).powf(steepness)
     }
 
     fn stream(self, method: Method) -> Box<dyn Stream> {
         match self {
-            Way::Branch => Box::new(Branching::blind()),
+            Way::Branch => Box::new(Branching::new(Reading::Blind)),
+            Way::Guards => Box::new(Branching::new(Reading::Guards)),
+            Way::Expected => Box::new(Expected),
             Way::Revert => Box::new(Revert),
             Way::Slips => Box::<Slips>::default(),
-            Way::Reread => Box::new(Branching::shown()),
+            Way::Reread => Box::new(Branching::new(Reading::Shown)),
             Way::TokenRepair => Box::<TokenRepair>::default(),
             Way::Dqure => Box::new(Dqure::new(method == Method::Auto)),
             Way::Sample => Box::new(Baseline::new(Origin::Sample)),
@@ -102,7 +112,12 @@ impl Search {
     fn ways(&self, cx: &Context) -> Vec<Way> {
         match self.method {
             Method::Auto => {
-                let optional = [(Way::Slips, Part::Slips), (Way::Reread, Part::Rereading)];
+                let optional = [
+                    (Way::Expected, Part::Slips),
+                    (Way::Slips, Part::Slips),
+                    (Way::Guards, Part::Guards),
+                    (Way::Reread, Part::Rereading),
+                ];
                 let wanted = optional.into_iter().filter_map(|(way, part)| cx.has(part).then_some(way));
                 [Way::Revert, Way::Branch, Way::TokenRepair, Way::Dqure].into_iter().chain(wanted).collect()
             }
@@ -143,11 +158,13 @@ impl Search {
         // Without a stream, the step is AgentFL's.
         let mut order: Vec<(f32, Option<(Site, Way)>)> = Vec::new();
         for way in self.ways(cx) {
-            let (first, decay) = way.promise(answered);
             for &(site, weight) in &sites {
                 let (steps, dry) =
                     self.streams.get(&(site, way)).map_or((0, 0), |running| (running.steps, running.dry));
-                order.extend((dry < DRY_STEPS).then(|| (weight * first * decay.powi(steps), Some((site, way)))));
+                let size = cx.board.session().text(site).len();
+                order.extend(
+                    (dry < DRY_STEPS).then(|| (weight * way.promise(answered, steps, size), Some((site, way)))),
+                );
             }
         }
         if self.method == Method::Auto && cx.has(Part::Agentfl) && (choice || self.interactive) {

@@ -34,7 +34,7 @@ fn suspects(session: &Session, base: Option<&Candidate>, all: bool) -> Vec<(usiz
     let best = ranked.iter().map(|&id| session.suspects[id].score).fold(1e-6, f32::max);
     let weight = |(rank, id): (i32, usize)| match session.suspects[id].mark {
         Mark::Pinned => (id, 100.0),
-        _ => (id, (session.suspects[id].score / best).max(0.05).powi(2) * 0.75f32.powi(rank)),
+        _ => (id, (session.suspects[id].score / best).max(0.05).powi(2) * 0.6f32.powi(rank)),
     };
     (0..).zip(ranked).map(weight).collect()
 }

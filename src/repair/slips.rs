@@ -7,21 +7,26 @@ use std::collections::{BTreeMap, HashSet};
 use super::Stream;
 use super::brief::Brief;
 use super::vet::propose;
-use crate::code::{Slip, line_around};
+use crate::code::{self, Slip, line_around, shared_start};
 use crate::context::{Context, Step};
 use crate::session::token::{with_offsets, words};
 use crate::session::{Event, Origin, Prompt, Proposal};
 use crate::world::{ModelError, Reply};
 
-/// Slips to a batch.
-const WIDTH: usize = 24;
-/// A line that the model finds this much less likely, as a logarithm, is not worth a test.
-const HOPELESS: f32 = -14.0;
+/// Slips weighed in a step.
+const WIDTH: usize = 96;
+/// A step proposes as many as can be tested in this many seconds, within these bounds.
+const SECONDS: f64 = 3.0;
+const BATCH: (usize, usize) = (6, 48);
+/// A slip that the model finds this much less likely, as a logarithm, is not worth a test.
+const HOPELESS: f32 = -16.0;
 
 #[derive(Default)]
 pub struct Slips {
     /// Those not weighed yet, best first, each weighted by where it is. None before the first step.
     left: Option<Vec<Slip>>,
+    /// Those not proposed yet, weighted by the model's opinion too.
+    weighed: Vec<Slip>,
 }
 
 impl Stream for Slips {
@@ -29,36 +34,35 @@ impl Stream for Slips {
         let (left, text) = (self.left.get_or_insert_with(|| rank(cx, brief)), &brief.text);
         // The next batch, by line, of those that parse.
         let (mut lines, mut taken) = (BTreeMap::<usize, Vec<&Slip>>::new(), 0);
-        let parses = |slip: &&Slip| brief.language.syntax(&apply(text, slip)).errors <= brief.syntax.errors;
+        let parses = |slip: &&Slip| brief.language.syntax(&slip.apply(text)).errors <= brief.syntax.errors;
         for slip in left.iter().inspect(|_| taken += 1).filter(parses).take(WIDTH) {
             lines.entry(line_around(text, slip.range.start).start).or_default().push(slip);
         }
-        if lines.is_empty() {
+        if lines.is_empty() && self.weighed.is_empty() {
             return Ok(Step::Done);
         }
         cx.working(format!("trying small edits in {}", brief.variables.function));
         let prompt = brief.blind_prompt(cx.prompts)?;
-        let exchange = cx.record(&prompt, &brief.questions);
+        let (exchange, mut weighed) = (cx.record(&prompt, &brief.questions), Vec::new());
         for (start, slips) in lines {
-            for (slip, gain) in gains(cx, brief, (&prompt, exchange), start, slips)? {
-                let proposal = Proposal {
-                    site: brief.site,
-                    range: slip.range.clone(),
-                    tokens: words(&slip.text),
-                    origin: Origin::Slip,
-                    prior: (0.3 * slip.weight * (0.3 * gain).exp()).min(1.0),
-                    exchange: Some(exchange),
-                };
-                let _ = (gain > HOPELESS).then(|| propose(cx.board, proposal));
-            }
+            let gains = gains(cx, brief, (&prompt, exchange), start, &slips)?;
+            let hopeful = slips.into_iter().zip(gains).filter(|&(_, gain)| gain > HOPELESS);
+            weighed.extend(
+                hopeful.map(|(slip, gain)| Slip { weight: slip.weight * (0.3 * gain.min(4.0)).exp(), ..slip.clone() }),
+            );
         }
         left.drain(..taken);
+        self.weighed.extend(weighed);
+        self.weighed.sort_by(|a, b| a.weight.total_cmp(&b.weight));
+
+        let mut room = cx.tests_in(SECONDS).unwrap_or(BATCH.1 / 2).clamp(BATCH.0, BATCH.1);
+        while let Some(Slip { range, text, weight }) = self.weighed.pop_if(|_| room > 0) {
+            let (site, tokens, prior) = (brief.site, words(&text), (0.3 * weight).min(1.0));
+            let proposal = Proposal { site, range, tokens, origin: Origin::Slip, prior, exchange: Some(exchange) };
+            room -= usize::from(propose(cx.board, proposal).is_ok());
+        }
         Ok(Step::Worked)
     }
-}
-
-fn apply(text: &str, slip: &Slip) -> String {
-    [&text[..slip.range.start], &slip.text, &text[slip.range.end..]].concat()
 }
 
 /// By the kind of slip, the heat of its line, and the model's doubt of what stands there.
@@ -66,13 +70,12 @@ fn rank(cx: &Context, brief: &Brief) -> Vec<Slip> {
     let tokens = cx.board.session().tokens(brief.site);
     let doubts: Vec<(usize, f32)> =
         with_offsets(&tokens).map(|(at, token)| (at + token.text.len(), token.doubt())).collect();
-    let mut slips = brief.language.slips(&brief.text);
-    slips.retain(|slip| brief.window.contains(&slip.range.start));
+    let mut slips = brief.language.slips(&brief.text, brief.window.clone());
     for slip in &mut slips {
         let from = doubts.partition_point(|&(end, _)| end <= slip.range.start);
         let to = doubts.partition_point(|&(end, _)| end < slip.range.end);
         let doubt = doubts.iter().take(to + 1).skip(from).map(|&(_, doubt)| doubt).fold(0.0, f32::max);
-        slip.weight *= brief.weight_at(slip.range.start) * (0.15 + 0.85 * doubt);
+        slip.weight *= brief.weight_at(slip.range.start) * (0.3 + 0.7 * doubt);
     }
     slips.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let mut seen = HashSet::new();
@@ -80,38 +83,47 @@ fn rank(cx: &Context, brief: &Brief) -> Vec<Slip> {
     slips
 }
 
-/// How much likelier each slip makes the line that begins at `start`, as a logarithm. A slip that
-/// adds or removes lines cannot be compared in this way, and gains nothing.
-fn gains<'a>(
+/// How much likelier the model finds each slip of the line at `start` than the old text, as a
+/// logarithm. Each is read only up to the first word after they part, which costs a token or two.
+fn gains(
     cx: &mut Context,
     brief: &Brief,
     (prompt, exchange): (&Prompt, usize),
     start: usize,
-    slips: Vec<&'a Slip>,
-) -> Reply<Vec<(&'a Slip, f32)>> {
-    let (text, end) = (&brief.text, line_around(&brief.text, start).end);
-    let in_line = |slip: &&Slip| slip.range.end <= end && !slip.text.contains('\n') && start > brief.window.start;
-    let (weighed, others): (Vec<&Slip>, Vec<&Slip>) = slips.into_iter().partition(in_line);
-    let mut gains = vec![0.0; weighed.len()];
-    if !weighed.is_empty() {
-        // Tokenizers join a line break to the indentation after it, so the answers start with it.
-        let opening = [&prompt.opening, &text[brief.window.start..start - 1]].concat();
-        let line =
-            |slip: &&Slip| [&text[start - 1..slip.range.start], &slip.text, &text[slip.range.end..=end]].concat();
-        let lines: Vec<String> = [text[start - 1..=end].into()].into_iter().chain(weighed.iter().map(line)).collect();
-        match cx
-            .model
-            .weigh(&Prompt { opening, ..prompt.clone() }, &lines.iter().map(String::as_str).collect::<Vec<_>>())
-        {
-            Err(ModelError::CannotScore) => {}
-            weights => {
-                let weights = weights?;
-                gains = weights[1..].iter().map(|weight| weight - weights[0]).collect();
-                let told: Vec<String> =
-                    gains.iter().zip(&lines[1..]).map(|(gain, line)| format!("{gain:+.1} {}", line.trim())).collect();
-                cx.board.emit(Event::Replied { exchange, text: told.join("\n") });
-            }
-        }
-    }
-    Ok(weighed.into_iter().zip(gains).chain(others.into_iter().map(|slip| (slip, 0.0))).collect())
+    slips: &[&Slip],
+) -> Reply<Vec<f32>> {
+    // Tokenizers join a line break to the indentation after it, so the answers start with it.
+    let Some(before) = brief.text.get(brief.window.start..start.wrapping_sub(1)) else {
+        return Ok(vec![0.0; slips.len()]);
+    };
+    let (old, opening) = (&brief.text[start - 1..], [&prompt.opening, before].concat());
+    let pair = |slip: &&Slip| {
+        let new = &slip.apply(&brief.text)[start - 1..];
+        let depth = if slip.text.contains('\n') { 2 } else { 1 };
+        [new, old].map(|text| through_words(text, shared_start(old, new), depth).to_owned())
+    };
+    let pairs: Vec<[String; 2]> = slips.iter().map(pair).collect();
+    let mut answers: Vec<&str> = pairs.iter().flatten().map(String::as_str).collect();
+    answers.sort_unstable();
+    answers.dedup();
+    let weights = match cx.model.weigh(&Prompt { opening, ..prompt.clone() }, &answers) {
+        Err(ModelError::CannotScore) => return Ok(vec![0.0; slips.len()]),
+        weights => weights?,
+    };
+    let weight = |answer: &str| answers.binary_search(&answer).ok().and_then(|at| weights.get(at)).unwrap_or(&0.0);
+    let gains: Vec<f32> = pairs.iter().map(|[new, old]| weight(new) - weight(old)).collect();
+    let told: Vec<String> =
+        gains.iter().zip(&pairs).map(|(gain, [new, _])| format!("{gain:+.1} {}", new.trim())).collect();
+    cx.board.emit(Event::Replied { exchange, text: told.join("\n") });
+    Ok(gains)
+}
+
+/// The text up to the end of the `count`th name or number that ends after the byte `at`.
+fn through_words(text: &str, at: usize, count: usize) -> &str {
+    let ends = code::words(text).scan(0, |end, word| {
+        *end += word.len();
+        Some((*end, word))
+    });
+    let mut later = ends.filter(|(end, word)| *end > at && word.contains(char::is_alphanumeric));
+    &text[..later.nth(count - 1).map_or(text.len(), |(end, _)| end)]
 }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::brief::Brief;
-use super::fork::{Fork, Splice};
+use super::fork::Fork;
 use super::rewrite::Rewrite;
+use super::splice::Splice;
 use super::vet::{Unfit, propose};
 use crate::code::{line_around, shared_start};
 use crate::context::Context;
@@ -34,7 +35,7 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
     let top =
         with_offsets(&tokens).find(|(at, _)| *at == old.start).map(|(_, token)| token.top.clone()).unwrap_or_default();
     let p = top.iter().find(|choice| choice.text == text).map_or(1.0, |choice| choice.p);
-    let fork = Fork { old: old.clone(), new: Token { text: text.into(), p, top }, promise: p };
+    let fork = Fork { old: old.clone(), new: vec![Token { text: text.into(), p, top }], promise: p };
     let (board, exchange) = (cx.board, cx.record(&prompt, &brief.questions));
     let from =
         if brief.window.contains(&old.start) { brief.window.start } else { line_around(&brief.text, old.start).start };
@@ -45,11 +46,7 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
         &prompt,
         &[Branch::greedy([&brief.text[from..old.start], text].concat(), &until, 64)],
         &mut |growth| {
-            board.emit(Event::Growing {
-                site,
-                at: old.start,
-                tokens: [std::slice::from_ref(&fork.new), growth.tokens].concat(),
-            });
+            board.emit(Event::Growing { site, at: old.start, tokens: [&fork.new, growth.tokens].concat() });
             if growth.done {
                 board.emit(Event::Replied { exchange, text: [text, &text_of(growth.tokens)].concat() });
                 splices = fork.splices(&brief.text, growth.tokens, brief.language);
@@ -67,12 +64,12 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
     let parses = |proposal: &Proposal| {
         proposal.apply(&brief.text).is_some_and(|text| brief.language.syntax(&text).errors <= brief.syntax.errors)
     };
-    let proposals = splices.into_iter().chain([fork.swap()]).map(proposal).filter(parses);
+    let proposals = splices.into_iter().chain(fork.swap()).map(proposal).filter(parses);
     let results: Vec<_> = proposals.map(|proposal| propose(board, proposal)).collect();
     let mut pointed = results.iter().any(|result| point_at(board, result, true));
 
     if brief.is_whole() {
-        let start = [slice(&tokens, 0..old.start), vec![fork.new.clone()]].concat();
+        let start = [slice(&tokens, 0..old.start), fork.new.clone()].concat();
         let written = Rewrite::resume(&brief, prompt, exchange).complete(cx, &[(start, None)])?;
         pointed =
             pointed || written.iter().filter_map(|written| written.candidate).any(|id| point_at(board, &Ok(id), true));

@@ -66,7 +66,9 @@ fn drive(
     judge: impl Fn(usize) -> Verdict,
 ) -> Session {
     for _ in 0..steps {
-        search.step(&mut Context { model, board, prompts: &Prompts::load().unwrap(), seed: 0, without }).unwrap();
+        search
+            .step(&mut Context { model, board, prompts: &Prompts::load().unwrap(), seed: 0, without, repeatable: true })
+            .unwrap();
         let pending: Vec<_> = board.session().pending().map(|candidate| candidate.id).collect();
         pending.into_iter().for_each(|candidate| {
             board.emit(Event::Judged { candidate, verdict: judge(candidate), basis: String::new() })
@@ -82,9 +84,9 @@ fn texts(session: &Session) -> Vec<&str> {
 /// Forks `code` at the first `old`, and compares the splices with replacements in `code`.
 fn check_fork(path: &str, code: &str, (old, new, grown): (&str, &str, &str), expected: &[(&str, &str)]) {
     let (at, language) = (code.find(old).unwrap(), crate::code::Language::of(path).unwrap());
-    let fork = Fork { old: at..at + old.len(), new: Token::given(new), promise: 1.0 };
+    let fork = Fork { old: at..at + old.len(), new: vec![Token::given(new)], promise: 1.0 };
     assert!(fork.is_complete(code, grown, language) && !fork.is_complete(code, "", language));
-    let apply = |(range, tokens, _): super::fork::Splice| {
+    let apply = |(range, tokens, _): super::splice::Splice| {
         [&code[..range.start], &text_of(&tokens), &code[range.end..]].concat()
     };
     let expected: Vec<String> = expected.iter().map(|(old, new)| code.replace(old, new)).collect();
@@ -360,7 +362,7 @@ proptest! {
         let code = CODE.replace("log", "lög");
         let tokens = words(&code);
         let (start, token) = crate::session::token::with_offsets(&tokens).nth(at % tokens.len()).unwrap();
-        let fork = Fork { old: start..start + token.text.len(), new: Token::given(new), promise: 1.0 };
+        let fork = Fork { old: start..start + token.text.len(), new: vec![Token::given(new)], promise: 1.0 };
         for (range, new, _) in fork.splices(&code, &words(&grown), crate::code::Language::of("a.py").unwrap()) {
             let expected = [&code[..range.start], &text_of(&new), &code[range.end..]].concat();
             assert_eq!((range.start, text_of(&crate::session::token::splice(&tokens, &range, &new))), (start, expected));

@@ -12,6 +12,7 @@ mod rope;
 mod tests;
 mod tree;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -110,21 +111,43 @@ impl Decoder {
     }
 
     pub fn predict(&mut self, queries: &[Query]) -> Reply<Vec<Vec<Prediction>>> {
-        let mut flat = self.pool.clone().install(|| {
-            let mut wanted = Vec::new();
-            for (query, path) in queries.iter().zip(self.compute(queries)?) {
+        self.answer(queries, 0)
+    }
+
+    /// What was predicted before each of the `last` final tokens. The very last is not computed,
+    /// so alternatives of one token each cost next to nothing.
+    pub fn expect(&mut self, queries: &[Query]) -> Reply<Vec<Vec<Prediction>>> {
+        self.answer(queries, 1)
+    }
+
+    fn answer(&mut self, queries: &[Query], unread: usize) -> Reply<Vec<Vec<Prediction>>> {
+        let shorten = |tokens: &[u32]| tokens.len().saturating_sub(unread);
+        let read: Vec<_> =
+            queries.iter().map(|query| Query { tokens: &query.tokens[..shorten(query.tokens)], ..*query }).collect();
+        self.pool.clone().install(|| {
+            let asks = |(query, path): (&Query, Vec<usize>)| -> Vec<(usize, Option<u32>)> {
                 let positions = path.len().saturating_sub(query.last)..path.len();
-                wanted.extend(positions.map(|i| (path[i], query.tokens.get(i + 1).copied())));
-            }
-            let mut predictions = Vec::with_capacity(wanted.len());
-            for chunk in wanted.chunks(32) {
+                positions.map(|i| (path[i], query.tokens.get(i + 1).copied())).collect()
+            };
+            let wanted: Vec<_> = queries.iter().zip(self.compute(&read)?).map(asks).collect();
+            let mut distinct = wanted.concat();
+            distinct.sort_unstable();
+            distinct.dedup();
+            let mut predictions = HashMap::new();
+            for chunk in distinct.chunks(32) {
                 check(&self.interrupt)?;
                 let (slots, next): (Vec<usize>, Vec<Option<u32>>) = chunk.iter().copied().unzip();
-                predictions.extend(predict::read(&self.logits(&slots)?, &next, self.network.kernels)?);
+                predictions.extend(chunk.iter().zip(predict::read(
+                    &self.logits(&slots)?,
+                    &next,
+                    self.network.kernels,
+                )?));
             }
-            Reply::Ok(predictions.into_iter())
-        })?;
-        Ok(queries.iter().map(|query| flat.by_ref().take(query.last.min(query.tokens.len())).collect()).collect())
+            Ok(wanted
+                .iter()
+                .map(|asks| asks.iter().filter_map(|ask| predictions.get(ask).cloned()).collect())
+                .collect())
+        })
     }
 
     /// Runs the tokens that are not cached yet, and returns the slots along each sequence.
@@ -156,8 +179,14 @@ impl Decoder {
     }
 
     fn logits(&self, slots: &[usize]) -> candle_core::Result<Tensor> {
-        let states: Vec<&Tensor> = slots.iter().filter_map(|&slot| self.states[slot].as_ref()).collect();
-        self.network.logits(&Tensor::cat(&states, 0)?)
+        let runs = || slots.chunk_by(|a, b| a == b);
+        let states: Vec<&Tensor> = runs().filter_map(|run| self.states[run[0]].as_ref()).collect();
+        let logits = self.network.logits(&Tensor::cat(&states, 0)?)?;
+        if states.len() == slots.len() {
+            return Ok(logits);
+        }
+        let rows: Vec<u32> = runs().zip(0..).flat_map(|(run, row)| std::iter::repeat_n(row, run.len())).collect();
+        logits.index_select(&Tensor::new(rows, logits.device())?, 0)
     }
 }
 

@@ -1,0 +1,112 @@
+//! Slips in an expression: a part too many, one too few, or two in the wrong order.
+
+use tree_sitter::Node;
+
+use super::{Finder, is_binary, is_call, is_member, is_part, is_read};
+use crate::code::language::children;
+
+const LISTS: [&str; 8] =
+    ["argument_list", "arguments", "tuple", "list", "array", "pattern_list", "expression_list", "tuple_expression"];
+/// Where a value may count something.
+const COUNTS: [&str; 8] = ["subscript", "slice", "index", "array_access", "range", "argument", "comparison", "binary"];
+/// A longer expression has its slips in its parts.
+const LONGEST: usize = 400;
+
+impl Finder<'_> {
+    pub(super) fn expression(&mut self, node: Node, parent: Node) {
+        let (range, text) = (node.byte_range(), self.of(node));
+        if !node.is_named() || text.len() > LONGEST {
+            return;
+        }
+        self.rearrange(node);
+        if is_part(node, parent, &["condition"]) {
+            self.condition(node);
+        }
+        let matching = self.rewrites.iter().filter(|(pattern, _)| pattern.is_match(text));
+        let meant: Vec<String> = matching.map(|(pattern, meant)| pattern.replace(text, *meant).into()).collect();
+        let is_value = node.kind() == "identifier" || is_binary(node) || is_call(node) || is_member(node);
+        if is_value || !node.kind().contains("statement") && !node.kind().contains("block") {
+            meant.into_iter().for_each(|meant| self.add(range.clone(), meant, 0.3));
+        }
+        if !is_read(node, parent) || ["self", "cls", "this"].contains(&text) {
+            return;
+        }
+        let indexed =
+            parent.start_byte() == node.start_byte() && !["slice", "range_expression"].contains(&parent.kind());
+        if is_value && !indexed && COUNTS.iter().any(|count| parent.kind().contains(count)) {
+            ["+", "-"].iter().for_each(|sign| self.add(range.clone(), format!("{text} {sign} 1"), 0.15));
+        }
+        if is_value || ["subscript", "index_expression", "array_access"].iter().any(|kind| node.kind().contains(kind)) {
+            self.wrap(node, parent);
+        }
+    }
+
+    /// A wrapper that the function uses elsewhere is the likelier to have been forgotten here.
+    fn wrap(&mut self, node: Node, parent: Node) {
+        let fits = |wrapper: &&&str| !(is_binary(node) && wrapper.starts_with('$'));
+        for wrapper in self.language.idioms.wrappers.iter().filter(fits) {
+            let familiar = wrapper.split('$').any(|part| part.len() > 3 && self.text.contains(part));
+            let weight = if familiar { 0.3 } else { 0.06 } * if is_member(parent) { 0.3 } else { 1.0 };
+            self.add(node.byte_range(), wrapper.replace('$', self.of(node)), weight);
+        }
+    }
+
+    fn rearrange(&mut self, node: Node) {
+        let (kind, range) = (node.kind(), node.byte_range());
+        let parts: Vec<Node> = children(node).into_iter().filter(|part| !part.is_extra()).collect();
+        match &parts[..] {
+            [left, right] if is_binary(node) => {
+                [left, right].iter().for_each(|side| self.add(range.clone(), self.of(**side), 0.4));
+                let operator = self.text.get(left.end_byte()..right.start_byte()).unwrap_or_default().trim();
+                if ["-", "/", "//", "%", "**", "+", "or", "||"].contains(&operator) {
+                    self.swap(*left, *right, if ["+", "or", "||"].contains(&operator) { 0.1 } else { 0.5 });
+                }
+            }
+            [operand] if kind.starts_with("unary_") || kind == "not_operator" => {
+                self.add(range, self.of(*operand), 0.7)
+            }
+            [first, .., last] if kind.starts_with("conditional_") || kind.starts_with("ternary_") => {
+                // Python has the condition in the middle.
+                let taken = node.child_by_field_name("consequence").unwrap_or(*first);
+                self.swap(taken, *last, 0.3);
+                [taken, *last].iter().for_each(|side| self.add(range.clone(), self.of(*side), 0.2));
+            }
+            _ if LISTS.contains(&kind) && parts.len() <= 5 => {
+                for pair in parts.windows(2) {
+                    self.swap(pair[0], pair[1], 0.4);
+                    self.add(pair[0].start_byte()..pair[1].start_byte(), "", 0.15);
+                    self.add(pair[0].end_byte()..pair[1].end_byte(), "", 0.15);
+                }
+            }
+            _ if is_call(node) => {
+                // The call left out: `f(x)` as `x`, and `x.f()` as `x`.
+                let field = |node: Node<'_>, name| node.child_by_field_name(name).map(|part| part.byte_range());
+                let callee = node.child_by_field_name("function").unwrap_or(node);
+                let receiver =
+                    ["object", "value", "operand", "argument"].into_iter().find_map(|name| field(callee, name));
+                let first = node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0));
+                for inner in receiver.into_iter().chain(first.map(|first| first.byte_range())) {
+                    self.add(range.clone(), self.text.get(inner).unwrap_or_default(), 0.2);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Negated, guarded, or with a guard for a bare value.
+    fn condition(&mut self, node: Node) {
+        let idioms = self.language.idioms;
+        let bracketed = idioms.conditional.contains("($)") && self.of(node).starts_with('(');
+        let node = node.named_child(0).filter(|_| bracketed).unwrap_or(node);
+        let (range, text) = (node.byte_range(), self.of(node));
+        let operand = if is_binary(node) { format!("({text})") } else { text.into() };
+        self.add(range.clone(), format!("{}{operand}", idioms.not), 0.3);
+        let conjunct = if text.contains(idioms.or) { &operand } else { text };
+        for guard in self.guards(node) {
+            match node.kind() == "identifier" || is_member(node) {
+                true => self.add(range.clone(), guard, 0.4),
+                false => self.add(range.clone(), [&guard, idioms.and, conjunct].concat(), 0.1),
+            }
+        }
+    }
+}

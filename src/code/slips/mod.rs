@@ -1,0 +1,155 @@
+//! The slips that people make, undone: small edits that the syntax tree of any language suggests.
+
+mod expressions;
+mod statements;
+mod words;
+
+use std::ops::Range;
+
+use regex::Regex;
+use tree_sitter::Node;
+
+use super::language::{Language, text_of, walk};
+
+/// What a language adds to the slips that all share. `$` stands for a value.
+pub struct Idioms {
+    /// Each name may have been meant as any other of its row.
+    pub neighbours: &'static [&'static [&'static str]],
+    /// What a value may have needed around it.
+    pub wrappers: &'static [&'static str],
+    /// A pattern for a whole expression, and what may have been meant.
+    pub rewrites: &'static [(&'static str, &'static str)],
+    /// Conditions under which a value is safe to use.
+    pub guards: &'static [&'static str],
+    /// The first line of an `if`, with `$` for its condition.
+    pub conditional: &'static str,
+    pub and: &'static str,
+    pub or: &'static str,
+    pub not: &'static str,
+    /// What ends a simple statement.
+    pub terminator: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Slip {
+    pub range: Range<usize>,
+    pub text: String,
+    /// How common this kind of slip is, from 0 to 1.
+    pub weight: f32,
+}
+
+impl Slip {
+    pub fn apply(&self, text: &str) -> String {
+        [&text[..self.range.start], &self.text, &text[self.range.end..]].concat()
+    }
+}
+
+struct Finder<'a> {
+    language: &'a Language,
+    text: &'a str,
+    /// Where an edit may start.
+    wanted: Range<usize>,
+    rewrites: Vec<(Regex, &'static str)>,
+    found: Vec<Slip>,
+    /// Uses of variables, and of fields and methods.
+    names: Vec<Range<usize>>,
+    members: Vec<Range<usize>>,
+}
+
+impl Language {
+    /// Edits to the body of a function that start `within` these bytes. Not all of them parse.
+    pub fn slips(&self, function: &str, within: Range<usize>) -> Vec<Slip> {
+        let Some(housed) = self.house(function) else { return Vec::new() };
+        let compile = |&(pattern, meant): &(&str, _)| Some((Regex::new(&format!("^{pattern}$")).ok()?, meant));
+        let mut finder = Finder {
+            language: self,
+            text: &housed.text,
+            wanted: housed.own.start + within.start..housed.own.start + within.end,
+            rewrites: self.idioms.rewrites.iter().filter_map(compile).collect(),
+            found: Vec::new(),
+            names: Vec::new(),
+            members: Vec::new(),
+        };
+        let mut path: Vec<Node> = Vec::new();
+        walk(housed.tree.root_node(), |node, depth| {
+            path.truncate(depth);
+            let is_code = !(self.is_prose)(node) && !node.kind().contains("type");
+            let is_wanted = finder.wanted.contains(&node.start_byte());
+            if let (true, Some(&parent)) = (is_code && is_wanted, path.last()) {
+                finder.word(node, parent);
+                finder.expression(node, parent);
+                finder.statement(node, parent);
+            }
+            path.push(node);
+            is_code && node.start_byte() < finder.wanted.end && node.end_byte() > finder.wanted.start
+        });
+        finder.swap_names();
+        let from = self.sole_function(&housed).map_or(housed.own.start, |(_, body)| body.start_byte());
+        let own = |slip: Slip| {
+            let inside =
+                slip.range.end > from && slip.range.start >= housed.own.start && slip.range.end <= housed.own.end;
+            inside
+                .then(|| Slip { range: slip.range.start - housed.own.start..slip.range.end - housed.own.start, ..slip })
+        };
+        finder.found.into_iter().filter_map(own).collect()
+    }
+}
+
+impl<'a> Finder<'a> {
+    fn of(&self, node: Node) -> &'a str {
+        text_of(node, self.text)
+    }
+
+    fn add(&mut self, range: Range<usize>, text: impl Into<String>, weight: f32) {
+        let text = text.into();
+        if self.wanted.contains(&range.start) && self.text.get(range.clone()).is_some_and(|old| old != text) {
+            self.found.push(Slip { range, text, weight });
+        }
+    }
+
+    fn swap(&mut self, first: Node, second: Node, weight: f32) {
+        let between = self.text.get(first.end_byte()..second.start_byte()).unwrap_or_default();
+        self.add(first.start_byte()..second.end_byte(), [self.of(second), between, self.of(first)].concat(), weight);
+    }
+
+    /// The conditions under which the first few variables that `node` reads are safe to use.
+    fn guards(&self, node: Node) -> Vec<String> {
+        let (mut values, mut path) = (Vec::new(), Vec::<Node>::new());
+        walk(node, |inner, depth| {
+            path.truncate(depth);
+            let is_variable = inner.kind() == "identifier" || is_member(inner);
+            if is_variable && path.last().is_none_or(|&parent| is_read(inner, parent)) {
+                let value = self.of(inner);
+                values.extend((!values.contains(&value) && !["self", "cls"].contains(&value)).then_some(value));
+            }
+            path.push(inner);
+            values.len() < 3
+        });
+        let guards = self.language.idioms.guards;
+        values.iter().take(3).flat_map(|value| guards.iter().map(|guard| guard.replace('$', value))).collect()
+    }
+}
+
+fn is_part(node: Node, parent: Node, fields: &[&str]) -> bool {
+    fields.iter().any(|field| parent.child_by_field_name(field) == Some(node))
+}
+
+fn is_binary(node: Node) -> bool {
+    node.kind().starts_with("binary_") || ["boolean_operator", "comparison_operator"].contains(&node.kind())
+}
+
+fn is_call(node: Node) -> bool {
+    ["call", "call_expression", "method_invocation"].contains(&node.kind())
+}
+
+fn is_member(node: Node) -> bool {
+    ["attribute", "member_expression", "field_expression", "field_access", "selector_expression"].contains(&node.kind())
+}
+
+/// Whether an expression is evaluated, rather than called, declared or assigned to.
+fn is_read(node: Node, parent: Node) -> bool {
+    let labels = ["function", "attribute", "field", "property", "macro", "name", "pattern", "declarator"];
+    !is_part(node, parent, &labels)
+        && (is_binary(parent) || !is_part(node, parent, &["left"]))
+        && !["pattern", "parameter", "import", "expression_statement"].iter().any(|kind| parent.kind().contains(kind))
+}

@@ -1,0 +1,61 @@
+//! Slips of a whole statement: one too many, out of place, unguarded, or a step left out.
+
+use tree_sitter::Node;
+
+use super::Finder;
+use crate::code::{identifiers, indent_of, line_around};
+
+/// Lines above a block's end whose counters may have needed a step there.
+const NEARBY: usize = 6;
+
+impl Finder<'_> {
+    pub(super) fn statement(&mut self, node: Node, parent: Node) {
+        let in_block =
+            parent.kind().contains("block") || ["compound_statement", "statement_list"].contains(&parent.kind());
+        let (first, last) =
+            (line_around(self.text, node.start_byte()), line_around(self.text, node.end_byte().saturating_sub(1)));
+        let indent = &self.text[first.start..first.start + indent_of(&self.text[first.clone()])];
+        let starts_line = first.start + indent.len() == node.start_byte();
+        if !node.is_named() || !starts_line || !(in_block || node.kind().ends_with("_clause")) {
+            return;
+        }
+        self.add(first.start..last.end + 1, "", 0.5);
+        if !in_block {
+            return;
+        }
+        let next = std::iter::successors(node.next_named_sibling(), Node::next_named_sibling).find(|n| !n.is_extra());
+        match next {
+            Some(next) => self.swap(node, next, if first == last { 0.1 } else { 0.05 }),
+            // A statement that ends a block may have been meant to follow it.
+            None if first == last && self.language.block_opener == ':' => {
+                if let Some(outer) = parent.parent().map(|owner| line_around(self.text, owner.start_byte())) {
+                    let indent = &self.text[outer.start..outer.start + indent_of(&self.text[outer])];
+                    self.add(first.start..node.start_byte(), indent, 0.4);
+                }
+            }
+            None => {}
+        }
+        if node.kind() == "expression_statement" || node.kind().starts_with("assignment") {
+            for guard in self.guards(node) {
+                let opener = self.language.idioms.conditional.replace('$', &guard);
+                self.add(node.byte_range(), self.language.nest(&opener, self.of(node), indent), 0.1);
+            }
+            if next.is_none() {
+                self.end_block(node, indent);
+            }
+        }
+    }
+
+    /// What may be missing after a block's last statement: a jump, or a counter's step.
+    fn end_block(&mut self, last: Node, indent: &str) {
+        let (statement, end) = (self.of(last), self.language.idioms.terminator);
+        let nearby = self.text[..last.end_byte()].lines().rev().take(NEARBY).flat_map(identifiers);
+        let is_assigned = |name: &&str| {
+            [" = ", " += ", " -= ", " := "].iter().any(|sign| self.text.contains(&[*name, sign].concat()))
+        };
+        let steps = nearby.filter(is_assigned).flat_map(|name| ["+", "-"].map(|sign| format!("{name} {sign}= 1")));
+        for added in ["break", "continue", "return"].map(String::from).into_iter().chain(steps).collect::<Vec<_>>() {
+            self.add(last.byte_range(), format!("{statement}\n{indent}{added}{end}"), 0.08);
+        }
+    }
+}

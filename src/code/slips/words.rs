@@ -1,0 +1,84 @@
+//! Slips of one word: an operator, a number or a name.
+
+use tree_sitter::Node;
+
+use super::{Finder, is_part};
+use crate::code::syntax::is_number;
+
+/// Each word may have been meant as any other of its row.
+const NEIGHBOURS: [&[&str]; 13] = [
+    &["<", "<=", ">", ">=", "==", "!="],
+    &["===", "!=="],
+    &["+", "-", "*", "/", "%", "//"],
+    &["+=", "-=", "*=", "/=", "//=", "="],
+    &["++", "--"],
+    &["and", "or"],
+    &["&&", "||"],
+    &["&", "|", "^", "<<", ">>"],
+    &["..", "..="],
+    &["True", "False"],
+    &["true", "false"],
+    &["min", "max"],
+    &["break", "continue"],
+];
+/// Beyond these, a function has too many names to try each in the place of each other.
+const MOST_NAMES: usize = 12;
+
+impl Finder<'_> {
+    pub(super) fn word(&mut self, node: Node, parent: Node) {
+        let (word, range, language) = (self.of(node), node.byte_range(), self.language);
+        if node.child_count() > 0 || parent.kind().contains("string") {
+            return;
+        }
+        // An `=` that declares a name or passes an argument, and a `<` of a template, are no slips.
+        let structural = ["keyword", "declar", "template", "parameter"].iter().any(|kind| parent.kind().contains(kind));
+        let rows = NEIGHBOURS.iter().chain(language.idioms.neighbours);
+        for row in rows.filter(|row| row.contains(&word) && (node.is_named() || !structural)) {
+            let foreign = |other: &str| language.prose_openers.iter().any(|opener| other.starts_with(opener));
+            for other in row.iter().filter(|other| !foreign(other)) {
+                let likeness = if word == "=" { 0.05 } else { 2.0 / row.len() as f32 };
+                let boundary = other.trim_end_matches('=') == word.trim_end_matches('=');
+                self.add(range.clone(), *other, if boundary { 1.0 } else { likeness });
+            }
+        }
+        if let Some(number) = word.parse::<i32>().ok().filter(|_| is_number(node.kind())).map(i64::from) {
+            for (other, weight) in [(number - 1, 0.6), (number + 1, 0.6), (0, 0.1)] {
+                self.add(range.clone(), other.to_string(), weight);
+            }
+        }
+        let is_label = is_part(node, parent, &["function", "macro"])
+            || is_part(node, parent, &["name"]) && !parent.kind().contains("declarator");
+        if is_part(node, parent, &["attribute", "field", "property"]) {
+            self.members.push(range);
+        } else if node.kind() == "identifier" && !is_label {
+            self.names.push(range);
+        }
+    }
+
+    /// Each use of a variable as another that the function has mentioned by then, the latest
+    /// first, and each field or method as any other that it uses.
+    pub(super) fn swap_names(&mut self) {
+        let (text, mut known) = (self.text, Vec::<&str>::new());
+        for range in std::mem::take(&mut self.names) {
+            let name = text.get(range.clone()).unwrap_or_default();
+            // A first mention declares the name.
+            if known.contains(&name) {
+                let weight = 1.0 / known.len() as f32;
+                known.iter().rev().take(MOST_NAMES).for_each(|other| self.add(range.clone(), *other, weight));
+            }
+            known.retain(|other| *other != name);
+            known.push(name);
+        }
+        let uses = std::mem::take(&mut self.members);
+        let mut members: Vec<&str> = uses.iter().filter_map(|range| text.get(range.clone())).collect();
+        members.sort_unstable();
+        members.dedup();
+        let is_called = |name: &str| text.contains(&format!(".{name}("));
+        let (methods, fields): (Vec<&str>, Vec<&str>) = members.into_iter().partition(|name| is_called(name));
+        for range in uses {
+            let alike =
+                if text.get(range.end..).is_some_and(|rest| rest.starts_with('(')) { &methods } else { &fields };
+            alike.iter().take(MOST_NAMES).for_each(|other| self.add(range.clone(), *other, 0.6 / alike.len() as f32));
+        }
+    }
+}

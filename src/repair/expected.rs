@@ -1,0 +1,95 @@
+//! Where a test expected one text and got another, makes the same change to the function's strings.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use similar::{Algorithm, DiffTag, capture_diff_slices, diff_ratio};
+
+use super::Stream;
+use super::brief::Brief;
+use super::vet::propose;
+use crate::code::{self, cut_middle};
+use crate::context::{Context, Step};
+use crate::session::token::words;
+use crate::session::{Origin, Proposal};
+use crate::world::Reply;
+
+/// Texts of a failure that are compared, and patches made of them.
+const MOST_TEXTS: usize = 24;
+const MOST_PATCHES: usize = 12;
+
+pub struct Expected;
+
+impl Stream for Expected {
+    fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
+        let message = cut_middle(&brief.message, 8000);
+        let texts = texts(&message);
+        let mut patches = Vec::new();
+        for (index, a) in texts.iter().enumerate() {
+            // Runners disagree on which side is the expected one.
+            for (got, wanted) in texts[..index].iter().flat_map(|b| [(a, b), (b, a)]) {
+                patches.extend(carry_over(brief, got, wanted));
+            }
+        }
+        let proposal = |text: String| Proposal {
+            site: brief.site,
+            range: 0..brief.text.len(),
+            tokens: words(&text),
+            origin: Origin::Slip,
+            prior: 0.3,
+            exchange: None,
+        };
+        patches.into_iter().filter_map(|text| propose(cx.board, proposal(text)).ok()).take(MOST_PATCHES).for_each(drop);
+        Ok(Step::Done)
+    }
+}
+
+/// The lines of a diff, and what stands in quotes or angle brackets.
+fn texts(message: &str) -> Vec<&str> {
+    static TEXT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)^\s*[-+] (.+)$|'([^'\n]+)'|"([^"\n]+)"|<([^<>\n]+)>"#).expect("a valid pattern")
+    });
+    let found = TEXT.captures_iter(message).filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_str()));
+    found.filter(|text| text.len() < 400).take(MOST_TEXTS).collect()
+}
+
+/// The function with what differs between two like texts changed in the strings that `got` holds:
+/// in each alone, and in all of them.
+fn carry_over(brief: &Brief, got: &str, wanted: &str) -> Vec<String> {
+    let [old, new] = [got, wanted].map(|text| code::words(text).collect::<Vec<_>>());
+    let ops = capture_diff_slices(Algorithm::Myers, &old, &new);
+    if got == wanted || diff_ratio(&ops, old.len(), new.len()) < 0.4 {
+        return Vec::new();
+    }
+    // A string's counterpart: the words that take its place, with any that are new at its edges.
+    let counterpart = |literal: &String| {
+        let own: Vec<&str> = code::words(literal).collect();
+        let start = old.windows(own.len().max(1)).position(|run| run == own)?;
+        let (span, mut text) = (start..start + own.len(), String::new());
+        for (tag, from, to) in ops.iter().map(|op| op.as_tag_tuple()) {
+            if tag == DiffTag::Equal {
+                text.extend(from.filter(|at| span.contains(at)).map(|at| old[at]));
+            } else if span.start <= from.start && from.end <= span.end {
+                text.extend(new[to].iter().copied());
+            } else if from.start < span.end && span.start < from.end {
+                return None;
+            }
+        }
+        (text != *literal).then(|| (literal.clone(), text))
+    };
+    let changes: Vec<(String, String)> = brief.syntax.literals.iter().filter_map(counterpart).collect();
+    let change = |text: String, (old, new): &(String, String)| {
+        let quoted =
+            |text: String, quote| text.replace(&format!("{quote}{old}{quote}"), &format!("{quote}{new}{quote}"));
+        match ['"', '\'', '`'].into_iter().fold(text.clone(), quoted) {
+            // A part of a template has no quotes of its own.
+            same if same == text && old.len() > 2 && !new.contains(old) => {
+                let (head, body) = text.split_at(text.floor_char_boundary(brief.syntax.body));
+                [head, &body.replace(old, new)].concat()
+            }
+            changed => changed,
+        }
+    };
+    let alone = changes.iter().map(|one| change(brief.text.clone(), one));
+    alone.chain([changes.iter().fold(brief.text.clone(), change)]).collect()
+}
