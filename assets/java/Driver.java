@@ -19,7 +19,7 @@ import java.util.function.Consumer;
  * Runs the tests that aprt asks for in a scratch copy of a Maven or Gradle project, and reports on each as JSON Lines.
  *
  * <p>{@code run COMMAND...} answers the request that {@code APRT_REQUEST} names. {@code serve COMMAND...} answers one
- * for each path on stdin, and prints its exit code.
+ * for each path on stdin, and prints its exit code. {@code advise COMMAND...} says what is missing, if anything.
  */
 public final class Driver {
     private static final int INCOMPLETE = 2;
@@ -43,8 +43,11 @@ public final class Driver {
                 code = new Driver(command, shortcut, System.err).serve();
             } else if (!command.isEmpty() && arguments[0].equals("run") && System.getenv("APRT_REQUEST") != null) {
                 code = new Driver(command, shortcut, System.out).answer(System.getenv("APRT_REQUEST"));
+            } else if (!command.isEmpty() && arguments[0].equals("advise")) {
+                System.out.print(new Jars(null).jacoco().isEmpty() ? Jars.jacocoAdvice(command) : "");
+                code = 0;
             } else {
-                System.err.println("usage: APRT_REQUEST=FILE aprt.Driver run COMMAND... | aprt.Driver serve COMMAND...");
+                System.err.println("usage: [APRT_REQUEST=FILE] aprt.Driver run|serve|advise COMMAND...");
             }
         } catch (IOException error) {
             System.err.println("aprt: " + error.getMessage());

@@ -19,11 +19,12 @@ final class Jars {
     private final List<Path> repositories = new ArrayList<>();
     private final TestJvm jvm;
 
+    /** Without a JVM, it knows only the usual places, and can only find JaCoCo. */
     Jars(TestJvm jvm) {
         this.jvm = jvm;
         Path home = Path.of(System.getProperty("user.home"));
         Path gradle = Path.of(System.getenv().getOrDefault("GRADLE_USER_HOME", home.resolve(".gradle").toString()));
-        if (jvm.launch.has("repository")) {
+        if (jvm != null && jvm.launch.has("repository")) {
             repositories.add(Path.of(jvm.launch.string("repository")));
         }
         repositories.addAll(List.of(home.resolve(".m2/repository"), gradle.resolve("caches/modules-2/files-2.1")));

@@ -55,10 +55,20 @@ class Run:
     """The hooks that serve one request."""
 
     def __init__(self, path: str) -> None:
-        self.reporter = Reporter(path, interruption, self._finish)
+        self.begin(path)
         self.rootdir = os.getcwd()  # pytest's, once it is known.
         self.reports: list[tuple[Any, list[Place], Values]] = []
         self.failures = 0
+
+    def begin(self, path: str) -> None:
+        self.reporter = Reporter(path, interruption, self._finish)
+
+    def wanted(self, items: list[pytest.Item]) -> list[pytest.Item]:
+        """Those that the request asks for, in its order."""
+        if (only := self.reporter.only) is None:
+            return items
+        ranks = {i: at for i in items if (at := rank(i.nodeid, only)) is not None}
+        return sorted(ranks, key=ranks.__getitem__)
 
     def _node(self, path: object) -> str:
         return Path(os.path.relpath(str(path), self.rootdir)).as_posix()
@@ -121,9 +131,7 @@ class Run:
     @outermost
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
         yield
-        if (only := self.reporter.only) is not None:
-            ranks = {i: at for i in items if (at := rank(i.nodeid, only)) is not None}
-            items[:] = sorted(ranks, key=ranks.__getitem__)
+        items[:] = self.wanted(items)
 
     @outermost
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
     # Runs the request at a path, in a child, and returns the exit code.
     Child = Callable[[str, "Cache", "Imports"], int]
+    # May answer a request in a quicker way, given what prepares a child.
+    Shortcut = Callable[[str, Callable[[], "Cache"]], int | None]
 
 STANDARD = tuple(
     os.path.join(folder, "")
@@ -151,8 +153,8 @@ class Imports:
 
 
 class Server:
-    def __init__(self, child: Child, modules: list[str]) -> None:
-        self.child = child
+    def __init__(self, child: Child, modules: list[str], shortcut: Shortcut) -> None:
+        self.child, self.shortcut = child, shortcut
         self.cache = Cache()
         self.tried: set[str] = set()
         self._preload(modules, set())
@@ -167,6 +169,10 @@ class Server:
         gc.freeze()
 
     def serve(self, request: str, replies: IO[str]) -> None:
+        code = self.shortcut(request, lambda: self._enter(replies))
+        if code is not None:
+            print(code, file=replies, flush=True)
+            return
         with tempfile.TemporaryFile() as notes:
             code = forked(lambda: self._child(request, notes, replies))
             print(code, file=replies, flush=True)
@@ -178,12 +184,15 @@ class Server:
         self.cache.known.update(fresh)
         self._preload(libraries, project)
 
-    def _child(self, request: str, notes: IO[bytes], replies: IO[str]) -> int:
+    def _enter(self, replies: IO[str]) -> Cache:
         # A process left behind by a test must not hold the pipe open.
         replies.close()
         self.cache.install()
+        return self.cache
+
+    def _child(self, request: str, notes: IO[bytes], replies: IO[str]) -> int:
         imports = Imports()
-        code = self.child(request, self.cache, imports)
+        code = self.child(request, self._enter(replies), imports)
         notes.write(
             marshal.dumps((self.cache.fresh, imports.libraries, imports.project))
         )
@@ -193,7 +202,11 @@ class Server:
         return code
 
 
-def serve(child: Child, modules: Callable[[], list[str]] = list) -> None:
+def serve(
+    child: Child,
+    modules: Callable[[], list[str]] = list,
+    shortcut: Shortcut = lambda *_: None,
+) -> None:
     """`modules` names what to import in advance."""
     # A project's `random.py` stands in for the standard one even here, and would go stale.
     for name in loaded()[1]:
@@ -204,6 +217,6 @@ def serve(child: Child, modules: Callable[[], list[str]] = list) -> None:
         null = os.open(os.devnull, os.O_RDWR)
         os.dup2(null, 0)
         os.dup2(null, 1)
-        server = Server(child, modules())
+        server = Server(child, modules(), shortcut)
         for line in requests:
             server.serve(os.fsdecode(line.rstrip(b"\n")), replies)

@@ -9,9 +9,12 @@ import os
 import sys
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aprt_server import Cache, Imports, serve
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 def scan_plugins() -> list[str]:
@@ -66,20 +69,37 @@ def cache_pytest(cache: Cache) -> None:
     rewrite.AssertionRewritingHook._warn_already_imported = lambda *_: None
 
 
+def pytest_main(cache: Cache, plugins: list[object]) -> int:
+    import pytest
+
+    cache_pytest(cache)
+    sys.argv[0] = str(Path(pytest.__file__).with_name("__main__.py"))
+    return int(pytest.main(sys.argv[1:], plugins=plugins))
+
+
 def run(request: str, cache: Cache, imports: Imports) -> int:
     import aprt_plugin
-    import pytest
 
     class Notes:
         def pytest_collection_finish(self) -> None:
             imports.note()
 
-    cache_pytest(cache)
-    sys.argv[0] = str(Path(pytest.__file__).with_name("__main__.py"))
-    return int(pytest.main(sys.argv[1:], plugins=[aprt_plugin.Run(request), Notes()]))
+    return pytest_main(cache, [aprt_plugin.Run(request), Notes()])
 
 
 def main() -> None:
     if sys.path[0] == "":
         sys.path[0] = os.getcwd()
-    serve(run, lambda: ["pytest", "aprt_plugin", *scan_plugins()])
+    standby = None
+
+    def shortcut(request: str, enter: Callable[[], Cache]) -> int | None:
+        nonlocal standby
+        # Only if the server found pytest harmless to import.
+        if "aprt_standby" not in sys.modules:
+            return None
+        import aprt_standby
+
+        standby = standby or aprt_standby.Standby(pytest_main)
+        return standby.answer(request, enter)
+
+    serve(run, lambda: ["pytest", "aprt_standby", *scan_plugins()], shortcut)

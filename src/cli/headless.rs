@@ -119,7 +119,7 @@ fn found(session: &Session, patch: &[u8], output: &Output) -> Exit {
 fn suspects(session: &Session, most: usize) -> String {
     let line = |(rank, id): (usize, usize)| {
         let suspect @ Suspect { function, score, reason, .. } = &session.suspects[id];
-        let line = suspect.hottest_line().unwrap_or(function.line);
+        let line = suspect.hottest_line.unwrap_or(function.line);
         format!("{:>2}. {score:.2}  {}:{line}  {}  ({reason})\n", rank + 1, function.file, function.name)
     };
     session.ranked_suspects().into_iter().take(most).enumerate().map(line).collect()

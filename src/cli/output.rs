@@ -88,7 +88,7 @@ impl Output {
             let suspect @ Suspect { function, score, reason, docs, .. } = &session.suspects[id];
             json!({
                 "file": function.file, "class": function.class(), "function": function.name, "line": function.line,
-                "hottest_line": suspect.hottest_line(), "score": round((*score).into()), "reason": reason, "doc": docs.own,
+                "hottest_line": suspect.hottest_line, "score": round((*score).into()), "reason": reason, "doc": docs.own,
             })
         };
         let analysis = |Analysis { targets, behaviour, causes }: &Analysis| {

@@ -226,10 +226,13 @@ impl File {
                 let mut found = self.text.match_indices(&function.text).filter(|(at, _)| starts.contains(at));
                 return found.next().filter(|_| found.next().is_none()).map(|(at, text)| at..at + text.len());
             }
-            let namesakes = self.functions().iter().filter(|other| other.name == function.name);
-            let nearest =
-                namesakes.min_by_key(|other| (other.text != function.text, other.line.abs_diff(function.line)))?;
-            span(nearest.line, &nearest.text)
+            self.namesake(function).and_then(|nearest| span(nearest.line, &nearest.text))
         })
+    }
+
+    /// The function of that name with the same text, or else the one nearest to its old line.
+    pub fn namesake(&self, function: &Function) -> Option<&Function> {
+        let namesakes = self.functions().iter().filter(|other| other.name == function.name);
+        namesakes.min_by_key(|other| (other.text != function.text, other.line.abs_diff(function.line)))
     }
 }

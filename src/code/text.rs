@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-fn in_word(c: char) -> bool {
+pub fn in_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 

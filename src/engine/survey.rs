@@ -154,13 +154,7 @@ fn resume(shared: &Shared) {
             format!("{} has changed since this session; the search goes on with its new text", old.function.name);
         shared.board.emit(Event::Warned { text });
         shared.board.emit(Event::Marked { suspect: id, mark: Mark::Dismissed });
-        if let Some(function) = file
-            .iter()
-            .flat_map(File::functions)
-            .filter(|new| new.name == old.function.name)
-            .min_by_key(|new| new.line.abs_diff(old.function.line))
-            .cloned()
-        {
+        if let Some(function) = file.and_then(|file| file.namesake(&old.function).cloned()) {
             shared.board.emit(Event::Suspected {
                 suspect: Box::new(Suspect {
                     function,

@@ -70,10 +70,13 @@ fn work<T>(
     task: impl FnOnce(&mut Context) -> Reply<T>,
 ) -> Reply<T> {
     *shared.busy_since.lock() = Some(Instant::now());
+    let documented = shared.board.session().documented.len();
     let mut model = Preemptible::for_search(model, shared, prompts);
     let result = model.serve_user().and_then(|()| task(&mut model.context()));
     shared.book_model_time();
-    memory::keep_docs(&shared.board);
+    if shared.board.session().documented.len() > documented {
+        memory::keep_docs(&shared.board);
+    }
     result
 }
 

@@ -8,6 +8,7 @@ use super::brief::Brief;
 use super::fork::{self, Fork};
 use super::splice::Splice;
 use super::vet::propose;
+use crate::code::in_word;
 use crate::context::{Context, Step};
 use crate::session::token::{text_of, words};
 use crate::session::{Event, Origin, Prompt, Proposal};
@@ -92,7 +93,10 @@ impl Stream for Branching {
             let (site, origin, exchange) = (brief.site, Origin::Branch, Some(exchange));
             let _ = propose(board, Proposal { site, range, tokens, origin, prior, exchange });
         };
-        batch.iter().for_each(|fork| fork.swap().into_iter().for_each(|splice| offer(fork, splice)));
+        // Another token inside a name would make one that nobody wrote.
+        let inside = |at: usize| text[..at].ends_with(in_word) && text[at..].starts_with(in_word);
+        let whole = batch.iter().filter(|fork| !inside(fork.old.start) && !inside(fork.old.end));
+        whole.for_each(|fork| fork.swap().into_iter().for_each(|splice| offer(fork, splice)));
         let complete: Vec<_> =
             batch.iter().map(|fork| |grown: &str| fork.is_complete(text, grown, brief.language)).collect();
         let branch = |(fork, until): (&Fork, _)| {

@@ -25,8 +25,7 @@ pub struct Brief {
     pub heat: Vec<f32>,
     /// The lines of `text` that are on a failure's stack, as indices.
     pub raised: Vec<usize>,
-    /// The failure's message, uncut.
-    pub message: String,
+    pub failure: Failure,
     /// What rewrites are confined to, if not the whole function.
     pub hunk: Option<Hunk>,
     pub variables: Variables,
@@ -56,7 +55,7 @@ impl Brief {
         let frames = failure.frames.iter().filter(|frame| frame.file == function.file);
         let brief = Brief {
             raised: frames.filter_map(|frame| Some(frame.line.checked_sub(function.line)? as usize)).collect(),
-            message: failure.message.clone(),
+            failure: failure.clone(),
             variables: Variables {
                 language: language.name.into(),
                 function: suspect.function.name.clone(),

@@ -8,7 +8,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices, diff_ratio};
 use super::Stream;
 use super::brief::Brief;
 use super::vet::propose;
-use crate::code::{self, cut_middle};
+use crate::code;
 use crate::context::{Context, Step};
 use crate::session::token::words;
 use crate::session::{Origin, Proposal};
@@ -22,8 +22,12 @@ pub struct Expected;
 
 impl Stream for Expected {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
-        let message = cut_middle(&brief.message, 8000);
-        let texts = texts(&message);
+        // A report has the values near its end.
+        let lines = brief.failure.message.lines().chain(brief.failure.report.lines().rev());
+        let mut texts = Vec::new();
+        for text in lines.take(200).flat_map(quoted) {
+            texts.extend((texts.len() < MOST_TEXTS && !texts.contains(&text)).then_some(text));
+        }
         let mut patches = Vec::new();
         for (index, a) in texts.iter().enumerate() {
             // Runners disagree on which side is the expected one.
@@ -44,13 +48,12 @@ impl Stream for Expected {
     }
 }
 
-/// The lines of a diff, and what stands in quotes or angle brackets.
-fn texts(message: &str) -> Vec<&str> {
-    static TEXT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m)^\s*[-+] (.+)$|'([^'\n]+)'|"([^"\n]+)"|<([^<>\n]+)>"#).expect("a valid pattern")
-    });
-    let found = TEXT.captures_iter(message).filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_str()));
-    found.filter(|text| text.len() < 400).take(MOST_TEXTS).collect()
+/// A line of a diff, or what stands in quotes or angle brackets.
+fn quoted(line: &str) -> impl Iterator<Item = &str> {
+    static TEXT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^\s*[-+] (.+)$|'([^']+)'|"([^"]+)"|<([^<>]+)>"#).expect("a valid pattern"));
+    let found = TEXT.captures_iter(line).filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_str()));
+    found.filter(|text| text.len() < 1000)
 }
 
 /// The function with what differs between two like texts changed in the strings that `got` holds:
@@ -79,9 +82,9 @@ fn carry_over(brief: &Brief, got: &str, wanted: &str) -> Vec<String> {
     };
     let changes: Vec<(String, String)> = brief.syntax.literals.iter().filter_map(counterpart).collect();
     let change = |text: String, (old, new): &(String, String)| {
-        let quoted =
+        let requoted =
             |text: String, quote| text.replace(&format!("{quote}{old}{quote}"), &format!("{quote}{new}{quote}"));
-        match ['"', '\'', '`'].into_iter().fold(text.clone(), quoted) {
+        match ['"', '\'', '`'].into_iter().fold(text.clone(), requoted) {
             // A part of a template has no quotes of its own.
             same if same == text && old.len() > 2 && !new.contains(old) => {
                 let (head, body) = text.split_at(text.floor_char_boundary(brief.syntax.body));

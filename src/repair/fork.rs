@@ -4,13 +4,15 @@ use std::ops::Range;
 
 use super::brief::{Brief, weight};
 use super::uncertainty;
-use crate::code::{Language, identifiers, indent_of};
+use crate::code::{Language, identifiers, in_word, indent_of};
 use crate::session::token::{text_of, with_offsets};
 use crate::session::{Choice, Origin, Session, Site, Token};
 
 const ALTERNATIVES: usize = 3;
 /// A signature is seldom wrong, and the model would name every parameter otherwise.
 const SIGNATURE: f32 = 0.02;
+/// The model cannot know what the author called a variable.
+const RENAMING: f32 = 0.05;
 /// How far into what grew from a fork it may be forked again, in tokens.
 const DEPTH: usize = 14;
 
@@ -45,12 +47,30 @@ pub fn rank(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
         forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
             old: old.clone(),
             new: vec![instead(token, choice)],
-            promise: choice.p * weight,
+            promise: choice.p * weight * if renames(&brief.text, &old, &choice.text) { RENAMING } else { 1.0 },
         }));
         line = next_line;
     }
     sort(&mut forks);
     forks
+}
+
+/// Whether `new` would only give another name to a variable that begins here and is used later.
+fn renames(text: &str, old: &Range<usize>, new: &str) -> bool {
+    const STATEMENTS: [&str; 9] = ["if", "for", "while", "try", "return", "raise", "throw", "break", "continue"];
+    let (new, word) = (new.trim_start(), text[old.clone()].trim_start());
+    let (start, end) =
+        (text[..old.end - word.len()].trim_end_matches(in_word), text[old.end..].trim_start_matches(in_word));
+    let name = &text[start.len()..text.len() - end.len()];
+    let mentions = |text: &str, name: &str| identifiers(text).any(|other| other == name);
+    let is_variable = word.starts_with(in_word) && !start.ends_with('.') && !end.starts_with('(');
+    is_variable
+        && (new.starts_with(in_word) || start.len() + word.len() < old.end)
+        && !STATEMENTS.iter().any(|keyword| [new, name].contains(keyword))
+        && (end.trim_start().starts_with(['=', ',']) || end.starts_with(" in ") || end.starts_with(" :="))
+        && !mentions(start, name)
+        && !mentions(start, new)
+        && mentions(end, name)
 }
 
 /// A new `if` before each line that runs. Fixes add one far more often than a model would write

@@ -17,7 +17,7 @@ use crate::world::{ModelError, Reply};
 const WIDTH: usize = 96;
 /// A step proposes as many as can be tested in this many seconds, within these bounds.
 const SECONDS: f64 = 3.0;
-const BATCH: (usize, usize) = (6, 48);
+const BATCH: (usize, usize) = (6, 72);
 /// A slip that the model finds this much less likely, as a logarithm, is not worth a test.
 const HOPELESS: f32 = -16.0;
 
@@ -55,7 +55,7 @@ impl Stream for Slips {
         self.weighed.extend(weighed);
         self.weighed.sort_by(|a, b| a.weight.total_cmp(&b.weight));
 
-        let mut room = cx.tests_in(SECONDS).unwrap_or(BATCH.1 / 2).clamp(BATCH.0, BATCH.1);
+        let mut room = cx.tests_in(SECONDS).unwrap_or(BATCH.1 / 3).clamp(BATCH.0, BATCH.1);
         while let Some(Slip { range, text, weight }) = self.weighed.pop_if(|_| room > 0) {
             let (site, tokens, prior) = (brief.site, words(&text), (0.3 * weight).min(1.0));
             let proposal = Proposal { site, range, tokens, origin: Origin::Slip, prior, exchange: Some(exchange) };

@@ -81,7 +81,7 @@ fn texts(session: &Session) -> Vec<&str> {
     session.candidates.iter().map(|candidate| &*candidate.text).collect()
 }
 
-/// Forks `code` at the first `old`, and compares the splices with replacements in `code`.
+/// Forks `code` at the first `old`, and looks among the splices for these replacements in `code`.
 fn check_fork(path: &str, code: &str, (old, new, grown): (&str, &str, &str), expected: &[(&str, &str)]) {
     let (at, language) = (code.find(old).unwrap(), crate::code::Language::of(path).unwrap());
     let fork = Fork { old: at..at + old.len(), new: vec![Token::given(new)], promise: 1.0 };
@@ -89,13 +89,15 @@ fn check_fork(path: &str, code: &str, (old, new, grown): (&str, &str, &str), exp
     let apply = |(range, tokens, _): super::splice::Splice| {
         [&code[..range.start], &text_of(&tokens), &code[range.end..]].concat()
     };
-    let expected: Vec<String> = expected.iter().map(|(old, new)| code.replace(old, new)).collect();
-    assert_eq!(fork.splices(code, &words(grown), language).into_iter().map(apply).collect::<Vec<_>>(), expected);
+    let spliced: Vec<String> = fork.splices(code, &words(grown), language).into_iter().map(apply).collect();
+    for (old, new) in expected {
+        assert!(spliced.contains(&code.replace(old, new)), "{new} in {spliced:#?}");
+    }
 }
 
 #[test]
 fn forks_replace_insert_and_delete_lines() {
-    check_fork("a.py", CODE, (" + 1", " *", " 2\n    x"), &[("a + 1", "a * 2")]);
+    check_fork("a.py", CODE, (" + 1", " *", " 2\n    x"), &[("a + 1", "a * 2"), ("a + 1", "a * 1")]);
     check_fork(
         "a.py",
         CODE,
@@ -103,7 +105,12 @@ fn forks_replace_insert_and_delete_lines() {
         &[("log(b)", "return b"), ("log(b)", "return b\n    log(b)"), ("    log(b)\n", "")],
     );
     let guard = "if b:\n        b = 0\n    log(b)";
-    check_fork("a.py", CODE, (" log", " if", " b:\n        b = 0\n    l"), &[("log(b)", "if b:"), ("log(b)", guard)]);
+    check_fork(
+        "a.py",
+        CODE,
+        (" log", " if", " b:\n        b = 0\n    l"),
+        &[("log(b)", guard), ("log(b)", "if b:\n        log(b)"), ("log(b)", "if b:\n        b = 0")],
+    );
     // A token that begins with the line break, and one that ends with it.
     check_fork("a.py", CODE, ("\n    log(", " -", " 2\n"), &[("a + 1", "a + 1 - 2")]);
     check_fork(
@@ -117,8 +124,61 @@ fn forks_replace_insert_and_delete_lines() {
         "a.rs",
         rust,
         (" a -", " if", " a == 0 {\n        return 0;\n    }"),
-        &[("a - 1", "if a == 0 {"), ("a - 1", "if a == 0 {\n        return 0;\n    }\n    a - 1")],
+        &[("a - 1", "if a == 0 {\n        return 0;\n    }\n    a - 1")],
     );
+}
+
+#[test]
+fn forks_rejoin_the_old_line_and_take_whole_statements() {
+    let code = "def f(a):\n    b = g(a, 1) + h(\n        a,\n    )\n    if a > b:\n        return b\n";
+    check_fork("a.py", code, ("a, 1", "int", "(a), 2) - h(\n"), &[("g(a, 1)", "g(int(a), 1)")]);
+    check_fork("a.py", code, (" g", " k", "(a)\n"), &[("g(a, 1) + h(\n        a,\n    )", "k(a)")]);
+    check_fork(
+        "a.py",
+        code,
+        (" b\n", " k", "(\n            b\n        )\n"),
+        &[("return b", "return k(\n            b\n        )")],
+    );
+    check_fork(
+        "a.py",
+        code,
+        ("if", "if", " a:\n        pass\n    x"),
+        &[("a > b", "a and a > b"), ("a > b", "a > b or a")],
+    );
+    let handled = "try:\n            return g(b)\n        except KeyError:\n            return 0";
+    check_fork("a.py", code, ("return", "try", &format!("{}\n    x", &handled[3..])), &[("return b", handled)]);
+}
+
+#[test]
+fn another_name_for_a_new_variable_is_the_least_promising_fork() {
+    let brief = Brief::new(&board("a.py", CODE).session(), SITE).unwrap();
+    let forks = super::fork::rank(&brief, &read(CODE, &[("b", "c", 0.9)]));
+    assert_eq!((forks.len(), forks[2].old.start), (3, CODE.find("b =").unwrap()));
+    assert!(forks[2].promise < 0.1 * forks[1].promise);
+}
+
+#[test]
+fn a_guard_is_tried_before_a_line_and_then_with_another_condition() {
+    let guarded = |sign| CODE.replace("    b = a", &format!("    if a {sign} 2:\n        return 0\n    b = a"));
+    let (board, mut auto) = (board("a.py", CODE), Search::new(Method::Auto, false));
+    let mut model = Scripted(vec![guarded("*"), guarded("-")]);
+    let without = [Part::Slips, Part::Rereading];
+    let session = drive(&board, &mut auto, &mut model, &without, 5, |_| fixture::verdict(Outcome::Fails));
+    assert!(["*", "-"].iter().all(|sign| texts(&session).contains(&&*guarded(sign))), "{:#?}", texts(&session));
+}
+
+#[test]
+fn a_string_is_changed_as_the_failure_shows_whichever_side_is_expected() {
+    let code = "def f(a):\n    return ['<i>', 'size=1;', a, 'size=2;']\n";
+    for message in [
+        "assert '<i>size=1; x size=2;' == '<i>width: 1; x width: 2;'",
+        "- width: 1; x width: 2; x\n+ size=1; x size=2; x",
+    ] {
+        let mut session = board("a.py", code).session().clone();
+        session.baseline.as_mut().unwrap().targets[0].message = message.into();
+        let session = search(&Board::new(session, |_| {}), &mut Search::new(Method::Auto, false), &[], 1);
+        assert!(texts(&session).contains(&&*code.replace("size=", "width: ")), "{:#?}", texts(&session));
+    }
 }
 
 #[test]
@@ -358,14 +418,14 @@ fn a_known_line_is_rewritten_alone() {
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
-    fn any_reply_splices_within_the_text(at in 0usize..64, new in "[a é:\n]{1,4}", grown in "[a é:}`\n]{0,24}") {
+    fn any_reply_splices_within_the_text(at in 0usize..64, new in "[a é:\n]{1,4}", grown in "(if |try|[a é:(){}`\n]){0,24}") {
         let code = CODE.replace("log", "lög");
         let tokens = words(&code);
         let (start, token) = crate::session::token::with_offsets(&tokens).nth(at % tokens.len()).unwrap();
         let fork = Fork { old: start..start + token.text.len(), new: vec![Token::given(new)], promise: 1.0 };
         for (range, new, _) in fork.splices(&code, &words(&grown), crate::code::Language::of("a.py").unwrap()) {
             let expected = [&code[..range.start], &text_of(&new), &code[range.end..]].concat();
-            assert_eq!((range.start, text_of(&crate::session::token::splice(&tokens, &range, &new))), (start, expected));
+            assert_eq!(text_of(&crate::session::token::splice(&tokens, &range, &new)), expected);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! How each event changes a session.
 
-use super::{Candidate, CandidateId, Event, Failure, Record, Session, Status, Stop, token};
+use super::{Candidate, CandidateId, Event, Failure, Record, Session, Status, Stop, Suspect, token};
 
 impl Session {
     /// An event that refers to something unknown, as in a damaged log, changes nothing.
@@ -23,7 +23,9 @@ impl Session {
                 self.baseline = Some(baseline);
             }
             Event::ModelLoaded { model } => self.model = Some(model),
-            Event::Suspected { suspect } => self.suspects.push(*suspect),
+            Event::Suspected { suspect } => {
+                self.suspects.push(Suspect { hottest_line: suspect.find_hottest_line(), ..*suspect })
+            }
             Event::Rescored { suspect, score, reason } => {
                 let suspect = self.suspects.get_mut(suspect)?;
                 (suspect.score, suspect.reason) = (score, reason);
@@ -48,6 +50,7 @@ impl Session {
                     .get_mut(suspect)
                     .filter(|suspect| suspect.function.text == token::text_of(&tokens))?;
                 (suspect.reading, suspect.read_with) = (tokens, Some(exchange));
+                suspect.hottest_line = suspect.find_hottest_line();
             }
             Event::Questioned { index, question } => {
                 self.steered += usize::from(question.by_user);

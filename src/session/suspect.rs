@@ -34,6 +34,9 @@ pub struct Suspect {
     /// The exchange in which the model read it.
     #[serde(skip)]
     pub read_with: Option<usize>,
+    /// Its most suspicious line: hot in the failing tests, and doubted by the model if it has read it.
+    #[serde(skip)]
+    pub hottest_line: Option<u32>,
     #[serde(skip)]
     pub mark: Mark,
 }
@@ -55,12 +58,12 @@ impl Suspect {
             committed: None,
             reading,
             read_with: None,
+            hottest_line: None,
             mark: Mark::None,
         }
     }
 
-    /// Its most suspicious line: hot in the failing tests, and doubted by the model if it has read it.
-    pub fn hottest_line(&self) -> Option<u32> {
+    pub(super) fn find_hottest_line(&self) -> Option<u32> {
         let body = self.function.language()?.syntax(&self.function.text).body;
         let mut doubts = vec![0.0f32; self.function.lines().len()];
         let mut line = 0;

@@ -47,3 +47,13 @@ fn java() {
 fn c() {
     check("cmake-c", "discounted", "saving");
 }
+
+#[test]
+#[ignore = "needs a JDK"]
+fn doctor_says_how_to_fetch_jacoco() {
+    let mut project = Project::new(&[("pom.xml", "<project/>")]);
+    let home = project.home.display().to_string();
+    project.env.extend([("JAVA_TOOL_OPTIONS", format!("-Duser.home={home}")), ("GRADLE_USER_HOME", home)]);
+    let report = project.run("doctor").out;
+    assert!(report.contains("Maven: mvn test") && report.contains("fetch JaCoCo with `mvn dependency:get"), "{report}");
+}

@@ -9,5 +9,7 @@ mod hub;
 mod interface;
 mod languages;
 mod project;
+mod releases;
 mod safety;
 mod servers;
+mod terminal;

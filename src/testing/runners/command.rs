@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::junit::{self, Case, Outcome};
 use super::{gtest, python};
-use crate::code::{cut_middle, identifiers};
+use crate::code::{cut_middle, decode, identifiers};
 use crate::config::Options;
 use crate::error::{OrRefuse, refuse};
 use crate::testing::coverage::profile;
@@ -113,7 +113,7 @@ fn read_junit(scratch: &Scratch, path: &Path) -> Result<Vec<TestResult>> {
     let (mut results, mut seen) = (Vec::new(), HashMap::<String, usize>::new());
     for file in reports(path) {
         let cause = format!("cannot read {} as JUnit XML", scratch.tidy(&file.to_string_lossy()));
-        let cases = junit::parse(&junit::decode(fs::read(&file)?))
+        let cases = junit::parse(&decode(fs::read(&file)?))
             .or_refuse(cause, "give --junit the report that the command writes")?;
         for Case { class, name, outcome, seconds, message, text } in cases {
             let id = scratch.tidy(&if class.is_empty() || class == name { name } else { format!("{class}::{name}") });
@@ -135,7 +135,7 @@ fn read_junit(scratch: &Scratch, path: &Path) -> Result<Vec<TestResult>> {
 
 /// Coverage that names no test is all that the failing tests may have run.
 fn read_lcov(scratch: &Scratch, path: &Path, report: &mut Report) {
-    let tests = profile::lcov(&junit::decode(fs::read(path).unwrap_or_default()), |file| scratch.resolve(file));
+    let tests = profile::lcov(&decode(fs::read(path).unwrap_or_default()), |file| scratch.resolve(file));
     if tests.values().all(|lines| lines.is_empty()) {
         report.advice.push(format!("{} holds no coverage of the project", scratch.tidy(&path.to_string_lossy())));
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::junit::{self, Case, Outcome};
 use super::{command, gtest};
-use crate::code::cut_middle;
+use crate::code::{cut_middle, decode};
 use crate::error::refuse;
 use crate::testing::coverage::gcov;
 use crate::testing::detect::{Suite, has_any, program_name, topmost};
@@ -34,7 +34,7 @@ pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
 
 /// A build folder's settings, as name, type and value.
 fn cache(build: &Path) -> Vec<[String; 3]> {
-    let text = junit::decode(fs::read(build.join(CACHE)).unwrap_or_default());
+    let text = decode(fs::read(build.join(CACHE)).unwrap_or_default());
     let entry = |line: &str| {
         let ((name, kind), value) =
             line.split_once('=').and_then(|(key, value)| Some((key.split_once(':')?, value)))?;
@@ -205,7 +205,7 @@ impl Runner for Ctest {
             (output.contains(" Test ") || output.contains(" Start ")).then_some(2.0 * request.timeout + 5.0)
         })?;
         let log = scratch.tidy(&finished.output);
-        let cases = fs::read(&xml).ok().and_then(|bytes| junit::parse(&junit::decode(bytes)).ok());
+        let cases = fs::read(&xml).ok().and_then(|bytes| junit::parse(&decode(bytes)).ok());
         if cases.is_none() && finished.status.is_some() && request.baseline {
             return Err(refuse(
                 format!("ctest wrote no report:\n{}", cut_middle(&log, 1_000)),

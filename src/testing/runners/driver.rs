@@ -50,6 +50,11 @@ pub fn unpack(files: &[(&str, &str)], variant: &str, finish: impl FnOnce(&Path) 
 pub trait Driver: Send {
     fn name(&self) -> &'static str;
 
+    /// See `Runner::advice`.
+    fn advice(&self) -> Option<String> {
+        None
+    }
+
     /// Handles the request that `APRT_REQUEST` names.
     fn cold(&mut self, scratch: &Scratch) -> Result<Command>;
 
@@ -127,6 +132,10 @@ impl<D: Driver + 'static> Driven<D> {
 impl<D: Driver + 'static> Runner for Driven<D> {
     fn name(&self) -> &'static str {
         self.driver.name()
+    }
+
+    fn advice(&self) -> Option<String> {
+        self.driver.advice()
     }
 
     fn coverage(&self) -> Coverage {

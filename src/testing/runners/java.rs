@@ -1,6 +1,6 @@
 //! Maven and Gradle, through the driver in `assets/java`, whose server calls javac and JUnit itself.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
@@ -47,8 +47,6 @@ pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
 struct Java {
     name: &'static str,
     command: Vec<String>,
-    /// The compiled driver.
-    classes: Option<PathBuf>,
 }
 
 pub fn recognise(Suite { command, .. }: &Suite) -> Option<Box<dyn Runner>> {
@@ -57,7 +55,7 @@ pub fn recognise(Suite { command, .. }: &Suite) -> Option<Box<dyn Runner>> {
         "gradle" | "gradlew" => "Gradle",
         _ => return None,
     };
-    Some(Driven::boxed(Java { name, command: command.clone(), classes: None }))
+    Some(Driven::boxed(Java { name, command: command.clone() }))
 }
 
 /// From the JDK that the build tools use.
@@ -80,25 +78,14 @@ fn compile(folder: &Path) -> Result<()> {
 }
 
 impl Java {
-    fn command(&mut self, scratch: &Scratch, verb: &str) -> Result<Command> {
+    /// The command that has the driver do `verb`.
+    fn words(&self, verb: &str) -> Result<Vec<String>> {
         // Classes are of no use to an older JDK than the one that compiled them.
-        let javac = || which::which(jdk("javac")).map(|javac| dunce::canonicalize(&javac).unwrap_or(javac));
-        let classes = match self.classes.take() {
-            Some(classes) => classes,
-            None => unpack(FILES, &javac().unwrap_or_default().to_string_lossy(), compile)?,
-        };
-        let ours = [
-            &*jdk("java"),
-            "-XX:TieredStopAtLevel=1",
-            "-XX:+UseSerialGC",
-            "-cp",
-            &classes.to_string_lossy(),
-            "aprt.Driver",
-            verb,
-        ];
-        let command = scratch.command(&[&ours.map(String::from)[..], &self.command].concat());
-        self.classes = Some(classes);
-        Ok(command)
+        let javac = which::which(jdk("javac")).map(|javac| dunce::canonicalize(&javac).unwrap_or(javac));
+        let classes = unpack(FILES, &javac.unwrap_or_default().to_string_lossy(), compile)?;
+        let (java, classes) = (jdk("java"), classes.to_string_lossy());
+        let ours = [&*java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", &classes, "aprt.Driver", verb];
+        Ok([&ours.map(String::from)[..], &self.command].concat())
     }
 }
 
@@ -107,11 +94,18 @@ impl Driver for Java {
         self.name
     }
 
+    fn advice(&self) -> Option<String> {
+        let said =
+            self.words("advise").and_then(|words| Ok(Command::new(&words[0]).args(&words[1..]).output()?.stdout));
+        let advice = said.map_or(NEEDS_JDK.into(), |said| String::from_utf8_lossy(&said).into_owned());
+        (!advice.is_empty()).then_some(advice)
+    }
+
     fn cold(&mut self, scratch: &Scratch) -> Result<Command> {
-        self.command(scratch, "run")
+        Ok(scratch.command(&self.words("run")?))
     }
 
     fn warm(&mut self, scratch: &Scratch) -> Result<Option<Command>> {
-        self.command(scratch, "serve").map(Some)
+        Ok(Some(scratch.command(&self.words("serve")?)))
     }
 }

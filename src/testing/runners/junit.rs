@@ -21,18 +21,6 @@ pub struct Case {
     pub text: String,
 }
 
-/// UTF-8, UTF-16 with a byte order mark, or else Latin-1.
-pub fn decode(bytes: Vec<u8>) -> String {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes[2..].as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
-    };
-    match bytes[..] {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => crate::code::Source::decode(bytes).text,
-    }
-}
-
 /// Every `testcase`, whatever is around it.
 pub fn parse(xml: &str) -> Result<Vec<Case>> {
     // Tools copy a test's output as it is, colours and all, which XML does not allow.
@@ -72,6 +60,7 @@ fn case(node: Node) -> Case {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::code::decode;
 
     const REPORT: &str = "<?xml version=\"1.0\"?>\n<testsuite><testcase classname=\"a.B\" name=\"é\" time=\"1,200.5\"/>\n\
         <testcase name=\"b\"><system-out>out</system-out><error message=\"1 &lt; 2\"><![CDATA[\x1b[31mtrace]]></error></testcase>\n\

@@ -49,8 +49,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
             Mark::Dismissed => ("dismissed".into(), "ui.faint"),
             Mark::None => ("█".repeat((5.0 * suspect.score / best).round().clamp(1.0, 5.0) as usize), "status.busy"),
         };
-        let line =
-            selected.then(|| suspect.hottest_line()).flatten().map(|line| format!(":{line}")).unwrap_or_default();
+        let line = suspect.hottest_line.filter(|_| selected).map(|line| format!(":{line}")).unwrap_or_default();
         let name = pad(
             &format!("{:indent$}{} {}{line}", "", id + 1, suspect.function.short_name()),
             canvas.width().saturating_sub(11).min(34),
