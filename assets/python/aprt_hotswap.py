@@ -4,26 +4,18 @@ from __future__ import annotations
 
 import gc
 import inspect
-import os
-import sys
 import warnings
 from collections import defaultdict
 from pathlib import Path
-from types import CodeType, FrameType, FunctionType
-from typing import TYPE_CHECKING, Any
+from types import CodeType, FunctionType
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from aprt_tree import Tree
+    from aprt_watch import Watch
 
     Swap = tuple[FunctionType, CodeType]
-
-# Audit events by which loading may leave something outside the process for tests to share.
-EFFECTS = (
-    *("socket.", "subprocess.", "sqlite3.", "tempfile.", "shutil.", "mmap."),
-    *("os.mkdir", "os.fork", "os.system", "os.posix_spawn"),
-)
 
 
 class Stale(Exception):
@@ -78,47 +70,17 @@ def compiled(source: bytes, path: str) -> CodeType:
 
 
 class Loaded:
-    """Watches the project being loaded, from its creation until `settle`."""
+    """The project's functions, once `watch` has seen it load."""
 
-    def __init__(self, root: Tree) -> None:
-        self.root, self.watching, self.has_effects = root, True, False
-        # Code that has been run or looked into, and so may have left its mark.
-        self.used: dict[int, CodeType] = {}
-        self.sources: dict[str, bytes] = {}
+    def __init__(self, watch: Watch) -> None:
+        self.used = watch.used
+        self.sources = {
+            code.co_filename: Path(code.co_filename).read_bytes()
+            for code in self.used.values()
+            if code.co_name == "<module>" and watch.root.relative(code.co_filename)
+        }
         self.modules: dict[str, CodeType] = {}
         self.live: dict[tuple[str, CodeType], list[FunctionType]] = defaultdict(list)
-        sys.addaudithook(self._audit)
-        sys.setprofile(self._profile)
-
-    def _profile(self, frame: FrameType, event: str, _: object) -> None:
-        if event == "call":
-            self.used[id(frame.f_code)] = frame.f_code
-
-    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if not self.watching:
-            return
-        self.watching = False
-        try:
-            if event == "object.__getattr__" and isinstance(args[0], FunctionType):
-                self.used[id(args[0].__code__)] = args[0].__code__
-            elif event.startswith(EFFECTS) or (
-                event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR)
-            ):
-                frame: FrameType | None = sys._getframe()
-                while frame and not self.root.relative(frame.f_code.co_filename):
-                    frame = frame.f_back
-                self.has_effects |= frame is not None
-        finally:
-            self.watching = True
-
-    def settle(self) -> None:
-        # A profiler of the project's own has blinded ours.
-        self.has_effects |= sys.getprofile() != self._profile
-        sys.setprofile(None)
-        self.watching = False
-        for code in self.used.values():
-            if code.co_name == "<module>" and self.root.relative(code.co_filename):
-                self.sources[code.co_filename] = Path(code.co_filename).read_bytes()
         for found in gc.get_objects():
             if type(found) is FunctionType:
                 code = found.__code__

@@ -11,8 +11,9 @@ import gc
 import json
 import linecache
 import os
+import random
 import signal
-import threading
+import sys
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -22,6 +23,7 @@ import pytest
 from aprt_hotswap import Loaded, Stale
 from aprt_plugin import FULL_REPORTS, Run, is_conftest
 from aprt_server import forked
+from aprt_watch import Watch
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -38,17 +40,27 @@ class Paused:
 
     def __init__(self, run: Run, requests: IO[bytes], replies: IO[bytes]) -> None:
         self.run, self.requests, self.replies = run, requests, replies
-        self.loaded = Loaded(run.reporter.root)
+        self.watch = Watch(run.reporter.root)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> None:
-        self.loaded.settle()
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        if not self.watch.end() or session.testsfailed or self._cleans_up(session):
+            return True
+        self.loaded, self.chance = Loaded(self.watch), random.getstate()
         gc.freeze()
         collected = Path(self.run.reporter.request["report"]).read_bytes()
-        unfit = self.loaded.has_effects or threading.active_count() > 1
-        for line in () if unfit or session.testsfailed else self.requests:
+        for line in self.requests:
             self.replies.write(self._answer(session, os.fsdecode(line[:-1]), collected))
         os._exit(0)
+
+    def _cleans_up(self, session: pytest.Session) -> bool:
+        """Whether the project has hooks for the session's end, which a fork never reaches."""
+        hook, root = session.config.hook, self.watch.root
+        return any(
+            root.relative(last.function.__code__.co_filename)
+            for caller in (hook.pytest_sessionfinish, hook.pytest_unconfigure)
+            for last in caller.get_hookimpls()
+        )
 
     def _answer(self, session: pytest.Session, request: str, collected: bytes) -> bytes:
         try:
@@ -60,8 +72,9 @@ class Paused:
     def _test(
         self, session: pytest.Session, request: str, collected: bytes, swaps: list[Swap]
     ) -> int:
-        self.replies.close()
         atexit._clear()
+        # A fork reseeds it.
+        random.setstate(self.chance)
         linecache.clearcache()
         for function, code in swaps:
             function.__code__ = code
@@ -79,6 +92,8 @@ class Paused:
             import_module("_pytest.tmpdir").pytest_sessionfinish(session, 0)
         self.run.reporter.done()
         atexit._run_exitfuncs()
+        with suppress(KeyError):
+            sys.modules["multiprocessing.util"]._exit_function()
         return int(session.testsfailed > 0)
 
 
@@ -127,11 +142,14 @@ class Standby:
             try:
                 os.dup2(1, 2)
                 self.requests.close()
+                # The server learns of this process's end when the pipe closes.
+                os.register_at_fork(after_in_child=replies.close)
                 path = request["report"] + ".standby"
                 Path(path + ".out").write_bytes(b"")
                 Path(path).write_text(json.dumps({**request, "report": path + ".out"}))
                 cache, run = enter(), Run(path)
                 self.main(cache, [run, Paused(run, requests, replies)])
+                atexit._run_exitfuncs()
             finally:
                 os._exit(0)
         requests.close()

@@ -117,10 +117,12 @@ fn slipped(path: &str, text: &str) -> Vec<String> {
 
 #[test]
 fn slips_of_a_languages_own() {
-    let python = "def f(self, row, n):\n    if n:\n        n = g(row[0], self.low)\n    return row.find(self.high)\n";
+    let python =
+        "def f(self, row: list, n=0):\n    if n:\n        n = g(row[0], self.low)\n    return row.find(self.high)\n";
     let edited = slipped("a.py", python);
     for (old, new) in [
         ("if n:", "if n is not None:"),
+        ("if n:", "if row:"),
         ("row[0]", "row[:1]"),
         ("row[0]", "row[0].strip()"),
         ("find", "rfind"),

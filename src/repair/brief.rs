@@ -23,6 +23,8 @@ pub struct Brief {
     pub window: Range<usize>,
     /// For each line of `text`, from 0 to 1.
     pub heat: Vec<f32>,
+    /// Where `text` has its line breaks.
+    breaks: Vec<usize>,
     /// The lines of `text` that are on a failure's stack, as indices.
     pub raised: Vec<usize>,
     pub failure: Failure,
@@ -56,6 +58,7 @@ impl Brief {
         let brief = Brief {
             raised: frames.filter_map(|frame| Some(frame.line.checked_sub(function.line)? as usize)).collect(),
             failure: failure.clone(),
+            breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
             variables: Variables {
                 language: language.name.into(),
                 function: suspect.function.name.clone(),
@@ -104,7 +107,7 @@ impl Brief {
 
     /// How much a change is worth on the line that holds the byte `at`.
     pub fn weight_at(&self, at: usize) -> f32 {
-        let line = self.text.as_bytes().iter().take(at).filter(|&&byte| byte == b'\n').count();
+        let line = self.breaks.partition_point(|&before| before < at);
         weight(self.heat.get(line).copied().unwrap_or(0.0))
     }
 

@@ -1,5 +1,6 @@
 //! Where a test expected one text and got another, makes the same change to the function's strings.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -16,7 +17,7 @@ use crate::world::Reply;
 
 /// Texts of a failure that are compared, and patches made of them.
 const MOST_TEXTS: usize = 24;
-const MOST_PATCHES: usize = 12;
+const MOST_PATCHES: usize = 16;
 
 pub struct Expected;
 
@@ -32,7 +33,10 @@ impl Stream for Expected {
         for (index, a) in texts.iter().enumerate() {
             // Runners disagree on which side is the expected one.
             for (got, wanted) in texts[..index].iter().flat_map(|b| [(a, b), (b, a)]) {
-                patches.extend(carry_over(brief, got, wanted));
+                for text in carry_over(brief, got, wanted) {
+                    let is_new = text != brief.text && !patches.contains(&text);
+                    patches.extend((is_new && patches.len() < MOST_PATCHES).then_some(text));
+                }
             }
         }
         let proposal = |text: String| Proposal {
@@ -43,7 +47,7 @@ impl Stream for Expected {
             prior: 0.3,
             exchange: None,
         };
-        patches.into_iter().filter_map(|text| propose(cx.board, proposal(text)).ok()).take(MOST_PATCHES).for_each(drop);
+        patches.into_iter().for_each(|text| _ = propose(cx.board, proposal(text)));
         Ok(Step::Done)
     }
 }
@@ -56,17 +60,22 @@ fn quoted(line: &str) -> impl Iterator<Item = &str> {
     found.filter(|text| text.len() < 1000)
 }
 
+/// Words, and each space by itself, since a string may end in the middle of some padding.
+fn pieces(text: &str) -> Vec<&str> {
+    code::words(text).flat_map(|word| word.split_inclusive(' ')).collect()
+}
+
 /// The function with what differs between two like texts changed in the strings that `got` holds:
 /// in each alone, and in all of them.
 fn carry_over(brief: &Brief, got: &str, wanted: &str) -> Vec<String> {
-    let [old, new] = [got, wanted].map(|text| code::words(text).collect::<Vec<_>>());
+    let [old, new] = [got, wanted].map(pieces);
     let ops = capture_diff_slices(Algorithm::Myers, &old, &new);
     if got == wanted || diff_ratio(&ops, old.len(), new.len()) < 0.4 {
         return Vec::new();
     }
     // A string's counterpart: the words that take its place, with any that are new at its edges.
     let counterpart = |literal: &String| {
-        let own: Vec<&str> = code::words(literal).collect();
+        let own = pieces(literal);
         let start = old.windows(own.len().max(1)).position(|run| run == own)?;
         let (span, mut text) = (start..start + own.len(), String::new());
         for (tag, from, to) in ops.iter().map(|op| op.as_tag_tuple()) {
@@ -80,13 +89,14 @@ fn carry_over(brief: &Brief, got: &str, wanted: &str) -> Vec<String> {
         }
         (text != *literal).then(|| (literal.clone(), text))
     };
-    let changes: Vec<(String, String)> = brief.syntax.literals.iter().filter_map(counterpart).collect();
+    let literals: BTreeSet<&String> = brief.syntax.literals.iter().collect();
+    let changes: Vec<(String, String)> = literals.into_iter().filter_map(counterpart).take(MOST_PATCHES).collect();
     let change = |text: String, (old, new): &(String, String)| {
         let requoted =
             |text: String, quote| text.replace(&format!("{quote}{old}{quote}"), &format!("{quote}{new}{quote}"));
         match ['"', '\'', '`'].into_iter().fold(text.clone(), requoted) {
             // A part of a template has no quotes of its own.
-            same if same == text && old.len() > 2 && !new.contains(old) => {
+            same if same == text && old.len() > 2 => {
                 let (head, body) = text.split_at(text.floor_char_boundary(brief.syntax.body));
                 [head, &body.replace(old, new)].concat()
             }

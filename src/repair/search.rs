@@ -52,13 +52,14 @@ impl Way {
             // They need no model, so their candidates are tested while the model reads.
             Way::Revert | Way::Expected => (10.0, 0.0),
             Way::Branch => (1.0, 1.6),
-            Way::Slips => (0.7, 1.1),
+            Way::Slips => (0.8, 0.9),
             Way::Guards => (0.32, 1.2),
             Way::Reread => (0.28, 1.2),
             Way::TokenRepair => (0.14 * rewriting, 0.7),
             Way::Dqure | Way::Sample | Way::Chat => (0.05 * rewriting, 0.7),
         };
-        first / (1.0 + steps as f32).powf(steepness)
+        // A function of a line or two has soon given all that it has.
+        first / (1.0 + steps as f32 * (0.5 * SHORT as f32 / size as f32).clamp(1.0, 4.0)).powf(steepness)
     }
 
     fn stream(self, method: Method) -> Box<dyn Stream> {

@@ -11,7 +11,7 @@ pub fn sites(session: &Session, venture: bool) -> Vec<(Site, f32)> {
     {
         (Some(chosen), ..) => vec![(Some(chosen), 1.0), (None, 0.01)],
         (_, Some(partial), _) => vec![(Some(partial), 1.0), (None, 0.4)],
-        (.., Some(further)) => vec![(None, 1.0), (Some(further), 0.2)],
+        (.., Some(further)) => vec![(None, 1.0), (Some(further), 0.4)],
         _ => vec![(None, 1.0)],
     };
     let on = |(base, share): (Option<&Candidate>, f32)| {

@@ -84,8 +84,8 @@ impl Fork {
             (Some(old), Some(added), _) => {
                 let (range, idioms) = (first + old.start..first + old.end, language.idioms);
                 let (old, added) = (&old_line[old], &new_line[added]);
-                for joined in [[added, idioms.and, old], [old, idioms.or, added]] {
-                    splices.push((range.clone(), words(&joined.concat()), 0.3));
+                for joined in [idioms.both(added, old), [old, idioms.or, added].concat()] {
+                    splices.push((range.clone(), words(&joined), 0.3));
                 }
             }
             (None, Some(_), Some(end)) if is_simple => {
@@ -171,7 +171,12 @@ pub fn block_end(text: &str, from: usize, indent: usize) -> Option<usize> {
         // A brace on a line of its own, a directive of the preprocessor, or a comment.
         let goes_on = code.starts_with(['{', '#', '/']);
         if !code.is_empty() && !goes_on && indent_of(line) <= indent {
-            return Some(if code.starts_with('}') && indent_of(line) == indent { at + indent + 1 } else { end });
+            let closer = line.get(indent..).and_then(|rest| rest.strip_prefix('}'));
+            return match closer.map(|rest| rest.trim_start_matches(['(', ')', ';'])) {
+                Some("") => None,
+                Some(rest) => Some(at + line.len() - rest.len()),
+                None => Some(end),
+            };
         }
         if !code.is_empty() && !code.starts_with(['#', '/']) {
             end = at + line.trim_end().len();

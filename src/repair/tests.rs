@@ -38,7 +38,7 @@ impl Model for Scripted {
     }
 
     fn weigh(&mut self, _: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {
-        Ok((0..answers.len()).map(|rank| -(rank as f32)).collect())
+        Ok((0..answers.len()).map(|rank| -2.0 * rank as f32 / answers.len() as f32).collect())
     }
 }
 
@@ -123,7 +123,7 @@ fn forks_replace_insert_and_delete_lines() {
     check_fork(
         "a.rs",
         rust,
-        (" a -", " if", " a == 0 {\n        return 0;\n    }"),
+        (" a -", " if", " a == 0 {\n        return 0;\n    }\n"),
         &[("a - 1", "if a == 0 {\n        return 0;\n    }\n    a - 1")],
     );
 }

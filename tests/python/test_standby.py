@@ -87,6 +87,11 @@ def test_frames_have_the_new_lines_and_a_hang_or_a_syntax_error_is_survived(proj
     "effect",
     [
         "open('state', 'w').close()",
+        "DATA = open('lib.py')",
+        "import time; DEADLINE = time.time() + 5",
+        "import atexit; atexit.register(print)",
+        "def pytest_unconfigure(): pass",
+        "import multiprocessing as m, time; m.get_context('fork').Process(target=time.sleep, args=[600], daemon=True).start()",
         "import sqlite3; DB = sqlite3.connect('state')",
         "import threading, time; threading.Thread(target=time.sleep, args=[5], daemon=True).start()",
     ],
@@ -94,3 +99,21 @@ def test_frames_have_the_new_lines_and_a_hang_or_a_syntax_error_is_survived(proj
 def test_a_project_that_sets_something_up_as_it_loads_starts_afresh(project, effect):
     project.write(conftest=effect)
     assert all("5, 'fresh'" in run(project)["message"] for _ in range(3))
+
+
+def test_a_seed_holds_and_code_that_loading_started_is_never_swapped(project):
+    lib = """
+        import random, threading
+        random.seed(7)
+        def counter(): yield 10
+        def pooled(): SEEN.append(100)
+        COUNTER, SEEN = counter(), []
+        (thread := threading.Thread(target=pooled)).start(), thread.join()
+    """
+    test = "from lib import *\ndef test_a(): raise ValueError(next(COUNTER) + SEEN[0], random.random())"
+    project.write(lib=lib, test_a=test)
+    first = run(project)["message"]
+    assert [run(project)["message"] for _ in range(2)] == [first, first]
+    for old, new, total in [("10\n", "20\n", "120"), ("100", "200", "210")]:
+        project.write(lib=lib.replace(old, new))
+        assert run(project)["message"] == first.replace("110", total)

@@ -2,15 +2,13 @@
 
 use tree_sitter::Node;
 
-use super::{Finder, is_binary, is_call, is_member, is_part, is_read};
+use super::{Finder, LONGEST, is_binary, is_call, is_member, is_part, is_read};
 use crate::code::language::children;
 
 const LISTS: [&str; 8] =
     ["argument_list", "arguments", "tuple", "list", "array", "pattern_list", "expression_list", "tuple_expression"];
 /// Where a value may count something.
 const COUNTS: [&str; 8] = ["subscript", "slice", "index", "array_access", "range", "argument", "comparison", "binary"];
-/// A longer expression has its slips in its parts.
-const LONGEST: usize = 400;
 
 impl Finder<'_> {
     pub(super) fn expression(&mut self, node: Node, parent: Node) {
@@ -101,11 +99,10 @@ impl Finder<'_> {
         let (range, text) = (node.byte_range(), self.of(node));
         let operand = if is_binary(node) { format!("({text})") } else { text.into() };
         self.add(range.clone(), format!("{}{operand}", idioms.not), 0.3);
-        let conjunct = if text.contains(idioms.or) { &operand } else { text };
         for guard in self.guards(node) {
             match node.kind() == "identifier" || is_member(node) {
                 true => self.add(range.clone(), guard, 0.4),
-                false => self.add(range.clone(), [&guard, idioms.and, conjunct].concat(), 0.1),
+                false => self.add(range.clone(), idioms.both(&guard, text), 0.1),
             }
         }
     }

@@ -30,6 +30,14 @@ pub struct Idioms {
     pub terminator: &'static str,
 }
 
+impl Idioms {
+    pub fn both(&self, first: &str, second: &str) -> String {
+        [first, second]
+            .map(|side| if side.contains(self.or) { format!("({side})") } else { side.into() })
+            .join(self.and)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slip {
     pub range: Range<usize>,
@@ -43,6 +51,9 @@ impl Slip {
         [&text[..self.range.start], &self.text, &text[self.range.end..]].concat()
     }
 }
+
+/// A longer expression or statement has its slips in its parts.
+const LONGEST: usize = 400;
 
 struct Finder<'a> {
     language: &'a Language,
@@ -73,7 +84,7 @@ impl Language {
         let mut path: Vec<Node> = Vec::new();
         walk(housed.tree.root_node(), |node, depth| {
             path.truncate(depth);
-            let is_code = !(self.is_prose)(node) && !node.kind().contains("type");
+            let is_code = !(self.is_prose)(node) && !is_type(node);
             let is_wanted = finder.wanted.contains(&node.start_byte());
             if let (true, Some(&parent)) = (is_code && is_wanted, path.last()) {
                 finder.word(node, parent);
@@ -128,6 +139,11 @@ impl<'a> Finder<'a> {
         let guards = self.language.idioms.guards;
         values.iter().take(3).flat_map(|value| guards.iter().map(|guard| guard.replace('$', value))).collect()
     }
+}
+
+fn is_type(node: Node) -> bool {
+    let holds_code = ["typed_", "_expression", "_statement", "_case"].iter().any(|part| node.kind().contains(part));
+    node.kind().contains("type") && !holds_code
 }
 
 fn is_part(node: Node, parent: Node, fields: &[&str]) -> bool {

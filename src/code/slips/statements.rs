@@ -1,8 +1,10 @@
 //! Slips of a whole statement: one too many, out of place, unguarded, or a step left out.
 
+use std::collections::BTreeSet;
+
 use tree_sitter::Node;
 
-use super::Finder;
+use super::{Finder, LONGEST};
 use crate::code::{identifiers, indent_of, line_around};
 
 /// Lines above a block's end whose counters may have needed a step there.
@@ -20,7 +22,7 @@ impl Finder<'_> {
             return;
         }
         self.add(first.start..last.end + 1, "", 0.5);
-        if !in_block {
+        if !in_block || node.byte_range().len() > 4 * LONGEST {
             return;
         }
         let next = std::iter::successors(node.next_named_sibling(), Node::next_named_sibling).find(|n| !n.is_extra());
@@ -49,11 +51,13 @@ impl Finder<'_> {
     /// What may be missing after a block's last statement: a jump, or a counter's step.
     fn end_block(&mut self, last: Node, indent: &str) {
         let (statement, end) = (self.of(last), self.language.idioms.terminator);
-        let nearby = self.text[..last.end_byte()].lines().rev().take(NEARBY).flat_map(identifiers);
+        let nearby: BTreeSet<&str> =
+            self.text[..last.end_byte()].lines().rev().take(NEARBY).flat_map(identifiers).take(60).collect();
         let is_assigned = |name: &&str| {
             [" = ", " += ", " -= ", " := "].iter().any(|sign| self.text.contains(&[*name, sign].concat()))
         };
-        let steps = nearby.filter(is_assigned).flat_map(|name| ["+", "-"].map(|sign| format!("{name} {sign}= 1")));
+        let steps =
+            nearby.into_iter().filter(is_assigned).flat_map(|name| ["+", "-"].map(|sign| format!("{name} {sign}= 1")));
         for added in ["break", "continue", "return"].map(String::from).into_iter().chain(steps).collect::<Vec<_>>() {
             self.add(last.byte_range(), format!("{statement}\n{indent}{added}{end}"), 0.08);
         }

@@ -47,7 +47,8 @@ impl Finder<'_> {
             }
         }
         let is_label = is_part(node, parent, &["function", "macro"])
-            || is_part(node, parent, &["name"]) && !parent.kind().contains("declarator");
+            || is_part(node, parent, &["name"])
+                && !["declarator", "parameter"].iter().any(|kind| parent.kind().contains(kind));
         if is_part(node, parent, &["attribute", "field", "property"]) {
             self.members.push(range);
         } else if node.kind() == "identifier" && !is_label {

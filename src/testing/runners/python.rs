@@ -14,7 +14,7 @@ use crate::testing::scratch::Scratch;
 
 pub const MODULES: &[(&str, &str)] = assets!("python": "aprt_alarm.py" "aprt_coverage.py" "aprt_hotswap.py" "aprt_loader.py" "aprt_locals.py" "aprt_options.py"
     "aprt_plugin.py" "aprt_report.py" "aprt_result.py" "aprt_server.py" "aprt_stack.py"
-    "aprt_standby.py" "aprt_traceback.py" "aprt_tree.py" "aprt_unittest.py" "aprt_worker.py");
+    "aprt_standby.py" "aprt_traceback.py" "aprt_tree.py" "aprt_unittest.py" "aprt_watch.py" "aprt_worker.py");
 /// These may change the environment, so they are always run themselves.
 const WRAPPERS: [&str; 10] =
     ["uv", "poetry", "pdm", "pipenv", "pixi", "env", "nice", "timeout", "xvfb-run", "coverage"];
