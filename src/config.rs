@@ -91,7 +91,7 @@ pub struct Options {
     /// Repair only the failing tests whose name contains PATTERN; may be repeated
     #[arg(long, global = true, value_name = "PATTERN", help_heading = "Search")]
     pub test: Vec<String>,
-    /// Patch only here: FILE:LINE or FILE::function; may be repeated
+    /// Patch only here: FILE:LINE, FILE::function or FILE; may be repeated
     #[arg(long, global = true, value_name = "PLACE", help_heading = "Search")]
     pub at: Vec<String>,
     /// Tell the model something that you know; may be repeated
@@ -110,7 +110,7 @@ pub struct Options {
         help_heading = "Search"
     )]
     pub without: Vec<Part>,
-    /// Stop after N candidates [default: no limit for auto and branch, else 50]
+    /// Stop after N candidates [default: none; 50 for a method from a paper, unless --time-limit is given]
     #[arg(long, global = true, value_name = "N", help_heading = "Search")]
     pub budget: Option<usize>,
     /// Stop after this much search, counted once the model is loaded [default: 300]
@@ -120,7 +120,7 @@ pub struct Options {
     #[arg(long, global = true, value_name = "N", help_heading = "Search")]
     pub seed: Option<u64>,
 
-    /// Candidates tested at once, each in its own copy [default: a quarter of the cores]
+    /// Candidates tested at once, each in its own copy [default: a quarter of the cores, 1 to 4]
     #[arg(long, global = true, value_name = "N", help_heading = "Tests")]
     pub jobs: Option<usize>,
     /// A test that runs longer counts as hanging [default: 10 or 20 by the runner, 60 for a whole command]
@@ -150,7 +150,7 @@ pub struct Options {
     /// Action by key.
     #[arg(skip)]
     pub keys: BTreeMap<String, String>,
-    /// Projects whose `aprt.toml` may name a server or any model.
+    /// Projects whose `aprt.toml` may name a server or any model, and bind keys.
     #[arg(skip)]
     pub trusted: Vec<PathBuf>,
 }
@@ -159,10 +159,13 @@ impl Options {
     /// Fills what the flags leave open. `in_catalogue` says which model names a project may choose.
     pub fn complete(self, root: &Path, in_catalogue: impl Fn(&str) -> bool) -> Result<Self> {
         let user_file = paths::config().join("config.toml");
-        let (user, project) = (Self::read(&user_file)?, Self::read(&root.join("aprt.toml"))?);
+        let (user, mut project) = (Self::read(&user_file)?, Self::read(&root.join("aprt.toml"))?);
         if !user.trusted.iter().any(|trusted| dunce::canonicalize(trusted).is_ok_and(|trusted| trusted == root)) {
-            let server = project.server.as_ref().filter(|_| self.server.is_none() && self.model.is_none());
-            let model = project.model.as_ref().filter(|model| self.model.is_none() && !in_catalogue(model));
+            // A key that accepts a patch is the user's to choose.
+            project.keys.clear();
+            let open = self.server.is_none() && self.model.is_none();
+            let server = project.server.as_ref().filter(|_| open);
+            let model = project.model.as_ref().filter(|model| open && !in_catalogue(model));
             let asks = server
                 .map(|url| format!("sends your code to {url}"))
                 .or(model.map(|model| format!("chooses the model {model}")));
@@ -175,6 +178,13 @@ impl Options {
             }
         }
         self.or(Options { no_confine: false, ..project }).or(user).checked()
+    }
+
+    /// For a resumed session: the flags, then what it was started with. Keys and colours are as the
+    /// user has them now.
+    pub fn resumed(self, saved: Self) -> Result<Self> {
+        let Options { keys, theme, .. } = Self::read(&paths::config().join("config.toml"))?;
+        self.or(Options { keys, theme, ..Options::default() }).or(saved).checked()
     }
 
     fn read(path: &Path) -> Result<Self> {

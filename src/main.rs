@@ -14,6 +14,7 @@ mod prompts;
 mod question;
 mod repair;
 mod repo;
+mod runtime;
 mod seed;
 mod session;
 mod testing;

@@ -1,6 +1,4 @@
-//! The words and signals that both front ends share.
-
-use std::future::Future;
+//! The words that both front ends share.
 
 use crate::code::{identifiers, line_around};
 use crate::session::{Analysis, Candidate, Outcome, Session, Stage, Status, Stop};
@@ -92,25 +90,4 @@ pub fn change(session: &Session, candidate: &Candidate) -> (u32, String) {
         _ => format!("{old} → {new}"),
     };
     (line, text)
-}
-
-/// Runs a front end's loop, which waits on events, keys and signals at once.
-pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
-}
-
-/// Ends when the process is asked to end.
-pub async fn interrupted() {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        if let [Ok(mut interrupt), Ok(mut terminate), Ok(mut hangup)] =
-            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
-        {
-            tokio::select! { _ = interrupt.recv() => return, _ = terminate.recv() => return, _ = hangup.recv() => return }
-        }
-    }
-    if tokio::signal::ctrl_c().await.is_err() {
-        std::future::pending().await
-    }
 }

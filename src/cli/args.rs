@@ -88,7 +88,7 @@ pub enum Action {
     /// List, download, remove and time models
     #[command(subcommand)]
     Models(Models),
-    /// Remove the scratch copies of all projects. Models, sessions and undo journals stay
+    /// Remove all scratch copies, generated docs and the demo. Models, sessions and undo journals stay
     Clean,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },

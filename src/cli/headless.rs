@@ -9,6 +9,7 @@ use super::output::{Exit, Output, print, tell};
 use crate::code::cut_middle;
 use crate::engine::{Command, Engine, Job, Mode};
 use crate::error::Refusal;
+use crate::runtime;
 use crate::session::{Event, Session, Stage, Status, Stop, Suspect};
 use crate::view::{self, count, inert};
 
@@ -16,8 +17,8 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
     let mode = job.mode;
     let (mut engine, mut session) = (Engine::start(job.clone(), None)?, Session::default());
     let mut patch = None;
-    let interrupted = view::block_on(async {
-        let mut interrupted = std::pin::pin!(view::interrupted());
+    let interrupted = runtime::block_on(async {
+        let mut interrupted = std::pin::pin!(runtime::interrupted());
         loop {
             let record = tokio::select! { () = &mut interrupted => return Ok(true), Some(record) = engine.events.recv() => record };
             session.apply(&record);
@@ -48,8 +49,12 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
     }
 
     if interrupted {
-        let hint = if session.candidates.is_empty() { "run it again" } else { "`aprt resume` reopens the session" };
-        output.failed(&session, &Refusal { cause: "interrupted".into(), hint: hint.into() });
+        let hint = if session.candidates.is_empty() {
+            "run it again".into()
+        } else {
+            format!("{} reopens the session", aprt(&session, "resume"))
+        };
+        output.failed(&session, &Refusal { cause: "interrupted".into(), hint });
         return Ok(Exit::Interrupted);
     }
     Ok(match (&session.error, session.stopped, patch) {
@@ -83,9 +88,10 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
                     count(session.targets().len(), "failing test")
                 ));
             }
-            tell(
-                "hint: name the place with --at, give a --hint, raise --time-limit, or go on by hand with `aprt resume`",
-            );
+            tell(&format!(
+                "hint: name the place with --at, give a --hint, raise --time-limit, or go on by hand with {}",
+                aprt(&session, "resume")
+            ));
             output.result(&session, "not_fixed", json!({}));
             Exit::NoPatch
         }
@@ -95,9 +101,9 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
 fn found(session: &Session, patch: &[u8], output: &Output) -> Exit {
     session.best().into_iter().flat_map(|best| &best.warnings).for_each(|warning| tell(&format!("warning: {warning}")));
     let next = if session.accepted.is_some() {
-        "applied; `aprt undo` takes it back"
+        format!("applied; {} takes it back", aprt(session, "undo"))
     } else {
-        "your files are unchanged; pipe it to `git apply`, or accept it in `aprt resume`"
+        format!("your files are unchanged; pipe it to `git apply`, or accept it in {}", aprt(session, "resume"))
     };
     tell(&format!("this patch passes the tests ({} tested, {:.1} s); {next}", session.tested(), session.seconds));
     let text = String::from_utf8_lossy(patch);
@@ -160,13 +166,21 @@ fn report(session: &Session, event: &Event, mode: Mode) {
     }
 }
 
+/// A command to suggest. It acts on the current folder's project, which the demo is not.
+fn aprt(session: &Session, verb: &str) -> String {
+    match dunce::canonicalize(".").is_ok_and(|here| here.starts_with(&session.root)) {
+        true => format!("`aprt {verb}`"),
+        false => format!("`aprt {verb}` in {}", session.root.display()),
+    }
+}
+
 /// What stays on the screen once the interface has closed.
 pub fn sum_up(session: &Session) -> Result<Exit> {
     match (&session.error, session.accepted) {
         (_, Some(id)) => {
             let mut files: Vec<String> = session.edits(id).into_iter().map(|edit| edit.function.file).collect();
             files.dedup();
-            tell(&format!("applied #{id} to {}; `aprt undo` takes it back", files.join(", ")));
+            tell(&format!("applied #{id} to {}; {} takes it back", files.join(", "), aprt(session, "undo")));
         }
         (Some(error), _) if session.candidates.is_empty() => return Err(error.clone().into()),
         _ if session.stopped == Some(Stop::Green) => {
@@ -174,7 +188,7 @@ pub fn sum_up(session: &Session) -> Result<Exit> {
             return Ok(Exit::Green);
         }
         _ if session.candidates.is_empty() => {}
-        _ => tell("your files are unchanged; `aprt resume` reopens this session"),
+        _ => tell(&format!("your files are unchanged; {} reopens this session", aprt(session, "resume"))),
     }
     Ok(Exit::Done)
 }

@@ -56,6 +56,9 @@ fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -
         let options = Options { command, ..options.clone() }.complete(&project.root, in_catalogue)?;
         anyhow::Ok(Job { project, options, mode, model: None })
     };
+    if watch && !matches!(action, None | Some(Action::Resume | Action::Demo { headless: false, .. })) {
+        return Err(refuse("--watch is for the interface", "run `aprt --watch`, or leave it out"));
+    }
     match action {
         None => interface(job(here()?, tests.command, Mode::Interactive)?, None, yes, watch, output),
         Some(Action::Fix { apply, tests }) => {
@@ -87,7 +90,7 @@ fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -
             };
             let job = Job {
                 project: Project { folder, ..project },
-                options: options.or(*saved).checked()?,
+                options: options.resumed(*saved)?,
                 mode: Mode::Interactive,
                 model: None,
             };

@@ -84,10 +84,7 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
             tell(&format!("{} agrees with the CPU's kernels", model::check::run(&options, layers.into(), &mut record)?))
         }
     }
-    if output.json {
-        super::output::print(format!("{}\n", Json::Object(figures)).as_bytes());
-    }
-    Ok(Exit::Done)
+    if output.json { output.done("", Json::Object(figures)) } else { Ok(Exit::Done) }
 }
 
 fn list(shelf: &Shelf, output: &Output) -> Result<Exit> {

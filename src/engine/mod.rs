@@ -8,6 +8,7 @@ mod job;
 pub mod log;
 mod memory;
 mod preempt;
+mod resume;
 mod survey;
 mod testers;
 mod thinker;
@@ -143,8 +144,7 @@ impl Engine {
     pub fn start(job: Job, saved: Option<(Log, Vec<Record>)>) -> Result<Self> {
         let prompts = Prompts::load()?;
         let ((sender, events), (control, messages)) = (unbounded_channel(), mpsc::channel());
-        let (mut log, history) =
-            saved.map_or_else(|| (Log::create(&job.project.root), Vec::new()), |(log, history)| (log, history));
+        let (mut log, history) = saved.unwrap_or_else(|| (Log::create(&job.project.root), Vec::new()));
         let (mut session, resumed) = (Session::default(), !history.is_empty());
         for record in history {
             session.apply(&record);

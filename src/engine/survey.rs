@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::Shared;
+use super::{Shared, resume};
 use crate::code::{File, Function, Language};
 use crate::error::refuse;
 use crate::locate::{self, Evidence, Place};
 use crate::repo::{LARGEST_SOURCE, Project};
-use crate::session::{Event, Failure, Mark, Outcome, Status, Stop, Suspect, Verdict};
+use crate::session::{Event, Failure, Outcome, Stop, Suspect, Verdict};
 use crate::world::{Goal, Reproduction};
 
 /// Without coverage, this much source is searched for the names that the tests call.
@@ -43,7 +43,7 @@ pub fn survey(shared: &Shared, Reproduction { mut baseline, goal, warnings }: Re
         return Ok(None);
     }
     if !board.session().suspects.is_empty() {
-        resume(shared);
+        resume::take_up(shared);
         return Ok(Some(goal));
     }
 
@@ -136,54 +136,5 @@ pub fn describe(shared: &Shared, verdict: &mut Verdict) {
         let session = shared.board.session();
         let before = session.targets().iter().find(|target| target.id == failure.id && target.frames != failure.frames);
         failure.source = before.and_then(|target| target.source.clone());
-    }
-}
-
-/// Takes up a saved session: tests that were cut short are queued again, and changes are noted.
-fn resume(shared: &Shared) {
-    let session = shared.board.session().clone();
-    for candidate in session.pending().filter(|candidate| candidate.status != Status::Queued) {
-        shared.board.emit(Event::Testing { candidate: candidate.id, stage: None });
-    }
-    for (id, old) in session.suspects.iter().enumerate().filter(|(_, suspect)| suspect.mark != Mark::Dismissed) {
-        let file = shared.job.project.file(&old.function.file);
-        if file.as_ref().is_some_and(|file| file.text.contains(&old.function.text)) {
-            continue;
-        }
-        let text =
-            format!("{} has changed since this session; the search goes on with its new text", old.function.name);
-        shared.board.emit(Event::Warned { text });
-        shared.board.emit(Event::Marked { suspect: id, mark: Mark::Dismissed });
-        if let Some(function) = file.and_then(|file| file.namesake(&old.function).cloned()) {
-            shared.board.emit(Event::Suspected {
-                suspect: Box::new(Suspect {
-                    function,
-                    heat: Vec::new(),
-                    pointed: None,
-                    reading: Vec::new(),
-                    ..old.clone()
-                }),
-            });
-        }
-    }
-    if session.error.is_some() || session.stopped == Some(Stop::Green) {
-        shared.board.emit(Event::Searching);
-    }
-}
-
-/// The patch that a saved session accepted may have been taken back since, by `aprt undo` or git.
-pub fn notice_undo(shared: &Shared) {
-    let session = shared.board.session();
-    let edits = session.accepted.map(|id| session.edits(id)).unwrap_or_default();
-    drop(session);
-    let restored = |function: &Function| {
-        shared.job.project.file(&function.file).is_some_and(|file| file.text.contains(&function.text))
-    };
-    if !edits.is_empty()
-        && edits.iter().all(|edit| {
-            restored(&edit.function) && !restored(&Function { text: edit.text.clone(), ..edit.function.clone() })
-        })
-    {
-        shared.board.emit(Event::Undone { files: edits.into_iter().map(|edit| edit.function.file).collect() });
     }
 }

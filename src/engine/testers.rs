@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::{Mode, Shared, survey};
+use super::{Mode, Shared, resume, survey};
 use crate::repo;
 use crate::session::{Candidate, CandidateId, Event, Origin, Outcome, Session, Stage, Status, Stop, Verdict};
 use crate::testing::Worker;
@@ -19,7 +19,7 @@ const SECOND_THOUGHTS: usize = 30;
 /// Reproduces the failure and ranks the suspects, then tests with the others.
 pub fn lead(shared: &Arc<Shared>) -> Result<()> {
     // A resumed session may have a patch applied, and then there is no failure to reproduce.
-    survey::notice_undo(shared);
+    resume::notice_undo(shared);
     shared.board.wait_until(|session| session.accepted.is_none() || shared.is_over());
     let (job, start) = (&shared.job, Instant::now());
     let suite = job.suite()?;
@@ -78,11 +78,7 @@ fn serve(shared: &Shared, tester: &mut dyn Tester, goal: &Goal) -> Result<()> {
         });
         let Some((candidate, edits)) = claimed else { continue };
         let start = Instant::now();
-        let mut stage = |stage| {
-            if stage != Stage::Targets {
-                board.emit(Event::Testing { candidate, stage: Some(stage) });
-            }
-        };
+        let mut stage = |stage| board.emit(Event::Testing { candidate, stage: Some(stage) });
         let (mut verdict, basis) = match job.project.changes(&edits) {
             Ok(changes) => (tester.judge(&changes, goal, &mut stage)?, repo::basis(&changes)),
             Err(error) => (Verdict::conflict(format!("{error:#}")), String::new()),

@@ -208,5 +208,5 @@ fn date(suspect: &mut Suspect, past: &Past) {
 
 fn add(suspect: &mut Suspect, score: f32, reason: &str) {
     suspect.score += score;
-    suspect.reason = if suspect.reason.is_empty() { reason.into() } else { format!("{}; {reason}", suspect.reason) };
+    suspect.reason = suspect.reason_with(reason);
 }

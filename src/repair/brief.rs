@@ -52,7 +52,7 @@ impl Brief {
             String::new()
         };
         // The model's own choice of questions steers D-QURE alone, until the user has had a say.
-        let steered = session.questions.iter().any(|question| question.by_user);
+        let steered = session.answered();
         let (failure, function) = (failure(session, site)?, &suspect.function);
         let frames = failure.frames.iter().filter(|frame| frame.file == function.file);
         let brief = Brief {
@@ -98,6 +98,11 @@ impl Brief {
             brief.opening.push_str(signature);
         }
         brief
+    }
+
+    /// Whether another version of the text parses no worse.
+    pub fn parses(&self, text: &str) -> bool {
+        self.language.syntax(text).errors <= self.syntax.errors
     }
 
     /// Whether the byte `at` lies inside a comment or docstring, after its first.

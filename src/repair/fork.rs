@@ -6,7 +6,7 @@ use super::brief::{Brief, weight};
 use super::uncertainty;
 use crate::code::{Language, identifiers, in_word, indent_of};
 use crate::session::token::{text_of, with_offsets};
-use crate::session::{Choice, Origin, Session, Site, Token};
+use crate::session::{Origin, Session, Site, Token};
 
 const ALTERNATIVES: usize = 3;
 /// A signature is seldom wrong, and the model would name every parameter otherwise.
@@ -23,10 +23,6 @@ pub struct Fork {
     /// What stands there instead: one token, or more in a fork of a fork.
     pub new: Vec<Token>,
     pub promise: f32,
-}
-
-fn instead(token: &Token, choice: &Choice) -> Token {
-    Token { text: choice.text.clone(), p: choice.p, top: token.top.clone() }
 }
 
 /// Every fork of the brief's text, as `tokens` read it, most promising first: by the
@@ -46,7 +42,7 @@ pub fn rank(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
             .filter(|choice| weight > 0.0 && changes_code(&token.text, &choice.text, brief.language));
         forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
             old: old.clone(),
-            new: vec![instead(token, choice)],
+            new: vec![token.instead(choice)],
             promise: choice.p * weight * if renames(&brief.text, &old, &choice.text) { RENAMING } else { 1.0 },
         }));
         line = next_line;
@@ -124,7 +120,7 @@ impl Fork {
             let alternatives = token.alternatives().filter(|choice| changes_code(&token.text, &choice.text, language));
             forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
                 old: self.old.clone(),
-                new: [&self.new, &grown[..index], &[instead(token, choice)]].concat(),
+                new: [&self.new, &grown[..index], &[token.instead(choice)]].concat(),
                 promise: self.promise * share * (choice.p / token.p.max(1e-6)).min(1.0) * 0.9f32.powi(index as i32),
             }));
         }

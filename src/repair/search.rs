@@ -133,7 +133,7 @@ impl Search {
     pub fn step(&mut self, cx: &mut Context) -> Reply<Step> {
         let session = cx.board.session();
         cx.seed = cx.seed.wrapping_add((*self.earlier.get_or_insert(session.candidates.len()) as u64) << 32);
-        let answered = session.questions.iter().any(|question| question.by_user);
+        let answered = session.answered();
         let answers =
             session.questions.iter().filter(|question| answered && question.relevant).map(|question| &question.text);
         let guidance: Vec<String> = session.hints.iter().chain(answers).cloned().collect();

@@ -34,7 +34,7 @@ impl Stream for Slips {
         let (left, text) = (self.left.get_or_insert_with(|| rank(cx, brief)), &brief.text);
         // The next batch, by line, of those that parse.
         let (mut lines, mut taken) = (BTreeMap::<usize, Vec<&Slip>>::new(), 0);
-        let parses = |slip: &&Slip| brief.language.syntax(&slip.apply(text)).errors <= brief.syntax.errors;
+        let parses = |slip: &&Slip| brief.parses(&slip.apply(text));
         for slip in left.iter().inspect(|_| taken += 1).filter(parses).take(WIDTH) {
             lines.entry(line_around(text, slip.range.start).start).or_default().push(slip);
         }

@@ -61,9 +61,7 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
         prior: p * share,
         exchange: Some(exchange),
     };
-    let parses = |proposal: &Proposal| {
-        proposal.apply(&brief.text).is_some_and(|text| brief.language.syntax(&text).errors <= brief.syntax.errors)
-    };
+    let parses = |proposal: &Proposal| proposal.apply(&brief.text).is_some_and(|text| brief.parses(&text));
     let proposals = splices.into_iter().chain(fork.swap()).map(proposal).filter(parses);
     let results: Vec<_> = proposals.map(|proposal| propose(board, proposal)).collect();
     let mut pointed = results.iter().any(|result| point_at(board, result, true));

@@ -258,6 +258,10 @@ fn vetting() {
     assert!(warning("log(b)", "try: log(b)\n    except Exception: pass").contains("swallows"));
     assert_eq!(warning("log(b)", "if a == 0: return 0"), "");
 
+    let shift = "int f(int a) {\n  return a >> 1;\n}\n";
+    let board = self::board("A.java", &format!("class A {{\n{shift}}}\n"));
+    assert_eq!(propose(&board, proposal(SITE, shift, ">>", ">>>")), Ok(1));
+
     let checked = CODE.replace("log(b)", "assert b");
     let board = self::board("a.py", &checked);
     propose(&board, proposal(SITE, &checked, "assert b", "pass")).unwrap();

@@ -10,7 +10,7 @@ use super::uncertainty::{TOP_K, at_random, departure, suspicious, uncertainty, v
 use crate::config::Part;
 use crate::context::{Context, Step};
 use crate::seed;
-use crate::session::{CandidateId, Origin, Outcome, Token};
+use crate::session::{CandidateId, Origin, Outcome};
 use crate::world::Reply;
 
 const SAMPLES: u64 = 2;
@@ -92,8 +92,7 @@ fn refine(cx: &mut Context, brief: &Brief, rewrite: &Rewrite, patch: &Written, f
     for index in positions {
         let token = &patch.tokens[index];
         for choice in token.alternatives().take(TOP_K) {
-            let other = Token { text: choice.text.clone(), p: choice.p, top: token.top.clone() };
-            starts.push(([&patch.tokens[..index], &[other]].concat(), None));
+            starts.push(([&patch.tokens[..index], &[token.instead(choice)]].concat(), None));
         }
     }
     let refined = rewrite.under(cx, patch.candidate).complete(cx, &starts)?;

@@ -42,7 +42,7 @@ fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit> {
         if renamed || after.errors > before.errors {
             return Err(Unfit::Malformed);
         }
-        let doctests = |text: &str| text.matches(">>>").count();
+        let doctests = |text: &str| text.lines().filter(|line| line.trim_start().starts_with(">>> ")).count();
         if doctests(&text) != doctests(old)
             || language.escapes.iter().any(|escape| text.matches(escape).count() > old.matches(escape).count())
         {

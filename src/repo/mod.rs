@@ -22,7 +22,7 @@ use crate::error::OrRefuse;
 pub const LARGEST_SOURCE: u64 = 2 << 20;
 
 const MANIFESTS: &str = "aprt.toml pyproject.toml setup.py setup.cfg pytest.ini tox.ini Cargo.toml package.json go.mod \
-    pom.xml settings.gradle settings.gradle.kts CMakeLists.txt";
+    pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts CMakeLists.txt";
 
 #[derive(Clone, Debug)]
 pub struct Project {

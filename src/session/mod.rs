@@ -81,12 +81,8 @@ impl Session {
 
     /// The event that multiplies a suspect's score, and adds a reason unless it has that one.
     pub fn rescored(&self, suspect: SuspectId, factor: f32, because: &str) -> Event {
-        let Suspect { score, reason, .. } = &self.suspects[suspect];
-        let reason = match reason.contains(because) {
-            true => reason.clone(),
-            false => format!("{reason}; {because}").trim_start_matches("; ").into(),
-        };
-        Event::Rescored { suspect, score: (score * factor).min(1.0), reason }
+        let old = &self.suspects[suspect];
+        Event::Rescored { suspect, score: (old.score * factor).min(1.0), reason: old.reason_with(because) }
     }
 
     /// The event for evidence that the search has found. Each kind counts once.
@@ -193,6 +189,11 @@ impl Session {
         exchanges
             .flat_map(|exchange| &exchange.questions)
             .filter_map(|&index| self.questions.get(index)?.template.as_ref())
+    }
+
+    /// Whether the user has had a say in the questions.
+    pub fn answered(&self) -> bool {
+        self.questions.iter().any(|question| question.by_user)
     }
 
     /// The relevant questions about a suspect, as indices. The user's own choices apply to all.

@@ -63,6 +63,14 @@ impl Suspect {
         }
     }
 
+    /// Its reason, and this one unless it has it.
+    pub fn reason_with(&self, because: &str) -> String {
+        match self.reason.contains(because) {
+            true => self.reason.clone(),
+            false => format!("{}; {because}", self.reason).trim_start_matches("; ").into(),
+        }
+    }
+
     pub(super) fn find_hottest_line(&self) -> Option<u32> {
         let body = self.function.language()?.syntax(&self.function.text).body;
         let mut doubts = vec![0.0f32; self.function.lines().len()];

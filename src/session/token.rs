@@ -29,6 +29,11 @@ impl Token {
         Token { text: text.into(), p: 1.0, top: Vec::new() }
     }
 
+    /// What would stand here, had the model made that choice.
+    pub fn instead(&self, choice: &Choice) -> Self {
+        Token { text: choice.text.clone(), p: choice.p, top: self.top.clone() }
+    }
+
     pub fn doubt(&self) -> f32 {
         1.0 - self.p
     }

@@ -18,7 +18,6 @@ const MOST_RELATED: usize = 300;
 pub fn judge(worker: &mut Worker, patch: &[FileChange], goal: &Goal, stage: &mut dyn FnMut(Stage)) -> Result<Verdict> {
     let (targets, passing): (Vec<&TestRun>, Vec<&TestRun>) =
         (goal.targets.iter().collect(), goal.passing.iter().collect());
-    stage(Stage::Targets);
     if !goal.selectable {
         let timeout =
             goal.seconds.map_or(worker.timeout.min(20.0), |seconds| 2.0 + 4.0 * seconds).max(worker.least_timeout);

@@ -19,7 +19,7 @@ const SMALL: u64 = 64 << 10;
 /// What git needs to answer a test's questions. The objects are borrowed, read-only.
 const GIT_FILES: [&str; 8] = ["HEAD", "config", "index", "info", "packed-refs", "refs", "reftable", "shallow"];
 const NEVER_COPIED: [&str; 6] = [".hg", ".jj", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
-const GRADLE: &[&str] = &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
+pub const GRADLE: &[&str] = &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
 /// Tools write these inside `node_modules`.
 const PACKAGE_CACHES: [&str; 3] = [".cache", ".vite", ".vite-temp"];
 

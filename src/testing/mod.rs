@@ -6,6 +6,7 @@ mod detect;
 mod frames;
 mod judge;
 mod mirror;
+mod output;
 mod process;
 mod reproduce;
 mod runner;

@@ -35,8 +35,8 @@ use crate::code::Function;
 use crate::config::Options;
 use crate::engine::log::Log;
 use crate::engine::{Command, Engine, Job};
+use crate::runtime;
 use crate::session::{Record, Session, Stop};
-use crate::view;
 
 /// Events are drawn at most this often. A key is drawn at once.
 const FRAME: Duration = Duration::from_millis(50);
@@ -88,7 +88,7 @@ pub fn run(job: Job, saved: Option<(Log, Vec<Record>)>, Setup { look, news }: Se
     let _watcher = watch.then(|| job.watch(move || _ = post.send(News::FilesChanged))).transpose()?;
     let app = App { watching: watch, ..App::default() };
     let mut interface = Interface { engine: Engine::start(job.clone(), saved)?, job, app, look };
-    let interrupted = view::block_on(interface.run(news));
+    let interrupted = runtime::block_on(interface.run(news));
     terminal::restore();
     let Interface { engine, mut app, .. } = interface;
     // An accept or an undo may have been under way.
@@ -106,7 +106,7 @@ struct Interface {
 impl Interface {
     /// Returns whether it was interrupted.
     async fn run(&mut self, mut news: UnboundedReceiver<News>) -> Result<bool> {
-        let mut interrupted = std::pin::pin!(view::interrupted());
+        let mut interrupted = std::pin::pin!(runtime::interrupted());
         let (mut screen, mut inputs) = (terminal::take()?, EventStream::new());
         let (mut redraw, mut restart, mut drawn) = (Some(Instant::now()), None, Instant::now());
         loop {

@@ -7,8 +7,8 @@ use crate::project::{files_in, in_repo};
 const DATA: &str = "code session config error seed";
 /// Each module, and the modules that it may use beside `DATA`.
 const LAYERS: [(&str, &str); 12] = [
-    ("cli", "tui view engine model repo testing paths"),
-    ("tui", "view engine repair embedded paths"),
+    ("cli", "tui view runtime engine model repo testing paths"),
+    ("tui", "view runtime engine repair embedded paths"),
     ("engine", "context locate repair prompts model testing repo world paths"),
     ("locate", "context prompts world"),
     ("question", "context prompts world"),

@@ -38,6 +38,7 @@ fn wrong_commands_and_places() {
     project.run("fix --at nowhere.py:1").refuses("no file nowhere.py", "FILE:LINE");
     project.run("fix --at calc.py::ad").refuses("no function `ad`", "calc.py::add");
     project.run("fix --time-limit NaN").refuses("time-limit", "above 0");
+    project.run("fix --watch").refuses("for the interface", "aprt --watch");
     project.run("fix --device metal").refuses("no metal support", "--device cpu");
     for words in ["fix --json --budget many", "fix --json -- no-such-runner"] {
         let result = project.run(words).expect(2).json();

@@ -9,6 +9,7 @@ use super::driver::{Driven, Driver, assets, unpack};
 use crate::error::{OrRefuse, refuse};
 use crate::paths;
 use crate::testing::detect::{Suite, has_any, program_name, topmost};
+use crate::testing::mirror::GRADLE;
 use crate::testing::runner::Runner;
 use crate::testing::scratch::Scratch;
 
@@ -40,8 +41,7 @@ pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
             None => Suite::at(root, folder, &[&maven, "test"]),
         }));
     }
-    let scripts = ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
-    Ok(has_any(folder, &scripts).then(|| Suite::at(root, folder, &[&tool("gradlew", "gradle"), "test"])))
+    Ok(has_any(folder, GRADLE).then(|| Suite::at(root, folder, &[&tool("gradlew", "gradle"), "test"])))
 }
 
 struct Java {

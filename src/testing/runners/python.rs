@@ -98,7 +98,10 @@ impl Driver for Python {
 
 pub fn is_python(word: &str) -> bool {
     let name = program_name(word);
-    name.starts_with("python") || name.starts_with("pypy") || name == "py"
+    let version = name.strip_prefix("python").or(name.strip_prefix("pypy"));
+    let is_version =
+        |rest: &str| rest.trim_end_matches(['t', 'd', 'w']).chars().all(|c| c.is_ascii_digit() || c == '.');
+    version.is_some_and(is_version) || name == "py"
 }
 
 /// The Python that runs a `pytest` script: its first line names it, or else it lies beside it.
