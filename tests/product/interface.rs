@@ -8,6 +8,8 @@ use crate::terminal::Terminal;
 #[test]
 fn from_red_to_accepted_to_undone() {
     let project = Project::red();
+    // The project is not trusted, so `a` still accepts.
+    project.write("aprt.toml", "keys.a = 'quit'\n");
     let before = project.bytes();
     let mut terminal = Terminal::open(&project, "");
     terminal.sees("assert add(2, 3) == 5").sees("1 add").sees("+     return a +").sees("passes the tests: read it");
