@@ -29,6 +29,9 @@ abstract class Build {
     final Results results;
     final Map<String, TestJvm> jvms = new LinkedHashMap<>();
 
+    /** Classes in which something hung in a JVM that could not be asked what. */
+    final List<String> silent = new ArrayList<>();
+
     Build(List<String> command, Request request, Tree tree) {
         this.command = command;
         this.request = request;
@@ -69,6 +72,9 @@ abstract class Build {
             again = false;
             for (Watchdog.Hang hang : watchdog.hangs) {
                 results.add(Results.invocation(hang.id, "failed", request.timeout, hang.trace), hang.jvm.folder());
+                if (hang.properties.isEmpty() && Ids.isSetup(hang.id)) {
+                    silent.add(hang.id);
+                }
                 again |= !hung.contains(hang.id) && hung.add(hang.id);
             }
         } while (misunderstood() || again && request.patient && hung.size() < MOST_HANGS);

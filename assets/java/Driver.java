@@ -86,6 +86,13 @@ public final class Driver {
             Build build = Build.of(command, request, new Tree(request.root));
             complete = build.run(log);
             results = build.results;
+            // Our own runner can tell which test hangs.
+            Results named = request.patient && !build.silent.isEmpty()
+                    ? tryShortcut(request.only(build.silent), log::println)
+                    : null;
+            if (named != null) {
+                results.refine(build.silent, named);
+            }
             // Only the shortcut measures coverage, and by now it may know the class path.
             Results covered = request.coverage && results.compiled()
                     ? tryShortcut(request, reason -> adviseNoCoverage(request, reason))

@@ -19,7 +19,7 @@ final class Jvm {
     final List<String> arguments;
     /** Where it differs from ours. Only Linux tells. */
     final Map<String, String> environment = new TreeMap<>();
-    /** The files on its command line that Surefire 2 wrote for it: its settings, then any system properties. */
+    /** The files on its command line that Surefire wrote for it: its settings, then any system properties. */
     final List<String> surefireFiles;
     final Path java;
     private final Path folder;
@@ -40,8 +40,11 @@ final class Jvm {
             }
         }
         folder = realPath(proc.resolve("cwd"));
-        surefireFiles = arguments.stream().filter(word -> word.matches(".*[/\\\\]surefire\\w+tmp"))
-                .map(word -> Tree.read(Path.of(word))).collect(Collectors.toList());
+        // Later versions name their folder first.
+        Path temporary = arguments.stream().filter(word -> word.matches(".*[/\\\\]surefire\\d*"))
+                .map(Path::of).findFirst().orElse(folder);
+        surefireFiles = arguments.stream().filter(word -> word.matches("(.*[/\\\\])?surefire[\\w-]+tmp"))
+                .map(word -> Tree.read(temporary.resolve(word))).collect(Collectors.toList());
     }
 
     private static Path realPath(Path link) {

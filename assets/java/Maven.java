@@ -121,7 +121,9 @@ final class Maven extends Build {
                 results.add(invocation, jvm.folder);
             }
         }
-        watchdog.hangs.forEach(hang -> jvm(hang.properties, watchdog).classes.add(Ids.type(hang.id)));
+        for (Watchdog.Hang hang : watchdog.hangs) {
+            jvm(hang.properties.isEmpty() ? ofFork(hang.jvm) : hang.properties, watchdog).classes.add(Ids.type(hang.id));
+        }
         for (Matcher crashed = CRASHED.matcher(log); watchdog.hangs.isEmpty() && crashed.find();) {
             String cause = "The JVM ended during a test of this class, by System.exit or a crash";
             results.add(Results.invocation(Ids.of(crashed.group(1), null), "failed", 0, cause), tree.root);
@@ -137,19 +139,28 @@ final class Maven extends Build {
     private static Map<String, String> ofFork(SurefireReport report, Watchdog watchdog) throws IOException {
         Map<String, String> properties = Map.of();
         for (Jvm fork : watchdog.jvms()) {
-            List<String> files = fork.surefireFiles;
-            Map<String, String> settings = Jvm.parseProperties(files.isEmpty() ? "" : files.get(0));
+            Map<String, String> settings = surefireFile(fork, 0);
             if (report.folder.toString().equals(settings.get("reportsDirectory"))
                     && (properties.isEmpty() || settings.containsValue(report.outermost))) {
-                properties = Jvm.parseProperties(files.size() > 1 ? files.get(1) : "");
-                properties.put(CLASS_PATH, Stream.iterate(0, at -> at + 1).map(at -> settings.get("classPathUrl." + at))
-                        .takeWhile(Objects::nonNull).collect(Collectors.joining(File.pathSeparator)));
-                properties.put("user.dir", fork.folder().toString());
-                properties.put("java.home", fork.java.getParent().getParent().toString());
-                properties.put("sun.java.command", String.join(" ", fork.arguments));
+                properties = ofFork(fork);
             }
         }
         return properties;
+    }
+
+    private static Map<String, String> ofFork(Jvm fork) throws IOException {
+        Map<String, String> settings = surefireFile(fork, 0);
+        Map<String, String> properties = surefireFile(fork, 1);
+        properties.put(CLASS_PATH, Stream.iterate(0, at -> at + 1).map(at -> settings.get("classPathUrl." + at))
+                .takeWhile(Objects::nonNull).collect(Collectors.joining(File.pathSeparator)));
+        properties.put("user.dir", fork.folder().toString());
+        properties.put("java.home", fork.java.getParent().getParent().toString());
+        properties.put("sun.java.command", String.join(" ", fork.arguments));
+        return properties;
+    }
+
+    private static Map<String, String> surefireFile(Jvm fork, int index) throws IOException {
+        return Jvm.parseProperties(index < fork.surefireFiles.size() ? fork.surefireFiles.get(index) : "");
     }
 
     private TestJvm jvm(Map<String, String> properties, Watchdog watchdog) {

@@ -18,11 +18,16 @@ final class Request {
     final boolean stop;
     final boolean patient;
     final double timeout;
+    private final Json json;
     private final Path report;
     private volatile long written = System.nanoTime();
 
     Request(Path file) throws IOException {
-        Json json = Json.parse(Files.readString(file));
+        this(Json.parse(Files.readString(file)));
+    }
+
+    private Request(Json json) throws IOException {
+        this.json = json;
         root = Path.of(json.string("root")).toRealPath();
         origin = Path.of(json.string("origin"));
         work = Files.createDirectories(Path.of(json.string("work"))).toRealPath();
@@ -32,6 +37,11 @@ final class Request {
         patient = json.flag("patient");
         timeout = json.number("timeout");
         report = Path.of(json.string("report"));
+    }
+
+    /** The same for these tests alone. */
+    Request only(List<String> ids) throws IOException {
+        return new Request(Json.parse(json.with("only", ids).toString()));
     }
 
     /** Seconds for a class to set itself up, which may mean starting a whole application. */

@@ -77,6 +77,14 @@ final class Results {
         }
     }
 
+    /** Puts what is known of these classes' tests in the place of what was said of each whole class. */
+    void refine(List<String> classes, Results tests) {
+        if (tests.results.keySet().stream().anyMatch(tests::failed)) {
+            classes.forEach(results::remove);
+            results.putAll(tests.results);
+        }
+    }
+
     boolean compiled() {
         return diagnostics.isEmpty();
     }

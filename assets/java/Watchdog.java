@@ -18,6 +18,8 @@ final class Watchdog {
     private static final double PATIENCE = 120;
     /** Also the least age at which a JVM is asked: the signal that asks would kill one that is starting. */
     private static final double LEAST_INTERVAL = 1.5;
+    /** Where a JVM cannot be asked, a class hangs once it has been silent for as long as this many tests may take. */
+    private static final int SILENT_TESTS = 2;
     private static final Pattern CALLS_A_TEST = Pattern.compile("\\bat org\\.junit\\.\\S*(\\.invokeTestMethod"
             + "|InvokeMethod\\.evaluate|DynamicTestTestDescriptor\\.execute)\\(|\\bat junit\\.framework\\.TestCase\\.runTest\\("
             + "|\\bat org\\.testng\\.\\S*\\.invokeMethod\\(");
@@ -112,7 +114,14 @@ final class Watchdog {
 
     private void examine(Watch watch, Runnable meanwhile) throws IOException, InterruptedException {
         Map<String, Double> running = new HashMap<>();
-        for (String thread : watch.jvm.threads(request.work, meanwhile).split("\n\n")) {
+        String dump = watch.jvm.threads(request.work, meanwhile);
+        // Asking needs a socket in /tmp itself, which is not writable if the project lies there.
+        double silence = SILENT_TESTS * request.timeout;
+        if (!dump.contains("\n\tat ") && announced != null && !watch.jvm.surefireFiles.isEmpty()
+                && watch.jvm.process.isAlive() && now() - progress > silence) {
+            end(new Hang(Ids.of(announced, null), Trace.timeout(silence), watch.jvm, Map.of()));
+        }
+        for (String thread : dump.split("\n\n")) {
             String id = testIn(thread, watch.jvm.folder());
             if (id == null) {
                 continue;
@@ -122,14 +131,18 @@ final class Watchdog {
             double limit = Ids.isSetup(id) ? request.setupTimeout() : request.timeout;
             if (now() - running.get(id) >= limit) {
                 String trace = Trace.timeout(limit) + thread.substring(thread.indexOf("\n\tat "));
-                hangs.add(new Hang(id, trace, watch.jvm, watch.jvm.properties(request.work)));
-                watch.jvm.process.descendants().forEach(ProcessHandle::destroyForcibly);
-                watch.jvm.process.destroyForcibly();
+                end(new Hang(id, trace, watch.jvm, watch.jvm.properties(request.work)));
                 break;
             }
         }
         watch.runningSince = running;
         watch.asked = now();
+    }
+
+    private void end(Hang hang) {
+        hangs.add(hang);
+        hang.jvm.process.descendants().forEach(ProcessHandle::destroyForcibly);
+        hang.jvm.process.destroyForcibly();
     }
 
     /** The id of what the thread runs, or null if it is not in a test or a fixture. */

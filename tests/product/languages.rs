@@ -2,13 +2,18 @@
 
 use crate::project::{Project, files_in, in_repo};
 
-fn check(sample: &str, function: &str, removed: &str) {
+fn lay_out(sample: &str) -> Project {
     let source = in_repo("tests/fixtures/projects").join(sample);
     let project = Project::new(&[]);
     for path in files_in(&source) {
         let name = path.strip_prefix(&source).unwrap().to_str().unwrap().trim_end_matches(".in");
         project.write(name, &std::fs::read_to_string(&path).unwrap());
     }
+    project
+}
+
+fn check(sample: &str, function: &str, removed: &str) {
+    let project = lay_out(sample);
     project.configure("");
     let before = project.bytes();
     let result = project.run("fix --json").expect(0).json();
@@ -40,6 +45,17 @@ fn go() {
 #[ignore = "needs Maven"]
 fn java() {
     check("maven-junit4", "Prices.discounted", "discount");
+}
+
+/// Confinement keeps a JVM from answering `jcmd` there.
+#[test]
+#[ignore = "needs Maven"]
+fn a_java_test_that_hangs_is_found_in_a_project_under_the_temporary_folder() {
+    let (project, prices) = (lay_out("maven-junit4"), "src/main/java/shop/Prices.java");
+    project.write(prices, &project.read(prices).replace("return cents +", "while (percent > 0); return"));
+    let result = project.run("locate --no-model --json --test-timeout 3").expect(0).json();
+    assert!(result["failures"].as_array().unwrap().contains(&"shop.PricesTest::tenPercentOff".into()), "{result}");
+    assert_eq!(result["suspects"][0]["function"], "Prices.discounted");
 }
 
 #[test]
