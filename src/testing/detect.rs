@@ -61,7 +61,7 @@ impl Suite {
     /// The runner's name, and what the user could do to get more from it.
     pub fn describe(&self, options: &Options) -> (&'static str, Option<String>) {
         let runner = runners::for_suite(self, options);
-        (runner.name(), runner.advice())
+        (runner.name(), runner.checkup())
     }
 }
 

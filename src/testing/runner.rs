@@ -33,6 +33,11 @@ pub trait Runner: Send {
         None
     }
 
+    /// The same for `aprt doctor`, which runs no tests and may take its time.
+    fn checkup(&self) -> Option<String> {
+        self.advice()
+    }
+
     /// The seconds after which a test counts as hanging, before anything is known of it.
     fn patience(&self) -> f64 {
         10.0

@@ -50,8 +50,8 @@ pub fn unpack(files: &[(&str, &str)], variant: &str, finish: impl FnOnce(&Path) 
 pub trait Driver: Send {
     fn name(&self) -> &'static str;
 
-    /// See `Runner::advice`.
-    fn advice(&self) -> Option<String> {
+    /// See `Runner::checkup`. In a run, a driver gives its advice in its report.
+    fn checkup(&self) -> Option<String> {
         None
     }
 
@@ -134,8 +134,8 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         self.driver.name()
     }
 
-    fn advice(&self) -> Option<String> {
-        self.driver.advice()
+    fn checkup(&self) -> Option<String> {
+        self.driver.checkup()
     }
 
     fn coverage(&self) -> Coverage {

@@ -1,6 +1,7 @@
 //! Maven and Gradle, through the driver in `assets/java`, whose server calls javac and JUnit itself.
 
-use std::path::Path;
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -47,6 +48,8 @@ pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
 struct Java {
     name: &'static str,
     command: Vec<String>,
+    /// The compiled driver.
+    classes: OnceCell<PathBuf>,
 }
 
 pub fn recognise(Suite { command, .. }: &Suite) -> Option<Box<dyn Runner>> {
@@ -55,7 +58,7 @@ pub fn recognise(Suite { command, .. }: &Suite) -> Option<Box<dyn Runner>> {
         "gradle" | "gradlew" => "Gradle",
         _ => return None,
     };
-    Some(Driven::boxed(Java { name, command: command.clone() }))
+    Some(Driven::boxed(Java { name, command: command.clone(), classes: OnceCell::new() }))
 }
 
 /// From the JDK that the build tools use.
@@ -78,12 +81,19 @@ fn compile(folder: &Path) -> Result<()> {
 }
 
 impl Java {
-    /// The command that has the driver do `verb`.
-    fn words(&self, verb: &str) -> Result<Vec<String>> {
+    fn classes(&self) -> Result<&Path> {
+        if let Some(classes) = self.classes.get() {
+            return Ok(classes);
+        }
         // Classes are of no use to an older JDK than the one that compiled them.
         let javac = which::which(jdk("javac")).map(|javac| dunce::canonicalize(&javac).unwrap_or(javac));
         let classes = unpack(FILES, &javac.unwrap_or_default().to_string_lossy(), compile)?;
-        let (java, classes) = (jdk("java"), classes.to_string_lossy());
+        Ok(self.classes.get_or_init(|| classes))
+    }
+
+    /// The command that has the driver do `verb`.
+    fn words(&self, verb: &str) -> Result<Vec<String>> {
+        let (java, classes) = (jdk("java"), self.classes()?.to_string_lossy());
         let ours = [&*java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", &classes, "aprt.Driver", verb];
         Ok([&ours.map(String::from)[..], &self.command].concat())
     }
@@ -94,7 +104,7 @@ impl Driver for Java {
         self.name
     }
 
-    fn advice(&self) -> Option<String> {
+    fn checkup(&self) -> Option<String> {
         let said =
             self.words("advise").and_then(|words| Ok(Command::new(&words[0]).args(&words[1..]).output()?.stdout));
         let advice = said.map_or(NEEDS_JDK.into(), |said| String::from_utf8_lossy(&said).into_owned());
