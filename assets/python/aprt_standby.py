@@ -78,6 +78,8 @@ class Paused:
         linecache.clearcache()
         for function, code in swaps:
             function.__code__ = code
+        # Left open, it would warn, and a project may make errors of warnings.
+        self.run.reporter.report.close()
         self.run.begin(request)
         self.run.failures = FULL_REPORTS
         self.run.reporter.report.write(collected)

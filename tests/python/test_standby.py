@@ -69,6 +69,13 @@ def test_a_patch_and_its_undoing_are_seen(project, old, new, expected):
     assert project.collected() == ["test_a.py"]
 
 
+def test_a_project_that_makes_errors_of_warnings_sees_none_from_the_pause(project):
+    (project.root / "pytest.ini").write_text("[pytest]\nfilterwarnings = error\n")
+    collect = "__import__('gc').collect(); assert LOADED_IN != os.getpid() #"
+    project.write(test_a=TESTS.replace("raise ValueError", collect))
+    assert [run(project)["outcome"] for _ in range(2)] == ["failed", "passed"]
+
+
 def test_frames_have_the_new_lines_and_a_hang_or_a_syntax_error_is_survived(project):
     run(project), run(project)
     project.write(lib=LIB.replace("return 1 + more", "pass\n        return 1 / more"))
