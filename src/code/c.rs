@@ -49,6 +49,8 @@ pub(super) const IDIOMS: Idioms = Idioms {
     wrappers: &["abs($)", "*$", "&$"],
     rewrites: &[],
     guards: &["$", "!$.empty()"],
+    cases: &[],
+    handler: None,
     conditional: "if ($) {",
     and: " && ",
     or: " || ",

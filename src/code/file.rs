@@ -1,5 +1,6 @@
 //! The outline of a source file.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::docs::{self, Docs};
 use super::language::{Language, Role, text_of, walk};
-use super::{indent_of, line_around};
+use super::{identifiers, indent_of, line_around};
 
 /// The name of a stretch of code that lies in no function.
 const MODULE: &str = "<module>";
@@ -73,11 +74,13 @@ pub struct File {
     /// The test command runs it directly, so its top level and its checks are test code.
     pub script: bool,
     outline: OnceLock<Outline>,
+    mentions: OnceLock<HashMap<String, usize>>,
 }
 
 impl File {
     pub fn new(path: &str, text: String) -> Option<Self> {
-        Some(File { path: path.into(), text, language: Language::of(path)?, script: false, outline: OnceLock::new() })
+        let (outline, mentions) = Default::default();
+        Some(File { path: path.into(), text, language: Language::of(path)?, script: false, outline, mentions })
     }
 
     pub fn is_test(&self) -> bool {
@@ -119,37 +122,31 @@ impl File {
         })
     }
 
-    pub fn docs(&self, function: &Function) -> Docs {
-        let index = self.functions().iter().position(|other| other.line == function.line);
-        index.map(|index| self.outline().docs[index].clone()).unwrap_or_default()
+    fn index_of(&self, function: &Function) -> Option<usize> {
+        self.functions().iter().position(|other| other.line == function.line)
     }
 
-    /// What a reader needs above a function: the file's imports, its class's header, and its docs
-    /// if they are not part of its text.
-    pub fn context(&self, function: &Function) -> String {
-        let Outline { functions, headers, imports, docs, .. } = self.outline();
-        let Some(index) = functions.iter().position(|other| other.line == function.line) else { return String::new() };
-        // A long list is cut to what the function mentions.
-        let short = imports.iter().map(String::len).sum::<usize>() <= 160;
-        let mentioned: Vec<&str> = super::identifiers(&function.text)
-            .filter(|word| !matches!(*word, "import" | "from" | "as" | "use" | "include"))
-            .collect();
-        let wanted = |import: &&String| {
-            // An import that nothing uses may be just what the function lacks.
-            let is_spare = |name: &str| name.len() > 2 && self.text.matches(name).nth(1).is_none();
-            let mut names = super::identifiers(import);
-            short
-                || import.len() <= 100
-                    && (super::identifiers(import).last().is_some_and(is_spare) && !import.contains("__future__")
-                        || names.any(|word| mentioned.contains(&word)))
-        };
-        let imports: String =
-            imports.iter().filter(wanted).take(6).map(|import| format!("{}\n", import.trim_end())).collect();
-        let doc = match &docs[index].own {
-            doc if doc.is_empty() || self.language.block_opener == ':' => String::new(),
-            doc => format!("{}// {doc}\n", &function.text[..indent_of(&function.text)]),
-        };
-        format!("{imports}{}{}{doc}", if imports.is_empty() { "" } else { "\n" }, headers[index])
+    pub fn docs(&self, function: &Function) -> Docs {
+        self.index_of(function).map(|index| self.outline().docs[index].clone()).unwrap_or_default()
+    }
+
+    /// The first lines of the scopes around one of its functions.
+    pub(super) fn headers(&self, function: &Function) -> Option<&str> {
+        self.index_of(function).map(|index| &*self.outline().headers[index])
+    }
+
+    pub(super) fn imports(&self) -> &[String] {
+        &self.outline().imports
+    }
+
+    /// How often a name stands in the file.
+    pub(super) fn mentions(&self, name: &str) -> usize {
+        let counts = self.mentions.get_or_init(|| {
+            let mut counts = HashMap::new();
+            identifiers(&self.text).for_each(|word| *counts.entry(word.to_owned()).or_default() += 1);
+            counts
+        });
+        counts.get(name).copied().unwrap_or(0)
     }
 
     fn outline(&self) -> &Outline {

@@ -1,6 +1,7 @@
 //! Source code as plain data: syntax trees, functions and splicing. A language is one file here.
 
 mod c;
+mod context;
 mod docs;
 mod file;
 mod go;

@@ -126,20 +126,69 @@ fn slips_of_a_languages_own() {
         ("row[0]", "row[:1]"),
         ("row[0]", "row[0].strip()"),
         ("find", "rfind"),
+        ("row.find(self.high)", "self.high.find(row)"),
         ("self.high", "self.low"),
         ("self.high", "int(self.high)"),
         ("n = g", "if row:\n            n = g"),
+        ("if n:\n        n = g", "n = g"),
         ("low)\n", "low)\n        n -= 1\n"),
     ] {
         assert!(edited.contains(&python.replace(old, new)), "{new}");
     }
     let java = "void f(String a) {\n  if (a == b) {\n    g(a);\n  }\n}\n";
-    for (old, new) in [("a == b", "a.equals(b)"), ("a == b", "a != null && a == b")] {
+    for (old, new) in
+        [("a == b", "a.equals(b)"), ("a == b", "a != null && a == b"), ("if (a == b) {\n    g(a);\n  }", "g(a);")]
+    {
         assert!(slipped("a.java", java).contains(&java.replace(old, new)), "{new}");
     }
     for path in ["a.py", "a.rs", "a.js", "a.go", "a.java", "a.c"] {
         assert!(Language::of(path).unwrap().idioms.rewrites.iter().all(|(from, _)| regex::Regex::new(from).is_ok()));
     }
+}
+
+#[test]
+fn conditions_are_negated_and_drawn_from_values() {
+    let idioms = Language::of("a.py").unwrap().idioms;
+    for (one, other) in [("a", "not a"), ("a is None", "a is not None"), ("a < 0", "a >= 0"), ("a in b", "a not in b")]
+    {
+        assert_eq!([idioms.negated(one), idioms.negated(other)], [other, one]);
+    }
+    assert_eq!(idioms.negated("not a or b"), "not (not a or b)");
+    for (value, condition) in [
+        ("None", "a is None"),
+        ("[]", "not a"),
+        ("0", "a == 0"),
+        ("-2", "a < 0"),
+        ("10", "isinstance(a, int)"),
+        ("0.5", "isinstance(a, float)"),
+        ("'None'", "isinstance(a, str)"),
+        ("[0]", "isinstance(a, list)"),
+        ("Decimal('1')", "isinstance(a, Decimal)"),
+    ] {
+        assert_eq!(idioms.case("a", value).as_deref(), Some(condition));
+    }
+    assert_eq!(idioms.case("a", "{1, 2}"), None);
+}
+
+#[test]
+fn the_context_names_the_helpers_that_a_function_calls_or_may_lack() {
+    let text = "\
+import os
+def unrelated(x): pass
+def clean_path(path, strict):
+    pass
+class A:
+    def _unused(self):
+        pass
+    def _store(self, key, value):
+        pass
+    def load(self, path):
+        self._store(path, 1)
+";
+    let file = File::new("a.py", text.into()).unwrap();
+    let signatures = "# def _unused(self)\n# def _store(self, key, value)\n# def clean_path(path, strict)\n";
+    let expected = format!("import os\n\n# Defined in this file:\n{signatures}\nclass A:\n");
+    assert_eq!(file.context(&file.functions()[4]), expected);
 }
 
 #[test]

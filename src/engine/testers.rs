@@ -8,10 +8,11 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::{Mode, Shared, resume, survey};
-use crate::repo;
+use crate::config::Method;
 use crate::session::{Candidate, CandidateId, Event, Origin, Outcome, Session, Stage, Status, Stop, Verdict};
 use crate::testing::Worker;
 use crate::world::{Goal, Tester};
+use crate::{repair, repo};
 
 /// After a pass that comes with a warning, `aprt fix` tests this many more in search of a better.
 const SECOND_THOUGHTS: usize = 30;
@@ -90,6 +91,11 @@ fn serve(shared: &Shared, tester: &mut dyn Tester, goal: &Goal) -> Result<()> {
             let mended = session.candidate(candidate).filter(|_| mends).map(|patch| patch.proposal.site.suspect);
             (mended.and_then(|suspect| session.implicated(suspect, 1.3, "a patch here fixes a test")), ())
         });
+        if !verdict.fixed.is_empty() && job.options.method.unwrap_or_default() == Method::Auto {
+            // In a run that is to be repeatable, these must not come amid the model's proposals.
+            board.wait_until(|_| !shared.in_lockstep() || shared.is_over() || shared.busy_since.lock().is_none());
+            repair::follow_up(board, candidate, &verdict);
+        }
         board.emit(Event::Judged { candidate, verdict, basis });
         if board.decide(|session| {
             conclude(shared, session).map_or((None, false), |why| (Some(Event::Stopped { why }), true))
@@ -107,7 +113,10 @@ fn conclude(shared: &Shared, session: &Session) -> Option<Stop> {
     };
     if session.stopped.is_some() {
         None
-    } else if shared.job.mode == Mode::Fix && session.best().is_some_and(good_enough) {
+    } else if shared.job.mode == Mode::Fix
+        && session.best().is_some_and(good_enough)
+        && !repair::is_following_up(session)
+    {
         Some(Stop::Found)
     } else {
         (session.tested() >= shared.budget.load(Ordering::SeqCst)).then_some(Stop::Budget)

@@ -6,6 +6,7 @@
 use super::Stream;
 use super::brief::Brief;
 use super::fork::{self, Fork};
+use super::guards;
 use super::splice::Splice;
 use super::vet::propose;
 use crate::code::in_word;
@@ -31,8 +32,14 @@ pub enum Reading {
     /// The prompt shows the code, so the model knows its names and its later lines. It then copies
     /// nearly every token, and the least hesitation is worth a fork.
     Shown,
-    /// Blind, with every fork a new `if`.
+    /// Blind, with every fork a new `if` or `try`.
     Guards,
+}
+
+impl Reading {
+    fn prior(self, fork: &Fork) -> f32 {
+        if self == Reading::Shown { 0.5 * fork.promise.sqrt() } else { fork.promise }
+    }
 }
 
 pub struct Branching {
@@ -52,7 +59,7 @@ impl Branching {
         let read = cx.model.score(prompt, &text[window.clone()])?;
         let tokens = [words(&text[..window.start]), read, words(&text[window.end..])].concat();
         let mut forks =
-            if self.reading == Reading::Guards { fork::guards(brief, &tokens) } else { fork::rank(brief, &tokens) };
+            if self.reading == Reading::Guards { guards::forks(brief, &tokens) } else { fork::rank(brief, &tokens) };
         forks.retain(|fork| fork.promise > FLOOR);
         let told = |fork: &Fork| format!("{:.4} {:?} for {:?}", fork.promise, fork.text(), &text[fork.old.clone()]);
         let told = forks.iter().take(WIDTH).map(told).collect::<Vec<_>>().join("\n");
@@ -87,9 +94,9 @@ impl Stream for Branching {
         }
 
         cx.working(format!("branching in {}", brief.variables.function));
-        let board = cx.board;
+        let (board, reading) = (cx.board, self.reading);
         let offer = |fork: &Fork, (range, tokens, share): Splice| {
-            let prior = share * if shown.is_some() { 0.5 * fork.promise.sqrt() } else { fork.promise };
+            let prior = share * reading.prior(fork);
             let (site, origin, exchange) = (brief.site, Origin::Branch, Some(exchange));
             let _ = propose(board, Proposal { site, range, tokens, origin, prior, exchange });
         };
@@ -117,5 +124,9 @@ impl Stream for Branching {
         forks.extend(offshoots.into_iter().filter(|fork| fork.promise > FLOOR));
         fork::sort(forks);
         Ok(Step::Worked)
+    }
+
+    fn best_left(&self) -> Option<f32> {
+        Some(self.reading.prior(self.forks.as_ref()?.first()?))
     }
 }

@@ -7,11 +7,13 @@ use anyhow::Result;
 use super::hunk::Hunk;
 use crate::code::{Language, Syntax, line_around};
 use crate::prompts::{Prompts, Variables};
-use crate::session::{Failure, Outcome, Prompt, Session, Site, Suspect};
+use crate::session::{Failure, Frame, Outcome, Prompt, Session, Site, Suspect};
 
 /// A longer function is read through a window around its most suspicious line, and not rewritten.
 const WINDOW: usize = 6000;
 const LONG_DOCSTRING: usize = 160;
+/// The least heat of a line under a patch.
+const UNMEASURED: f32 = 0.1;
 
 #[derive(Clone)]
 pub struct Brief {
@@ -27,6 +29,8 @@ pub struct Brief {
     breaks: Vec<usize>,
     /// The lines of `text` that are on a failure's stack, as indices.
     pub raised: Vec<usize>,
+    /// The variables at the last of those, each with its value as printed.
+    pub values: Vec<(String, String)>,
     pub failure: Failure,
     /// What rewrites are confined to, if not the whole function.
     pub hunk: Option<Hunk>,
@@ -41,7 +45,18 @@ impl Brief {
     pub fn new(session: &Session, site: Site) -> Option<Self> {
         let suspect = session.suspects.get(site.suspect)?;
         let (language, text) = (suspect.function.language()?, session.text(site).to_owned());
-        let (syntax, heat) = (language.syntax(&text), heat(suspect, &text, session.targets()));
+        let (failure, function) = (failure(session, site)?, &suspect.function);
+        let line_of = |frame: &Frame| {
+            let index = frame.line.checked_sub(function.line).filter(|_| frame.file == function.file)? as usize;
+            (index < text.lines().count()).then_some(index)
+        };
+        let raised: Vec<usize> = failure.frames.iter().filter_map(line_of).collect();
+        let (syntax, mut heat) = (language.syntax(&text), heat(suspect, &text, session.targets()));
+        if site.parent.is_some() {
+            // A patch takes the tests to lines that they did not reach before.
+            heat.iter_mut().for_each(|line| *line = line.max(UNMEASURED));
+            raised.iter().for_each(|&index| heat[index] = 1.0);
+        }
         let window = window(&text, &heat);
         let whole = window.len() == text.len() && syntax.name.is_some();
         let pointed = suspect.pointed.filter(|_| text == suspect.function.text);
@@ -53,10 +68,10 @@ impl Brief {
         };
         // The model's own choice of questions steers D-QURE alone, until the user has had a say.
         let steered = session.answered();
-        let (failure, function) = (failure(session, site)?, &suspect.function);
-        let frames = failure.frames.iter().filter(|frame| frame.file == function.file);
+        let locals = failure.locals.iter().rfind(|locals| line_of(&locals.frame).is_some());
         let brief = Brief {
-            raised: frames.filter_map(|frame| Some(frame.line.checked_sub(function.line)? as usize)).collect(),
+            raised,
+            values: locals.map(|locals| locals.values.clone()).unwrap_or_default(),
             failure: failure.clone(),
             breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
             variables: Variables {

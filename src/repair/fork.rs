@@ -69,37 +69,6 @@ fn renames(text: &str, old: &Range<usize>, new: &str) -> bool {
         && mentions(end, name)
 }
 
-/// A new `if` before each line that runs. Fixes add one far more often than a model would write
-/// one, so its opinion counts for little, and most go before the first line or one that raised.
-pub fn guards(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
-    let (text, mut forks, mut open) = (&brief.text, Vec::new(), false);
-    let starts =
-        text.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
-    for (index, (start, line)) in starts.enumerate().filter(|(_, (start, _))| *start >= brief.syntax.body) {
-        let (code, first) = (line.trim(), start + indent_of(line));
-        if code.is_empty() || brief.is_prose(first + 1) {
-            continue;
-        }
-        let continued = std::mem::replace(&mut open, code.ends_with([',', '(', '[', '\\']));
-        let keyword = match identifiers(code).next().filter(|word| code.starts_with(word)) {
-            _ if continued || !brief.window.contains(&start) => continue,
-            Some("elif" | "else") if brief.language.block_opener == ':' => "elif",
-            None | Some("else" | "except" | "finally" | "case") => continue,
-            Some(_) => "if",
-        };
-        let here = with_offsets(tokens).find(|(at, token)| at + token.text.len() > first);
-        let expected = here.and_then(|(_, token)| token.top.iter().find(|choice| choice.text.trim() == keyword));
-        let place = if brief.raised.contains(&index) || start == brief.syntax.body { 1.0 } else { 0.4 };
-        forks.push(Fork {
-            old: first..first,
-            new: vec![Token::given(keyword)],
-            promise: place * brief.weight_at(first) * expected.map_or(0.002, |choice| choice.p).powf(0.2),
-        });
-    }
-    sort(&mut forks);
-    forks
-}
-
 pub fn sort(forks: &mut [Fork]) {
     forks.sort_by(|a, b| b.promise.total_cmp(&a.promise));
 }

@@ -20,8 +20,12 @@ use crate::world::{ModelError, Reply};
 
 /// A stream that brings nothing new this many times in a row has run dry.
 const DRY_STEPS: u32 = 12;
+/// Few fixes have a lower prior, so a stream promises less once its best is below it.
+const HOPEFUL: f32 = 0.05;
 /// Beyond this many bytes, a rewrite of a function promises less the longer it is.
 const SHORT: usize = 400;
+/// And beyond this many, so does the first step of any stream that has to read it.
+const LONG: usize = 1600;
 /// What a task of AgentFL promises to the search, and to someone who reads what it finds: first
 /// the possible causes, and then the rest.
 const LOCATING: f32 = 0.01;
@@ -43,8 +47,8 @@ enum Way {
 
 impl Way {
     /// What its next step promises for its cost, after `steps` of them on a function of `size`
-    /// bytes. The order follows the figures in `docs/benchmarks.md`.
-    fn promise(self, answered: bool, steps: i32, size: usize) -> f32 {
+    /// bytes and so many `lines` of code. The order follows the figures in `docs/benchmarks.md`.
+    fn promise(self, answered: bool, steps: i32, size: usize, lines: usize) -> f32 {
         let rewriting = (SHORT as f32 / size as f32).min(1.0);
         let (first, steepness) = match self {
             // The user's answers should show in the very next patch.
@@ -58,8 +62,9 @@ impl Way {
             Way::TokenRepair => (0.14 * rewriting, 0.7),
             Way::Dqure | Way::Sample | Way::Chat => (0.05 * rewriting, 0.7),
         };
+        let reading = if steps == 0 && steepness > 0.0 { (LONG as f32 / size as f32).min(1.0).sqrt() } else { 1.0 };
         // A function of a line or two has soon given all that it has.
-        first / (1.0 + steps as f32 * (0.5 * SHORT as f32 / size as f32).clamp(1.0, 4.0)).powf(steepness)
+        reading * first / (1.0 + steps as f32 * (5.0 / lines as f32).max(1.0)).powf(steepness)
     }
 
     fn stream(self, method: Method) -> Box<dyn Stream> {
@@ -160,12 +165,13 @@ impl Search {
         let mut order: Vec<(f32, Option<(Site, Way)>)> = Vec::new();
         for way in self.ways(cx) {
             for &(site, weight) in &sites {
-                let (steps, dry) =
-                    self.streams.get(&(site, way)).map_or((0, 0), |running| (running.steps, running.dry));
-                let size = cx.board.session().text(site).len();
-                order.extend(
-                    (dry < DRY_STEPS).then(|| (weight * way.promise(answered, steps, size), Some((site, way)))),
-                );
+                let running = self.streams.get(&(site, way));
+                let (steps, dry) = running.map_or((0, 0), |running| (running.steps, running.dry));
+                let left = running.and_then(|running| running.stream.best_left()).map_or(1.0, |best| best / HOPEFUL);
+                let session = cx.board.session();
+                let (size, lines) = (session.text(site).len(), session.suspects[site.suspect].extent());
+                let promise = weight * left.min(1.0).sqrt() * way.promise(answered, steps, size, lines);
+                order.extend((dry < DRY_STEPS).then_some((promise, Some((site, way)))));
             }
         }
         if self.method == Method::Auto && cx.has(Part::Agentfl) && (choice || self.interactive) {

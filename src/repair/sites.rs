@@ -6,11 +6,11 @@ use crate::session::{Candidate, Mark, Session, Site};
 pub fn sites(session: &Session, venture: bool) -> Vec<(Site, f32)> {
     let chosen = session.base.and_then(|id| session.candidate(id));
     let open = session.best().is_none();
-    // A partial fix may be a wrong one, so the original code keeps a share.
+    // A partial fix is often a wrong one, so the original code keeps its full share.
     let bases = match (chosen, session.best_partial().filter(|_| open), session.furthest().filter(|_| open && venture))
     {
         (Some(chosen), ..) => vec![(Some(chosen), 1.0), (None, 0.01)],
-        (_, Some(partial), _) => vec![(Some(partial), 1.0), (None, 0.4)],
+        (_, Some(partial), _) => vec![(None, 1.0), (Some(partial), 0.6)],
         (.., Some(further)) => vec![(None, 1.0), (Some(further), 0.4)],
         _ => vec![(None, 1.0)],
     };
@@ -32,9 +32,14 @@ fn suspects(session: &Session, base: Option<&Candidate>, all: bool) -> Vec<(usiz
         suspect.mark != Mark::Dismissed && (all || suspect.targets.is_empty() || suspect.targets.iter().any(open))
     });
     let best = ranked.iter().map(|&id| session.suspects[id].score).fold(1e-6, f32::max);
-    let weight = |(rank, id): (i32, usize)| match session.suspects[id].mark {
-        Mark::Pinned => (id, 100.0),
-        _ => (id, (session.suspects[id].score / best).max(0.05).powi(2) * 0.6f32.powi(rank)),
+    let mut rank = 0.0;
+    let weight = |id: usize| {
+        let suspect = &session.suspects[id];
+        // A wrapper or a getter has little room for a fault, and hardly pushes the next one down.
+        let room = (suspect.extent() as f32 / 3.0).min(1.0);
+        let weight = (suspect.score / best).max(0.05).powi(2) * 0.6f32.powf(rank) * room;
+        rank += room;
+        (id, if suspect.mark == Mark::Pinned { 100.0 } else { weight })
     };
-    (0..).zip(ranked).map(weight).collect()
+    ranked.into_iter().map(weight).collect()
 }

@@ -18,6 +18,8 @@ const WIDTH: usize = 96;
 /// A step proposes as many as can be tested in this many seconds, within these bounds.
 const SECONDS: f64 = 3.0;
 const BATCH: (usize, usize) = (6, 72);
+/// One with less than this share of the best one's weight waits for a later step.
+const SPREAD: f32 = 0.01;
 /// A slip that the model finds this much less likely, as a logarithm, is not worth a test.
 const HOPELESS: f32 = -16.0;
 
@@ -56,12 +58,18 @@ impl Stream for Slips {
         self.weighed.sort_by(|a, b| a.weight.total_cmp(&b.weight));
 
         let mut room = cx.tests_in(SECONDS).unwrap_or(BATCH.1 / 3).clamp(BATCH.0, BATCH.1);
-        while let Some(Slip { range, text, weight }) = self.weighed.pop_if(|_| room > 0) {
+        let least = self.weighed.last().map_or(0.0, |best| best.weight * SPREAD);
+        while let Some(Slip { range, text, weight }) = self.weighed.pop_if(|slip| room > 0 && slip.weight >= least) {
             let (site, tokens, prior) = (brief.site, words(&text), (0.3 * weight).min(1.0));
             let proposal = Proposal { site, range, tokens, origin: Origin::Slip, prior, exchange: Some(exchange) };
             room -= usize::from(propose(cx.board, proposal).is_ok());
         }
         Ok(Step::Worked)
+    }
+
+    /// A slip costs far less than a fork, so its whole weight counts.
+    fn best_left(&self) -> Option<f32> {
+        self.left.as_ref()?.first().into_iter().chain(self.weighed.last()).map(|slip| slip.weight).reduce(f32::max)
     }
 }
 

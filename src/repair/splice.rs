@@ -55,8 +55,8 @@ impl Fork {
     }
 
     /// The line replaced, wholly or until it meets the old one again. At the start of a line also:
-    /// the new line or block inserted, the old statement put under it, the two conditions joined,
-    /// and the old lines that the model skipped deleted. The rest of the function stays as it is.
+    /// the new line or block inserted, the old statement put under it or its opposite, the two conditions
+    /// joined, and the old lines that the model skipped deleted. The rest of the function stays as it is.
     pub fn splices(&self, text: &str, grown: &[Token], language: &Language) -> Vec<Splice> {
         let (at, line, tokens) = (self.old.start, self.line(text), [&self.new, grown].concat());
         let new = [&text[..at], &text_of(&tokens)].concat();
@@ -79,17 +79,27 @@ impl Fork {
             inserted.push(Token::given(format!("\n{}", text.get(line.start..at).unwrap_or_default())));
             splices.push((at..at.max(line.start), inserted, 0.8));
         }
+        let idioms = language.idioms;
         let is_simple = !old_line.is_empty() && !old_line.ends_with(language.block_opener);
         match (condition(old_line, language), condition(new_line, language), level(ends.line.start)) {
             (Some(old), Some(added), _) => {
-                let (range, idioms) = (first + old.start..first + old.end, language.idioms);
+                let range = first + old.start..first + old.end;
                 let (old, added) = (&old_line[old], &new_line[added]);
-                for joined in [idioms.both(added, old), [old, idioms.or, added].concat()] {
+                let unless = idioms.both(&idioms.negated(added), old);
+                for joined in [idioms.both(added, old), unless, [old, idioms.or, added].concat()] {
                     splices.push((range.clone(), words(&joined), 0.3));
                 }
             }
-            (None, Some(_), Some(end)) if is_simple => {
-                splices.push((first..end, words(&language.nest(new_line, &text[first..end], indent)), 0.3));
+            (None, Some(added), Some(end)) => {
+                let unless =
+                    [&new_line[..added.start], &idioms.negated(&new_line[added.clone()]), &new_line[added.end..]]
+                        .concat();
+                if is_simple {
+                    let nest = |opener| (first..end, words(&language.nest(opener, &text[first..end], indent)), 0.3);
+                    splices.extend([new_line, &unless].map(nest));
+                } else if old_line == "else:" {
+                    splices.push((first..line.end, words(&unless), 0.5));
+                }
             }
             _ => {}
         }

@@ -10,9 +10,10 @@ use crate::code::File;
 use crate::config::{Method, Part};
 use crate::prompts::Prompts;
 use crate::session::fixture::{self, proposal, read};
-use crate::session::token::{text_of, words};
+use crate::session::token::{splice, text_of, words};
 use crate::session::{
-    Baseline, Board, Event, Mark, Origin, Outcome, Prompt, Question, Session, Site, Suspect, Token, Verdict,
+    Baseline, Board, Event, Frame, Locals, Mark, Origin, Outcome, Prompt, Question, Session, Site, Suspect, Token,
+    Verdict,
 };
 use crate::world::{Branch, Growth, Model};
 
@@ -109,7 +110,12 @@ fn forks_replace_insert_and_delete_lines() {
         "a.py",
         CODE,
         (" log", " if", " b:\n        b = 0\n    l"),
-        &[("log(b)", guard), ("log(b)", "if b:\n        log(b)"), ("log(b)", "if b:\n        b = 0")],
+        &[
+            ("log(b)", guard),
+            ("log(b)", "if b:\n        log(b)"),
+            ("log(b)", "if not b:\n        log(b)"),
+            ("log(b)", "if b:\n        b = 0"),
+        ],
     );
     // A token that begins with the line break, and one that ends with it.
     check_fork("a.py", CODE, ("\n    log(", " -", " 2\n"), &[("a + 1", "a + 1 - 2")]);
@@ -143,8 +149,11 @@ fn forks_rejoin_the_old_line_and_take_whole_statements() {
         "a.py",
         code,
         ("if", "if", " a:\n        pass\n    x"),
-        &[("a > b", "a and a > b"), ("a > b", "a > b or a")],
+        &[("a > b", "a and a > b"), ("a > b", "not a and a > b"), ("a > b", "a > b or a")],
     );
+    let code_with_else = format!("{code}    else:\n        return a\n");
+    let narrowed = [("else:", "elif a is None:"), ("else:", "elif a is not None:")];
+    check_fork("a.py", &code_with_else, ("else", "elif", " a is None:\n        pass\n    x"), &narrowed);
     let handled = "try:\n            return g(b)\n        except KeyError:\n            return 0";
     check_fork("a.py", code, ("return", "try", &format!("{}\n    x", &handled[3..])), &[("return b", handled)]);
 }
@@ -165,6 +174,59 @@ fn a_guard_is_tried_before_a_line_and_then_with_another_condition() {
     let without = [Part::Slips, Part::Rereading];
     let session = drive(&board, &mut auto, &mut model, &without, 5, |_| fixture::verdict(Outcome::Fails));
     assert!(["*", "-"].iter().all(|sign| texts(&session).contains(&&*guarded(sign))), "{:#?}", texts(&session));
+}
+
+#[test]
+fn guards_begin_with_what_the_variables_were_where_the_error_was_raised() {
+    let mut session = board("a.py", CODE).session().clone();
+    let (failure, frame) = (&mut session.baseline.as_mut().unwrap().targets[0], Frame { file: "a.py".into(), line: 4 });
+    failure.message = "TypeError: no bytes".into();
+    failure.frames.push(frame.clone());
+    failure.locals.push(Locals { frame, values: vec![("a".into(), "None".into()), ("b".into(), "b'x'".into())] });
+    let forks = super::guards::forks(&Brief::new(&session, SITE).unwrap(), &words(CODE));
+    let told = forks.iter().filter(|fork| fork.new.len() > 1).map(|fork| (fork.old.start, fork.text()));
+    // That line does not use `a`, and `b` does not exist before the first.
+    let expected = ["if isinstance(b, bytes):", "try:\n        log(b)\n    except TypeError:"];
+    assert_eq!(told.collect::<Vec<_>>(), expected.map(|text| (CODE.find("log").unwrap(), text.to_owned())));
+    let handled = format!("{}\n        pass", expected[1]);
+    let (language, grown) = (crate::code::Language::of("a.py").unwrap(), words("\n        pass\n    return"));
+    let splices = forks.iter().flat_map(|fork| fork.splices(CODE, &grown, language));
+    let patched = |(range, new, _): super::splice::Splice| text_of(&splice(&words(CODE), &range, &new));
+    assert!(splices.map(patched).any(|text| text == CODE.replace("log(b)", &handled)));
+}
+
+/// Proposes an edit, follows up on its verdict, and returns what that added.
+fn mend(board: &Board, parent: Option<usize>, (old, new): (&str, &str), outcome: Outcome, fixed: &str) -> Vec<String> {
+    let site = Site { parent, ..SITE };
+    let text = board.session().text(site).to_owned();
+    let candidate = propose(board, proposal(site, &text, old, new)).unwrap();
+    let verdict = Verdict { fixed: fixed.chars().map(String::from).collect(), ..fixture::verdict(outcome) };
+    follow_up(board, candidate, &verdict);
+    board.emit(Event::Judged { candidate, verdict, basis: String::new() });
+    board.session().candidates[candidate..].iter().map(|later| later.text.clone()).collect()
+}
+
+#[test]
+fn an_edit_that_helps_is_tried_without_its_base_and_beside_another() {
+    let board = board("a.py", CODE);
+    assert!(mend(&board, None, ("a + 1", "a * 100"), Outcome::Partial, "x").is_empty());
+    // It fixes nothing more, and then it overlaps its base.
+    assert!(mend(&board, Some(1), ("log", "trace"), Outcome::Partial, "x").is_empty());
+    assert!(mend(&board, Some(1), ("100", "7"), Outcome::Breaks, "xy").is_empty());
+    assert!(!is_following_up(&board.session()));
+    let both = CODE.replace("a + 1", "a * 100").replace("log", "note");
+    assert_eq!(mend(&board, None, ("log", "note"), Outcome::Partial, "y"), [both]);
+    let alone = CODE.replace("return b", "return a");
+    assert_eq!(mend(&board, Some(1), ("return b", "return a"), Outcome::Passes, "xy"), [alone]);
+    assert!(is_following_up(&board.session()));
+}
+
+#[test]
+fn a_wrapper_yields_to_the_function_that_it_calls() {
+    let mut session = board("a.py", &format!("def g(a):\n    return f(a + 1)\n{CODE}")).session().clone();
+    session.suspects[0].heat = vec![0.0, 1.0];
+    let session = search(&Board::new(session, |_| {}), &mut Search::new(Method::Branch, false), &[], 1);
+    assert!(texts(&session)[0].starts_with("def f"));
 }
 
 #[test]
@@ -234,7 +296,7 @@ fn a_pin_goes_first_and_a_partial_fix_is_built_on() {
     assert!(texts(&search(&board, &mut branch, &[], 1))[0].starts_with("def g"));
     board.emit(Event::Judged { candidate: 1, verdict: fixture::verdict(Outcome::Partial), basis: String::new() });
     board.emit(Event::Marked { suspect: 1, mark: Mark::Dismissed });
-    let session = search(&board, &mut branch, &[], 1);
+    let session = search(&board, &mut branch, &[], 2);
     let edits = session.edits(session.candidates.len());
     assert_eq!(
         edits.iter().map(|edit| (&*edit.function.name, edit.text.contains("a - 1"))).collect::<Vec<_>>(),
@@ -429,7 +491,7 @@ proptest! {
         let fork = Fork { old: start..start + token.text.len(), new: vec![Token::given(new)], promise: 1.0 };
         for (range, new, _) in fork.splices(&code, &words(&grown), crate::code::Language::of("a.py").unwrap()) {
             let expected = [&code[..range.start], &text_of(&new), &code[range.end..]].concat();
-            assert_eq!(text_of(&crate::session::token::splice(&tokens, &range, &new)), expected);
+            assert_eq!(text_of(&splice(&tokens, &range, &new)), expected);
         }
     }
 }

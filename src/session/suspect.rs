@@ -63,6 +63,12 @@ impl Suspect {
         }
     }
 
+    /// Its lines from the first that a failing test runs, and so without its docs. At least one.
+    pub fn extent(&self) -> usize {
+        let first = self.heat.iter().position(|&heat| heat > 0.0).unwrap_or(0);
+        self.function.lines().len().saturating_sub(first).max(1)
+    }
+
     /// Its reason, and this one unless it has it.
     pub fn reason_with(&self, because: &str) -> String {
         match self.reason.contains(because) {

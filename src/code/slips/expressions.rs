@@ -78,13 +78,17 @@ impl Finder<'_> {
             }
             _ if is_call(node) => {
                 // The call left out: `f(x)` as `x`, and `x.f()` as `x`.
-                let field = |node: Node<'_>, name| node.child_by_field_name(name).map(|part| part.byte_range());
+
                 let callee = node.child_by_field_name("function").unwrap_or(node);
-                let receiver =
-                    ["object", "value", "operand", "argument"].into_iter().find_map(|name| field(callee, name));
+                let receiver = ["object", "value", "operand", "argument"]
+                    .into_iter()
+                    .find_map(|name| callee.child_by_field_name(name));
                 let first = node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0));
-                for inner in receiver.into_iter().chain(first.map(|first| first.byte_range())) {
-                    self.add(range.clone(), self.text.get(inner).unwrap_or_default(), 0.2);
+                for inner in receiver.into_iter().chain(first) {
+                    self.add(range.clone(), self.of(inner), 0.2);
+                }
+                if let (Some(receiver), Some(first)) = (receiver, first) {
+                    self.swap(receiver, first, 0.1);
                 }
             }
             _ => {}

@@ -21,6 +21,10 @@ pub struct Idioms {
     pub rewrites: &'static [(&'static str, &'static str)],
     /// Conditions under which a value is safe to use.
     pub guards: &'static [&'static str],
+    /// A pattern for the start of a value as the language prints it, and a condition that it meets.
+    pub cases: &'static [(&'static str, &'static str)],
+    /// The lines that begin a `try` and its handler, with `$` for the error.
+    pub handler: Option<(&'static str, &'static str)>,
     /// The first line of an `if`, with `$` for its condition.
     pub conditional: &'static str,
     pub and: &'static str,
@@ -35,6 +39,33 @@ impl Idioms {
         [first, second]
             .map(|side| if side.contains(self.or) { format!("({side})") } else { side.into() })
             .join(self.and)
+    }
+
+    pub fn negated(&self, condition: &str) -> String {
+        const OPPOSITES: [(&str, &str); 6] = [
+            (" is not ", " is "),
+            (" not in ", " in "),
+            (" !== ", " === "),
+            (" != ", " == "),
+            (" >= ", " < "),
+            (" <= ", " > "),
+        ];
+        let is_compound = [self.and, self.or, " for "].iter().any(|joint| condition.contains(joint));
+        let mut pairs = OPPOSITES.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+        match (condition.strip_prefix(self.not), pairs.find(|(sign, _)| condition.contains(sign))) {
+            _ if is_compound => format!("{}({condition})", self.not),
+            (Some(plain), _) => plain.into(),
+            (_, Some((sign, opposite))) => condition.replacen(sign, opposite, 1),
+            _ => format!("{}{condition}", self.not),
+        }
+    }
+
+    /// A condition that the variable `name` meets when it is printed as `value`.
+    pub fn case(&self, name: &str, value: &str) -> Option<String> {
+        self.cases.iter().find_map(|(pattern, condition)| {
+            let found = Regex::new(&format!("^(?:{pattern})")).ok()?.captures(value)?;
+            Some(condition.replace("$1", found.get(1).map_or("", |part| part.as_str())).replace('$', name))
+        })
     }
 }
 

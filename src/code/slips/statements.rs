@@ -22,6 +22,7 @@ impl Finder<'_> {
             return;
         }
         self.add(first.start..last.end + 1, "", 0.5);
+        self.unconditional(node, indent);
         if !in_block || node.byte_range().len() > 4 * LONGEST {
             return;
         }
@@ -46,6 +47,24 @@ impl Finder<'_> {
                 self.end_block(node, indent);
             }
         }
+    }
+
+    /// An `if` with no `else`, as its body alone.
+    fn unconditional(&mut self, node: Node, indent: &str) {
+        let field = |name| node.child_by_field_name(name);
+        let Some(body) =
+            field("consequence").filter(|_| node.kind() == "if_statement" && field("alternative").is_none())
+        else {
+            return;
+        };
+        let inner = &self.text[line_around(self.text, body.start_byte()).start..body.end_byte()];
+        let lines: Vec<&str> = match self.of(body).strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            Some(braced) => braced.trim_end().lines().skip(1).collect(),
+            None => inner.lines().collect(),
+        };
+        let Some(deeper) = lines.first().map(|line| &line[..indent_of(line)]) else { return };
+        let moved = lines.iter().map(|line| line.strip_prefix(deeper).unwrap_or(line));
+        self.add(node.byte_range(), moved.collect::<Vec<_>>().join(&format!("\n{indent}")), 0.2);
     }
 
     /// What may be missing after a block's last statement: a jump, or a counter's step.

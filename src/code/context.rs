@@ -1,0 +1,87 @@
+//! What a reader needs above a function, in few enough tokens to be read for every suspect.
+
+use std::collections::HashSet;
+
+use super::file::{File, Function};
+use super::{identifiers, indent_of, name_words};
+
+/// Imports that are shorter than this together are all shown.
+const FEW_IMPORTS: usize = 160;
+const MOST_IMPORTS: usize = 6;
+const MOST_SIGNATURES: usize = 4;
+const LONGEST_LINE: usize = 100;
+
+impl File {
+    /// The file's imports, the signatures that it may need, its class's header, and its docs if they
+    /// are not part of its text.
+    pub fn context(&self, function: &Function) -> String {
+        let Some(headers) = self.headers(function) else { return String::new() };
+        let doc = match self.docs(function).own {
+            doc if doc.is_empty() || self.language.block_opener == ':' => String::new(),
+            doc => format!("{}// {doc}\n", &function.text[..indent_of(&function.text)]),
+        };
+        let mentioned: HashSet<&str> = identifiers(&function.text)
+            .filter(|word| !matches!(*word, "import" | "from" | "as" | "use" | "include"))
+            .collect();
+        let parts = [self.imports_for(&mentioned), self.signatures_for(function, &mentioned)];
+        let above: String = parts.iter().filter(|part| !part.is_empty()).map(|part| format!("{part}\n")).collect();
+        format!("{above}{headers}{doc}")
+    }
+
+    /// A name that nothing uses may be just what the function lacks.
+    fn is_spare(&self, name: &str) -> bool {
+        name.len() > 2 && self.mentions(name) == 1
+    }
+
+    fn imports_for(&self, mentioned: &HashSet<&str>) -> String {
+        let short = self.imports().iter().map(String::len).sum::<usize>() <= FEW_IMPORTS;
+        let wanted = |import: &&String| {
+            let is_spare =
+                identifiers(import).last().is_some_and(|name| self.is_spare(name)) && !import.contains("__future__");
+            short
+                || import.len() <= LONGEST_LINE
+                    && (is_spare || identifiers(import).any(|word| mentioned.contains(word)))
+        };
+        self.imports()
+            .iter()
+            .filter(wanted)
+            .take(MOST_IMPORTS)
+            .map(|import| format!("{}\n", import.trim_end()))
+            .collect()
+    }
+
+    /// As comments. A model that knows of no helper makes one up.
+    fn signatures_for(&self, function: &Function, mentioned: &HashSet<&str>) -> String {
+        let vocabulary: HashSet<String> = mentioned.iter().flat_map(|name| stems(name)).collect();
+        let relevance = |other: &Function| {
+            let (name, words) = (other.short_name(), stems(other.short_name()));
+            let is_helper = name.starts_with('_') || other.class().is_empty();
+            let shared = words.iter().filter(|word| word.len() > 3 && vocabulary.contains(*word)).count();
+            match () {
+                () if other.test || name == function.short_name() || name.ends_with("__") => 0.0,
+                () if mentioned.contains(name) && function.text.contains(&format!("{name}(")) => 0.6,
+                () if name.starts_with('_') && self.is_spare(name) => 1.0,
+                () if is_helper => 0.7 * shared as f32 / (words.len() as f32).max(2.0).sqrt(),
+                () => 0.0,
+            }
+        };
+        let mut others: Vec<(f32, &Function)> =
+            self.functions().iter().map(|other| (relevance(other), other)).collect();
+        others.retain(|&(relevance, _)| relevance > 0.45);
+        others.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (comment, mut names) = (self.language.prose_openers[0], HashSet::new());
+        let signature = |(_, other): &(f32, &'_ Function)| {
+            let line = other.text.lines().next()?.trim().trim_end_matches([self.language.block_opener, ' ']);
+            let is_whole = line.contains(')') && line.len() <= LONGEST_LINE;
+            (is_whole && names.insert(other.short_name().to_owned())).then(|| format!("{comment} {line}\n"))
+        };
+        match others.iter().filter_map(signature).take(MOST_SIGNATURES).collect::<String>() {
+            none if none.is_empty() => none,
+            lines => format!("{comment} Defined in this file:\n{lines}"),
+        }
+    }
+}
+
+fn stems(name: &str) -> Vec<String> {
+    name_words(name).iter().map(|word| word.trim_end_matches('s').to_owned()).collect()
+}
