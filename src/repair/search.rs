@@ -56,7 +56,7 @@ impl Way {
             // They need no model, so their candidates are tested while the model reads.
             Way::Revert | Way::Expected => (10.0, 0.0),
             Way::Branch => (1.0, 1.6),
-            Way::Slips => (0.8, 0.9),
+            Way::Slips => (1.6, 1.3),
             Way::Guards => (0.32, 1.2),
             Way::Reread => (0.28, 1.2),
             Way::TokenRepair => (0.14 * rewriting, 0.7),
@@ -165,6 +165,10 @@ impl Search {
         let mut order: Vec<(f32, Option<(Site, Way)>)> = Vec::new();
         for way in self.ways(cx) {
             for &(site, weight) in &sites {
+                // Slips are cheap once the function has been read.
+                if way == Way::Slips && !self.streams.contains_key(&(site, Way::Branch)) {
+                    continue;
+                }
                 let running = self.streams.get(&(site, way));
                 let (steps, dry) = running.map_or((0, 0), |running| (running.steps, running.dry));
                 let left = running.and_then(|running| running.stream.best_left()).map_or(1.0, |best| best / HOPEFUL);
