@@ -122,6 +122,12 @@ impl Report {
         Report { results, log: scratch.tidy(output), ..Report::default() }
     }
 
+    /// For a run with coverage, of a project that builds only without.
+    pub fn uncovered() -> Self {
+        let advice = vec!["the project does not build with coverage, so suspects come from the stack and names".into()];
+        Report { advice, ..Report::default() }
+    }
+
     /// Counts each of these tests as having executed all the lines.
     pub fn cover(&mut self, ids: &[String], lines: Lines) {
         let (ids, lines): (HashSet<&String>, _) = (ids.iter().collect(), Arc::new(lines));

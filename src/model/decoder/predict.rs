@@ -3,10 +3,8 @@
 use candle_core::{D, Result, Tensor, bail};
 use rayon::prelude::*;
 
+use crate::model::TOP;
 use crate::model::kernels::{pointwise, with_floats};
-
-/// Sampling draws from this many tokens, which is also the most that servers report.
-const TOP: usize = 20;
 
 #[derive(Clone, Debug)]
 pub struct Prediction {
@@ -73,6 +71,7 @@ fn top_k(values: &Tensor) -> Result<Tensor> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::TOP;
     use crate::model::kernels::noise;
 
     #[test]

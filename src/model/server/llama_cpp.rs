@@ -5,6 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::client::Client;
 use super::{Api, Completion, LastPrompt, Position, positions};
+use crate::model::TOP;
 use crate::model::text::{Part, parts_around};
 use crate::session::{Prompt, Token};
 use crate::world::{ModelError, Reply};
@@ -72,7 +73,7 @@ impl LlamaCpp {
     fn request(&self, ids: &[u64], limit: usize, seed: Option<u64>) -> Json {
         json!({
             "model": self.model, "prompt": ids, "n_predict": limit, "n_probs": Token::CHOICES, "cache_prompt": true,
-            "temperature": u8::from(seed.is_some()), "seed": seed.unwrap_or(0), "top_k": 20, "top_p": 1, "min_p": 0, "repeat_penalty": 1,
+            "temperature": u8::from(seed.is_some()), "seed": seed.unwrap_or(0), "top_k": TOP, "top_p": 1, "min_p": 0, "repeat_penalty": 1,
             "response_fields": ["stop_type", "truncated", "completion_probabilities"],
         })
     }

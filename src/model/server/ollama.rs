@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::client::Client;
 use super::{Api, Completion, LastPrompt, Position, defuse, positions};
+use crate::model::TOP;
 use crate::model::text::{Part, parts_around};
 use crate::session::{Prompt, Token};
 use crate::world::{ModelError, Reply};
@@ -52,7 +53,7 @@ impl Api for Ollama {
             "truncate": false, "shift": false,
             "options": {
                 "num_ctx": CONTEXT, "num_predict": limit, "temperature": u8::from(seed.is_some()), "seed": seed.unwrap_or(0),
-                "top_k": 20, "top_p": 1, "min_p": 0, "repeat_penalty": 1,
+                "top_k": TOP, "top_p": 1, "min_p": 0, "repeat_penalty": 1,
             },
         });
         let reply = self.client.infer("/api/generate", &request)?;

@@ -5,6 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::client::Client;
 use super::{Api, Completion, LastPrompt, Position, defuse, piece};
+use crate::model::TOP;
 use crate::model::text::Piece;
 use crate::session::{Prompt, Token};
 use crate::world::{ModelError, Reply};
@@ -58,7 +59,7 @@ impl Vllm {
         }
         let request = json!({
             "model": self.model, "prompt": ids, "max_tokens": limit, probabilities: Token::CHOICES,
-            "temperature": u8::from(seed.is_some()), "seed": seed, "top_k": 20, "top_p": 1, "min_p": 0, "repetition_penalty": 1,
+            "temperature": u8::from(seed.is_some()), "seed": seed, "top_k": TOP, "top_p": 1, "min_p": 0, "repetition_penalty": 1,
         });
         Ok(self.client.infer("/v1/completions", &request)?["choices"][0].clone())
     }

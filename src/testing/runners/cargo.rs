@@ -65,8 +65,7 @@ pub fn command(scratch: &Scratch, words: &[String], request: &Request) -> Result
 pub fn unbuilt(scratch: &Scratch, request: &Request, output: &str) -> Result<Report> {
     let error = first_error(output);
     if request.coverage {
-        let advice = vec!["the project does not build with coverage, so suspects come from the stack and names".into()];
-        Ok(Report { advice, ..Report::default() })
+        Ok(Report::uncovered())
     } else if request.baseline && !output.contains("could not compile") {
         Err(refuse(
             format!("cargo cannot build the tests:\n{}", cut_middle(error, 2_000)),

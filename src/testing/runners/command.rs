@@ -22,12 +22,14 @@ pub struct Plain {
     command: Vec<String>,
     junit: Option<PathBuf>,
     lcov: Option<PathBuf>,
+    /// The runner that would serve the command if no reports were named.
+    known: Option<&'static str>,
     installed: Option<Vec<PathBuf>>,
 }
 
 impl Plain {
-    pub fn new(command: &[String], Options { junit, lcov, .. }: &Options) -> Self {
-        Plain { command: command.into(), junit: junit.clone(), lcov: lcov.clone(), installed: None }
+    pub fn new(command: &[String], Options { junit, lcov, .. }: &Options, known: Option<&'static str>) -> Self {
+        Plain { command: command.into(), junit: junit.clone(), lcov: lcov.clone(), known, installed: None }
     }
 }
 
@@ -41,6 +43,9 @@ impl Runner for Plain {
     }
 
     fn advice(&self) -> Option<String> {
+        if let Some(known) = self.known {
+            return Some(format!("aprt knows {known}, and is faster if you leave out --junit and --lcov"));
+        }
         let advice = "aprt does not know this command; if it can write reports, name them with --junit and --lcov";
         (self.junit.is_none() || self.lcov.is_none()).then(|| advice.into())
     }

@@ -158,12 +158,7 @@ impl Runner for Ctest {
         let built = self.build(scratch, &folder, request.coverage)?;
         match built.succeeded() {
             true => {}
-            false if request.coverage => {
-                let advice = vec![
-                    "the project does not build with --coverage, so suspects come from the stack and names".into(),
-                ];
-                return Ok(Report { advice, ..Report::default() });
-            }
+            false if request.coverage => return Ok(Report::uncovered()),
             false if !self.configured[0] => {
                 let cause =
                     format!("cmake cannot configure the project:\n{}", cut_middle(&scratch.tidy(&built.output), 2_000));

@@ -48,7 +48,8 @@ pub use ctest::from_build_folder;
 pub use python_project::{imply_anywhere, without_poetry};
 
 pub fn for_suite(suite: &Suite, options: &Options) -> Box<dyn Runner> {
-    let named_reports = options.junit.is_some() || options.lcov.is_some();
-    let known = KINDS.iter().filter(|_| !named_reports).find_map(|kind| (kind.recognise)(suite));
-    known.unwrap_or_else(|| Box::new(command::Plain::new(&suite.command, options)))
+    match KINDS.iter().find_map(|kind| (kind.recognise)(suite)) {
+        Some(known) if options.junit.is_none() && options.lcov.is_none() => known,
+        known => Box::new(command::Plain::new(&suite.command, options, known.map(|runner| runner.name()))),
+    }
 }
