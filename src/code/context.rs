@@ -71,7 +71,9 @@ impl File {
         others.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (comment, mut names) = (self.language.prose_openers[0], HashSet::new());
         let signature = |(_, other): &(f32, &'_ Function)| {
-            let line = other.text.lines().next()?.trim().trim_end_matches([self.language.block_opener, ' ']);
+            // Annotations may come first.
+            let line = other.text.lines().find(|line| identifiers(line).any(|word| word == other.short_name()))?;
+            let line = line.trim().trim_end_matches([self.language.block_opener, ' ']);
             let is_whole = line.contains(')') && line.len() <= LONGEST_LINE;
             (is_whole && names.insert(other.short_name().to_owned())).then(|| format!("{comment} {line}\n"))
         };

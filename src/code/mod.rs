@@ -23,4 +23,6 @@ pub use language::Language;
 pub use slips::Slip;
 pub use source::{Source, decode};
 pub use syntax::Syntax;
-pub use text::{cut_middle, edit_size, identifiers, in_word, indent_of, line_around, name_words, shared_start, words};
+pub use text::{
+    cut_middle, differing, edit_size, identifiers, in_word, indent_of, line_around, name_words, shared_start, words,
+};

@@ -154,6 +154,7 @@ fn conditions_are_negated_and_drawn_from_values() {
         assert_eq!([idioms.negated(one), idioms.negated(other)], [other, one]);
     }
     assert_eq!(idioms.negated("not a or b"), "not (not a or b)");
+    assert_eq!(Language::of("a.js").unwrap().idioms.negated("a in b"), "!(a in b)");
     for (value, condition) in [
         ("None", "a is None"),
         ("[]", "not a"),

@@ -49,6 +49,14 @@ pub fn shared_start(a: &str, b: &str) -> usize {
     a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()
 }
 
+/// The bytes of each text that are left without what both begin and end with.
+pub fn differing(old: &str, new: &str) -> (Range<usize>, Range<usize>) {
+    let start = old.floor_char_boundary(shared_start(old, new));
+    let shared = old[start..].chars().rev().zip(new[start..].chars().rev()).take_while(|(old, new)| old == new);
+    let tail: usize = shared.map(|(letter, _)| letter.len_utf8()).sum();
+    (start..old.len() - tail, start..new.len() - tail)
+}
+
 pub fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }

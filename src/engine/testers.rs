@@ -47,7 +47,8 @@ pub fn lead(shared: &Arc<Shared>) -> Result<()> {
     serve(shared, &mut worker, goal)
 }
 
-/// The user's candidates first, whether or not the search is running. Then the most promising.
+/// The user's candidates first, whether or not the search is running. Then moved edits, and
+/// then the most promising.
 fn next(shared: &Shared, session: &Session) -> Option<CandidateId> {
     let queued = || session.pending().filter(|candidate| candidate.status == Status::Queued);
     let for_user = |candidate: &&Candidate| candidate.proposal.origin == Origin::User || !candidate.basis.is_empty();
@@ -57,6 +58,7 @@ fn next(shared: &Shared, session: &Session) -> Option<CandidateId> {
     };
     let own = || match shared.is_searching(session) && started < shared.budget.load(Ordering::SeqCst) {
         false => None,
+        true if let Some(moved) = queued().find(|candidate| repair::is_moved(candidate)) => Some(moved),
         true if shared.in_lockstep() => queued().next(),
         true => queued().min_by(|a, b| promise(b).total_cmp(&promise(a))),
     };
@@ -93,7 +95,9 @@ fn serve(shared: &Shared, tester: &mut dyn Tester, goal: &Goal) -> Result<()> {
         });
         if !verdict.fixed.is_empty() && job.options.method.unwrap_or_default() == Method::Auto {
             // In a run that is to be repeatable, these must not come amid the model's proposals.
-            board.wait_until(|_| !shared.in_lockstep() || shared.is_over() || shared.busy_since.lock().is_none());
+            let is_idle =
+                |session: &Session| shared.is_over() || session.error.is_some() || shared.busy_since.lock().is_none();
+            board.wait_until(|session| !shared.in_lockstep() || is_idle(session));
             repair::follow_up(board, candidate, &verdict);
         }
         board.emit(Event::Judged { candidate, verdict, basis });
@@ -115,7 +119,7 @@ fn conclude(shared: &Shared, session: &Session) -> Option<Stop> {
         None
     } else if shared.job.mode == Mode::Fix
         && session.best().is_some_and(good_enough)
-        && !repair::is_following_up(session)
+        && !session.pending().any(repair::is_moved)
     {
         Some(Stop::Found)
     } else {

@@ -116,8 +116,7 @@ impl<'a> Evidence<'a> {
     pub fn rank(&self, candidates: Vec<(Function, f32, &str)>, past: &HashMap<String, Past>) -> Vec<Suspect> {
         let spectra = self.spectra();
         let weigh = |(function, score, reason): (Function, f32, &str)| {
-            let file = self.file(&function.file);
-            let mut suspect = Suspect::in_file(function, file, score, reason);
+            let mut suspect = Suspect::in_file(function, None, score, reason);
             if let Some(spectrum) = spectra.get(suspect.function.file.as_str()) {
                 self.cover(&mut suspect, spectrum);
             }
@@ -131,6 +130,7 @@ impl<'a> Evidence<'a> {
         let mut suspects: Vec<Suspect> = candidates.into_iter().map(weigh).collect();
         suspects.sort_by(|a, b| b.score.total_cmp(&a.score));
         suspects.truncate(MOST_SUSPECTS);
+        suspects.iter_mut().for_each(|suspect| suspect.describe(self.file(&suspect.function.file)));
         suspects
     }
 

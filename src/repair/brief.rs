@@ -45,11 +45,8 @@ impl Brief {
     pub fn new(session: &Session, site: Site) -> Option<Self> {
         let suspect = session.suspects.get(site.suspect)?;
         let (language, text) = (suspect.function.language()?, session.text(site).to_owned());
-        let (failure, function) = (failure(session, site)?, &suspect.function);
-        let line_of = |frame: &Frame| {
-            let index = frame.line.checked_sub(function.line).filter(|_| frame.file == function.file)? as usize;
-            (index < text.lines().count()).then_some(index)
-        };
+        let failure = failure(session, site)?;
+        let line_of = |frame: &Frame| line_at(session, site, failure, frame);
         let raised: Vec<usize> = failure.frames.iter().filter_map(line_of).collect();
         let (syntax, mut heat) = (language.syntax(&text), heat(suspect, &text, session.targets()));
         if site.parent.is_some() {
@@ -161,6 +158,23 @@ fn failure(session: &Session, site: Site) -> Option<&Failure> {
         .and_then(|verdict| verdict.failure.as_ref())
         .filter(|fresh| remaining.is_none_or(|old| old.id == fresh.id));
     fresh.or(remaining).or(session.targets().first())
+}
+
+/// Which line of the site's text a frame is in. A target's frames are of the original code, and
+/// those of any other failure of the patched code.
+fn line_at(session: &Session, site: Site, failure: &Failure, frame: &Frame) -> Option<usize> {
+    let function = Some(&session.suspects[site.suspect].function).filter(|function| function.file == frame.file)?;
+    let lines = session.text(site).lines();
+    if session.targets().iter().any(|target| std::ptr::eq(target, failure)) {
+        let index = frame.line.checked_sub(function.line)? as usize;
+        let line = function.text.lines().nth(index)?;
+        return lines.enumerate().filter(|(_, new)| *new == line).map(|(at, _)| at).min_by_key(|at| at.abs_diff(index));
+    }
+    let edits = site.parent.map(|parent| session.edits(parent)).unwrap_or_default();
+    let above = edits.iter().filter(|edit| edit.function.file == function.file && edit.function.line < function.line);
+    let added: i64 = above.map(|edit| edit.text.lines().count() as i64 - edit.function.lines().len() as i64).sum();
+    let index = usize::try_from(i64::from(frame.line) - i64::from(function.line) - added).ok()?;
+    (index < lines.count()).then_some(index)
 }
 
 /// Coverage has no event for a line such as `else:`, so a line is as hot as its hottest neighbour

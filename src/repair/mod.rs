@@ -27,7 +27,7 @@ mod warnings;
 pub use fork::suspicious_tokens;
 pub use search::Search;
 pub use steer::{ask_again, branch_at, submit_edit};
-pub use transplant::{follow_up, is_following_up};
+pub use transplant::{follow_up, is_moved};
 
 use crate::context::{Context, Step};
 use crate::world::Reply;

@@ -7,7 +7,7 @@ use super::fork::Fork;
 use super::rewrite::Rewrite;
 use super::splice::Splice;
 use super::vet::{Unfit, propose};
-use crate::code::{line_around, shared_start};
+use crate::code::{differing, line_around};
 use crate::context::Context;
 use crate::prompts::Variables;
 use crate::session::token::{slice, text_of, with_offsets, words};
@@ -100,17 +100,9 @@ fn point_at(board: &Board, result: &Result<CandidateId, Unfit>, quietly: bool) -
 pub fn submit_edit(board: &Board, site: Site, text: &str) {
     let (old, new) = (board.session().text(site).to_owned(), format!("{}\n", text.trim_end()));
     // Only what differs is replaced, so the rest keeps its colours.
-    let start = old.floor_char_boundary(shared_start(&old, &new));
-    let shared = old[start..].chars().rev().zip(new[start..].chars().rev()).take_while(|(old, new)| old == new);
-    let tail: usize = shared.map(|(letter, _)| letter.len_utf8()).sum();
-    let proposal = Proposal {
-        site,
-        range: start..old.len() - tail,
-        tokens: words(&new[start..new.len() - tail]),
-        origin: Origin::User,
-        prior: 1.0,
-        exchange: None,
-    };
+    let (range, written) = differing(&old, &new);
+    let proposal =
+        Proposal { site, range, tokens: words(&new[written]), origin: Origin::User, prior: 1.0, exchange: None };
     point_at(board, &propose(board, proposal), false);
 }
 

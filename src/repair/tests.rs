@@ -183,6 +183,9 @@ fn guards_begin_with_what_the_variables_were_where_the_error_was_raised() {
     failure.message = "TypeError: no bytes".into();
     failure.frames.push(frame.clone());
     failure.locals.push(Locals { frame, values: vec![("a".into(), "None".into()), ("b".into(), "b'x'".into())] });
+    let patched = Board::new(session.clone(), |_| {});
+    let parent = propose(&patched, proposal(SITE, CODE, "b = a", "c = 0\n    b = a")).ok();
+    assert_eq!(Brief::new(&patched.session(), Site { parent, ..SITE }).unwrap().raised, [4]);
     let forks = super::guards::forks(&Brief::new(&session, SITE).unwrap(), &words(CODE));
     let told = forks.iter().filter(|fork| fork.new.len() > 1).map(|fork| (fork.old.start, fork.text()));
     // That line does not use `a`, and `b` does not exist before the first.
@@ -213,12 +216,13 @@ fn an_edit_that_helps_is_tried_without_its_base_and_beside_another() {
     // It fixes nothing more, and then it overlaps its base.
     assert!(mend(&board, Some(1), ("log", "trace"), Outcome::Partial, "x").is_empty());
     assert!(mend(&board, Some(1), ("100", "7"), Outcome::Breaks, "xy").is_empty());
-    assert!(!is_following_up(&board.session()));
+    assert!(!board.session().pending().any(is_moved));
     let both = CODE.replace("a + 1", "a * 100").replace("log", "note");
     assert_eq!(mend(&board, None, ("log", "note"), Outcome::Partial, "y"), [both]);
-    let alone = CODE.replace("return b", "return a");
-    assert_eq!(mend(&board, Some(1), ("return b", "return a"), Outcome::Passes, "xy"), [alone]);
-    assert!(is_following_up(&board.session()));
+    // A rewrite of the whole function is moved too.
+    let (alone, base) = (CODE.replace("return b", "return a"), CODE.replace("a + 1", "a * 100"));
+    assert_eq!(mend(&board, Some(1), (&base, &base.replace("return b", "return a")), Outcome::Passes, "xy"), [alone]);
+    assert!(board.session().pending().any(is_moved));
 }
 
 #[test]

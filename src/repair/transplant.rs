@@ -9,31 +9,34 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::vet::propose;
 use crate::code;
+use crate::session::token::slice;
 use crate::session::{Board, Candidate, CandidateId, Origin, Outcome, Proposal, Session, Site, Verdict};
 
-/// Higher than any other proposal's, so these are tested next.
+/// Higher than any other proposal's, which marks these to be tested next.
 const PRIOR: f32 = 2.0;
 
 /// Proposes what follows from a verdict, before the session has it.
 pub fn follow_up(board: &Board, id: CandidateId, verdict: &Verdict) {
     let session = board.session();
-    let Some(candidate) = session.candidate(id) else { return };
+    let Some(candidate) = session.candidate(id).filter(|own| !own.rejected && own.proposal.origin != Origin::User)
+    else {
+        return;
+    };
     let bases = [without_base(&session, candidate, verdict), beside_best(&session, candidate, verdict)];
     let moved: Vec<Proposal> = bases.into_iter().flatten().filter_map(|site| onto(&session, candidate, site)).collect();
     drop(session);
     moved.into_iter().for_each(|proposal| _ = propose(board, proposal));
 }
 
-/// Whether an edit that `follow_up` moved has yet to be tested.
-pub fn is_following_up(session: &Session) -> bool {
-    session.pending().any(|candidate| candidate.proposal.prior == PRIOR)
+pub fn is_moved(candidate: &Candidate) -> bool {
+    candidate.proposal.prior == PRIOR
 }
 
 fn without_base(session: &Session, candidate: &Candidate, verdict: &Verdict) -> Option<Site> {
     let site = candidate.proposal.site;
     let base = session.candidate(site.parent?)?;
     // What the user chose to build on stays.
-    let is_theirs = session.base.is_some() || [candidate, base].iter().any(|own| own.proposal.origin == Origin::User);
+    let is_theirs = session.base.is_some() || base.proposal.origin == Origin::User;
     (!is_theirs && adds_to(verdict, base.verdict()?)).then_some(Site { parent: base.proposal.site.parent, ..site })
 }
 
@@ -51,8 +54,10 @@ fn adds_to(verdict: &Verdict, other: &Verdict) -> bool {
 
 fn onto(session: &Session, candidate: &Candidate, site: Site) -> Option<Proposal> {
     let own = &candidate.proposal;
-    let range = same_place(session.text(own.site), session.text(site), &own.range)?;
-    Some(Proposal { site, range, prior: PRIOR, ..own.clone() })
+    let (replaced, written) = code::differing(session.text(own.site), &candidate.text);
+    let range = same_place(session.text(own.site), session.text(site), &replaced)?;
+    let tokens = slice(&session.tokens(candidate.site()), written);
+    Some(Proposal { site, range, tokens, prior: PRIOR, ..*own })
 }
 
 /// Where `to` has these bytes of `from`, unless the two differ there.

@@ -43,9 +43,8 @@ pub struct Suspect {
 
 impl Suspect {
     pub fn in_file(function: Function, file: Option<&File>, score: f32, reason: &str) -> Self {
-        let (context, docs) = file.map(|file| (file.context(&function), file.docs(&function))).unwrap_or_default();
-        let (heat, targets, passing, reading) = Default::default();
-        Suspect {
+        let (heat, targets, passing, reading, context, docs) = Default::default();
+        let mut suspect = Suspect {
             function,
             score,
             reason: reason.into(),
@@ -60,6 +59,15 @@ impl Suspect {
             read_with: None,
             hottest_line: None,
             mark: Mark::None,
+        };
+        suspect.describe(file);
+        suspect
+    }
+
+    /// Takes its context and docs from its file, which is slow in a large one.
+    pub fn describe(&mut self, file: Option<&File>) {
+        if let Some(file) = file {
+            (self.context, self.docs) = (file.context(&self.function), file.docs(&self.function));
         }
     }
 

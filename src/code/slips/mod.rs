@@ -51,12 +51,15 @@ impl Idioms {
             (" <= ", " > "),
         ];
         let is_compound = [self.and, self.or, " for "].iter().any(|joint| condition.contains(joint));
-        let mut pairs = OPPOSITES.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+        // Only Python has the first two, and a `not` that binds more loosely than an operator.
+        let is_loose = self.not.ends_with(' ');
+        let mut pairs = OPPOSITES.into_iter().skip(if is_loose { 0 } else { 2 }).flat_map(|(a, b)| [(a, b), (b, a)]);
         match (condition.strip_prefix(self.not), pairs.find(|(sign, _)| condition.contains(sign))) {
             _ if is_compound => format!("{}({condition})", self.not),
             (Some(plain), _) => plain.into(),
             (_, Some((sign, opposite))) => condition.replacen(sign, opposite, 1),
-            _ => format!("{}{condition}", self.not),
+            _ if is_loose || !condition.contains(' ') => format!("{}{condition}", self.not),
+            _ => format!("{}({condition})", self.not),
         }
     }
 

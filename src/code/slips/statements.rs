@@ -57,14 +57,11 @@ impl Finder<'_> {
         else {
             return;
         };
-        let inner = &self.text[line_around(self.text, body.start_byte()).start..body.end_byte()];
-        let lines: Vec<&str> = match self.of(body).strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-            Some(braced) => braced.trim_end().lines().skip(1).collect(),
-            None => inner.lines().collect(),
-        };
-        let Some(deeper) = lines.first().map(|line| &line[..indent_of(line)]) else { return };
-        let moved = lines.iter().map(|line| line.strip_prefix(deeper).unwrap_or(line));
-        self.add(node.byte_range(), moved.collect::<Vec<_>>().join(&format!("\n{indent}")), 0.2);
+        let inner = self.of(body);
+        let code = inner.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(inner).trim();
+        let line = &self.text[line_around(self.text, body.start_byte() + inner.find(code).unwrap_or(0))];
+        let deeper = format!("\n{}", &line[..indent_of(line)]);
+        self.add(node.byte_range(), code.replace(&deeper, &format!("\n{indent}")), 0.2);
     }
 
     /// What may be missing after a block's last statement: a jump, or a counter's step.
