@@ -56,7 +56,7 @@ impl Fork {
 
     /// The line replaced, wholly or until it meets the old one again. At the start of a line also:
     /// the new line or block inserted, the old statement put under it or its opposite, the two conditions
-    /// joined, and the old lines that the model skipped deleted. The rest of the function stays as it is.
+    /// joined or chained, and the old lines that the model skipped deleted. The rest of the function stays as it is.
     pub fn splices(&self, text: &str, grown: &[Token], language: &Language) -> Vec<Splice> {
         let (at, line, tokens) = (self.old.start, self.line(text), [&self.new, grown].concat());
         let new = [&text[..at], &text_of(&tokens)].concat();
@@ -88,6 +88,11 @@ impl Fork {
                 let unless = idioms.both(&idioms.negated(added), old);
                 for joined in [idioms.both(added, old), unless, [old, idioms.or, added].concat()] {
                     splices.push((range.clone(), words(&joined), 0.3));
+                }
+                if let Some(end) = ends.block.filter(|_| old_line.starts_with("if") && new_line.starts_with("if")) {
+                    let otherwise =
+                        if language.block_opener == ':' { format!("\n{indent}el") } else { " else ".into() };
+                    splices.push((at.min(first)..first, [up_to(end), vec![Token::given(otherwise)]].concat(), 0.5));
                 }
             }
             (None, Some(added), Some(end)) => {

@@ -149,7 +149,12 @@ fn forks_rejoin_the_old_line_and_take_whole_statements() {
         "a.py",
         code,
         ("if", "if", " a:\n        pass\n    x"),
-        &[("a > b", "a and a > b"), ("a > b", "not a and a > b"), ("a > b", "a > b or a")],
+        &[
+            ("a > b", "a and a > b"),
+            ("a > b", "not a and a > b"),
+            ("a > b", "a > b or a"),
+            ("if a > b", "if a:\n        pass\n    elif a > b"),
+        ],
     );
     let code_with_else = format!("{code}    else:\n        return a\n");
     let narrowed = [("else:", "elif a is None:"), ("else:", "elif a is not None:")];
