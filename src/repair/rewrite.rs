@@ -84,12 +84,13 @@ impl Rewrite {
     /// cannot stray from the format.
     pub fn sample(&self, cx: &mut Context, brief: &Brief, samples: Range<u64>) -> Reply<Vec<Written>> {
         // It must end where a token does, or the model goes on as if the signature had a typo. A
-        // line's first word takes one space of the indentation with it.
+        // line's first word takes one space or tab of the indentation with it.
         let body = self.hunk.as_ref().map_or_else(|| brief.language.syntax(&self.old).body, |hunk| hunk.head.len());
         let signature = &self.old[..body + indent_of(&self.old[body..])];
-        let signature = signature.strip_suffix(' ').unwrap_or(signature);
+        let (tabbed, signature) = (signature.ends_with('\t'), signature.strip_suffix([' ', '\t']).unwrap_or(signature));
         let seed = seed::derive(cx.seed, self.origin as u64);
-        let first = self.first_choices(cx, signature)?;
+        let mut first = self.first_choices(cx, signature)?;
+        first.retain(|choice| !tabbed || choice.text.strip_prefix('\t').is_some_and(|word| indent_of(word) == 0));
         let start = |sample| {
             let seed = seed::derive(seed, sample);
             let first = draw_code(&first, brief.language, seed::uniform(seed, u64::MAX));
@@ -98,15 +99,18 @@ impl Rewrite {
         self.complete(cx, &samples.map(start).collect::<Vec<_>>())
     }
 
+    /// The words that may follow `prefix`, each with its tab even where that is a token of its own.
     fn first_choices(&self, cx: &mut Context, prefix: &str) -> Reply<Vec<Choice>> {
         let mut choices = Vec::new();
-        cx.model.extend(
-            &self.prompt,
-            &[Branch::greedy(prefix.get(self.unseen..).unwrap_or_default().into(), &|_| true, 1)],
-            &mut |growth| {
-                growth.tokens.first().inspect(|token| choices = token.top.clone());
-            },
-        )?;
+        let branch = Branch::greedy(prefix.get(self.unseen..).unwrap_or_default().into(), &|grown| grown != "\t", 2);
+        cx.model.extend(&self.prompt, &[branch], &mut |growth| {
+            choices = match growth.tokens {
+                [tab, word, ..] if tab.text == "\t" => {
+                    word.top.iter().map(|choice| Choice { text: format!("\t{}", choice.text), p: choice.p }).collect()
+                }
+                tokens => tokens.first().map(|token| token.top.clone()).unwrap_or_default(),
+            };
+        })?;
         Ok(choices)
     }
 

@@ -121,6 +121,21 @@ fn every_method_keeps_its_budget_and_a_seed_repeats_the_run() {
 }
 
 #[test]
+fn a_rewrite_of_code_with_tabs_begins_with_them() {
+    let project = Project::red();
+    project.write("calc.py", &BUGGY.replace("    ", "\t"));
+    project.write("test_calc.py", UNFIXABLE);
+    let events = project.run("fix --events --jobs 1 --budget 4 --method sample").expect(1).out;
+    let events: Vec<Json> = events.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let replies: Vec<_> = events.iter().filter(|event| event["event"] == "replied").collect();
+    assert!(replies.len() >= 4, "{replies:?}");
+    for reply in replies {
+        let body = reply["text"].as_str().unwrap().strip_prefix("def add(a, b):\n\t");
+        assert!(body.is_some_and(|body| !body.starts_with(char::is_whitespace)), "{reply}");
+    }
+}
+
+#[test]
 fn the_time_limit_and_a_signal_end_the_search() {
     let project = Project::red();
     project.write("test_calc.py", UNFIXABLE);
