@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::brief::Brief;
-use super::fork::Fork;
-use super::rewrite::Rewrite;
-use super::splice::Splice;
+use super::forking::fork::Fork;
+use super::forking::splice::Splice;
+use super::rewriting::rewrite::Rewrite;
 use super::vet::{Unfit, propose};
 use crate::code::{differing, line_around};
 use crate::context::Context;

@@ -3,11 +3,12 @@
 use proptest::prelude::*;
 
 use super::brief::Brief;
-use super::fork::Fork;
+use super::forking::fork::Fork;
 use super::vet::{Unfit, propose};
 use super::*;
 use crate::code::File;
 use crate::config::{Method, Part};
+use crate::context::Context;
 use crate::prompts::Prompts;
 use crate::session::fixture::{self, proposal, read};
 use crate::session::token::{splice, text_of, words};
@@ -15,7 +16,7 @@ use crate::session::{
     Baseline, Board, Event, Frame, Locals, Mark, Origin, Outcome, Prompt, Question, Session, Site, Suspect, Token,
     Verdict,
 };
-use crate::world::{Branch, Growth, Model};
+use crate::world::{Branch, Growth, Model, Reply};
 
 const CODE: &str = "def f(a):\n    \"\"\"Doc + more.\"\"\"\n    b = a + 1\n    log(b)\n    return b\n";
 const SITE: Site = Site { suspect: 0, parent: None };
@@ -87,7 +88,7 @@ fn check_fork(path: &str, code: &str, (old, new, grown): (&str, &str, &str), exp
     let (at, language) = (code.find(old).unwrap(), crate::code::Language::of(path).unwrap());
     let fork = Fork { old: at..at + old.len(), new: vec![Token::given(new)], promise: 1.0 };
     assert!(fork.is_complete(code, grown, language) && !fork.is_complete(code, "", language));
-    let apply = |(range, tokens, _): super::splice::Splice| {
+    let apply = |(range, tokens, _): super::forking::splice::Splice| {
         [&code[..range.start], &text_of(&tokens), &code[range.end..]].concat()
     };
     let spliced: Vec<String> = fork.splices(code, &words(grown), language).into_iter().map(apply).collect();
@@ -166,7 +167,7 @@ fn forks_rejoin_the_old_line_and_take_whole_statements() {
 #[test]
 fn another_name_for_a_new_variable_is_the_least_promising_fork() {
     let brief = Brief::new(&board("a.py", CODE).session(), SITE).unwrap();
-    let forks = super::fork::rank(&brief, &read(CODE, &[("b", "c", 0.9)]));
+    let forks = super::forking::fork::rank(&brief, &read(CODE, &[("b", "c", 0.9)]));
     assert_eq!((forks.len(), forks[2].old.start), (3, CODE.find("b =").unwrap()));
     assert!(forks[2].promise < 0.1 * forks[1].promise);
 }
@@ -191,7 +192,7 @@ fn guards_begin_with_what_the_variables_were_where_the_error_was_raised() {
     let patched = Board::new(session.clone(), |_| {});
     let parent = propose(&patched, proposal(SITE, CODE, "b = a", "c = 0\n    b = a")).ok();
     assert_eq!(Brief::new(&patched.session(), Site { parent, ..SITE }).unwrap().raised, [4]);
-    let forks = super::guards::forks(&Brief::new(&session, SITE).unwrap(), &words(CODE));
+    let forks = super::forking::guards::forks(&Brief::new(&session, SITE).unwrap(), &words(CODE));
     let told = forks.iter().filter(|fork| fork.new.len() > 1).map(|fork| (fork.old.start, fork.text()));
     // That line does not use `a`, and `b` does not exist before the first.
     let expected = ["if isinstance(b, bytes):", "try:\n        log(b)\n    except TypeError:"];
@@ -199,7 +200,7 @@ fn guards_begin_with_what_the_variables_were_where_the_error_was_raised() {
     let handled = format!("{}\n        pass", expected[1]);
     let (language, grown) = (crate::code::Language::of("a.py").unwrap(), words("\n        pass\n    return"));
     let splices = forks.iter().flat_map(|fork| fork.splices(CODE, &grown, language));
-    let patched = |(range, new, _): super::splice::Splice| text_of(&splice(&words(CODE), &range, &new));
+    let patched = |(range, new, _): super::forking::splice::Splice| text_of(&splice(&words(CODE), &range, &new));
     assert!(splices.map(patched).any(|text| text == CODE.replace("log(b)", &handled)));
 }
 
@@ -419,7 +420,7 @@ fn the_partial_improvement_score_counts_the_tests_that_run_the_function() {
     let mut score = |outcome, fixed: usize| {
         let verdict = Verdict { fixed: vec![String::new(); fixed], ..fixture::verdict(outcome) };
         session.candidates[0].status = crate::session::Status::Judged(Box::new(verdict));
-        super::dqure::Score::of(&session, &session.candidates[0]).unwrap().passed
+        super::rewriting::dqure::Score::of(&session, &session.candidates[0]).unwrap().passed
     };
     let scores = [(Outcome::Passes, 1), (Outcome::Breaks, 1), (Outcome::Fails, 0), (Outcome::Unbuildable, 0)];
     assert_eq!(scores.map(|(outcome, fixed)| score(outcome, fixed)), [1.0, 0.75, 0.75, 0.0]);

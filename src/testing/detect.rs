@@ -5,18 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::runners::{self, KINDS};
+use super::suite::{GIVE_COMMAND, Suite};
 use crate::config::Options;
 use crate::error::refuse;
-
-pub const GIVE_COMMAND: &str = "give the test command after --, as in `aprt -- pytest tests/` or `aprt -- npm test`";
-
-#[derive(Clone, Debug)]
-pub struct Suite {
-    pub root: PathBuf,
-    /// Where the command runs, relative to the root.
-    pub folder: PathBuf,
-    pub command: Vec<String>,
-}
 
 impl Suite {
     /// `command` as the user gave it in `folder`, or else what the nearest manifest implies.
@@ -48,34 +39,9 @@ impl Suite {
             .ok_or_else(|| refuse(format!("found no tests in {}", start.display()), GIVE_COMMAND))
     }
 
-    pub(super) fn at(root: &Path, folder: &Path, words: &[&str]) -> Self {
-        let folder = folder.strip_prefix(root).unwrap_or(Path::new("")).into();
-        Suite { root: root.into(), folder, command: words.iter().map(|&word| word.into()).collect() }
-    }
-
-    /// Where the command runs, in the user's tree.
-    pub(super) fn here(&self) -> PathBuf {
-        self.root.join(&self.folder).components().collect()
-    }
-
     /// The runner's name, and what the user could do to get more from it.
     pub fn describe(&self, options: &Options) -> (&'static str, Option<String>) {
         let runner = runners::for_suite(self, options);
         (runner.name(), runner.checkup())
     }
-}
-
-/// A program's name without its folder or extension.
-pub fn program_name(word: &str) -> &str {
-    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
-    [".exe", ".cmd", ".bat"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name)
-}
-
-pub fn has_any(folder: &Path, names: &[&str]) -> bool {
-    names.iter().any(|name| folder.join(name).is_file())
-}
-
-/// The highest folder of the project, from `folder` up, that has one of these files.
-pub fn topmost<'a>(folder: &'a Path, root: &Path, names: &[&str]) -> Option<&'a Path> {
-    folder.ancestors().filter(|above| above.starts_with(root) && has_any(above, names)).last()
 }

@@ -1,21 +1,18 @@
 //! Implements `Tester`: scratch copies, processes, and one file for each runner.
 
-mod confine;
-mod coverage;
 mod detect;
-mod frames;
+mod driver;
+mod formats;
 mod judge;
-mod mirror;
-mod output;
 mod process;
 mod reproduce;
 mod runner;
 mod runners;
 mod scratch;
 mod spectrum;
+mod suite;
 #[cfg(test)]
 mod tests;
-mod upkeep;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -23,11 +20,11 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 
-pub use self::confine::AVAILABLE as CAN_CONFINE;
-pub use self::detect::Suite;
 use self::runner::{Coverage, Report, Request, Runner};
 use self::scratch::Scratch;
-pub use self::upkeep::{clean, usage};
+pub use self::scratch::confine::AVAILABLE as CAN_CONFINE;
+pub use self::scratch::upkeep::{clean, usage};
+pub use self::suite::Suite;
 use crate::config::Options;
 use crate::error::refuse;
 use crate::session::{Stage, Verdict};

@@ -11,9 +11,9 @@ use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use regex::Regex;
 
-use super::runner::BUILD_SECONDS;
 use crate::error::OrRefuse;
 
+pub const BUILD_SECONDS: f64 = 3600.0;
 /// Bytes kept from the start of the output, and again from its end.
 const KEPT: usize = 2 << 20;
 

@@ -11,7 +11,6 @@ use crate::world::Lines;
 
 /// Stands for the compiler among the tests.
 pub const BUILD: &str = "the build";
-pub const BUILD_SECONDS: f64 = 3600.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Coverage {

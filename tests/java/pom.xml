@@ -26,7 +26,7 @@
     </dependency>
   </dependencies>
   <build>
-    <sourceDirectory>../../assets/java</sourceDirectory>
+    <sourceDirectory>../../src/testing/runners/java/driver</sourceDirectory>
     <directory>../../target/java</directory>
     <defaultGoal>compiler:compile checkstyle:check</defaultGoal>
     <plugins>

@@ -55,7 +55,7 @@ ODD_OUTCOMES = {
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
     home = tmp_path_factory.mktemp("driver")
-    shutil.copytree(REPO / "assets" / "java", home, dirs_exist_ok=True)
+    shutil.copytree(REPO / "src/testing/runners/java/driver", home, dirs_exist_ok=True)
     subprocess.run(["javac", "-d", home, *home.glob("*.java")], check=True)
     return ["java", "-XX:TieredStopAtLevel=1", "-cp", home, "aprt.Driver"]
 

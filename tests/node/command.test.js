@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { test } from "node:test";
-import { steps } from "../../assets/node/command.mjs";
+import { steps } from "../../src/testing/runners/node/driver/command.mjs";
 import { Project } from "./harness.js";
 
 const scripts = {

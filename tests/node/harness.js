@@ -9,7 +9,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { MODULES, install } from "./install.js";
 
-const DRIVER = fileURLToPath(new URL("../../assets/node/driver.mjs", import.meta.url));
+const DRIVER = fileURLToPath(new URL("../../src/testing/runners/node/driver/driver.mjs", import.meta.url));
 const SAMPLES = fileURLToPath(new URL("../fixtures/projects", import.meta.url));
 const env = { ...process.env, PATH: path.join(MODULES, ".bin") + path.delimiter + process.env.PATH };
 

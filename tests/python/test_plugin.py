@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-ASSETS = Path(__file__).resolve().parents[2] / "assets" / "python"
+DRIVER = Path(__file__).resolve().parents[2] / "src/testing/runners/python/driver"
 MODES = ["cold", "warm"] if hasattr(os, "fork") else ["cold"]
 LIB = """
 def add(a, b):
@@ -34,7 +34,7 @@ class Project:
         self.root.symlink_to(folder / "copy")
         self.env = {
             **os.environ,
-            "PYTHONPATH": os.pathsep.join([str(ASSETS), str(self.site)]),
+            "PYTHONPATH": os.pathsep.join([str(DRIVER), str(self.site)]),
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }

@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::junit::{self, Case, Outcome};
-use super::{gtest, python};
-use crate::code::{cut_middle, decode, identifiers};
+use super::python;
+use crate::code::{cut_middle, decode};
 use crate::config::Options;
 use crate::error::{OrRefuse, refuse};
-use crate::testing::coverage::profile;
+use crate::testing::formats::gist::gist;
+use crate::testing::formats::junit::{self, Case, Outcome};
+use crate::testing::formats::{frames, gtest, profile};
+use crate::testing::process;
 use crate::testing::runner::{Coverage, Report, Request, Runner, State, TestResult};
 use crate::testing::scratch::Scratch;
-use crate::testing::{frames, process};
 
 const ID: &str = "the test command";
 
@@ -164,27 +165,4 @@ fn editable_installs(command: &[String], scratch: &Scratch) -> Vec<PathBuf> {
     let own =
         listing.lines().filter(|path| !path.contains("site-packages") && !Path::new(path).starts_with(&scratch.slot));
     own.filter_map(|path| Some(scratch.root.join(Path::new(path).strip_prefix(&scratch.origin).ok()?))).collect()
-}
-
-/// The lines that speak of failing, or else the last ones.
-pub fn gist(log: &str) -> Option<String> {
-    let lines: Vec<&str> =
-        log.lines().map(str::trim_end).filter(|line| line.chars().any(char::is_alphanumeric)).collect();
-    let telling = |line: &&str| {
-        let line = line.to_lowercase();
-        // A check that passes may well be about an error.
-        let passes = matches!(identifiers(&line).next(), Some("pass" | "passed" | "ok"));
-        !passes
-            && ["assert", "error", "expected", "fail", "panicked", "left:", "right:"]
-                .iter()
-                .any(|word| line.contains(word))
-    };
-    let verdict = |line: &&str| identifiers(line).next().is_some_and(|word| word.eq_ignore_ascii_case("fail"));
-    let mut chosen: Vec<&str> = lines.iter().copied().filter(telling).collect();
-    chosen.sort_by_key(|line| !verdict(line));
-    chosen.truncate(6);
-    if chosen.is_empty() {
-        chosen = lines[lines.len().saturating_sub(4)..].into();
-    }
-    (!chosen.is_empty()).then(|| cut_middle(&chosen.join("\n"), 2_000))
 }

@@ -9,11 +9,11 @@ use serde::Deserialize;
 
 use crate::code::cut_middle;
 use crate::error::refuse;
-use crate::testing::coverage::profile;
-use crate::testing::detect::{Suite, has_any, program_name};
+use crate::testing::formats::profile;
+use crate::testing::process;
 use crate::testing::runner::{BUILD, Coverage, Report, Request, Runner, State, TestResult};
-use crate::testing::scratch::Scratch;
-use crate::testing::{mirror, process};
+use crate::testing::scratch::{Scratch, mirror};
+use crate::testing::suite::{Suite, has_any, program_name};
 
 /// Beyond this many, subtests are chosen by their top-level tests.
 const MOST_NAMED: usize = 60;

@@ -1,18 +1,12 @@
-//! One file for each runner, and what they share.
+//! One file or folder for each runner, with its driver if it has one.
 
 mod cargo;
 mod command;
 mod ctest;
-mod driver;
-mod events;
 mod go;
-mod gtest;
 mod java;
-mod junit;
-mod nextest;
 mod node;
 mod python;
-mod python_project;
 #[cfg(test)]
 mod tests;
 
@@ -20,8 +14,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Suite;
 use super::runner::Runner;
+use super::suite::Suite;
 use crate::config::Options;
 
 /// A runner, and how to tell that a project or a command uses it.
@@ -35,17 +29,17 @@ pub struct Kind {
 
 /// Where a folder has several manifests, the first counts.
 pub const KINDS: [Kind; 7] = [
-    Kind { imply: python_project::imply_with_tests, recognise: python::recognise },
+    Kind { imply: python::project::imply_with_tests, recognise: python::recognise },
     Kind { imply: cargo::imply, recognise: cargo::recognise },
     Kind { imply: go::imply, recognise: go::recognise },
     Kind { imply: java::imply, recognise: java::recognise },
     Kind { imply: ctest::imply, recognise: ctest::recognise },
     Kind { imply: node::imply, recognise: node::recognise },
-    Kind { imply: python_project::imply, recognise: |_| None },
+    Kind { imply: python::project::imply, recognise: |_| None },
 ];
 
 pub use ctest::from_build_folder;
-pub use python_project::{imply_anywhere, without_poetry};
+pub use python::project::{imply_anywhere, without_poetry};
 
 pub fn for_suite(suite: &Suite, options: &Options) -> Box<dyn Runner> {
     match KINDS.iter().find_map(|kind| (kind.recognise)(suite)) {

@@ -310,7 +310,7 @@ fn every_file_of_a_driver_is_embedded() {
     for (folder, files) in
         [("python", super::python::MODULES), ("node", super::node::FILES), ("java", super::java::FILES)]
     {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(folder);
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/testing/runners").join(folder).join("driver");
         let found = ignore::Walk::new(&folder).flatten().filter(|entry| entry.path().is_file());
         assert_eq!(found.filter(|entry| entry.file_name() != "types.d.ts").count(), files.len(), "{folder:?}");
     }

@@ -1,0 +1,235 @@
+//! Everything that a method needs to know about the code it is to repair.
+
+pub mod hunk;
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use self::hunk::Hunk;
+use crate::code::{Language, Syntax, line_around};
+use crate::prompts::{Prompts, Variables};
+use crate::session::{Failure, Frame, Outcome, Prompt, Session, Site, Suspect};
+
+/// A longer function is read through a window around its most suspicious line, and not rewritten.
+const WINDOW: usize = 6000;
+const LONG_DOCSTRING: usize = 160;
+/// The least heat of a line under a patch.
+const UNMEASURED: f32 = 0.1;
+
+#[derive(Clone)]
+pub struct Brief {
+    pub site: Site,
+    pub language: &'static Language,
+    pub text: String,
+    pub syntax: Syntax,
+    /// The whole lines of `text` that the model sees.
+    pub window: Range<usize>,
+    /// For each line of `text`, from 0 to 1.
+    pub heat: Vec<f32>,
+    /// Where `text` has its line breaks.
+    breaks: Vec<usize>,
+    /// The lines of `text` that are on a failure's stack, as indices.
+    pub raised: Vec<usize>,
+    /// The variables at the last of those, each with its value as printed.
+    pub values: Vec<(String, String)>,
+    pub failure: Failure,
+    /// What rewrites are confined to, if not the whole function.
+    pub hunk: Option<Hunk>,
+    pub variables: Variables,
+    /// The indices of the questions in `variables`.
+    pub questions: Vec<usize>,
+    /// The reply up to the window.
+    pub opening: String,
+}
+
+impl Brief {
+    pub fn new(session: &Session, site: Site) -> Option<Self> {
+        let suspect = session.suspects.get(site.suspect)?;
+        let (language, text) = (suspect.function.language()?, session.text(site).to_owned());
+        let failure = failure(session, site)?;
+        let line_of = |frame: &Frame| line_at(session, site, failure, frame);
+        let raised: Vec<usize> = failure.frames.iter().filter_map(line_of).collect();
+        let (syntax, mut heat) = (language.syntax(&text), heat(suspect, &text, session.targets()));
+        if site.parent.is_some() {
+            // A patch takes the tests to lines that they did not reach before.
+            heat.iter_mut().for_each(|line| *line = line.max(UNMEASURED));
+            raised.iter().for_each(|&index| heat[index] = 1.0);
+        }
+        let window = window(&text, &heat);
+        let whole = window.len() == text.len() && syntax.name.is_some();
+        let pointed = suspect.pointed.filter(|_| text == suspect.function.text);
+        let hunk = pointed.or((!whole).then(|| hottest(&heat))).map(|line| Hunk::at_line(&text, line));
+        let skipped = if window.start > 0 {
+            format!("{}\n{} ...\n", &text[line_around(&text, 0)], language.prose_openers[0])
+        } else {
+            String::new()
+        };
+        // The model's own choice of questions steers D-QURE alone, until the user has had a say.
+        let steered = session.answered();
+        let locals = failure.locals.iter().rfind(|locals| line_of(&locals.frame).is_some());
+        let brief = Brief {
+            raised,
+            values: locals.map(|locals| locals.values.clone()).unwrap_or_default(),
+            failure: failure.clone(),
+            breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
+            variables: Variables {
+                language: language.name.into(),
+                function: suspect.function.name.clone(),
+                file: suspect.function.file.clone(),
+                doc: suspect.docs.own.clone(),
+                code: text[window.clone()].trim_end().into(),
+                ..Variables::of(failure, &session.hints)
+            },
+            opening: format!("```{}\n{}{skipped}", language.name, suspect.context),
+            questions: Vec::new(),
+            site,
+            language,
+            text,
+            syntax,
+            window,
+            heat,
+            hunk,
+        };
+        Some(if steered { brief.with_questions(session) } else { brief })
+    }
+
+    pub fn with_questions(&self, session: &Session) -> Self {
+        let mut brief = Brief { questions: session.relevant_questions(self.site.suspect), ..self.clone() };
+        brief.variables.questions =
+            brief.questions.iter().map(|&index| session.questions[index].text.clone()).collect();
+        brief
+    }
+
+    /// For a prompt that shows the code, in which a long docstring would be read twice more.
+    pub fn without_docstring(&self) -> Self {
+        let (mut brief, body) = (self.clone(), self.syntax.body);
+        let docstring = self.syntax.prose.iter().find(|prose| prose.end < body && prose.len() > LONG_DOCSTRING);
+        if let (true, Some(docstring)) = (self.is_whole(), docstring) {
+            let signature = self.text[..docstring.start].trim_end();
+            brief.window.start = body - usize::from(self.text[..body].ends_with('\n'));
+            brief.variables.code = [signature, self.text[brief.window.clone()].trim_end()].concat();
+            brief.opening.push_str(signature);
+        }
+        brief
+    }
+
+    /// Whether another version of the text parses no worse.
+    pub fn parses(&self, text: &str) -> bool {
+        self.language.syntax(text).errors <= self.syntax.errors
+    }
+
+    /// Whether the byte `at` lies inside a comment or docstring, after its first.
+    pub fn is_prose(&self, at: usize) -> bool {
+        self.syntax.prose.iter().any(|prose| prose.start < at && at < prose.end)
+    }
+
+    /// How much a change is worth on the line that holds the byte `at`.
+    pub fn weight_at(&self, at: usize) -> f32 {
+        let line = self.breaks.partition_point(|&before| before < at);
+        weight(self.heat.get(line).copied().unwrap_or(0.0))
+    }
+
+    /// Whether it is one function that the model sees all of.
+    pub fn is_whole(&self) -> bool {
+        self.window.len() == self.text.len() && self.syntax.name.is_some()
+    }
+
+    /// Asks for the function without showing it.
+    pub fn blind_prompt(&self, prompts: &Prompts) -> Result<Prompt> {
+        prompts.render("write", &self.variables, &self.opening)
+    }
+}
+
+/// Lines that the failing tests do not execute come after nearly all others.
+pub fn weight(heat: f32) -> f32 {
+    if heat == 0.0 { 0.002 } else { 0.25 + 0.75 * heat * heat }
+}
+
+/// The failure to show the model: one that is not fixed yet, and that runs this function.
+fn failure(session: &Session, site: Site) -> Option<&Failure> {
+    let partial = session
+        .lineage(site.parent)
+        .find(|candidate| candidate.is(Outcome::Partial) || session.headway(candidate) > 0)
+        .and_then(|candidate| candidate.verdict());
+    let open = |failure: &&Failure| partial.is_none_or(|verdict| !verdict.fixed.contains(&failure.id));
+    let runs_it = session.suspects[site.suspect].targets.iter().filter_map(|&index| session.targets().get(index));
+    let remaining = runs_it.chain(session.targets()).find(open);
+    // After a partial fix the same test may fail in a new way, and a fixed build reveals tests.
+    let fresh = partial
+        .and_then(|verdict| verdict.failure.as_ref())
+        .filter(|fresh| remaining.is_none_or(|old| old.id == fresh.id));
+    fresh.or(remaining).or(session.targets().first())
+}
+
+/// Which line of the site's text a frame is in. A target's frames are of the original code, and
+/// those of any other failure of the patched code.
+fn line_at(session: &Session, site: Site, failure: &Failure, frame: &Frame) -> Option<usize> {
+    let function = Some(&session.suspects[site.suspect].function).filter(|function| function.file == frame.file)?;
+    let lines = session.text(site).lines();
+    if session.targets().iter().any(|target| std::ptr::eq(target, failure)) {
+        let index = frame.line.checked_sub(function.line)? as usize;
+        let line = function.text.lines().nth(index)?;
+        return lines.enumerate().filter(|(_, new)| *new == line).map(|(at, _)| at).min_by_key(|at| at.abs_diff(index));
+    }
+    let edits = site.parent.map(|parent| session.edits(parent)).unwrap_or_default();
+    let above = edits.iter().filter(|edit| edit.function.file == function.file && edit.function.line < function.line);
+    let added: i64 = above.map(|edit| edit.text.lines().count() as i64 - edit.function.lines().len() as i64).sum();
+    let index = usize::try_from(i64::from(frame.line) - i64::from(function.line) - added).ok()?;
+    (index < lines.count()).then_some(index)
+}
+
+/// Coverage has no event for a line such as `else:`, so a line is as hot as its hottest neighbour
+/// allows. A line that a patch wrote has not been measured, and counts as hot.
+fn heat(suspect: &Suspect, text: &str, failures: &[Failure]) -> Vec<f32> {
+    let function = &suspect.function;
+    let original: Vec<&str> = function.text.lines().collect();
+    let on_stack = |index: usize| {
+        failures
+            .iter()
+            .flat_map(|failure| &failure.frames)
+            .any(|frame| frame.file == function.file && frame.line == function.line + index as u32)
+    };
+    let traced = (0..original.len()).any(on_stack);
+    let measured = |index: usize| {
+        let at = |index: Option<usize>| index.and_then(|index| suspect.heat.get(index)).copied().unwrap_or(0.0);
+        let before = (0..index).rev().find(|&before| !original[before].trim().is_empty());
+        match () {
+            () if on_stack(index) => 1.0,
+            () if suspect.heat.is_empty() => {
+                if traced {
+                    0.7
+                } else {
+                    1.0
+                }
+            }
+            () => at(Some(index)).max(0.5 * at(before)).max(0.5 * at(Some(index + 1))),
+        }
+    };
+    let line_heat = |(index, line): (usize, &str)| {
+        let same = (0..original.len()).filter(|&old| original[old] == line);
+        if original.get(index) == Some(&line) {
+            measured(index)
+        } else {
+            same.min_by_key(|old| old.abs_diff(index)).map_or(1.0, measured)
+        }
+    };
+    text.lines().enumerate().map(line_heat).collect()
+}
+
+/// Of equals the middle one, whose window holds the most of the others.
+fn hottest(heat: &[f32]) -> usize {
+    let most = heat.iter().copied().fold(0.0, f32::max);
+    let lines: Vec<usize> = (0..heat.len()).filter(|&line| heat[line] == most).collect();
+    lines.get(lines.len() / 2).copied().unwrap_or(0)
+}
+
+fn window(text: &str, heat: &[f32]) -> Range<usize> {
+    if text.len() <= WINDOW {
+        return 0..text.len();
+    }
+    let centre: usize = text.split_inclusive('\n').take(hottest(heat)).map(str::len).sum();
+    let from = centre.saturating_sub(WINDOW / 2).min(text.len() - WINDOW);
+    let (start, end) = (line_around(text, from).start, line_around(text, from + WINDOW).start);
+    start..text.floor_char_boundary(if end > start { end } else { text.len() }.min(start + 2 * WINDOW))
+}

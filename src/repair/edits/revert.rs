@@ -1,0 +1,44 @@
+//! Takes back each uncommitted change to a function by itself: the fault is often in one of them.
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use crate::context::{Context, Step};
+use crate::repair::brief::Brief;
+use crate::repair::stream::Stream;
+use crate::repair::vet::propose;
+use crate::session::token::words;
+use crate::session::{Origin, Proposal};
+use crate::world::Reply;
+
+/// With more than this, the function is new work rather than changed.
+const MOST: usize = 16;
+
+pub struct Revert;
+
+impl Stream for Revert {
+    fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
+        let Some(committed) = cx.board.session().suspects[brief.site.suspect].committed.clone() else {
+            return Ok(Step::Done);
+        };
+        let [now, then] = [&brief.text, &committed].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+        let offset = |line: usize| now[..line].iter().map(|line| line.len()).sum::<usize>();
+        let mut reverts = Vec::new();
+        for (tag, ours, theirs) in capture_diff_slices(Algorithm::Myers, &now, &then).iter().map(|op| op.as_tag_tuple())
+        {
+            if tag != DiffTag::Equal {
+                reverts.extend(
+                    ours.clone().zip(theirs.clone()).map(|(ours, theirs)| (ours..ours + 1, theirs..theirs + 1)),
+                );
+                reverts.push((ours, theirs));
+            }
+        }
+        for (ours, theirs) in reverts.into_iter().take(MOST) {
+            let (range, tokens) = (offset(ours.start)..offset(ours.end), words(&then[theirs].concat()));
+            let _ = propose(
+                cx.board,
+                Proposal { site: brief.site, range, tokens, origin: Origin::Slip, prior: 0.3, exchange: None },
+            );
+        }
+        Ok(Step::Done)
+    }
+}

@@ -1,0 +1,6 @@
+//! Methods that keep the code up to one token, and let the model go on from another.
+
+pub mod branch;
+pub mod fork;
+pub mod guards;
+pub mod splice;

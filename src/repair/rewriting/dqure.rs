@@ -1,0 +1,166 @@
+//! D-QURE: each template gives questions, the relevant ones guide a rewrite, and the scores of the
+//! rewrites say which templates the next cycle is bred from.
+
+use super::rewrite::Rewrite;
+use crate::config::Part;
+use crate::context::{Context, Step};
+use crate::prompts::Variables;
+use crate::repair::brief::Brief;
+use crate::repair::stream::Stream;
+use crate::session::{Candidate, CandidateId, Event, Origin, Outcome, Question, Session, Site, SuspectId};
+use crate::world::Reply;
+use crate::{question, seed};
+
+const CYCLES: u64 = 5;
+/// Rewrites for a template. In one batch, three cost little more than one.
+const WIDTH: u64 = 3;
+
+/// The share of tests passed, then how far the failing one got, then the patch's probability.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub struct Score {
+    pub passed: f64,
+    pub headway: i64,
+    pub prior: f32,
+}
+
+impl Score {
+    /// The partial-improvement score, over the tests that run the function. A passing test that
+    /// was not run again counts as passing still.
+    pub fn of(session: &Session, candidate: &Candidate) -> Option<Self> {
+        let (verdict, suspect) = (candidate.verdict()?, &session.suspects[candidate.proposal.site.suspect]);
+        let kept = match verdict.outcome {
+            Outcome::Unbuildable | Outcome::Hangs | Outcome::Conflicts => 0,
+            Outcome::Breaks => suspect.passing.saturating_sub(verdict.failed),
+            Outcome::Passes | Outcome::Partial | Outcome::Fails => suspect.passing,
+        };
+        let passed = (verdict.fixed.len() + kept) as f64 / (session.targets().len() + suspect.passing) as f64;
+        Some(Score { passed, headway: session.headway(candidate), prior: candidate.proposal.prior })
+    }
+
+    fn as_number(self) -> f64 {
+        self.passed + 1e-5 * self.headway.clamp(-50, 50) as f64 + 1e-6 * f64::from(self.prior)
+    }
+}
+
+#[derive(Default)]
+pub struct Dqure {
+    /// Leave the pseudocode out of the first cycle, where it is half the wait for a patch.
+    hasty: bool,
+    cycle: u64,
+    /// This cycle's, and the patches that each has led to so far.
+    templates: Vec<String>,
+    patches: Vec<Vec<CandidateId>>,
+    /// The best patch of earlier cycles, which this one rewrites.
+    best: Option<(CandidateId, Score)>,
+    /// That patch, unless it is worse than no patch.
+    base: Option<CandidateId>,
+    pseudocode: Option<String>,
+    /// How often the cycles have ended with no patch passing, and begun again.
+    restarts: u64,
+    rewrites: u64,
+}
+
+impl Dqure {
+    pub fn new(hasty: bool) -> Self {
+        Dqure { hasty, ..Dqure::default() }
+    }
+
+    /// Scores the templates, and stops or breeds the next.
+    fn end_cycle(&mut self, cx: &mut Context, suspect: SuspectId) -> Reply<()> {
+        let session = cx.board.session();
+        let best_of = |patches: &Vec<CandidateId>| {
+            let kept = patches.iter().filter_map(|&id| session.candidate(id)).filter(|patch| !patch.rejected);
+            let scored = kept.filter_map(|patch| Some((patch.id, Score::of(&session, patch)?)));
+            scored.max_by(|a, b| a.1.as_number().total_cmp(&b.1.as_number()))
+        };
+        let bests: Vec<_> = self.patches.iter().map(best_of).collect();
+        let best = best_of(&self.patches.concat());
+        let passing = session.suspects[suspect].passing;
+        let unpatched = (passing as f64 / (session.targets().len() + passing) as f64, 0);
+        let builds = |id| {
+            session.candidate(id).is_some_and(|patch| !patch.is(Outcome::Unbuildable) && !patch.is(Outcome::Hangs))
+        };
+        let base =
+            best.filter(|&(id, score)| builds(id) && (score.passed, score.headway) >= unpatched).map(|(id, _)| id);
+        let refines = cx.has(Part::Refinement) && !is_steered(&session.questions, suspect);
+        drop(session);
+        let number = |best: &Option<(_, Score)>| best.map_or(-1.0, |(_, score)| score.as_number());
+        let scored: Vec<_> = self.templates.iter().cloned().zip(bests.iter().map(number)).collect();
+
+        let level = |best: Option<(_, Score)>| best.map(|(_, score)| (score.passed, score.headway));
+        if self.cycle + 1 == CYCLES || level(best) <= level(self.best) {
+            // Time and budget may be left, and other samples give other questions.
+            *self = Dqure { restarts: self.restarts + 1, rewrites: self.rewrites, ..Dqure::default() };
+            return Ok(());
+        }
+        if let Some((better, worse)) = question::pair(&scored, cx.has(Part::Closeness)).filter(|_| refines) {
+            self.templates = question::refine(cx, better, worse, seed::derive(cx.seed, self.rewrites))?;
+        }
+        (self.cycle, self.best, self.base, self.pseudocode) = (self.cycle + 1, best, base, None);
+        self.patches.clear();
+        Ok(())
+    }
+
+    /// Switches on the relevant questions of the next template, in place of the last one's.
+    fn ask(&mut self, cx: &mut Context, brief: &Brief) -> Reply<()> {
+        let (suspect, template) = (brief.site.suspect, self.templates[self.patches.len()].clone());
+        let known = cx.board.session().questions.clone();
+        let own = |question: &Question| question.suspect == Some(suspect);
+        // The interface may have asked with the first template already.
+        if is_steered(&known, suspect) || self.rewrites == 0 && known.iter().any(own) {
+            return Ok(());
+        }
+        let site = Site { parent: self.base.or(brief.site.parent), suspect };
+        let code = cx.board.session().text(site).trim_end().into();
+        let mut variables = Variables { code, template, ..brief.variables.clone() };
+        if self.pseudocode.is_none() && cx.has(Part::Pseudocode) && !(self.hasty && self.cycle == 0) {
+            self.pseudocode = Some(question::pseudocode(cx, &variables)?);
+        }
+        variables.pseudocode = self.pseudocode.clone().unwrap_or_default();
+        let seed = (self.restarts > 0).then(|| seed::derive(cx.seed, self.rewrites));
+        let mut asked = question::ask(cx, suspect, &variables, seed)?;
+        // Only the first set is shown whole, or the list would soon be too long to read.
+        asked.retain(|question| question.relevant || !known.iter().any(own));
+        for (index, old) in known.iter().enumerate().filter(|(_, old)| own(old)) {
+            let again = asked.iter().position(|new| new.text == old.text).map(|at| asked.remove(at));
+            let question = again.unwrap_or(Question { relevant: false, ..old.clone() });
+            cx.board.decide(|session| {
+                let changed = session.questions[index] == *old && question != *old;
+                (changed.then_some(Event::Questioned { index: Some(index), question }), ())
+            });
+        }
+        asked.into_iter().for_each(|question| cx.board.emit(Event::Questioned { index: None, question }));
+        Ok(())
+    }
+}
+
+/// Once the user has chosen among a suspect's questions, or written one, the model asks no others.
+fn is_steered(questions: &[Question], suspect: SuspectId) -> bool {
+    questions.iter().any(|question| question.by_user && question.suspect.is_none_or(|about| about == suspect))
+}
+
+impl Stream for Dqure {
+    fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
+        let patches = self.patches.concat();
+        if cx.board.session().passing().iter().any(|patch| patches.contains(&patch.id)) {
+            return Ok(Step::Done);
+        }
+        if !self.templates.is_empty() && self.patches.len() == self.templates.len() {
+            if cx.awaits(&patches) {
+                return Ok(Step::Waiting);
+            }
+            self.end_cycle(cx, brief.site.suspect)?;
+        }
+        if self.templates.is_empty() {
+            self.templates = question::first_templates(cx)?;
+        }
+        self.ask(cx, brief)?;
+
+        let brief = brief.with_questions(&cx.board.session());
+        cx.working(format!("rewriting {}", brief.variables.function));
+        let rewrite = Rewrite::new(cx, &brief, self.base, Origin::Dqure)?;
+        self.patches.push(rewrite.attempts(cx, &brief, self.rewrites..self.rewrites + WIDTH)?);
+        self.rewrites += WIDTH;
+        Ok(Step::Worked)
+    }
+}

@@ -1,0 +1,35 @@
+//! Tells the natural fix from a trick that happens to pass, by how the model reads each.
+
+use crate::context::{Context, Step};
+use crate::repair::brief::Brief;
+use crate::session::{Event, Site, Token};
+use crate::world::{ModelError, Reply};
+
+/// Weighs one passing patch, once there is another to rank it against.
+pub fn step(cx: &mut Context) -> Reply<Step> {
+    let session = cx.board.session();
+    let passing = session.passing();
+    let Some(patch) = passing.iter().find(|patch| passing.len() > 1 && patch.gain.is_none()) else {
+        return Ok(Step::Done);
+    };
+    let (candidate, new) = (patch.id, patch.text.clone());
+    let brief = Brief::new(&session, Site { parent: None, ..patch.proposal.site }).filter(Brief::is_whole);
+    drop(session);
+    let gain = match brief.map(|brief| gain(cx, &brief, &new)) {
+        None | Some(Err(ModelError::TooLong(_) | ModelError::CannotScore)) => 0.0,
+        Some(gain) => gain?,
+    };
+    cx.board.emit(Event::Weighed { candidate, gain });
+    Ok(Step::Worked)
+}
+
+/// By the mean over tokens, scaled to the old length: by the sum, deleting code would always win.
+fn gain(cx: &mut Context, brief: &Brief, new: &str) -> Reply<f32> {
+    cx.working("ranking the patches that pass".into());
+    let prompt = brief.blind_prompt(cx.prompts)?;
+    cx.record(&prompt, &brief.questions);
+    let mean =
+        |tokens: &[Token]| tokens.iter().map(|token| token.p.max(1e-9).ln()).sum::<f32>() / tokens.len().max(1) as f32;
+    let (old, new) = (cx.model.score(&prompt, &brief.text)?, cx.model.score(&prompt, new)?);
+    Ok((mean(&new) - mean(&old)) * old.len() as f32)
+}

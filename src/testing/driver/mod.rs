@@ -1,0 +1,193 @@
+//! Runners that aprt drives from within, through a program of its own in their language.
+//!
+//! The protocol is in `docs/architecture.md`: a request is a file, the answer is a file of events,
+//! and a warm server takes one request after another.
+
+mod events;
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use self::events::{COLLECTION, ROOT};
+use crate::paths;
+use crate::testing::process::{self, Group};
+use crate::testing::runner::{Coverage, Report, Request, Runner};
+use crate::testing::scratch::Scratch;
+
+/// The files of the folder `driver` beside the caller, as names and texts.
+macro_rules! program {
+    ($($name:literal)*) => {
+        &[$(($name, include_str!(concat!("driver/", $name)))),*]
+    };
+}
+pub(super) use program;
+
+/// Writes a driver's files into the cache, in a folder named by their content. `finish` may add to
+/// it. The folder appears whole or not at all, since other processes may want it too.
+pub fn unpack(files: &[(&str, &str)], variant: &str, finish: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let content: String = files.iter().flat_map(|(name, text)| [*name, *text]).chain([variant]).collect();
+    let (drivers, name) = (paths::drivers(), paths::digest(content));
+    if !drivers.join(&name).is_dir() {
+        fs::create_dir_all(&drivers)?;
+        let new = tempfile::tempdir_in(&drivers)?;
+        for (name, text) in files {
+            fs::create_dir_all(new.path().join(name).parent().unwrap_or(new.path()))?;
+            fs::write(new.path().join(name), text)?;
+        }
+        finish(new.path())?;
+        let moved = fs::rename(new.path(), drivers.join(&name));
+        moved.or_else(|error| if drivers.join(&name).is_dir() { Ok(()) } else { Err(error) })?;
+    }
+    Ok(drivers.join(name))
+}
+
+pub trait Driver: Send {
+    fn name(&self) -> &'static str;
+
+    /// See `Runner::checkup`. In a run, a driver gives its advice in its report.
+    fn checkup(&self) -> Option<String> {
+        None
+    }
+
+    /// Handles the request that `APRT_REQUEST` names.
+    fn cold(&mut self, scratch: &Scratch) -> Result<Command>;
+
+    /// The server, if it can stand in for the user's command.
+    fn warm(&mut self, scratch: &Scratch) -> Result<Option<Command>>;
+
+    /// The exit codes that are verdicts on tests.
+    fn verdicts(&self) -> &'static [i32] {
+        &[0, 1]
+    }
+}
+
+pub struct Driven<D> {
+    driver: D,
+    server: Option<Server>,
+    /// The server has proved to be of no use.
+    cold_only: bool,
+    /// How long the user's command takes apart from its tests.
+    overhead: f64,
+}
+
+struct Server {
+    group: Group,
+    replies: Receiver<String>,
+}
+
+impl Server {
+    fn start(mut command: Command) -> Result<Self> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let (mut group, (sender, replies)) = (Group::spawn(command)?, mpsc::channel());
+        if let Some(output) = group.child.stdout.take() {
+            std::thread::spawn(move || {
+                BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            });
+        }
+        Ok(Server { group, replies })
+    }
+}
+
+impl<D: Driver + 'static> Driven<D> {
+    pub fn boxed(driver: D) -> Box<dyn Runner> {
+        Box::new(Driven { driver, server: None, cold_only: false, overhead: 3.0 })
+    }
+
+    /// The exit code, or None after a timeout. Fails if the server is of no use.
+    fn ask_server(
+        &mut self,
+        scratch: &Scratch,
+        request: &Path,
+        mut expired: impl FnMut(f64) -> bool,
+    ) -> Result<Option<i32>> {
+        let mut server = match self.server.take() {
+            Some(server) => server,
+            None => Server::start(self.driver.warm(scratch)?.ok_or(anyhow::anyhow!("there is no server"))?)?,
+        };
+        if let Some(input) = &mut server.group.child.stdin {
+            input.write_all(&[request.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+        }
+        let start = Instant::now();
+        loop {
+            ensure!(!scratch.cancel.load(Ordering::Relaxed), "cancelled");
+            match server.replies.recv_timeout(Duration::from_millis(25)) {
+                Err(RecvTimeoutError::Timeout) if expired(start.elapsed().as_secs_f64()) => return Ok(None),
+                Err(RecvTimeoutError::Timeout) => {}
+                reply => {
+                    let code = reply?.parse()?;
+                    self.server = Some(server);
+                    return Ok(Some(code));
+                }
+            }
+        }
+    }
+}
+
+impl<D: Driver + 'static> Runner for Driven<D> {
+    fn name(&self) -> &'static str {
+        self.driver.name()
+    }
+
+    fn checkup(&self) -> Option<String> {
+        self.driver.checkup()
+    }
+
+    fn coverage(&self) -> Coverage {
+        Coverage::OfEachTest
+    }
+
+    fn run(&mut self, scratch: &Scratch, request: &Request) -> Result<Report> {
+        let [asked, answered, work] = ["request.json", "report.jsonl", "driver"].map(|name| scratch.slot.join(name));
+        let (root, start) = (scratch.root.to_string_lossy(), Instant::now());
+        // A path among a test's parameters would tie its name to one copy.
+        let aimed = |ids: &Vec<String>| ids.iter().map(|id| id.replace(ROOT, &root)).collect::<Vec<_>>();
+        let only = request.only.as_ref().filter(|ids| !ids.iter().any(|id| id == COLLECTION)).map(aimed);
+        let wish = json!({
+            "report": answered.to_string_lossy(), "root": root, "origin": scratch.origin.to_string_lossy(),
+            "work": work.to_string_lossy(), "only": only, "coverage": request.coverage,
+            "stop": request.stop, "patient": request.baseline, "timeout": request.timeout,
+        });
+        fs::create_dir_all(&work)?;
+        fs::write(&asked, wish.to_string())?;
+        // The driver times each test. This catches what it cannot: an import, or a loop in C.
+        let patience = 2.0 * request.timeout + if request.baseline { 30.0 } else { 2.0 + 3.0 * self.overhead };
+        let silent = || {
+            let (answered, mut seen) = (&answered, (0, 0.0));
+            fs::write(answered, "").map(move |()| {
+                move |seconds: f64| {
+                    let size = answered.metadata().map_or(0, |file| file.len());
+                    seen = if size == seen.0 { seen } else { (size, seconds) };
+                    seconds - seen.1 > patience
+                }
+            })
+        };
+        let warm = match only.is_some() && !self.cold_only {
+            true => self.ask_server(scratch, &asked, silent()?).inspect_err(|_| self.cold_only = true).ok(),
+            false => None,
+        };
+        let (code, log) = match warm {
+            Some(code) => (code, String::new()),
+            None => {
+                let mut command = self.driver.cold(scratch)?;
+                command.env("APRT_REQUEST", &asked);
+                let finished = process::run(command, &scratch.cancel, silent()?)?;
+                (finished.status.map(|status| status.code().unwrap_or(-1)), scratch.tidy(&finished.output))
+            }
+        };
+        let mut report = events::read(BufReader::new(File::open(&answered)?), code.is_none(), log, scratch);
+        report.complete &= code.is_some_and(|code| self.driver.verdicts().contains(&code));
+        report.seconds = start.elapsed().as_secs_f64();
+        if request.only.is_none() && report.complete {
+            self.overhead = (report.seconds - report.results.iter().map(|result| result.seconds).sum::<f64>()).max(0.0);
+        }
+        Ok(report)
+    }
+}

@@ -1,0 +1,54 @@
+//! What Cargo does for either harness: the command, a failed build, and a panic's message.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::code::cut_middle;
+use crate::error::refuse;
+use crate::testing::formats::llvm;
+use crate::testing::runner::{Report, Request};
+use crate::testing::scratch::Scratch;
+
+pub fn command(scratch: &Scratch, words: &[String], request: &Request) -> Result<Command> {
+    let mut command = scratch.command(words);
+    command.env("RUST_BACKTRACE", if request.baseline { "1" } else { "0" }).env("CARGO_TERM_QUIET", "false");
+    command.env_remove("RUST_TEST_NOCAPTURE");
+    if request.coverage {
+        llvm::begin(&mut command, scratch)?;
+    }
+    Ok(command)
+}
+
+/// The report of a run that did not get as far as its tests.
+pub fn unbuilt(scratch: &Scratch, request: &Request, output: &str) -> Result<Report> {
+    let error = first_error(output);
+    if request.coverage {
+        Ok(Report::uncovered())
+    } else if request.baseline && !output.contains("could not compile") {
+        Err(refuse(
+            format!("cargo cannot build the tests:\n{}", cut_middle(error, 2_000)),
+            "make that command work first",
+        ))
+    } else {
+        Ok(Report::unbuilt(scratch, error, output))
+    }
+}
+
+pub fn panic_message(text: &str) -> String {
+    let after = text
+        .split_once("panicked at ")
+        .and_then(|(_, rest)| rest.split_once('\n'))
+        .map_or(text, |(_, message)| message);
+    let lines = after.lines().take_while(|line| {
+        !["stack backtrace:", "note: run with"].iter().any(|end| line.trim_start().starts_with(end))
+    });
+    lines.collect::<Vec<_>>().join("\n").trim().into()
+}
+
+/// Warnings come with places too, and those are not where the fault is.
+pub fn first_error(output: &str) -> &str {
+    let start = if output.starts_with("error") { 0 } else { output.find("\nerror").map_or(0, |at| at + 1) };
+    let error = &output[start..];
+    if error.contains("-->") { error.split("\n\n").next().unwrap_or(error) } else { error }.trim_end()
+}

@@ -1,0 +1,277 @@
+//! CTest, on a build of aprt's own that has the settings of the user's.
+
+mod gcov;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::code::{cut_middle, decode};
+use crate::error::refuse;
+use crate::testing::formats::gist::gist;
+use crate::testing::formats::gtest;
+use crate::testing::formats::junit::{self, Case, Outcome};
+use crate::testing::process::{self, BUILD_SECONDS, Finished};
+use crate::testing::runner::{BUILD, Coverage, Report, Request, Runner, State, TestResult};
+use crate::testing::scratch::Scratch;
+use crate::testing::scratch::mirror;
+use crate::testing::suite::{Suite, has_any, program_name, topmost};
+
+const CACHE: &str = "CMakeCache.txt";
+/// CMake's regular expressions are limited in size, so a longer selection runs everything.
+const LONGEST_PATTERN: usize = 8000;
+
+pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
+    let top = topmost(folder, root, &["CMakeLists.txt"]).filter(|_| has_any(folder, &["CMakeLists.txt", CACHE]));
+    let Some(top) = top else { return Ok(None) };
+    let folders = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let near = folders(top).flat_map(|child| folders(&child).take(100).chain([child.clone()]));
+    let latest = near.filter_map(|build| Some((build.join(CACHE).metadata().ok()?.modified().ok()?, build))).max();
+    Ok(Some(match latest {
+        Some((_, build)) => Suite::at(root, top, &["ctest", "--test-dir", &build.to_string_lossy()]),
+        None => Suite::at(root, top, &["ctest"]),
+    }))
+}
+
+/// A build folder's settings, as name, type and value.
+fn cache(build: &Path) -> Vec<[String; 3]> {
+    let text = decode(fs::read(build.join(CACHE)).unwrap_or_default());
+    let entry = |line: &str| {
+        let ((name, kind), value) =
+            line.split_once('=').and_then(|(key, value)| Some((key.split_once(':')?, value)))?;
+        Some([name, kind, value].map(String::from))
+    };
+    text.lines().filter(|line| !line.starts_with(['#', '/'])).filter_map(entry).collect()
+}
+
+/// The user's build folder, and the command without it.
+fn split(suite: &Suite) -> (PathBuf, Vec<String>) {
+    let mut command = suite.command.clone();
+    let at = command.iter().position(|word| word == "--test-dir").filter(|at| at + 1 < command.len());
+    let given = at.and_then(|at| command.drain(at..at + 2).next_back());
+    (suite.here().join(given.unwrap_or_default()), command)
+}
+
+/// CTest runs in a build folder, which is not copied. The suite is moved to its sources.
+pub fn from_build_folder(suite: Suite) -> Suite {
+    let (build, command) = split(&suite);
+    let build =
+        build.ancestors().find(|above| has_any(above, &[CACHE])).filter(|_| program_name(&command[0]) == "ctest");
+    let sources = |build: &Path| {
+        dunce::canonicalize(&cache(build).iter().find(|[name, ..]| name == "CMAKE_HOME_DIRECTORY")?[2]).ok()
+    };
+    let moved = build.and_then(|build| {
+        let folder = sources(build)?.strip_prefix(&suite.root).ok()?.into();
+        let command = [&command[..], &["--test-dir".into(), build.to_str()?.into()]].concat();
+        Some(Suite { root: suite.root.clone(), folder, command })
+    });
+    moved.unwrap_or(suite)
+}
+
+struct Ctest {
+    command: Vec<String>,
+    /// As arguments of `cmake`.
+    settings: Vec<String>,
+    /// Those that lead to what a package manager put in the user's build folder, which is not copied.
+    dependencies: Vec<String>,
+    /// The plain build, and the one with coverage.
+    configured: [bool; 2],
+}
+
+pub fn recognise(suite: &Suite) -> Option<Box<dyn Runner>> {
+    let (build, command) = split(suite);
+    if program_name(command.first()?) != "ctest"
+        || !has_any(&suite.here(), &["CMakeLists.txt"])
+        || command.iter().any(|word| word.starts_with("--preset"))
+    {
+        return None;
+    }
+    let setting = |[name, kind, value]: [String; 3]| match &*kind {
+        _ if name == "CMAKE_GENERATOR" => Some(format!("-G{value}")),
+        "INTERNAL" | "STATIC" => None,
+        _ if value.ends_with("-NOTFOUND") || Path::new(&value).starts_with(&build) => None,
+        _ => Some(format!("-D{name}:{kind}={value}")),
+    };
+    let is_dependency = |[name, _, value]: &[String; 3]| {
+        let finds = ["CMAKE_TOOLCHAIN_FILE", "CMAKE_PREFIX_PATH", "CMAKE_MODULE_PATH"].contains(&&**name);
+        finds && Path::new(value).starts_with(&build)
+    };
+    let dependencies =
+        cache(&build).into_iter().filter(is_dependency).map(|[name, _, value]| format!("-D{name}={value}")).collect();
+    let mut settings: Vec<String> = cache(&build).into_iter().filter_map(setting).collect();
+    if settings.is_empty() && which::which("ninja").is_ok() {
+        settings.push("-GNinja".into());
+    }
+    Some(Box::new(Ctest { command, settings, dependencies, configured: [false; 2] }))
+}
+
+impl Ctest {
+    fn build(&mut self, scratch: &Scratch, folder: &Path, coverage: bool) -> Result<Finished> {
+        let run = |command| process::run(command, &scratch.cancel, |seconds| seconds > BUILD_SECONDS);
+        let cmake = |words: &[&str]| ["cmake"].iter().chain(words).map(|&word| word.into()).collect::<Vec<String>>();
+        let (path, stamp) = (folder.to_string_lossy(), folder.join("aprt-settings"));
+        if !self.configured[usize::from(coverage)] {
+            let mut words = [cmake(&["-S", ".", "-B", &path]), self.settings.clone()].concat();
+            words.extend(coverage.then(|| gcov::cmake_setting(scratch)).transpose()?);
+            let wanted = format!("{words:?} {:?}", scratch.folder);
+            if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
+                mirror::remove(folder)?;
+            }
+            let mut configure = scratch.command(&words);
+            configure.args(&self.dependencies);
+            let configured = run(configure)?;
+            if !configured.succeeded() {
+                return Ok(configured);
+            }
+            fs::write(&stamp, wanted)?;
+            self.configured[usize::from(coverage)] = true;
+        }
+        let jobs = std::thread::available_parallelism().map_or(1, usize::from).to_string();
+        let mut words = cmake(&["--build", &path, "--parallel", &jobs]);
+        let chosen = self.command.windows(2).find(|pair| pair[0] == "-C" || pair[0] == "--build-config");
+        words.extend(chosen.into_iter().flat_map(|pair| ["--config".into(), pair[1].clone()]));
+        run(scratch.command(&words))
+    }
+}
+
+impl Runner for Ctest {
+    fn name(&self) -> &'static str {
+        "ctest"
+    }
+
+    fn coverage(&self) -> Coverage {
+        Coverage::OfTheRun
+    }
+
+    fn advice(&self) -> Option<String> {
+        gcov::advice()
+    }
+
+    fn patience(&self) -> f64 {
+        20.0
+    }
+
+    fn run(&mut self, scratch: &Scratch, request: &Request) -> Result<Report> {
+        let folder = scratch.slot.join(if request.coverage { "cmake-coverage" } else { "cmake" });
+        if request.coverage && gcov::advice().is_some() {
+            return Ok(Report::default());
+        }
+        let built = self.build(scratch, &folder, request.coverage)?;
+        match built.succeeded() {
+            true => {}
+            false if request.coverage => return Ok(Report::uncovered()),
+            false if !self.configured[0] => {
+                let cause =
+                    format!("cmake cannot configure the project:\n{}", cut_middle(&scratch.tidy(&built.output), 2_000));
+                return Err(refuse(cause, "configure a build folder, and name it: `aprt -- ctest --test-dir build`"));
+            }
+            false => return Ok(Report::unbuilt(scratch, first_error(&built.output), &built.output)),
+        }
+
+        let xml = folder.join("aprt-report.xml");
+        let ours = [
+            "--test-dir",
+            &folder.to_string_lossy(),
+            "--output-junit",
+            &xml.to_string_lossy(),
+            "--timeout",
+            &(request.timeout + 0.5).to_string(),
+            "--test-output-size-passed",
+            "4000000",
+            "--test-output-size-failed",
+            "4000000",
+        ]
+        .map(String::from);
+        let mut command = scratch.command(&[&self.command[..], &ours].concat());
+        if let Some(only) = &request.only {
+            let names: Vec<String> =
+                only.iter().map(|id| regex::escape(id.split(WITHIN).next().unwrap_or(id))).collect();
+            let cases: Vec<&str> = only.iter().filter_map(|id| Some(id.split_once(WITHIN)?.1)).collect();
+            if names.concat().len() < LONGEST_PATTERN && !only.iter().any(|id| id == BUILD) {
+                command.args(["-R", &format!("^({})$", names.join("|"))]);
+                command.envs((cases.len() == only.len()).then(|| ("GTEST_FILTER", cases.join(":"))));
+            }
+        }
+        if request.coverage {
+            gcov::begin(&mut command, &folder, request.timeout);
+        }
+        mirror::remove(&xml)?;
+        // A test's own TIMEOUT property overrules ours.
+        let finished = process::watch(command, &scratch.cancel, |output| {
+            (output.contains(" Test ") || output.contains(" Start ")).then_some(2.0 * request.timeout + 5.0)
+        })?;
+        let log = scratch.tidy(&finished.output);
+        let cases = fs::read(&xml).ok().and_then(|bytes| junit::parse(&decode(bytes)).ok());
+        if cases.is_none() && finished.status.is_some() && request.baseline {
+            return Err(refuse(
+                format!("ctest wrote no report:\n{}", cut_middle(&log, 1_000)),
+                "aprt needs CMake 3.21 or later",
+            ));
+        }
+        let mut report = Report {
+            complete: cases.is_some(),
+            built: vec![BUILD.into()],
+            seconds: finished.seconds,
+            ..Report::default()
+        };
+        // A program that failed outside its tests is known by its own name.
+        report.built.extend(
+            cases.iter().flatten().filter(|case| case.outcome == Outcome::Passed).map(|case| case.name.clone()),
+        );
+        report.results = cases.into_iter().flatten().flat_map(|case| results(scratch, case, &log)).collect();
+        if finished.status.is_none() {
+            let id = log
+                .lines()
+                .rev()
+                .find_map(|line| line.trim_start().strip_prefix("Start ")?.split_once(": "))
+                .map_or("ctest", |(_, id)| id);
+            report.results.push(TestResult::new(id, State::hung(scratch, id, finished.seconds, "")));
+        }
+        if request.coverage {
+            report.lines = gcov::read(scratch, &folder)?;
+        }
+        Ok(Report { log, ..report })
+    }
+}
+
+/// Joins the name of a CTest test to that of a GoogleTest test within it.
+const WITHIN: &str = " :: ";
+
+fn results(scratch: &Scratch, Case { name, outcome, seconds, text, .. }: Case, log: &str) -> Vec<TestResult> {
+    let verdict =
+        log.lines().find(|line| line.contains(&format!(": {name} .")) || line.contains(&format!(": {name} *")));
+    let verdict = verdict.and_then(|line| line.split_once("***")).map_or("", |(_, verdict)| verdict);
+    let hung = verdict.starts_with("Timeout").then_some(seconds);
+    // Tests that CMake discovered are single ones already, and have a dot in their names.
+    let parts =
+        if name.contains('.') { Vec::new() } else { gtest::results(scratch, &[&name, WITHIN].concat(), &text, hung) };
+    if !parts.is_empty() && (outcome == Outcome::Failed) == parts.iter().any(|part| part.failure().is_some()) {
+        return parts;
+    }
+    let state = match (outcome, hung) {
+        (Outcome::Passed, _) => State::Passed,
+        (Outcome::Skipped, _) if !verdict.starts_with("Not Run  ") => State::Skipped,
+        (_, Some(seconds)) => State::hung(scratch, &name, seconds, &text),
+        (_, None) => {
+            let said = gtest::message(&text).map(String::from).or_else(|| gist(&text));
+            State::Failed(scratch.failure(
+                &name,
+                &said.unwrap_or(verdict.split("  ").next().unwrap_or_default().into()),
+                &text,
+            ))
+        }
+    };
+    [parts, vec![TestResult { seconds, ..TestResult::new(&name, state) }]].concat()
+}
+
+/// With the lines of source that the compiler quotes.
+fn first_error(output: &str) -> &str {
+    let is_error =
+        |line: &&str| line.contains("error:") || line.contains(": error ") || line.contains("undefined reference");
+    let before: usize = output.split_inclusive('\n').take_while(|line| !is_error(line)).map(str::len).sum();
+    let error = if before == output.len() { output } else { &output[before..] };
+    let quoted =
+        error.split_inclusive('\n').enumerate().take_while(|(index, line)| *index == 0 || line.starts_with(' '));
+    &error[..quoted.map(|(_, line)| line.len()).sum()]
+}

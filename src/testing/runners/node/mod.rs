@@ -1,0 +1,85 @@
+//! Vitest, Jest, node:test and Mocha, through the driver in `driver/`.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+use serde_json::Value as Json;
+
+use crate::code::Source;
+use crate::error::OrRefuse;
+use crate::testing::driver::{Driven, Driver, program, unpack};
+use crate::testing::runner::Runner;
+use crate::testing::scratch::Scratch;
+use crate::testing::suite::{Suite, has_any, program_name, topmost};
+
+pub const FILES: &[(&str, &str)] = program!("child.mjs" "command.mjs" "driver.mjs" "environment.mjs" "fault.cjs" "frames.mjs"
+    "hook.cjs" "host.cjs" "inspect.cjs" "jest-runner.cjs" "jest-sequencer.cjs" "jest.cjs"
+    "kill.cjs" "mocha.cjs" "node-test.cjs" "plan.cjs" "probe.cjs" "report.mjs"
+    "session.mjs" "sourcemap.cjs" "vitest-reporter.cjs" "vitest-runner.cjs" "vitest.cjs" "warm.mjs"
+    "watchdog.cjs");
+const RUNNERS: [&str; 4] = ["vitest", "jest", "node:test", "mocha"];
+const LAUNCHERS: [&str; 13] =
+    ["npm", "npx", "pnpm", "yarn", "node", "tsx", "vitest", "jest", "mocha", "c8", "nyc", "env", "cross-env"];
+
+pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
+    let Ok(bytes) = std::fs::read(folder.join("package.json")) else { return Ok(None) };
+    let manifest: Json = serde_json::from_str(&Source::decode(bytes).text).or_refuse(
+        format!("{} is not JSON", folder.join("package.json").display()),
+        "correct it; npm cannot read it either",
+    )?;
+    let manager = match () {
+        () if topmost(folder, root, &["pnpm-lock.yaml", "pnpm-workspace.yaml"]).is_some() => "pnpm",
+        () if topmost(folder, root, &["yarn.lock"]).is_some() => "yarn",
+        () => "npm",
+    };
+    let depends =
+        |name: &&&str| ["dependencies", "devDependencies"].iter().any(|list| manifest[list].get(**name).is_some());
+    // `npm init` writes a test script that only says that there is none.
+    let scripted = manifest["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));
+    let words = match RUNNERS.iter().find(depends) {
+        _ if scripted => vec![manager, "test"],
+        Some(runner) => vec!["npx", "--no", runner],
+        None if has_any(folder, &["pnpm-workspace.yaml"]) => vec!["pnpm", "-r", "test"],
+        None if manifest.get("workspaces").is_some() => vec!["npm", "test", "--workspaces", "--if-present"],
+        None if folder.join("test").is_dir() => vec!["node", "--test"],
+        None => return Ok(None),
+    };
+    Ok(Some(Suite::at(root, folder, &words)))
+}
+
+struct Node {
+    name: &'static str,
+    /// Node, and the driver.
+    launcher: [String; 2],
+    command: Vec<String>,
+}
+
+/// A script may hide the runner, so the driver is asked.
+pub fn recognise(suite: &Suite) -> Option<Box<dyn Runner>> {
+    LAUNCHERS.contains(&program_name(suite.command.first()?)).then_some(())?;
+    let driver = unpack(FILES, "", |_| Ok(())).ok()?.join("driver.mjs");
+    let asked = Command::new("node").arg(&driver).arg("name").args(&suite.command).current_dir(suite.here()).output();
+    let name = RUNNERS
+        .into_iter()
+        .find(|name| asked.as_ref().is_ok_and(|asked| asked.stdout.trim_ascii() == name.as_bytes()))?;
+    Some(Driven::boxed(Node {
+        name,
+        launcher: ["node".into(), driver.to_str()?.into()],
+        command: suite.command.clone(),
+    }))
+}
+
+impl Driver for Node {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn cold(&mut self, scratch: &Scratch) -> Result<Command> {
+        Ok(scratch.command(&[&self.launcher[..], &["run".into()], &self.command].concat()))
+    }
+
+    fn warm(&mut self, scratch: &Scratch) -> Result<Option<Command>> {
+        Ok(Some(scratch.command(&[&self.launcher[..], &["serve".into()], &self.command].concat())))
+    }
+}

@@ -1,0 +1,237 @@
+//! A copy of the project to run tests in. It stays warm between runs, with its build folder.
+
+pub mod confine;
+pub mod mirror;
+mod output;
+pub mod upkeep;
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
+use std::time::{Instant, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+
+use self::mirror::{Manifest, Mirror};
+use crate::config::Options;
+use crate::error::OrRefuse;
+use crate::paths;
+use crate::world::FileChange;
+
+/// The copy lies this deep in its slot, which leaves room for path dependencies such as `../lib`.
+const NESTING: &str = "up/up/up";
+/// A tree of up to this many files is synced before every run, in a few milliseconds.
+const ALWAYS_SYNCED: usize = 3000;
+
+pub struct Scratch {
+    /// The user's tree.
+    pub origin: PathBuf,
+    pub root: PathBuf,
+    /// Where commands start.
+    pub folder: PathBuf,
+    /// For aprt's own files, outside the copy.
+    pub slot: PathBuf,
+    pub cancel: Arc<AtomicBool>,
+    manifest: Manifest,
+    linked: Vec<PathBuf>,
+    pub confined: bool,
+    /// The patch that is written now.
+    written: Vec<FileChange>,
+    written_at: Option<SystemTime>,
+    /// Before this, another sync would cost too large a share of the time.
+    next_sync: Instant,
+    _lock: File,
+}
+
+impl Scratch {
+    /// The first of the project's copies that nobody else is using, brought up to date.
+    pub fn claim(origin: &Path, folder: &Path, options: &Options, cancel: Arc<AtomicBool>) -> Result<Self> {
+        let claim = || {
+            let (slot, lock) = upkeep::claim(origin)?;
+            let root = slot.join(NESTING).join(origin.file_name().unwrap_or(OsStr::new("root")));
+            let manifest = fs::read(slot.join("manifest.json"))
+                .ok()
+                .and_then(|json| serde_json::from_slice(&json).ok())
+                .unwrap_or_default();
+            mirror::remove(&slot.join("tmp"))?;
+            fs::create_dir_all(slot.join("tmp"))?;
+            let mut scratch = Scratch {
+                origin: origin.into(),
+                folder: root.join(folder),
+                root,
+                slot,
+                cancel,
+                manifest,
+                linked: options.link.clone(),
+                confined: !options.no_confine,
+                written: Vec::new(),
+                written_at: None,
+                next_sync: Instant::now(),
+                _lock: lock,
+            };
+            scratch.sync()?;
+            scratch.link_neighbours();
+            anyhow::Ok(scratch)
+        };
+        let scratch = claim().or_refuse(
+            "cannot make a scratch copy of the project",
+            "free some space with `aprt clean`, or set APRT_HOME to another folder",
+        )?;
+        std::thread::spawn(upkeep::prune);
+        Ok(scratch)
+    }
+
+    /// Makes the copy equal to the user's tree again, whatever a patch or a test has done to it.
+    /// Returns the files that it copied.
+    fn sync(&mut self) -> Result<Vec<String>> {
+        let start = Instant::now();
+        let skip = [paths::cache(), paths::data(&self.origin)].map(|path| dunce::canonicalize(&path).unwrap_or(path));
+        let manifest =
+            Mirror { from: &self.origin, to: &self.root, skip: &skip, linked: &self.linked, known: &self.manifest }
+                .sync()?;
+        self.written.clear();
+        let copied = manifest.iter().filter(|(path, stamps)| self.manifest.get(*path) != Some(stamps));
+        let copied = copied.map(|(path, _)| path.clone()).collect();
+        if manifest != self.manifest {
+            fs::write(self.slot.join("manifest.json"), serde_json::to_vec(&manifest)?)?;
+            self.manifest = manifest;
+        }
+        self.next_sync = Instant::now() + 10 * start.elapsed();
+        Ok(copied)
+    }
+
+    /// Links what the project's manifests name outside the project.
+    fn link_neighbours(&self) {
+        static OUTWARD: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"(?:["':]|=> )(\.\./[^"'\n]+)"#).expect("a valid pattern"));
+        let is_manifest = |path: &&String| {
+            ["Cargo.toml", "pyproject.toml", "package.json", "go.mod"].iter().any(|name| path.ends_with(name))
+        };
+        for manifest in self.manifest.keys().filter(is_manifest) {
+            for found in OUTWARD.captures_iter(&fs::read_to_string(self.origin.join(manifest)).unwrap_or_default()) {
+                // The whole neighbour is linked, since a crate may inherit from its workspace.
+                let (mut original, mut copy) = (self.origin.clone(), self.root.clone());
+                for part in Path::new(manifest).with_file_name(&found[1]).components() {
+                    if part == Component::ParentDir {
+                        let _ = (original.pop(), copy.pop());
+                        continue;
+                    }
+                    (original, copy) = (original.join(part), copy.join(part));
+                    if !copy.starts_with(&self.root) {
+                        if copy.starts_with(self.slot.join("up")) && !self.root.starts_with(&copy) && original.exists()
+                        {
+                            let _ = mirror::link(&original, &copy);
+                        }
+                        break;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Makes the copy the user's tree with this patch. What the last run left behind is cleared
+    /// away too: always if `exactly`, and otherwise as often as the tree's size allows.
+    pub fn prepare(&mut self, patch: &[FileChange], exactly: bool) -> Result<()> {
+        let mut again = self.written == patch;
+        if exactly || self.manifest.len() <= ALWAYS_SYNCED || Instant::now() >= self.next_sync {
+            again &= self
+                .sync()?
+                .iter()
+                .all(|restored| patch.iter().any(|change| Path::new(&change.path) == Path::new(restored)));
+        }
+        // The same patch keeps its time, so that its later stages need no new build. But it must
+        // be newer than any object file that was put back.
+        let time = self.written_at.filter(|_| again).unwrap_or_else(SystemTime::now);
+        self.written_at = Some(time);
+        for change in std::mem::replace(&mut self.written, patch.into()) {
+            self.write(&self.root.join(change.path), &change.before, time)?;
+        }
+        patch.iter().try_for_each(|change| self.write(&self.root.join(&change.path), &change.after, time))
+    }
+
+    fn write(&self, path: &Path, content: &[u8], time: SystemTime) -> Result<()> {
+        let folder = path.parent().context("a file has a folder")?;
+        ensure!(dunce::canonicalize(folder)?.starts_with(&self.root), "{} lies behind a link", path.display());
+        let permissions = fs::metadata(path).map(|file| file.permissions());
+        mirror::remove(path)?;
+        fs::write(path, content)?;
+        // The file system's clock is coarse, and a build tool must see this as newer than its output.
+        File::options().write(true).open(path)?.set_modified(time)?;
+        Ok(permissions.map_or(Ok(()), |permissions| fs::set_permissions(path, permissions))?)
+    }
+
+    /// Text with each mention of the user's tree turned into one of the copy.
+    pub fn reaim(&self, text: &OsStr) -> OsString {
+        let Some(text) = text.to_str() else { return text.into() };
+        let (origin, root) = (self.origin.to_string_lossy(), self.root.to_string_lossy());
+        // The shell may know the tree by a name with a link in it.
+        let depth = self.folder.components().count() - self.root.components().count();
+        let alias = paths::variable("PWD").and_then(|folder| Some(folder.ancestors().nth(depth)?.to_owned()));
+        let alias = alias.filter(|alias| dunce::canonicalize(alias).is_ok_and(|real| real == self.origin));
+        let names = alias.iter().map(|alias| alias.to_string_lossy()).chain([origin]).map(|name| regex::escape(&name));
+        match Regex::new(&format!(r#"(^|[\s:;="'])(?:{})($|[/\\\s:;"'])"#, names.collect::<Vec<_>>().join("|"))) {
+            Ok(pattern) => pattern
+                .replace_all(text, |found: &regex::Captures| format!("{}{root}{}", &found[1], &found[2]))
+                .into_owned()
+                .into(),
+            Err(_) => text.into(),
+        }
+    }
+
+    /// A command that runs in the copy and leaves nothing in the user's tree.
+    pub fn command(&self, words: &[String]) -> Command {
+        let mut words = words.iter().map(|word| self.reaim(word.as_ref()));
+        let program = PathBuf::from(words.next().unwrap_or_default());
+        // Build folders are not copied, so a program may exist in the user's tree alone.
+        let program = match program.components().count() {
+            1 => program,
+            _ => Some(self.folder.join(&program))
+                .filter(|path| path.exists())
+                .unwrap_or_else(|| self.original(&self.folder.join(&program))),
+        };
+        let mut command = Command::new(program);
+        command.args(words).current_dir(&self.folder);
+        let origin = self.origin.file_name().unwrap_or_default().to_string_lossy();
+        let keeps = |name: &str| name.ends_with("HOME") || name.starts_with("APRT_");
+        for (name, value) in std::env::vars_os()
+            .filter(|(name, value)| value.to_string_lossy().contains(&*origin) && !keeps(&name.to_string_lossy()))
+        {
+            command.env(name, self.reaim(&value));
+        }
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "PYTHONPYCACHEPREFIX", "APRT_API_KEY"] {
+            command.env_remove(name);
+        }
+        command.env("PWD", &self.folder).env("GIT_CEILING_DIRECTORIES", &self.slot);
+        let writable = confine::writable(&self.slot, &self.origin);
+        confine::confine(&mut command, self.confined.then_some(&writable));
+        // The system's folder is better where it is allowed, since a socket's path must be short.
+        if !dunce::canonicalize(std::env::temp_dir()).is_ok_and(|temp| writable.contains(&temp)) {
+            command.env("TMPDIR", self.slot.join("tmp"));
+        }
+        command
+            .env("CARGO_TARGET_DIR", self.slot.join("target"))
+            .env("CARGO_BUILD_BUILD_DIR", self.slot.join("target"));
+        // A `.pyc` is keyed on size and whole seconds, so it would hide a patch. uv would install
+        // the copy into the user's environment.
+        command.envs([
+            ("PYTHONDONTWRITEBYTECODE", "1"),
+            ("UV_NO_SYNC", "1"),
+            ("CARGO_TERM_COLOR", "never"),
+            ("INSTA_UPDATE", "no"),
+        ]);
+        command.env_remove("UPDATE_EXPECT");
+        command
+    }
+
+    fn original(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.root).map_or(path.into(), |inside| self.origin.join(inside))
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &String> {
+        self.manifest.keys()
+    }
+}
