@@ -22,6 +22,7 @@ struct Line {
     id: String,
     outcome: String,
     seconds: f64,
+    hung: bool,
     file: Option<String>,
     line: Option<u32>,
     message: String,
@@ -60,7 +61,7 @@ pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) 
                     ("passed", _) => State::Passed,
                     ("skipped", _) => State::Skipped,
                     (_, None) => State::Unbuilt(failure),
-                    _ if failure.message.starts_with("Timeout: still running") => State::Hung(failure),
+                    _ if line.hung => State::Hung(failure),
                     _ => State::Failed(failure),
                 };
                 report.results.push(TestResult {

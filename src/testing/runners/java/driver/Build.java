@@ -71,7 +71,7 @@ abstract class Build {
             complete = attempt(prepare(only, hung), watchdog, out) && watchdog.hangs.isEmpty();
             again = false;
             for (Watchdog.Hang hang : watchdog.hangs) {
-                results.add(Results.invocation(hang.id, "failed", request.timeout, hang.trace), hang.jvm.folder());
+                results.add(Results.hang(hang.id, request.timeout, hang.trace), hang.jvm.folder());
                 if (hang.properties.isEmpty() && Ids.isSetup(hang.id)) {
                     silent.add(hang.id);
                 }

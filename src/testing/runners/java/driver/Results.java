@@ -33,6 +33,7 @@ final class Results {
         private String trace = "";
         private Path folder;
         private double seconds;
+        private boolean hung;
 
         void cover(String file, int line) {
             lines.computeIfAbsent(file, unused -> new TreeSet<>()).add(line);
@@ -48,6 +49,10 @@ final class Results {
         return new Json().with("id", id).with("outcome", outcome).with("seconds", seconds).with("trace", trace);
     }
 
+    static Json hang(String id, double seconds, String trace) {
+        return invocation(id, "failed", seconds, trace).with("hung", true);
+    }
+
     /** Takes an {@link #invocation}, perhaps with {@code lines} by {@code package/File.java}. */
     void add(Json invocation, Path folder) {
         Result result = results.computeIfAbsent(invocation.string("id"), id -> new Result());
@@ -55,6 +60,7 @@ final class Results {
             result.outcome = invocation.string("outcome");
             result.trace = Trace.withoutColours(invocation.string("trace")).strip();
             result.folder = folder;
+            result.hung = invocation.flag("hung");
         }
         result.seconds += invocation.number("seconds");
         Json lines = invocation.object("lines");
@@ -147,7 +153,7 @@ final class Results {
         own.ifPresentOrElse(
                 frame -> place(event, frame.file, frame.line),
                 () -> tree.source(Ids.type(id), result.folder).ifPresent(file -> place(event, file, declared(id, file))));
-        return event;
+        return event.with("hung", result.hung);
     }
 
     private int declared(String id, String file) {

@@ -137,7 +137,7 @@ public final class Runner implements Framework.Listener {
                 wait(20);
             }
             String stack = Stream.of(main.getStackTrace()).map(frame -> "\n\tat " + frame).collect(Collectors.joining());
-            reply(Results.invocation(running, "failed", limit(), Trace.timeout(limit()) + stack)
+            reply(Results.hang(running, limit(), Trace.timeout(limit()) + stack)
                     .with("lines", lines()).with("finished", false).with("spent", true));
         } catch (InterruptedException error) {
             reply(new Json().with("error", "a test interrupted the clock"));

@@ -138,6 +138,7 @@ class Reporter:
         if self.alarm.stack:
             message = f"Timeout: still running after {self.limit:g} s"
             texts.insert(0, message)
+            fields["hung"] = True
         if self.coverage:
             fields["lines"] = self.coverage.take()
         whole = Failure(message, "\n\n".join(texts), stack, first.values)
