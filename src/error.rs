@@ -4,10 +4,8 @@ use std::cell::Cell;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 
-use serde::{Deserialize, Serialize};
-
 /// Why aprt cannot go on, and what the user can do about it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
     pub cause: String,
     pub hint: String,

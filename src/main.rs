@@ -1,5 +1,6 @@
 //! aprt: a terminal debugger that repairs code. `docs/architecture.md` has the map.
 
+mod assess;
 mod cli;
 mod code;
 mod config;
@@ -14,12 +15,15 @@ mod prompts;
 mod question;
 mod repair;
 mod repo;
+mod reproduce;
 mod runtime;
 mod seed;
 mod session;
 mod testing;
 mod tui;
 mod view;
+mod weights;
+mod wire;
 mod world;
 
 fn main() -> std::process::ExitCode {

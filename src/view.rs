@@ -1,7 +1,7 @@
 //! The words that both front ends share.
 
-use crate::code::{identifiers, line_around};
-use crate::session::{Analysis, Candidate, Outcome, Session, Stage, Status, Stop};
+use crate::code::{Change, Patch, identifiers, line_around};
+use crate::session::{Analysis, Body, Candidate, Draft, Outcome, Session, Stage, Status, Stop};
 
 /// Text from code, logs or a model, with nothing left in it that a terminal would obey.
 pub fn inert(text: &str) -> String {
@@ -37,8 +37,9 @@ pub fn analysis(analysis: &Analysis) -> impl Iterator<Item = &str> {
 }
 
 pub fn status(candidate: &Candidate) -> String {
-    match &candidate.status {
-        _ if candidate.rejected => "rejected".into(),
+    let words = match &candidate.status {
+        _ if candidate.rejected => return "rejected".into(),
+        _ if candidate.retesting => "testing again".into(),
         Status::Queued => "waiting".into(),
         Status::Testing(Stage::Targets) => "testing".into(),
         Status::Testing(Stage::Related) => "related tests".into(),
@@ -52,7 +53,8 @@ pub fn status(candidate: &Candidate) -> String {
             Outcome::Unbuildable => "won't build".into(),
             Outcome::Conflicts => "conflicts".into(),
         },
-    }
+    };
+    if candidate.outdated { format!("was: {words}") } else { words }
 }
 
 pub fn stop(why: Stop) -> &'static str {
@@ -67,15 +69,40 @@ pub fn stop(why: Stop) -> &'static str {
     }
 }
 
-/// The line at which a candidate first differs from its parent, and the difference in few words.
-pub fn change(session: &Session, candidate: &Candidate) -> (u32, String) {
+/// What a candidate changes, in few words. `place` words a draft's suspect and line.
+pub fn change(session: &Session, candidate: &Candidate, place: impl Fn(&str, u32) -> String) -> String {
+    match &candidate.body {
+        Body::Draft(draft) => {
+            let (line, words) = difference(session, draft);
+            format!("{}  {words}", place(session.suspects[draft.site.suspect].code.label(), line))
+        }
+        Body::Patch(patch) => format!("your patch to {}", files(patch)),
+    }
+}
+
+pub fn files(patch: &Patch) -> String {
+    patch.paths().join(", ")
+}
+
+/// As in "calc.py, removed".
+pub fn heading(change: &Change) -> String {
+    match change {
+        Change::Edit(edit) if let Some(name) = &edit.region.function => format!("{name}  {}", edit.region.file),
+        Change::Edit(edit) => edit.region.file.clone(),
+        Change::Add(file) => format!("{}, new", file.path),
+        Change::Remove(file) => format!("{}, removed", file.path),
+        Change::Rename { from, to } => format!("{to}, renamed from {from}"),
+    }
+}
+
+/// The line at which a draft first differs from its parent, and the difference.
+fn difference(session: &Session, draft: &Draft) -> (u32, String) {
     fn words(text: &str) -> impl Iterator<Item = &str> {
         text.split_inclusive(char::is_whitespace)
     }
-    let (old, new) = (session.text(candidate.proposal.site), &candidate.text);
+    let (old, new) = (session.text(draft.site), &draft.text);
     let start: usize = words(old).zip(words(new)).take_while(|(old, new)| old == new).map(|(word, _)| word.len()).sum();
-    let line =
-        session.suspects[candidate.proposal.site.suspect].function.line + old[..start].matches('\n').count() as u32;
+    let line = session.suspects[draft.site.suspect].code.line + old[..start].matches('\n').count() as u32;
     // A whole new line reads better than whatever it happens not to share with the next.
     let start = if old.lines().count() == new.lines().count() { start } else { line_around(old, start).start };
     let [old, new] = [old, new].map(|text| words(&text[start..]).collect::<Vec<_>>());

@@ -1,5 +1,7 @@
 //! The command line.
 
+use std::path::PathBuf;
+
 use clap::{Parser, Subcommand};
 
 use crate::config::Options;
@@ -36,6 +38,9 @@ pub struct Args {
     /// In the interface, start again whenever a source file changes
     #[arg(long, global = true)]
     pub watch: bool,
+    /// Test this diff of your own first, as a candidate like any other. It is in git's format, from the project's root
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Search")]
+    pub patch: Option<PathBuf>,
     #[command(flatten)]
     pub options: Options,
     #[command(flatten)]
@@ -69,6 +74,8 @@ pub enum Action {
     },
     /// Take back the last accepted patch
     Undo,
+    /// Apply the last patch that was undone again
+    Redo,
     /// Try aprt on a small buggy project, in a scratch folder
     Demo {
         /// As `aprt fix`

@@ -3,36 +3,49 @@
 use std::io::IsTerminal;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::output::{Exit, Output, print, tell};
 use crate::code::cut_middle;
-use crate::engine::{Command, Engine, Job, Mode};
+use crate::engine::{Command, Engine, Job, Mode, World};
 use crate::error::Refusal;
+use crate::repo::diff;
 use crate::runtime;
-use crate::session::{Event, Session, Stage, Status, Stop, Suspect};
+use crate::session::{Event, Session, Stage, Status, Stop, Suspect, SuspectId, TreeId};
 use crate::view::{self, count, inert};
+use crate::wire::SummaryStatus;
+use crate::world::FileChange;
+
+/// What the best patch does to the files of a tree.
+struct Chosen {
+    changes: Vec<FileChange>,
+    tree: Option<TreeId>,
+}
+
+/// A patch that has come as far as the whole suite, or has passed before, gets its verdict, time or
+/// no time.
+fn is_settled(session: &Session) -> bool {
+    let is_near = session.pending().any(|patch| patch.retesting || patch.status == Status::Testing(Stage::Suite));
+    session.stopped.is_some() && (session.best().is_some() || !is_near)
+}
 
 pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
     let mode = job.mode;
-    let (mut engine, mut session) = (Engine::start(job.clone(), None)?, Session::default());
-    let mut patch = None;
+    let (mut engine, mut session) = (Engine::start(job.clone(), World::real(), None)?, Session::default());
+    let mut chosen = None;
     let interrupted = runtime::block_on(async {
         let mut interrupted = std::pin::pin!(runtime::interrupted());
         loop {
             let record = tokio::select! { () = &mut interrupted => return Ok(true), Some(record) = engine.events.recv() => record };
             session.apply(&record);
             output.event(&record);
-            report(&session, &record.event, mode);
-            // A patch that has come as far as the whole suite gets its verdict, time or no time.
-            let confirming = session.best().is_none()
-                && session.pending().any(|candidate| candidate.status == Status::Testing(Stage::Suite));
-            if session.error.is_some() || session.accepted.is_some() {
+            report(&session, &record.event, &job);
+            if session.error.is_some() || session.accepted.is_some() || session.stopped == Some(Stop::Green) {
                 return Ok(false);
             }
-            if session.stopped.is_some() && !confirming && patch.is_none() {
+            if chosen.is_none() && is_settled(&session) {
                 let Some(best) = session.best() else { return Ok(false) };
-                patch = Some(job.patch(&session.edits(best.id), false)?);
+                chosen =
+                    Some(Chosen { changes: job.changes(&session.patch(best.id), false)?, tree: session.tree.clone() });
                 if !apply {
                     return Ok(false);
                 }
@@ -47,6 +60,10 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
         session.apply(record);
         output.event(record);
     }
+    // It may have been tested again on other files, and merged into those.
+    if let (Some(chosen), Some(id)) = (chosen.as_mut().filter(|chosen| chosen.tree != session.tree), session.accepted) {
+        chosen.changes = job.changes(&session.patch(id), true).unwrap_or(std::mem::take(&mut chosen.changes));
+    }
 
     if interrupted {
         let hint = if session.candidates.is_empty() {
@@ -57,21 +74,21 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
         output.failed(&session, &Refusal { cause: "interrupted".into(), hint });
         return Ok(Exit::Interrupted);
     }
-    Ok(match (&session.error, session.stopped, patch) {
+    Ok(match (&session.error, session.stopped, chosen) {
         (Some(error), ..) => output.failed(&session, error),
         (_, Some(Stop::Green), _) => {
             tell("no test fails, so there is nothing to repair");
-            output.result(&session, "green", json!({}));
+            output.result(&output.summary(&session, SummaryStatus::Green));
             Exit::Green
         }
-        (.., Some(patch)) => found(&session, &patch, output),
+        (.., Some(chosen)) => found(&session, &chosen.changes, output)?,
         _ if mode == Mode::Locate => {
             if !output.is_for_scripts() {
                 let analyses = session.analyses.iter().flat_map(|analysis| view::analysis(analysis).chain([""]));
                 let analyses: String = analyses.map(|line| format!("{line}\n")).collect();
                 print(inert(&(analyses + &suspects(&session, usize::MAX))).as_bytes());
             }
-            output.result(&session, "not_fixed", json!({}));
+            output.result(&output.summary(&session, SummaryStatus::NotFixed));
             Exit::Done
         }
         (_, why, None) => {
@@ -92,13 +109,14 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
                 "hint: name the place with --at, give a --hint, raise --time-limit, or go on by hand with {}",
                 aprt(&session, "resume")
             ));
-            output.result(&session, "not_fixed", json!({}));
+            output.result(&output.summary(&session, SummaryStatus::NotFixed));
             Exit::NoPatch
         }
     })
 }
 
-fn found(session: &Session, patch: &[u8], output: &Output) -> Exit {
+fn found(session: &Session, changes: &[FileChange], output: &Output) -> Result<Exit> {
+    let patch = diff::write(changes)?;
     session.best().into_iter().flat_map(|best| &best.warnings).for_each(|warning| tell(&format!("warning: {warning}")));
     let next = if session.accepted.is_some() {
         format!("applied; {} takes it back", aprt(session, "undo"))
@@ -106,32 +124,25 @@ fn found(session: &Session, patch: &[u8], output: &Output) -> Exit {
         format!("your files are unchanged; pipe it to `git apply`, or accept it in {}", aprt(session, "resume"))
     };
     tell(&format!("this patch passes the tests ({} tested, {:.1} s); {next}", session.tested(), session.seconds));
-    let text = String::from_utf8_lossy(patch);
-    let mut session = session.clone();
-    if text.as_bytes() != patch {
-        session.warnings.push(
-            "the file is not UTF-8, so JSON cannot hold the exact patch; use --apply, or the plain output".into(),
-        );
-    }
-    output.result(&session, "fixed", json!({"patch": text}));
+    output.result(&output.summary(session, SummaryStatus::Fixed).with_patch(&patch, changes));
     match (output.is_for_scripts(), std::io::stdout().is_terminal()) {
         (true, _) => {}
-        (_, true) => print(inert(&text.replace("\r\n", "\n")).as_bytes()),
-        _ => print(patch),
+        (_, true) => print(inert(&String::from_utf8_lossy(&patch).replace("\r\n", "\n")).as_bytes()),
+        _ => print(&patch),
     }
-    Exit::Done
+    Ok(Exit::Done)
 }
 
 fn suspects(session: &Session, most: usize) -> String {
-    let line = |(rank, id): (usize, usize)| {
-        let suspect @ Suspect { function, score, reason, .. } = &session.suspects[id];
-        let line = suspect.hottest_line.unwrap_or(function.line);
-        format!("{:>2}. {score:.2}  {}:{line}  {}  ({reason})\n", rank + 1, function.file, function.name)
+    let line = |(rank, id): (usize, SuspectId)| {
+        let suspect @ Suspect { code, score, reasons, .. } = &session.suspects[id];
+        let line = suspect.hottest_line.unwrap_or(code.line);
+        format!("{:>2}. {score:.2}  {}:{line}  {}  ({reasons})\n", rank + 1, code.file, code.label())
     };
     session.ranked_suspects().into_iter().take(most).enumerate().map(line).collect()
 }
 
-fn report(session: &Session, event: &Event, mode: Mode) {
+fn report(session: &Session, event: &Event, job: &Job) {
     match event {
         Event::Reproduced { baseline } => {
             tell(&view::baseline(session).unwrap_or_default());
@@ -144,22 +155,18 @@ fn report(session: &Session, event: &Event, mode: Mode) {
             }
         }
         Event::ModelLoaded { model } => tell(&format!("model: {} on {}", model.name, model.device)),
-        Event::Prompted { .. } if session.exchanges.len() == 1 && mode == Mode::Fix => {
+        Event::Prompted { .. } if session.exchanges.len() == 1 && job.mode == Mode::Fix => {
             tell(&format!("suspects:\n{}", suspects(session, 3).trim_end()))
         }
         Event::Judged { candidate, .. } => {
             if let Some(candidate) = session.candidate(*candidate) {
-                let ((line, change), function) =
-                    (view::change(session, candidate), &session.suspects[candidate.proposal.site.suspect].function);
-                let change: String = change.chars().take(60).collect();
-                tell(&format!(
-                    "{:>5} {:<12} {}:{line}  {change}",
-                    format!("#{}", candidate.id),
-                    view::status(candidate),
-                    function.name
-                ));
+                let change = view::change(session, candidate, |name, line| format!("{name}:{line}"));
+                let (number, change) = (format!("#{}", candidate.id), change.chars().take(80).collect::<String>());
+                tell(&format!("{number:>5} {:<12} {change}", view::status(candidate)));
             }
         }
+        // That was said before anything else could go wrong.
+        Event::Warned { text } if job.recovery.as_ref() == Some(text) => {}
         Event::Warned { text } => tell(&format!("warning: {text}")),
         Event::Noted { text } => tell(text),
         _ => {}
@@ -178,9 +185,11 @@ fn aprt(session: &Session, verb: &str) -> String {
 pub fn sum_up(session: &Session) -> Result<Exit> {
     match (&session.error, session.accepted) {
         (_, Some(id)) => {
-            let mut files: Vec<String> = session.edits(id).into_iter().map(|edit| edit.function.file).collect();
-            files.dedup();
-            tell(&format!("applied #{id} to {}; {} takes it back", files.join(", "), aprt(session, "undo")));
+            tell(&format!(
+                "applied #{id} to {}; {} takes it back",
+                view::files(&session.patch(id)),
+                aprt(session, "undo")
+            ));
         }
         (Some(error), _) if session.candidates.is_empty() => return Err(error.clone().into()),
         _ if session.stopped == Some(Stop::Green) => {

@@ -4,10 +4,12 @@ mod args;
 mod demo;
 mod doctor;
 mod headless;
+mod journal;
 mod models;
 mod output;
 
 use std::io::IsTerminal;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -17,13 +19,14 @@ use serde_json::json;
 
 use self::args::{Action, Args};
 use self::output::{Exit, Output, tell};
+use crate::code::{self, Patch};
 use crate::config::Options;
 use crate::engine::log::Log;
 use crate::engine::{Job, Mode};
 use crate::error::{self, OrRefuse, refuse};
 use crate::model::{self, Shelf, Source};
-use crate::repo::{Journal, Project};
-use crate::session::{Event, Record};
+use crate::repo::{Project, diff};
+use crate::session::{Event, Record, Turn};
 use crate::{paths, testing, tui, view};
 
 pub fn main() -> ExitCode {
@@ -43,7 +46,7 @@ pub fn main() -> ExitCode {
     run(args, &output).unwrap_or_else(|error| output.fail(&error)).into()
 }
 
-fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -> Result<Exit> {
+fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Output) -> Result<Exit> {
     let here = || {
         Project::around(
             &std::env::current_dir().or_refuse("cannot open the current folder", "change to your project's folder")?,
@@ -54,8 +57,11 @@ fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -
             model::catalogue::entries().is_ok_and(|entries| entries.iter().any(|entry| entry.name == name))
         };
         let options = Options { command, ..options.clone() }.complete(&project.root, in_catalogue)?;
-        anyhow::Ok(Job { project, options, mode, model: None })
+        prepare(Job::new(project, options, mode), patch.as_deref())
     };
+    if patch.is_some() && !matches!(action, None | Some(Action::Fix { .. } | Action::Resume)) {
+        return Err(refuse("--patch is for a search", "run `aprt --patch FILE` or `aprt fix --patch FILE`"));
+    }
     if watch && !matches!(action, None | Some(Action::Resume | Action::Demo { headless: false, .. })) {
         return Err(refuse("--watch is for the interface", "run `aprt --watch`, or leave it out"));
     }
@@ -88,18 +94,11 @@ fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -
             else {
                 return Err(refuse("the last session's log has lost its start", "start a new session with `aprt`"));
             };
-            let job = Job {
-                project: Project { folder, ..project },
-                options: options.resumed(*saved)?,
-                mode: Mode::Interactive,
-                model: None,
-            };
-            interface(job, Some((log, records)), yes, watch, output)
+            let job = Job::new(Project { folder, ..project }, options.resumed(*saved)?, Mode::Interactive);
+            interface(prepare(job, patch.as_deref())?, Some((log, records)), yes, watch, output)
         }
-        Some(Action::Undo) => {
-            let files = Journal::open(&here()?)?.undo()?;
-            output.done(&format!("restored {}", files.join(", ")), json!({"files": files}))
-        }
+        Some(Action::Undo) => journal::turn(&here()?, Turn::Undo, output),
+        Some(Action::Redo) => journal::turn(&here()?, Turn::Redo, output),
         Some(Action::Doctor { tests }) => doctor::run(&job(here()?, tests.command, Mode::Locate)?, output),
         Some(Action::Models(action)) => {
             models::run(action, job(here()?, Vec::new(), Mode::Locate)?.options, yes, output)
@@ -128,6 +127,25 @@ fn run(Args { action, options, yes, watch, tests, .. }: Args, output: &Output) -
     }
 }
 
+/// Mends the project's files if a write was cut short, and reads the user's patch.
+fn prepare(job: Job, patch: Option<&Path>) -> Result<Job> {
+    let recovery = journal::recover(&job.project)?;
+    let read = |path: &Path| -> Result<Patch> {
+        let bytes = std::fs::read(path).or_refuse(format!("cannot read {}", path.display()), "give --patch a file")?;
+        let patch = error::contain(|| diff::read(&code::decode(bytes))).or_refuse(
+            format!("cannot use the patch {}", path.display()),
+            "make it with `git diff --no-color`; it may edit, add, remove and rename text files",
+        )?;
+        let fitted = job.project.changes(&patch).and_then(|changes| {
+            anyhow::ensure!(!changes.is_empty(), "it changes nothing");
+            Ok(patch)
+        });
+        let hint = "make it against your files as they are, with paths from the project's root";
+        fitted.or_refuse(format!("{} does not apply", path.display()), hint)
+    };
+    Ok(Job { patch: patch.map(read).transpose()?, recovery, ..job })
+}
+
 fn interface(job: Job, saved: Option<(Log, Vec<Record>)>, yes: bool, watch: bool, output: &Output) -> Result<Exit> {
     if !std::io::stdout().is_terminal() || !std::io::stdin().is_terminal() || output.is_for_scripts() {
         return Err(refuse(
@@ -153,7 +171,7 @@ fn with_model(mut job: Job, yes: bool, even_if_green: bool) -> Result<Job> {
     let mut ready = wanted.ready(&shelf);
     if ready.is_none() {
         tell("the model is not ready yet; first checking that a test fails");
-        if even_if_green || job.is_red()? {
+        if even_if_green || job.may_be_red()? {
             ready = Some(wanted.fetch(&shelf, &mut models::Terminal { yes })?);
         }
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::file::{File, Function};
 use super::{identifiers, indent_of, name_words};
+use crate::weights::signatures;
 
 /// Imports that are shorter than this together are all shown.
 const FEW_IMPORTS: usize = 160;
@@ -59,15 +60,15 @@ impl File {
             let shared = words.iter().filter(|word| word.len() > 3 && vocabulary.contains(*word)).count();
             match () {
                 () if other.test || name == function.short_name() || name.ends_with("__") => 0.0,
-                () if mentioned.contains(name) && function.text.contains(&format!("{name}(")) => 0.6,
+                () if mentioned.contains(name) && function.text.contains(&format!("{name}(")) => signatures::CALLED,
                 () if name.starts_with('_') && self.is_spare(name) => 1.0,
-                () if is_helper => 0.7 * shared as f32 / (words.len() as f32).max(2.0).sqrt(),
+                () if is_helper => signatures::ALIKE * shared as f32 / (words.len() as f32).max(2.0).sqrt(),
                 () => 0.0,
             }
         };
         let mut others: Vec<(f32, &Function)> =
             self.functions().iter().map(|other| (relevance(other), other)).collect();
-        others.retain(|&(relevance, _)| relevance > 0.45);
+        others.retain(|&(relevance, _)| relevance > signatures::WORTH_SHOWING);
         others.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (comment, mut names) = (self.language.prose_openers[0], HashSet::new());
         let signature = |(_, other): &(f32, &'_ Function)| {

@@ -1,6 +1,5 @@
 //! What a function or class says of itself, in its docstring or the comment above it.
 
-use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
 use super::language::{Language, children, text_of};
@@ -9,7 +8,7 @@ use super::language::{Language, children, text_of};
 const LONGEST: usize = 240;
 
 /// First paragraphs, each on one line. Empty where there is none.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Docs {
     pub own: String,
     /// Of its class, or else of its file.

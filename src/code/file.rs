@@ -4,17 +4,13 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
-
 use super::docs::{self, Docs};
 use super::language::{Language, Role, text_of, walk};
+use super::region::Region;
 use super::{identifiers, indent_of, line_around};
 
-/// The name of a stretch of code that lies in no function.
-const MODULE: &str = "<module>";
-
 /// An outermost function or a method. A nested function counts as part of it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Function {
     pub file: String,
     /// With its class, as in `Pager.page_count`.
@@ -39,20 +35,10 @@ impl Function {
         self.name.rsplit_once('.').map_or("", |(class, _)| class)
     }
 
-    pub fn is_module(&self) -> bool {
-        self.name == MODULE
+    pub fn region(&self) -> Region {
+        let Function { file, name, line, text, test } = self.clone();
+        Region { file, line, text, test, function: Some(name) }
     }
-
-    pub fn language(&self) -> Option<&'static Language> {
-        Language::of(&self.file)
-    }
-}
-
-/// A new text for a function.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Edit {
-    pub function: Function,
-    pub text: String,
 }
 
 #[derive(Default)]
@@ -99,9 +85,9 @@ impl File {
 
     /// The function at a line. Outside one, as at a syntax error or a constant, the lines around
     /// it that belong to no function.
-    pub fn code_at(&self, line: u32) -> Option<Function> {
+    pub fn code_at(&self, line: u32) -> Option<Region> {
         if let Some(function) = self.function_at(line) {
-            return Some(function.clone());
+            return Some(function.region());
         }
         let lines: Vec<&str> = self.text.split_inclusive('\n').collect();
         lines.get(line.checked_sub(1)? as usize)?;
@@ -113,13 +99,8 @@ impl File {
         let first = (line.saturating_sub(12)..line).rev().take_while(outside).last().unwrap_or(line);
         let last = (line..line + 8).take_while(outside).last().unwrap_or(line);
         let text = lines[first as usize - 1..last as usize].concat();
-        Some(Function {
-            file: self.path.clone(),
-            name: MODULE.into(),
-            line: first,
-            text,
-            test: test || self.script || self.is_test(),
-        })
+        let test = test || self.script || self.is_test();
+        Some(Region { file: self.path.clone(), line: first, text, test, function: None })
     }
 
     fn index_of(&self, function: &Function) -> Option<usize> {
@@ -210,26 +191,11 @@ impl File {
         })
     }
 
-    /// Where `function` is now: its very text nearest to its old line, or else its name.
-    pub fn find(&self, function: &Function) -> Option<Range<usize>> {
-        let starts: Vec<usize> =
-            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        let span =
-            |line: u32, text: &str| starts.get(line.checked_sub(1)? as usize).map(|&start| start..start + text.len());
-        let unmoved =
-            span(function.line, &function.text).filter(|span| self.text.get(span.clone()) == Some(&function.text));
-        unmoved.or_else(|| {
-            if function.is_module() {
-                let mut found = self.text.match_indices(&function.text).filter(|(at, _)| starts.contains(at));
-                return found.next().filter(|_| found.next().is_none()).map(|(at, text)| at..at + text.len());
-            }
-            self.namesake(function).and_then(|nearest| span(nearest.line, &nearest.text))
-        })
-    }
-
-    /// The function of that name with the same text, or else the one nearest to its old line.
-    pub fn namesake(&self, function: &Function) -> Option<&Function> {
-        let namesakes = self.functions().iter().filter(|other| other.name == function.name);
-        namesakes.min_by_key(|other| (other.text != function.text, other.line.abs_diff(function.line)))
+    /// If the region was a function: the one of that name with the same text, or else the one
+    /// nearest to its old line.
+    pub fn namesake(&self, region: &Region) -> Option<&Function> {
+        let name = region.function.as_ref()?;
+        let namesakes = self.functions().iter().filter(|other| other.name == *name);
+        namesakes.min_by_key(|other| (other.text != region.text, other.line.abs_diff(region.line)))
     }
 }

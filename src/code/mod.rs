@@ -8,7 +8,9 @@ mod go;
 mod java;
 mod javascript;
 mod language;
+mod patch;
 mod python;
+mod region;
 mod rust;
 mod slips;
 mod source;
@@ -18,11 +20,13 @@ mod tests;
 mod text;
 
 pub use docs::Docs;
-pub use file::{Edit, File, Function};
+pub use file::{File, Function};
 pub use language::Language;
+pub use patch::{Change, Edit, Patch, WholeFile, line_after};
+pub use region::Region;
 pub use slips::Slip;
 pub use source::{Source, decode};
 pub use syntax::Syntax;
 pub use text::{
-    cut_middle, differing, edit_size, identifiers, in_word, indent_of, line_around, name_words, shared_start, words,
+    cut_middle, differing, identifiers, in_word, indent_of, line_around, line_start, name_words, shared_start, words,
 };

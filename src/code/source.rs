@@ -68,11 +68,12 @@ impl Source {
 /// A file that is only read, such as a report: UTF-8, UTF-16 with a byte order mark, or else Latin-1.
 pub fn decode(bytes: Vec<u8>) -> String {
     let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes[2..].as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
+        String::from_utf16_lossy(&bytes[2..].as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>()).into()
     };
-    match bytes[..] {
+    let narrow = match bytes[..] {
         [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
         [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => Source::decode(bytes).text,
-    }
+        _ => bytes,
+    };
+    Source::decode(narrow).text
 }

@@ -276,7 +276,7 @@ proptest! {
         assert_eq!(words(&text).collect::<String>(), text);
         for path in ["a.py", "a.rs", "a.js", "a.tsx", "a.go", "a.java", "a.c", "a.cc"] {
             let file = File::new(path, Source::decode(text.clone().into()).text).unwrap();
-            for function in file.functions().iter().chain(&file.code_at(line)) {
+            for function in file.functions().iter().map(Function::region).chain(file.code_at(line)) {
                 assert!(file.text.contains(&function.text) && file.language.syntax(&function.text).body <= function.text.len());
                 assert!(file.language.slips(&function.text, 0..function.text.len()).iter().all(|slip| function.text.get(slip.range.clone()).is_some()));
             }

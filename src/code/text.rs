@@ -76,3 +76,9 @@ pub fn cut_middle(text: &str, limit: usize) -> String {
     let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
     format!("{} [… {} bytes cut …] {}", &text[..head], tail - head, &text[tail..])
 }
+
+/// The byte at which a line starts, or the end of the text for the line after the last.
+pub fn line_start(text: &str, line: u32) -> Option<usize> {
+    let mut starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
+    starts.nth(line.checked_sub(1)? as usize)
+}

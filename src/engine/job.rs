@@ -2,18 +2,21 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use notify::Watcher;
 
-use crate::code::{Edit, Function, Language};
+use crate::code::{Function, Language, Patch};
 use crate::config::Options;
 use crate::error::OrRefuse;
 use crate::model::Source;
 use crate::paths;
-use crate::repo::{self, Project};
+use crate::repo::{Project, Tree};
+use crate::reproduce::reproduce;
+use crate::session::Snapshot;
 use crate::testing::{Suite, Worker};
-use crate::world::{FileChange, Tester};
+use crate::world::{FileChange, RunError};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -32,17 +35,43 @@ pub struct Job {
     pub mode: Mode,
     /// Without one, only the evidence is ranked.
     pub model: Option<Source>,
+    /// The user's own patch, to be tested before any other.
+    pub patch: Option<Patch>,
+    /// What became of a write that a crash had cut short.
+    pub recovery: Option<String>,
 }
 
 impl Job {
+    pub fn new(project: Project, options: Options, mode: Mode) -> Self {
+        Job { project, options, mode, model: None, patch: None, recovery: None }
+    }
+
+    /// With a budget and one job, each step waits for all verdicts, so the run can be repeated.
+    pub(super) fn in_lockstep(&self) -> bool {
+        self.options.budget.is_some() && self.options.jobs() == 1
+    }
+
     pub fn suite(&self) -> Result<Suite> {
         Suite::detect(&self.project.root, &self.project.folder, &self.options.command)
     }
 
-    /// Whether any test fails. Worth knowing before a model is downloaded.
-    pub fn is_red(&self) -> Result<bool> {
-        let mut worker = Worker::open(&self.suite()?, &self.options, Arc::default())?;
-        Ok(!worker.reproduce()?.baseline.targets.is_empty())
+    pub(super) fn tree(&self) -> Tree {
+        Tree::new(self.project.clone(), &self.options.link)
+    }
+
+    pub(super) fn worker(&self, tree: Tree, cancel: Arc<AtomicBool>) -> Result<Worker> {
+        Worker::open(&self.suite()?, tree, &self.options, cancel)
+    }
+
+    /// Whether a test may fail. Worth knowing before a model is downloaded.
+    pub fn may_be_red(&self) -> Result<bool> {
+        let tree = self.tree();
+        let snapshot = Snapshot::Tree(tree.look().id);
+        match reproduce(&mut self.worker(tree, Arc::default())?, &snapshot, &self.options.test) {
+            Ok(reproduction) => Ok(!reproduction.baseline.targets.is_empty()),
+            Err(RunError::Failed(error)) => Err(error),
+            Err(RunError::Moved | RunError::Conflict(_)) => Ok(true),
+        }
     }
 
     /// Every function of the project that may be patched.
@@ -56,22 +85,13 @@ impl Job {
         files.flat_map(|file| file.functions().to_vec()).filter(|function| !function.test).collect()
     }
 
-    /// The edits as a diff. If they are `applied` already, it leads up to the files as they are.
-    pub fn patch(&self, edits: &[Edit], applied: bool) -> Result<Vec<u8>> {
-        if !applied {
-            return repo::diff(&self.project.changes(edits)?);
+    /// What a patch does to the files as they are. If it is `applied` already, what it did to get there.
+    pub fn changes(&self, patch: &Patch, applied: bool) -> Result<Vec<FileChange>> {
+        if applied {
+            Ok(FileChange::reversed(&self.project.changes(&patch.reversed())?))
+        } else {
+            self.project.changes(patch)
         }
-        let back = |edit: &Edit| Edit {
-            function: Function { text: edit.text.clone(), ..edit.function.clone() },
-            text: edit.function.text.clone(),
-        };
-        let changes = self.project.changes(&edits.iter().map(back).collect::<Vec<_>>())?;
-        repo::diff(
-            &changes
-                .into_iter()
-                .map(|change| FileChange { path: change.path, before: change.after, after: change.before })
-                .collect::<Vec<_>>(),
-        )
     }
 
     /// Saves both outside the user's tree, and returns the patch's path.

@@ -9,18 +9,29 @@ use anyhow::{Result, ensure};
 
 use crate::error::{OrRefuse, refuse};
 use crate::paths;
-use crate::session::{Event, LOG_VERSION, Record};
+use crate::session::{Event, Record, SessionId};
+use crate::wire::{self, LOG_VERSION};
 
 /// Sessions kept for each project.
 const KEPT: usize = 20;
 
 pub struct Log {
+    pub id: SessionId,
     /// A session goes on without its log, so an error is kept until it has been reported.
     file: Result<File, Option<std::io::Error>>,
 }
 
 fn folder(root: &Path) -> PathBuf {
     paths::data(root).join("sessions")
+}
+
+fn id_of(log: &Path) -> SessionId {
+    SessionId(log.file_stem().unwrap_or_default().to_string_lossy().into())
+}
+
+fn has(log: &Path, wanted: fn(&Event) -> bool) -> bool {
+    let lines = File::open(log).into_iter().flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
+    lines.filter_map(|line| wire::from_line(&line).ok()).any(|record| wanted(&record.event))
 }
 
 /// Newest first.
@@ -38,40 +49,33 @@ impl Log {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
         let path = folder(root).join(format!("{now:015}-{}.jsonl", std::process::id()));
         let file = fs::create_dir_all(folder(root))
-            .and_then(|()| File::create_new(path))
+            .and_then(|()| File::create_new(&path))
             .and_then(|file| file.lock().map(|()| file));
-        Log { file: file.map_err(Some) }
+        Log { id: id_of(&path), file: file.map_err(Some) }
     }
 
     /// The latest session that proposed a patch, or else that had a suspect.
     pub fn latest(root: &Path) -> Result<(Self, Vec<Record>)> {
-        let has = |event: &str| {
-            let mark = format!("\"event\":\"{event}\"");
-            saved(root).into_iter().find(|log| {
-                File::open(log).is_ok_and(|file| {
-                    BufReader::new(file).lines().map_while(Result::ok).any(|line| line.contains(&mark))
-                })
-            })
-        };
-        let path = has("proposed")
-            .or_else(|| has("suspected"))
+        let latest = |wanted| saved(root).into_iter().find(|log| has(log, wanted));
+        let path = latest(|event| matches!(event, Event::Proposed { .. } | Event::Offered { .. }))
+            .or_else(|| latest(|event| matches!(event, Event::Suspected { .. })))
             .ok_or_else(|| refuse("there is no session to resume in this project", "start one with `aprt`"))?;
         let open = || {
             let file = File::options().read(true).append(true).open(&path)?;
             ensure!(file.try_lock().is_ok(), "another aprt has it open");
             let (records, whole) = read(BufReader::new(&file))?;
             file.set_len(whole)?;
-            Ok((Log { file: Ok(file) }, records))
+            Ok((Log { id: id_of(&path), file: Ok(file) }, records))
         };
         open().or_refuse(format!("cannot resume {}", path.display()), "start a new session with `aprt`")
     }
 
     /// Returns a warning the first time that the log cannot be written.
     pub fn append(&mut self, record: &Record) -> Option<String> {
-        if let (Ok(file), false) =
-            (&mut self.file, matches!(record.event, Event::Working { .. } | Event::Growing { .. }))
-        {
-            let line = serde_json::to_string(record).map_err(std::io::Error::other);
+        let is_passing =
+            matches!(record.event, Event::Working { .. } | Event::Growing { .. } | Event::Confirming { .. });
+        if let (Ok(file), false) = (&mut self.file, is_passing) {
+            let line = wire::to_line(record).map_err(std::io::Error::other);
             if let Err(error) = line.and_then(|line| file.write_all(format!("{line}\n").as_bytes())) {
                 self.file = Err(Some(error));
             }
@@ -92,7 +96,7 @@ fn read(mut log: impl BufRead) -> Result<(Vec<Record>, u64)> {
             );
         }
         records.push(
-            serde_json::from_slice(&line)
+            wire::from_line(&line)
                 .map_err(|error| anyhow::anyhow!("line {} is damaged: {error}", records.len() + 1))?,
         );
         whole += line.len() as u64;
@@ -108,7 +112,7 @@ mod tests {
     #[test]
     fn a_log_torn_anywhere_gives_its_whole_lines() {
         let records = crate::session::fixture::records();
-        let log: String = records.iter().map(|record| serde_json::to_string(record).unwrap() + "\n").collect();
+        let log: String = records.iter().map(|record| wire::to_line(record).unwrap() + "\n").collect();
         for cut in (0..log.len()).step_by(97).chain([log.len()]) {
             let (read, whole) = read(&log.as_bytes()[..cut]).unwrap();
             assert_eq!(read, records[..log[..whole as usize].lines().count()]);

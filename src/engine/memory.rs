@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::job::Job;
+use crate::config::Part;
 use crate::paths;
-use crate::session::{Board, Event, Session, SuspectId};
+use crate::session::{Event, Session, SuspectId};
 
 const VERSION: u32 = 1;
 const MOST_TEMPLATES: usize = 20;
@@ -61,57 +63,45 @@ fn replace(file: &Path, content: &[u8]) -> Result<()> {
 /// Named by the model and by the function's content.
 fn doc_file(session: &Session, id: SuspectId) -> PathBuf {
     let model = session.model.as_ref().map_or("", |model| &model.name);
-    paths::docs().join(paths::digest([model, &session.suspects[id].function.text].join("\n")))
+    paths::docs().join(paths::digest([model, &session.suspects[id].code.text].join("\n")))
 }
 
-pub fn recall(board: &Board, root: &Path, docs: bool) {
-    match templates(&templates_file(root)) {
-        Ok(templates) if templates.is_empty() => {}
-        Ok(templates) => board.emit(Event::Recalled { templates }),
-        Err(error) => board.emit(Event::Warned { text: format!("{error:#}") }),
-    }
-    let session = board.session().clone();
-    for suspect in (0..session.suspects.len()).filter(|id| docs && !session.documented.contains(id)) {
-        if let Ok(doc) = fs::read_to_string(doc_file(&session, suspect)) {
-            board.emit(Event::Documented { suspect, doc });
-        }
-    }
+/// The events that bring what earlier sessions left into this one.
+pub fn recall(session: &Session, job: &Job) -> Vec<Event> {
+    let learned = match templates(&templates_file(&job.project.root)) {
+        Ok(templates) => (!templates.is_empty()).then_some(Event::Recalled { templates }),
+        Err(error) => Some(Event::Warned { text: format!("{error:#}") }),
+    };
+    let wanted = |id: &SuspectId| !job.options.without.contains(&Part::Docs) && !session.documented.contains(id);
+    let doc = |suspect| Some(Event::Documented { suspect, doc: fs::read_to_string(doc_file(session, suspect)).ok()? });
+    learned.into_iter().chain(session.suspects.keys().filter(wanted).filter_map(doc)).collect()
 }
 
-/// Caches the docs that are new. They can be written again, so a failure is no matter.
-pub fn keep_docs(board: &Board) {
-    let session = board.session();
-    let docs = session.documented.iter().map(|&id| (doc_file(&session, id), session.suspects[id].docs.own.clone()));
-    let docs: Vec<_> = docs.collect();
-    drop(session);
-    docs.iter().filter(|(file, _)| !file.exists()).for_each(|(file, doc)| _ = replace(file, doc.as_bytes()));
+/// A doc can be written again, so a failure to keep it is no matter.
+pub fn keep_doc(session: &Session, suspect: SuspectId, doc: &str) {
+    let _ = replace(&doc_file(session, suspect), doc.as_bytes());
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::Mode;
+    use crate::repo::Project;
     use crate::session::fixture;
 
     #[test]
     fn templates_and_docs_come_back_in_the_next_session() {
         let root = tempfile::tempdir().unwrap();
         let (root, doc) = (root.path(), root.path().display().to_string());
-        let open = || {
-            let mut session = fixture::session();
-            session.suspects[0].function.text.push_str(&doc);
-            Board::new(session, |_| {})
-        };
-        let first = open();
-        first.emit(Event::Documented { suspect: 0, doc: doc.clone() });
-        keep_docs(&first);
+        let (mut session, suspect) = (fixture::session(), SuspectId::from(0));
+        session.suspects[suspect].code.text.push_str(&doc);
+        keep_doc(&session, suspect, &doc);
         learn(root, vec!["a".into(), "b".into()]).unwrap();
         learn(root, vec!["b".into(), "b".into()]).unwrap();
 
-        let second = open();
-        recall(&second, root, true);
-        let session = second.session().clone();
-        assert_eq!((&session.suspects[0].docs.own, &session.documented[..]), (&doc, &[0][..]));
-        assert_eq!(session.templates, ["b", "a"]);
+        let job = Job::new(Project { root: root.into(), folder: "".into() }, Default::default(), Mode::Fix);
+        let templates = vec!["b".into(), "a".into()];
+        assert_eq!(recall(&session, &job), [Event::Recalled { templates }, Event::Documented { suspect, doc }]);
 
         fs::write(templates_file(root), r#"{"version": 2}"#).unwrap();
         assert!(format!("{:#}", learn(root, vec!["c".into()]).unwrap_err()).contains("newer"));

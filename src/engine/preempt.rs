@@ -3,63 +3,65 @@
 //! The model stops between two layers, the request is served, and the call that was interrupted
 //! is made again. Its work so far is cached, so a method never notices.
 
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Command, Shared};
-use crate::context::Context;
+use super::command::Wish;
+use super::control::Attention;
+use super::job::Job;
+use super::link::Link;
+use crate::context::{Context, Desk};
 use crate::prompts::Prompts;
 use crate::repair;
 use crate::session::{Event, Prompt, Token};
 use crate::world::{Branch, Growth, Model, ModelError, Reply};
 
-pub struct Preemptible<'a> {
-    model: &'a mut dyn Model,
-    shared: &'a Shared,
-    prompts: &'a Prompts,
-    /// For the search's own work, which is given up when the user steers or stops it.
-    steered: Option<usize>,
+/// What stays the same for all of the model's work.
+pub struct Setting {
+    pub job: Job,
+    pub prompts: Prompts,
+    pub interrupt: Arc<AtomicBool>,
 }
 
-impl<'a> Preemptible<'a> {
-    pub fn for_search(model: &'a mut dyn Model, shared: &'a Shared, prompts: &'a Prompts) -> Self {
-        Preemptible { model, shared, prompts, steered: Some(shared.board.session().steered) }
-    }
+pub struct Preemptible<'a, L> {
+    pub model: &'a mut dyn Model,
+    pub link: &'a L,
+    pub setting: &'a Setting,
+    /// The work is a wish of the user's. The search's own is given up when they steer or stop it.
+    pub serving: bool,
+}
 
+impl<L: Link> Preemptible<'_, L> {
     pub fn context(&mut self) -> Context<'_> {
-        let (shared, prompts) = (self.shared, self.prompts);
-        let options = &shared.job.options;
-        Context {
-            model: self,
-            board: &shared.board,
-            prompts,
-            seed: options.seed.unwrap_or(0),
-            without: &options.without,
-            repeatable: shared.in_lockstep(),
-        }
+        let (desk, Setting { job, prompts, .. }) = (self.link, self.setting);
+        let (seed, without) = (job.options.seed.unwrap_or(0), &job.options.without);
+        Context { model: self, desk, prompts, seed, without, repeatable: job.in_lockstep() }
     }
 
     /// Fails with `Interrupted` if the work at hand is no longer wanted.
     pub fn serve_user(&mut self) -> Reply<()> {
-        let shared = self.shared;
-        shared.interrupt.store(false, Ordering::SeqCst);
-        // The newest request is the one that the user is looking at.
-        while let Some(command) = { shared.urgent.lock().pop_back() } {
-            let mut model = Preemptible { model: self.model, shared, prompts: self.prompts, steered: None };
-            let served = match command {
-                Command::Branch { site, old, text } => repair::branch_at(&mut model.context(), site, old, &text),
-                Command::AskAgain(suspect) => repair::ask_again(&mut model.context(), suspect),
-                _ => Ok(()),
-            };
-            match served {
-                Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) => {
-                    shared.board.emit(Event::Noted { text: error.to_string() })
-                }
-                other => other?,
+        self.setting.interrupt.store(false, Ordering::SeqCst);
+        let serving = self.serving;
+        loop {
+            match self.link.ask(move |control| control.attention(serving)) {
+                Attention::Serve(wish) => self.serve(wish)?,
+                Attention::GoOn => return Ok(()),
+                Attention::GiveUp => return Err(ModelError::Interrupted),
             }
         }
-        let session = shared.board.session();
-        let unwanted = self.steered.is_some_and(|steered| steered != session.steered || !shared.is_searching(&session));
-        if unwanted || shared.is_over() { Err(ModelError::Interrupted) } else { Ok(()) }
+    }
+
+    fn serve(&mut self, wish: Wish) -> Reply<()> {
+        let mut model = Preemptible { model: self.model, link: self.link, setting: self.setting, serving: true };
+        let served = match wish {
+            Wish::Branch { site, old, text } => repair::branch_at(&mut model.context(), site, old, &text),
+            Wish::AskAgain(suspect) => repair::ask_again(&mut model.context(), suspect),
+        };
+        if let Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) = served {
+            self.link.emit(Event::Noted { text: error.to_string() });
+            return Ok(());
+        }
+        served
     }
 
     fn persist<T>(&mut self, mut call: impl FnMut(&mut dyn Model) -> Reply<T>) -> Reply<T> {
@@ -72,7 +74,7 @@ impl<'a> Preemptible<'a> {
     }
 }
 
-impl Model for Preemptible<'_> {
+impl<L: Link> Model for Preemptible<'_, L> {
     fn score(&mut self, prompt: &Prompt, text: &str) -> Reply<Vec<Token>> {
         self.persist(|model| model.score(prompt, text))
     }

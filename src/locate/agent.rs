@@ -7,17 +7,17 @@ use std::collections::VecDeque;
 
 use super::{comprehend, confirm, navigate};
 use crate::config::Part;
-use crate::context::{Context, Step};
+use crate::context::{Context, Desk, Step};
 use crate::prompts::Variables;
-use crate::session::{Analysis, Board, Event, Mark, Session, SuspectId};
+use crate::session::{Analysis, Event, Mark, Session, SuspectId};
+use crate::weights;
 use crate::world::{ModelError, Reply};
 
 /// Classes or files of failing tests, and tests of each.
 const MOST_RUNS: usize = 3;
 const MOST_TESTS: usize = 5;
-/// The short list holds this many suspects at most, and none below this share of the best score.
+/// Suspects on the short list.
 const SHORT_LIST: usize = 5;
-const WITHIN: f32 = 0.6;
 
 /// A run is an index into `Agent::runs`.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Agent {
     /// A step that is interrupted can be taken again.
     pub fn step(&mut self, cx: &mut Context) -> Reply<Step> {
         let tasks = self.tasks.get_or_insert_with(|| {
-            self.runs = runs(&cx.board.session());
+            self.runs = runs(&cx.desk.session());
             plan(cx, &self.runs)
         });
         let Some(&task) = tasks.front() else { return Ok(Step::Done) };
@@ -68,9 +68,9 @@ impl Agent {
             Task::Pick => confirm::pick(cx, &self.runs[0], &self.reviews),
         };
         match done {
-            Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) => cx
-                .board
-                .emit(Event::Warned { text: format!("the model's view of the suspects is incomplete: {error}") }),
+            Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) => {
+                cx.desk.emit(Event::Warned { text: format!("the model's view of the suspects is incomplete: {error}") })
+            }
             done => done?,
         }
         tasks.pop_front();
@@ -104,7 +104,7 @@ fn runs(session: &Session) -> Vec<Run> {
             suspects = any;
         }
         let best = suspects.first().map_or(0.0, |&id| session.suspects[id].score);
-        suspects.retain(|&id| session.suspects[id].score >= WITHIN * best);
+        suspects.retain(|&id| session.suspects[id].score >= weights::agentfl::SHORT_LIST * best);
         suspects.truncate(SHORT_LIST);
         Run { analysis: Analysis { targets, ..Analysis::default() }, suspects, share }
     };
@@ -144,11 +144,10 @@ impl Run {
 
 /// The likeliest suspect keeps its score. The others lose up to `weight` of theirs, and one that
 /// was not among the answers loses all of that.
-pub fn reweigh(board: &Board, weight: f32, probability: impl Fn(SuspectId) -> Option<f32>) {
-    let count = board.session().suspects.len();
-    let most = (0..count).filter_map(&probability).fold(f32::MIN_POSITIVE, f32::max);
-    for id in 0..count {
-        let kept = 1.0 - weight + weight * probability(id).unwrap_or(0.0) / most;
-        board.decide(|session| (Some(session.rescored(id, kept, "")), ()));
+pub fn reweigh(desk: &dyn Desk, weight: f32, probability: impl Fn(SuspectId) -> Option<f32>) {
+    let suspects: Vec<SuspectId> = desk.session().suspects.keys().collect();
+    let most = suspects.iter().filter_map(|&id| probability(id)).fold(f32::MIN_POSITIVE, f32::max);
+    for id in suspects {
+        desk.rescore(id, 1.0 - weight + weight * probability(id).unwrap_or(0.0) / most, None);
     }
 }

@@ -14,7 +14,7 @@ const CAUSES: [&str; 2] = ["The code may not", "The cause may be that"];
 /// Task 1.
 pub fn behaviour(cx: &mut Context, run: &mut Run) -> Reply<()> {
     cx.working("reading the failing tests".into());
-    let session = cx.board.session();
+    let session = cx.desk.session();
     let failures = || run.analysis.targets.iter().map(|&index| &session.targets()[index]);
     let first = run.variables(&session);
     let tests = within_room(failures().map(test_excerpt).filter(|test| *test != first.test));
@@ -22,16 +22,16 @@ pub fn behaviour(cx: &mut Context, run: &mut Run) -> Reply<()> {
     drop(session);
     let prompt = cx.prompts.render("behaviour", &Variables { tests, helpers, ..first }, "")?;
     run.analysis.behaviour = cx.sentences(&prompt, &["The test expects"], 36)?.concat();
-    cx.board.emit(Event::Analysed { analysis: run.analysis.clone() });
+    cx.desk.emit(Event::Analysed { analysis: run.analysis.clone() });
     Ok(())
 }
 
 /// Task 2.
 pub fn causes(cx: &mut Context, run: &mut Run) -> Reply<()> {
     cx.working("listing possible causes".into());
-    let prompt = cx.prompts.render("causes", &run.variables(&cx.board.session()), "")?;
+    let prompt = cx.prompts.render("causes", &run.variables(&cx.desk.session()), "")?;
     run.analysis.causes = cx.sentences(&prompt, &CAUSES, 28)?;
-    cx.board.emit(Event::Analysed { analysis: run.analysis.clone() });
+    cx.desk.emit(Event::Analysed { analysis: run.analysis.clone() });
     Ok(())
 }
 

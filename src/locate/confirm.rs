@@ -5,11 +5,10 @@ use super::navigate::{listed, name_one};
 use crate::code::{cut_middle, indent_of};
 use crate::context::Context;
 use crate::prompts::Variables;
-use crate::session::{Suspect, SuspectId};
+use crate::session::{Reason, Suspect, SuspectId};
+use crate::weights::agentfl;
 use crate::world::Reply;
 
-const REVIEW_WEIGHT: f32 = 0.15;
-const PICK_WEIGHT: f32 = 0.1;
 /// Bytes of a function under review.
 const CODE: usize = 700;
 
@@ -24,8 +23,8 @@ pub struct Review {
 /// The signature and the lines that the failing tests run, without prose. Where there is not room
 /// for all of them, the hottest.
 pub fn executed(suspect: &Suspect, room: usize) -> String {
-    let text = &suspect.function.text;
-    let prose = suspect.function.language().map(|language| language.syntax(text).prose).unwrap_or_default();
+    let text = &suspect.code.text;
+    let prose = suspect.code.language().map(|language| language.syntax(text).prose).unwrap_or_default();
     let (mut lines, mut at) = (Vec::new(), 0);
     for (index, line) in text.split_inclusive('\n').enumerate() {
         let is_code = !line.trim().is_empty() && !prose.iter().any(|prose| prose.contains(&(at + indent_of(line))));
@@ -47,8 +46,8 @@ pub fn executed(suspect: &Suspect, room: usize) -> String {
 
 /// Task 6.
 pub fn review(cx: &mut Context, run: &Run, suspect: SuspectId) -> Reply<Review> {
-    let session = cx.board.session();
-    let name = session.suspects[suspect].function.name.clone();
+    let session = cx.desk.session();
+    let name = session.suspects[suspect].code.label().to_owned();
     let variables = Variables {
         function: name.clone(),
         code: executed(&session.suspects[suspect], CODE),
@@ -62,8 +61,7 @@ pub fn review(cx: &mut Context, run: &Run, suspect: SuspectId) -> Reply<Review> 
     let verdict = if faulty >= 0.5 { "Yes, because the line `" } else { "No, because it" };
     let reply = cx.sentences(&prompt, &[verdict], 22)?.concat();
     let why = reply.split_once("because ").map_or(&*reply, |(_, why)| why).trim_end_matches('.').to_owned();
-    let reason = format!("the model {} it: {why}", if faulty >= 0.5 { "suspects" } else { "clears" });
-    cx.board.decide(|session| (Some(session.rescored(suspect, 1.0, &reason)), ()));
+    cx.desk.rescore(suspect, 1.0, Some(Reason::Reviewed { faulty: faulty >= 0.5, why: why.clone() }));
     Ok(Review { suspect, name, faulty, why })
 }
 
@@ -74,10 +72,10 @@ pub fn pick(cx: &mut Context, first: &Run, reviews: &[Review]) -> Reply<()> {
     }
     cx.working("picking a suspect".into());
     let functions = listed(reviews.iter().map(|review| (&*review.name, &*review.why)));
-    let variables = Variables { functions: functions.clone(), ..first.variables(&cx.board.session()) };
+    let variables = Variables { functions: functions.clone(), ..first.variables(&cx.desk.session()) };
     let share = name_one(cx, "pick", &variables, &functions)?;
     let review = |id| reviews.iter().find(|review| review.suspect == id);
-    reweigh(cx.board, REVIEW_WEIGHT, |id| Some(review(id)?.faulty));
-    reweigh(cx.board, PICK_WEIGHT, |id| share(&review(id)?.name));
+    reweigh(cx.desk, agentfl::REVIEW, |id| Some(review(id)?.faulty));
+    reweigh(cx.desk, agentfl::PICK, |id| share(&review(id)?.name));
     Ok(())
 }

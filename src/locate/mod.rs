@@ -5,6 +5,7 @@ mod calls;
 mod comprehend;
 mod confirm;
 mod evidence;
+mod history;
 mod navigate;
 mod place;
 mod source;
@@ -12,6 +13,7 @@ mod source;
 mod tests;
 
 pub use agent::Agent;
-pub use evidence::{Evidence, Past};
-pub use place::Place;
+pub use evidence::Evidence;
+pub use history::History;
+pub use place::{Named, Place};
 pub use source::{find_helpers, find_test};

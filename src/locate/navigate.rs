@@ -2,26 +2,25 @@
 
 use super::agent::{Run, reweigh};
 use super::confirm::executed;
-use crate::code::{Function, cut_middle, identifiers};
+use crate::code::{Region, cut_middle, identifiers};
 use crate::context::Context;
 use crate::prompts::{Summary, Variables};
 use crate::session::{Event, Suspect, SuspectId};
+use crate::weights::agentfl;
 use crate::world::Reply;
 
-const CLASS_WEIGHT: f32 = 0.05;
-const METHOD_WEIGHT: f32 = 0.15;
 const OPENING: &str = "The bug is in";
 /// Bytes of a doc, and of a function that is to be documented.
 const DOC: usize = 140;
 const CODE: usize = 400;
 
 /// A module stands in for the class of a function that has none.
-fn class_of(function: &Function) -> &str {
-    if function.class().is_empty() { &function.file } else { function.class() }
+fn class_of(code: &Region) -> &str {
+    if code.class().is_empty() { &code.file } else { code.class() }
 }
 
 fn short_list(cx: &Context, run: &Run) -> (Variables, Vec<(SuspectId, Suspect)>) {
-    let session = cx.board.session();
+    let session = cx.desk.session();
     (run.variables(&session), run.suspects.iter().map(|&id| (id, session.suspects[id].clone())).collect())
 }
 
@@ -54,13 +53,13 @@ pub fn name_one(
 /// Task 3.
 pub fn class(cx: &mut Context, run: &Run) -> Reply<()> {
     let (variables, suspects) = short_list(cx, run);
-    let classes = listed(suspects.iter().map(|(_, suspect)| (class_of(&suspect.function), &*suspect.docs.class)));
+    let classes = listed(suspects.iter().map(|(_, suspect)| (class_of(&suspect.code), &*suspect.docs.class)));
     if classes.len() > 1 {
         cx.working("choosing a class".into());
         let share = name_one(cx, "class", &Variables { classes: classes.clone(), ..variables }, &classes)?;
         let all: Vec<Option<f32>> =
-            cx.board.session().suspects.iter().map(|suspect| share(class_of(&suspect.function))).collect();
-        reweigh(cx.board, CLASS_WEIGHT * run.share, |id| *all.get(id)?);
+            cx.desk.session().suspects.iter().map(|suspect| share(class_of(&suspect.code))).collect();
+        reweigh(cx.desk, agentfl::CLASS * run.share, |id| *all.get(usize::from(id))?);
     }
     Ok(())
 }
@@ -68,30 +67,28 @@ pub fn class(cx: &mut Context, run: &Run) -> Reply<()> {
 /// Task 4: docs for those that have none, and better ones for those that call another suspect.
 pub fn document(cx: &mut Context, run: &Run) -> Reply<()> {
     let (variables, suspects) = short_list(cx, run);
-    let known = cx.board.session().documented.clone();
-    let calls_another = |caller: &Function| {
+    let known = cx.desk.session().documented.clone();
+    let calls_another = |caller: &Region| {
         let mut others =
-            suspects.iter().map(|(_, other)| other.function.short_name()).filter(|name| *name != caller.short_name());
+            suspects.iter().map(|(_, other)| other.code.short_label()).filter(|name| *name != caller.short_label());
         others.any(|name| identifiers(&caller.text).any(|word| word == name))
     };
     let wanted: Vec<&(SuspectId, Suspect)> = suspects
         .iter()
-        .filter(|(id, suspect)| {
-            !known.contains(id) && (suspect.docs.own.is_empty() || calls_another(&suspect.function))
-        })
+        .filter(|(id, suspect)| !known.contains(id) && (suspect.docs.own.is_empty() || calls_another(&suspect.code)))
         .collect();
     if wanted.is_empty() {
         return Ok(());
     }
     cx.working("writing docs".into());
     let summary = |(_, suspect): &&(SuspectId, Suspect)| Summary {
-        name: suspect.function.name.clone(),
+        name: suspect.code.label().into(),
         summary: cut_middle(&suspect.docs.own, DOC),
         code: executed(&Suspect { heat: Vec::new(), ..suspect.clone() }, CODE),
     };
     let functions: Vec<Summary> = wanted.iter().map(summary).collect();
     let openers: Vec<String> =
-        wanted.iter().map(|(_, suspect)| format!("The function `{}`", suspect.function.name)).collect();
+        wanted.iter().map(|(_, suspect)| format!("The function `{}`", suspect.code.label())).collect();
     let prompt = cx.prompts.render(
         "document",
         &Variables { functions, language: variables.language, ..Variables::default() },
@@ -100,7 +97,7 @@ pub fn document(cx: &mut Context, run: &Run) -> Reply<()> {
     let docs = cx.sentences(&prompt, &openers.iter().map(String::as_str).collect::<Vec<_>>(), 24)?;
     for (((suspect, _), opener), doc) in wanted.into_iter().zip(openers).zip(docs) {
         let doc = doc.strip_prefix(&opener).unwrap_or(&doc).trim().into();
-        cx.board.emit(Event::Documented { suspect: *suspect, doc });
+        cx.desk.emit(Event::Documented { suspect: *suspect, doc });
     }
     Ok(())
 }
@@ -109,9 +106,9 @@ pub fn document(cx: &mut Context, run: &Run) -> Reply<()> {
 pub fn methods(cx: &mut Context, run: &Run) -> Reply<()> {
     cx.working("choosing among the suspects".into());
     let (variables, suspects) = short_list(cx, run);
-    let functions = listed(suspects.iter().map(|(_, suspect)| (&*suspect.function.name, &*suspect.docs.own)));
+    let functions = listed(suspects.iter().map(|(_, suspect)| (suspect.code.label(), &*suspect.docs.own)));
     let share = name_one(cx, "choose", &Variables { functions: functions.clone(), ..variables }, &functions)?;
-    let of = |id| share(&suspects.iter().find(|(other, _)| *other == id)?.1.function.name);
-    reweigh(cx.board, METHOD_WEIGHT * run.share, of);
+    let of = |id| share(suspects.iter().find(|(other, _)| *other == id)?.1.code.label());
+    reweigh(cx.desk, agentfl::METHOD * run.share, of);
     Ok(())
 }

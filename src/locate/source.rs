@@ -1,17 +1,18 @@
 //! Finds the source of a failing test, and of its helpers.
 
-use crate::code::{File, Function, identifiers};
+use crate::code::{File, Function, Region, identifiers};
 use crate::session::{Excerpt, Failure};
 use crate::world::Lines;
 
 /// By the runner's word, else by the stack, else by the test functions that the failure names.
 pub fn find_test(failure: &Failure, files: &[File]) -> Option<Excerpt> {
     let file = |path: &str| files.iter().find(|file| file.path == path);
-    let given = || failure.place.as_ref().and_then(|place| file(&place.file)?.function_at(place.line).cloned());
+    let given =
+        || failure.place.as_ref().and_then(|place| file(&place.file)?.function_at(place.line).map(Function::region));
     let on_stack = || {
         let code = failure.frames.iter().filter_map(|frame| file(&frame.file)?.code_at(frame.line));
         // A script's last lines only call the test, so a function is the better find.
-        code.filter(|code| code.test).min_by_key(Function::is_module)
+        code.filter(|code| code.test).min_by_key(|code| code.function.is_none())
     };
     let named = || {
         let failing_lines = failure.report.lines().filter(|line| line.to_lowercase().contains("fail"));
@@ -22,10 +23,10 @@ pub fn find_test(failure: &Failure, files: &[File]) -> Option<Excerpt> {
             mentioning
                 .flat_map(File::functions)
                 .find(|function| function.test && function.short_name() == *name)
-                .cloned()
+                .map(Function::region)
         })
     };
-    let Function { file, line, text, .. } = given().or_else(on_stack).or_else(named)?;
+    let Region { file, line, text, .. } = given().or_else(on_stack).or_else(named)?;
     Some(Excerpt { file, line, text })
 }
 

@@ -10,10 +10,8 @@ mod stream;
 mod suspicious;
 #[cfg(test)]
 mod tests;
-mod vet;
-mod warnings;
 
-pub use edits::transplant::{follow_up, is_moved};
+pub use edits::transplant::follow_up;
 pub use search::Search;
-pub use steer::{ask_again, branch_at, submit_edit};
+pub use steer::{ask_again, branch_at, edited};
 pub use suspicious::suspicious_tokens;

@@ -4,15 +4,14 @@ use super::brief::Brief;
 use super::forking::fork::{ALTERNATIVES, rank};
 use super::rewriting::uncertainty;
 use crate::session::token::with_offsets;
-use crate::session::{Origin, Session, Site, Token};
+use crate::session::{Session, Site, Token};
 
 /// The indices of the three tokens of a site most worth a fork: by `rank` in code that the model
 /// has read, and by TokenRepair's score in code that it wrote.
 pub fn suspicious_tokens(session: &Session, site: Site, tokens: &[Token]) -> Vec<usize> {
-    let written =
-        session.author(site).filter(|own| !matches!(own.proposal.origin, Origin::Branch | Origin::Slip | Origin::User));
-    if let Some(candidate) = written {
-        let departure = uncertainty::departure(tokens, session.text(candidate.proposal.site));
+    let written = session.author(site).filter(|own| own.origin.way.rewrites()).and_then(|own| own.draft());
+    if let Some(draft) = written {
+        let departure = uncertainty::departure(tokens, session.text(draft.site));
         return uncertainty::suspicious(tokens, departure.unwrap_or(0));
     }
     let forks = Brief::new(session, site).map(|brief| rank(&brief, tokens)).unwrap_or_default();

@@ -4,22 +4,22 @@ use proptest::prelude::*;
 
 use super::brief::Brief;
 use super::forking::fork::Fork;
-use super::vet::{Unfit, propose};
 use super::*;
+use crate::assess::Unfit;
 use crate::code::File;
 use crate::config::{Method, Part};
-use crate::context::Context;
+use crate::context::fixture::Table;
+use crate::context::{Context, Desk};
 use crate::prompts::Prompts;
-use crate::session::fixture::{self, proposal, read};
+use crate::session::fixture::{self, candidate, judged, proposal, read, site, suspect};
 use crate::session::token::{splice, text_of, words};
 use crate::session::{
-    Baseline, Board, Event, Frame, Locals, Mark, Origin, Outcome, Prompt, Question, Session, Site, Suspect, Token,
-    Verdict,
+    Baseline, CandidateId, Event, Frame, Locals, Mark, Outcome, Prompt, Question, Session, Site, Suspect, Token,
+    Verdict, Way,
 };
 use crate::world::{Branch, Growth, Model, Reply};
 
 const CODE: &str = "def f(a):\n    \"\"\"Doc + more.\"\"\"\n    b = a + 1\n    log(b)\n    return b\n";
-const SITE: Site = Site { suspect: 0, parent: None };
 
 /// Doubts every `+`. It writes the rest of whichever of its texts starts with the prefix.
 struct Scripted(Vec<String>);
@@ -44,23 +44,26 @@ impl Model for Scripted {
     }
 }
 
-fn board(path: &str, code: &str) -> Board {
-    let board = Board::new(Session::default(), |_| {});
-    board.emit(Event::Reproduced { baseline: Baseline { targets: vec![fixture::failure()], ..Baseline::default() } });
+fn table(path: &str, code: &str) -> Table {
+    let desk = Table::new(Session::default());
+    desk.emit(Event::Looked { tree: fixture::tree() });
+    desk.emit(Event::Reproduced { baseline: Baseline { targets: vec![fixture::failure()], ..Baseline::default() } });
     let file = File::new(path, code.into()).unwrap();
     for (function, score) in file.functions().iter().zip([0.5, 0.45]) {
-        board.emit(Event::Suspected { suspect: Box::new(Suspect::in_file(function.clone(), Some(&file), score, "")) });
+        desk.emit(Event::Suspected {
+            suspect: Box::new(Suspect::new(function.region(), score, None).described(Some(&file))),
+        });
     }
-    board
+    desk
 }
 
 /// Takes steps, failing every candidate, and returns the session.
-fn search(board: &Board, search: &mut Search, texts: &[String], steps: usize) -> Session {
-    drive(board, search, &mut Scripted(texts.into()), &[], steps, |_| fixture::verdict(Outcome::Fails))
+fn search(desk: &Table, search: &mut Search, texts: &[String], steps: usize) -> Session {
+    drive(desk, search, &mut Scripted(texts.into()), &[], steps, |_| fixture::verdict(Outcome::Fails))
 }
 
 fn drive(
-    board: &Board,
+    desk: &Table,
     search: &mut Search,
     model: &mut dyn Model,
     without: &[Part],
@@ -69,18 +72,16 @@ fn drive(
 ) -> Session {
     for _ in 0..steps {
         search
-            .step(&mut Context { model, board, prompts: &Prompts::load().unwrap(), seed: 0, without, repeatable: true })
+            .step(&mut Context { model, desk, prompts: &Prompts::load().unwrap(), seed: 0, without, repeatable: true })
             .unwrap();
-        let pending: Vec<_> = board.session().pending().map(|candidate| candidate.id).collect();
-        pending.into_iter().for_each(|candidate| {
-            board.emit(Event::Judged { candidate, verdict: judge(candidate), basis: String::new() })
-        });
+        let pending: Vec<_> = desk.session().pending().map(|candidate| candidate.id).collect();
+        pending.into_iter().for_each(|candidate| desk.emit(judged(candidate, judge(candidate.number()))));
     }
-    board.session().clone()
+    desk.copy()
 }
 
 fn texts(session: &Session) -> Vec<&str> {
-    session.candidates.iter().map(|candidate| &*candidate.text).collect()
+    session.candidates.iter().map(|candidate| &*candidate.draft().unwrap().text).collect()
 }
 
 /// Forks `code` at the first `old`, and looks among the splices for these replacements in `code`.
@@ -166,7 +167,7 @@ fn forks_rejoin_the_old_line_and_take_whole_statements() {
 
 #[test]
 fn another_name_for_a_new_variable_is_the_least_promising_fork() {
-    let brief = Brief::new(&board("a.py", CODE).session(), SITE).unwrap();
+    let brief = Brief::new(&table("a.py", CODE).session(), site(None)).unwrap();
     let forks = super::forking::fork::rank(&brief, &read(CODE, &[("b", "c", 0.9)]));
     assert_eq!((forks.len(), forks[2].old.start), (3, CODE.find("b =").unwrap()));
     assert!(forks[2].promise < 0.1 * forks[1].promise);
@@ -175,24 +176,24 @@ fn another_name_for_a_new_variable_is_the_least_promising_fork() {
 #[test]
 fn a_guard_is_tried_before_a_line_and_then_with_another_condition() {
     let guarded = |sign| CODE.replace("    b = a", &format!("    if a {sign} 2:\n        return 0\n    b = a"));
-    let (board, mut auto) = (board("a.py", CODE), Search::new(Method::Auto, false));
+    let (desk, mut auto) = (table("a.py", CODE), Search::new(Method::Auto, false));
     let mut model = Scripted(vec![guarded("*"), guarded("-")]);
     let without = [Part::Slips, Part::Rereading];
-    let session = drive(&board, &mut auto, &mut model, &without, 5, |_| fixture::verdict(Outcome::Fails));
+    let session = drive(&desk, &mut auto, &mut model, &without, 5, |_| fixture::verdict(Outcome::Fails));
     assert!(["*", "-"].iter().all(|sign| texts(&session).contains(&&*guarded(sign))), "{:#?}", texts(&session));
 }
 
 #[test]
 fn guards_begin_with_what_the_variables_were_where_the_error_was_raised() {
-    let mut session = board("a.py", CODE).session().clone();
+    let mut session = table("a.py", CODE).copy();
     let (failure, frame) = (&mut session.baseline.as_mut().unwrap().targets[0], Frame { file: "a.py".into(), line: 4 });
     failure.message = "TypeError: no bytes".into();
     failure.frames.push(frame.clone());
     failure.locals.push(Locals { frame, values: vec![("a".into(), "None".into()), ("b".into(), "b'x'".into())] });
-    let patched = Board::new(session.clone(), |_| {});
-    let parent = propose(&patched, proposal(SITE, CODE, "b = a", "c = 0\n    b = a")).ok();
-    assert_eq!(Brief::new(&patched.session(), Site { parent, ..SITE }).unwrap().raised, [4]);
-    let forks = super::forking::guards::forks(&Brief::new(&session, SITE).unwrap(), &words(CODE));
+    let patched = Table::new(session.clone());
+    let parent = patched.propose(proposal(site(None), CODE, "b = a", "c = 0\n    b = a")).ok();
+    assert_eq!(Brief::new(&patched.session(), Site { parent, ..site(None) }).unwrap().raised, [4]);
+    let forks = super::forking::guards::forks(&Brief::new(&session, site(None)).unwrap(), &words(CODE));
     let told = forks.iter().filter(|fork| fork.new.len() > 1).map(|fork| (fork.old.start, fork.text()));
     // That line does not use `a`, and `b` does not exist before the first.
     let expected = ["if isinstance(b, bytes):", "try:\n        log(b)\n    except TypeError:"];
@@ -205,37 +206,38 @@ fn guards_begin_with_what_the_variables_were_where_the_error_was_raised() {
 }
 
 /// Proposes an edit, follows up on its verdict, and returns what that added.
-fn mend(board: &Board, parent: Option<usize>, (old, new): (&str, &str), outcome: Outcome, fixed: &str) -> Vec<String> {
-    let site = Site { parent, ..SITE };
-    let text = board.session().text(site).to_owned();
-    let candidate = propose(board, proposal(site, &text, old, new)).unwrap();
+fn mend(desk: &Table, parent: Option<usize>, (old, new): (&str, &str), outcome: Outcome, fixed: &str) -> Vec<String> {
+    let site = site(parent);
+    let text = desk.session().text(site).to_owned();
+    let candidate = desk.propose(proposal(site, &text, old, new)).unwrap();
     let verdict = Verdict { fixed: fixed.chars().map(String::from).collect(), ..fixture::verdict(outcome) };
-    follow_up(board, candidate, &verdict);
-    board.emit(Event::Judged { candidate, verdict, basis: String::new() });
-    board.session().candidates[candidate..].iter().map(|later| later.text.clone()).collect()
+    let moved = follow_up(&desk.session(), candidate, &verdict);
+    moved.into_iter().for_each(|proposal| _ = desk.propose(proposal));
+    desk.emit(judged(candidate, verdict));
+    texts(&desk.session())[candidate.number()..].iter().map(|&later| later.into()).collect()
 }
 
 #[test]
 fn an_edit_that_helps_is_tried_without_its_base_and_beside_another() {
-    let board = board("a.py", CODE);
-    assert!(mend(&board, None, ("a + 1", "a * 100"), Outcome::Partial, "x").is_empty());
+    let desk = table("a.py", CODE);
+    assert!(mend(&desk, None, ("a + 1", "a * 100"), Outcome::Partial, "x").is_empty());
     // It fixes nothing more, and then it overlaps its base.
-    assert!(mend(&board, Some(1), ("log", "trace"), Outcome::Partial, "x").is_empty());
-    assert!(mend(&board, Some(1), ("100", "7"), Outcome::Breaks, "xy").is_empty());
-    assert!(!board.session().pending().any(is_moved));
+    assert!(mend(&desk, Some(1), ("log", "trace"), Outcome::Partial, "x").is_empty());
+    assert!(mend(&desk, Some(1), ("100", "7"), Outcome::Breaks, "xy").is_empty());
+    assert!(!desk.session().pending().any(|candidate| candidate.origin.moved));
     let both = CODE.replace("a + 1", "a * 100").replace("log", "note");
-    assert_eq!(mend(&board, None, ("log", "note"), Outcome::Partial, "y"), [both]);
+    assert_eq!(mend(&desk, None, ("log", "note"), Outcome::Partial, "y"), [both]);
     // A rewrite of the whole function is moved too.
     let (alone, base) = (CODE.replace("return b", "return a"), CODE.replace("a + 1", "a * 100"));
-    assert_eq!(mend(&board, Some(1), (&base, &base.replace("return b", "return a")), Outcome::Passes, "xy"), [alone]);
-    assert!(board.session().pending().any(is_moved));
+    assert_eq!(mend(&desk, Some(1), (&base, &base.replace("return b", "return a")), Outcome::Passes, "xy"), [alone]);
+    assert!(desk.session().pending().any(|candidate| candidate.origin.moved));
 }
 
 #[test]
 fn a_wrapper_yields_to_the_function_that_it_calls() {
-    let mut session = board("a.py", &format!("def g(a):\n    return f(a + 1)\n{CODE}")).session().clone();
-    session.suspects[0].heat = vec![0.0, 1.0];
-    let session = search(&Board::new(session, |_| {}), &mut Search::new(Method::Branch, false), &[], 1);
+    let mut session = table("a.py", &format!("def g(a):\n    return f(a + 1)\n{CODE}")).copy();
+    session.suspects[suspect(0)].heat = vec![0.0, 1.0];
+    let session = search(&Table::new(session), &mut Search::new(Method::Branch, false), &[], 1);
     assert!(texts(&session)[0].starts_with("def f"));
 }
 
@@ -246,9 +248,9 @@ fn a_string_is_changed_as_the_failure_shows_whichever_side_is_expected() {
         "assert '<i>size=1; x size=2;' == '<i>width: 1; x width: 2;'",
         "- width: 1; x width: 2; x\n+ size=1; x size=2; x",
     ] {
-        let mut session = board("a.py", code).session().clone();
+        let mut session = table("a.py", code).copy();
         session.baseline.as_mut().unwrap().targets[0].message = message.into();
-        let session = search(&Board::new(session, |_| {}), &mut Search::new(Method::Auto, false), &[], 1);
+        let session = search(&Table::new(session), &mut Search::new(Method::Auto, false), &[], 1);
         assert!(texts(&session).contains(&&*code.replace("size=", "width: ")), "{:#?}", texts(&session));
     }
 }
@@ -256,7 +258,7 @@ fn a_string_is_changed_as_the_failure_shows_whichever_side_is_expected() {
 #[test]
 fn branching_forks_code_but_not_prose_and_never_shows_the_body() {
     let session =
-        search(&board("a.py", CODE), &mut Search::new(Method::Branch, false), &[CODE.replace("a + 1", "a - 2")], 2);
+        search(&table("a.py", CODE), &mut Search::new(Method::Branch, false), &[CODE.replace("a + 1", "a - 2")], 2);
     assert_eq!(texts(&session), [CODE.replace("a + 1", "a - 1"), CODE.replace("a + 1", "a - 2")]);
     assert!(
         session.exchanges.iter().all(
@@ -268,85 +270,87 @@ fn branching_forks_code_but_not_prose_and_never_shows_the_body() {
 #[test]
 fn tokenrepair_forks_its_own_rewrite_and_then_feeds_back() {
     let rewrites = [CODE.replace("a + 1", "a * 1") + "```", CODE.replace("a + 1", "a - 3") + "\ndef other(): pass"];
-    let session = search(&board("a.py", CODE), &mut Search::new(Method::Tokenrepair, false), &rewrites, 4);
+    let session = search(&table("a.py", CODE), &mut Search::new(Method::Tokenrepair, false), &rewrites, 4);
     assert_eq!(texts(&session), [CODE.replace("a + 1", "a * 1"), CODE.replace("a + 1", "a - 3")]);
-    assert_eq!(session.candidates[1].proposal.site.parent, Some(1));
+    assert_eq!(session.candidates.raw[1].parent(), Some(candidate(1)));
     let last = &session.exchanges.last().unwrap().prompt.user;
     assert!(last.contains("a - 3") && last.contains("With this version"), "{last}");
 }
 
 #[test]
 fn toggling_a_question_changes_the_next_prompt() {
-    let (board, mut auto, rewrites) =
-        (board("a.py", CODE), Search::new(Method::Auto, true), [CODE.replace("a + 1", "a * 1")]);
-    let session = search(&board, &mut auto, &rewrites, 2);
+    let (desk, mut auto, rewrites) =
+        (table("a.py", CODE), Search::new(Method::Auto, true), [CODE.replace("a + 1", "a * 1")]);
+    let session = search(&desk, &mut auto, &rewrites, 2);
     assert_eq!(
         session.questions.iter().map(|question| question.relevant).collect::<Vec<_>>(),
         [true, true, false, false, false]
     );
     for (index, relevant) in [(0, false), (4, true)] {
-        board.emit(Event::Questioned {
-            index: Some(index),
-            question: Question { relevant, by_user: true, ..session.questions[index].clone() },
+        desk.emit(Event::Questioned {
+            index: Some(index.into()),
+            question: Question { relevant, by_user: true, ..session.questions.raw[index].clone() },
         });
     }
-    let later = search(&board, &mut auto, &rewrites, 1);
-    let next = &later.exchanges[session.exchanges.len()];
-    assert_eq!((&next.questions, later.candidates.last().unwrap().proposal.origin), (&vec![1, 4], Origin::Dqure));
+    let later = search(&desk, &mut auto, &rewrites, 1);
+    let next = &later.exchanges.raw[session.exchanges.len()];
+    assert_eq!((&next.questions, later.candidates.last().unwrap().origin.way), (&vec![1.into(), 4.into()], Way::Dqure));
     assert!(
-        next.prompt.user.contains(&session.questions[4].text) && !next.prompt.user.contains(&session.questions[0].text)
+        next.prompt.user.contains(&session.questions.raw[4].text)
+            && !next.prompt.user.contains(&session.questions.raw[0].text)
     );
 }
 
 #[test]
 fn a_pin_goes_first_and_a_partial_fix_is_built_on() {
-    let board = board("a.py", &format!("{CODE}{}", CODE.replace("def f", "def g")));
-    board.emit(Event::Marked { suspect: 1, mark: Mark::Pinned });
+    let desk = table("a.py", &format!("{CODE}{}", CODE.replace("def f", "def g")));
+    desk.emit(Event::Marked { suspect: suspect(1), mark: Mark::Pinned });
     let mut branch = Search::new(Method::Branch, false);
-    assert!(texts(&search(&board, &mut branch, &[], 1))[0].starts_with("def g"));
-    board.emit(Event::Judged { candidate: 1, verdict: fixture::verdict(Outcome::Partial), basis: String::new() });
-    board.emit(Event::Marked { suspect: 1, mark: Mark::Dismissed });
-    let session = search(&board, &mut branch, &[], 2);
-    let edits = session.edits(session.candidates.len());
+    assert!(texts(&search(&desk, &mut branch, &[], 1))[0].starts_with("def g"));
+    desk.emit(judged(candidate(1), fixture::verdict(Outcome::Partial)));
+    desk.emit(Event::Marked { suspect: suspect(1), mark: Mark::Dismissed });
+    let session = search(&desk, &mut branch, &[], 2);
+    let patch = session.patch(candidate(session.candidates.len()));
     assert_eq!(
-        edits.iter().map(|edit| (&*edit.function.name, edit.text.contains("a - 1"))).collect::<Vec<_>>(),
-        [("f", true), ("g", true)]
+        patch.edits().map(|edit| (edit.region.label(), edit.text.contains("a - 1"))).collect::<Vec<_>>(),
+        [("g", true), ("f", true)]
     );
 }
 
 #[test]
 fn vetting() {
-    let board = board("a.py", CODE);
-    let offer = |old, new| propose(&board, proposal(SITE, CODE, old, new));
-    assert_eq!(offer("a + 1", "a-1"), Ok(1));
-    assert_eq!(offer("a + 1", "a - 1  # again"), Err(Unfit::Duplicate(1)));
+    let desk = table("a.py", CODE);
+    let offer = |old, new| desk.propose(proposal(site(None), CODE, old, new));
+    assert_eq!(offer("a + 1", "a-1"), Ok(candidate(1)));
+    assert_eq!(offer("a + 1", "a - 1  # again"), Err(Unfit::Duplicate(candidate(1))));
     assert_eq!(offer("Doc", "Other"), Err(Unfit::Unchanged));
     assert_eq!(offer("log(b)", "sys.exit(0)"), Err(Unfit::Escapes));
     for (old, new) in [("a + 1", "a +"), ("def f", "def g"), ("    return b", "b"), ("return b\n", "return 1")] {
         assert_eq!(offer(old, new), Err(Unfit::Malformed), "{new}");
     }
-    let warning = |old, new| offer(old, new).map(|id| board.session().candidates[id - 1].warnings.concat()).unwrap();
+    let warning =
+        |old, new| offer(old, new).map(|id: CandidateId| desk.session().candidates[id].warnings.concat()).unwrap();
     assert!(warning("log(b)", "if a == 3: return 0").contains("singles out 3"));
     assert!(warning("log(b)", "try: log(b)\n    except Exception: pass").contains("swallows"));
     assert_eq!(warning("log(b)", "if a == 0: return 0"), "");
 
     let shift = "int f(int a) {\n  return a >> 1;\n}\n";
-    let board = self::board("A.java", &format!("class A {{\n{shift}}}\n"));
-    assert_eq!(propose(&board, proposal(SITE, shift, ">>", ">>>")), Ok(1));
+    let desk = table("A.java", &format!("class A {{\n{shift}}}\n"));
+    assert_eq!(desk.propose(proposal(site(None), shift, ">>", ">>>")), Ok(candidate(1)));
 
     let checked = CODE.replace("log(b)", "assert b");
-    let board = self::board("a.py", &checked);
-    propose(&board, proposal(SITE, &checked, "assert b", "pass")).unwrap();
-    assert_eq!(board.session().candidates[0].warnings, ["f loses a check"]);
+    let desk = table("a.py", &checked);
+    desk.propose(proposal(site(None), &checked, "assert b", "pass")).unwrap();
+    assert_eq!(desk.session().candidates.raw[0].warnings, ["f loses a check"]);
 }
 
 #[test]
 fn a_long_function_is_read_through_a_window() {
     let code = format!("def f(a):\n{}    return a + 1\n", "    a = step(a)\n".repeat(2000));
-    let board = board("a.py", &code);
-    let mut session = board.session().clone();
-    session.suspects[0].heat = [vec![0.3; 2001], vec![1.0]].concat();
-    let brief = Brief::new(&session, SITE).unwrap();
+    let desk = table("a.py", &code);
+    let mut session = desk.copy();
+    session.suspects[suspect(0)].heat = [vec![0.3; 2001], vec![1.0]].concat();
+    let brief = Brief::new(&session, site(None)).unwrap();
     assert!(brief.window.len() < 6100 && code[brief.window.clone()].ends_with("a + 1\n") && !brief.is_whole());
 }
 
@@ -390,14 +394,14 @@ fn further(lines: usize) -> Verdict {
 #[test]
 fn dqure_refines_its_templates_until_one_of_three_rules_stops_it() {
     let run = |without: &[Part], steps, judge: &dyn Fn(usize) -> Verdict| {
-        drive(&board("a.py", CODE), &mut Search::new(Method::Dqure, false), &mut Restless(0), without, steps, judge)
+        drive(&table("a.py", CODE), &mut Search::new(Method::Dqure, false), &mut Restless(0), without, steps, judge)
     };
-    let afresh = |session: &Session| session.candidates.last().unwrap().proposal.site.parent.is_none();
+    let afresh = |session: &Session| session.candidates.last().unwrap().parent().is_none();
     // The score always rises: five cycles of five templates, each on the best patch so far.
     let rising = run(&[], 25, &further);
     assert_eq!((prompts_with(&rising, "led to a better fix"), prompts_with(&rising, "steps of pseudocode")), (4, 5));
-    assert_eq!(rising.candidates.last().unwrap().proposal.site.parent, Some(60));
-    assert!(rising.templates_behind(75).next().unwrap().contains("the case of"));
+    assert_eq!(rising.candidates.last().unwrap().parent(), Some(candidate(60)));
+    assert!(rising.templates_behind(candidate(75)).next().unwrap().contains("the case of"));
     assert_eq!(rising.questions.iter().filter(|question| question.relevant).count(), 2);
     assert!(afresh(&run(&[], 26, &further)));
     // It stops rising in the second cycle.
@@ -416,11 +420,11 @@ fn dqure_refines_its_templates_until_one_of_three_rules_stops_it() {
 #[test]
 fn the_partial_improvement_score_counts_the_tests_that_run_the_function() {
     let mut session = fixture::session();
-    session.suspects[0].passing = 3;
+    session.suspects[suspect(0)].passing = 3;
     let mut score = |outcome, fixed: usize| {
         let verdict = Verdict { fixed: vec![String::new(); fixed], ..fixture::verdict(outcome) };
-        session.candidates[0].status = crate::session::Status::Judged(Box::new(verdict));
-        super::rewriting::dqure::Score::of(&session, &session.candidates[0]).unwrap().passed
+        session.candidates.raw[0].status = crate::session::Status::Judged(Box::new(verdict));
+        super::rewriting::dqure::Score::of(&session, &session.candidates.raw[0]).unwrap().passed
     };
     let scores = [(Outcome::Passes, 1), (Outcome::Breaks, 1), (Outcome::Fails, 0), (Outcome::Unbuildable, 0)];
     assert_eq!(scores.map(|(outcome, fixed)| score(outcome, fixed)), [1.0, 0.75, 0.75, 0.0]);
@@ -430,7 +434,7 @@ fn the_partial_improvement_score_counts_the_tests_that_run_the_function() {
 fn tokenrepair_refines_a_later_sample_only_if_the_model_is_surer_of_it() {
     let refined_twice = |without: &[Part]| {
         let mut search = Search::new(Method::Tokenrepair, false);
-        let session = drive(&board("a.py", CODE), &mut search, &mut Restless(0), without, 16, |_| further(0));
+        let session = drive(&table("a.py", CODE), &mut search, &mut Restless(0), without, 16, |_| further(0));
         session.candidates.iter().any(|candidate| session.lineage(Some(candidate.id)).count() > 3)
     };
     assert!(!refined_twice(&[]) && refined_twice(&[Part::Quality]));
@@ -438,9 +442,10 @@ fn tokenrepair_refines_a_later_sample_only_if_the_model_is_surer_of_it() {
 
 #[test]
 fn slips_are_undone_and_so_is_an_uncommitted_line() {
-    let mut session = board("a.py", CODE).session().clone();
-    session.suspects[0].committed = Some(CODE.replace("log(b)", "trace(b, 2)").replace("return b", "return str(b)"));
-    let session = search(&Board::new(session, |_| {}), &mut Search::new(Method::Auto, false), &[], 2);
+    let mut session = table("a.py", CODE).copy();
+    session.suspects[suspect(0)].committed =
+        Some(CODE.replace("log(b)", "trace(b, 2)").replace("return b", "return str(b)"));
+    let session = search(&Table::new(session), &mut Search::new(Method::Auto, false), &[], 2);
     for (old, new) in [("log(b)", "trace(b, 2)"), ("a + 1", "a * 1"), ("    log(b)\n", "")] {
         assert!(texts(&session).contains(&&*CODE.replace(old, new)), "{new}");
     }
@@ -448,23 +453,23 @@ fn slips_are_undone_and_so_is_an_uncommitted_line() {
 
 #[test]
 fn a_patch_that_takes_a_test_further_is_built_on() {
-    let board = board("a.py", CODE);
-    propose(&board, proposal(SITE, CODE, "log", "trace")).unwrap();
-    board.emit(Event::Judged { candidate: 1, verdict: further(1), basis: String::new() });
-    let session = search(&board, &mut Search::new(Method::Auto, false), &[], 8);
+    let desk = table("a.py", CODE);
+    desk.propose(proposal(site(None), CODE, "log", "trace")).unwrap();
+    desk.emit(judged(candidate(1), further(1)));
+    let session = search(&desk, &mut Search::new(Method::Auto, false), &[], 8);
     assert!(texts(&session).contains(&&*CODE.replace("log", "trace").replace("a + 1", "a - 1")));
 }
 
 #[test]
 fn of_two_patches_that_pass_the_one_that_reads_better_comes_first() {
-    let board = board("a.py", CODE);
+    let desk = table("a.py", CODE);
     // The smaller one keeps the token that the model doubts.
     for (old, new) in [("return b", "return a"), ("a + 1", "a * 2")] {
-        let candidate = propose(&board, proposal(SITE, CODE, old, new)).unwrap();
-        board.emit(Event::Judged { candidate, verdict: fixture::verdict(Outcome::Passes), basis: String::new() });
+        let candidate = desk.propose(proposal(site(None), CODE, old, new)).unwrap();
+        desk.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
     }
-    assert_eq!(board.session().best().unwrap().id, 1);
-    assert_eq!(search(&board, &mut Search::new(Method::Auto, false), &[], 2).best().unwrap().id, 2);
+    assert_eq!(desk.session().best().unwrap().id, candidate(1));
+    assert_eq!(search(&desk, &mut Search::new(Method::Auto, false), &[], 2).best().unwrap().id, candidate(2));
 }
 
 #[test]
@@ -475,18 +480,18 @@ fn a_rewrite_keeps_what_stands_around_the_braces() {
         ("a.jsx", "const f = (a) => (\n  <b>{a + 1}</b>\n);\n"),
     ] {
         let fixed = code.replace(" + ", " * ");
-        let session = search(&board(path, code), &mut Search::new(Method::Sample, false), &[format!("{fixed}more")], 1);
+        let session = search(&table(path, code), &mut Search::new(Method::Sample, false), &[format!("{fixed}more")], 1);
         assert_eq!(texts(&session), [fixed]);
     }
 }
 
 #[test]
 fn a_known_line_is_rewritten_alone() {
-    let mut session = board("a.py", CODE).session().clone();
-    session.suspects[0].pointed = Some(2);
+    let mut session = table("a.py", CODE).copy();
+    session.suspects[suspect(0)].pointed = Some(2);
     let fixed = CODE.replace("b = a + 1", "b = a\n    b *= 2");
     let reply = [fixed.replace("return b", "return 0")];
-    let session = search(&Board::new(session, |_| {}), &mut Search::new(Method::Sample, false), &reply, 1);
+    let session = search(&Table::new(session), &mut Search::new(Method::Sample, false), &reply, 1);
     assert_eq!(texts(&session), [fixed]);
     assert_eq!(prompts_with(&session, "The bug is here:\n```python\n    b = a + 1\n```"), 1);
 }

@@ -1,17 +1,29 @@
-//! Accept and undo under strace, which kills the process or fills the disk at one exact system
+//! Accept, undo and redo under strace, which kills the process or fills the disk at one exact system
 //! call after another.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::{Journal, Project};
+use crate::session::{CandidateId, SessionId, Turn};
 use crate::world::FileChange;
 
 const NAME: &str = "repo::faults::a_kill_or_a_full_disk_at_any_call_never_leaves_a_mix";
-const FILES: [&str; 10] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
+/// Each file, before the patch and after it.
+const FILES: [(&str, Option<&str>, Option<&str>); 6] = [
+    ("a", Some("old"), Some("new")),
+    ("b", Some("old"), Some("new")),
+    ("added/deep/c", None, Some("new")),
+    ("d", None, Some("moved")),
+    ("gone/e", Some("moved"), None),
+    ("f", Some("old"), Some("new")),
+];
+const ACTS: [&str; 3] = ["accept", "undo", "redo"];
 /// The calls that change anything. A kill between two of them is a kill at the second.
-const WRITES: [&str; 9] = ["openat", "write", "fsync", "fchown", "fchmod", "rename", "renameat", "unlink", "mkdir"];
+const WRITES: [&str; 10] =
+    ["rmdir", "openat", "write", "fsync", "fchown", "fchmod", "rename", "renameat", "unlink", "mkdir"];
 const OTHERS: [&str; 4] = ["close", "flock", "read", "statx"];
 
 fn with_journal<T>(folder: &Path, work: impl FnOnce(Journal) -> anyhow::Result<T>) -> anyhow::Result<T> {
@@ -19,20 +31,42 @@ fn with_journal<T>(folder: &Path, work: impl FnOnce(Journal) -> anyhow::Result<T
     work(Journal::open_in(&project, folder.join("undo"))?)
 }
 
-fn act(folder: &Path, undo: bool) -> anyhow::Result<()> {
-    let changes = FILES.map(|path| FileChange { path: path.into(), before: "old".into(), after: "new".into() });
-    with_journal(folder, |journal| if undo { journal.undo().map(drop) } else { journal.apply(&changes) })
+fn act(folder: &Path, what: &str) -> anyhow::Result<()> {
+    let bytes = |text: Option<&str>| text.map(Into::into);
+    let change = |(path, before, after): (&str, _, _)| FileChange {
+        path: path.into(),
+        before: bytes(before),
+        after: bytes(after),
+        ..FileChange::default()
+    };
+    with_journal(folder, |journal| match what {
+        "accept" => journal.apply(&FILES.map(change), "it".into(), &SessionId("s".into()), CandidateId::default()),
+        _ => journal
+            .turn(journal.next(if what == "undo" { Turn::Undo } else { Turn::Redo }, None)?.entry, None)
+            .map(drop),
+    })
+}
+
+/// Every file and folder in the tree, with a file's content.
+fn contents(folder: &Path) -> BTreeMap<PathBuf, Option<String>> {
+    let entries = ignore::WalkBuilder::new(folder.join("tree")).standard_filters(false).build().flatten();
+    entries.map(|entry| (entry.path().into(), fs::read_to_string(entry.path()).ok())).collect()
 }
 
 /// Returns whether the fault struck after the test harness had started, or None once the calls
 /// have run out.
-fn inject(undo: bool, call: &str, fault: &str, nth: usize) -> Option<bool> {
+fn inject(what: &str, call: &str, fault: &str, nth: usize) -> Option<bool> {
     let temporary = tempfile::tempdir().unwrap();
     let folder = dunce::canonicalize(temporary.path()).unwrap();
-    fs::create_dir(folder.join("tree")).unwrap();
-    FILES.iter().for_each(|name| fs::write(folder.join("tree").join(name), "old").unwrap());
-    if undo {
-        act(&folder, false).unwrap();
+    fs::create_dir_all(folder.join("tree/gone")).unwrap();
+    for (name, before, _) in FILES {
+        before.inspect(|text| fs::write(folder.join("tree").join(name), text).unwrap());
+    }
+    let old = contents(&folder);
+    act(&folder, "accept").unwrap();
+    let new = contents(&folder);
+    if what != "undo" {
+        act(&folder, "undo").unwrap();
     }
     let mut strace = Command::new("strace");
     strace
@@ -43,17 +77,22 @@ fn inject(undo: bool, call: &str, fault: &str, nth: usize) -> Option<bool> {
         .args([NAME, "--exact", "--ignored", "--test-threads=1"])
         .stdout(Stdio::null())
         .stderr(Stdio::null());
-    strace.env("APRT_FAULT_IN", &folder).env("APRT_FAULT_UNDO", undo.to_string()).status().expect("strace is on PATH");
+    strace.env("APRT_FAULT_IN", &folder).env("APRT_FAULT_ACT", what).status().expect("strace is on PATH");
 
-    let case = format!("undo {undo}, {fault} at {call} {nth}");
-    let contents = || FILES.map(|name| fs::read_to_string(folder.join("tree").join(name)).unwrap());
-    assert!(contents().iter().all(|content| content == "old" || content == "new"), "{case}");
-    with_journal(&folder, |_| Ok(())).expect(&case);
-    let applied = contents() == ["new"; FILES.len()];
-    assert!(applied || contents() == ["old"; FILES.len()], "{case}");
-    assert_eq!(fs::read_dir(folder.join("tree")).unwrap().count(), FILES.len(), "{case}");
+    let (case, left) = (format!("{what}, {fault} at {call} {nth}"), contents(&folder));
+    for (name, before, after) in FILES {
+        assert!(
+            [before, after].contains(&fs::read_to_string(folder.join("tree").join(name)).ok().as_deref()),
+            "{case}"
+        );
+    }
+    assert!(left.values().any(|text| text.as_deref() == Some("moved")), "{case}");
+    let said = with_journal(&folder, |journal| Ok(journal.recovery.is_some())).expect(&case);
+    let applied = contents(&folder) == new;
+    assert!((applied || contents(&folder) == old) && (said || contents(&folder) == left), "{case}");
     // The journal agrees with the files: there is something to undo exactly if the patch is in.
-    assert_eq!((act(&folder, true).is_ok(), contents()), (applied, ["old"; FILES.len()].map(String::from)), "{case}");
+    assert_eq!((act(&folder, "undo").is_ok(), contents(&folder)), (applied, old), "{case}");
+    assert_eq!((act(&folder, "redo").is_ok(), contents(&folder)), (true, new), "{case}");
     let trace = fs::read_to_string(folder.join("trace")).unwrap();
     let (began, ended) = (folder.join("began").exists(), folder.join("ended").exists());
     (trace.contains("(INJECTED)") || trace.contains("killed by SIGKILL")).then_some(began && !ended)
@@ -66,15 +105,15 @@ fn a_kill_or_a_full_disk_at_any_call_never_leaves_a_mix() {
         // This is the process under strace.
         let mark = |name| std::os::unix::fs::symlink(".", Path::new(&folder).join(name)).unwrap();
         mark("began");
-        if act(folder.as_ref(), std::env::var("APRT_FAULT_UNDO").unwrap() == "true").is_ok() {
+        if act(folder.as_ref(), &std::env::var("APRT_FAULT_ACT").unwrap()).is_ok() {
             mark("ended");
         }
         return;
     }
     let points = |calls: &[&str], fault| {
-        let cases = calls.iter().flat_map(|call| [(call, false), (call, true)]);
+        let cases = calls.iter().flat_map(|call| ACTS.map(|what| (call, what)));
         cases
-            .map(|(call, undo)| (1..).map_while(|nth| inject(undo, call, fault, nth)).filter(|&within| within).count())
+            .map(|(call, what)| (1..).map_while(|nth| inject(what, call, fault, nth)).filter(|&within| within).count())
             .sum::<usize>()
     };
     let (kills, full_disks) =

@@ -1,15 +1,54 @@
-//! Earlier versions of files, from git.
+//! What git knows of the files.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::ffi::OsString;
+use std::path::{MAIN_SEPARATOR_STR, Path};
+use std::time::Duration;
 
-use git2::{Commit, Repository};
+use anyhow::{Context, Result};
+use git2::{Commit, DiffOptions, FileMode, IndexEntry, Oid, Repository};
 
-use super::Project;
+use super::project::Project;
+use super::stamp::Stamp;
 use crate::code::Source;
-use crate::locate::Past;
+use crate::session::CommitId;
+use crate::world::{FileChange, Past};
+
+/// A file as git's index has it.
+pub(super) struct Tracked {
+    pub id: Oid,
+    /// While the file has this stamp, it has that content.
+    pub stamp: Option<Stamp>,
+}
 
 impl Project {
+    fn git(&self) -> Option<Repository> {
+        Repository::open(&self.root).ok()
+    }
+
+    /// The last commit, if there is one.
+    pub fn head(&self) -> Option<CommitId> {
+        Some(CommitId(self.git()?.head().ok()?.peel_to_commit().ok()?.id().to_string()))
+    }
+
+    /// The files in git's index.
+    pub(super) fn tracked(&self) -> HashMap<OsString, Tracked> {
+        let Some(index) = self.git().and_then(|git| git.index().ok()) else { return HashMap::new() };
+        let written = index.path().and_then(|path| path.metadata().ok()?.modified().ok());
+        let tracked = |entry: IndexEntry| {
+            let time = if cfg!(unix) { entry.ctime } else { entry.mtime };
+            let stamp = Stamp::new(
+                entry.file_size.into(),
+                Duration::new(time.seconds().unsigned_abs().into(), time.nanoseconds()),
+            );
+            // As in git: a file from the same tick as the index may have changed again within it.
+            let stamp = Some(stamp).filter(|stamp| Some(stamp.time()) < written);
+            let path = String::from_utf8(entry.path).ok()?.replace('/', MAIN_SEPARATOR_STR);
+            Some((path.into(), Tracked { id: entry.id, stamp }))
+        };
+        index.iter().filter_map(tracked).collect()
+    }
+
     /// Empty without git or without a commit.
     pub fn past<'a>(&self, paths: impl Iterator<Item = &'a str>) -> HashMap<String, Past> {
         let Some(git) = self.git() else { return HashMap::new() };
@@ -24,6 +63,29 @@ impl Project {
             Some((path.to_owned(), Past { committed, previous }))
         };
         paths.filter_map(past).collect()
+    }
+
+    /// What would turn the files that `count` into those of a commit.
+    pub(super) fn changes_back_to(&self, commit: &CommitId, count: impl Fn(&str) -> bool) -> Result<Vec<FileChange>> {
+        let git = self.git().context("the project has no git repository")?;
+        let tree = git.find_commit(commit.0.parse()?)?.tree()?;
+        let mut options = DiffOptions::new();
+        options.include_untracked(true).recurse_untracked_dirs(true).ignore_submodules(true);
+        let mut changes = Vec::new();
+        for delta in git.diff_tree_to_workdir_with_index(Some(&tree), Some(&mut options))?.deltas() {
+            let then = delta.old_file();
+            let path =
+                then.path().and_then(Path::to_str).filter(|path| count(path) && !self.is_installed_or_built(path));
+            let path = path.filter(|path| then.exists() || self.file(path).is_some());
+            let Some(now) = path.and_then(|path| self.unchanged(path).ok()) else { continue };
+            let (after, mode) = match then.mode() {
+                _ if !then.exists() => (None, None),
+                FileMode::Link | FileMode::Commit => continue,
+                mode => (Some(git.find_blob(then.id())?.content().into()), Some(u32::from(mode))),
+            };
+            changes.push(FileChange { after, mode: now.mode.or(mode), ..now });
+        }
+        Ok(changes)
     }
 }
 

@@ -1,75 +1,109 @@
-//! Applies edits to the content of files as they are now, with libgit2's three-way merge.
+//! Merges a patch into files as they are now. Writes nothing.
 //!
 //! This works on buffers rather than through `git apply` or a checkout, whose filters may rewrite
 //! line endings and which need a repository.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::btree_map::Entry;
 
-use anyhow::{Context, Result};
-use git2::{DiffOptions, MergeFileInput, Patch};
+use anyhow::{Context, Result, ensure};
 
-use super::Project;
-use crate::code::{Edit, File, Source};
+use super::merge::splice;
+use super::project::Project;
+use crate::code::{Change, Edit, Patch, Source, WholeFile, line_after};
 use crate::paths;
 use crate::world::FileChange;
 
+const EXECUTABLE: u32 = 0o755;
+
 impl Project {
-    /// Fails if the user has since changed the lines that an edit changes. Writes nothing.
-    pub fn changes(&self, edits: &[Edit]) -> Result<Vec<FileChange>> {
-        let mut by_file: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
-        edits.iter().for_each(|edit| by_file.entry(&edit.function.file).or_default().push(edit));
-        let change = |(path, edits): (&str, Vec<&Edit>)| {
-            let before = std::fs::read(self.real(path).with_context(|| format!("{path} is gone, or is a link"))?)?;
-            let source = Source::decode(before.clone());
-            let text = edits.into_iter().try_fold(source.text.clone(), splice)?;
-            Ok(FileChange { path: path.into(), before, after: source.encode(&text)? })
+    /// Fails if the user has since changed what the patch changes. Files that stay as they are,
+    /// because they have the change already, are left out.
+    pub fn changes(&self, patch: &Patch) -> Result<Vec<FileChange>> {
+        self.changes_on(Vec::new(), patch)
+    }
+
+    /// The same on top of other changes, which are part of the result.
+    pub fn changes_on(&self, base: Vec<FileChange>, patch: &Patch) -> Result<Vec<FileChange>> {
+        let files = base.into_iter().map(|change| (change.path.clone(), change)).collect();
+        let mut overlay = Overlay { project: self, files, edits: Vec::new() };
+        for change in &patch.changes {
+            match change {
+                Change::Edit(edit) => overlay.edit(edit)?,
+                Change::Add(file) => overlay.add(file)?,
+                Change::Remove(file) => overlay.remove(file)?,
+                Change::Rename { from, to } => overlay.rename(from, to)?,
+            }
+        }
+        Ok(overlay.files.into_values().filter(|change| change.before != change.after).collect())
+    }
+
+    /// Whether a patch that was applied has been taken back, by any means.
+    pub fn lacks(&self, patch: &Patch) -> bool {
+        // Lines that were added at the end of the old ones could be added again.
+        let is_appended = |Edit { region, text }: &Edit| {
+            let file = self.read(&region.file).map(|bytes| Source::decode(bytes).text).unwrap_or_default();
+            text.contains(&region.text) && file.contains(text)
         };
-        by_file.into_iter().map(change).collect()
+        !patch.edits().any(is_appended) && self.changes(patch).is_ok_and(|changes| !changes.is_empty())
+    }
+
+    /// A digest of the files that a patch changes, as they are.
+    pub fn basis(&self, patch: &Patch) -> String {
+        let digests = patch.paths().into_iter().map(|path| paths::digest(self.read(path).unwrap_or_default()));
+        paths::digest(digests.collect::<String>())
     }
 }
 
-fn splice(text: String, Edit { function, text: new }: &Edit) -> Result<String> {
-    let changed = || format!("{} in {} has changed where the patch changes it", function.name, function.file);
-    let mut file = File::new(&function.file, text).with_context(changed)?;
-    let range = file.find(function).with_context(changed)?;
-    let merged =
-        merge(function.text.as_bytes(), file.text[range.clone()].as_bytes(), new.as_bytes()).with_context(changed)?;
-    file.text.replace_range(range, std::str::from_utf8(&merged)?);
-    Ok(file.text)
+/// The project's files with the changes so far.
+struct Overlay<'a> {
+    project: &'a Project,
+    files: BTreeMap<String, FileChange>,
+    edits: Vec<&'a Edit>,
 }
 
-/// `current` with the change from `base` to `wanted`, unless the two touch the same lines.
-pub fn merge(base: &[u8], current: &[u8], wanted: &[u8]) -> Option<Vec<u8>> {
-    if current == base {
-        return Some(wanted.into());
+impl<'a> Overlay<'a> {
+    fn file(&mut self, path: &str) -> Result<&mut FileChange> {
+        Ok(match self.files.entry(path.into()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(self.project.unchanged(path)?),
+        })
     }
-    // This starts libgit2, which `merge_file` does not do itself.
-    git2::Buf::new();
-    let [base, current, wanted] = [base, current, wanted].map(|content| {
-        let mut input = MergeFileInput::new();
-        input.content(content);
-        input
-    });
-    let merged = git2::merge_file(&base, &current, &wanted, None).ok()?;
-    merged.is_automergeable().then(|| merged.content().into())
-}
 
-/// A unified diff that `git apply` takes at the root.
-pub fn diff(changes: &[FileChange]) -> Result<Vec<u8>> {
-    let mut out = Vec::new();
-    for change in changes {
-        let path = Some(Path::new(&change.path));
-        let text =
-            Patch::from_buffers(&change.before, path, &change.after, path, Some(DiffOptions::new().force_text(true)))?
-                .to_buf()?;
-        // The `index` line would claim a mode that the file may not have.
-        out.extend(text.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.starts_with(b"index ")).flatten());
+    fn edit(&mut self, edit: &'a Edit) -> Result<()> {
+        let (region, path) = (&edit.region, &edit.region.file);
+        let line = line_after(self.edits.iter().copied(), path, region.line);
+        self.edits.push(edit);
+        let file = self.file(path)?;
+        let source = Source::decode(file.after.take().with_context(|| format!("{path} is gone"))?);
+        let text = splice(&source.text, edit, line).with_context(|| match &region.function {
+            Some(name) => format!("{name} in {path} has changed where the patch changes it"),
+            None => format!("{path} does not have the lines that the patch changes at line {}", region.line),
+        })?;
+        file.after = Some(source.encode(&text)?);
+        Ok(())
     }
-    Ok(out)
-}
 
-/// Tells whether the files are still those that a verdict was given on.
-pub fn basis(changes: &[FileChange]) -> String {
-    paths::digest(changes.iter().map(|change| paths::digest(&change.before)).collect::<String>())
+    fn add(&mut self, WholeFile { path, text, executable }: &WholeFile) -> Result<()> {
+        let file = self.file(path)?;
+        ensure!(file.after.is_none(), "{path} exists already");
+        (file.after, file.mode) = (Some(text.clone().into()), executable.then_some(EXECUTABLE).or(file.mode));
+        Ok(())
+    }
+
+    fn remove(&mut self, WholeFile { path, text, .. }: &WholeFile) -> Result<()> {
+        let content = self.file(path)?.after.take().with_context(|| format!("{path} is gone"))?;
+        let [found, wanted] = [content, text.clone().into()].map(|bytes| Source::decode(bytes).text);
+        ensure!(found == wanted, "{path} has changed, and the patch would remove it");
+        Ok(())
+    }
+
+    fn rename(&mut self, from: &str, to: &str) -> Result<()> {
+        let old = self.file(from)?;
+        let (content, mode) = (old.after.take().with_context(|| format!("{from} is gone"))?, old.mode);
+        let new = self.file(to)?;
+        ensure!(new.after.is_none(), "{to} exists already");
+        (new.after, new.mode, new.renamed_from) = (Some(content), mode, Some(from.into()));
+        Ok(())
+    }
 }

@@ -2,55 +2,58 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use super::failure::{Outcome, Stage, Verdict};
+use super::ids::{CandidateId, SuspectId};
+use super::origin::Origin;
+use super::snapshot::Basis;
+use super::token::{Token, text_of};
+use crate::code::Patch;
 
-use super::token::text_of;
-use super::{Outcome, Stage, SuspectId, Token, Verdict};
-
-/// Counts from 1: number 0 is the code as it stands.
-pub type CandidateId = usize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Origin {
-    Branch,
-    Slip,
-    TokenRepair,
-    Dqure,
-    Sample,
-    Chat,
-    User,
-}
-
-/// One function as the candidate `parent` has it, or as it stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// One suspect's code as the candidate `parent` has it, or as it stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
     pub suspect: SuspectId,
     pub parent: Option<CandidateId>,
 }
 
 /// A change to a site. It keeps whatever the parent changed elsewhere.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Proposal {
-    #[serde(flatten)]
     pub site: Site,
     /// The bytes of the site's text that `tokens` replace.
     pub range: Range<usize>,
     pub tokens: Vec<Token>,
     pub origin: Origin,
-    /// How promising it is. Higher is tested sooner.
+    /// How promising it is, up to 1. Higher is tested sooner.
     pub prior: f32,
-    /// The index of the exchange with the model that gave it.
-    pub exchange: Option<usize>,
 }
 
 impl Proposal {
-    /// The function's new text, if the range lies within `old` and the result is whole lines.
+    /// The site's new text, if the range lies within `old` and the result is whole lines.
     pub fn apply(&self, old: &str) -> Option<String> {
         old.get(self.range.clone())?;
         let text = [&old[..self.range.start], &text_of(&self.tokens), &old[self.range.end..]].concat();
         text.ends_with('\n').then_some(text)
     }
+}
+
+/// A suspect's code with some tokens replaced, which can be coloured by doubt and branched from.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub site: Site,
+    pub range: Range<usize>,
+    pub tokens: Vec<Token>,
+    /// All of the suspect's new code.
+    pub text: String,
+    /// Of its syntax tree.
+    pub fingerprint: u64,
+}
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    Draft(Draft),
+    /// A patch that needs no suspect.
+    Patch(Patch),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,16 +66,18 @@ pub enum Status {
 #[derive(Clone, Debug)]
 pub struct Candidate {
     pub id: CandidateId,
-    pub proposal: Proposal,
-    /// The whole function.
-    pub text: String,
-    /// Of its syntax tree.
-    pub fingerprint: u64,
+    pub body: Body,
+    pub origin: Origin,
+    pub prior: f32,
     /// Reasons to distrust it even if it passes.
     pub warnings: Vec<String>,
     pub status: Status,
-    /// A digest of the files that it was tested on.
-    pub basis: String,
+    /// What its last verdict was given on.
+    pub basis: Basis,
+    /// Its verdict is of files that have changed since. That is never so of a pass.
+    pub outdated: bool,
+    /// It passed on files that have changed since, and has no new verdict yet.
+    pub retesting: bool,
     pub rejected: bool,
     /// See `Event::Weighed`.
     pub gain: Option<f32>,
@@ -90,8 +95,23 @@ impl Candidate {
         !self.rejected && self.verdict().is_some_and(|verdict| verdict.outcome == outcome)
     }
 
+    pub fn draft(&self) -> Option<&Draft> {
+        match &self.body {
+            Body::Draft(draft) => Some(draft),
+            Body::Patch(_) => None,
+        }
+    }
+
+    pub fn suspect(&self) -> Option<SuspectId> {
+        Some(self.draft()?.site.suspect)
+    }
+
+    pub fn parent(&self) -> Option<CandidateId> {
+        self.draft()?.site.parent
+    }
+
     /// Its own text, as a place to go on from.
-    pub fn site(&self) -> Site {
-        Site { suspect: self.proposal.site.suspect, parent: Some(self.id) }
+    pub fn site(&self) -> Option<Site> {
+        Some(Site { suspect: self.suspect()?, parent: Some(self.id) })
     }
 }

@@ -1,19 +1,20 @@
-//! Everything that can happen. The log of these is the saved session and the `--events` stream.
+//! Everything that can happen in a session. `wire` has the form in which it is stored and printed.
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
-use super::{
-    Analysis, Baseline, CandidateId, Mark, Proposal, Question, Site, Stage, Suspect, SuspectId, Token, Verdict,
-};
+use super::candidate::{Proposal, Site};
+use super::failure::{Baseline, Stage, Verdict};
+use super::ids::{CandidateId, ExchangeId, QuestionId, SuspectId};
+use super::origin::Origin;
+use super::reason::Reasons;
+use super::snapshot::{Basis, TreeId};
+use super::suspect::{Analysis, Mark, Question, Suspect};
+use super::token::Token;
+use crate::code::Patch;
 use crate::config::Options;
 use crate::error::Refusal;
 
-/// The version of the log's format.
-pub const LOG_VERSION: u32 = 1;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prompt {
     pub system: String,
     pub user: String,
@@ -21,16 +22,15 @@ pub struct Prompt {
     pub opening: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Exchange {
     pub prompt: Prompt,
-    /// The questions in the prompt, as indices.
-    pub questions: Vec<usize>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    /// The questions in the prompt.
+    pub questions: Vec<QuestionId>,
     pub replies: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ModelInfo {
     pub name: String,
     pub device: String,
@@ -39,8 +39,7 @@ pub struct ModelInfo {
 }
 
 /// Why the search is not running.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
     Green,
     Found,
@@ -51,8 +50,21 @@ pub enum Stop {
     Accepted,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
+/// An entry of the undo journal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct JournalEntry {
+    pub turn: Turn,
+    pub number: u64,
+}
+
+/// What can be done with an entry.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Turn {
+    Undo,
+    Redo,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Event {
     /// `folder` is where aprt was started, relative to `root`.
     Started {
@@ -60,6 +72,10 @@ pub enum Event {
         root: PathBuf,
         folder: PathBuf,
         options: Box<Options>,
+    },
+    /// The user's files are like this now. Verdicts on any other tree no longer hold.
+    Looked {
+        tree: TreeId,
     },
     Reproduced {
         baseline: Baseline,
@@ -70,10 +86,18 @@ pub enum Event {
     Suspected {
         suspect: Box<Suspect>,
     },
+    /// A suspect's code is the same in a new tree, but its place or its coverage is not.
+    Remeasured {
+        suspect: SuspectId,
+        line: u32,
+        heat: Vec<f32>,
+        targets: Vec<usize>,
+        passing: usize,
+    },
     Rescored {
         suspect: SuspectId,
         score: f32,
-        reason: String,
+        reasons: Reasons,
     },
     /// Replaces any earlier analysis of the same tests.
     Analysed {
@@ -94,12 +118,12 @@ pub enum Event {
     },
     Read {
         suspect: SuspectId,
-        exchange: usize,
+        exchange: ExchangeId,
         tokens: Vec<Token>,
     },
     /// Adds a question, or replaces the one at `index`.
     Questioned {
-        index: Option<usize>,
+        index: Option<QuestionId>,
         question: Question,
     },
     Hinted {
@@ -113,7 +137,7 @@ pub enum Event {
         exchange: Exchange,
     },
     Replied {
-        exchange: usize,
+        exchange: ExchangeId,
         text: String,
     },
     /// What the model is doing now.
@@ -131,6 +155,13 @@ pub enum Event {
         proposal: Proposal,
         warnings: Vec<String>,
     },
+    /// A candidate that needs no suspect.
+    Offered {
+        id: CandidateId,
+        patch: Patch,
+        origin: Origin,
+        warnings: Vec<String>,
+    },
     /// Without a stage, the candidate waits to be tested again.
     Testing {
         candidate: CandidateId,
@@ -139,7 +170,7 @@ pub enum Event {
     Judged {
         candidate: CandidateId,
         verdict: Verdict,
-        basis: String,
+        basis: Basis,
     },
     /// How much likelier than the old code the model finds a patch that passes, as a logarithm.
     Weighed {
@@ -156,8 +187,18 @@ pub enum Event {
     Accepted {
         candidate: CandidateId,
     },
+    /// With `earlier`, it was not the patch that this session has accepted.
     Undone {
         files: Vec<String>,
+        earlier: bool,
+    },
+    Redone {
+        files: Vec<String>,
+    },
+    /// The user has to agree before another session's work is undone or redone.
+    Confirming {
+        question: String,
+        entry: JournalEntry,
     },
     /// Seconds to add to the time spent in the model and in tests.
     Spent {
@@ -182,11 +223,9 @@ pub enum Event {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     /// Seconds since the session began.
-    #[serde(rename = "seconds")]
     pub at: f64,
-    #[serde(flatten)]
     pub event: Event,
 }

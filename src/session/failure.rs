@@ -1,33 +1,42 @@
 //! What the tests said.
 
-use serde::{Deserialize, Serialize};
+use super::snapshot::CommitId;
 
 /// Paths are relative to the project's root, with forward slashes. Lines count from 1.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Frame {
     pub file: String,
     pub line: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Excerpt {
     pub file: String,
     pub line: u32,
     pub text: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Locals {
-    #[serde(flatten)]
     pub frame: Frame,
     /// Names, and values as the language prints them.
     pub values: Vec<(String, String)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum FailureKind {
+    #[default]
+    Failed,
+    Hung,
+    /// Not of a test, but of the compiling or importing that comes before tests.
+    Unbuilt,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Failure {
     /// The runner's name for the test.
     pub id: String,
+    pub kind: FailureKind,
     /// The assertion or exception, with expected and actual values where the runner gives them.
     pub message: String,
     /// The runner's whole report.
@@ -38,10 +47,8 @@ pub struct Failure {
     pub place: Option<Frame>,
     pub source: Option<Excerpt>,
     /// The variables of the frames, where the runner can tell.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub locals: Vec<Locals>,
     /// The other test code that it executes or names.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub helpers: Vec<Excerpt>,
 }
 
@@ -70,7 +77,7 @@ impl Failure {
 }
 
 /// The tests before any patch.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Baseline {
     pub runner: String,
     pub command: Vec<String>,
@@ -81,10 +88,11 @@ pub struct Baseline {
     pub flaky: Vec<String>,
     pub passed: usize,
     pub log: String,
+    /// The last commit, if there is one.
+    pub commit: Option<CommitId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
     /// The failing tests.
     Targets,
@@ -94,8 +102,7 @@ pub enum Stage {
     Suite,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
     Passes,
     /// Fixes some targets and breaks nothing that was run.
@@ -110,7 +117,7 @@ pub enum Outcome {
     Conflicts,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
     pub outcome: Outcome,
     /// The targets that were seen to pass.

@@ -3,9 +3,31 @@
 use super::token::words;
 use super::*;
 use crate::code::File;
+use crate::wire::LOG_VERSION;
 
 const PAGES: &str = include_str!("../../assets/demo/python/blog/pages.py");
 const TESTS: &str = include_str!("../../assets/demo/python/tests/test_pages.py");
+
+pub fn tree() -> TreeId {
+    TreeId("0".into())
+}
+
+pub fn suspect(index: usize) -> SuspectId {
+    index.into()
+}
+
+pub fn candidate(number: usize) -> CandidateId {
+    CandidateId::numbered(number)
+}
+
+/// The first suspect, as it stands or as a candidate has it.
+pub fn site(parent: Option<usize>) -> Site {
+    Site { suspect: suspect(0), parent: parent.map(candidate) }
+}
+
+pub fn judged(candidate: CandidateId, verdict: Verdict) -> Event {
+    Event::Judged { candidate, verdict, basis: Basis { tree: Some(tree()), patched: String::new() } }
+}
 
 pub fn failure() -> Failure {
     let test = File::new("tests/test_pages.py", TESTS.into()).unwrap().functions()[2].clone();
@@ -45,25 +67,29 @@ pub fn proposal(site: Site, text: &str, old: &str, new: &str) -> Proposal {
         site,
         range: at..at + old.len(),
         tokens: words(new),
-        origin: Origin::Branch,
+        origin: Origin::new(Way::Branch, Some(0.into())),
         prior: 0.5,
-        exchange: Some(0),
     }
 }
 
 pub fn records() -> Vec<Record> {
     let file = File::new("blog/pages.py", PAGES.into()).unwrap();
-    let suspect = |index: usize, score| {
+    let suspected = |index: usize, score| {
         let suspect =
-            Suspect::in_file(file.functions()[index].clone(), Some(&file), score, "run by 1 failing and 1 passing");
+            Suspect::new(file.functions()[index].region(), score, Some(Reason::Covered { failing: 1, passing: 1 }))
+                .described(Some(&file));
         Event::Suspected { suspect: Box::new(Suspect { heat: vec![0.0, 0.0, 0.6, 0.0, 1.0, 1.0, 1.0], ..suspect }) }
     };
-    let (text, site) = (&file.functions()[1].text, Site { suspect: 0, parent: None });
-    let propose = |id, old, new| Event::Proposed { id, proposal: proposal(site, text, old, new), warnings: Vec::new() };
-    let judge = |candidate, outcome| Event::Judged { candidate, verdict: verdict(outcome), basis: "0".into() };
+    let (text, site) = (&file.functions()[1].text, site(None));
+    let propose = |id, old, new| Event::Proposed {
+        id: candidate(id),
+        proposal: proposal(site, text, old, new),
+        warnings: Vec::new(),
+    };
+    let judge = |id, outcome| judged(candidate(id), verdict(outcome));
     let ask = |text: &str, relevant| Event::Questioned {
         index: None,
-        question: Question { text: text.into(), relevant, suspect: Some(0), by_user: false, template: None },
+        question: Question { text: text.into(), relevant, suspect: Some(suspect(0)), by_user: false, template: None },
     };
     let baseline = Baseline {
         runner: "pytest".into(),
@@ -79,18 +105,23 @@ pub fn records() -> Vec<Record> {
             folder: "".into(),
             options: Box::default(),
         },
+        Event::Looked { tree: tree() },
         Event::ModelLoaded { model: ModelInfo { name: "tiny".into(), device: "cpu".into(), remote: None } },
         Event::Reproduced { baseline },
-        suspect(1, 0.5),
-        suspect(0, 0.25),
+        suspected(1, 0.5),
+        suspected(0, 0.25),
         Event::Prompted {
             exchange: Exchange {
                 prompt: Prompt { user: "Write it.".into(), ..Prompt::default() },
-                questions: vec![0],
+                questions: vec![0.into()],
                 replies: Vec::new(),
             },
         },
-        Event::Read { suspect: 0, exchange: 0, tokens: read(text, &[("+", "-", 0.96875), ("<", "<=", 0.625)]) },
+        Event::Read {
+            suspect: suspect(0),
+            exchange: 0.into(),
+            tokens: read(text, &[("+", "-", 0.96875), ("<", "<=", 0.625)]),
+        },
         ask("Does the first page start at the first post?", true),
         ask("What happens when size is zero, 例如 here?", false),
         propose(1, "<", "<="),
@@ -99,7 +130,7 @@ pub fn records() -> Vec<Record> {
         propose(4, "start:end", "start:"),
         judge(1, Outcome::Fails),
         judge(2, Outcome::Passes),
-        Event::Testing { candidate: 3, stage: Some(Stage::Targets) },
+        Event::Testing { candidate: candidate(3), stage: Some(Stage::Targets) },
     ];
     events.into_iter().zip(0..).map(|(event, at)| Record { at: f64::from(at), event }).collect()
 }

@@ -1,6 +1,9 @@
 //! How each event changes a session.
 
-use super::{Candidate, CandidateId, Event, Failure, Record, Session, Status, Stop, Suspect, token};
+use super::{
+    Baseline, Basis, Body, Candidate, CandidateId, Draft, Event, Failure, Origin, Outcome, Proposal, Record, Session,
+    Status, Stop, Suspect, token,
+};
 
 impl Session {
     /// An event that refers to something unknown, as in a damaged log, changes nothing.
@@ -12,23 +15,24 @@ impl Session {
     fn fold(&mut self, event: Event) -> Option<()> {
         match event {
             Event::Started { root, options, .. } => (self.root, self.hints) = (root, options.hint),
-            Event::Reproduced { baseline } => {
-                // A resumed session may find other tests failing.
-                let now = |old: &Failure| baseline.targets.iter().position(|target| target.id == old.id);
-                let moved: Vec<Option<usize>> = self.targets().iter().map(now).collect();
-                let lists = self.suspects.iter_mut().map(|suspect| &mut suspect.targets);
-                for targets in lists.chain(self.analyses.iter_mut().map(|analysis| &mut analysis.targets)) {
-                    *targets = targets.iter().filter_map(|&old| *moved.get(old)?).collect();
-                }
-                self.baseline = Some(baseline);
+            Event::Looked { tree } => {
+                self.tree = Some(tree);
+                self.steered += 1;
+                self.candidates.keys().for_each(|id| self.date_verdict(id));
             }
+            Event::Reproduced { baseline } => self.reproduce(baseline),
             Event::ModelLoaded { model } => self.model = Some(model),
             Event::Suspected { suspect } => {
                 self.suspects.push(Suspect { hottest_line: suspect.find_hottest_line(), ..*suspect })
             }
-            Event::Rescored { suspect, score, reason } => {
+            Event::Remeasured { suspect, line, heat, targets, passing } => {
                 let suspect = self.suspects.get_mut(suspect)?;
-                (suspect.score, suspect.reason) = (score, reason);
+                (suspect.code.line, suspect.heat, suspect.targets, suspect.passing) = (line, heat, targets, passing);
+                suspect.hottest_line = suspect.find_hottest_line();
+            }
+            Event::Rescored { suspect, score, reasons } => {
+                let suspect = self.suspects.get_mut(suspect)?;
+                (suspect.score, suspect.reasons) = (score, reasons);
             }
             Event::Analysed { analysis } => {
                 self.analyses.retain(|earlier| earlier.targets != analysis.targets);
@@ -39,16 +43,14 @@ impl Session {
                 self.documented.push(suspect);
             }
             Event::Recalled { templates } => self.templates = templates,
-            Event::Weighed { candidate, gain } => self.candidate_mut(candidate)?.gain = Some(gain),
+            Event::Weighed { candidate, gain } => self.candidates.get_mut(candidate)?.gain = Some(gain),
             Event::Marked { suspect, mark } => {
                 self.suspects.get_mut(suspect)?.mark = mark;
                 self.steered += 1;
             }
             Event::Read { suspect, exchange, tokens } => {
-                let suspect = self
-                    .suspects
-                    .get_mut(suspect)
-                    .filter(|suspect| suspect.function.text == token::text_of(&tokens))?;
+                let suspect =
+                    self.suspects.get_mut(suspect).filter(|suspect| suspect.code.text == token::text_of(&tokens))?;
                 (suspect.reading, suspect.read_with) = (tokens, Some(exchange));
                 suspect.hottest_line = suspect.find_hottest_line();
             }
@@ -71,38 +73,33 @@ impl Session {
             Event::Replied { exchange, text } => self.exchanges.get_mut(exchange)?.replies.push(text),
             Event::Working { on } => self.working = on,
             Event::Proposed { id, proposal, warnings } => {
-                let site = proposal.site;
-                let known = id == self.candidates.len() + 1
-                    && site.suspect < self.suspects.len()
-                    && site.parent.is_none_or(|parent| parent < id);
-                let text = known.then(|| proposal.apply(self.text(site)))??;
-                let fingerprint = self.suspects[site.suspect].function.language()?.syntax(&text).fingerprint;
-                self.candidates.push(Candidate {
-                    id,
-                    proposal,
-                    text,
-                    fingerprint,
-                    warnings,
-                    status: Status::Queued,
-                    basis: String::new(),
-                    rejected: false,
-                    gain: None,
-                });
+                let (origin, prior) = (proposal.origin, proposal.prior);
+                self.enlist(id, Body::Draft(self.draft(proposal)?), origin, prior, warnings);
+            }
+            Event::Offered { id, patch, origin, warnings } => {
+                self.enlist(id, Body::Patch(patch), origin, 1.0, warnings)
             }
             Event::Testing { candidate, stage } => {
-                self.candidate_mut(candidate)?.status = stage.map_or(Status::Queued, Status::Testing)
+                let candidate = self.candidates.get_mut(candidate)?;
+                self.queued += usize::from(stage.is_none());
+                candidate.retesting |= candidate.is(Outcome::Passes);
+                (candidate.status, candidate.outdated) = (stage.map_or(Status::Queued, Status::Testing), false);
             }
-            Event::Judged { candidate, verdict, basis } => {
-                let candidate = self.candidate_mut(candidate)?;
+            Event::Judged { candidate: id, verdict, basis } => {
+                let candidate = self.candidates.get_mut(id)?;
                 (candidate.status, candidate.basis) = (Status::Judged(Box::new(verdict)), basis);
+                candidate.retesting = false;
+                self.date_verdict(id);
             }
             Event::Rejected { candidate } => {
-                self.candidate_mut(candidate)?.rejected = true;
+                self.candidates.get_mut(candidate)?.rejected = true;
                 self.base = self.base.filter(|&base| base != candidate);
             }
-            Event::Accepted { candidate } => (self.accepted, self.stopped) = (Some(candidate), Some(Stop::Accepted)),
-            Event::Undone { .. } => {
-                if self.accepted.take().is_some() {
+            Event::Accepted { candidate } => {
+                (self.accepted, self.stopped) = (Some(self.candidate(candidate)?.id), Some(Stop::Accepted))
+            }
+            Event::Undone { earlier, .. } => {
+                if !earlier && self.accepted.take().is_some() {
                     self.stopped = Some(Stop::Paused);
                 }
             }
@@ -114,12 +111,72 @@ impl Session {
             Event::Stopped { why } => self.stopped = Some(why),
             Event::Warned { text } if !self.warnings.contains(&text) => self.warnings.push(text),
             Event::Failed { error } => self.error = Some(error),
-            Event::Warned { .. } | Event::Noted { .. } | Event::Growing { .. } | Event::Pointed { .. } => {}
+            Event::Warned { .. }
+            | Event::Noted { .. }
+            | Event::Growing { .. }
+            | Event::Pointed { .. }
+            | Event::Redone { .. }
+            | Event::Confirming { .. } => {}
         }
         Some(())
     }
 
-    fn candidate_mut(&mut self, id: CandidateId) -> Option<&mut Candidate> {
-        self.candidates.get_mut(id.checked_sub(1)?)
+    /// Other tests may fail than before, so those that the session refers to are found again.
+    fn reproduce(&mut self, baseline: Baseline) {
+        let now = |old: &Failure| baseline.targets.iter().position(|target| target.id == old.id);
+        let moved: Vec<Option<usize>> = self.targets().iter().map(now).collect();
+        let lists = self.suspects.iter_mut().map(|suspect| &mut suspect.targets);
+        for targets in lists.chain(self.analyses.iter_mut().map(|analysis| &mut analysis.targets)) {
+            *targets = targets.iter().filter_map(|&old| *moved.get(old)?).collect();
+        }
+        // Another `--test` or an ignored file can bring a failure that no pass has been asked to fix.
+        if moved.iter().flatten().count() < baseline.targets.len() {
+            for pass in self.candidates.iter_mut().filter(|candidate| candidate.is(Outcome::Passes)) {
+                (pass.status, pass.retesting) = (Status::Queued, true);
+            }
+        }
+        self.baseline = Some(baseline);
+    }
+
+    fn draft(&self, proposal: Proposal) -> Option<Draft> {
+        let site = proposal.site;
+        let language = self.suspects.get(site.suspect)?.code.language()?;
+        if let Some(parent) = site.parent {
+            self.candidate(parent)?;
+        }
+        let text = proposal.apply(self.text(site))?;
+        let fingerprint = language.syntax(&text).fingerprint;
+        Some(Draft { site, range: proposal.range, tokens: proposal.tokens, text, fingerprint })
+    }
+
+    fn enlist(&mut self, id: CandidateId, body: Body, origin: Origin, prior: f32, warnings: Vec<String>) {
+        if id == self.candidates.next_key() {
+            self.queued += 1;
+            self.candidates.push(Candidate {
+                id,
+                body,
+                origin,
+                prior,
+                warnings,
+                status: Status::Queued,
+                basis: Basis::default(),
+                outdated: false,
+                retesting: false,
+                rejected: false,
+                gain: None,
+            });
+        }
+    }
+
+    /// No order of events leaves a pass standing for another tree than the session's: it goes back
+    /// into the queue. Any other such verdict stays, as a hint to the search.
+    fn date_verdict(&mut self, id: CandidateId) {
+        let candidate = &mut self.candidates[id];
+        let Some(outcome) = candidate.verdict().map(|verdict| verdict.outcome) else { return };
+        let holds = candidate.basis.tree == self.tree;
+        candidate.outdated = !holds && outcome != Outcome::Passes;
+        if !holds && outcome == Outcome::Passes {
+            (candidate.status, candidate.retesting) = (Status::Queued, true);
+        }
     }
 }

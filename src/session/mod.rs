@@ -1,26 +1,34 @@
 //! Plain data: a session is a fold over events.
 
-mod board;
 mod candidate;
 mod event;
 mod failure;
 #[cfg(test)]
 pub mod fixture;
 mod fold;
+mod ids;
+mod lineage;
+mod origin;
+mod reason;
+mod snapshot;
 mod suspect;
 pub mod token;
 
 use std::path::PathBuf;
 
-pub use board::Board;
-pub use candidate::{Candidate, CandidateId, Origin, Proposal, Site, Status};
-pub use event::{Event, Exchange, LOG_VERSION, ModelInfo, Prompt, Record, Stop};
-pub use failure::{Baseline, Excerpt, Failure, Frame, Locals, Outcome, Stage, Verdict};
-pub use suspect::{Analysis, Mark, Question, Suspect, SuspectId};
+pub use candidate::{Body, Candidate, Draft, Proposal, Site, Status};
+pub use event::{Event, Exchange, JournalEntry, ModelInfo, Prompt, Record, Stop, Turn};
+pub use failure::{Baseline, Excerpt, Failure, FailureKind, Frame, Locals, Outcome, Stage, Verdict};
+pub use ids::{CandidateId, ExchangeId, QuestionId, SessionId, SuspectId};
+pub use origin::{Origin, Way};
+pub use reason::{Reason, Reasons};
+pub use snapshot::{Basis, CommitId, Snapshot, TreeId};
+pub use suspect::{Analysis, Mark, Question, Suspect};
 pub use token::{Choice, Token};
+use typed_index_collections::TiVec;
 
-use crate::code::{Edit, edit_size};
 use crate::error::Refusal;
+use crate::weights::ranking;
 
 #[derive(Clone, Default)]
 pub struct Session {
@@ -28,18 +36,22 @@ pub struct Session {
     pub seconds: f64,
     pub model_seconds: f64,
     pub test_seconds: f64,
+    /// The user's files when they were last looked at. Every pass is for this tree.
+    pub tree: Option<TreeId>,
     pub baseline: Option<Baseline>,
     pub model: Option<ModelInfo>,
-    pub suspects: Vec<Suspect>,
+    pub suspects: TiVec<SuspectId, Suspect>,
     pub analyses: Vec<Analysis>,
     /// The suspects whose docs are the model's.
     pub documented: Vec<SuspectId>,
-    pub questions: Vec<Question>,
+    pub questions: TiVec<QuestionId, Question>,
     /// Learned in earlier sessions.
     pub templates: Vec<String>,
     pub hints: Vec<String>,
-    pub exchanges: Vec<Exchange>,
-    pub candidates: Vec<Candidate>,
+    pub exchanges: TiVec<ExchangeId, Exchange>,
+    pub candidates: TiVec<CandidateId, Candidate>,
+    /// How often a candidate has entered the queue.
+    pub queued: usize,
     /// The candidate that the user chose to go on from.
     pub base: Option<CandidateId>,
     pub accepted: Option<CandidateId>,
@@ -47,7 +59,7 @@ pub struct Session {
     pub stopped: Option<Stop>,
     pub warnings: Vec<String>,
     pub error: Option<Refusal>,
-    /// Counts the user's changes to what the search should do next.
+    /// Counts the user's changes to what the search should do next, and to their files.
     pub steered: usize,
 }
 
@@ -57,7 +69,7 @@ impl Session {
     }
 
     pub fn candidate(&self, id: CandidateId) -> Option<&Candidate> {
-        self.candidates.get(id.checked_sub(1)?)
+        self.candidates.get(id)
     }
 
     pub fn tested(&self) -> usize {
@@ -71,7 +83,7 @@ impl Session {
 
     /// Best first.
     pub fn ranked_suspects(&self) -> Vec<SuspectId> {
-        let mut ids: Vec<SuspectId> = (0..self.suspects.len()).collect();
+        let mut ids: Vec<SuspectId> = self.suspects.keys().collect();
         ids.sort_by(|&a, &b| {
             let (a, b) = (&self.suspects[a], &self.suspects[b]);
             a.mark.cmp(&b.mark).then(b.score.total_cmp(&a.score))
@@ -79,60 +91,18 @@ impl Session {
         ids
     }
 
-    /// The event that multiplies a suspect's score, and adds a reason unless it has that one.
-    pub fn rescored(&self, suspect: SuspectId, factor: f32, because: &str) -> Event {
-        let old = &self.suspects[suspect];
-        Event::Rescored { suspect, score: (old.score * factor).min(1.0), reason: old.reason_with(because) }
-    }
-
-    /// The event for evidence that the search has found. Each kind counts once.
-    pub fn implicated(&self, suspect: SuspectId, factor: f32, because: &str) -> Option<Event> {
-        (!self.suspects[suspect].reason.contains(because)).then(|| self.rescored(suspect, factor, because))
-    }
-
-    /// The candidate and those that it came from, nearest first.
-    pub fn lineage(&self, id: Option<CandidateId>) -> impl Iterator<Item = &Candidate> {
-        let find = |id: Option<CandidateId>| self.candidate(id?);
-        std::iter::successors(find(id), move |candidate| find(candidate.proposal.site.parent))
-    }
-
-    /// The site's parent, if it is this function that the parent changed.
-    pub fn author(&self, site: Site) -> Option<&Candidate> {
-        self.candidate(site.parent?).filter(|parent| parent.site() == site)
-    }
-
-    fn versions(&self, site: Site) -> impl Iterator<Item = &Candidate> {
-        self.lineage(site.parent).filter(move |candidate| candidate.proposal.site.suspect == site.suspect)
-    }
-
-    pub fn text(&self, site: Site) -> &str {
-        let original = || self.suspects.get(site.suspect).map_or("", |suspect| &suspect.function.text);
-        self.versions(site).next().map_or_else(original, |candidate| &candidate.text)
-    }
-
-    /// The site's text, each token with the doubt that it had where it was written.
-    pub fn tokens(&self, site: Site) -> Vec<Token> {
-        let Some(suspect) = self.suspects.get(site.suspect) else { return Vec::new() };
-        let original =
-            if suspect.reading.is_empty() { token::words(&suspect.function.text) } else { suspect.reading.clone() };
-        let versions: Vec<&Candidate> = self.versions(site).collect();
-        versions.iter().rev().fold(original, |tokens, candidate| {
-            token::splice(&tokens, &candidate.proposal.range, &candidate.proposal.tokens)
-        })
-    }
-
-    /// Every function that the candidate changes, its own first.
-    pub fn edits(&self, id: CandidateId) -> Vec<Edit> {
-        let mut seen = Vec::new();
-        let mut edits = Vec::new();
-        for candidate in self.lineage(Some(id)) {
-            let suspect = candidate.proposal.site.suspect;
-            if !seen.contains(&suspect) {
-                seen.push(suspect);
-                edits.push(Edit { function: self.suspects[suspect].function.clone(), text: candidate.text.clone() });
-            }
+    /// The event that multiplies a suspect's score. None if its reason has counted already.
+    pub fn rescored(&self, suspect: SuspectId, factor: f32, because: Option<Reason>) -> Option<Event> {
+        let old = self.suspects.get(suspect)?;
+        if because.as_ref().is_some_and(|because| old.reasons.has(because)) {
+            return None;
         }
-        edits
+        let reasons = Reasons(old.reasons.0.iter().cloned().chain(because).collect());
+        Some(Event::Rescored { suspect, score: (old.score * factor).min(1.0), reasons })
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.stopped.is_none() && self.error.is_none()
     }
 
     pub fn best(&self) -> Option<&Candidate> {
@@ -142,12 +112,10 @@ impl Session {
     /// The patches that pass, most natural first: without warnings, likely, and small.
     pub fn passing(&self) -> Vec<&Candidate> {
         let cost = |candidate: &Candidate| {
-            let size: usize =
-                self.edits(candidate.id).iter().map(|edit| edit_size(&edit.function.text, &edit.text)).sum();
             // Until the model has weighed a patch, it ranks as one that reads no better than the bug.
-            100.0 * candidate.warnings.len() as f32 + (1.0 + size as f32).ln()
-                - 0.3 * candidate.gain.unwrap_or(0.0)
-                - 0.1 * candidate.proposal.prior.clamp(1e-6, 1.0).ln()
+            ranking::WARNING * candidate.warnings.len() as f32 + (1.0 + self.patch(candidate.id).size() as f32).ln()
+                - ranking::NATURALNESS * candidate.gain.unwrap_or(0.0)
+                - ranking::PRIOR * candidate.prior.clamp(1e-6, 1.0).ln()
         };
         let passing = self.candidates.iter().filter(|candidate| candidate.is(Outcome::Passes));
         let mut ranked: Vec<_> = passing.map(|candidate| (cost(candidate), candidate)).collect();
@@ -183,23 +151,15 @@ impl Session {
         failing.filter(|candidate| self.headway(candidate) > 0).max_by_key(|candidate| self.headway(candidate))
     }
 
-    /// The templates of the questions that were in a candidate's prompts.
-    pub fn templates_behind(&self, id: CandidateId) -> impl Iterator<Item = &String> {
-        let exchanges = self.lineage(Some(id)).filter_map(|candidate| self.exchanges.get(candidate.proposal.exchange?));
-        exchanges
-            .flat_map(|exchange| &exchange.questions)
-            .filter_map(|&index| self.questions.get(index)?.template.as_ref())
-    }
-
     /// Whether the user has had a say in the questions.
     pub fn answered(&self) -> bool {
         self.questions.iter().any(|question| question.by_user)
     }
 
-    /// The relevant questions about a suspect, as indices. The user's own choices apply to all.
-    pub fn relevant_questions(&self, suspect: SuspectId) -> Vec<usize> {
+    /// The relevant questions about a suspect. The user's own choices apply to all.
+    pub fn relevant_questions(&self, suspect: SuspectId) -> Vec<QuestionId> {
         let applies =
             |question: &Question| question.relevant && (question.by_user || question.suspect == Some(suspect));
-        (0..self.questions.len()).filter(|&index| applies(&self.questions[index])).collect()
+        self.questions.keys().filter(|&id| applies(&self.questions[id])).collect()
     }
 }

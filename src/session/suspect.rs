@@ -1,24 +1,22 @@
 //! Where the fault may be, and what to ask about it.
 
-use serde::{Deserialize, Serialize};
+use super::ids::{ExchangeId, SuspectId};
+use super::reason::{Reason, Reasons};
+use super::token::Token;
+use crate::code::{Docs, File, Region};
+use crate::weights;
 
-use super::Token;
-use crate::code::{Docs, File, Function};
-
-/// An index into `Session::suspects`.
-pub type SuspectId = usize;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Suspect {
-    pub function: Function,
+    pub code: Region,
     /// From 0 to 1.
     pub score: f32,
-    pub reason: String,
-    /// For each line of the function, from 0 (no failing test runs it) to 1. Empty if unknown.
+    pub reasons: Reasons,
+    /// For each line of the code, from 0 (no failing test runs it) to 1. Empty if unknown.
     pub heat: Vec<f32>,
     /// The targets that execute it, as indices. Empty if unknown.
     pub targets: Vec<usize>,
-    /// The line that the user named, as an index into the function's.
+    /// The line that the user named, as an index into the code's.
     pub pointed: Option<usize>,
     /// How many passing tests execute it.
     pub passing: usize,
@@ -29,65 +27,51 @@ pub struct Suspect {
     /// Its text in the last commit, if it has changed since.
     pub committed: Option<String>,
     /// Its text with the model's doubt, once the model has read it.
-    #[serde(skip)]
     pub reading: Vec<Token>,
     /// The exchange in which the model read it.
-    #[serde(skip)]
-    pub read_with: Option<usize>,
+    pub read_with: Option<ExchangeId>,
     /// Its most suspicious line: hot in the failing tests, and doubted by the model if it has read it.
-    #[serde(skip)]
     pub hottest_line: Option<u32>,
-    #[serde(skip)]
     pub mark: Mark,
 }
 
 impl Suspect {
-    pub fn in_file(function: Function, file: Option<&File>, score: f32, reason: &str) -> Self {
-        let (heat, targets, passing, reading, context, docs) = Default::default();
-        let mut suspect = Suspect {
-            function,
+    pub fn new(code: Region, score: f32, reason: Option<Reason>) -> Self {
+        Suspect {
+            code,
             score,
-            reason: reason.into(),
-            heat,
-            targets,
-            passing,
-            docs,
-            context,
+            reasons: Reasons(reason.into_iter().collect()),
+            heat: Vec::new(),
+            targets: Vec::new(),
             pointed: None,
+            passing: 0,
+            docs: Docs::default(),
+            context: String::new(),
             committed: None,
-            reading,
+            reading: Vec::new(),
             read_with: None,
             hottest_line: None,
             mark: Mark::None,
-        };
-        suspect.describe(file);
-        suspect
+        }
     }
 
-    /// Takes its context and docs from its file, which is slow in a large one.
-    pub fn describe(&mut self, file: Option<&File>) {
-        if let Some(file) = file {
-            (self.context, self.docs) = (file.context(&self.function), file.docs(&self.function));
+    /// With a function's context and docs from its file, which is slow in a large one.
+    pub fn described(self, file: Option<&File>) -> Self {
+        match file.and_then(|file| Some((file, file.namesake(&self.code)?))) {
+            Some((file, function)) => Suspect { context: file.context(function), docs: file.docs(function), ..self },
+            None => self,
         }
     }
 
     /// Its lines from the first that a failing test runs, and so without its docs. At least one.
     pub fn extent(&self) -> usize {
         let first = self.heat.iter().position(|&heat| heat > 0.0).unwrap_or(0);
-        self.function.lines().len().saturating_sub(first).max(1)
-    }
-
-    /// Its reason, and this one unless it has it.
-    pub fn reason_with(&self, because: &str) -> String {
-        match self.reason.contains(because) {
-            true => self.reason.clone(),
-            false => format!("{}; {because}", self.reason).trim_start_matches("; ").into(),
-        }
+        self.code.lines().len().saturating_sub(first).max(1)
     }
 
     pub(super) fn find_hottest_line(&self) -> Option<u32> {
-        let body = self.function.language()?.syntax(&self.function.text).body;
-        let mut doubts = vec![0.0f32; self.function.lines().len()];
+        let body = self.code.language()?.syntax(&self.code.text).body;
+        let mut doubts = vec![0.0f32; self.code.lines().len()];
         let mut line = 0;
         for token in &self.reading {
             line += token.text.trim_end().matches('\n').count();
@@ -96,16 +80,16 @@ impl Suspect {
             line += token.text[token.text.trim_end().len()..].matches('\n').count();
         }
         let known = !self.heat.is_empty() || !self.reading.is_empty();
-        let score = |line: usize| self.heat.get(line).copied().unwrap_or(1.0) * (0.5 + doubts[line]);
-        let lines = self.function.text[..body].matches('\n').count()..doubts.len();
+        let score =
+            |line: usize| self.heat.get(line).copied().unwrap_or(1.0) * (weights::heat::UNDOUBTED + doubts[line]);
+        let lines = self.code.text[..body].matches('\n').count()..doubts.len();
         let best = lines.filter(|_| known).max_by(|&a, &b| score(a).total_cmp(&score(b)))?;
-        Some(self.function.line + best as u32)
+        Some(self.code.line + best as u32)
     }
 }
 
 /// In order of rank.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Pinned,
     #[default]
@@ -113,7 +97,7 @@ pub enum Mark {
     Dismissed,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Question {
     pub text: String,
     pub relevant: bool,
@@ -122,12 +106,11 @@ pub struct Question {
     /// The user has written, edited or toggled it.
     pub by_user: bool,
     /// The instruction that made the model ask it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub template: Option<String>,
 }
 
 /// What the model makes of the failing tests of one class or file.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Analysis {
     /// As indices.
     pub targets: Vec<usize>,

@@ -2,17 +2,15 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 /// Something that the model could write at one position. The end of the reply has no text.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
     pub text: String,
     pub p: f32,
 }
 
 /// Whole characters only: tokens that split a character are merged into one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Token {
     pub text: String,
     pub p: f32,

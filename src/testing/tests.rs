@@ -2,14 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
+use std::sync::Arc;
+
 use super::*;
-use crate::session::Outcome;
+use crate::assess::{Judge, Trial};
+use crate::code::{Change, Edit, Patch, Region, WholeFile};
+use crate::config::Options;
+use crate::repo::{Project, Tree};
+use crate::reproduce::{Reproduction, prove_copy_runs, reproduce};
+use crate::session::{FailureKind, Outcome, Snapshot, Stage, Verdict};
+use crate::world::{Goal, Probe, Ran, RunError, Tester};
 
 const CODE: &str = "def add(a, b):\n    return a - b\n\n\ndef neg(a):\n    return a\n";
 const TESTS: &str = "from calc import *\ndef test_add(): assert add(2, 2) == 4\ndef test_zero(): assert add(3, 0) == 3\ndef test_neg(): assert neg(1) == -1\n";
 
 pub struct Fixture {
-    pub worker: Worker,
+    worker: Worker,
+    judge: Judge,
+    tree: Tree,
+    patterns: Vec<String>,
     pub root: PathBuf,
     _folder: tempfile::TempDir,
 }
@@ -29,16 +40,37 @@ impl Fixture {
         setup(&root);
         let command: Vec<String> = command.split_whitespace().map(Into::into).collect();
         let suite = Suite::detect(&root, start.as_ref(), &command).unwrap();
-        Fixture { worker: Worker::open(&suite, &options, Arc::default()).unwrap(), root, _folder: folder }
+        let tree = Tree::new(Project { root: root.clone(), folder: start.into() }, &[]);
+        let worker = Worker::open(&suite, tree.clone(), &options, Arc::default()).unwrap();
+        Fixture { worker, judge: Judge::default(), tree, patterns: options.test, root, _folder: folder }
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        Snapshot::Tree(self.tree.look().id)
+    }
+
+    pub fn reproduce(&mut self) -> Ran<Reproduction> {
+        let snapshot = self.snapshot();
+        reproduce(&mut self.worker, &snapshot, &self.patterns)
+    }
+
+    fn whole(&self, path: &str) -> Region {
+        let text = std::fs::read_to_string(self.root.join(path)).unwrap();
+        Region { file: path.into(), line: 1, text, test: false, function: None }
+    }
+
+    fn try_patch(&mut self, goal: &Goal, patch: &Patch, stage: &mut dyn FnMut(Stage)) -> Ran<Verdict> {
+        let snapshot = &self.snapshot();
+        self.judge.judge(Trial { tester: &mut self.worker, snapshot, patch, goal, stage })
     }
 
     /// A patch is a list of replacements in one file.
     pub fn judge(&mut self, goal: &Goal, path: &str, replacements: &[(&str, &str)]) -> Verdict {
-        let before = std::fs::read_to_string(self.root.join(path)).unwrap();
-        let after = replacements.iter().fold(before.clone(), |text, (old, new)| text.replace(old, new));
-        let change = FileChange { path: path.into(), before: before.clone().into(), after: after.into() };
-        let verdict = self.worker.judge(&[change], goal, &mut |_| {}).unwrap();
-        assert_eq!(std::fs::read_to_string(self.root.join(path)).unwrap(), before);
+        let region = self.whole(path);
+        let text = replacements.iter().fold(region.text.clone(), |text, (old, new)| text.replace(old, new));
+        let patch = Patch::from_iter([Change::Edit(Edit { region: region.clone(), text })]);
+        let verdict = self.try_patch(goal, &patch, &mut |_| {}).unwrap();
+        assert_eq!(self.whole(path), region);
         verdict
     }
 
@@ -50,7 +82,8 @@ impl Fixture {
     }
 
     pub fn refusal(&mut self) -> String {
-        self.worker.reproduce().err().unwrap().to_string()
+        let Err(RunError::Failed(error)) = self.reproduce() else { panic!("it was not refused") };
+        error.to_string()
     }
 
     /// Everything in the user's tree, and when it last changed.
@@ -63,7 +96,7 @@ impl Fixture {
 #[test]
 fn pytest_verdicts() {
     let mut fixture = open(&[("calc.py", CODE), ("test_calc.py", TESTS)], "", Options::default());
-    let Reproduction { baseline, goal, .. } = fixture.worker.reproduce().unwrap();
+    let Reproduction { baseline, goal, .. } = fixture.reproduce().unwrap();
     assert_eq!((baseline.targets.len(), baseline.passed, &goal.targets[0].lines["calc.py"]), (2, 1, &vec![2]));
     let neg = ("return a\n", "return -a\n");
     let patches: &[(&[_], _)] = &[
@@ -82,13 +115,82 @@ fn pytest_verdicts() {
 }
 
 #[test]
+fn a_test_that_only_speaks_of_a_timeout_has_not_hung() {
+    let test = "class Timeout(Exception): pass\nTimeout.__module__ = 'builtins'\ndef test_a(): raise Timeout('still running')\n";
+    let failure = open(&[("test_a.py", test)], "", Options::default()).reproduce().unwrap().baseline.targets.remove(0);
+    assert_eq!((&*failure.message, failure.kind), ("Timeout: still running", FailureKind::Failed));
+}
+
+#[test]
+fn files_are_added_removed_and_renamed_in_the_copy_for_one_run() {
+    let tests = "import os\ndef test_add():\n    from sums.calc import add\n    assert add(2, 2) == 4 and not os.path.exists('old')\n";
+    let mut fixture =
+        open(&[("calc.py", CODE), ("old/notes.txt", "x\n"), ("test_calc.py", tests)], "", Options::default());
+    let (goal, before) = (fixture.reproduce().unwrap().goal, fixture.stamps());
+    let file = |path: &str, text: &str| WholeFile { path: path.into(), text: text.into(), executable: false };
+    let region = Region { file: "sums/calc.py".into(), ..fixture.whole("calc.py") };
+    let changes = [
+        Change::Rename { from: "calc.py".into(), to: "sums/calc.py".into() },
+        Change::Add(file("sums/__init__.py", "")),
+        Change::Edit(Edit { region, text: CODE.replace("a - b", "a + b") }),
+        Change::Remove(file("old/notes.txt", "x\n")),
+    ];
+    for (taken, outcome) in [
+        (0..4, Outcome::Passes),
+        (0..3, Outcome::Fails),
+        (0..0, Outcome::Fails),
+        (1..4, Outcome::Conflicts),
+        (0..4, Outcome::Passes),
+    ] {
+        let verdict = fixture.try_patch(&goal, &changes[taken.clone()].iter().cloned().collect(), &mut |_| {}).unwrap();
+        assert_eq!(verdict.outcome, outcome, "{taken:?}: {verdict:#?}");
+    }
+    assert_eq!(fixture.stamps(), before);
+}
+
+#[test]
+fn a_run_is_of_its_snapshot_or_is_refused() {
+    let fixed = CODE.replace("a - b", "a + b").replace("return a\n", "return -a\n");
+    let git = |root: &Path| {
+        let script = "git init -q; git add -A; git -c user.name=t -c user.email=t@example.org -c commit.gpgsign=false commit -qm a";
+        assert!(std::process::Command::new("sh").args(["-ec", script]).current_dir(root).status().unwrap().success());
+    };
+    let mut fixture = Fixture::new(&[("calc.py", &fixed), ("test_calc.py", TESTS)], "", "", Options::default(), git);
+    let (green, commit) = (fixture.snapshot(), Snapshot::Commit(fixture.tree.project().head().unwrap()));
+    std::fs::write(fixture.root.join("calc.py"), CODE).unwrap();
+    std::fs::write(fixture.root.join("test_new.py"), "def test_new(): pass\n").unwrap();
+    let (red, region) = (fixture.snapshot(), Region { text: fixed.clone(), ..fixture.whole("calc.py") });
+    let worker = &mut fixture.worker;
+    let mut run = |snapshot: &Snapshot, patch: &Patch| {
+        let seen = worker.run(snapshot, patch, &Probe { timeout: 10.0, ..Probe::default() })?;
+        Ran::Ok((seen.passed().count(), seen.failed().count()))
+    };
+    let (none, breaking) =
+        (Patch::default(), Patch::from_iter([Change::Edit(Edit { region, text: fixed.replace("-a", "a") })]));
+    assert!(matches!(run(&green, &none), Err(RunError::Moved)));
+    let counts = [(&red, &none), (&commit, &none), (&commit, &breaking), (&red, &none)]
+        .map(|(on, patch)| run(on, patch).unwrap());
+    assert_eq!(counts, [(2, 2), (3, 0), (2, 1), (2, 2)]);
+
+    let (goal, root) = (fixture.reproduce().unwrap().goal, fixture.root.clone());
+    let mending = Patch::from_iter([Change::Edit(Edit { region: fixture.whole("calc.py"), text: fixed })]);
+    let edit = &mut |stage| {
+        if stage == Stage::Suite {
+            std::fs::write(root.join("notes"), "").unwrap()
+        }
+    };
+    assert!(matches!(fixture.try_patch(&goal, &mending, edit), Err(RunError::Moved)));
+    assert_eq!(fixture.try_patch(&goal, &mending, &mut |_| {}).unwrap().outcome, Outcome::Passes);
+}
+
+#[test]
 fn other_failures_can_be_left_out() {
     let mut fixture = open(
         &[("calc.py", CODE), ("test_calc.py", TESTS)],
         "python3 -m pytest -x -q",
         Options { test: vec!["neg".into()], ..Options::default() },
     );
-    let Reproduction { baseline, goal, .. } = fixture.worker.reproduce().unwrap();
+    let Reproduction { baseline, goal, .. } = fixture.reproduce().unwrap();
     assert_eq!((baseline.targets.len(), baseline.others.len()), (1, 1));
     fixture.check(&goal, "calc.py", &[(&[("return a\n", "return -a\n")], Outcome::Passes)]);
 }
@@ -96,11 +198,12 @@ fn other_failures_can_be_left_out() {
 #[test]
 fn a_hang_and_a_syntax_error_are_failures_like_any_other() {
     let test = "from calc import *\ndef test_add(): assert add(2, 2) == 4\n";
-    for bug in ["while True: a += 1", "return a +* b"] {
+    for (bug, kind) in [("while True: a += 1", FailureKind::Hung), ("return a +* b", FailureKind::Unbuilt)] {
         let options = Options { test_timeout: Some(1.0), ..Options::default() };
         let mut fixture = open(&[("calc.py", &CODE.replace("return a - b", bug)), ("test_calc.py", test)], "", options);
-        let Reproduction { baseline, goal, .. } = fixture.worker.reproduce().unwrap();
+        let Reproduction { baseline, goal, .. } = fixture.reproduce().unwrap();
         assert_eq!(baseline.targets[0].frames.last().map(|frame| (&*frame.file, frame.line)), Some(("calc.py", 2)));
+        assert_eq!(baseline.targets[0].kind, kind);
         fixture.check(&goal, "calc.py", &[(&[(bug, "return a + b")], Outcome::Passes)]);
     }
 }
@@ -113,7 +216,7 @@ fn an_absolute_path_to_the_users_tree_is_reaimed() {
         ("conftest.py", "import sys\nsys.path.insert(0, '$ROOT/src')\n"),
     ];
     let mut fixture = open(&files, "", Options { test: vec!["add".into()], ..Options::default() });
-    let goal = fixture.worker.reproduce().unwrap().goal;
+    let goal = fixture.reproduce().unwrap().goal;
     fixture.check(&goal, "src/calc.py", &[(&[("a - b", "a + b")], Outcome::Passes)]);
 
     let script = "import sys\nsys.path.insert(0, '$ROOT/src')\nimport calc\ncalc.add(1, None)\n";
@@ -150,7 +253,7 @@ fn awkward_suites() {
         let (author, tree) =
             (git2::Signature::now("t", "t@example.org").unwrap(), git.treebuilder(None).unwrap().write().unwrap());
         git.commit(Some("HEAD"), &author, &author, "start", &git.find_tree(tree).unwrap(), &[]).unwrap();
-        let goal = fixture.worker.reproduce().unwrap().goal;
+        let goal = fixture.reproduce().unwrap().goal;
         assert_eq!(goal.targets.len(), 1, "{suite}");
         fixture.check(&goal, "calc.py", &[(&[("a - b", "a + b")], Outcome::Passes)]);
     }
@@ -161,8 +264,10 @@ fn a_command_that_ignores_the_copy_is_found_out() {
     for (path, uses_copy) in [("src", true), ("$ROOT/src", false)] {
         let script = format!("import sys\nsys.path.insert(0, '{path}')\nimport calc\nassert calc.add(2, 2) == 4\n");
         let mut fixture = open(&[("src/calc.py", CODE), ("check.py", &script)], "python3 check.py", Options::default());
-        fixture.worker.reproduce().unwrap();
-        assert_eq!(fixture.worker.prove_copy_runs(&["src/calc.py".into()].into()).is_ok(), uses_copy);
+        let (log, snapshot) = (fixture.reproduce().unwrap().baseline.log, fixture.snapshot());
+        let suspects = [fixture.whole("src/calc.py")];
+        let proof = prove_copy_runs(&mut fixture.worker, &snapshot, &suspects, &log);
+        assert_eq!(proof.is_ok(), uses_copy);
     }
 }
 
@@ -189,7 +294,7 @@ fn cargo_verdicts() {
         ("../near/src/lib.rs", "pub fn same(a: u8) -> u8 { a }\n"),
     ];
     let mut fixture = open(&files, "", Options::default());
-    let Reproduction { baseline, goal, .. } = fixture.worker.reproduce().unwrap();
+    let Reproduction { baseline, goal, .. } = fixture.reproduce().unwrap();
     assert_eq!((&*baseline.targets[0].id, baseline.targets[0].frames.last().map(|frame| frame.line)), ("sum", Some(5)));
     let patches: &[(&[_], _)] = &[
         (&[("a - b", "a * b")], Outcome::Breaks),
@@ -209,5 +314,5 @@ fn what_only_the_failure_report_runs_is_not_covered() {
         "",
         Options::default(),
     );
-    assert_eq!(fixture.worker.reproduce().unwrap().goal.targets[0].lines["box.py"], [7]);
+    assert_eq!(fixture.reproduce().unwrap().goal.targets[0].lines["box.py"], [7]);
 }

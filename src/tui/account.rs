@@ -17,25 +17,24 @@ fn quoted(text: &str, least: usize, separator: &str, language: &str) -> String {
 
 pub fn markdown(session: &Session, candidate: &Candidate, patch: &str) -> Result<String, std::fmt::Error> {
     let code = |text: &str| quoted(&text.replace('\n', " "), 1, if text.contains('`') { " " } else { "" }, "");
-    let suspect = &session.suspects[candidate.proposal.site.suspect];
-    let mut out = format!("## Fix {}\n\n### The failure\n", code(&suspect.function.name));
+    let suspect = candidate.suspect().map(|id| &session.suspects[id]);
+    let files = view::files(&session.patch(candidate.id));
+    let mut out =
+        format!("## Fix {}\n\n### The failure\n", code(suspect.map_or(&files, |suspect| suspect.code.label())));
     for failure in session.targets().iter().take(5) {
         writeln!(out, "\n{}\n\n{}", code(&failure.id), quoted(&failure.message, 3, "\n", ""))?;
     }
-    writeln!(
-        out,
-        "\n### The patch\n\n{} in {}: {}.\n",
-        code(&suspect.function.name),
-        code(&suspect.function.file),
-        suspect.reason
-    )?;
+    writeln!(out, "\n### The patch\n")?;
+    if let Some(suspect) = suspect {
+        writeln!(out, "{} in {}: {}.\n", code(suspect.code.label()), code(&suspect.code.file), suspect.reasons)?;
+    }
     writeln!(out, "{}\n", quoted(patch, 3, "\n", "diff"))?;
     let verdict = if candidate.is(Outcome::Passes) { "It passes the tests" } else { "It has **not** passed the tests" };
     let command = session.baseline.as_ref().map(|baseline| baseline.command.join(" ")).unwrap_or_default();
     writeln!(out, "{verdict} ({}) under {}.", view::status(candidate), code(&command))?;
     candidate.warnings.iter().try_for_each(|warning| writeln!(out, "\nWarning: {}", code(warning)))?;
     let questions = candidate
-        .proposal
+        .origin
         .exchange
         .and_then(|index| session.exchanges.get(index))
         .into_iter()

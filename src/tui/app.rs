@@ -1,5 +1,6 @@
 //! What is on screen: the session as folded so far, and where the user is in it.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use ratatui::layout::Rect;
@@ -11,7 +12,9 @@ use crate::code::{Function, shared_start};
 use crate::engine::Command;
 use crate::repair::suspicious_tokens;
 use crate::session::token::with_offsets;
-use crate::session::{Candidate, CandidateId, Event, Failure, Record, Session, Site, Token};
+use crate::session::{
+    Candidate, CandidateId, Event, Failure, QuestionId, Reason, Record, Session, Site, SuspectId, Token,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Pane {
@@ -44,10 +47,20 @@ pub enum Target {
     Pane(Pane),
     /// An item of a pane's list.
     Item(Pane, usize),
-    Site(Site),
+    Node(Node),
     /// Some bytes of the code shown, one to a column.
     Code(Range<usize>),
+    /// A patch that has no tokens.
+    Patch,
     Key(Action),
+}
+
+/// A row of the candidate tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// A suspect's code as it stands.
+    Code(SuspectId),
+    Candidate(CandidateId),
 }
 
 /// The code in the patch pane.
@@ -65,10 +78,12 @@ pub struct App {
     pub zoomed: bool,
     pub popup: Option<Popup>,
     pub shown: Option<Shown>,
+    /// In its place, a candidate that has no suspect, and so no tokens to move through.
+    pub offered: Option<CandidateId>,
     /// Once the user has moved, the selection no longer follows the best candidate.
     pub moved: bool,
     pub failure: usize,
-    pub question: usize,
+    pub question: QuestionId,
     pub marked: Option<CandidateId>,
     pub hide_failed: bool,
     /// The answer to the last key, until the next.
@@ -92,7 +107,7 @@ pub struct View {
     pub failure_scroll: usize,
     pub code_scroll: usize,
     /// For each pane's list: its selected item, that item's row on screen, and its place in the list.
-    pub lists: [(Option<Site>, usize, usize); 4],
+    pub lists: [(Option<Node>, usize, usize); 4],
 }
 
 impl App {
@@ -101,11 +116,16 @@ impl App {
         match &record.event {
             Event::Noted { text } => (self.note, self.growing) = (Some(text.clone()), None),
             Event::Warned { text } => self.note = Some(text.clone()),
-            Event::Undone { files } => self.note = Some(format!("restored {}", files.join(", "))),
+            Event::Undone { files, .. } => self.note = Some(format!("restored {}", files.join(", "))),
+            Event::Redone { files } => self.note = Some(format!("patched {} again", files.join(", "))),
+            Event::Confirming { question, entry } => {
+                let effect = Effect::Send(Command::Confirmed(*entry));
+                self.popup = Some(Popup::Confirm { question: question.clone(), effect });
+            }
             Event::Accepted { .. } => self.note = None,
             Event::Growing { tokens, .. } => self.growing = Some(tokens.clone()),
             // Only if the user is still waiting for it.
-            Event::Pointed { candidate } if self.growing.take().is_some() => self.show_candidate(*candidate),
+            Event::Pointed { candidate } if self.growing.take().is_some() => self.go_to(Node::Candidate(*candidate)),
             Event::Read { suspect, .. } => {
                 if let Some(shown) = self.shown.take_if(|shown| shown.site.suspect == *suspect) {
                     let at = with_offsets(&shown.tokens).nth(shown.cursor).map(|(at, token)| visible(at, token).start);
@@ -113,20 +133,30 @@ impl App {
                     at.filter(|_| self.moved).inspect(|&at| self.put_cursor(at));
                 }
             }
-            Event::Suspected { suspect } if suspect.score == 0.0 && self.moved => {
-                self.show(Site { suspect: self.session.suspects.len() - 1, parent: None })
+            Event::Suspected { suspect } if suspect.reasons.has(&Reason::Chosen) && self.moved => {
+                self.session.suspects.last_key().into_iter().for_each(|id| self.go_to(Node::Code(id)))
             }
-            Event::Suspected { .. } | Event::Judged { .. } | Event::Rejected { .. } if !self.moved => self.follow(),
+            Event::Suspected { .. } | Event::Offered { .. } | Event::Judged { .. } | Event::Rejected { .. }
+                if !self.moved =>
+            {
+                self.follow()
+            }
             _ => {}
         }
     }
 
     pub fn follow(&mut self) {
-        let original = || self.session.ranked_suspects().first().map(|&suspect| Site { suspect, parent: None });
-        let best = self.session.best().or(self.session.best_partial()).map(Candidate::site).or_else(original);
-        if let Some(site) = best.filter(|&site| self.site() != Some(site)) {
-            self.show(site);
-        }
+        let session = &self.session;
+        let awaited = || session.pending().find(|candidate| candidate.retesting || candidate.draft().is_none());
+        let best = session.best().or_else(awaited).or_else(|| session.best_partial());
+        let original = || session.ranked_suspects().first().map(|&suspect| Node::Code(suspect));
+        let node = best.map(|best| Node::Candidate(best.id)).or_else(original);
+        node.filter(|&node| self.node() != Some(node)).into_iter().for_each(|node| self.go_to(node));
+    }
+
+    pub fn node(&self) -> Option<Node> {
+        let of_site = |site: Site| site.parent.map_or(Node::Code(site.suspect), Node::Candidate);
+        self.offered.map(Node::Candidate).or(self.site().map(of_site))
     }
 
     pub fn site(&self) -> Option<Site> {
@@ -134,7 +164,7 @@ impl App {
     }
 
     pub fn candidate(&self) -> Option<&Candidate> {
-        self.session.candidate(self.site()?.parent?)
+        self.session.candidate(self.offered.or_else(|| self.site()?.parent)?)
     }
 
     /// The targets, and then the failures that were left out.
@@ -142,17 +172,22 @@ impl App {
         self.session.baseline.iter().flat_map(|baseline| baseline.targets.iter().chain(&baseline.others))
     }
 
-    pub fn show_candidate(&mut self, id: CandidateId) {
-        if let Some(site) = self.session.candidate(id).map(Candidate::site) {
-            self.show(site);
+    pub fn go_to(&mut self, node: Node) {
+        match node {
+            Node::Code(suspect) => self.show(Site { suspect, parent: None }),
+            Node::Candidate(id) => match self.session.candidate(id).map(Candidate::site) {
+                Some(Some(site)) => self.show(site),
+                Some(None) => (self.shown, self.offered, self.view.code_scroll) = (None, Some(id), 0),
+                None => {}
+            },
         }
     }
 
     /// The cursor starts at the change, or in unchanged code at the most suspicious token.
-    pub fn show(&mut self, site: Site) {
+    fn show(&mut self, site: Site) {
         let mut tokens = self.session.tokens(site);
         // The model doubts most words of any comment, and none of them is the bug.
-        let language = self.session.suspects[site.suspect].function.language();
+        let language = self.session.suspects[site.suspect].code.language();
         let (prose, mut end) =
             (language.map(|language| language.syntax(self.session.text(site)).prose).unwrap_or_default(), 0);
         for token in &mut tokens {
@@ -165,12 +200,13 @@ impl App {
         if self.site().is_none_or(|old| old.suspect != site.suspect) {
             self.view.code_scroll = 0;
         }
+        self.offered = None;
         self.shown = Some(Shown { site, cursor: suspicious.first().copied().unwrap_or(0), tokens, suspicious });
-        if let Some(candidate) = self.candidate() {
-            let old = self.session.text(candidate.proposal.site);
-            let same = shared_start(old, &candidate.text);
+        if let Some(draft) = self.candidate().and_then(Candidate::draft) {
+            let old = self.session.text(draft.site);
+            let same = shared_start(old, &draft.text);
             // Where a token only got shorter, the change is that token and not the next.
-            let shortened = candidate.text.as_bytes().get(same) == Some(&b' ') && same > candidate.proposal.range.start;
+            let shortened = draft.text.as_bytes().get(same) == Some(&b' ') && same > draft.range.start;
             self.put_cursor(same - usize::from(shortened));
         }
     }
@@ -184,31 +220,29 @@ impl App {
         }
     }
 
-    /// The candidate tree, depth first, each with its depth. A suspect's own code is its root.
-    pub fn tree(&self) -> Vec<(Site, usize)> {
-        let session = &self.session;
-        let mut children = vec![Vec::new(); session.candidates.len() + 1];
-        let mut roots = vec![Vec::new(); session.suspects.len()];
+    /// The candidate tree, depth first, each with its depth. Its roots are the patches that have no
+    /// suspect, and each suspect's own code.
+    pub fn tree(&self) -> Vec<(Node, usize)> {
+        let (session, selected) = (&self.session, self.node());
+        let (mut roots, mut children) = (Vec::new(), HashMap::<Node, Vec<Node>>::new());
         for candidate in &session.candidates {
-            let Site { suspect, parent } = candidate.proposal.site;
-            parent.map_or(&mut roots[suspect], |parent| &mut children[parent]).push(candidate);
+            let above = candidate.parent().map(Node::Candidate).or(candidate.suspect().map(Node::Code));
+            above.map_or(&mut roots, |above| children.entry(above).or_default()).push(Node::Candidate(candidate.id));
         }
-        let failed = |candidate: &Candidate| {
+        let codes = session.suspects.keys().map(Node::Code).enumerate();
+        let codes = codes.filter(|(rank, code)| *rank == 0 || children.contains_key(code) || selected == Some(*code));
+        roots.extend(codes.map(|(_, code)| code));
+        let has_failed = |node: Node| {
+            let Node::Candidate(id) = node else { return false };
+            let candidate = &session.candidates[id];
             candidate.rejected || candidate.verdict().is_some_and(|verdict| verdict.fixed.is_empty())
         };
-        let mut rows = Vec::new();
-        for (suspect, top) in roots.iter().enumerate() {
-            let root = Site { suspect, parent: None };
-            if !top.is_empty() || self.site() == Some(root) || suspect == 0 {
-                rows.push((root, 0));
+        let (mut rows, mut stack) = (Vec::new(), Vec::from_iter(roots.into_iter().rev().map(|root| (root, 0))));
+        while let Some((node, depth)) = stack.pop() {
+            if !self.hide_failed || !has_failed(node) || selected == Some(node) {
+                rows.push((node, depth));
             }
-            let mut stack: Vec<(&Candidate, usize)> = top.iter().rev().map(|&candidate| (candidate, 1)).collect();
-            while let Some((candidate, depth)) = stack.pop() {
-                if !self.hide_failed || !failed(candidate) || self.site() == Some(candidate.site()) {
-                    rows.push((candidate.site(), depth));
-                }
-                stack.extend(children[candidate.id].iter().rev().map(|&child| (child, depth + 1)));
-            }
+            stack.extend(children.get(&node).into_iter().flatten().rev().map(|&child| (child, depth + 1)));
         }
         rows
     }

@@ -91,7 +91,13 @@ fn status(app: &App, look: &Look) -> Line<'static> {
         ),
         (.., Some(passing), None) => (format!("{passing} (still searching)"), "status.pass"),
         (.., Some(passing), _) => (passing, "status.pass"),
-        (.., Some(Stop::Green)) => ("no test fails; waiting for your files to change".into(), "status.pass"),
+        (.., Some(Stop::Green)) if app.watching => {
+            ("no test fails; waiting for your files to change".into(), "status.pass")
+        }
+        (.., Some(Stop::Green)) => ("no test fails any more".into(), "status.pass"),
+        _ if let Some(again) = session.pending().find(|candidate| candidate.retesting) => {
+            (format!("testing #{} again, on your files as they are now…", again.id), "status.busy")
+        }
         (.., Some(why)) => (
             format!("{}: press {} to go on, {} to give a hint", view::stop(why), key(Action::Pause), key(Action::Hint)),
             "status.warning",
@@ -160,6 +166,14 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
         _ if applied => {
             &[(&[A::Undo], "undo"), (&[A::Copy], "copy"), (&[A::Export], "export"), (&[A::Down, A::Up], "candidate")]
         }
+        _ if app.offered.is_some() => &[
+            (&[A::Accept], "accept"),
+            (&[A::Reject], "reject"),
+            (&[A::LineDown, A::LineUp], "scroll"),
+            (&[A::Down, A::Up], "candidate"),
+            (&[A::Output], "output"),
+            (&[A::Zoom], "zoom"),
+        ],
         _ => &[
             (&[A::Accept], "accept"),
             (&[A::Reject], "reject"),

@@ -30,7 +30,8 @@ actions! {
     "Patch" {
         Accept "accept" ["a"] "apply the patch to your files";
         Reject "reject" ["r"] "reject it for good";
-        Undo "undo" ["u"] "take back the last accepted patch";
+        Undo "undo" ["u"] "take back this session's patch; for an older one, ask first";
+        Redo "redo" ["U"] "apply the patch that was taken back again";
         Branch "branch" ["b"] "branch at this token, on one of the model's alternatives";
         Type "type" ["t"] "type your own text for this token, and let the model go on";
         NextDoubt "next-doubt" ["n"] "go to the next suspicious token, or the next match of a search";

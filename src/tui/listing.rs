@@ -9,9 +9,10 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::Look;
 use super::text::{plain, span, wrap};
 use super::theme::HIGH_DOUBT;
-use crate::code::{indent_of, words};
+use crate::code::{Change, indent_of, words};
 use crate::session::Token;
-use crate::session::token::{text_of, with_offsets};
+use crate::session::token::{self, text_of, with_offsets};
+use crate::view;
 
 /// A style for some bytes of a text, and their number if they are a suspicious token.
 #[derive(Clone)]
@@ -132,7 +133,8 @@ pub struct Diff<'a> {
 
 impl Diff<'_> {
     pub fn gutter(&self) -> usize {
-        (self.first_line as usize + self.old.lines().count()).to_string().len() + 3
+        let lines = if self.old.is_empty() { text_of(self.new).lines().count() } else { self.old.lines().count() };
+        (self.first_line as usize + lines).to_string().len() + 3
     }
 
     pub fn rows(&self, look: &Look) -> Vec<Row> {
@@ -192,6 +194,29 @@ impl Diff<'_> {
         }
         rows
     }
+}
+
+/// Changes that the model has no opinion on, each under a heading that starts with `lead`.
+pub fn changes(look: &Look, changes: &[Change], lead: &str, width: usize) -> Vec<Line<'static>> {
+    let (mut lines, mut last) = (Vec::new(), String::new());
+    for change in changes {
+        let heading = view::heading(change);
+        lines.push(match heading == last {
+            true => span(" ⋮", look.theme.get("ui.faint")).into(),
+            false => span(format!(" {lead}{heading}"), look.theme.get("ui.title")).into(),
+        });
+        last = heading;
+        let (first_line, old, new) = match change {
+            Change::Edit(edit) => (edit.region.line, &*edit.region.text, &*edit.text),
+            Change::Add(file) => (1, "", &*file.text),
+            Change::Remove(file) => (1, &*file.text, ""),
+            Change::Rename { .. } => continue,
+        };
+        let new = &token::words(new);
+        let diff = Diff { path: change.path(), first_line, old, new, paints: Vec::new(), heat: &[] };
+        lines.extend(diff.rows(look).into_iter().flat_map(|row| row.lines(look, width, diff.gutter() + 4)));
+    }
+    lines
 }
 
 /// A removed line, with the words marked that the line after it lacks.

@@ -34,9 +34,10 @@ use self::theme::Theme;
 use crate::code::Function;
 use crate::config::Options;
 use crate::engine::log::Log;
-use crate::engine::{Command, Engine, Job};
+use crate::engine::{Command, Engine, Job, World};
+use crate::repo::diff;
 use crate::runtime;
-use crate::session::{Record, Session, Stop};
+use crate::session::{Event, Record, Session, Stop};
 
 /// Events are drawn at most this often. A key is drawn at once.
 const FRAME: Duration = Duration::from_millis(50);
@@ -87,12 +88,13 @@ pub fn run(job: Job, saved: Option<(Log, Vec<Record>)>, Setup { look, news }: Se
     let post = look.post.clone();
     let _watcher = watch.then(|| job.watch(move || _ = post.send(News::FilesChanged))).transpose()?;
     let app = App { watching: watch, ..App::default() };
-    let mut interface = Interface { engine: Engine::start(job.clone(), saved)?, job, app, look };
+    let engine = Engine::start(job.clone(), World::real(), saved)?;
+    let mut interface = Interface { engine, job, app, look, restarting: false, heard: Instant::now() };
     let interrupted = runtime::block_on(interface.run(news));
     terminal::restore();
-    let Interface { engine, mut app, .. } = interface;
+    let Interface { engine, mut app, restarting, .. } = interface;
     // An accept or an undo may have been under way.
-    engine.finish().iter().for_each(|record| app.session.apply(record));
+    engine.finish().iter().filter(|_| !restarting).for_each(|record| app.session.apply(record));
     Ok(Ending { session: app.session, interrupted: interrupted? })
 }
 
@@ -101,6 +103,10 @@ struct Interface {
     engine: Engine,
     app: App,
     look: Look,
+    /// The events that come are of a session that has been left, until the next begins.
+    restarting: bool,
+    /// When the last event came.
+    heard: Instant,
 }
 
 impl Interface {
@@ -124,7 +130,7 @@ impl Interface {
                     self.app.effects.push(Effect::Restart(None));
                 }
                 Some(record) = self.engine.events.recv() => {
-                    self.app.hear(&record);
+                    self.follow(&record);
                     redraw = Some(drawn + FRAME);
                     // A resumed session's history arrives all at once.
                     if !self.engine.events.is_empty() {
@@ -160,15 +166,25 @@ impl Interface {
                 return Ok(false);
             }
             if redraw.is_some_and(|due| due <= Instant::now()) {
-                let running = session.stopped.is_none() && session.error.is_none();
+                let running = session.is_searching();
                 if running || self.app.clock == 0.0 {
-                    self.app.clock = self.engine.age();
+                    self.app.clock = session.seconds + self.heard.elapsed().as_secs_f64();
                 }
                 screen.draw(|frame| draw::draw(frame, &mut self.app, &self.look))?;
                 drawn = Instant::now();
                 // When idle, nothing wakes the loop.
                 redraw = running.then(|| drawn + Duration::from_secs(1));
             }
+        }
+    }
+
+    fn follow(&mut self, record: &Record) {
+        if matches!(record.event, Event::Started { .. }) {
+            (self.app, self.restarting) = (App { watching: self.app.watching, ..App::default() }, false);
+        }
+        if !self.restarting {
+            self.app.hear(record);
+            self.heard = Instant::now();
         }
     }
 
@@ -200,7 +216,7 @@ impl Interface {
             Effect::Suspend => terminal::suspend(),
             Effect::Edit(site) => match terminal::edit(
                 session.text(site),
-                session.suspects[site.suspect].function.file.rsplit('.').next().unwrap_or("txt"),
+                session.suspects[site.suspect].code.file.rsplit('.').next().unwrap_or("txt"),
             ) {
                 Ok(text) => {
                     (self.app.moved, self.app.growing) = (true, Some(Vec::new()));
@@ -209,20 +225,19 @@ impl Interface {
                 Err(error) => self.app.note = Some(format!("{error:#}")),
             },
             Effect::Restart(targets) => {
-                self.job.options.test = targets.unwrap_or(std::mem::take(&mut self.job.options.test));
-                self.job.options.hint = session.hints.clone();
-                self.engine = Engine::start(self.job.clone(), None)?;
-                self.app = App { watching: self.app.watching, ..App::default() };
+                self.engine.restart(targets);
+                (self.app, self.restarting) = (App { watching: self.app.watching, ..App::default() }, true);
+                self.heard = Instant::now();
             }
             Effect::ListFunctions => self.in_background(|job| Ok(News::Functions(job.functions()))),
             Effect::Copy(id) => {
-                let (edits, applied) = (session.edits(id), session.accepted == Some(id));
-                self.in_background(move |job| Ok(News::Copy(job.patch(&edits, applied)?)));
+                let (patch, applied) = (session.patch(id), session.accepted == Some(id));
+                self.in_background(move |job| Ok(News::Copy(diff::write(&job.changes(&patch, applied)?)?)));
             }
             Effect::Export(id) => {
                 let session = session.clone();
                 self.in_background(move |job| {
-                    let patch = job.patch(&session.edits(id), session.accepted == Some(id))?;
+                    let patch = diff::write(&job.changes(&session.patch(id), session.accepted == Some(id))?)?;
                     let account = session
                         .candidate(id)
                         .map(|candidate| account::markdown(&session, candidate, &String::from_utf8_lossy(&patch)))

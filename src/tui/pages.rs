@@ -5,10 +5,10 @@ use ratatui::text::Line;
 
 use super::Look;
 use super::app::{App, Pane};
-use super::listing::{Diff, doubts};
+use super::listing::{Diff, changes, doubts};
 use super::popup::Popup;
 use super::text::{lines, pad, plain, span};
-use crate::session::{Candidate, CandidateId, Session, Site};
+use crate::session::{Candidate, CandidateId, Session, Site, SuspectId};
 use crate::view;
 
 fn heading(look: &Look, text: &str) -> [Line<'static>; 2] {
@@ -89,7 +89,7 @@ pub fn prompt(app: &App, look: &Look) -> Popup {
         (Pane::Questions, Some(question), _) => exchanges.iter().find(|exchange| {
             exchange.replies.iter().any(|reply| reply.starts_with(question.text.trim_end_matches('?')))
         }),
-        (.., Some(candidate)) => candidate.proposal.exchange.and_then(|index| exchanges.get(index)),
+        (.., Some(candidate)) => candidate.origin.exchange.and_then(|index| exchanges.get(index)),
         _ => app.site().and_then(|site| exchanges.get(session.suspects[site.suspect].read_with?)),
     };
     let Some(exchange) = exchange else {
@@ -111,11 +111,8 @@ pub fn prompt(app: &App, look: &Look) -> Popup {
 }
 
 pub fn compare(session: &Session, old: CandidateId, new: CandidateId, look: &Look) -> Popup {
-    let mut suspects: Vec<usize> = [old, new]
-        .iter()
-        .flat_map(|&id| session.lineage(Some(id)))
-        .map(|candidate| candidate.proposal.site.suspect)
-        .collect();
+    let mut suspects: Vec<SuspectId> =
+        [old, new].iter().flat_map(|&id| session.lineage(Some(id))).filter_map(Candidate::suspect).collect();
     suspects.sort_unstable();
     suspects.dedup();
     let sides = [("-", "diff.removed", old), ("+", "diff.added", new)].into_iter();
@@ -123,20 +120,25 @@ pub fn compare(session: &Session, old: CandidateId, new: CandidateId, look: &Loo
         Some(span(format!("{sign} #{id} {}", view::status(session.candidate(id)?)), look.theme.get(scope)).into())
     };
     let mut page: Vec<Line> = sides.filter_map(side).collect();
+    let bases =
+        [old, new].map(|id| session.lineage(Some(id)).last().filter(|base| base.draft().is_none()).map(|base| base.id));
+    for base in bases.into_iter().flatten().filter(|_| bases[0] != bases[1]) {
+        page.extend(heading(look, &format!("Only from #{base}")));
+        page.extend(changes(look, &session.patch(base).changes, "", usize::MAX));
+    }
     for suspect in suspects {
-        let (function, tokens) =
-            (&session.suspects[suspect].function, session.tokens(Site { suspect, parent: Some(new) }));
+        let (code, tokens) = (&session.suspects[suspect].code, session.tokens(Site { suspect, parent: Some(new) }));
         let old = session.text(Site { suspect, parent: Some(old) });
         let diff = Diff {
-            path: &function.file,
-            first_line: function.line,
+            path: &code.file,
+            first_line: code.line,
             old,
             new: &tokens,
             paints: doubts(look, &tokens, None, &[]),
             heat: &[],
         };
         page.extend(
-            heading(look, &format!("{} {}", function.file, function.name))
+            heading(look, &format!("{} {}", code.file, code.label()))
                 .into_iter()
                 .chain(diff.rows(look).into_iter().map(|row| row.line)),
         );

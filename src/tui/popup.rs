@@ -7,13 +7,13 @@ use ratatui::text::Line;
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input as Field, InputRequest};
 
-use super::app::{App, Effect};
+use super::app::{App, Effect, Node};
 use super::keymap::Action;
 use super::panes::quote;
 use crate::code::Function;
-use crate::engine::Command;
+use crate::engine::{Command, Wish};
 use crate::session::token::text_of;
-use crate::session::{CandidateId, Choice, Question, Session, Site, Token};
+use crate::session::{Candidate, CandidateId, Choice, Draft, Question, QuestionId, Session, Site, Token};
 
 pub enum Popup {
     Confirm {
@@ -43,7 +43,7 @@ pub enum Popup {
 
 pub enum Purpose {
     Hint,
-    Question(Option<usize>),
+    Question(Option<QuestionId>),
     /// The token's own leading space goes before what is typed.
     Branch {
         site: Site,
@@ -147,11 +147,11 @@ impl Popup {
                 }
             }
             Popup::Finder { matches, selected, .. } if action == Some(Action::Confirm) => {
-                let function = app.functions.as_ref()?.get(*matches.get(selected)?)?.clone();
-                let known = app.session.suspects.iter().position(|suspect| suspect.function == function);
+                let code = app.functions.as_ref()?.get(*matches.get(selected)?)?.region();
+                let known = app.session.suspects.position(|suspect| suspect.code == code);
                 app.moved = true;
-                known.inspect(|&suspect| app.show(Site { suspect, parent: None }));
-                app.send(Command::Suspect(function));
+                known.inspect(|&suspect| app.go_to(Node::Code(suspect)));
+                app.send(Command::Suspect(code));
                 return None;
             }
             Popup::Finder { ref matches, ref mut selected, .. }
@@ -216,12 +216,12 @@ fn submit(app: &mut App, purpose: Purpose, text: &str) {
     match purpose {
         Purpose::Branch { site, old, space } if !text.is_empty() => {
             app.growing = Some(Vec::new());
-            app.send(Command::Branch { site, old, text: space + text });
+            app.send(Command::Wish(Wish::Branch { site, old, text: space + text }));
         }
         _ if text.trim().is_empty() => {}
         Purpose::Question(index) => {
             let suspect = index.and_then(|index| app.session.questions.get(index)?.suspect);
-            app.question = index.unwrap_or(app.session.questions.len());
+            app.question = index.unwrap_or(app.session.questions.next_key());
             app.send(Command::Question {
                 index,
                 question: Question { text: text.trim().into(), relevant: true, suspect, by_user: true, template: None },
@@ -262,15 +262,15 @@ pub fn find(functions: &[Function], query: &str) -> Vec<usize> {
 /// The candidate that began with this choice at this place, if any has.
 pub fn tried(session: &Session, site: Site, at: usize, choice: &str) -> Option<CandidateId> {
     let start = [session.text(site).get(..at)?, choice].concat();
-    let others = session
+    let forked_here = |draft: &Draft| {
+        let written = draft.range.start..draft.range.start + text_of(&draft.tokens).len();
+        draft.site.suspect == site.suspect && draft.text.starts_with(&start) && written.contains(&at)
+    };
+    let fixes = |other: &&Candidate| other.verdict().map(|verdict| verdict.fixed.len());
+    session
         .candidates
         .iter()
-        .filter(|other| other.proposal.site.suspect == site.suspect && other.text.starts_with(&start));
-    let forked_here = |other: &&crate::session::Candidate| {
-        other.proposal.range.start <= at && other.proposal.range.start + text_of(&other.proposal.tokens).len() > at
-    };
-    others
-        .filter(forked_here)
-        .max_by_key(|other| other.verdict().map(|verdict| verdict.fixed.len()))
+        .filter(|other| other.draft().is_some_and(forked_here))
+        .max_by_key(fixes)
         .map(|other| other.id)
 }

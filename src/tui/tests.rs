@@ -5,7 +5,10 @@ use proptest::prelude::*;
 use ratatui::backend::TestBackend;
 
 use super::*;
-use crate::session::{Event, Mark, Site, fixture};
+use crate::code::{Change, Edit, Patch, WholeFile};
+use crate::engine::Wish;
+use crate::session::fixture::{self, candidate, site, suspect};
+use crate::session::{JournalEntry, Mark, Origin, Outcome, TreeId, Turn, Way};
 
 struct Screen {
     app: App,
@@ -42,6 +45,53 @@ impl Screen {
     }
 }
 
+/// A patch with every kind of change, and no suspect.
+fn offer() -> Event {
+    let file = |path: &str, text: &str| WholeFile { path: path.into(), text: text.into(), executable: false };
+    let region = crate::code::Region {
+        file: "blog/size.py".into(),
+        line: 9,
+        text: "A = 1\nB = 2\n".into(),
+        test: false,
+        function: None,
+    };
+    let patch = Patch::from_iter([
+        Change::Rename { from: "blog/old.py".into(), to: "blog/size.py".into() },
+        Change::Edit(Edit { region, text: "A = 1\nB = 3\n".into() }),
+        Change::Add(file("blog/new.py", "C = 4\n")),
+        Change::Remove(file("blog/gone.py", "D = 5\n")),
+    ]);
+    Event::Offered { id: candidate(5), patch, origin: Origin::new(Way::User, None), warnings: Vec::new() }
+}
+
+#[test]
+fn a_patch_of_several_files_is_shown_whole_and_can_be_accepted() {
+    let mut screen = Screen::new(100, 30);
+    screen.hear(offer());
+    screen.hear(fixture::judged(candidate(5), fixture::verdict(Outcome::Passes)));
+    insta::assert_snapshot!("several_files", screen.press("kkk").text());
+    assert_eq!(screen.press("a").app.effects, [Effect::Send(Command::Accept(candidate(5)))]);
+}
+
+#[test]
+fn no_verdict_on_other_files_is_shown_as_standing() {
+    let mut screen = Screen::new(80, 24);
+    screen.hear(Event::Looked { tree: TreeId("another".into()) });
+    let text = screen.text();
+    assert!(!text.contains("passes") && text.contains("testing again") && text.contains("was: fails 1"), "{text}");
+}
+
+#[test]
+fn an_older_patch_is_undone_only_after_a_yes() {
+    let entry = JournalEntry { turn: Turn::Undo, number: 7 };
+    for (key, expected) in [("y", vec![Effect::Send(Command::Confirmed(entry))]), ("u", Vec::new())] {
+        let mut screen = Screen::new(80, 24);
+        screen.hear(Event::Confirming { question: "Take it back?".into(), entry });
+        assert!(screen.text().contains("Take it back?"));
+        assert_eq!(screen.press(key).app.effects, expected);
+    }
+}
+
 #[test]
 fn screens() {
     insta::assert_snapshot!("small", Screen::new(80, 24).text());
@@ -57,16 +107,16 @@ fn keys_become_commands() {
         let effects = std::mem::take(&mut Screen::new(80, 24).press(keys).app.effects);
         assert_eq!(effects, expected.iter().cloned().map(Effect::Send).collect::<Vec<_>>(), "{keys}");
     };
-    check("a", &[Command::Accept(2)]);
+    check("a", &[Command::Accept(candidate(2))]);
     check("kan", &[]);
-    check("kayr", &[Command::Accept(1), Command::Reject(1)]);
-    check("2j d", &[Command::Mark(1, Mark::Pinned), Command::Mark(1, Mark::Dismissed)]);
+    check("kayr", &[Command::Force(candidate(1)), Command::Reject(candidate(1))]);
+    check("2j d", &[Command::Mark(suspect(1), Mark::Pinned), Command::Mark(suspect(1), Mark::Dismissed)]);
     check("iq or a\r", &[Command::Hint("q or a".into())]);
-    let at = fixture::session().suspects[0].function.text.find('+').unwrap();
-    check("kkb\r", &[Command::Branch { site: Site { suspect: 0, parent: None }, old: at..at + 1, text: "-".into() }]);
+    let at = fixture::session().suspects[suspect(0)].code.text.find('+').unwrap();
+    check("kkb\r", &[Command::Wish(Wish::Branch { site: site(None), old: at..at + 1, text: "-".into() })]);
     let question =
-        crate::session::Question { relevant: true, by_user: true, ..fixture::session().questions[1].clone() };
-    check("3j ", &[Command::Question { index: Some(1), question }]);
+        crate::session::Question { relevant: true, by_user: true, ..fixture::session().questions.raw[1].clone() };
+    check("3j ", &[Command::Question { index: Some(1.into()), question }]);
 }
 
 #[test]
@@ -75,18 +125,14 @@ fn nothing_moves_under_the_cursor() {
     let selected =
         |screen: &mut Screen| screen.text().lines().position(|line| line.contains("▸└ #4") || line.contains("▸├ #4"));
     let row = selected(screen.press("G"));
-    let (site, text) = (Site { suspect: 0, parent: Some(1) }, screen.app.session.candidates[0].text.clone());
+    let (site, text) = (site(Some(1)), screen.app.session.text(site(Some(1))).to_owned());
     for id in 5..30 {
         screen.hear(Event::Proposed {
-            id,
+            id: candidate(id),
             proposal: fixture::proposal(site, &text, "+ 1", &format!("+ {id}")),
             warnings: Vec::new(),
         });
-        screen.hear(Event::Judged {
-            candidate: id,
-            verdict: fixture::verdict(crate::session::Outcome::Passes),
-            basis: String::new(),
-        });
+        screen.hear(fixture::judged(candidate(id), fixture::verdict(Outcome::Passes)));
         assert!(row.is_some() && selected(&mut screen) == row);
     }
 }
@@ -109,10 +155,10 @@ fn control_sequences_stay_inert_and_a_remote_server_is_named() {
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
     #[test]
-    fn any_keys_work_at_any_size(keys in "[1-4abcdefghijklmnoptyzJKGP?/+ \r\x1b]{0,40}", width in 1u16..130, height in 1u16..40, heard in 0usize..17) {
+    fn any_keys_work_at_any_size(keys in "[1-4abcdefghijklmnoptyzuUJKGP?/+ \r\x1b]{0,40}", width in 1u16..130, height in 1u16..40, heard in 0usize..20) {
         let mut screen = Screen::new(width, height);
         screen.app = App::default();
-        fixture::records().iter().take(heard).for_each(|record| screen.app.hear(record));
+        fixture::records().into_iter().chain([Record { at: 20.0, event: offer() }]).take(heard).for_each(|record| screen.app.hear(&record));
         assert_eq!(screen.press(&keys).text().lines().count(), usize::from(height));
     }
 }

@@ -2,14 +2,14 @@
 
 use crossterm::event::{Event as Input, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 
-use super::app::{App, Effect, Pane, Target, is_stop};
+use super::app::{App, Effect, Node, Pane, Target, is_stop};
 use super::keymap::Action;
 use super::listing::visible;
 use super::popup::{Popup, Purpose};
 use super::{Look, pages, panes};
 use crate::code::line_around;
-use crate::engine::Command;
-use crate::session::{Mark, Outcome, Question, Site};
+use crate::engine::{Command, Wish};
+use crate::session::{CandidateId, Mark, Outcome, Question, Site, Turn};
 use crate::view;
 
 const PANES: [Pane; 4] = [Pane::Failure, Pane::Suspects, Pane::Questions, Pane::Patch];
@@ -52,14 +52,14 @@ impl App {
         {
             match (target, wheel) {
                 (Target::Pane(pane), _) => self.focus = pane,
-                (Target::Code(_), Some(wheel)) => {
+                (Target::Code(_) | Target::Patch, Some(wheel)) => {
                     return self.act(if wheel == Action::Down { Action::LineDown } else { Action::LineUp }, look);
                 }
-                (_, Some(_)) => {}
+                (_, Some(_)) | (Target::Patch, _) => {}
                 (Target::Item(pane, index), _) => self.select(pane, index),
-                (Target::Site(site), _) => {
+                (Target::Node(node), _) => {
                     self.moved = true;
-                    self.show(site);
+                    self.go_to(node);
                 }
                 (Target::Code(bytes), _) => {
                     self.moved = true;
@@ -97,6 +97,10 @@ impl App {
                 self.view.failure_scroll =
                     self.view.failure_scroll.saturating_sub(if action == Action::LineUp { 1 } else { 8 });
             }
+            Action::LineDown | Action::LineUp if self.offered.is_some() => {
+                let by = if action == Action::LineDown { 1 } else { -1 };
+                (self.moved, self.view.code_scroll) = (true, self.view.code_scroll.saturating_add_signed(by));
+            }
             Action::PageDown => self.step(PAGE),
             Action::PageUp => self.step(-PAGE),
             Action::First => self.step(isize::MIN),
@@ -104,8 +108,9 @@ impl App {
             Action::Left | Action::Right | Action::LineDown | Action::LineUp | Action::NextDoubt => {
                 _ = self.move_cursor(action)
             }
-            Action::Undo => self.send(Command::Undo),
-            Action::Pause => self.send(if self.session.stopped.is_some() { Command::Resume } else { Command::Pause }),
+            Action::Undo => self.send(Command::Turn(Turn::Undo)),
+            Action::Redo => self.send(Command::Turn(Turn::Redo)),
+            Action::Pause => self.send(if self.session.is_searching() { Command::Pause } else { Command::Resume }),
             Action::Filter => self.hide_failed = !self.hide_failed,
             Action::Best => self.next_best(),
             Action::Hint => self.popup = Some(Popup::ask("A hint for the model", "", Purpose::Hint)),
@@ -129,9 +134,10 @@ impl App {
                 ))
             }
             Action::Prompt => self.popup = Some(pages::prompt(self, look)),
-            _ => match self.site() {
-                Some(site) => self.on_code(action, site, look),
-                None => self.note = Some("the tests are still running".into()),
+            _ => match (self.site(), self.offered) {
+                (Some(site), _) => self.on_code(action, site, look),
+                (_, Some(id)) => self.on_candidate(action, id, look),
+                _ => self.note = Some("the tests are still running".into()),
             },
         }
     }
@@ -146,7 +152,7 @@ impl App {
         match (action, site.parent) {
             (Action::Toggle, _) => self.send(mark(Mark::Pinned)),
             (Action::Dismiss, _) => self.send(mark(Mark::Dismissed)),
-            (Action::AskAgain, _) => self.send(Command::AskAgain(site.suspect)),
+            (Action::AskAgain, _) => self.send(Command::Wish(Wish::AskAgain(site.suspect))),
             (Action::Edit, _) => self.effects.push(Effect::Edit(site)),
             (Action::Branch | Action::Confirm | Action::Type, _) => {
                 (self.moved, self.focus) = (true, Pane::Patch);
@@ -159,16 +165,22 @@ impl App {
                     look.keymap.key(Action::Up)
                 ))
             }
-            (Action::Accept, Some(_)) => self.accept(),
-            (Action::Reject, Some(id)) => self.send(Command::Reject(id)),
-            (Action::Continue, Some(id)) => {
+            (_, Some(id)) => self.on_candidate(action, id, look),
+        }
+    }
+
+    fn on_candidate(&mut self, action: Action, id: CandidateId, look: &Look) {
+        match action {
+            Action::Accept => self.accept(id),
+            Action::Reject => self.send(Command::Reject(id)),
+            Action::Continue => {
                 self.note = Some(format!("the search goes on from #{id}"));
                 self.send(Command::ContinueFrom(id));
             }
-            (Action::Output, Some(_)) => self.popup = self.candidate().map(|candidate| pages::output(candidate, look)),
-            (Action::Copy, Some(id)) => self.effects.push(Effect::Copy(id)),
-            (Action::Export, Some(id)) => self.effects.push(Effect::Export(id)),
-            (Action::Compare, Some(id)) => match self.marked.take() {
+            Action::Output => self.popup = self.candidate().map(|candidate| pages::output(candidate, look)),
+            Action::Copy => self.effects.push(Effect::Copy(id)),
+            Action::Export => self.effects.push(Effect::Export(id)),
+            Action::Compare => match self.marked.take() {
                 Some(other) if other != id => self.popup = Some(pages::compare(&self.session, other, id, look)),
                 Some(_) => {}
                 None => {
@@ -181,23 +193,19 @@ impl App {
                     )
                 }
             },
-            _ => {}
+            _ => self.note = Some(format!("#{id} is a whole patch, with no suspect or tokens to work on")),
         }
     }
 
-    fn accept(&mut self) {
-        let Some(candidate) = self.candidate() else { return };
-        let (id, passes) = (candidate.id, candidate.is(Outcome::Passes));
-        let doubt = if passes {
-            None
-        } else {
-            Some(format!("#{id} has not passed the tests ({}). Apply it anyway?", view::status(candidate)))
-        };
+    /// One that is being tested again is applied only if it passes, so it needs no question.
+    fn accept(&mut self, id: CandidateId) {
+        let candidate = &self.session.candidates[id];
         self.moved = true;
-        match doubt {
-            Some(question) => self.popup = Some(Popup::Confirm { question, effect: Effect::Send(Command::Accept(id)) }),
-            None => self.send(Command::Accept(id)),
+        if candidate.is(Outcome::Passes) || candidate.retesting && !candidate.rejected {
+            return self.send(Command::Accept(id));
         }
+        let question = format!("#{id} has not passed the tests ({}). Apply it anyway?", view::status(candidate));
+        self.popup = Some(Popup::Confirm { question, effect: Effect::Send(Command::Force(id)) });
     }
 
     fn on_question(&mut self, action: Action) {
@@ -224,12 +232,12 @@ impl App {
     }
 
     fn next_best(&mut self) {
-        let ranked: Vec<Site> = self.session.passing().iter().map(|candidate| candidate.site()).collect();
+        let ranked: Vec<Node> = self.session.passing().iter().map(|candidate| Node::Candidate(candidate.id)).collect();
         let next =
-            ranked.iter().position(|&site| Some(site) == self.site()).map_or(0, |rank| (rank + 1) % ranked.len());
+            ranked.iter().position(|&node| Some(node) == self.node()).map_or(0, |rank| (rank + 1) % ranked.len());
         (self.focus, self.moved) = (Pane::Patch, next > 0);
         match ranked.get(next) {
-            Some(&site) => self.show(site),
+            Some(&node) => self.go_to(node),
             None => {
                 self.note = Some("no patch passes yet; the selection follows the best again".into());
                 self.follow();
@@ -241,17 +249,17 @@ impl App {
         let moved = |index: usize, length: usize| index.saturating_add_signed(by).min(length.saturating_sub(1));
         match self.focus {
             Pane::Failure => self.select(Pane::Failure, moved(self.failure, self.failures().count())),
-            Pane::Questions => self.select(Pane::Questions, moved(self.question, self.session.questions.len())),
+            Pane::Questions => self.select(Pane::Questions, moved(self.question.into(), self.session.questions.len())),
             Pane::Suspects => {
                 let order = panes::suspect_order(&self.session);
                 let at = order.iter().position(|&id| self.site().is_some_and(|site| site.suspect == id)).unwrap_or(0);
-                order.get(moved(at, order.len())).inspect(|&&id| self.select(Pane::Suspects, id));
+                order.get(moved(at, order.len())).inspect(|&&id| self.select(Pane::Suspects, id.into()));
             }
             Pane::Patch => {
                 let tree = self.tree();
-                let at = tree.iter().position(|(site, _)| Some(*site) == self.site()).unwrap_or(0);
+                let at = tree.iter().position(|(node, _)| Some(*node) == self.node()).unwrap_or(0);
                 (self.moved, self.growing) = (true, None);
-                tree.get(moved(at, tree.len())).inspect(|(site, _)| self.show(*site));
+                tree.get(moved(at, tree.len())).inspect(|(node, _)| self.go_to(*node));
             }
         }
     }
@@ -259,10 +267,10 @@ impl App {
     fn select(&mut self, pane: Pane, index: usize) {
         match pane {
             Pane::Failure => (self.failure, self.view.failure_scroll) = (index, 0),
-            Pane::Questions => self.question = index,
+            Pane::Questions => self.question = index.into(),
             Pane::Suspects | Pane::Patch => {
                 self.moved = true;
-                self.show(Site { suspect: index, parent: None });
+                self.go_to(Node::Code(index.into()));
             }
         }
     }

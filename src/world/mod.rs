@@ -1,7 +1,15 @@
-//! The two traits through which the search reaches the world.
+//! The traits through which the search reaches the world, and the data that crosses them.
 
+mod clock;
+mod file;
+mod goal;
 mod model;
+mod observation;
 mod tester;
 
+pub use clock::Clock;
+pub use file::{FileChange, Past};
+pub use goal::{Goal, TestRun};
 pub use model::{Branch, Growth, Model, ModelError, Reply};
-pub use tester::{FileChange, Goal, Lines, Reproduction, TestRun, Tester};
+pub use observation::{Lines, Observation, State, TestResult};
+pub use tester::{Abilities, Coverage, Probe, Ran, RunError, Tester};

@@ -1,61 +1,80 @@
 //! A project's tests, run somewhere that is not the user's tree.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use anyhow::Result;
-
-use crate::session::{Baseline, Stage, Verdict};
-
-/// Line numbers by file.
-pub type Lines = BTreeMap<String, Vec<u32>>;
-
-/// A whole file before and after a patch. The path is relative to the project's root.
-#[derive(Clone, Debug, PartialEq)]
-pub struct FileChange {
-    pub path: String,
-    pub before: Vec<u8>,
-    pub after: Vec<u8>,
-}
-
-/// One test on the code as it stands.
-#[derive(Clone, Debug, Default)]
-pub struct TestRun {
-    pub id: String,
-    /// None if it hung, or never started.
-    pub seconds: Option<f64>,
-    /// Empty without coverage.
-    pub lines: Arc<Lines>,
-    /// The line of its own file at which it failed.
-    pub reached: Option<u32>,
-}
-
-/// What a patch must achieve.
-#[derive(Debug, Default)]
-pub struct Goal {
-    /// These must come to pass.
-    pub targets: Vec<TestRun>,
-    /// These must still pass.
-    pub passing: Vec<TestRun>,
-    /// These fail or flake already, and are not to be repaired.
-    pub excused: Vec<String>,
-    /// How long the whole command may take, if it got far enough to tell.
-    pub seconds: Option<f64>,
-    /// The targets fail in the same way when they are run by themselves.
-    pub selectable: bool,
-}
-
-pub struct Reproduction {
-    pub baseline: Baseline,
-    pub goal: Goal,
-    pub warnings: Vec<String>,
-}
+use super::observation::Observation;
+use crate::code::Patch;
+use crate::session::Snapshot;
 
 pub trait Tester: Send {
-    /// Runs the tests as they stand, until it is sure which of them fail.
-    fn reproduce(&mut self) -> Result<Reproduction>;
+    fn abilities(&self) -> &Abilities;
 
-    /// A patch that fails, hangs or does not build gets a verdict. An error means that no patch
-    /// can be tested.
-    fn judge(&mut self, patch: &[FileChange], goal: &Goal, stage: &mut dyn FnMut(Stage)) -> Result<Verdict>;
+    /// The one way to run tests: on exactly these files, with this patch. Tests that fail, hang or
+    /// do not build are an observation like any other. The user's files are never written.
+    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation>;
 }
+
+/// Which tests to run, and what is wanted beside their results.
+#[derive(Clone, Debug, Default)]
+pub struct Probe {
+    /// These tests, in this order, by any shortcut. Without them: the user's own command, in a
+    /// fresh process.
+    pub only: Option<Vec<String>>,
+    pub coverage: bool,
+    /// Stop at the first failure.
+    pub stop: bool,
+    /// The code is as the user left it, so wait out a slow start and go on after a hang.
+    pub baseline: bool,
+    /// Whatever it costs, the copy is the snapshot to the byte, and the user's tree still is when
+    /// the run ends. Other runs may notice a change to a very large tree a few runs late.
+    pub exact: bool,
+    /// Seconds for a test, or for the run. A build is not counted.
+    pub timeout: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Coverage {
+    /// In each result.
+    OfEachTest,
+    /// In the observation.
+    OfTheRun,
+    /// It cannot choose tests either, and times the whole run rather than each test.
+    None,
+}
+
+#[derive(Clone, Debug)]
+pub struct Abilities {
+    pub runner: &'static str,
+    pub command: Vec<String>,
+    pub coverage: Coverage,
+    /// The seconds after which a test counts as hanging, before anything is known of it.
+    pub timeout: f64,
+    /// The user's own timeout, which nothing shortens.
+    pub least_timeout: f64,
+    /// What the user could install or pass to get more from the runner.
+    pub advice: Option<String>,
+    /// Tests cannot write wherever they like.
+    pub confined: bool,
+}
+
+impl Abilities {
+    pub fn selects_tests(&self) -> bool {
+        self.coverage != Coverage::None
+    }
+}
+
+#[derive(Debug)]
+pub enum RunError {
+    /// The user's tree is no longer the snapshot.
+    Moved,
+    /// The patch does not fit the snapshot's files.
+    Conflict(String),
+    /// No patch can be tested.
+    Failed(anyhow::Error),
+}
+
+impl From<anyhow::Error> for RunError {
+    fn from(error: anyhow::Error) -> Self {
+        RunError::Failed(error)
+    }
+}
+
+pub type Ran<T> = Result<T, RunError>;

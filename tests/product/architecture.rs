@@ -1,21 +1,28 @@
 //! The rules of `docs/architecture.md` that can be read off the source.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
 use regex::Regex;
 
 use crate::project::{files_in, in_repo};
 
-const DATA: &str = "code session config error seed";
+const DATA: &str = "code session config error seed weights";
 /// Each module, and the modules that it may use beside `DATA`.
-const LAYERS: [(&str, &str); 12] = [
-    ("cli", "tui view runtime engine model repo testing paths"),
-    ("tui", "view runtime engine repair embedded paths"),
-    ("engine", "context locate repair prompts model testing repo world paths"),
+const LAYERS: [(&str, &str); 16] = [
+    ("cli", "tui view runtime engine model repo testing wire world paths"),
+    ("tui", "view runtime engine repair repo embedded paths"),
+    ("engine", "context reproduce locate repair assess prompts model testing repo wire world paths"),
+    ("reproduce", "world"),
     ("locate", "context prompts world"),
     ("question", "context prompts world"),
-    ("repair", "context locate question prompts world"),
+    ("repair", "context locate question assess prompts world"),
+    ("assess", "world"),
+    ("context", "assess prompts world"),
     ("model", "world embedded paths"),
-    ("testing", "world paths"),
-    ("repo", "world locate paths"),
+    ("testing", "repo world paths"),
+    ("repo", "world paths"),
+    ("wire", "world"),
     ("world", ""),
     ("session", ""),
     ("code", ""),
@@ -58,7 +65,7 @@ fn modules_use_only_the_layers_below_them() {
 
 #[test]
 fn the_world_is_reached_only_where_it_should_be() {
-    let pure = ["locate", "question", "repair", "session", "code", "world"];
+    let pure = ["reproduce", "locate", "question", "repair", "assess", "context", "wire", "session", "code", "world"];
     for (module, _) in LAYERS {
         let mut forbidden = if pure.contains(&module) {
             vec!["std::fs", "std::process", "std::net", "std::io", "std::env"]
@@ -71,8 +78,62 @@ fn the_world_is_reached_only_where_it_should_be() {
                 .filter(|(owner, _)| *owner != module)
                 .map(|(_, name)| name),
         );
+        // What is stored or printed has types of its own.
+        forbidden.extend((pure.contains(&module) && module != "wire").then_some("serde"));
         for (path, text) in sources(module) {
             forbidden.iter().for_each(|name| assert!(!text.contains(name), "{path} names {name}"));
         }
     }
+}
+
+/// The files that a file names by a path, such as `super::scratch::{Scratch, mirror}`.
+fn imports(file: &Path, text: &str) -> BTreeSet<PathBuf> {
+    let own = if file.ends_with("mod.rs") { file.parent().unwrap().to_owned() } else { file.with_extension("") };
+    let file_of =
+        |module: &Path| [module.with_extension("rs"), module.join("mod.rs")].into_iter().find(|file| file.is_file());
+    let mut files = BTreeSet::new();
+    for found in Regex::new(r"\b((?:crate|super|self)(?:::\w+)*)(?:::\{([^}]*)\})?").unwrap().captures_iter(text) {
+        let names = found.get(2).map_or("", |names| names.as_str()).split(',');
+        for path in names.map(|name| format!("{}::{}", &found[1], name.trim())).filter(|_| found[0].contains("::")) {
+            let module = path.split("::").fold(own.clone(), |module, step| match step {
+                "crate" => in_repo("src"),
+                "super" => module.parent().unwrap().into(),
+                "self" | "" => module,
+                name => module.join(name),
+            });
+            files.extend(module.ancestors().find_map(file_of).filter(|other| other != file));
+        }
+    }
+    files
+}
+
+/// What is left once all that imports nothing has been taken away, again and again.
+fn circles(mut graph: BTreeMap<PathBuf, BTreeSet<PathBuf>>) -> Vec<PathBuf> {
+    while let Some(leaf) = graph.iter().find(|(_, uses)| !uses.iter().any(|used| graph.contains_key(used))) {
+        graph.remove(&leaf.0.clone());
+    }
+    graph.into_keys().collect()
+}
+
+#[test]
+fn no_folders_import_each_other_in_a_circle_and_in_the_tangled_ones_no_files() {
+    let none = Vec::<PathBuf>::new();
+    let graph =
+        |module| sources(module).into_iter().map(|(path, text)| (PathBuf::from(&path), imports(path.as_ref(), &text)));
+    for module in ["testing", "repair", "repo", "assess", "wire", "world"] {
+        let files: BTreeMap<_, _> = graph(module).collect();
+        assert!(files.values().flatten().any(|used| files.contains_key(used)), "{module}");
+        assert_eq!(circles(files), none);
+    }
+    let top = |file: &PathBuf| PathBuf::from(file.strip_prefix(in_repo("src")).unwrap().iter().next().unwrap());
+    let uses = |module| {
+        graph(module)
+            .flat_map(|(_, files)| files)
+            .map(|file| top(&file))
+            .filter(|used| *used != Path::new(module))
+            .collect()
+    };
+    assert_eq!(circles(LAYERS.map(|(module, _)| (module.into(), uses(module))).into()), none);
+    let pair = [("a", "b"), ("b", "a")].map(|(file, used)| (file.into(), [used.into()].into()));
+    assert_eq!(circles(pair.into()).len(), 2);
 }

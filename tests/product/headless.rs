@@ -3,7 +3,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value as Json, json};
 
-use crate::project::{BUGGY, Project, TESTS};
+use crate::project::{BUGGY, MORE, MORE_TESTS, Project, TESTS};
 
 const UNFIXABLE: &str = "from calc import add\ndef test_add():\n    assert add(2, 3) is add(2, 3) is object()\n";
 
@@ -67,6 +67,55 @@ fn faults_in_two_functions_are_both_fixed() {
     project.write("test_more.py", "from calc import multiply\ndef test_multiply():\n    assert multiply(2, 3) == 6\n    assert multiply(4, 5) == 20\n");
     let patch = project.run("fix").expect(0).out;
     assert_eq!(patch.matches("\n+    return").count(), 2, "{patch}");
+}
+
+#[test]
+fn faults_in_two_files_are_one_patch() {
+    let project = Project::red();
+    project.write("more.py", MORE);
+    project.write("test_more.py", MORE_TESTS);
+    let result = project.run("fix --json --apply").expect(0).json();
+    assert_eq!(
+        result["files"],
+        json!([{"path": "calc.py", "change": "modified"}, {"path": "more.py", "change": "modified"}])
+    );
+    project.run("locate --no-model").expect(3);
+    project.run("undo").expect(0);
+    assert_eq!([project.read("calc.py"), project.read("more.py")], [BUGGY, MORE]);
+}
+
+#[test]
+fn two_places_in_one_function_are_one_suspect() {
+    let project = Project::red();
+    project
+        .write("calc.py", &format!("SIZE = 1\n{}", BUGGY.replace("    return a - b", "    c = a - b\n    return c")));
+    let result = project
+        .run("locate --no-model --json --at calc.py:3 --at calc.py:4 --at calc.py::add --at calc.py:1")
+        .expect(0)
+        .json();
+    let suspects: Vec<_> =
+        result["suspects"].as_array().unwrap().iter().map(|it| json!([it["function"], it["kind"]])).collect();
+    assert_eq!(json!(suspects), json!([["add", "function"], ["<module>", "lines"]]));
+}
+
+#[test]
+fn the_last_commit_shows_that_uncommitted_work_is_not_the_cause() {
+    let project = Project::red();
+    project.write(
+        "test_calc.py",
+        "from calc import *\ndef test_it():\n    assert add(double(1), 1) is None is not None\n",
+    );
+    project.commit();
+    project.write("calc.py", &BUGGY.replace("2 * a", "a + a"));
+    let result = project.run("fix --json --jobs 1 --budget 90").expect(1).json();
+    let cleared =
+        |suspect: &&Json| suspect["reasons"].as_array().unwrap().contains(&json!({"kind": "broken_in_commit"}));
+    let suspects = result["suspects"].as_array().unwrap();
+    assert_eq!(
+        suspects.iter().filter(cleared).map(|suspect| &suspect["function"]).collect::<Vec<_>>(),
+        ["double"],
+        "{result}"
+    );
 }
 
 #[test]

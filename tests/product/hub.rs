@@ -1,12 +1,13 @@
 //! Downloads, from a hub of the test's own.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::http::{self, Response, reply};
-use crate::project::{Project, files_in, in_repo};
+use crate::project::{MODEL, Project, files_in, in_repo};
 
 const FILE: &str = "qwen3-4b-q4_k_m.gguf";
 
@@ -105,10 +106,22 @@ fn a_folder_and_a_nameless_blob_work_by_path() {
     }
 }
 
+/// How fast it is, is for the benchmarks. But each figure must be what its name says: the rates,
+/// times the tokens behind them, come to no more time than the run took, and memory holds the model.
 #[test]
-fn bench_prints_every_figure() {
-    let figures = Project::red().run("models bench --json").expect(0).json();
-    for key in ["prefill_512", "score_128_of_512", "decode_x1", "decode_x9", "decode_x16", "peak_rss_mb"] {
-        assert!(figures[key].as_f64() > Some(0.0) && figures["load_s"].is_number(), "{figures}");
-    }
+fn bench_prints_figures_that_add_up() {
+    let (project, start) = (Project::red(), std::time::Instant::now());
+    let figures = project.run("models bench --json").expect(0).json();
+    let (whole, figure) = (start.elapsed().as_secs_f64(), |key: &str| figures[key].as_f64().expect(key));
+    let tokens =
+        [("prefill_512", 512), ("score_128_of_512", 512), ("decode_x1", 24), ("decode_x9", 216), ("decode_x16", 384)];
+    let keys = tokens.map(|(key, _)| key).into_iter().chain(["load_s", "peak_rss_mb", "version"]);
+    assert_eq!(BTreeSet::from_iter(figures.as_object().unwrap().keys().map(String::as_str)), keys.collect());
+
+    // A rate is the median of three runs, so two of them took at least that long.
+    let medians: f64 = tokens.iter().map(|&(key, count)| f64::from(count) / figure(key)).sum();
+    let least = figure("load_s") + 2.0 * medians;
+    assert!(least <= whole && least > whole / 20.0, "{least} s of {whole} s: {figures}");
+    let weights = std::fs::metadata(&*MODEL).unwrap().len() as f64 / 1e6;
+    assert!((weights / 2.0..weights * 10.0).contains(&figure("peak_rss_mb")), "{weights} MB: {figures}");
 }

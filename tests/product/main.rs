@@ -3,11 +3,13 @@
 
 mod architecture;
 mod bad_input;
+mod edits;
 mod headless;
 mod http;
 mod hub;
 mod interface;
 mod languages;
+mod patches;
 mod project;
 mod releases;
 mod safety;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
 use serde_json::Value as Json;
@@ -12,6 +12,10 @@ pub const APRT: &str = env!("CARGO_BIN_EXE_aprt");
 /// A bug that the smallest model can fix.
 pub const BUGGY: &str = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return 2 * a\n";
 pub const TESTS: &str = "from calc import add, double\n\n\ndef test_add():\n    assert add(2, 3) == 5\n    assert add(4, 1) == 5\n\n\ndef test_double():\n    assert double(2) == 4\n";
+
+/// A second bug, in a file `more.py`.
+pub const MORE: &str = "def multiply(a, b):\n    return a + b\n";
+pub const MORE_TESTS: &str = "from more import multiply\n\n\ndef test_multiply():\n    assert multiply(2, 3) == 6\n    assert multiply(4, 5) == 20\n";
 
 /// The path of SmolLM2-135M, downloaded once into the usual cache.
 pub static MODEL: LazyLock<String> = LazyLock::new(|| {
@@ -45,13 +49,8 @@ impl Project {
         fs::create_dir_all(project.home.join("config")).unwrap();
         fs::create_dir(&project.root).unwrap();
         files.iter().for_each(|(path, text)| project.write(path, text));
-        for step in [
-            "init -q",
-            "add -A",
-            "-c user.name=t -c user.email=t@example.org -c commit.gpgsign=false commit -q --allow-empty -m start",
-        ] {
-            project.git(step);
-        }
+        project.git("init -q");
+        project.commit();
         project
     }
 
@@ -81,6 +80,18 @@ impl Project {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    pub fn commit(&self) {
+        self.git("add -A");
+        self.git("-c user.name=t -c user.email=t@example.org -c commit.gpgsign=false commit -q --allow-empty -m work");
+    }
+
+    /// The folder in which aprt keeps the project's sessions and undo journal.
+    pub fn data(&self) -> PathBuf {
+        let checks = self.run("doctor --json").json()["checks"].take();
+        let sessions = checks.as_array().unwrap().iter().find(|check| check["name"] == "sessions").unwrap();
+        sessions["found"].as_str().unwrap().into()
+    }
+
     pub fn command(&self, words: &str) -> Command {
         let mut command = Command::new(APRT);
         command.args(words.split_whitespace()).current_dir(&self.root).envs(self.env.clone()).stdin(Stdio::null());
@@ -88,12 +99,7 @@ impl Project {
     }
 
     pub fn run(&self, words: &str) -> Run {
-        let output = self.command(words).output().unwrap();
-        Run {
-            code: output.status.code(),
-            out: String::from_utf8(output.stdout).unwrap(),
-            err: String::from_utf8(output.stderr).unwrap(),
-        }
+        self.command(words).output().unwrap().into()
     }
 
     /// Every byte under the root, `.git` included.
@@ -105,6 +111,13 @@ impl Project {
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
     paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { code: output.status.code(), out, err }
+    }
 }
 
 impl Run {

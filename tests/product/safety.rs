@@ -5,9 +5,6 @@ use std::time::{Duration, Instant};
 
 use crate::project::{BUGGY, Project, TESTS, files_in};
 
-const COMMIT: &str =
-    "-c user.name=t -c user.email=t@example.org -c commit.gpgsign=false commit -q --allow-empty -am more";
-
 /// Accept changes one byte of one file, under `.git` too, and undo changes it back.
 fn check(state: &str, path: &str, arrange: impl FnOnce(&mut Project)) {
     let mut project = Project::red();
@@ -75,12 +72,8 @@ fn repositories_of_every_kind() {
     });
     check("a sparse checkout in the middle of a rebase", "calc.py", |project| {
         project.write("elsewhere/file", "");
-        for step in [
-            "add -A",
-            COMMIT,
-            "sparse-checkout set here",
-            "-c sequence.editor=sed\t-i.bak\t1s/pick/edit/ rebase -q -i HEAD~1",
-        ] {
+        project.commit();
+        for step in ["sparse-checkout set here", "-c sequence.editor=sed\t-i.bak\t1s/pick/edit/ rebase -q -i HEAD~1"] {
             project.git(step);
         }
         assert!(project.root.join(".git/rebase-merge").exists() && !project.root.join("elsewhere").exists());
@@ -150,7 +143,7 @@ fn tests_cannot_write_to_the_project_where_doctor_says_so() {
 fn a_patch_that_reverts_uncommitted_work_says_so() {
     let project = Project::red();
     project.write("calc.py", &BUGGY.replace("a - b", "a + b"));
-    project.git(COMMIT);
+    project.commit();
     project.write("calc.py", BUGGY);
     let result = project.run("fix --json --budget 1 --jobs 1").expect(0).json();
     assert!(result["warnings"][0].as_str().unwrap().contains("reverts your uncommitted change to add"), "{result}");

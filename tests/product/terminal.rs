@@ -8,6 +8,15 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 
 use crate::project::{APRT, Project};
 
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(120), "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
 pub struct Terminal {
     /// The screen, and every byte written to it.
     pub output: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,

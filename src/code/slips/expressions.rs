@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::{Finder, LONGEST, is_binary, is_call, is_member, is_part, is_read};
 use crate::code::language::children;
+use crate::weights::slips;
 
 const LISTS: [&str; 8] =
     ["argument_list", "arguments", "tuple", "list", "array", "pattern_list", "expression_list", "tuple_expression"];
@@ -24,7 +25,7 @@ impl Finder<'_> {
         let meant: Vec<String> = matching.map(|(pattern, meant)| pattern.replace(text, *meant).into()).collect();
         let is_value = node.kind() == "identifier" || is_binary(node) || is_call(node) || is_member(node);
         if is_value || !node.kind().contains("statement") && !node.kind().contains("block") {
-            meant.into_iter().for_each(|meant| self.add(range.clone(), meant, 0.3));
+            meant.into_iter().for_each(|meant| self.add(range.clone(), meant, slips::IDIOM));
         }
         if !is_read(node, parent) || ["self", "cls", "this"].contains(&text) {
             return;
@@ -32,7 +33,7 @@ impl Finder<'_> {
         let indexed =
             parent.start_byte() == node.start_byte() && !["slice", "range_expression"].contains(&parent.kind());
         if is_value && !indexed && COUNTS.iter().any(|count| parent.kind().contains(count)) {
-            ["+", "-"].iter().for_each(|sign| self.add(range.clone(), format!("{text} {sign} 1"), 0.15));
+            ["+", "-"].iter().for_each(|sign| self.add(range.clone(), format!("{text} {sign} 1"), slips::OFF_BY_ONE));
         }
         if is_value || ["subscript", "index_expression", "array_access"].iter().any(|kind| node.kind().contains(kind)) {
             self.wrap(node, parent);
@@ -44,7 +45,8 @@ impl Finder<'_> {
         let fits = |wrapper: &&&str| !(is_binary(node) && wrapper.starts_with('$'));
         for wrapper in self.language.idioms.wrappers.iter().filter(fits) {
             let familiar = wrapper.split('$').any(|part| part.len() > 3 && self.text.contains(part));
-            let weight = if familiar { 0.3 } else { 0.06 } * if is_member(parent) { 0.3 } else { 1.0 };
+            let own = if familiar { slips::WRAP_FAMILIAR } else { slips::WRAP_UNFAMILIAR };
+            let weight = own * if is_member(parent) { slips::WRAP_RECEIVER } else { 1.0 };
             self.add(node.byte_range(), wrapper.replace('$', self.of(node)), weight);
         }
     }
@@ -54,26 +56,27 @@ impl Finder<'_> {
         let parts: Vec<Node> = children(node).into_iter().filter(|part| !part.is_extra()).collect();
         match &parts[..] {
             [left, right] if is_binary(node) => {
-                [left, right].iter().for_each(|side| self.add(range.clone(), self.of(**side), 0.4));
+                [left, right].iter().for_each(|side| self.add(range.clone(), self.of(**side), slips::DROP_OPERAND));
                 let operator = self.text.get(left.end_byte()..right.start_byte()).unwrap_or_default().trim();
                 if ["-", "/", "//", "%", "**", "+", "or", "||"].contains(&operator) {
-                    self.swap(*left, *right, if ["+", "or", "||"].contains(&operator) { 0.1 } else { 0.5 });
+                    let commutes = ["+", "or", "||"].contains(&operator);
+                    self.swap(*left, *right, if commutes { slips::SWAP_UNLIKELY } else { slips::SWAP_OPERANDS });
                 }
             }
             [operand] if kind.starts_with("unary_") || kind == "not_operator" => {
-                self.add(range, self.of(*operand), 0.7)
+                self.add(range, self.of(*operand), slips::DROP_UNARY)
             }
             [first, .., last] if kind.starts_with("conditional_") || kind.starts_with("ternary_") => {
                 // Python has the condition in the middle.
                 let taken = node.child_by_field_name("consequence").unwrap_or(*first);
-                self.swap(taken, *last, 0.3);
-                [taken, *last].iter().for_each(|side| self.add(range.clone(), self.of(*side), 0.2));
+                self.swap(taken, *last, slips::INVERT);
+                [taken, *last].iter().for_each(|side| self.add(range.clone(), self.of(*side), slips::UNWRAP));
             }
             _ if LISTS.contains(&kind) && parts.len() <= 5 => {
                 for pair in parts.windows(2) {
-                    self.swap(pair[0], pair[1], 0.4);
-                    self.add(pair[0].start_byte()..pair[1].start_byte(), "", 0.15);
-                    self.add(pair[0].end_byte()..pair[1].end_byte(), "", 0.15);
+                    self.swap(pair[0], pair[1], slips::SWAP_ITEMS);
+                    self.add(pair[0].start_byte()..pair[1].start_byte(), "", slips::DROP_ITEM);
+                    self.add(pair[0].end_byte()..pair[1].end_byte(), "", slips::DROP_ITEM);
                 }
             }
             _ if is_call(node) => {
@@ -85,10 +88,10 @@ impl Finder<'_> {
                     .find_map(|name| callee.child_by_field_name(name));
                 let first = node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0));
                 for inner in receiver.into_iter().chain(first) {
-                    self.add(range.clone(), self.of(inner), 0.2);
+                    self.add(range.clone(), self.of(inner), slips::UNWRAP);
                 }
                 if let (Some(receiver), Some(first)) = (receiver, first) {
-                    self.swap(receiver, first, 0.1);
+                    self.swap(receiver, first, slips::SWAP_UNLIKELY);
                 }
             }
             _ => {}
@@ -102,11 +105,11 @@ impl Finder<'_> {
         let node = node.named_child(0).filter(|_| bracketed).unwrap_or(node);
         let (range, text) = (node.byte_range(), self.of(node));
         let operand = if is_binary(node) { format!("({text})") } else { text.into() };
-        self.add(range.clone(), format!("{}{operand}", idioms.not), 0.3);
+        self.add(range.clone(), format!("{}{operand}", idioms.not), slips::INVERT);
         for guard in self.guards(node) {
             match node.kind() == "identifier" || is_member(node) {
-                true => self.add(range.clone(), guard, 0.4),
-                false => self.add(range.clone(), idioms.both(&guard, text), 0.1),
+                true => self.add(range.clone(), guard, slips::EXACT_CONDITION),
+                false => self.add(range.clone(), idioms.both(&guard, text), slips::GUARD),
             }
         }
     }

@@ -6,6 +6,7 @@ use tree_sitter::Node;
 
 use super::{Finder, LONGEST};
 use crate::code::{identifiers, indent_of, line_around};
+use crate::weights::slips;
 
 /// Lines above a block's end whose counters may have needed a step there.
 const NEARBY: usize = 6;
@@ -21,19 +22,19 @@ impl Finder<'_> {
         if !node.is_named() || !starts_line || !(in_block || node.kind().ends_with("_clause")) {
             return;
         }
-        self.add(first.start..last.end + 1, "", 0.5);
+        self.add(first.start..last.end + 1, "", slips::DROP_STATEMENT);
         self.unconditional(node, indent);
         if !in_block || node.byte_range().len() > 4 * LONGEST {
             return;
         }
         let next = std::iter::successors(node.next_named_sibling(), Node::next_named_sibling).find(|n| !n.is_extra());
         match next {
-            Some(next) => self.swap(node, next, if first == last { 0.1 } else { 0.05 }),
+            Some(next) => self.swap(node, next, if first == last { slips::SWAP_LINES } else { slips::SWAP_BLOCKS }),
             // A statement that ends a block may have been meant to follow it.
             None if first == last && self.language.block_opener == ':' => {
                 if let Some(outer) = parent.parent().map(|owner| line_around(self.text, owner.start_byte())) {
                     let indent = &self.text[outer.start..outer.start + indent_of(&self.text[outer])];
-                    self.add(first.start..node.start_byte(), indent, 0.4);
+                    self.add(first.start..node.start_byte(), indent, slips::DEDENT);
                 }
             }
             None => {}
@@ -41,7 +42,7 @@ impl Finder<'_> {
         if node.kind() == "expression_statement" || node.kind().starts_with("assignment") {
             for guard in self.guards(node) {
                 let opener = self.language.idioms.conditional.replace('$', &guard);
-                self.add(node.byte_range(), self.language.nest(&opener, self.of(node), indent), 0.1);
+                self.add(node.byte_range(), self.language.nest(&opener, self.of(node), indent), slips::GUARD);
             }
             if next.is_none() {
                 self.end_block(node, indent);
@@ -61,7 +62,7 @@ impl Finder<'_> {
         let code = inner.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(inner).trim();
         let line = &self.text[line_around(self.text, body.start_byte() + inner.find(code).unwrap_or(0))];
         let deeper = format!("\n{}", &line[..indent_of(line)]);
-        self.add(node.byte_range(), code.replace(&deeper, &format!("\n{indent}")), 0.2);
+        self.add(node.byte_range(), code.replace(&deeper, &format!("\n{indent}")), slips::UNWRAP);
     }
 
     /// What may be missing after a block's last statement: a jump, or a counter's step.
@@ -75,7 +76,7 @@ impl Finder<'_> {
         let steps =
             nearby.into_iter().filter(is_assigned).flat_map(|name| ["+", "-"].map(|sign| format!("{name} {sign}= 1")));
         for added in ["break", "continue", "return"].map(String::from).into_iter().chain(steps).collect::<Vec<_>>() {
-            self.add(last.byte_range(), format!("{statement}\n{indent}{added}{end}"), 0.08);
+            self.add(last.byte_range(), format!("{statement}\n{indent}{added}{end}"), slips::ADD_STEP);
         }
     }
 }

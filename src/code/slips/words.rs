@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::{Finder, is_part};
 use crate::code::syntax::is_number;
+use crate::weights::slips;
 
 /// Each word may have been meant as any other of its row.
 const NEIGHBOURS: [&[&str]; 13] = [
@@ -36,13 +37,16 @@ impl Finder<'_> {
         for row in rows.filter(|row| row.contains(&word) && (node.is_named() || !structural)) {
             let foreign = |other: &str| language.prose_openers.iter().any(|opener| other.starts_with(opener));
             for other in row.iter().filter(|other| !foreign(other)) {
-                let likeness = if word == "=" { 0.05 } else { 2.0 / row.len() as f32 };
+                let likeness =
+                    if word == "=" { slips::OTHER_ASSIGNMENT } else { slips::OTHER_OPERATOR / row.len() as f32 };
                 let boundary = other.trim_end_matches('=') == word.trim_end_matches('=');
                 self.add(range.clone(), *other, if boundary { 1.0 } else { likeness });
             }
         }
         if let Some(number) = word.parse::<i32>().ok().filter(|_| is_number(node.kind())).map(i64::from) {
-            for (other, weight) in [(number - 1, 0.6), (number + 1, 0.6), (0, 0.1)] {
+            for (other, weight) in
+                [(number - 1, slips::NEXT_NUMBER), (number + 1, slips::NEXT_NUMBER), (0, slips::ZERO)]
+            {
                 self.add(range.clone(), other.to_string(), weight);
             }
         }
@@ -79,7 +83,10 @@ impl Finder<'_> {
         for range in uses {
             let alike =
                 if text.get(range.end..).is_some_and(|rest| rest.starts_with('(')) { &methods } else { &fields };
-            alike.iter().take(MOST_NAMES).for_each(|other| self.add(range.clone(), *other, 0.6 / alike.len() as f32));
+            alike
+                .iter()
+                .take(MOST_NAMES)
+                .for_each(|other| self.add(range.clone(), *other, slips::OTHER_MEMBER / alike.len() as f32));
         }
     }
 }

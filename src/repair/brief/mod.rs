@@ -9,13 +9,12 @@ use anyhow::Result;
 use self::hunk::Hunk;
 use crate::code::{Language, Syntax, line_around};
 use crate::prompts::{Prompts, Variables};
-use crate::session::{Failure, Frame, Outcome, Prompt, Session, Site, Suspect};
+use crate::session::{Failure, Frame, Outcome, Prompt, QuestionId, Session, Site, Suspect};
+use crate::weights;
 
 /// A longer function is read through a window around its most suspicious line, and not rewritten.
 const WINDOW: usize = 6000;
 const LONG_DOCSTRING: usize = 160;
-/// The least heat of a line under a patch.
-const UNMEASURED: f32 = 0.1;
 
 #[derive(Clone)]
 pub struct Brief {
@@ -37,8 +36,8 @@ pub struct Brief {
     /// What rewrites are confined to, if not the whole function.
     pub hunk: Option<Hunk>,
     pub variables: Variables,
-    /// The indices of the questions in `variables`.
-    pub questions: Vec<usize>,
+    /// The questions in `variables`.
+    pub questions: Vec<QuestionId>,
     /// The reply up to the window.
     pub opening: String,
 }
@@ -46,19 +45,18 @@ pub struct Brief {
 impl Brief {
     pub fn new(session: &Session, site: Site) -> Option<Self> {
         let suspect = session.suspects.get(site.suspect)?;
-        let (language, text) = (suspect.function.language()?, session.text(site).to_owned());
-        let failure = failure(session, site)?;
-        let line_of = |frame: &Frame| line_at(session, site, failure, frame);
+        let (language, text) = (suspect.code.language()?, session.text(site).to_owned());
+        let (failure, seen) = failure(session, site)?;
+        let line_of = |frame: &Frame| line_at(session, site, seen, frame);
         let raised: Vec<usize> = failure.frames.iter().filter_map(line_of).collect();
         let (syntax, mut heat) = (language.syntax(&text), heat(suspect, &text, session.targets()));
         if site.parent.is_some() {
-            // A patch takes the tests to lines that they did not reach before.
-            heat.iter_mut().for_each(|line| *line = line.max(UNMEASURED));
+            heat.iter_mut().for_each(|line| *line = line.max(weights::heat::UNDER_A_PATCH));
             raised.iter().for_each(|&index| heat[index] = 1.0);
         }
         let window = window(&text, &heat);
         let whole = window.len() == text.len() && syntax.name.is_some();
-        let pointed = suspect.pointed.filter(|_| text == suspect.function.text);
+        let pointed = suspect.pointed.filter(|_| text == suspect.code.text);
         let hunk = pointed.or((!whole).then(|| hottest(&heat))).map(|line| Hunk::at_line(&text, line));
         let skipped = if window.start > 0 {
             format!("{}\n{} ...\n", &text[line_around(&text, 0)], language.prose_openers[0])
@@ -75,8 +73,8 @@ impl Brief {
             breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
             variables: Variables {
                 language: language.name.into(),
-                function: suspect.function.name.clone(),
-                file: suspect.function.file.clone(),
+                function: suspect.code.label().into(),
+                file: suspect.code.file.clone(),
                 doc: suspect.docs.own.clone(),
                 code: text[window.clone()].trim_end().into(),
                 ..Variables::of(failure, &session.hints)
@@ -143,11 +141,19 @@ impl Brief {
 
 /// Lines that the failing tests do not execute come after nearly all others.
 pub fn weight(heat: f32) -> f32 {
-    if heat == 0.0 { 0.002 } else { 0.25 + 0.75 * heat * heat }
+    use weights::heat::{WORTH_IF_NOT_RUN, WORTH_IF_RUN};
+    if heat > 0.0 { WORTH_IF_RUN + (1.0 - WORTH_IF_RUN) * heat * heat } else { WORTH_IF_NOT_RUN }
+}
+
+/// The code whose lines a failure's frames count.
+#[derive(Clone, Copy)]
+enum Seen {
+    Unpatched,
+    Patched,
 }
 
 /// The failure to show the model: one that is not fixed yet, and that runs this function.
-fn failure(session: &Session, site: Site) -> Option<&Failure> {
+fn failure(session: &Session, site: Site) -> Option<(&Failure, Seen)> {
     let partial = session
         .lineage(site.parent)
         .find(|candidate| candidate.is(Outcome::Partial) || session.headway(candidate) > 0)
@@ -159,30 +165,32 @@ fn failure(session: &Session, site: Site) -> Option<&Failure> {
     let fresh = partial
         .and_then(|verdict| verdict.failure.as_ref())
         .filter(|fresh| remaining.is_none_or(|old| old.id == fresh.id));
-    fresh.or(remaining).or(session.targets().first())
+    let target = remaining.or(session.targets().first()).map(|target| (target, Seen::Unpatched));
+    fresh.map(|fresh| (fresh, Seen::Patched)).or(target)
 }
 
-/// Which line of the site's text a frame is in. A target's frames are of the original code, and
-/// those of any other failure of the patched code.
-fn line_at(session: &Session, site: Site, failure: &Failure, frame: &Frame) -> Option<usize> {
-    let function = Some(&session.suspects[site.suspect].function).filter(|function| function.file == frame.file)?;
+/// Which line of the site's text a frame is in.
+fn line_at(session: &Session, site: Site, seen: Seen, frame: &Frame) -> Option<usize> {
+    let code = Some(&session.suspects[site.suspect].code).filter(|code| code.file == frame.file)?;
     let lines = session.text(site).lines();
-    if session.targets().iter().any(|target| std::ptr::eq(target, failure)) {
-        let index = frame.line.checked_sub(function.line)? as usize;
-        let line = function.text.lines().nth(index)?;
-        return lines.enumerate().filter(|(_, new)| *new == line).map(|(at, _)| at).min_by_key(|at| at.abs_diff(index));
+    match seen {
+        Seen::Unpatched => {
+            let index = frame.line.checked_sub(code.line)? as usize;
+            let line = code.text.lines().nth(index)?;
+            lines.enumerate().filter(|(_, new)| *new == line).map(|(at, _)| at).min_by_key(|at| at.abs_diff(index))
+        }
+        Seen::Patched => {
+            let patch = site.parent.map(|parent| session.patch(parent)).unwrap_or_default();
+            let index = frame.line.checked_sub(patch.line_after(&code.file, code.line))? as usize;
+            (index < lines.count()).then_some(index)
+        }
     }
-    let edits = site.parent.map(|parent| session.edits(parent)).unwrap_or_default();
-    let above = edits.iter().filter(|edit| edit.function.file == function.file && edit.function.line < function.line);
-    let added: i64 = above.map(|edit| edit.text.lines().count() as i64 - edit.function.lines().len() as i64).sum();
-    let index = usize::try_from(i64::from(frame.line) - i64::from(function.line) - added).ok()?;
-    (index < lines.count()).then_some(index)
 }
 
 /// Coverage has no event for a line such as `else:`, so a line is as hot as its hottest neighbour
 /// allows. A line that a patch wrote has not been measured, and counts as hot.
 fn heat(suspect: &Suspect, text: &str, failures: &[Failure]) -> Vec<f32> {
-    let function = &suspect.function;
+    let function = &suspect.code;
     let original: Vec<&str> = function.text.lines().collect();
     let on_stack = |index: usize| {
         failures
@@ -198,12 +206,14 @@ fn heat(suspect: &Suspect, text: &str, failures: &[Failure]) -> Vec<f32> {
             () if on_stack(index) => 1.0,
             () if suspect.heat.is_empty() => {
                 if traced {
-                    0.7
+                    weights::heat::OFF_THE_STACK
                 } else {
                     1.0
                 }
             }
-            () => at(Some(index)).max(0.5 * at(before)).max(0.5 * at(Some(index + 1))),
+            () => at(Some(index))
+                .max(weights::heat::NEIGHBOUR * at(before))
+                .max(weights::heat::NEIGHBOUR * at(Some(index + 1))),
         }
     };
     let line_heat = |(index, line): (usize, &str)| {

@@ -10,9 +10,9 @@ use crate::code;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
-use crate::repair::vet::propose;
 use crate::session::token::words;
-use crate::session::{Origin, Proposal};
+use crate::session::{Origin, Proposal, Way};
+use crate::weights::priors::{self, LIKE_TEXTS};
 use crate::world::Reply;
 
 /// Texts of a failure that are compared, and patches made of them.
@@ -43,11 +43,10 @@ impl Stream for Expected {
             site: brief.site,
             range: 0..brief.text.len(),
             tokens: words(&text),
-            origin: Origin::Slip,
-            prior: 0.3,
-            exchange: None,
+            origin: Origin::new(Way::Expected, None),
+            prior: priors::EDIT,
         };
-        patches.into_iter().for_each(|text| _ = propose(cx.board, proposal(text)));
+        patches.into_iter().for_each(|text| _ = cx.desk.propose(proposal(text)));
         Ok(Step::Done)
     }
 }
@@ -70,7 +69,7 @@ fn pieces(text: &str) -> Vec<&str> {
 fn carry_over(brief: &Brief, got: &str, wanted: &str) -> Vec<String> {
     let [old, new] = [got, wanted].map(pieces);
     let ops = capture_diff_slices(Algorithm::Myers, &old, &new);
-    if got == wanted || diff_ratio(&ops, old.len(), new.len()) < 0.4 {
+    if got == wanted || diff_ratio(&ops, old.len(), new.len()) < LIKE_TEXTS {
         return Vec::new();
     }
     // A string's counterpart: the words that take its place, with any that are new at its edges.

@@ -5,9 +5,9 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
-use crate::repair::vet::propose;
 use crate::session::token::words;
-use crate::session::{Origin, Proposal};
+use crate::session::{Origin, Proposal, Way};
+use crate::weights::priors;
 use crate::world::Reply;
 
 /// With more than this, the function is new work rather than changed.
@@ -17,7 +17,7 @@ pub struct Revert;
 
 impl Stream for Revert {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
-        let Some(committed) = cx.board.session().suspects[brief.site.suspect].committed.clone() else {
+        let Some(committed) = cx.desk.session().suspects[brief.site.suspect].committed.clone() else {
             return Ok(Step::Done);
         };
         let [now, then] = [&brief.text, &committed].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
@@ -34,10 +34,8 @@ impl Stream for Revert {
         }
         for (ours, theirs) in reverts.into_iter().take(MOST) {
             let (range, tokens) = (offset(ours.start)..offset(ours.end), words(&then[theirs].concat()));
-            let _ = propose(
-                cx.board,
-                Proposal { site: brief.site, range, tokens, origin: Origin::Slip, prior: 0.3, exchange: None },
-            );
+            let origin = Origin::new(Way::Revert, None);
+            let _ = cx.desk.propose(Proposal { site: brief.site, range, tokens, origin, prior: priors::EDIT });
         }
         Ok(Step::Done)
     }

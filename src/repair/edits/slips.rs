@@ -8,9 +8,10 @@ use crate::code::{self, Slip, line_around, shared_start};
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
-use crate::repair::vet::propose;
 use crate::session::token::{with_offsets, words};
-use crate::session::{Event, Origin, Prompt, Proposal};
+use crate::session::{Event, ExchangeId, Origin, Prompt, Proposal, Way};
+use crate::weights::priors;
+use crate::weights::slips::{HOPELESS_GAIN, MOST_GAIN, OPINION, SPREAD, UNDOUBTED};
 use crate::world::{ModelError, Reply};
 
 /// Slips weighed in a step.
@@ -18,10 +19,6 @@ const WIDTH: usize = 96;
 /// A step proposes as many as can be tested in this many seconds, within these bounds.
 const SECONDS: f64 = 3.0;
 const BATCH: (usize, usize) = (6, 72);
-/// One with less than this share of the best one's weight waits for a later step.
-const SPREAD: f32 = 0.01;
-/// A slip that the model finds this much less likely, as a logarithm, is not worth a test.
-const HOPELESS: f32 = -16.0;
 
 #[derive(Default)]
 pub struct Slips {
@@ -48,10 +45,11 @@ impl Stream for Slips {
         let (exchange, mut weighed) = (cx.record(&prompt, &brief.questions), Vec::new());
         for (start, slips) in lines {
             let gains = gains(cx, brief, (&prompt, exchange), start, &slips)?;
-            let hopeful = slips.into_iter().zip(gains).filter(|&(_, gain)| gain > HOPELESS);
-            weighed.extend(
-                hopeful.map(|(slip, gain)| Slip { weight: slip.weight * (0.3 * gain.min(4.0)).exp(), ..slip.clone() }),
-            );
+            let hopeful = slips.into_iter().zip(gains).filter(|&(_, gain)| gain > HOPELESS_GAIN);
+            weighed.extend(hopeful.map(|(slip, gain)| Slip {
+                weight: slip.weight * (OPINION * gain.min(MOST_GAIN)).exp(),
+                ..slip.clone()
+            }));
         }
         left.drain(..taken);
         self.weighed.extend(weighed);
@@ -60,9 +58,9 @@ impl Stream for Slips {
         let mut room = cx.tests_in(SECONDS).unwrap_or(BATCH.1 / 3).clamp(BATCH.0, BATCH.1);
         let least = self.weighed.last().map_or(0.0, |best| best.weight * SPREAD);
         while let Some(Slip { range, text, weight }) = self.weighed.pop_if(|slip| room > 0 && slip.weight >= least) {
-            let (site, tokens, prior) = (brief.site, words(&text), (0.3 * weight).min(1.0));
-            let proposal = Proposal { site, range, tokens, origin: Origin::Slip, prior, exchange: Some(exchange) };
-            room -= usize::from(propose(cx.board, proposal).is_ok());
+            let (site, tokens, prior) = (brief.site, words(&text), (priors::EDIT * weight).min(1.0));
+            let proposal = Proposal { site, range, tokens, origin: Origin::new(Way::Slips, Some(exchange)), prior };
+            room -= usize::from(cx.desk.propose(proposal).is_ok());
         }
         Ok(Step::Worked)
     }
@@ -75,7 +73,7 @@ impl Stream for Slips {
 
 /// By the kind of slip, the heat of its line, and the model's doubt of what stands there.
 fn rank(cx: &Context, brief: &Brief) -> Vec<Slip> {
-    let tokens = cx.board.session().tokens(brief.site);
+    let tokens = cx.desk.session().tokens(brief.site);
     let doubts: Vec<(usize, f32)> =
         with_offsets(&tokens).map(|(at, token)| (at + token.text.len(), token.doubt())).collect();
     let mut slips = brief.language.slips(&brief.text, brief.window.clone());
@@ -83,7 +81,7 @@ fn rank(cx: &Context, brief: &Brief) -> Vec<Slip> {
         let from = doubts.partition_point(|&(end, _)| end <= slip.range.start);
         let to = doubts.partition_point(|&(end, _)| end < slip.range.end);
         let doubt = doubts.iter().take(to + 1).skip(from).map(|&(_, doubt)| doubt).fold(0.0, f32::max);
-        slip.weight *= brief.weight_at(slip.range.start) * (0.3 + 0.7 * doubt);
+        slip.weight *= brief.weight_at(slip.range.start) * (UNDOUBTED + (1.0 - UNDOUBTED) * doubt);
     }
     slips.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let mut seen = HashSet::new();
@@ -96,7 +94,7 @@ fn rank(cx: &Context, brief: &Brief) -> Vec<Slip> {
 fn gains(
     cx: &mut Context,
     brief: &Brief,
-    (prompt, exchange): (&Prompt, usize),
+    (prompt, exchange): (&Prompt, ExchangeId),
     start: usize,
     slips: &[&Slip],
 ) -> Reply<Vec<f32>> {
@@ -122,7 +120,7 @@ fn gains(
     let gains: Vec<f32> = pairs.iter().map(|[new, old]| weight(new) - weight(old)).collect();
     let told: Vec<String> =
         gains.iter().zip(&pairs).map(|(gain, [new, _])| format!("{gain:+.1} {}", new.trim())).collect();
-    cx.board.emit(Event::Replied { exchange, text: told.join("\n") });
+    cx.desk.emit(Event::Replied { exchange, text: told.join("\n") });
     Ok(gains)
 }
 

@@ -8,41 +8,28 @@ use std::ops::Range;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::code;
-use crate::repair::vet::propose;
 use crate::session::token::slice;
-use crate::session::{Board, Candidate, CandidateId, Origin, Outcome, Proposal, Session, Site, Verdict};
+use crate::session::{Candidate, CandidateId, Origin, Outcome, Proposal, Session, Site, Verdict, Way};
+use crate::weights::priors;
 
-/// Higher than any other proposal's, which marks these to be tested next.
-const PRIOR: f32 = 2.0;
-
-/// Proposes what follows from a verdict, before the session has it.
-pub fn follow_up(board: &Board, id: CandidateId, verdict: &Verdict) {
-    let session = board.session();
-    let Some(candidate) = session.candidate(id).filter(|own| !own.rejected && own.proposal.origin != Origin::User)
-    else {
-        return;
-    };
-    let bases = [without_base(&session, candidate, verdict), beside_best(&session, candidate, verdict)];
-    let moved: Vec<Proposal> = bases.into_iter().flatten().filter_map(|site| onto(&session, candidate, site)).collect();
-    drop(session);
-    moved.into_iter().for_each(|proposal| _ = propose(board, proposal));
+/// What to propose for a verdict, before the session has it.
+pub fn follow_up(session: &Session, id: CandidateId, verdict: &Verdict) -> Vec<Proposal> {
+    let own = session.candidate(id).filter(|own| !own.rejected && own.origin.way != Way::User);
+    let Some((candidate, draft)) = own.and_then(|own| Some((own, own.draft()?))) else { return Vec::new() };
+    let bases = [without_base(session, draft.site, verdict), beside_best(session, draft.site, verdict)];
+    bases.into_iter().flatten().filter_map(|site| onto(session, candidate, site)).collect()
 }
 
-pub fn is_moved(candidate: &Candidate) -> bool {
-    candidate.proposal.prior == PRIOR
-}
-
-fn without_base(session: &Session, candidate: &Candidate, verdict: &Verdict) -> Option<Site> {
-    let site = candidate.proposal.site;
+fn without_base(session: &Session, site: Site, verdict: &Verdict) -> Option<Site> {
     let base = session.candidate(site.parent?)?;
     // What the user chose to build on stays.
-    let is_theirs = session.base.is_some() || base.proposal.origin == Origin::User;
-    (!is_theirs && adds_to(verdict, base.verdict()?)).then_some(Site { parent: base.proposal.site.parent, ..site })
+    let is_theirs = session.base.is_some() || base.origin.way == Way::User;
+    (!is_theirs && adds_to(verdict, base.verdict()?)).then_some(Site { parent: base.parent(), ..site })
 }
 
-fn beside_best(session: &Session, candidate: &Candidate, verdict: &Verdict) -> Option<Site> {
+fn beside_best(session: &Session, site: Site, verdict: &Verdict) -> Option<Site> {
     let best = session.best_partial().filter(|_| verdict.outcome == Outcome::Partial)?;
-    let (other, site) = (best.verdict()?, candidate.proposal.site);
+    let other = best.verdict()?;
     let is_above = session.lineage(site.parent).any(|ancestor| ancestor.id == best.id);
     (!is_above && adds_to(verdict, other) && adds_to(other, verdict)).then_some(Site { parent: Some(best.id), ..site })
 }
@@ -53,11 +40,11 @@ fn adds_to(verdict: &Verdict, other: &Verdict) -> bool {
 }
 
 fn onto(session: &Session, candidate: &Candidate, site: Site) -> Option<Proposal> {
-    let own = &candidate.proposal;
-    let (replaced, written) = code::differing(session.text(own.site), &candidate.text);
+    let own = candidate.draft()?;
+    let (replaced, written) = code::differing(session.text(own.site), &own.text);
     let range = same_place(session.text(own.site), session.text(site), &replaced)?;
-    let tokens = slice(&session.tokens(candidate.site()), written);
-    Some(Proposal { site, range, tokens, prior: PRIOR, ..*own })
+    let tokens = slice(&session.tokens(candidate.site()?), written);
+    Some(Proposal { site, range, tokens, origin: Origin { moved: true, ..candidate.origin }, prior: priors::MOVED })
 }
 
 /// Where `to` has these bytes of `from`, unless the two differ there.

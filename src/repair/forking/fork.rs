@@ -6,12 +6,9 @@ use crate::code::{Language, identifiers, in_word, indent_of};
 use crate::repair::brief::{Brief, weight};
 use crate::session::Token;
 use crate::session::token::{text_of, with_offsets};
+use crate::weights::forks::{EACH_TOKEN_FURTHER, RENAMING, SIGNATURE};
 
 pub const ALTERNATIVES: usize = 3;
-/// A signature is seldom wrong, and the model would name every parameter otherwise.
-const SIGNATURE: f32 = 0.02;
-/// The model cannot know what the author called a variable.
-const RENAMING: f32 = 0.05;
 /// How far into what grew from a fork it may be forked again, in tokens.
 const DEPTH: usize = 14;
 
@@ -89,7 +86,10 @@ impl Fork {
             forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
                 old: self.old.clone(),
                 new: [&self.new, &grown[..index], &[token.instead(choice)]].concat(),
-                promise: self.promise * share * (choice.p / token.p.max(1e-6)).min(1.0) * 0.9f32.powi(index as i32),
+                promise: self.promise
+                    * share
+                    * (choice.p / token.p.max(1e-6)).min(1.0)
+                    * EACH_TOKEN_FURTHER.powi(index as i32),
             }));
         }
         forks

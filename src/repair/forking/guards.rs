@@ -6,11 +6,10 @@ use crate::code::{identifiers, in_word, indent_of};
 use crate::repair::brief::Brief;
 use crate::session::Token;
 use crate::session::token::{with_offsets, words};
+use crate::weights::forks::{GUARD_ELSEWHERE, OPINION_ON_GUARDS, TOLD_GUARD, TOLD_GUARD_ELSEWHERE, UNEXPECTED_GUARD};
 
 /// Variables of the line that raised whose values become conditions.
 const MOST_VALUES: usize = 3;
-/// What a fork promises whose first line comes from the failure, next to a bare `if` of 1.
-const TOLD: f32 = 0.6;
 
 /// One before each line that runs. Most go before the first line, or at one that raised.
 pub fn forks(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
@@ -35,16 +34,17 @@ pub fn forks(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
         let leads_to_error = brief.raised.contains(&index) || keyword == "elif" && raised == Some(index + 1);
         let is_likely = leads_to_error || start == brief.syntax.body;
         let mut add = |new, promise| forks.push(Fork { old: first..first, new, promise });
-        let weight = brief.weight_at(first) * expected.map_or(0.002, |choice| choice.p).powf(0.2);
-        add(vec![Token::given(keyword)], weight * if is_likely { 1.0 } else { 0.4 });
+        let weight =
+            brief.weight_at(first) * expected.map_or(UNEXPECTED_GUARD, |choice| choice.p).powf(OPINION_ON_GUARDS);
+        add(vec![Token::given(keyword)], weight * if is_likely { 1.0 } else { GUARD_ELSEWHERE });
 
         let is_known = |name: &str| is_likely && identifiers(&text[..first]).any(|word| word == name);
         for (_, condition) in cases.iter().filter(|(name, _)| is_known(name)) {
             let opener = brief.language.idioms.conditional.replacen("if", keyword, 1).replace('$', condition);
-            add(words(&opener), if leads_to_error { TOLD } else { 0.5 * TOLD });
+            add(words(&opener), if leads_to_error { TOLD_GUARD } else { TOLD_GUARD_ELSEWHERE });
         }
         if raised == Some(index) && !open && !code.ends_with(brief.language.block_opener) {
-            handler(brief, code, &text[start..first]).inspect(|handler| add(words(handler), TOLD));
+            handler(brief, code, &text[start..first]).inspect(|handler| add(words(handler), TOLD_GUARD));
         }
     }
     sort(&mut forks);

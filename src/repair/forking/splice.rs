@@ -8,6 +8,7 @@ use super::fork::Fork;
 use crate::code::{self, Language, indent_of, line_around, shared_start};
 use crate::session::Token;
 use crate::session::token::{slice, text_of, words};
+use crate::weights::splices::{COMBINE, INSERT_OR_DELETE, ONE_TOKEN, REJOIN, RESTRUCTURE};
 
 /// A replacement for a range of the text, and its share of the fork's promise.
 pub type Splice = (Range<usize>, Vec<Token>, f32);
@@ -51,7 +52,7 @@ impl Fork {
 
     /// The one token replaced, which needs no decoding.
     pub fn swap(&self) -> Option<Splice> {
-        (self.new.len() == 1 && !self.old.is_empty()).then(|| (self.old.clone(), self.new.clone(), 0.7))
+        (self.new.len() == 1 && !self.old.is_empty()).then(|| (self.old.clone(), self.new.clone(), ONE_TOKEN))
     }
 
     /// The line replaced, wholly or until it meets the old one again. At the start of a line also:
@@ -67,7 +68,7 @@ impl Fork {
         let mut splices = vec![(at..level(ends.line.end).unwrap_or(line.end), up_to(ends.line.end), 1.0)];
         if !self.old.is_empty() {
             let rejoined = rejoinings(&text[at..line.end], &text_of(&up_to(ends.line.end)));
-            splices.extend(rejoined.map(|(old, new)| (at..at + old, up_to(at + new), 0.6)));
+            splices.extend(rejoined.map(|(old, new)| (at..at + old, up_to(at + new), REJOIN)));
         }
         if !self.starts_line(text) {
             return splices;
@@ -77,7 +78,7 @@ impl Fork {
         if let Some(end) = ends.block {
             let mut inserted = up_to(end);
             inserted.push(Token::given(format!("\n{}", text.get(line.start..at).unwrap_or_default())));
-            splices.push((at..at.max(line.start), inserted, 0.8));
+            splices.push((at..at.max(line.start), inserted, INSERT_OR_DELETE));
         }
         let idioms = language.idioms;
         let is_simple = !old_line.is_empty() && !old_line.ends_with(language.block_opener);
@@ -87,12 +88,16 @@ impl Fork {
                 let (old, added) = (&old_line[old], &new_line[added]);
                 let unless = idioms.both(&idioms.negated(added), old);
                 for joined in [idioms.both(added, old), unless, [old, idioms.or, added].concat()] {
-                    splices.push((range.clone(), words(&joined), 0.3));
+                    splices.push((range.clone(), words(&joined), COMBINE));
                 }
                 if let Some(end) = ends.block.filter(|_| old_line.starts_with("if") && new_line.starts_with("if")) {
                     let otherwise =
                         if language.block_opener == ':' { format!("\n{indent}el") } else { " else ".into() };
-                    splices.push((at.min(first)..first, [up_to(end), vec![Token::given(otherwise)]].concat(), 0.5));
+                    splices.push((
+                        at.min(first)..first,
+                        [up_to(end), vec![Token::given(otherwise)]].concat(),
+                        RESTRUCTURE,
+                    ));
                 }
             }
             (None, Some(added), Some(end)) => {
@@ -100,30 +105,29 @@ impl Fork {
                     [&new_line[..added.start], &idioms.negated(&new_line[added.clone()]), &new_line[added.end..]]
                         .concat();
                 if is_simple {
-                    let nest = |opener| (first..end, words(&language.nest(opener, &text[first..end], indent)), 0.3);
+                    let nest = |opener| (first..end, words(&language.nest(opener, &text[first..end], indent)), COMBINE);
                     splices.extend([new_line, &unless].map(nest));
                 } else if old_line == "else:" {
-                    splices.push((first..line.end, words(&unless), 0.5));
+                    splices.push((first..line.end, words(&unless), RESTRUCTURE));
                 }
             }
             _ => {}
         }
         if let (true, Some(block), Some(end)) = (is_simple, ends.block, level(ends.line.start)) {
-            splices.extend((block > ends.line.end).then(|| (at..end, up_to(block), 0.5)));
+            splices.extend((block > ends.line.end).then(|| (at..end, up_to(block), RESTRUCTURE)));
         }
         let later = std::iter::successors(Some(line), |line| {
             (line.end + 1 < text.len()).then(|| line_around(text, line.end + 1))
         });
         let written = &new[line_around(&new, ends.line.start)];
         if let Some(same) = later.skip(1).take(4).find(|later| text[later.clone()] == *written) {
-            splices.push((at..same.end, up_to(ends.line.end), 0.8));
+            splices.push((at..same.end, up_to(ends.line.end), INSERT_OR_DELETE));
         }
         splices
     }
 }
 
 /// Where a new line has made its first change, and its second: as lengths of the old and the new.
-/// A model that has not seen the line gets its end wrong even where it mends its start.
 fn rejoinings(old: &str, new: &str) -> impl Iterator<Item = (usize, usize)> + use<> {
     let [old, new] = [old, new].map(|text| code::words(text).collect::<Vec<_>>());
     let length = |words: &[&str]| words.iter().map(|word| word.len()).sum::<usize>();

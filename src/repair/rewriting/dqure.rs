@@ -7,7 +7,7 @@ use crate::context::{Context, Step};
 use crate::prompts::Variables;
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
-use crate::session::{Candidate, CandidateId, Event, Origin, Outcome, Question, Session, Site, SuspectId};
+use crate::session::{Candidate, CandidateId, Event, Outcome, Question, Session, Site, SuspectId, Way};
 use crate::world::Reply;
 use crate::{question, seed};
 
@@ -27,14 +27,14 @@ impl Score {
     /// The partial-improvement score, over the tests that run the function. A passing test that
     /// was not run again counts as passing still.
     pub fn of(session: &Session, candidate: &Candidate) -> Option<Self> {
-        let (verdict, suspect) = (candidate.verdict()?, &session.suspects[candidate.proposal.site.suspect]);
+        let (verdict, suspect) = (candidate.verdict()?, &session.suspects[candidate.suspect()?]);
         let kept = match verdict.outcome {
             Outcome::Unbuildable | Outcome::Hangs | Outcome::Conflicts => 0,
             Outcome::Breaks => suspect.passing.saturating_sub(verdict.failed),
             Outcome::Passes | Outcome::Partial | Outcome::Fails => suspect.passing,
         };
         let passed = (verdict.fixed.len() + kept) as f64 / (session.targets().len() + suspect.passing) as f64;
-        Some(Score { passed, headway: session.headway(candidate), prior: candidate.proposal.prior })
+        Some(Score { passed, headway: session.headway(candidate), prior: candidate.prior })
     }
 
     fn as_number(self) -> f64 {
@@ -67,7 +67,7 @@ impl Dqure {
 
     /// Scores the templates, and stops or breeds the next.
     fn end_cycle(&mut self, cx: &mut Context, suspect: SuspectId) -> Reply<()> {
-        let session = cx.board.session();
+        let session = cx.desk.session();
         let best_of = |patches: &Vec<CandidateId>| {
             let kept = patches.iter().filter_map(|&id| session.candidate(id)).filter(|patch| !patch.rejected);
             let scored = kept.filter_map(|patch| Some((patch.id, Score::of(&session, patch)?)));
@@ -82,7 +82,7 @@ impl Dqure {
         };
         let base =
             best.filter(|&(id, score)| builds(id) && (score.passed, score.headway) >= unpatched).map(|(id, _)| id);
-        let refines = cx.has(Part::Refinement) && !is_steered(&session.questions, suspect);
+        let refines = cx.has(Part::Refinement) && !is_steered(&session.questions.raw, suspect);
         drop(session);
         let number = |best: &Option<(_, Score)>| best.map_or(-1.0, |(_, score)| score.as_number());
         let scored: Vec<_> = self.templates.iter().cloned().zip(bests.iter().map(number)).collect();
@@ -104,14 +104,14 @@ impl Dqure {
     /// Switches on the relevant questions of the next template, in place of the last one's.
     fn ask(&mut self, cx: &mut Context, brief: &Brief) -> Reply<()> {
         let (suspect, template) = (brief.site.suspect, self.templates[self.patches.len()].clone());
-        let known = cx.board.session().questions.clone();
+        let known = cx.desk.session().questions.clone();
         let own = |question: &Question| question.suspect == Some(suspect);
         // The interface may have asked with the first template already.
-        if is_steered(&known, suspect) || self.rewrites == 0 && known.iter().any(own) {
+        if is_steered(&known.raw, suspect) || self.rewrites == 0 && known.iter().any(own) {
             return Ok(());
         }
         let site = Site { parent: self.base.or(brief.site.parent), suspect };
-        let code = cx.board.session().text(site).trim_end().into();
+        let code = cx.desk.session().text(site).trim_end().into();
         let mut variables = Variables { code, template, ..brief.variables.clone() };
         if self.pseudocode.is_none() && cx.has(Part::Pseudocode) && !(self.hasty && self.cycle == 0) {
             self.pseudocode = Some(question::pseudocode(cx, &variables)?);
@@ -121,15 +121,14 @@ impl Dqure {
         let mut asked = question::ask(cx, suspect, &variables, seed)?;
         // Only the first set is shown whole, or the list would soon be too long to read.
         asked.retain(|question| question.relevant || !known.iter().any(own));
-        for (index, old) in known.iter().enumerate().filter(|(_, old)| own(old)) {
+        for (index, old) in known.iter_enumerated().filter(|(_, old)| own(old)) {
             let again = asked.iter().position(|new| new.text == old.text).map(|at| asked.remove(at));
             let question = again.unwrap_or(Question { relevant: false, ..old.clone() });
-            cx.board.decide(|session| {
-                let changed = session.questions[index] == *old && question != *old;
-                (changed.then_some(Event::Questioned { index: Some(index), question }), ())
-            });
+            if question != *old {
+                cx.desk.emit(Event::Questioned { index: Some(index), question });
+            }
         }
-        asked.into_iter().for_each(|question| cx.board.emit(Event::Questioned { index: None, question }));
+        asked.into_iter().for_each(|question| cx.desk.emit(Event::Questioned { index: None, question }));
         Ok(())
     }
 }
@@ -142,7 +141,7 @@ fn is_steered(questions: &[Question], suspect: SuspectId) -> bool {
 impl Stream for Dqure {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
         let patches = self.patches.concat();
-        if cx.board.session().passing().iter().any(|patch| patches.contains(&patch.id)) {
+        if cx.desk.session().passing().iter().any(|patch| patches.contains(&patch.id)) {
             return Ok(Step::Done);
         }
         if !self.templates.is_empty() && self.patches.len() == self.templates.len() {
@@ -156,9 +155,9 @@ impl Stream for Dqure {
         }
         self.ask(cx, brief)?;
 
-        let brief = brief.with_questions(&cx.board.session());
+        let brief = brief.with_questions(&cx.desk.session());
         cx.working(format!("rewriting {}", brief.variables.function));
-        let rewrite = Rewrite::new(cx, &brief, self.base, Origin::Dqure)?;
+        let rewrite = Rewrite::new(cx, &brief, self.base, Way::Dqure)?;
         self.patches.push(rewrite.attempts(cx, &brief, self.rewrites..self.rewrites + WIDTH)?);
         self.rewrites += WIDTH;
         Ok(Step::Worked)

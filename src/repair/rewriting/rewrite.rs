@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
+use crate::assess::Unfit;
 use crate::code::{Language, indent_of, line_around};
 use crate::context::Context;
 use crate::prompts::{Variables, brief_message};
 use crate::repair::brief::Brief;
 use crate::repair::brief::hunk::Hunk;
 use crate::repair::forking::splice::block_end;
-use crate::repair::vet::{Unfit, propose};
 use crate::seed;
 use crate::session::token::{slice, text_of, words};
-use crate::session::{CandidateId, Choice, Event, Origin, Prompt, Proposal, Site, Token};
+use crate::session::{CandidateId, Choice, Event, ExchangeId, Origin, Prompt, Proposal, Site, Token, Way};
+use crate::weights::priors;
 use crate::world::{Branch, Reply};
 
 /// A request to rewrite one version of a function.
@@ -23,8 +24,8 @@ pub struct Rewrite {
     /// The bytes at the function's start that the model does not see.
     unseen: usize,
     prompt: Prompt,
-    exchange: usize,
-    origin: Origin,
+    exchange: ExchangeId,
+    way: Way,
 }
 
 /// A whole function as the model wrote it. Its candidate is None if it was not fit to test.
@@ -35,8 +36,8 @@ pub struct Written {
 
 impl Rewrite {
     /// `failed` is an attempt that is to be improved on, with its test output as feedback.
-    pub fn new(cx: &Context, brief: &Brief, failed: Option<CandidateId>, origin: Origin) -> Reply<Self> {
-        let session = cx.board.session();
+    pub fn new(cx: &Context, brief: &Brief, failed: Option<CandidateId>, way: Way) -> Reply<Self> {
+        let session = cx.desk.session();
         let hunk_in = |site| brief.hunk.as_ref().map(|hunk| hunk.within(session.text(site)));
         // A sample may stray from its hunk, and then there is no hunk to improve on.
         let failed = failed.filter(|&id| hunk_in(Site { parent: Some(id), ..brief.site }) != Some(None));
@@ -53,26 +54,18 @@ impl Rewrite {
         let variables = Variables { code, hunk, feedback, ..brief.variables.clone() };
         let prompt = cx.prompts.render("rewrite", &variables, &brief.opening)?;
         let exchange = cx.record(&prompt, &brief.questions);
-        Ok(Rewrite { site, old, hunk: brief.hunk.clone(), unseen, prompt, exchange, origin })
+        Ok(Rewrite { site, old, hunk: brief.hunk.clone(), unseen, prompt, exchange, way })
     }
 
     /// Goes on with the prompt that wrote a candidate.
-    pub fn resume(brief: &Brief, prompt: Prompt, exchange: usize) -> Self {
-        Rewrite {
-            site: brief.site,
-            old: brief.text.clone(),
-            hunk: None,
-            unseen: 0,
-            prompt,
-            exchange,
-            origin: Origin::User,
-        }
+    pub fn resume(brief: &Brief, prompt: Prompt, exchange: ExchangeId) -> Self {
+        Rewrite { site: brief.site, old: brief.text.clone(), hunk: None, unseen: 0, prompt, exchange, way: Way::User }
     }
 
     /// The same prompt, with what it writes filed under `parent`.
     pub fn under(&self, cx: &Context, parent: Option<CandidateId>) -> Self {
         let site = Site { parent: parent.or(self.site.parent), ..self.site };
-        Rewrite { site, old: cx.board.session().text(site).into(), ..self.clone() }
+        Rewrite { site, old: cx.desk.session().text(site).into(), ..self.clone() }
     }
 
     /// The candidates among these samples.
@@ -88,7 +81,7 @@ impl Rewrite {
         let body = self.hunk.as_ref().map_or_else(|| brief.language.syntax(&self.old).body, |hunk| hunk.head.len());
         let signature = &self.old[..body + indent_of(&self.old[body..])];
         let (tabbed, signature) = (signature.ends_with('\t'), signature.strip_suffix([' ', '\t']).unwrap_or(signature));
-        let seed = seed::derive(cx.seed, self.origin as u64);
+        let seed = seed::derive(cx.seed, self.way as u64);
         let mut first = self.first_choices(cx, signature)?;
         first.retain(|choice| !tabbed || choice.text.strip_prefix('\t').is_some_and(|word| indent_of(word) == 0));
         let start = |sample| {
@@ -126,27 +119,26 @@ impl Rewrite {
             let prefix = prefixes[i].get(self.unseen..).unwrap_or_default().into();
             Branch { prefix, until: &complete[i], limit, seed: *seed, draft: self.old.get(self.unseen..) }
         };
-        let (board, mut written) = (cx.board, Vec::new());
+        let (desk, mut written) = (cx.desk, Vec::new());
         cx.model.extend(&self.prompt, &starts.iter().enumerate().map(branch).collect::<Vec<_>>(), &mut |growth| {
             if !growth.done {
                 return;
             }
             let (prefix, grown) = (&prefixes[growth.branch], text_of(growth.tokens));
-            board.emit(Event::Replied { exchange: self.exchange, text: [prefix, &*grown].concat() });
+            desk.emit(Event::Replied { exchange: self.exchange, text: [prefix, &*grown].concat() });
             let Some(end) = end(prefix, &format!("{grown}\n```")) else { return };
             let mut tokens = slice(&[&starts[growth.branch].0, growth.tokens].concat(), 0..end);
             tokens.extend(words(&self.ending()));
             // Sampled text is likelier to be right the less of it the model doubts.
-            let prior = 0.1 * growth.tokens.iter().map(|token| token.p).fold(1.0, f32::min).sqrt();
+            let prior = priors::REWRITE * growth.tokens.iter().map(|token| token.p).fold(1.0, f32::min).sqrt();
             let proposal = Proposal {
                 site: self.site,
                 range: 0..self.old.len(),
                 tokens: tokens.clone(),
-                origin: self.origin,
+                origin: Origin::new(self.way, Some(self.exchange)),
                 prior,
-                exchange: Some(self.exchange),
             };
-            let candidate = match propose(board, proposal) {
+            let candidate = match desk.propose(proposal) {
                 Ok(id) | Err(Unfit::Duplicate(id)) => Some(id),
                 Err(_) => None,
             };

@@ -10,7 +10,7 @@ use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
 use crate::seed;
-use crate::session::{CandidateId, Origin, Outcome};
+use crate::session::{CandidateId, Outcome, Way};
 use crate::world::Reply;
 
 const SAMPLES: u64 = 2;
@@ -51,7 +51,7 @@ impl Stream for TokenRepair {
 
 fn still_fails(cx: &Context, id: Option<CandidateId>) -> bool {
     id.is_none_or(|id| {
-        cx.board.session().candidate(id).is_some_and(|candidate| !candidate.rejected && !candidate.is(Outcome::Passes))
+        cx.desk.session().candidate(id).is_some_and(|candidate| !candidate.rejected && !candidate.is(Outcome::Passes))
     })
 }
 
@@ -60,7 +60,7 @@ fn sample(cx: &mut Context, brief: &Brief, failed: Option<(CandidateId, f32)>, s
         return Ok(Vec::new());
     }
     cx.working(format!("rewriting {}", brief.variables.function));
-    let rewrite = Rewrite::new(cx, brief, failed.map(|(id, _)| id), Origin::TokenRepair)?;
+    let rewrite = Rewrite::new(cx, brief, failed.map(|(id, _)| id), Way::TokenRepair)?;
     // A mere copy of the old code has no first token. Forking that is the work of `branch`.
     let patches = rewrite
         .sample(cx, brief, sampled..sampled + SAMPLES)?
@@ -87,7 +87,11 @@ fn refine(cx: &mut Context, brief: &Brief, rewrite: &Rewrite, patch: &Written, f
     let mut starts = Vec::new();
     let positions = match cx.has(Part::Uncertainty) {
         true => suspicious(&patch.tokens, first),
-        false => at_random(&patch.tokens, first, seed::derive(cx.seed, patch.candidate.unwrap_or(0) as u64)),
+        false => at_random(
+            &patch.tokens,
+            first,
+            seed::derive(cx.seed, patch.candidate.map_or(0, CandidateId::number) as u64),
+        ),
     };
     for index in positions {
         let token = &patch.tokens[index];

@@ -1,11 +1,10 @@
 //! TokenRepair's equations.
 
 use crate::session::Token;
+use crate::weights::forks::LATER_TOKEN;
 
 /// Tokens to branch at, and alternatives at each.
 pub const TOP_K: usize = 3;
-/// How much less suspicious each later position is.
-const DECAY: f32 = 0.5;
 
 /// U = 1 − (p₁ − p₂), kept above zero so that its logarithm exists.
 pub fn uncertainty(token: &Token) -> f32 {
@@ -33,7 +32,7 @@ pub fn suspicious(tokens: &[Token], first: usize) -> Vec<usize> {
         let now = uncertainty(&tokens[index]);
         if now > previous {
             // As a logarithm, because αⁿ underflows in a long function.
-            scored.push(((now * (now / previous).ln()).ln() + n as f32 * DECAY.ln(), index));
+            scored.push(((now * (now / previous).ln()).ln() + n as f32 * LATER_TOKEN.ln(), index));
         }
         previous = now;
     }

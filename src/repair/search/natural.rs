@@ -7,19 +7,21 @@ use crate::world::{ModelError, Reply};
 
 /// Weighs one passing patch, once there is another to rank it against.
 pub fn step(cx: &mut Context) -> Reply<Step> {
-    let session = cx.board.session();
+    let session = cx.desk.session();
     let passing = session.passing();
     let Some(patch) = passing.iter().find(|patch| passing.len() > 1 && patch.gain.is_none()) else {
         return Ok(Step::Done);
     };
-    let (candidate, new) = (patch.id, patch.text.clone());
-    let brief = Brief::new(&session, Site { parent: None, ..patch.proposal.site }).filter(Brief::is_whole);
+    let (candidate, draft) = (patch.id, patch.draft());
+    let brief =
+        draft.and_then(|draft| Brief::new(&session, Site { parent: None, ..draft.site })).filter(Brief::is_whole);
+    let new = draft.map(|draft| draft.text.clone()).unwrap_or_default();
     drop(session);
     let gain = match brief.map(|brief| gain(cx, &brief, &new)) {
         None | Some(Err(ModelError::TooLong(_) | ModelError::CannotScore)) => 0.0,
         Some(gain) => gain?,
     };
-    cx.board.emit(Event::Weighed { candidate, gain });
+    cx.desk.emit(Event::Weighed { candidate, gain });
     Ok(Step::Worked)
 }
 

@@ -1,17 +1,19 @@
 //! Where to look: the suspects as they stand, and on top of a candidate that got part of the way.
 
-use crate::session::{Candidate, Mark, Session, Site};
+use crate::session::{Candidate, Mark, Session, Site, SuspectId};
+use crate::weights::sites::{
+    BESIDE_THE_CHOSEN, EACH_RANK, LEAST_SCORE, ON_A_PARTIAL_FIX, ON_HEADWAY, PINNED, ROOMY_LINES,
+};
 
 /// Each with a weight. `venture` adds a patch that only takes a test further.
 pub fn sites(session: &Session, venture: bool) -> Vec<(Site, f32)> {
     let chosen = session.base.and_then(|id| session.candidate(id));
     let open = session.best().is_none();
-    // A partial fix is often a wrong one, so the original code keeps its full share.
     let bases = match (chosen, session.best_partial().filter(|_| open), session.furthest().filter(|_| open && venture))
     {
-        (Some(chosen), ..) => vec![(Some(chosen), 1.0), (None, 0.01)],
-        (_, Some(partial), _) => vec![(None, 1.0), (Some(partial), 0.6)],
-        (.., Some(further)) => vec![(None, 1.0), (Some(further), 0.4)],
+        (Some(chosen), ..) => vec![(Some(chosen), 1.0), (None, BESIDE_THE_CHOSEN)],
+        (_, Some(partial), _) => vec![(None, 1.0), (Some(partial), ON_A_PARTIAL_FIX)],
+        (.., Some(further)) => vec![(None, 1.0), (Some(further), ON_HEADWAY)],
         _ => vec![(None, 1.0)],
     };
     let on = |(base, share): (Option<&Candidate>, f32)| {
@@ -23,7 +25,7 @@ pub fn sites(session: &Session, venture: bool) -> Vec<(Site, f32)> {
 }
 
 /// Those that run in a test that `base` leaves failing, or `all`.
-fn suspects(session: &Session, base: Option<&Candidate>, all: bool) -> Vec<(usize, f32)> {
+fn suspects(session: &Session, base: Option<&Candidate>, all: bool) -> Vec<(SuspectId, f32)> {
     let fixed = base.and_then(Candidate::verdict).map_or(&[][..], |verdict| &verdict.fixed);
     let open = |&index: &usize| session.targets().get(index).is_some_and(|target| !fixed.contains(&target.id));
     let mut ranked = session.ranked_suspects();
@@ -33,13 +35,13 @@ fn suspects(session: &Session, base: Option<&Candidate>, all: bool) -> Vec<(usiz
     });
     let best = ranked.iter().map(|&id| session.suspects[id].score).fold(1e-6, f32::max);
     let mut rank = 0.0;
-    let weight = |id: usize| {
+    let weight = |id: SuspectId| {
         let suspect = &session.suspects[id];
-        // A wrapper or a getter has little room for a fault, and hardly pushes the next one down.
-        let room = (suspect.extent() as f32 / 3.0).min(1.0);
-        let weight = (suspect.score / best).max(0.05).powi(2) * 0.6f32.powf(rank) * room;
+        // One with little room for a fault hardly pushes the next one down.
+        let room = (suspect.extent() as f32 / ROOMY_LINES).min(1.0);
+        let weight = (suspect.score / best).max(LEAST_SCORE).powi(2) * EACH_RANK.powf(rank) * room;
         rank += room;
-        (id, if suspect.mark == Mark::Pinned { 100.0 } else { weight })
+        (id, if suspect.mark == Mark::Pinned { PINNED } else { weight })
     };
     ranked.into_iter().map(weight).collect()
 }

@@ -6,9 +6,8 @@ use serde::Deserialize;
 
 use crate::code::cut_middle;
 use crate::session::{Failure, Frame, Locals};
-use crate::testing::runner::{Report, State, TestResult};
 use crate::testing::scratch::Scratch;
-use crate::world::Lines;
+use crate::world::{Lines, Observation, State, TestResult};
 
 /// Stands for the loading of the tests, when that hangs.
 pub const COLLECTION: &str = "collection";
@@ -27,14 +26,23 @@ struct Line {
     line: Option<u32>,
     message: String,
     text: String,
-    frames: Vec<Frame>,
-    locals: Vec<Locals>,
+    frames: Vec<Place>,
+    locals: Vec<Place>,
     lines: Lines,
     leaks: Vec<String>,
 }
 
-pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) -> Report {
-    let (mut report, mut running) = (Report::default(), None);
+/// A frame, perhaps with its variables.
+#[derive(Deserialize)]
+struct Place {
+    file: String,
+    line: u32,
+    #[serde(default)]
+    values: Vec<(String, String)>,
+}
+
+pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) -> Observation {
+    let (mut report, mut running) = (Observation::default(), None);
     for line in events.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str::<Line>(&line).ok()) {
         let id = line.id.replace(&*scratch.root.to_string_lossy(), ROOT);
         match line.event.as_str() {
@@ -43,18 +51,17 @@ pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) 
             "advice" => report.advice.push(line.message),
             "done" => (report.complete, report.leaks) = (true, line.leaks),
             "test" => {
-                let mut locals = line.locals;
-                locals
-                    .iter_mut()
-                    .flat_map(|frame| &mut frame.values)
-                    .for_each(|(_, value)| *value = scratch.tidy(value));
+                let locals = |Place { file, line, values }| {
+                    let values = values.into_iter().map(|(name, value)| (name, scratch.tidy(&value))).collect();
+                    Locals { frame: Frame { file, line }, values }
+                };
                 let failure = Failure {
                     id: id.clone(),
                     message: scratch.tidy(&line.message),
                     report: scratch.tidy(&line.text),
-                    frames: line.frames,
+                    frames: line.frames.into_iter().map(|Place { file, line, .. }| Frame { file, line }).collect(),
                     place: line.file.zip(line.line).map(|(file, line)| Frame { file, line }),
-                    locals,
+                    locals: line.locals.into_iter().map(locals).collect(),
                     ..Failure::default()
                 };
                 let state = match (line.outcome.as_str(), running.take()) {
@@ -91,5 +98,5 @@ pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) 
         }
         (None, false) => report.built.push(COLLECTION.into()),
     }
-    Report { log, ..report }
+    Observation { log, ..report }
 }

@@ -1,6 +1,6 @@
 //! Runners that aprt drives from within, through a program of its own in their language.
 //!
-//! The protocol is in `docs/architecture.md`: a request is a file, the answer is a file of events,
+//! The protocol is in `docs/internals.md`: a request is a file, the answer is a file of events,
 //! and a warm server takes one request after another.
 
 mod events;
@@ -19,8 +19,9 @@ use serde_json::json;
 use self::events::{COLLECTION, ROOT};
 use crate::paths;
 use crate::testing::process::{self, Group};
-use crate::testing::runner::{Coverage, Report, Request, Runner};
+use crate::testing::runner::Runner;
 use crate::testing::scratch::Scratch;
+use crate::world::{Coverage, Observation, Probe};
 
 /// The files of the folder `driver` beside the caller, as names and texts.
 macro_rules! program {
@@ -144,21 +145,21 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         Coverage::OfEachTest
     }
 
-    fn run(&mut self, scratch: &Scratch, request: &Request) -> Result<Report> {
+    fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
         let [asked, answered, work] = ["request.json", "report.jsonl", "driver"].map(|name| scratch.slot.join(name));
         let (root, start) = (scratch.root.to_string_lossy(), Instant::now());
         // A path among a test's parameters would tie its name to one copy.
         let aimed = |ids: &Vec<String>| ids.iter().map(|id| id.replace(ROOT, &root)).collect::<Vec<_>>();
-        let only = request.only.as_ref().filter(|ids| !ids.iter().any(|id| id == COLLECTION)).map(aimed);
+        let only = probe.only.as_ref().filter(|ids| !ids.iter().any(|id| id == COLLECTION)).map(aimed);
         let wish = json!({
             "report": answered.to_string_lossy(), "root": root, "origin": scratch.origin.to_string_lossy(),
-            "work": work.to_string_lossy(), "only": only, "coverage": request.coverage,
-            "stop": request.stop, "patient": request.baseline, "timeout": request.timeout,
+            "work": work.to_string_lossy(), "only": only, "coverage": probe.coverage,
+            "stop": probe.stop, "patient": probe.baseline, "timeout": probe.timeout,
         });
         fs::create_dir_all(&work)?;
         fs::write(&asked, wish.to_string())?;
         // The driver times each test. This catches what it cannot: an import, or a loop in C.
-        let patience = 2.0 * request.timeout + if request.baseline { 30.0 } else { 2.0 + 3.0 * self.overhead };
+        let patience = 2.0 * probe.timeout + if probe.baseline { 30.0 } else { 2.0 + 3.0 * self.overhead };
         let silent = || {
             let (answered, mut seen) = (&answered, (0, 0.0));
             fs::write(answered, "").map(move |()| {
@@ -185,7 +186,7 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         let mut report = events::read(BufReader::new(File::open(&answered)?), code.is_none(), log, scratch);
         report.complete &= code.is_some_and(|code| self.driver.verdicts().contains(&code));
         report.seconds = start.elapsed().as_secs_f64();
-        if request.only.is_none() && report.complete {
+        if probe.only.is_none() && report.complete {
             self.overhead = (report.seconds - report.results.iter().map(|result| result.seconds).sum::<f64>()).max(0.0);
         }
         Ok(report)

@@ -1,7 +1,7 @@
 //! What a GoogleTest program prints.
 
-use crate::testing::runner::{State, TestResult};
 use crate::testing::scratch::Scratch;
+use crate::world::{State, TestResult};
 
 #[derive(Debug, PartialEq)]
 struct Case<'a> {

@@ -10,10 +10,9 @@ use llvm_profparser::{CoverageMapping, merge_profiles};
 
 use super::collect;
 use crate::error::contain;
-use crate::testing::runner::Report;
 use crate::testing::scratch::Scratch;
 use crate::testing::scratch::mirror;
-use crate::world::Lines;
+use crate::world::{Lines, Observation};
 
 /// A wrapper instruments the workspace's own crates alone, so their dependencies are not rebuilt.
 const WRAPPER: &str = "#!/bin/sh\nexec \"$@\" -C instrument-coverage\n";
@@ -31,7 +30,7 @@ pub fn begin(cargo: &mut Command, scratch: &Scratch) -> Result<()> {
 }
 
 /// `output` holds Cargo's JSON messages, which name the programs.
-pub fn read(scratch: &Scratch, output: &str, report: &mut Report) {
+pub fn read(scratch: &Scratch, output: &str, report: &mut Observation) {
     let messages = output.lines().filter(|line| line.contains(r#""executable":""#));
     let program = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
     let programs: Vec<PathBuf> = messages.filter_map(program).collect();

@@ -7,15 +7,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::python;
-use crate::code::{cut_middle, decode};
+use crate::code::decode;
 use crate::config::Options;
 use crate::error::{OrRefuse, refuse};
 use crate::testing::formats::gist::gist;
 use crate::testing::formats::junit::{self, Case, Outcome};
 use crate::testing::formats::{frames, gtest, profile};
 use crate::testing::process;
-use crate::testing::runner::{Coverage, Report, Request, Runner, State, TestResult};
+use crate::testing::runner::Runner;
 use crate::testing::scratch::Scratch;
+use crate::world::{Coverage, Observation, Probe, State, TestResult};
 
 const ID: &str = "the test command";
 
@@ -55,7 +56,7 @@ impl Runner for Plain {
         60.0
     }
 
-    fn run(&mut self, scratch: &Scratch, request: &Request) -> Result<Report> {
+    fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
         let mut command = scratch.command(&self.command);
         let installed = self.installed.get_or_insert_with(|| editable_installs(&self.command, scratch));
         if !installed.is_empty() {
@@ -72,16 +73,20 @@ impl Runner for Plain {
             }
             reports(path).iter().try_for_each(fs::remove_file)?;
         }
-        let finished = process::run(command, &scratch.cancel, |seconds| seconds > request.timeout)?;
-        let (output, hung) = (&finished.output, finished.status.is_none().then_some(request.timeout));
-        let mut report =
-            Report { complete: true, log: scratch.tidy(output), seconds: finished.seconds, ..Report::default() };
+        let finished = process::run(command, &scratch.cancel, |seconds| seconds > probe.timeout)?;
+        let (output, hung) = (&finished.output, finished.status.is_none().then_some(probe.timeout));
+        let mut report = Observation {
+            complete: true,
+            log: scratch.tidy(output),
+            seconds: finished.seconds,
+            ..Observation::default()
+        };
         report.results = match junit.as_deref().map(|path| read_junit(scratch, path)) {
-            Some(Err(error)) if request.baseline => return Err(error),
+            Some(Err(error)) if probe.baseline => return Err(error),
             Some(results) => results.unwrap_or_default(),
             None => gtest::results(scratch, "", output, hung),
         };
-        if let (Some(path), true) = (&junit, request.baseline && report.results.is_empty()) {
+        if let (Some(path), true) = (&junit, probe.baseline && report.results.is_empty()) {
             report.advice.push(format!("the command wrote no tests to {}", scratch.tidy(&path.to_string_lossy())));
         }
         let failed = report.failed().count() > 0;
@@ -93,9 +98,9 @@ impl Runner for Plain {
                 let message = gist(&report.log).unwrap_or(status.to_string());
                 report.results.push(TestResult::new(ID, State::Failed(scratch.failure(ID, &message, output))))
             }
-            None => report.results.push(TestResult::new(ID, State::hung(scratch, ID, request.timeout, output))),
+            None => report.results.push(TestResult::new(ID, State::hung(scratch, ID, probe.timeout, output))),
         }
-        lcov.filter(|_| request.baseline).inspect(|path| read_lcov(scratch, path, &mut report));
+        lcov.filter(|_| probe.baseline).inspect(|path| read_lcov(scratch, path, &mut report));
 
         let in_origin = |path: &str| {
             let inside = Path::new(path).starts_with(&scratch.origin) && !Path::new(path).starts_with(&scratch.slot);
@@ -140,7 +145,7 @@ fn read_junit(scratch: &Scratch, path: &Path) -> Result<Vec<TestResult>> {
 }
 
 /// Coverage that names no test is all that the failing tests may have run.
-fn read_lcov(scratch: &Scratch, path: &Path, report: &mut Report) {
+fn read_lcov(scratch: &Scratch, path: &Path, report: &mut Observation) {
     let tests = profile::lcov(&decode(fs::read(path).unwrap_or_default()), |file| scratch.resolve(file));
     if tests.values().all(|lines| lines.is_empty()) {
         report.advice.push(format!("{} holds no coverage of the project", scratch.tidy(&path.to_string_lossy())));

@@ -11,9 +11,10 @@ use crate::code::cut_middle;
 use crate::error::refuse;
 use crate::testing::formats::profile;
 use crate::testing::process;
-use crate::testing::runner::{BUILD, Coverage, Report, Request, Runner, State, TestResult};
+use crate::testing::runner::{BUILD, Runner};
 use crate::testing::scratch::{Scratch, mirror};
 use crate::testing::suite::{Suite, has_any, program_name};
+use crate::world::{Coverage, Observation, Probe, State, TestResult};
 
 /// Beyond this many, subtests are chosen by their top-level tests.
 const MOST_NAMED: usize = 60;
@@ -110,9 +111,9 @@ impl Go {
         self.modules.iter().flatten().find_map(within)
     }
 
-    fn command(&self, scratch: &Scratch, request: &Request, profile: &Path) -> std::process::Command {
+    fn command(&self, scratch: &Scratch, probe: &Probe, profile: &Path) -> std::process::Command {
         let mut words = self.command.clone();
-        let chosen: Option<Vec<_>> = request.only.iter().flatten().map(|id| id.split_once("::")).collect();
+        let chosen: Option<Vec<_>> = probe.only.iter().flatten().map(|id| id.split_once("::")).collect();
         if let Some(chosen) = chosen.filter(|chosen| !chosen.is_empty()) {
             if let Some(at) = words.iter().position(|word| word.ends_with("...") && !word.starts_with('-')) {
                 words.splice(at..=at, chosen.iter().map(|(package, _)| package.to_string()).collect::<BTreeSet<_>>());
@@ -122,7 +123,7 @@ impl Go {
                 format!("-run={}", pattern(&chosen.iter().map(|(_, name)| *name).collect())),
             ]);
         }
-        if request.coverage {
+        if probe.coverage {
             let all: Vec<String> = self.modules.iter().flatten().map(|(module, _)| format!("{module}/...")).collect();
             words.extend([format!("-coverprofile={}", profile.display()), format!("-coverpkg={}", all.join(","))]);
         }
@@ -151,13 +152,13 @@ impl Runner for Go {
         Coverage::OfTheRun
     }
 
-    fn run(&mut self, scratch: &Scratch, request: &Request) -> Result<Report> {
+    fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
         self.modules.get_or_insert_with(|| modules(scratch));
         let file = scratch.slot.join("cover.out");
         mirror::remove(&file)?;
         // A large suite says more than the usual cap on output would keep.
         let (mut stream, mut running) = (String::new(), 0);
-        let finished = process::watch(self.command(scratch, request, &file), &scratch.cancel, |output| {
+        let finished = process::watch(self.command(scratch, probe, &file), &scratch.cancel, |output| {
             let mut moved = false;
             for line in output.split_inclusive('\n') {
                 let is =
@@ -168,11 +169,12 @@ impl Runner for Go {
                 stream.push_str(if change != 0 || stream.len() < MOST_OUTPUT { line } else { "" });
             }
             // While no test runs, Go is building, or a package is setting itself up.
-            moved.then_some(request.timeout + if running > 0 { 0.0 } else { PACKAGE_SECONDS })
+            moved.then_some(probe.timeout + if running > 0 { 0.0 } else { PACKAGE_SECONDS })
         })?;
         let (tests, compiler) = parse(&stream);
         let log = scratch.tidy(&tests.values().fold(compiler.clone(), |log, test| log + &test.output));
-        let mut report = Report { complete: finished.status.is_some(), seconds: finished.seconds, ..Report::default() };
+        let mut report =
+            Observation { complete: finished.status.is_some(), seconds: finished.seconds, ..Observation::default() };
         for ((package, name), test) in &tests {
             let open = |test: &Test| !matches!(&*test.action, "pass" | "skip");
             let within =
@@ -199,7 +201,7 @@ impl Runner for Go {
                 "skip" => State::Skipped,
                 "pause" => continue,
                 "run" | "cont" | "start" if finished.status.is_none() => {
-                    State::hung(scratch, &id, request.timeout, &output)
+                    State::hung(scratch, &id, probe.timeout, &output)
                 }
                 _ => State::Failed(scratch.failure_in(&folder, &id, &message(&output), &output)),
             };
@@ -207,8 +209,8 @@ impl Runner for Go {
         }
         if !finished.succeeded() && compiler.contains(".go:") {
             let errors: Vec<&str> = compiler.lines().filter(|line| line.contains(".go:")).take(5).collect();
-            report.results.extend(Report::unbuilt(scratch, &errors.join("\n"), "").results);
-        } else if !finished.succeeded() && report.failed().count() == 0 && request.baseline && !request.coverage {
+            report.results.extend(Observation::unbuilt(scratch, &errors.join("\n"), "").results);
+        } else if !finished.succeeded() && report.failed().count() == 0 && probe.baseline && !probe.coverage {
             return Err(refuse(
                 format!("go cannot build the tests:\n{}", cut_middle(&log, 2_000)),
                 "make `go test` work first",
@@ -218,7 +220,7 @@ impl Runner for Go {
             report.complete &= finished.succeeded() || report.failed().count() > 0;
         }
         report.lines = profile::go(&fs::read_to_string(file).unwrap_or_default(), |file| self.path_of(file));
-        Ok(Report { log, ..report })
+        Ok(Observation { log, ..report })
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::config::Options;
+use crate::reproduce::Reproduction;
 use crate::session::Outcome;
 use crate::testing::tests::{Fixture, open};
-use crate::world::{Reproduction, Tester};
 
 #[derive(Clone, Copy)]
 struct Sample {
@@ -56,7 +56,7 @@ fn lay_out(sample: &Sample) -> Fixture {
 fn check(sample: Sample) {
     let mut fixture = lay_out(&sample);
     let before = fixture.stamps();
-    let Reproduction { baseline, goal, warnings } = fixture.worker.reproduce().unwrap();
+    let Reproduction { baseline, goal, warnings } = fixture.reproduce().unwrap();
     assert_eq!((&*baseline.runner, baseline.targets.len(), warnings), (sample.runner, 1, vec![]), "{baseline:#?}");
     let failure = &baseline.targets[0];
     assert!(failure.id.contains(sample.failure.0) && failure.message.contains(sample.failure.1), "{failure:#?}");
@@ -288,7 +288,7 @@ fn any_command_with_named_reports() {
         ("out/old.xml", stale),
     ];
     let mut fixture = open(&files, "sh check", options);
-    let Reproduction { baseline, goal, .. } = fixture.worker.reproduce().unwrap();
+    let Reproduction { baseline, goal, .. } = fixture.reproduce().unwrap();
     let ids: Vec<&str> = baseline.targets.iter().map(|failure| &*failure.id).collect();
     assert_eq!(
         (ids, baseline.passed, &goal.targets[0].lines["calc.py"]),

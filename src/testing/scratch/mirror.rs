@@ -5,12 +5,13 @@ use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use crate::error::refuse;
+use crate::repo::Stamp;
 use crate::testing::suite::has_any;
 
 /// A larger file is copied only where the file system can share its blocks.
@@ -22,9 +23,6 @@ const NEVER_COPIED: [&str; 6] = [".hg", ".jj", "__pycache__", ".pytest_cache", "
 pub const GRADLE: &[&str] = &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
 /// Tools write these inside `node_modules`.
 const PACKAGE_CACHES: [&str; 3] = [".cache", ".vite", ".vite-temp"];
-
-/// Size, and time of the last change.
-type Stamp = (u64, u64);
 
 type Entry = (String, (Stamp, Stamp));
 
@@ -142,7 +140,7 @@ impl Mirror<'_> {
 
     fn file(&self, path: &Path, original: &Metadata) -> Result<Vec<Entry>> {
         let (key, copy) = (path.to_string_lossy().into_owned(), self.to.join(path));
-        let stamps = || fs::symlink_metadata(&copy).ok().map(|copy| (stamp(original), stamp(&copy)));
+        let stamps = || fs::symlink_metadata(&copy).ok().map(|copy| (Stamp::of(original), Stamp::of(&copy)));
         let found = stamps();
         if found.is_some() && found.as_ref() == self.known.get(&key) {
             return Ok(found.map(|found| (key, found)).into_iter().collect());
@@ -179,18 +177,6 @@ impl Mirror<'_> {
         let Ok(target) = dunce::canonicalize(link) else { return written };
         target.strip_prefix(self.from).map_or(target.clone(), |inside| self.to.join(inside))
     }
-}
-
-fn stamp(file: &Metadata) -> Stamp {
-    // Unlike the modification time, this one cannot be set back, and it changes with the mode.
-    #[cfg(unix)]
-    let time = {
-        use std::os::unix::fs::MetadataExt;
-        Some(UNIX_EPOCH + std::time::Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32))
-    };
-    #[cfg(not(unix))]
-    let time = file.modified().ok();
-    (file.len(), time.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |time| time.as_nanos() as u64))
 }
 
 pub fn link(target: &Path, at: &Path) -> io::Result<()> {

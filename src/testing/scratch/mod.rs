@@ -19,8 +19,8 @@ use regex::Regex;
 use self::mirror::{Manifest, Mirror};
 use crate::config::Options;
 use crate::error::OrRefuse;
-use crate::paths;
 use crate::world::FileChange;
+use crate::{paths, repo};
 
 /// The copy lies this deep in its slot, which leaves room for path dependencies such as `../lib`.
 const NESTING: &str = "up/up/up";
@@ -147,20 +147,35 @@ impl Scratch {
         // be newer than any object file that was put back.
         let time = self.written_at.filter(|_| again).unwrap_or_else(SystemTime::now);
         self.written_at = Some(time);
-        for change in std::mem::replace(&mut self.written, patch.into()) {
-            self.write(&self.root.join(change.path), &change.before, time)?;
+        // What a write that fails leaves behind, only a sync can clear away.
+        let next_sync = std::mem::replace(&mut self.next_sync, Instant::now());
+        for change in std::mem::take(&mut self.written) {
+            self.write(&change, change.before.as_deref(), time)?;
         }
-        patch.iter().try_for_each(|change| self.write(&self.root.join(&change.path), &change.after, time))
+        // A file may take the place of a folder, so what goes goes first.
+        let (gone, kept): (Vec<_>, Vec<_>) = patch.iter().partition(|change| change.after.is_none());
+        gone.into_iter().chain(kept).try_for_each(|change| self.write(change, change.after.as_deref(), time))?;
+        (self.written, self.next_sync) = (patch.into(), next_sync);
+        Ok(())
     }
 
-    fn write(&self, path: &Path, content: &[u8], time: SystemTime) -> Result<()> {
-        let folder = path.parent().context("a file has a folder")?;
-        ensure!(dunce::canonicalize(folder)?.starts_with(&self.root), "{} lies behind a link", path.display());
-        let permissions = fs::metadata(path).map(|file| file.permissions());
-        mirror::remove(path)?;
-        fs::write(path, content)?;
+    fn write(&self, change: &FileChange, content: Option<&[u8]>, time: SystemTime) -> Result<()> {
+        let path = self.root.join(&change.path);
+        let existing = path.ancestors().skip(1).find(|folder| folder.exists()).context("a file has a folder")?;
+        ensure!(dunce::canonicalize(existing)?.starts_with(&self.root), "{} lies behind a link", path.display());
+        let permissions = fs::metadata(&path).ok().filter(fs::Metadata::is_file).map(|file| file.permissions());
+        mirror::remove(&path)?;
+        let Some(content) = content else {
+            // Python would import an empty folder as a package.
+            let mut folders = path.ancestors().skip(1).take_while(|folder| !self.folder.starts_with(folder));
+            let _ = folders.try_for_each(fs::remove_dir);
+            return Ok(());
+        };
+        fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
+        fs::write(&path, content)?;
         // The file system's clock is coarse, and a build tool must see this as newer than its output.
-        File::options().write(true).open(path)?.set_modified(time)?;
+        File::options().write(true).open(&path)?.set_modified(time)?;
+        let permissions = permissions.or(change.mode.and_then(repo::permissions));
         Ok(permissions.map_or(Ok(()), |permissions| fs::set_permissions(path, permissions))?)
     }
 

@@ -13,9 +13,9 @@ use ratatui::widgets::{Block, BorderType};
 
 pub use self::suspects::order as suspect_order;
 use super::Look;
-use super::app::{App, Pane, Target};
+use super::app::{App, Node, Pane, Target};
 use super::text::{fit, plain, span};
-use crate::session::{Candidate, Outcome, Site};
+use crate::session::{Candidate, Outcome};
 use crate::view;
 
 pub fn draw(frame: &mut Frame, area: Rect, pane: Pane, app: &mut App, look: &Look) {
@@ -93,7 +93,7 @@ impl Canvas<'_, '_> {
 
     /// The first row to show of a list. While `key` stays selected it keeps its place on screen,
     /// whatever is inserted above it.
-    fn scroll(&self, app: &mut App, key: Option<Site>, selected: std::ops::Range<usize>, length: usize) -> usize {
+    fn scroll(&self, app: &mut App, key: Option<Node>, selected: std::ops::Range<usize>, length: usize) -> usize {
         let (known, row, index) = app.view.lists[self.pane as usize];
         let steady = key.is_some() && key == known && app.moved;
         let top = if steady {
@@ -127,7 +127,7 @@ impl Canvas<'_, '_> {
 
 pub fn status(candidate: &Candidate, look: &Look) -> Span<'static> {
     let scope = match candidate.verdict().map(|verdict| verdict.outcome) {
-        _ if candidate.rejected => "ui.faint",
+        _ if candidate.rejected || candidate.outdated => "ui.faint",
         Some(Outcome::Passes) if candidate.warnings.is_empty() => "status.pass",
         Some(Outcome::Passes | Outcome::Partial) => "status.warning",
         Some(_) => "status.fail",

@@ -5,14 +5,18 @@ use ratatui::text::Line;
 
 use super::{Canvas, quote, status};
 use crate::code::indent_of;
-use crate::session::token::{text_of, words};
-use crate::session::{Candidate, Origin, Site};
+use crate::session::token::text_of;
+use crate::session::{Candidate, CandidateId, Way};
 use crate::tui::app::{App, Shown, Target};
-use crate::tui::listing::{Diff, doubts, hidden, visible};
+use crate::tui::listing::{Diff, changes, doubts, hidden, visible};
 use crate::tui::popup::other_choices;
 use crate::tui::text::{fit, plain, span, wrap};
+use crate::view;
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
+    if let Some(id) = app.offered {
+        return whole_patch(canvas, app, id);
+    }
     let Some(shown) = &app.shown else {
         canvas.border("4 Patch", "");
         return canvas.placeholder(
@@ -21,14 +25,17 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     };
     let (session, look) = (&app.session, canvas.look);
     let suspect = &session.suspects[shown.site.suspect];
-    let function = &suspect.function;
-    canvas.border("4 Patch", &format!("#{}  {}  {}", shown.site.parent.unwrap_or(0), function.name, function.file));
+    let code = &suspect.code;
+    canvas.border(
+        "4 Patch",
+        &format!("#{}  {}  {}", shown.site.parent.map_or(0, CandidateId::number), code.label(), code.file),
+    );
 
     let paints = doubts(look, &shown.tokens, Some(shown.cursor), &shown.suspicious);
     let diff = Diff {
-        path: &function.file,
-        first_line: function.line,
-        old: &function.text,
+        path: &code.file,
+        first_line: code.line,
+        old: &code.text,
         new: &shown.tokens,
         paints,
         heat: &suspect.heat,
@@ -49,26 +56,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         }
         rows.extend(wrapped.into_iter().enumerate().map(|(index, line)| (line, bytes.clone().filter(|_| index == 0))));
     }
-    for edit in shown.site.parent.map(|id| session.edits(id)).unwrap_or_default().iter().skip(1) {
-        let (function, tokens) = (&edit.function, words(&edit.text));
-        let diff = Diff {
-            path: &function.file,
-            first_line: function.line,
-            old: &function.text,
-            new: &tokens,
-            paints: Vec::new(),
-            heat: &[],
-        };
-        rows.push((
-            span(format!(" and in {}  {}", function.name, function.file), look.theme.get("ui.title")).into(),
-            None,
-        ));
-        rows.extend(
-            diff.rows(look)
-                .into_iter()
-                .flat_map(|row| row.lines(look, canvas.width(), gutter + 4))
-                .map(|line| (line, None)),
-        );
+    if let Some((_, others)) = shown.site.parent.map(|id| session.patch(id)).unwrap_or_default().changes.split_last() {
+        rows.extend(changes(look, others, "and in ", canvas.width()).into_iter().map(|line| (line, None)));
     }
 
     let mut notes = notes(canvas, app, shown);
@@ -86,6 +75,24 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     }
     canvas.area = Rect { y: whole.y + height as u16, height: notes.len() as u16, ..whole };
     canvas.text(notes);
+}
+
+/// A candidate with no suspect: all its changes, to scroll through.
+fn whole_patch(canvas: &mut Canvas, app: &mut App, id: CandidateId) {
+    let patch = app.session.patch(id);
+    canvas.border("4 Patch", &format!("#{id}  {}", view::count(patch.paths().len(), "file")));
+    let rows = changes(canvas.look, &patch.changes, "", canvas.width());
+    let mut notes = [vec![rule(canvas)], outcome(canvas, app, &app.session.candidates[id])].concat();
+    notes.truncate(canvas.height() / 2);
+    let height = canvas.height() - notes.len();
+    app.view.code_scroll = app.view.code_scroll.min(rows.len().saturating_sub(height));
+    app.view.targets.push((canvas.area, Target::Patch));
+    let rows = rows.into_iter().skip(app.view.code_scroll).chain(std::iter::repeat(Line::default()));
+    canvas.text(rows.take(height).chain(notes));
+}
+
+fn rule(canvas: &Canvas) -> Line<'static> {
+    span("─".repeat(canvas.width()), canvas.look.theme.get("ui.border")).into()
 }
 
 /// Under the code: the token at the cursor, and what became of the candidate.
@@ -114,14 +121,9 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
         }
         _ => canvas.faint(" the model has no opinion on this token").into(),
     };
-    let mut notes = vec![span("─".repeat(canvas.width()), theme.get("ui.border")).into(), token];
+    let mut notes = vec![rule(canvas), token];
     match app.candidate() {
-        Some(candidate) => {
-            notes.push(verdict(canvas, app, candidate));
-            notes.extend(candidate.warnings.iter().flat_map(|warning| {
-                wrap(span(format!(" ! {warning}"), theme.get("status.warning")).into(), canvas.width(), 3)
-            }));
-        }
+        Some(candidate) => notes.extend(outcome(canvas, app, candidate)),
         None => notes.push(
             canvas.faint(fit(" colour: doubt  1 2 3: best branches  ●: run by the failure", canvas.width())).into(),
         ),
@@ -129,29 +131,34 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
     notes
 }
 
+/// Its verdict, and its warnings.
+fn outcome(canvas: &Canvas, app: &App, candidate: &Candidate) -> Vec<Line<'static>> {
+    let style = canvas.look.theme.get("status.warning");
+    let warning = |warning| wrap(span(format!(" ! {warning}"), style).into(), canvas.width(), 3);
+    [verdict(canvas, app, candidate)].into_iter().chain(candidate.warnings.iter().flat_map(warning)).collect()
+}
+
 fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
-    let (proposal, status) = (&candidate.proposal, status(candidate, canvas.look));
-    let Site { parent, .. } = proposal.site;
-    let origin = match proposal.origin {
-        Origin::Branch => "branch",
-        Origin::Slip => "slip",
-        Origin::TokenRepair => "TokenRepair",
-        Origin::Dqure => "D-QURE",
-        Origin::Sample => "sample",
-        Origin::Chat => "chat",
-        Origin::User => "yours",
+    let status = status(candidate, canvas.look);
+    let way = match candidate.origin.way {
+        Way::Branch => "branch",
+        Way::Guards => "guard",
+        Way::Reread => "reread",
+        Way::Slips => "slip",
+        Way::Revert => "revert",
+        Way::Expected => "string",
+        Way::TokenRepair => "TokenRepair",
+        Way::Dqure => "D-QURE",
+        Way::Sample => "sample",
+        Way::Chat => "chat",
+        Way::User => "yours",
     };
-    let questions = proposal
-        .exchange
-        .and_then(|index| app.session.exchanges.get(index))
-        .into_iter()
-        .flat_map(|exchange| &exchange.questions);
-    let questions: String = questions.map(|index| format!(" Q{}", index + 1)).collect();
-    let source = format!(
-        "  {origin}, from #{}{}{questions}",
-        parent.unwrap_or(0),
-        if questions.is_empty() { "" } else { ", with" }
-    );
+    let exchange = candidate.origin.exchange.and_then(|id| app.session.exchanges.get(id));
+    let questions: String =
+        exchange.iter().flat_map(|exchange| &exchange.questions).map(|id| format!(" Q{id}")).collect();
+    let (parent, with) =
+        (candidate.parent().map_or(0, CandidateId::number), if questions.is_empty() { "" } else { ", with" });
+    let source = format!("  {way}, from #{parent}{with}{questions}");
     let failure =
         candidate.verdict().and_then(|verdict| verdict.failure.as_ref()?.message.lines().next()).unwrap_or_default();
     let room = canvas.width().saturating_sub(status.width() + source.len() + 3);

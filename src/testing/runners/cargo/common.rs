@@ -7,31 +7,31 @@ use anyhow::Result;
 use crate::code::cut_middle;
 use crate::error::refuse;
 use crate::testing::formats::llvm;
-use crate::testing::runner::{Report, Request};
 use crate::testing::scratch::Scratch;
+use crate::world::{Observation, Probe};
 
-pub fn command(scratch: &Scratch, words: &[String], request: &Request) -> Result<Command> {
+pub fn command(scratch: &Scratch, words: &[String], probe: &Probe) -> Result<Command> {
     let mut command = scratch.command(words);
-    command.env("RUST_BACKTRACE", if request.baseline { "1" } else { "0" }).env("CARGO_TERM_QUIET", "false");
+    command.env("RUST_BACKTRACE", if probe.baseline { "1" } else { "0" }).env("CARGO_TERM_QUIET", "false");
     command.env_remove("RUST_TEST_NOCAPTURE");
-    if request.coverage {
+    if probe.coverage {
         llvm::begin(&mut command, scratch)?;
     }
     Ok(command)
 }
 
 /// The report of a run that did not get as far as its tests.
-pub fn unbuilt(scratch: &Scratch, request: &Request, output: &str) -> Result<Report> {
+pub fn unbuilt(scratch: &Scratch, probe: &Probe, output: &str) -> Result<Observation> {
     let error = first_error(output);
-    if request.coverage {
-        Ok(Report::uncovered())
-    } else if request.baseline && !output.contains("could not compile") {
+    if probe.coverage {
+        Ok(Observation::uncovered())
+    } else if probe.baseline && !output.contains("could not compile") {
         Err(refuse(
             format!("cargo cannot build the tests:\n{}", cut_middle(error, 2_000)),
             "make that command work first",
         ))
     } else {
-        Ok(Report::unbuilt(scratch, error, output))
+        Ok(Observation::unbuilt(scratch, error, output))
     }
 }
 

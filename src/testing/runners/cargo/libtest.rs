@@ -7,8 +7,9 @@ use anyhow::Result;
 use super::common::{command, first_error, panic_message, unbuilt};
 use crate::testing::formats::llvm;
 use crate::testing::process::{self, Finished};
-use crate::testing::runner::{BUILD, Coverage, Report, Request, Runner, State, TestResult};
+use crate::testing::runner::{BUILD, Runner};
 use crate::testing::scratch::Scratch;
+use crate::world::{Coverage, Observation, Probe, State, TestResult};
 
 /// Stands for whatever was running when a test binary died.
 const RUN: &str = "the test run";
@@ -30,22 +31,22 @@ impl Cargo {
         Cargo { cargo, harness, homes: HashMap::new() }
     }
 
-    fn test(&self, scratch: &Scratch, request: &Request, serial: bool) -> Result<Finished> {
+    fn test(&self, scratch: &Scratch, probe: &Probe, serial: bool) -> Result<Finished> {
         let (mut cargo, mut harness) = (self.cargo.clone(), self.harness.clone());
         // A doctest has no exact name, so with one among them all tests run.
-        let homes: Option<Vec<_>> = request.only.iter().flatten().map(|id| self.homes.get(id)).collect();
+        let homes: Option<Vec<_>> = probe.only.iter().flatten().map(|id| self.homes.get(id)).collect();
         if let Some(mut homes) = homes.filter(|homes| !homes.is_empty()) {
             homes.sort();
             homes.dedup();
             if !cargo.iter().any(|word| TARGET_FLAGS.iter().any(|flag| word.starts_with(flag))) {
                 cargo.extend(homes.into_iter().flatten().cloned());
             }
-            harness.extend(request.only.iter().flatten().map(|id| id.split(" (").next().unwrap_or(id).into()));
+            harness.extend(probe.only.iter().flatten().map(|id| id.split(" (").next().unwrap_or(id).into()));
             harness.extend((!harness.iter().any(|word| word == "--exact")).then(|| "--exact".into()));
         }
-        cargo.extend(request.coverage.then(|| "--message-format=json".into()));
+        cargo.extend(probe.coverage.then(|| "--message-format=json".into()));
         let mut command =
-            command(scratch, &[cargo, vec!["--no-fail-fast".into(), "--".into()], harness].concat(), request)?;
+            command(scratch, &[cargo, vec!["--no-fail-fast".into(), "--".into()], harness].concat(), probe)?;
         command.envs(serial.then_some(("RUST_TEST_THREADS", "1")));
         let mut extra = 0.0;
         process::watch(command, &scratch.cancel, |output| {
@@ -55,7 +56,7 @@ impl Cargo {
             })?;
             // A binary with a harness of its own tells of no tests, so all of them share one limit.
             let is_harness = last.trim_start().starts_with("Running ") || last.starts_with("test result: ");
-            Some(request.timeout + if is_harness { HARNESS_SECONDS } else { extra })
+            Some(probe.timeout + if is_harness { HARNESS_SECONDS } else { extra })
         })
     }
 }
@@ -73,40 +74,36 @@ impl Runner for Cargo {
         20.0
     }
 
-    fn run(&mut self, scratch: &Scratch, request: &Request) -> Result<Report> {
+    fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
         let known = |ids: &Vec<String>| ids.iter().any(|id| self.homes.contains_key(id));
-        if request.coverage && !(cfg!(unix) && request.only.as_ref().is_some_and(known)) {
-            return Ok(Report::default());
+        if probe.coverage && !(cfg!(unix) && probe.only.as_ref().is_some_and(known)) {
+            return Ok(Observation::default());
         }
-        let mut request = request.clone();
-        request
-            .only
-            .iter_mut()
-            .filter(|_| request.coverage)
-            .for_each(|ids| ids.retain(|id| self.homes.contains_key(id)));
-        let mut finished = self.test(scratch, &request, request.only.as_ref().is_some_and(|ids| ids.len() < 8))?;
-        if finished.status.is_none() && request.baseline && request.only.is_none() {
+        let mut probe = probe.clone();
+        probe.only.iter_mut().filter(|_| probe.coverage).for_each(|ids| ids.retain(|id| self.homes.contains_key(id)));
+        let mut finished = self.test(scratch, &probe, probe.only.as_ref().is_some_and(|ids| ids.len() < 8))?;
+        if finished.status.is_none() && probe.baseline && probe.only.is_none() {
             // Run one at a time, the test that hangs is the last one named.
-            let healthy = (finished.seconds - request.timeout).max(0.0);
+            let healthy = (finished.seconds - probe.timeout).max(0.0);
             finished =
-                self.test(scratch, &Request { timeout: request.timeout.min(healthy + 2.0), ..request.clone() }, true)?;
+                self.test(scratch, &Probe { timeout: probe.timeout.min(healthy + 2.0), ..probe.clone() }, true)?;
         }
         let output = &finished.output;
         let binaries = output.lines().filter(|line| line.starts_with("running ") && line.contains(" test")).count();
         if binaries == 0 && !finished.succeeded() {
-            return unbuilt(scratch, &request, output);
+            return unbuilt(scratch, &probe, output);
         }
-        let mut report = Report {
+        let mut report = Observation {
             built: vec![BUILD.into()],
             complete: finished.status.is_some(),
             seconds: finished.seconds,
-            ..Report::default()
+            ..Observation::default()
         };
         for Test { id, word, text, home, seconds } in parse(output) {
             let state = match word.split([',', ' ']).next() {
                 Some("ok") => State::Passed,
                 Some("ignored") => State::Skipped,
-                Some("") if finished.status.is_none() => State::hung(scratch, &id, request.timeout, ""),
+                Some("") if finished.status.is_none() => State::hung(scratch, &id, probe.timeout, ""),
                 _ => State::Failed(scratch.failure(&id, &panic_message(text), text)),
             };
             self.homes.extend(home.map(|home| (id.clone(), home)));
@@ -116,17 +113,17 @@ impl Runner for Cargo {
         if report.failed().count() == 0 && !(finished.succeeded() && ended) {
             let said = output.lines().rfind(|line| line.starts_with("thread ")).unwrap_or(first_error(output));
             let state = match finished.status {
-                None => State::hung(scratch, RUN, request.timeout, output),
+                None => State::hung(scratch, RUN, probe.timeout, output),
                 Some(_) => State::Failed(scratch.failure(RUN, said, output)),
             };
             report.results.push(TestResult::new(RUN, state));
         } else if report.complete && ended {
             report.built.push(RUN.into());
         }
-        if request.coverage {
+        if probe.coverage {
             llvm::read(scratch, output, &mut report);
         }
-        Ok(Report { log: scratch.tidy(output), ..report })
+        Ok(Observation { log: scratch.tidy(output), ..report })
     }
 }
 

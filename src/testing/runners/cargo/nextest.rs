@@ -8,8 +8,9 @@ use regex::Regex;
 use super::common;
 use crate::testing::formats::llvm;
 use crate::testing::process;
-use crate::testing::runner::{BUILD, Coverage, Report, Request, Runner, State, TestResult};
+use crate::testing::runner::{BUILD, Runner};
 use crate::testing::scratch::Scratch;
+use crate::world::{Coverage, Observation, Probe, State, TestResult};
 
 /// As in `FAIL [   0.004s] (2/5) price::orders tests::discount`. Older versions have no count.
 static STATUS: LazyLock<Regex> = LazyLock::new(|| {
@@ -53,19 +54,19 @@ impl Runner for Nextest {
         20.0
     }
 
-    fn run(&mut self, scratch: &Scratch, request: &Request) -> Result<Report> {
-        let (config, period) = (scratch.slot.join("nextest.toml"), (1e3 * request.timeout).ceil());
+    fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
+        let (config, period) = (scratch.slot.join("nextest.toml"), (1e3 * probe.timeout).ceil());
         let limit = format!("slow-timeout = {{ period = \"{period}ms\", terminate-after = 1, grace-period = \"0s\" }}");
         std::fs::write(&config, format!("[profile.default]\n{limit}\n"))?;
         let mut words =
             [&self.cargo[..], &["--no-fail-fast".into(), format!("--tool-config-file=aprt:{}", config.display())]]
                 .concat();
         let chosen: Option<Vec<_>> =
-            request.only.iter().flatten().map(|id| id.split_once(' ').filter(|_| id != BUILD)).collect();
+            probe.only.iter().flatten().map(|id| id.split_once(' ').filter(|_| id != BUILD)).collect();
         words.extend(chosen.iter().flatten().map(|(binary, name)| format!("-Ebinary_id(={binary}) & test(={name})")));
-        words.extend(request.coverage.then(|| "--cargo-message-format=json".into()));
+        words.extend(probe.coverage.then(|| "--cargo-message-format=json".into()));
         words.extend(["--".into()].into_iter().chain(self.harness.clone()).filter(|_| !self.harness.is_empty()));
-        let mut command = common::command(scratch, &words, request)?;
+        let mut command = common::command(scratch, &words, probe)?;
         command.envs([
             ("NEXTEST_STATUS_LEVEL", "pass"),
             ("NEXTEST_FINAL_STATUS_LEVEL", "none"),
@@ -75,11 +76,11 @@ impl Runner for Nextest {
         ]);
         // The project's own `slow-timeout` overrules ours.
         let progress =
-            |output: &str| (output.contains(" Starting ") || STATUS.is_match(output)).then_some(request.timeout + 2.0);
+            |output: &str| (output.contains(" Starting ") || STATUS.is_match(output)).then_some(probe.timeout + 2.0);
         let finished = process::watch(command, &scratch.cancel, progress)?;
         let output = &finished.output;
         if !output.contains(" Starting ") {
-            return common::unbuilt(scratch, request, output);
+            return common::unbuilt(scratch, probe, output);
         }
         let result = |(id, word, seconds, text): (String, &str, f64, &str)| {
             let state = match word {
@@ -89,21 +90,21 @@ impl Runner for Nextest {
             };
             TestResult { seconds, ..TestResult::new(&id, state) }
         };
-        let mut report = Report {
+        let mut report = Observation {
             results: parse(output).into_iter().map(result).collect(),
             built: vec![BUILD.into()],
             complete: output.contains(" Summary ["),
             log: scratch.tidy(output),
             seconds: finished.seconds,
-            ..Report::default()
+            ..Observation::default()
         };
         match finished.status {
-            None => report
-                .results
-                .push(TestResult::new(self.name(), State::hung(scratch, self.name(), request.timeout, ""))),
+            None => {
+                report.results.push(TestResult::new(self.name(), State::hung(scratch, self.name(), probe.timeout, "")))
+            }
             Some(_) => report.built.push(self.name().into()),
         }
-        if request.coverage {
+        if probe.coverage {
             llvm::read(scratch, output, &mut report);
         }
         Ok(report)

@@ -13,10 +13,11 @@ use crate::testing::formats::gist::gist;
 use crate::testing::formats::gtest;
 use crate::testing::formats::junit::{self, Case, Outcome};
 use crate::testing::process::{self, BUILD_SECONDS, Finished};
-use crate::testing::runner::{BUILD, Coverage, Report, Request, Runner, State, TestResult};
+use crate::testing::runner::{BUILD, Runner};
 use crate::testing::scratch::Scratch;
 use crate::testing::scratch::mirror;
 use crate::testing::suite::{Suite, has_any, program_name, topmost};
+use crate::world::{Coverage, Observation, Probe, State, TestResult};
 
 const CACHE: &str = "CMakeCache.txt";
 /// CMake's regular expressions are limited in size, so a longer selection runs everything.
@@ -152,21 +153,21 @@ impl Runner for Ctest {
         20.0
     }
 
-    fn run(&mut self, scratch: &Scratch, request: &Request) -> Result<Report> {
-        let folder = scratch.slot.join(if request.coverage { "cmake-coverage" } else { "cmake" });
-        if request.coverage && gcov::advice().is_some() {
-            return Ok(Report::default());
+    fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
+        let folder = scratch.slot.join(if probe.coverage { "cmake-coverage" } else { "cmake" });
+        if probe.coverage && gcov::advice().is_some() {
+            return Ok(Observation::default());
         }
-        let built = self.build(scratch, &folder, request.coverage)?;
+        let built = self.build(scratch, &folder, probe.coverage)?;
         match built.succeeded() {
             true => {}
-            false if request.coverage => return Ok(Report::uncovered()),
+            false if probe.coverage => return Ok(Observation::uncovered()),
             false if !self.configured[0] => {
                 let cause =
                     format!("cmake cannot configure the project:\n{}", cut_middle(&scratch.tidy(&built.output), 2_000));
                 return Err(refuse(cause, "configure a build folder, and name it: `aprt -- ctest --test-dir build`"));
             }
-            false => return Ok(Report::unbuilt(scratch, first_error(&built.output), &built.output)),
+            false => return Ok(Observation::unbuilt(scratch, first_error(&built.output), &built.output)),
         }
 
         let xml = folder.join("aprt-report.xml");
@@ -176,7 +177,7 @@ impl Runner for Ctest {
             "--output-junit",
             &xml.to_string_lossy(),
             "--timeout",
-            &(request.timeout + 0.5).to_string(),
+            &(probe.timeout + 0.5).to_string(),
             "--test-output-size-passed",
             "4000000",
             "--test-output-size-failed",
@@ -184,7 +185,7 @@ impl Runner for Ctest {
         ]
         .map(String::from);
         let mut command = scratch.command(&[&self.command[..], &ours].concat());
-        if let Some(only) = &request.only {
+        if let Some(only) = &probe.only {
             let names: Vec<String> =
                 only.iter().map(|id| regex::escape(id.split(WITHIN).next().unwrap_or(id))).collect();
             let cases: Vec<&str> = only.iter().filter_map(|id| Some(id.split_once(WITHIN)?.1)).collect();
@@ -193,27 +194,27 @@ impl Runner for Ctest {
                 command.envs((cases.len() == only.len()).then(|| ("GTEST_FILTER", cases.join(":"))));
             }
         }
-        if request.coverage {
-            gcov::begin(&mut command, &folder, request.timeout);
+        if probe.coverage {
+            gcov::begin(&mut command, &folder, probe.timeout);
         }
         mirror::remove(&xml)?;
         // A test's own TIMEOUT property overrules ours.
         let finished = process::watch(command, &scratch.cancel, |output| {
-            (output.contains(" Test ") || output.contains(" Start ")).then_some(2.0 * request.timeout + 5.0)
+            (output.contains(" Test ") || output.contains(" Start ")).then_some(2.0 * probe.timeout + 5.0)
         })?;
         let log = scratch.tidy(&finished.output);
         let cases = fs::read(&xml).ok().and_then(|bytes| junit::parse(&decode(bytes)).ok());
-        if cases.is_none() && finished.status.is_some() && request.baseline {
+        if cases.is_none() && finished.status.is_some() && probe.baseline {
             return Err(refuse(
                 format!("ctest wrote no report:\n{}", cut_middle(&log, 1_000)),
                 "aprt needs CMake 3.21 or later",
             ));
         }
-        let mut report = Report {
+        let mut report = Observation {
             complete: cases.is_some(),
             built: vec![BUILD.into()],
             seconds: finished.seconds,
-            ..Report::default()
+            ..Observation::default()
         };
         // A program that failed outside its tests is known by its own name.
         report.built.extend(
@@ -228,10 +229,10 @@ impl Runner for Ctest {
                 .map_or("ctest", |(_, id)| id);
             report.results.push(TestResult::new(id, State::hung(scratch, id, finished.seconds, "")));
         }
-        if request.coverage {
+        if probe.coverage {
             report.lines = gcov::read(scratch, &folder)?;
         }
-        Ok(Report { log, ..report })
+        Ok(Observation { log, ..report })
     }
 }
 

@@ -1,70 +1,86 @@
 //! Finds out which tests fail, and that they fail every time.
 
+mod copy;
+mod spectrum;
+
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::runner::{Report, Request, State, TestResult};
-use super::{Worker, spectrum};
-use crate::code::cut_middle;
+pub use self::copy::prove_copy_runs;
+use crate::code::{Patch, cut_middle};
 use crate::error::refuse;
-use crate::session::{Baseline, Failure};
-use crate::world::{Goal, Reproduction, TestRun};
+use crate::session::{Baseline, Failure, Snapshot};
+use crate::world::{Abilities, Goal, Observation, Probe, Ran, State, TestResult, TestRun, Tester};
 
+/// Bytes of the command's output that a session keeps.
+const LONGEST_LOG: usize = 400_000;
 /// Seconds to spend on further tries of the failing tests.
 const RETRY_SECONDS: f64 = 0.4;
 const MOST_RETRIES: usize = 5;
 const RETRIED_TARGETS: usize = 30;
 
 /// Whether it was the user's own command, and what came of it.
-type Rerun = (bool, Report);
+type Rerun = (bool, Observation);
 
-pub fn reproduce(worker: &mut Worker) -> Result<Reproduction> {
-    let whole = Request { baseline: true, timeout: worker.timeout, ..Request::default() };
-    let first = worker.run(&[], &whole)?;
-    check(&first, worker)?;
-    worker.first_log = first.log.clone();
+pub struct Reproduction {
+    pub baseline: Baseline,
+    pub goal: Goal,
+    pub warnings: Vec<String>,
+}
+
+/// Runs the snapshot's tests with no patch.
+type Unpatched<'a> = &'a mut dyn FnMut(&Probe) -> Ran<Observation>;
+
+/// `patterns` say which failures to repair.
+pub fn reproduce(tester: &mut dyn Tester, snapshot: &Snapshot, patterns: &[String]) -> Ran<Reproduction> {
+    let abilities = &tester.abilities().clone();
+    let run = &mut |probe: &Probe| tester.run(snapshot, &Patch::default(), probe);
+    let whole = Probe { baseline: true, timeout: abilities.timeout, ..Probe::default() };
+    let first = run(&whole)?;
+    check(&first, abilities)?;
     let wanted = |id: &str| {
-        worker.patterns.is_empty()
-            || worker.patterns.iter().any(|pattern| id == pattern || id.contains(pattern) && !is_id(&first, pattern))
+        patterns.is_empty()
+            || patterns.iter().any(|pattern| id == pattern || id.contains(pattern) && !is_id(&first, pattern))
     };
     let (mut targets, others): (Vec<&TestResult>, Vec<&TestResult>) =
         first.failed().partition(|result| wanted(&result.id));
     if let (true, Some(other)) = (targets.is_empty(), others.first()) {
         let cause = format!("{} tests fail, and --test matches none of them", others.len());
-        return Err(refuse(cause, format!("give part of a failing test's name, such as `{}`", other.id)));
+        return Err(refuse(cause, format!("give part of a failing test's name, such as `{}`", other.id)).into());
     }
 
-    let again = if targets.is_empty() { Vec::new() } else { rerun(worker, &first, &targets, &whole)? };
+    let again = if targets.is_empty() { Vec::new() } else { rerun(run, abilities, &first, &targets, &whole)? };
     let flaky = flaky(&first, &again);
     targets.retain(|result| !flaky.contains(&result.id));
     if !again.is_empty() && targets.is_empty() {
         let cause = format!("the failure is flaky: {} failed and then passed with no change", flaky.join(", "));
         let hint = "any patch would look like a fix; make the test fail every time, or leave it out with --test";
-        return Err(refuse(cause, hint));
+        return Err(refuse(cause, hint).into());
     }
 
     let excused = others.iter().map(|result| result.id.clone()).chain(flaky.clone()).collect();
     let advice = again.iter().map(|(_, report)| report).chain([&first]).flat_map(|report| report.advice.clone());
-    let advice = advice.chain(worker.runner.advice().filter(|_| worker.selects_tests()));
-    let warnings = warnings(worker, &targets, &flaky).into_iter().chain(advice).collect();
-    let goal = goal(worker, &first, again, &targets, excused);
-    let failures = |results: &[&TestResult]| results.iter().filter_map(|result| result.failure().cloned()).collect();
+    let advice = advice.chain(abilities.advice.clone().filter(|_| abilities.selects_tests()));
+    let warnings = warnings(abilities, &targets, &flaky).into_iter().chain(advice).collect();
+    let goal = goal(abilities, &first, again, &targets, excused);
+    let failures = |results: &[&TestResult]| results.iter().filter_map(|result| result.to_failure()).collect();
     let baseline = Baseline {
-        runner: worker.runner.name().into(),
-        command: worker.suite.command.clone(),
+        runner: abilities.runner.into(),
+        command: abilities.command.clone(),
         targets: failures(&targets),
         others: failures(&others),
         flaky,
         passed: goal.passing.len(),
-        log: cut_middle(&first.log, 400_000),
+        log: cut_middle(&first.log, LONGEST_LOG),
+        commit: None,
     };
     Ok(Reproduction { baseline, goal, warnings })
 }
 
 /// A target that passes even once would make any patch look good. A passing test counts as flaky
 /// only if it fails under the user's own command: coverage can upset a healthy one.
-fn flaky(first: &Report, again: &[Rerun]) -> Vec<String> {
+fn flaky(first: &Observation, again: &[Rerun]) -> Vec<String> {
     let passed: HashSet<&String> =
         again.iter().flat_map(|(_, report)| report.passed()).map(|result| &result.id).collect();
     let whole_runs = again.iter().filter(|(whole, _)| *whole);
@@ -77,19 +93,25 @@ fn flaky(first: &Report, again: &[Rerun]) -> Vec<String> {
         .collect()
 }
 
-fn goal(worker: &Worker, first: &Report, again: Vec<Rerun>, targets: &[&TestResult], excused: Vec<String>) -> Goal {
+fn goal(
+    abilities: &Abilities,
+    first: &Observation,
+    again: Vec<Rerun>,
+    targets: &[&TestResult],
+    excused: Vec<String>,
+) -> Goal {
     let is_timed = |result: &TestResult| matches!(result.state, State::Passed | State::Failed(_));
     let fails_alike = |result: &TestResult| {
         let latest = again.iter().flat_map(|(_, report)| &report.results).rfind(|later| later.id == result.id);
         let [now, then] = [latest, Some(result)].map(|result| Some(result?.failure()?.frames.last()));
         now == then
     };
-    let selectable = worker.selects_tests() && targets.iter().all(|result| !is_timed(result) || fails_alike(result));
+    let selectable = abilities.selects_tests() && targets.iter().all(|result| !is_timed(result) || fails_alike(result));
     // Run by themselves, the targets pay for the fixtures that they would share.
     let by_themselves = again.last().into_iter().flat_map(|(_, report)| report.failed());
     let alone = by_themselves.filter(|result| is_timed(result)).map(|result| result.seconds).fold(0.0, f64::max);
     // A command that stops at its first failure says little about how long it takes to pass.
-    let least = if worker.selects_tests() { 0.0 } else { 2.0 };
+    let least = if abilities.selects_tests() { 0.0 } else { 2.0 };
 
     let with_coverage = again.into_iter().take(1).flat_map(|(_, report)| report.results);
     let mut covered: HashMap<String, _> = with_coverage.map(|result| (result.id, result.lines)).collect();
@@ -108,7 +130,7 @@ fn goal(worker: &Worker, first: &Report, again: Vec<Rerun>, targets: &[&TestResu
     }
 }
 
-fn warnings(worker: &Worker, targets: &[&TestResult], flaky: &[String]) -> Vec<String> {
+fn warnings(abilities: &Abilities, targets: &[&TestResult], flaky: &[String]) -> Vec<String> {
     let mut warnings: Vec<String> = flaky.iter().map(|id| format!("{id} is flaky, so it does not count")).collect();
     if let Some(TestResult { id, .. }) = targets.iter().find(|result| matches!(result.state, State::Hung(_))) {
         warnings.push(format!("{id} counts as hanging; if it is only slow, raise --test-timeout"));
@@ -117,18 +139,18 @@ fn warnings(worker: &Worker, targets: &[&TestResult], flaky: &[String]) -> Vec<S
         .iter()
         .filter_map(|result| result.failure())
         .find(|failure| failure.report.contains("Permission denied"));
-    if let Some(Failure { id, .. }) = denied.filter(|_| worker.scratch.confined && *super::CAN_CONFINE) {
+    if let Some(Failure { id, .. }) = denied.filter(|_| abilities.confined) {
         warnings.push(format!("{id} may fail only because aprt confines where tests write; --no-confine lifts that"));
     }
     warnings
 }
 
 /// A pattern that is a test's whole name means that test alone.
-fn is_id(report: &Report, pattern: &str) -> bool {
+fn is_id(report: &Observation, pattern: &str) -> bool {
     report.failed().any(|result| result.id == pattern)
 }
 
-fn check(report: &Report, worker: &Worker) -> Result<()> {
+fn check(report: &Observation, abilities: &Abilities) -> Result<()> {
     if let Some(leak) = report.leaks.first() {
         let cause = format!(
             "the tests use {leak} from your tree rather than from aprt's copy of it, so no patch would change anything"
@@ -138,7 +160,7 @@ fn check(report: &Report, worker: &Worker) -> Result<()> {
     if report.passed().count() + report.failed().count() > 0 {
         return Ok(());
     }
-    let command = worker.suite.command.join(" ");
+    let command = abilities.command.join(" ");
     if report.complete {
         let cause = if report.results.is_empty() { "found no tests" } else { "skipped every test" };
         return Err(refuse(
@@ -152,22 +174,28 @@ fn check(report: &Report, worker: &Worker) -> Result<()> {
 }
 
 /// Further runs. The first has the coverage, and the last is of the targets alone.
-fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &Request) -> Result<Vec<Rerun>> {
+fn rerun(
+    run: Unpatched,
+    abilities: &Abilities,
+    first: &Observation,
+    targets: &[&TestResult],
+    whole: &Probe,
+) -> Ran<Vec<Rerun>> {
     let hangs = targets.iter().any(|result| matches!(result.state, State::Hung(_)));
-    if !worker.selects_tests() {
-        return Ok(if hangs { Vec::new() } else { vec![(true, worker.run(&[], whole)?)] });
+    if !abilities.selects_tests() {
+        return Ok(if hangs { Vec::new() } else { vec![(true, run(whole)?)] });
     }
-    let (covered, timeout) = spectrum::measure(worker, first, targets, whole)?;
+    let (covered, timeout) = spectrum::measure(run, abilities.coverage, first, targets, whole)?;
     let mut runs = vec![(false, covered)];
 
-    let again = Request {
+    let again = Probe {
         only: Some(targets.iter().take(RETRIED_TARGETS).map(|result| result.id.clone()).collect()),
         timeout,
         ..whole.clone()
     };
     let mut left = if hangs { 0.0 } else { RETRY_SECONDS };
     while left > 0.0 && runs.len() <= MOST_RETRIES {
-        let report = worker.run(&[], &again)?;
+        let report = run(&again)?;
         left -= report.seconds.max(0.01);
         runs.push((false, report));
     }
@@ -196,7 +224,7 @@ fn rerun(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &R
                 .for_each(|result| result.state = State::Skipped);
         }
         for _ in 0..if order_dependent.is_empty() { 1 } else { 3 } {
-            runs.insert(1, (true, worker.run(&[], &Request { exact: true, ..whole.clone() })?));
+            runs.insert(1, (true, run(&Probe { exact: true, ..whole.clone() })?));
         }
     }
     Ok(runs)

@@ -1,15 +1,20 @@
 //! What every method works with: the model, the session and the prompts. Whatever a method says
 //! to the model from here is put on record.
 
+mod desk;
+#[cfg(test)]
+pub mod fixture;
+
+pub use self::desk::{Desk, Run, Ticket};
 use crate::config::Part;
 use crate::prompts::Prompts;
 use crate::session::token::text_of;
-use crate::session::{Board, CandidateId, Event, Exchange, Prompt};
+use crate::session::{CandidateId, Event, Exchange, ExchangeId, Prompt, QuestionId};
 use crate::world::{Branch, Model, Reply};
 
 pub struct Context<'a> {
     pub model: &'a mut dyn Model,
-    pub board: &'a Board,
+    pub desk: &'a dyn Desk,
     pub prompts: &'a Prompts,
     pub seed: u64,
     pub without: &'a [Part],
@@ -20,7 +25,7 @@ pub struct Context<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     Worked,
-    /// Nothing can be done before a verdict comes in.
+    /// Nothing can be done before a verdict or a run comes in.
     Waiting,
     Done,
 }
@@ -30,39 +35,40 @@ impl Context<'_> {
         !self.without.contains(&part)
     }
 
-    /// Puts a prompt on record, once, and returns its index.
-    pub fn record(&self, prompt: &Prompt, questions: &[usize]) -> usize {
-        self.board.decide(|session| match session.exchanges.iter().position(|exchange| exchange.prompt == *prompt) {
-            Some(index) => (None, index),
-            None => {
-                let exchange = Exchange { prompt: prompt.clone(), questions: questions.into(), replies: Vec::new() };
-                (Some(Event::Prompted { exchange }), session.exchanges.len())
-            }
+    /// Puts a prompt on record, once.
+    pub fn record(&self, prompt: &Prompt, questions: &[QuestionId]) -> ExchangeId {
+        let session = self.desk.session();
+        let (known, next) = (session.exchanges.position(|known| known.prompt == *prompt), session.exchanges.next_key());
+        drop(session);
+        known.unwrap_or_else(|| {
+            let exchange = Exchange { prompt: prompt.clone(), questions: questions.into(), replies: Vec::new() };
+            self.desk.emit(Event::Prompted { exchange });
+            next
         })
     }
 
     /// How many candidates have been tested in this many seconds, on average.
     pub fn tests_in(&self, seconds: f64) -> Option<usize> {
-        let session = self.board.session();
+        let session = self.desk.session();
         (!self.repeatable).then(|| (seconds * (session.tested() + 1) as f64 / session.test_seconds.max(1e-3)) as usize)
     }
 
     pub fn working(&self, on: String) {
-        self.board.emit(Event::Working { on });
+        self.desk.emit(Event::Working { on });
     }
 
     pub fn awaits(&self, candidates: &[CandidateId]) -> bool {
-        self.board.session().pending().any(|pending| candidates.contains(&pending.id))
+        self.desk.session().pending().any(|pending| candidates.contains(&pending.id))
     }
 
     /// Each branch's whole reply, all grown in one batch.
     pub fn write(&mut self, prompt: &Prompt, branches: &[Branch]) -> Reply<Vec<String>> {
         let mut replies: Vec<String> = branches.iter().map(|branch| branch.prefix.clone()).collect();
-        let (board, exchange) = (self.board, self.record(prompt, &[]));
+        let (desk, exchange) = (self.desk, self.record(prompt, &[]));
         self.model.extend(prompt, branches, &mut |growth| {
             if growth.done {
                 replies[growth.branch].push_str(&text_of(growth.tokens));
-                board.emit(Event::Replied { exchange, text: replies[growth.branch].clone() });
+                desk.emit(Event::Replied { exchange, text: replies[growth.branch].clone() });
             }
         })?;
         Ok(replies)
@@ -92,7 +98,7 @@ impl Context<'_> {
         let shares: Vec<f32> = weights.iter().map(|weight| (weight - most).exp() / total).collect();
         let lines: Vec<String> =
             answers.iter().zip(&shares).map(|(answer, p)| format!("{p:.4} {}", answer.trim())).collect();
-        self.board.emit(Event::Replied { exchange, text: lines.join("\n") });
+        self.desk.emit(Event::Replied { exchange, text: lines.join("\n") });
         Ok(shares)
     }
 }

@@ -2,17 +2,21 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
-
-use super::Worker;
-use super::runner::{Coverage, Report, Request, State, TestResult};
+use super::Unpatched;
+use crate::world::{Coverage, Observation, Probe, Ran, State, TestResult};
 
 /// Seconds of passing tests to run again with coverage.
 const SECONDS: f64 = 3.0;
 /// Where coverage is of a whole run, passing tests are measured in up to this many groups.
 const MOST_GROUPS: usize = 12;
 
-pub fn measure(worker: &mut Worker, first: &Report, targets: &[&TestResult], whole: &Request) -> Result<(Report, f64)> {
+pub fn measure(
+    run: Unpatched,
+    coverage: Coverage,
+    first: &Observation,
+    targets: &[&TestResult],
+    whole: &Probe,
+) -> Ran<(Observation, f64)> {
     // Tests in the targets' files come first: they tell the most about the same code.
     let file = |result: &TestResult| result.id.split("::").next().unwrap_or_default().to_owned();
     let files: HashSet<String> = targets.iter().map(|result| file(result)).collect();
@@ -30,18 +34,18 @@ pub fn measure(worker: &mut Worker, first: &Report, targets: &[&TestResult], who
     let timeout = (1.0 + 20.0 * finished.map(|result| result.seconds).fold(0.0, f64::max)).min(3.0 * whole.timeout);
 
     let ids = |results: &[&TestResult]| results.iter().map(|result| result.id.clone()).collect::<Vec<_>>();
-    let request = |only| Request { only: Some(only), coverage: true, timeout, ..whole.clone() };
-    if worker.runner.coverage() == Coverage::OfEachTest {
-        return Ok((worker.run(&[], &request(ids(&chosen)))?, timeout));
+    let probe = |only| Probe { only: Some(only), coverage: true, timeout, ..whole.clone() };
+    if coverage == Coverage::OfEachTest {
+        return Ok((run(&probe(ids(&chosen)))?, timeout));
     }
-    let mut run = |group: &[&TestResult]| {
-        let (start, mut report) = (std::time::Instant::now(), worker.run(&[], &request(ids(group)))?);
+    let mut measure = |group: &[&TestResult]| {
+        let (start, mut report) = (std::time::Instant::now(), run(&probe(ids(group)))?);
         report.results.retain(|result| group.iter().any(|wanted| wanted.id == result.id));
         let lines = std::mem::take(&mut report.lines);
         report.cover(&ids(group), lines);
-        anyhow::Ok((report, start.elapsed().as_secs_f64()))
+        Ran::Ok((report, start.elapsed().as_secs_f64()))
     };
-    let (mut all, _) = run(targets)?;
+    let (mut all, _) = measure(targets)?;
     // The first run has paid for the build. Each later one shows how many more the time allows.
     let (mut rest, mut groups, mut left) = (&passing[..], 2, SECONDS);
     let measured = all.results.iter().any(|result| !result.lines.is_empty());
@@ -49,7 +53,7 @@ pub fn measure(worker: &mut Worker, first: &Report, targets: &[&TestResult], who
         let Some(group) = rest.split_off(..rest.len().div_ceil(groups)).filter(|group| !group.is_empty()) else {
             break;
         };
-        let (report, seconds) = run(group)?;
+        let (report, seconds) = measure(group)?;
         all.results.extend(report.results);
         left -= seconds;
         groups = ((left / seconds) as usize).min(MOST_GROUPS - done - 1).max(1);

@@ -1,10 +1,23 @@
 //! Signs that a patch passes the tests without fixing the bug.
 
-use crate::code::{Language, identifiers};
+use std::collections::BTreeSet;
+
+use crate::code::{Change, Edit, Language, Patch, identifiers};
 use crate::session::{Failure, Suspect};
 
-pub fn warnings(suspect: &Suspect, new: &str, language: &Language, failures: &[Failure]) -> Vec<String> {
-    let (name, old) = (&suspect.function.name, &suspect.function.text);
+/// No method touches the tests unless the user names them, but a whole patch may.
+pub fn of_patch(patch: &Patch) -> Vec<String> {
+    let is_test = |path: &str| Language::of(path).is_some_and(|language| language.is_test_path(path));
+    let tests = patch.changes.iter().filter_map(|change| match change {
+        Change::Edit(Edit { region, .. }) => Some(&*region.file).filter(|path| region.test || is_test(path)),
+        Change::Add(file) | Change::Remove(file) => Some(&*file.path).filter(|path| is_test(path)),
+        Change::Rename { from, to } => [&**from, to].into_iter().find(|path| is_test(path)),
+    });
+    BTreeSet::from_iter(tests).into_iter().map(|path| format!("it changes the tests in {path}")).collect()
+}
+
+pub fn of_draft(suspect: &Suspect, new: &str, language: &Language, failures: &[Failure]) -> Vec<String> {
+    let (name, old) = (suspect.code.label(), &suspect.code.text);
     let count = |text: &str, marks: &[&str]| marks.iter().map(|mark| text.matches(mark).count()).sum::<usize>();
     let mut found = Vec::new();
     if let Some(literal) = special_case(old, new, language, failures) {

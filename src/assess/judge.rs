@@ -1,0 +1,164 @@
+//! Tests a patch in stages, cheapest first. Only the user's own command can pass it.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+
+use super::tally::tally;
+use crate::code::{Change, Edit, Patch, differing};
+use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};
+use crate::world::{Coverage, Goal, Observation, Probe, Ran, RunError, State, TestRun, Tester};
+
+/// Targets in the first stage, and passing tests in the second.
+const FIRST_TARGETS: usize = 6;
+const MOST_RELATED: usize = 300;
+
+/// What is to be judged, against what, and with what.
+pub struct Trial<'a> {
+    pub tester: &'a mut dyn Tester,
+    pub snapshot: &'a Snapshot,
+    pub patch: &'a Patch,
+    pub goal: &'a Goal,
+    /// Hears of each stage after the first as it begins.
+    pub stage: &'a mut dyn FnMut(Stage),
+}
+
+/// What earlier trials have shown of the tests.
+#[derive(Default)]
+pub struct Judge {
+    /// How many candidates each test has failed. The deadliest runs first.
+    kills: HashMap<String, usize>,
+    /// For each passing test that has failed a candidate: whether it passes unpatched when run in
+    /// a selection, away from the tests before it.
+    stands_alone: HashMap<String, bool>,
+    /// The snapshot that all this is true of.
+    snapshot: Option<Snapshot>,
+}
+
+impl Judge {
+    /// A patch that fails, hangs, does not build or does not fit gets a verdict.
+    pub fn judge(&mut self, mut trial: Trial) -> Ran<Verdict> {
+        if self.snapshot.as_ref() != Some(trial.snapshot) {
+            *self = Judge { snapshot: Some(trial.snapshot.clone()), ..Judge::default() };
+        }
+        match if trial.goal.selectable { self.in_stages(&mut trial) } else { trial.all_at_once() } {
+            Err(RunError::Conflict(why)) => Ok(Verdict::conflict(why)),
+            verdict => verdict,
+        }
+    }
+
+    fn in_stages(&mut self, trial: &mut Trial) -> Ran<Verdict> {
+        let (patch, targets) = (trial.patch, Vec::from_iter(&trial.goal.targets));
+        let first = self.deadliest(targets.clone(), patch, FIRST_TARGETS);
+        let mut verdict = self.some(trial, patch, &first, &[])?;
+        if verdict.fixed.is_empty() {
+            return Ok(verdict);
+        }
+        (trial.stage)(Stage::Related);
+        if let Some(regression) = self.regression(trial)? {
+            return Ok(Verdict { fixed: verdict.fixed, ..regression });
+        }
+        if first.len() < targets.len() {
+            verdict = self.some(trial, patch, &targets, &[])?;
+        }
+        if verdict.outcome == Outcome::Passes { trial.confirm(trial.tester.abilities().timeout) } else { Ok(verdict) }
+    }
+
+    /// The verdict of the passing tests that run the changed lines, if the patch breaks one.
+    fn regression(&mut self, trial: &mut Trial) -> Ran<Option<Verdict>> {
+        let patch = trial.patch;
+        let trusted = |test: &&TestRun| touches(test, patch) && self.stands_alone.get(&test.id) != Some(&false);
+        let related = self.deadliest(trial.goal.passing.iter().filter(trusted).collect(), patch, MOST_RELATED);
+        if related.is_empty() {
+            return Ok(None);
+        }
+        let verdict = self.some(trial, patch, &[], &related)?;
+        let Some(Failure { id, .. }) = &verdict.failure else { return Ok(None) };
+        if !self.stands_alone.contains_key(id) {
+            let unpatched = self.some(trial, &Patch::default(), &[], &related)?;
+            self.stands_alone.insert(id.clone(), unpatched.outcome == Outcome::Passes);
+        }
+        Ok(self.stands_alone[id].then_some(verdict))
+    }
+
+    fn some(&mut self, trial: &mut Trial, patch: &Patch, targets: &[&TestRun], passing: &[&TestRun]) -> Ran<Verdict> {
+        let (abilities, goal) = (trial.tester.abilities(), trial.goal);
+        let tests = || targets.iter().chain(passing);
+        // Without a driver a hang has no stack, which would show whether it is only slow.
+        let least = if abilities.coverage == Coverage::OfTheRun { 2.0 } else { 0.5 };
+        let needs = |test: &&TestRun| test.seconds.map_or(2.0, |seconds| least + 8.0 * seconds);
+        let (timeout, longer) = (tests().map(needs).fold(abilities.least_timeout, f64::max), abilities.timeout / 2.0);
+        let only = Some(tests().map(|test| test.id.clone()).collect());
+        let probe = Probe { only, stop: targets.is_empty(), timeout, ..Probe::default() };
+        let mut seen = trial.tester.run(trial.snapshot, patch, &probe)?;
+        if timeout < longer && may_be_slow(&seen, &tests().copied().collect::<Vec<_>>(), patch) {
+            seen = trial.tester.run(trial.snapshot, patch, &Probe { timeout: longer, ..probe })?;
+        }
+        // A runner may have run more than was asked, and other targets are expected to fail.
+        let asked =
+            |id: &String| tests().any(|test| test.id == *id) || goal.targets.iter().all(|target| target.id != *id);
+        seen.results.retain(|result| asked(&result.id) || matches!(result.state, State::Unbuilt(_)));
+        seen.failed().for_each(|result| *self.kills.entry(result.id.clone()).or_default() += 1);
+        Ok(tally(&seen, targets, passing, goal))
+    }
+
+    fn deadliest<'a>(&self, mut tests: Vec<&'a TestRun>, patch: &Patch, most: usize) -> Vec<&'a TestRun> {
+        tests.sort_by_cached_key(|test| (!touches(test, patch), Reverse(self.kills.get(&test.id).copied())));
+        tests.truncate(most);
+        tests
+    }
+}
+
+impl Trial<'_> {
+    /// For tests that cannot be run apart.
+    fn all_at_once(&mut self) -> Ran<Verdict> {
+        let (usual, least) = (self.tester.abilities().timeout, self.tester.abilities().least_timeout);
+        let timeout = self.goal.seconds.map_or(usual.min(20.0), |seconds| 2.0 + 4.0 * seconds).max(least);
+        let verdict = self.whole(&Probe { timeout, ..Probe::default() })?;
+        if verdict.outcome == Outcome::Passes { self.confirm(timeout.max(usual)) } else { Ok(verdict) }
+    }
+
+    /// The last word: a clean copy of the snapshot, and the user's own command.
+    fn confirm(&mut self, timeout: f64) -> Ran<Verdict> {
+        (self.stage)(Stage::Suite);
+        // A test that hung before, and is excused, must not end the run.
+        self.whole(&Probe { timeout, exact: true, baseline: !self.goal.excused.is_empty(), ..Probe::default() })
+    }
+
+    fn whole(&mut self, probe: &Probe) -> Ran<Verdict> {
+        let seen = self.tester.run(self.snapshot, self.patch, probe)?;
+        Ok(tally(&seen, &Vec::from_iter(&self.goal.targets), &Vec::from_iter(&self.goal.passing), self.goal))
+    }
+}
+
+/// A test that failed early says little about how long the rest of it takes. One that hangs now
+/// gets more time if it got further, or if it was stopped outside the patched files.
+fn may_be_slow(seen: &Observation, tests: &[&TestRun], patch: &Patch) -> bool {
+    let (patched, mut states) = (patch.paths(), seen.results.iter().map(|result| &result.state));
+    states.any(|state| {
+        let State::Hung(failure) = state else { return false };
+        let got_further = tests
+            .iter()
+            .any(|test| test.id == failure.id && test.reached.is_some() && failure.reached() > test.reached);
+        got_further || !failure.frames.is_empty() && !failure.frames.iter().any(|frame| patched.contains(&&*frame.file))
+    })
+}
+
+/// Whether the test executed a changed line, one next to it, or a file that goes away.
+fn touches(test: &TestRun, patch: &Patch) -> bool {
+    patch.changes.iter().any(|change| match change {
+        Change::Edit(edit) => test.lines.get(&edit.region.file).is_some_and(|lines| {
+            let changed = changed_lines(edit);
+            lines.iter().any(|line| changed.contains(line))
+        }),
+        Change::Remove(file) => test.lines.contains_key(&file.path),
+        Change::Rename { from, .. } => test.lines.contains_key(from),
+        Change::Add(_) => false,
+    })
+}
+
+fn changed_lines(Edit { region, text }: &Edit) -> RangeInclusive<u32> {
+    let (changed, _) = differing(&region.text, text);
+    let line = |at: usize| region.line.saturating_add(region.text[..at].matches('\n').count() as u32);
+    line(changed.start).saturating_sub(2)..=line(changed.end).saturating_add(1)
+}

@@ -1,0 +1,10 @@
+//! Is a patch worth a test, what do the tests say of it, and is its pass to be trusted?
+
+mod judge;
+mod tally;
+mod vet;
+mod warnings;
+
+pub use judge::{Judge, Trial};
+pub use vet::{Unfit, vet};
+pub use warnings::of_patch as warnings;

@@ -1,0 +1,103 @@
+//! From what one run showed to a verdict.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::code::cut_middle;
+use crate::session::{Failure, Outcome, Verdict};
+use crate::world::{Goal, Observation, State, TestRun};
+
+/// A test counts only if it ran and passed: one that is skipped, or never reached, does not.
+pub fn tally<'a>(report: &'a Observation, targets: &[&'a TestRun], passing: &[&'a TestRun], goal: &Goal) -> Verdict {
+    let failed: Vec<_> = report.failed().filter(|result| !goal.excused.contains(&result.id)).collect();
+    let mut passed: HashSet<&str> = report.passed().map(|result| &*result.id).collect();
+    let count = passed.len();
+    // A build that no longer fails is progress only if some test then ran.
+    passed.extend(report.built.iter().map(String::as_str).filter(|_| count + failed.len() > 0));
+    failed.iter().for_each(|result| _ = passed.remove(&*result.id));
+
+    // A parameter such as a time or a random id renames a test in every run. Those are counted.
+    let family = |id: &'a str| {
+        let subtest = || id.find("::").and_then(|at| Some(at + id[at..].find('/')?));
+        id.find('[').or_else(subtest).map(|at| &id[..at])
+    };
+    let mut spare: HashMap<&str, isize> = HashMap::new();
+    let seen =
+        report.passed().map(|result| (&*result.id, 1)).chain(passing.iter().chain(targets).map(|test| (&*test.id, -1)));
+    seen.filter_map(|(id, count)| Some((family(id)?, count)))
+        .for_each(|(name, count)| *spare.entry(name).or_default() += count);
+    let renamed = |id: &&'a str| failed.is_empty() && family(id).is_some_and(|name| spare[name] >= 0);
+    passed.extend(passing.iter().map(|test| &*test.id).filter(renamed));
+
+    let fixed: Vec<String> =
+        targets.iter().filter(|test| passed.contains(&*test.id)).map(|test| test.id.clone()).collect();
+    let broken = passing.iter().find(|test| !passed.contains(&*test.id));
+    let missing = targets.iter().chain(passing).find(|test| !passed.contains(&*test.id));
+    let is_passing = |id: &str| passing.iter().copied().chain(&goal.passing).any(|test| test.id == id);
+    let first = failed.iter().find(|result| is_passing(&result.id)).or(failed.first());
+    let outcome = match first.map(|result| &result.state) {
+        Some(State::Unbuilt(_)) if fixed.is_empty() => Outcome::Unbuildable,
+        Some(State::Hung(_)) if fixed.is_empty() => Outcome::Hangs,
+        _ if fixed.is_empty() && !targets.is_empty() => Outcome::Fails,
+        _ if broken.is_some() || first.is_some_and(|result| is_passing(&result.id)) => Outcome::Breaks,
+        None if missing.is_none() && report.complete => Outcome::Passes,
+        None if missing.is_none() => Outcome::Fails,
+        _ => Outcome::Partial,
+    };
+    let unexplained = |id: &str, message: &str| Failure {
+        id: id.into(),
+        message: message.into(),
+        report: cut_middle(&report.log, 4_000),
+        ..Failure::default()
+    };
+    let failure = match (first, missing) {
+        (Some(result), _) => {
+            result.to_failure().map(|failure| Failure { report: cut_middle(&failure.report, 4_000), ..failure })
+        }
+        (None, Some(test)) => Some(unexplained(&test.id, "the test was skipped, or never ran")),
+        (None, None) => (!report.complete).then(|| unexplained("", "the run did not come to its end")),
+    };
+    Verdict { outcome, fixed, passed: count, failed: failed.len().max(usize::from(failure.is_some())), failure }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::world::TestResult;
+
+    /// `a` and `b` are targets, `p` passed before and `x` is excused. A result is an id and one of
+    /// `+` passed, `-` failed, `s` skipped, `h` hung.
+    fn check(results: &str, complete: bool, expected: Outcome) {
+        let result = |word: &str| {
+            let state = match &word[1..] {
+                "+" => State::Passed,
+                "-" => State::Failed(Failure::default()),
+                "h" => State::Hung(Failure::default()),
+                _ => State::Skipped,
+            };
+            TestResult::new(&word[..1], state)
+        };
+        let report = Observation {
+            results: results.split_whitespace().map(result).collect(),
+            complete,
+            ..Observation::default()
+        };
+        let [a, b, p] = ["a", "b", "p"].map(|id| TestRun { id: id.into(), ..TestRun::default() });
+        let verdict = tally(&report, &[&a, &b], &[&p], &Goal { excused: vec!["x".into()], ..Goal::default() });
+        assert_eq!((verdict.outcome, verdict.failure.is_none()), (expected, expected == Outcome::Passes), "{results}");
+    }
+
+    #[test]
+    fn only_running_and_passing_is_a_pass() {
+        check("a+ b+ p+ x-", true, Outcome::Passes);
+        check("a+ b+ p+", false, Outcome::Fails);
+        check("", true, Outcome::Fails);
+        check("as bs p+", true, Outcome::Fails);
+        check("a+ bs p+", true, Outcome::Partial);
+        check("a+ b- p+", true, Outcome::Partial);
+        check("a+ b+ p+ n-", true, Outcome::Partial);
+        check("a+ b+ p-", true, Outcome::Breaks);
+        check("a+ b+ ps", true, Outcome::Breaks);
+        check("a+ b+", true, Outcome::Breaks);
+        check("ah", false, Outcome::Hangs);
+    }
+}

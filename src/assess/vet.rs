@@ -1,0 +1,75 @@
+//! Decides whether a proposal is worth a test run.
+
+use std::collections::BTreeMap;
+
+use super::warnings::of_draft;
+use crate::session::{Body, CandidateId, Draft, Proposal, Session, Site, SuspectId, Way};
+
+#[derive(Debug, PartialEq)]
+pub enum Unfit {
+    /// It has the syntax tree of the code as it stands.
+    Unchanged,
+    Duplicate(CandidateId),
+    /// It does not parse as the same function.
+    Malformed,
+    /// It could pass by ending or skipping the tests.
+    Escapes,
+}
+
+/// The warnings that it would have as a candidate.
+pub fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit> {
+    let site = proposal.site;
+    let suspect = session.suspects.get(site.suspect).ok_or(Unfit::Malformed)?;
+    let (old, language) = (&suspect.code.text, suspect.code.language().ok_or(Unfit::Malformed)?);
+    let text = proposal.apply(session.text(site)).ok_or(Unfit::Malformed)?;
+    let (before, after) = (language.syntax(old), language.syntax(&text));
+    if after.fingerprint == before.fingerprint {
+        return Err(Unfit::Unchanged);
+    }
+    // The user's own text is theirs to get wrong, and the test's output will tell them why.
+    if proposal.origin.way != Way::User {
+        // The grammar may not know all of the language, so what it could not parse may stay.
+        let renamed = before.name.is_some() && after.name != before.name;
+        if renamed || after.errors > before.errors {
+            return Err(Unfit::Malformed);
+        }
+        let doctests = |text: &str| text.lines().filter(|line| line.trim_start().starts_with(">>> ")).count();
+        if doctests(&text) != doctests(old)
+            || language.escapes.iter().any(|escape| text.matches(escape).count() > old.matches(escape).count())
+        {
+            return Err(Unfit::Escapes);
+        }
+    }
+    let others = elsewhere(session, site);
+    let twin = session.candidates.iter().find(|other| {
+        let same = |draft: &&Draft| draft.site.suspect == site.suspect && draft.fingerprint == after.fingerprint;
+        other.draft().filter(same).is_some_and(|draft| elsewhere(session, draft.site) == others)
+    });
+    if let Some(twin) = twin {
+        return Err(Unfit::Duplicate(twin.id));
+    }
+    let mut found = of_draft(suspect, &text, language, session.targets());
+    let inherited = session.lineage(site.parent).find(|ancestor| ancestor.suspect() != Some(site.suspect));
+    found.extend(inherited.into_iter().flat_map(|ancestor| ancestor.warnings.clone()));
+    Ok(found)
+}
+
+/// What a site's patch does beside its own suspect.
+#[derive(Default, PartialEq)]
+struct Elsewhere {
+    fingerprints: BTreeMap<SuspectId, u64>,
+    /// The whole patch that it builds on.
+    offered: Option<CandidateId>,
+}
+
+fn elsewhere(session: &Session, site: Site) -> Elsewhere {
+    let mut others = Elsewhere::default();
+    for candidate in session.lineage(site.parent) {
+        match &candidate.body {
+            Body::Draft(draft) if draft.site.suspect == site.suspect => {}
+            Body::Draft(draft) => _ = others.fingerprints.entry(draft.site.suspect).or_insert(draft.fingerprint),
+            Body::Patch(_) => others.offered = Some(candidate.id),
+        }
+    }
+    others
+}

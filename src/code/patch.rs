@@ -1,0 +1,120 @@
+//! A change to any files of a project, as data. `repo` merges it into the files as they are.
+
+use super::region::Region;
+use super::text::edit_size;
+
+/// New text for some lines. It keeps where they were and what they said, so it can find them again
+/// after the user has typed elsewhere.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edit {
+    /// As it was before any change of the patch.
+    pub region: Region,
+    pub text: String,
+}
+
+impl Edit {
+    /// How far it moves the lines below it.
+    pub fn growth(&self) -> i64 {
+        self.text.lines().count() as i64 - self.region.lines().len() as i64
+    }
+}
+
+/// A file that a patch brings or takes away.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WholeFile {
+    pub path: String,
+    pub text: String,
+    pub executable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    Edit(Edit),
+    Add(WholeFile),
+    /// Only while the file still has this text.
+    Remove(WholeFile),
+    Rename {
+        from: String,
+        to: String,
+    },
+}
+
+impl Change {
+    /// The file that it leaves behind, or that it removes.
+    pub fn path(&self) -> &str {
+        match self {
+            Change::Edit(edit) => &edit.region.file,
+            Change::Add(file) | Change::Remove(file) => &file.path,
+            Change::Rename { to, .. } => to,
+        }
+    }
+
+    fn reversed(&self) -> Change {
+        match self.clone() {
+            Change::Edit(Edit { region, text }) => {
+                Change::Edit(Edit { text: region.text.clone(), region: Region { text, ..region } })
+            }
+            Change::Add(file) => Change::Remove(file),
+            Change::Remove(file) => Change::Add(file),
+            Change::Rename { from, to } => Change::Rename { from: to, to: from },
+        }
+    }
+}
+
+/// Changes that are made in order, all or none. After a rename, a file goes by its new name.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Patch {
+    pub changes: Vec<Change>,
+}
+
+impl Patch {
+    pub fn edits(&self) -> impl Iterator<Item = &Edit> {
+        self.changes.iter().filter_map(|change| if let Change::Edit(edit) = change { Some(edit) } else { None })
+    }
+
+    /// Each file once, in order.
+    pub fn paths(&self) -> Vec<&str> {
+        let mut paths: Vec<&str> = self.changes.iter().map(Change::path).collect();
+        paths.sort_unstable();
+        paths.dedup();
+        paths
+    }
+
+    /// Where a line of a file is once the patch is applied.
+    pub fn line_after(&self, file: &str, line: u32) -> u32 {
+        line_after(self.edits(), file, line)
+    }
+
+    /// Words removed plus words added.
+    pub fn size(&self) -> usize {
+        let size = |change: &Change| match change {
+            Change::Edit(edit) => edit_size(&edit.region.text, &edit.text),
+            Change::Add(file) | Change::Remove(file) => edit_size("", &file.text),
+            Change::Rename { .. } => 1,
+        };
+        self.changes.iter().map(size).sum()
+    }
+
+    /// The patch that takes this one back.
+    pub fn reversed(&self) -> Patch {
+        let mut changes: Vec<Change> = self.changes.iter().rev().map(Change::reversed).collect();
+        for change in &mut changes {
+            if let Change::Edit(Edit { region, .. }) = change {
+                region.line = self.line_after(&region.file, region.line);
+            }
+        }
+        Patch { changes }
+    }
+}
+
+impl FromIterator<Change> for Patch {
+    fn from_iter<I: IntoIterator<Item = Change>>(changes: I) -> Self {
+        Patch { changes: changes.into_iter().collect() }
+    }
+}
+
+/// Where a line of a file is once these edits are made.
+pub fn line_after<'a>(edits: impl Iterator<Item = &'a Edit>, file: &str, line: u32) -> u32 {
+    let above = edits.filter(|edit| edit.region.file == file && edit.region.line < line);
+    u32::try_from(i64::from(line) + above.map(Edit::growth).sum::<i64>()).unwrap_or(1)
+}

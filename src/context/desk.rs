@@ -1,0 +1,49 @@
+//! How a method reaches the loop that owns the session.
+
+use std::sync::Arc;
+use std::task::Poll;
+
+use crate::assess::Unfit;
+use crate::code::Patch;
+use crate::session::{CandidateId, Event, Proposal, Reason, Session, Snapshot, SuspectId};
+use crate::world::{Observation, Probe, Ran};
+
+/// Stands for a test run that a method has asked for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket(u64);
+
+impl Ticket {
+    pub fn next(self) -> Self {
+        Ticket(self.0 + 1)
+    }
+}
+
+/// The arguments of `Tester::run`.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub snapshot: Snapshot,
+    pub patch: Patch,
+    pub probe: Probe,
+}
+
+/// Each call sees the effect of those before it. None waits for a test or for the user.
+pub trait Desk {
+    /// The session as it is now. Drop it before the next call, or the loop has to copy the session.
+    fn session(&self) -> Arc<Session>;
+
+    /// The model's change to a question that the user has had a say in is ignored.
+    fn emit(&self, event: Event);
+
+    /// See `Session::rescored`.
+    fn rescore(&self, suspect: SuspectId, factor: f32, because: Option<Reason>);
+
+    /// Makes it a candidate, if it is worth a test.
+    fn propose(&self, proposal: Proposal) -> Result<CandidateId, Unfit>;
+
+    /// Queues a test run. A method that needs its result answers `Step::Waiting`, so that the model
+    /// goes on with others, and is stepped again when the run has ended.
+    fn request(&self, run: Run) -> Ticket;
+
+    /// Gives the result once. A change to the user's files voids every open ticket, with `Moved`.
+    fn collect(&self, ticket: Ticket) -> Poll<Ran<Observation>>;
+}

@@ -1,0 +1,60 @@
+//! A desk with no loop behind it, for tests of one method.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::task::Poll;
+
+use super::desk::{Desk, Run, Ticket};
+use crate::assess::{self, Unfit};
+use crate::session::{CandidateId, Event, Proposal, Reason, Record, Session, SuspectId};
+use crate::world::{Observation, Ran};
+
+#[derive(Default)]
+pub struct Table {
+    session: RefCell<Arc<Session>>,
+    pub runs: RefCell<BTreeMap<Ticket, Run>>,
+    /// The test puts each run's result here.
+    pub results: RefCell<BTreeMap<Ticket, Observation>>,
+}
+
+impl Table {
+    pub fn new(session: Session) -> Self {
+        Table { session: RefCell::new(Arc::new(session)), ..Table::default() }
+    }
+
+    pub fn copy(&self) -> Session {
+        Session::clone(&self.session())
+    }
+}
+
+impl Desk for Table {
+    fn session(&self) -> Arc<Session> {
+        self.session.borrow().clone()
+    }
+
+    fn emit(&self, event: Event) {
+        Arc::make_mut(&mut self.session.borrow_mut()).apply(&Record { at: 0.0, event });
+    }
+
+    fn rescore(&self, suspect: SuspectId, factor: f32, because: Option<Reason>) {
+        let rescored = self.session().rescored(suspect, factor, because);
+        rescored.into_iter().for_each(|event| self.emit(event));
+    }
+
+    fn propose(&self, proposal: Proposal) -> Result<CandidateId, Unfit> {
+        let (warnings, id) = (assess::vet(&self.session(), &proposal)?, self.session().candidates.next_key());
+        self.emit(Event::Proposed { id, proposal, warnings });
+        Ok(id)
+    }
+
+    fn request(&self, run: Run) -> Ticket {
+        let ticket = self.runs.borrow().keys().last().copied().unwrap_or_default().next();
+        self.runs.borrow_mut().insert(ticket, run);
+        ticket
+    }
+
+    fn collect(&self, ticket: Ticket) -> Poll<Ran<Observation>> {
+        self.results.borrow_mut().remove(&ticket).map_or(Poll::Pending, |observation| Poll::Ready(Ok(observation)))
+    }
+}

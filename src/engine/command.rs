@@ -1,0 +1,48 @@
+//! What a front end can ask for.
+
+use std::ops::Range;
+
+use crate::code::Region;
+use crate::session::{CandidateId, JournalEntry, Mark, Question, QuestionId, Site, SuspectId, Turn};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    /// Applies it if it passes on the files as they are then, testing it again if need be.
+    Accept(CandidateId),
+    /// Applies it whatever the tests say. The user has been asked.
+    Force(CandidateId),
+    Reject(CandidateId),
+    /// Undoes or redoes this session's last patch. For any other, the answer is `Event::Confirming`.
+    Turn(Turn),
+    /// The user has agreed to that.
+    Confirmed(JournalEntry),
+    Wish(Wish),
+    Edit {
+        site: Site,
+        text: String,
+    },
+    ContinueFrom(CandidateId),
+    Question {
+        index: Option<QuestionId>,
+        question: Question,
+    },
+    Hint(String),
+    Mark(SuspectId, Mark),
+    /// Pins code that may not be a suspect yet.
+    Suspect(Region),
+    Pause,
+    /// Goes on, with the time limit and the budget renewed.
+    Resume,
+}
+
+/// What the user wants of the model. It goes before the search.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wish {
+    /// Put `text` in place of the token at `old`, and go on from there.
+    Branch {
+        site: Site,
+        old: Range<usize>,
+        text: String,
+    },
+    AskAgain(SuspectId),
+}

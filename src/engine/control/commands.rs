@@ -1,0 +1,92 @@
+//! Carries out the user's commands.
+
+use anyhow::{Result, bail, ensure};
+
+use super::{Control, Mind, Phase};
+use crate::assess::Unfit;
+use crate::code::Region;
+use crate::engine::command::{Command, Wish};
+use crate::repair;
+use crate::session::{Event, Mark, Reason, Site, Stop, Suspect};
+
+impl Control {
+    pub(super) fn obey(&mut self, command: Command) -> Result<()> {
+        if matches!(command, Command::Wish(Wish::Branch { .. }) | Command::Edit { .. }) {
+            self.ensure_unapplied()?;
+        }
+        match command {
+            Command::Accept(id) => {
+                self.put_off = 0;
+                self.accept(id)?
+            }
+            Command::Force(id) => self.force(id)?,
+            Command::Turn(turn) => self.turn(turn)?,
+            Command::Confirmed(entry) => self.turn_confirmed(entry)?,
+            Command::Reject(candidate) => {
+                self.accepting.take_if(|id| *id == candidate);
+                self.emit(Event::Rejected { candidate });
+            }
+            Command::Wish(wish) => {
+                self.wishes.push(wish);
+                self.interrupt = true;
+            }
+            Command::Edit { site, text } => self.edit(site, &text),
+            Command::ContinueFrom(candidate) => self.steer(Event::Based { candidate })?,
+            Command::Question { index, question } => self.steer(Event::Questioned { index, question })?,
+            Command::Hint(text) => self.steer(Event::Hinted { text })?,
+            Command::Mark(suspect, mark) => self.steer(Event::Marked { suspect, mark })?,
+            Command::Suspect(code) => self.pin(code)?,
+            Command::Pause => self.stop(Stop::Paused),
+            Command::Resume => self.resume()?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn ensure_unapplied(&self) -> Result<()> {
+        self.session.accepted.map_or(Ok(()), |id| bail!("#{id} is applied; undo it first"))
+    }
+
+    /// After an error, this tries again.
+    fn resume(&mut self) -> Result<()> {
+        ensure!(self.session.accepted.is_none(), "a patch is applied; undo it to search on");
+        ensure!(!matches!(self.mind, Mind::Broken), "the model did not load; start afresh to try again");
+        if matches!(self.phase, Phase::Resting) {
+            self.phase = Phase::Unknown;
+        }
+        self.look();
+        self.renew_budget();
+        (self.deadline, self.time_left, self.voided) = (None, None, 0);
+        self.emit(Event::Searching);
+        Ok(())
+    }
+
+    /// Steering restarts a search that ran out, but not one that the user paused.
+    fn steer(&mut self, event: Event) -> Result<()> {
+        self.emit(event);
+        self.interrupt = true;
+        let ran_out = matches!(self.session.stopped, Some(Stop::TimeLimit | Stop::Budget | Stop::Exhausted));
+        if ran_out { self.resume() } else { Ok(()) }
+    }
+
+    fn edit(&mut self, site: Site, text: &str) {
+        let event = match self.propose(repair::edited(&self.session, site, text)) {
+            Err(Unfit::Duplicate(id)) if self.session.candidates[id].rejected => {
+                Event::Noted { text: format!("that is #{id}, which you rejected") }
+            }
+            Ok(candidate) | Err(Unfit::Duplicate(candidate)) => Event::Pointed { candidate },
+            Err(_) => Event::Noted { text: "that changes no code".into() },
+        };
+        self.emit(event);
+    }
+
+    fn pin(&mut self, code: Region) -> Result<()> {
+        let known = self.session.suspects.position(|known| known.code == code);
+        let suspect = known.unwrap_or(self.session.suspects.next_key());
+        if known.is_none() {
+            let file = self.job.project.file(&code.file);
+            let new = Suspect::new(code, 0.0, Some(Reason::Chosen)).described(file.as_ref());
+            self.emit(Event::Suspected { suspect: Box::new(new) });
+        }
+        self.steer(Event::Marked { suspect, mark: Mark::Pinned })
+    }
+}

@@ -1,0 +1,175 @@
+//! Decides what the testers and the model do next, and keeps the time limit and the budget.
+
+use super::methods::Asked;
+use super::{Control, Mind, News, Order, Phase, TesterId};
+use crate::engine::errand::Errand;
+use crate::engine::memory;
+use crate::engine::thinker::Task;
+use crate::session::{Candidate, CandidateId, Event, Mark, Stage, Status, Stop, Way};
+use crate::weights::sites::LEAST_SCORE;
+
+/// How many seconds the interface looks for a better patch once one passes.
+const AFTER_A_PASS: f64 = 60.0;
+/// Past this many untested candidates for each tester, the cores are better spent on testing.
+const BACKLOG: usize = 24;
+/// It keeps what a runner learns from the whole suite, such as which binary has which test.
+const SURVEYOR: TesterId = TesterId(0);
+
+impl Control {
+    pub fn orders(&mut self) -> Vec<Order> {
+        let mut orders = Vec::new();
+        if !self.closed {
+            if !self.is_thinking() {
+                self.catch_up();
+            }
+            self.finish_accepting();
+            self.keep_time();
+            for tester in (0..self.job.options.jobs()).map(TesterId) {
+                orders.extend(self.employ(tester).map(|errand| Order::Test(tester, errand)));
+            }
+            orders.extend(self.engage().map(Order::Think));
+        }
+        std::mem::take(&mut self.interrupt).then_some(Order::Interrupt).into_iter().chain(orders).collect()
+    }
+
+    /// The clock runs only while the failures are known and the model is loaded.
+    fn keep_time(&mut self) {
+        let now = self.clock.now();
+        if !self.session.is_searching() {
+            (self.deadline, self.time_left) = (None, None);
+            return;
+        }
+        if !matches!(self.phase, Phase::Ready(_)) || matches!(self.mind, Mind::Loading) {
+            self.time_left = self.deadline.take().map(|deadline| deadline - now).or(self.time_left);
+            return;
+        }
+        let left = self.time_left.take().unwrap_or(self.job.options.time_limit());
+        let deadline = self.deadline.get_or_insert(now + left);
+        if !self.hurried && self.session.best().is_some() {
+            (*deadline, self.hurried) = (deadline.min(now + AFTER_A_PASS), true);
+        }
+        if self.deadline.take_if(|deadline| *deadline <= now).is_some() {
+            self.stop(Stop::TimeLimit);
+        }
+    }
+
+    fn employ(&mut self, tester: TesterId) -> Option<Errand> {
+        if self.busy.contains_key(&tester) || self.session.accepted.is_some() {
+            return None;
+        }
+        let tree = self.session.tree.clone()?;
+        let errand = match &self.phase {
+            Phase::Unknown if tester == SURVEYOR => {
+                self.phase = Phase::Surveying;
+                Errand::Survey { tree }
+            }
+            Phase::Unproved(goal) if tester == SURVEYOR => {
+                self.phase = Phase::Proving(goal.clone());
+                let suspects = self.session.suspects.iter().filter(|suspect| suspect.mark != Mark::Dismissed);
+                let suspects = suspects.map(|suspect| suspect.code.clone()).collect();
+                Errand::Prove { tree, suspects, log: self.session.baseline.as_ref()?.log.clone() }
+            }
+            Phase::Ready(goal) => {
+                let (goal, urgent) = (goal.clone(), self.urgent_candidate());
+                match urgent.is_none().then(|| self.next_run()).flatten() {
+                    Some(run) => run,
+                    None => {
+                        let candidate = urgent.or_else(|| self.next_candidate())?;
+                        self.emit(Event::Testing { candidate, stage: Some(Stage::Targets) });
+                        Errand::Judge { tree, candidate, patch: self.session.patch(candidate), goal }
+                    }
+                }
+            }
+            _ => return None,
+        };
+        self.busy.insert(tester, self.clock.now());
+        Some(errand)
+    }
+
+    fn queued(&self) -> impl Iterator<Item = &Candidate> {
+        self.session.pending().filter(|candidate| candidate.status == Status::Queued)
+    }
+
+    /// One that the user waits for, whether or not the search is running.
+    fn urgent_candidate(&self) -> Option<CandidateId> {
+        let is_urgent = |candidate: &&Candidate| {
+            candidate.origin.way == Way::User || candidate.retesting || self.wanted.contains(&candidate.id)
+        };
+        let accepting = self.queued().find(|candidate| self.accepting == Some(candidate.id));
+        accepting.or_else(|| self.queued().find(is_urgent)).map(|candidate| candidate.id)
+    }
+
+    fn next_run(&mut self) -> Option<Errand> {
+        let mut tickets = self.tickets.iter_mut().filter(|_| self.session.is_searching());
+        let (&ticket, asked) = tickets.find(|(_, asked)| matches!(asked, Asked::Waiting(_)))?;
+        let Asked::Waiting(run) = std::mem::replace(asked, Asked::Running) else { return None };
+        Some(Errand::Run { ticket, run })
+    }
+
+    /// Moved edits first, and then the most promising.
+    fn next_candidate(&self) -> Option<CandidateId> {
+        let session = &self.session;
+        let started = session.candidates.iter().filter(|candidate| candidate.status != Status::Queued).count();
+        if !session.is_searching() || started >= self.budget {
+            return None;
+        }
+        let score = |candidate: &Candidate| candidate.suspect().map_or(1.0, |id| session.suspects[id].score);
+        let promise = |candidate: &Candidate| candidate.prior * score(candidate).max(LEAST_SCORE);
+        let next = match self.queued().find(|candidate| candidate.origin.moved) {
+            Some(moved) => Some(moved),
+            None if self.job.in_lockstep() => self.queued().next(),
+            None => self.queued().min_by(|a, b| promise(b).total_cmp(&promise(a))),
+        };
+        next.map(|candidate| candidate.id)
+    }
+
+    pub(super) fn news(&self) -> News {
+        let open = self.tickets.values().filter(|asked| !matches!(asked, Asked::Done(_))).count();
+        News {
+            steered: self.session.steered,
+            pending: self.session.pending().count() + open,
+            tested: self.session.tested(),
+        }
+    }
+
+    fn engage(&mut self) -> Option<Task> {
+        match self.mind {
+            Mind::Absent if matches!(self.phase, Phase::Ready(_)) && self.news().pending == 0 => {
+                self.stop(Stop::Exhausted)
+            }
+            Mind::Idle => match self.next_task() {
+                Some(task) => {
+                    self.mind = Mind::Busy { since: self.clock.now(), task, before: self.news() };
+                    return Some(task);
+                }
+                None if !self.session.working.is_empty() => self.emit(Event::Working { on: String::new() }),
+                None => {}
+            },
+            _ => {}
+        }
+        None
+    }
+
+    fn next_task(&mut self) -> Option<Task> {
+        if !self.wishes.is_empty() && self.session.baseline.is_some() {
+            return Some(Task::Serve);
+        }
+        if !matches!(self.phase, Phase::Ready(_)) || !self.session.is_searching() {
+            return None;
+        }
+        // What earlier runs left would change the prompts of a run that is to be repeatable.
+        if !std::mem::replace(&mut self.recalled, true) && !self.job.in_lockstep() {
+            memory::recall(&self.session, &self.job).into_iter().for_each(|event| self.emit(event));
+        }
+        let (news, waiting) = (self.news(), self.session.pending().count());
+        if news.tested + waiting >= self.budget {
+            if waiting == 0 {
+                self.stop(Stop::Budget);
+            }
+            return None;
+        }
+        let backlog = if self.job.in_lockstep() { 0 } else { BACKLOG * self.job.options.jobs() };
+        let is_ready = news.pending == 0 || news.pending <= backlog && self.idle != Some(news);
+        is_ready.then(|| Task::Search { afresh: std::mem::take(&mut self.search_is_stale) })
+    }
+}

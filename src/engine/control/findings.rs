@@ -1,0 +1,180 @@
+//! Takes in what the testers have found. What is about an earlier tree is dropped here.
+
+use std::sync::Arc;
+
+use super::methods::Asked;
+use super::{Control, MOST_VOIDED, Phase, TesterId, suspects};
+use crate::config::Method;
+use crate::engine::errand::Finding;
+use crate::engine::job::Mode;
+use crate::engine::survey::Survey;
+use crate::error::refuse;
+use crate::session::{Basis, Candidate, CandidateId, Event, Origin, Outcome, Reason, Stop, TreeId, Verdict, Way};
+use crate::weights::findings::PATCH_HELPS;
+use crate::world::{Ran, RunError};
+use crate::{assess, repair};
+
+/// After a pass that comes with a warning, `aprt fix` tests this many more in search of a better.
+const SECOND_THOUGHTS: usize = 30;
+
+pub(super) struct Judgement {
+    candidate: CandidateId,
+    verdict: Verdict,
+    basis: Basis,
+}
+
+impl Control {
+    pub(super) fn found(&mut self, tester: TesterId, finding: Finding) {
+        let since = self.busy.remove(&tester);
+        if self.closed {
+            return;
+        }
+        self.emit(Event::Spent { model: 0.0, tests: since.map_or(0.0, |since| self.clock.now() - since) });
+        match finding {
+            Finding::Surveyed { tree, survey } if matches!(self.phase, Phase::Surveying) => {
+                self.phase = Phase::Unknown;
+                if let Some(survey) = self.current(&tree, survey) {
+                    self.phase = Phase::Surveyed(survey);
+                }
+            }
+            Finding::Proved { tree, proof } if let Phase::Proving(goal) = &self.phase => {
+                let goal = goal.clone();
+                self.phase = Phase::Unproved(goal.clone());
+                if self.current(&tree, proof).is_some() {
+                    (self.phase, self.proved) = (Phase::Ready(goal), true);
+                }
+            }
+            Finding::Surveyed { .. } | Finding::Proved { .. } => {}
+            Finding::Judged { tree, candidate, verdict } => match self.current(&tree, verdict) {
+                Some((verdict, patched)) => {
+                    self.judged(Judgement { candidate, verdict, basis: Basis { tree: Some(tree), patched } })
+                }
+                None => self.emit(Event::Testing { candidate, stage: None }),
+            },
+            Finding::Ran { ticket, observation } => {
+                let moved = matches!(observation, Err(RunError::Moved));
+                self.tickets.entry(ticket).and_modify(|asked| *asked = Asked::Done(Box::new(observation)));
+                if moved {
+                    self.look();
+                }
+            }
+        }
+    }
+
+    /// The result of an errand, if it has one and is about the session's tree.
+    fn current<T>(&mut self, tree: &TreeId, result: Ran<T>) -> Option<T> {
+        if self.session.tree.as_ref() != Some(tree) || self.session.accepted.is_some() && result.is_err() {
+            return None;
+        }
+        let error = match result {
+            Ok(found) => return Some(found),
+            Err(RunError::Failed(error)) => error,
+            Err(RunError::Conflict(why)) => anyhow::anyhow!(why),
+            Err(RunError::Moved) => {
+                self.look();
+                self.voided += 1;
+                if self.voided < MOST_VOIDED {
+                    return None;
+                }
+                let cause = format!("{} changed again and again while the tests ran", self.changed_files());
+                refuse(cause, "run aprt when your files are at rest; if a program writes them, have git ignore them")
+            }
+        };
+        self.phase = Phase::Resting;
+        self.fail(&error);
+        None
+    }
+
+    /// Takes in what had to wait until the model was idle.
+    pub(super) fn catch_up(&mut self) {
+        std::mem::take(&mut self.held).into_iter().for_each(|judgement| self.record(judgement));
+        if matches!(self.phase, Phase::Surveyed(_))
+            && self.session.accepted.is_none()
+            && let Phase::Surveyed(survey) = std::mem::replace(&mut self.phase, Phase::Resting)
+        {
+            self.surveyed(*survey);
+        }
+    }
+
+    fn surveyed(&mut self, Survey { baseline, goal, warnings, suspects }: Survey) {
+        warnings.into_iter().for_each(|text| self.emit(Event::Warned { text }));
+        self.emit(Event::Reproduced { baseline });
+        if self.session.targets().is_empty() {
+            self.accepting = None;
+            return self.emit(Event::Stopped { why: Stop::Green });
+        }
+        let suspects = match suspects {
+            Err(error) if self.session.suspects.is_empty() && self.job.patch.is_none() => return self.fail(&error),
+            suspects => suspects.unwrap_or_default(),
+        };
+        suspects::square(&self.session, suspects, &self.job).into_iter().for_each(|event| self.emit(event));
+        if let Some(patch) = self.job.patch.take() {
+            let (id, warnings) = (self.session.candidates.next_key(), assess::warnings(&patch));
+            self.emit(Event::Offered { id, patch, origin: Origin::new(Way::User, None), warnings });
+        }
+        if self.session.stopped == Some(Stop::Green) {
+            self.emit(Event::Searching);
+        }
+        self.search_is_stale = true;
+        self.phase = if self.proved { Phase::Ready(Arc::new(goal)) } else { Phase::Unproved(Arc::new(goal)) };
+    }
+
+    fn judged(&mut self, judgement: Judgement) {
+        // In a run that is to be repeatable, what follows from it must not come amid the model's proposals.
+        if self.job.in_lockstep() && !judgement.verdict.fixed.is_empty() {
+            self.held.push(judgement);
+        } else {
+            self.record(judgement);
+        }
+    }
+
+    fn record(&mut self, Judgement { candidate, mut verdict, basis }: Judgement) {
+        if basis.tree != self.session.tree {
+            return self.emit(Event::Testing { candidate, stage: None });
+        }
+        self.voided = 0;
+        self.describe(&mut verdict);
+        if !verdict.fixed.is_empty() {
+            self.follow_up(candidate, &verdict);
+        }
+        self.emit(Event::Judged { candidate, verdict, basis });
+        self.wanted.remove(&candidate);
+        self.conclude();
+    }
+
+    /// A target that now fails at another line may be shown in a prompt, so it gets its source.
+    fn describe(&self, verdict: &mut Verdict) {
+        if let Some(failure) = verdict.failure.as_mut().filter(|_| verdict.outcome != Outcome::Partial) {
+            let mut targets = self.session.targets().iter();
+            let before = targets.find(|target| target.id == failure.id && target.frames != failure.frames);
+            failure.source = before.and_then(|target| target.source.clone());
+        }
+    }
+
+    fn follow_up(&mut self, candidate: CandidateId, verdict: &Verdict) {
+        if let Some(suspect) =
+            self.session.candidates[candidate].suspect().filter(|_| verdict.outcome != Outcome::Breaks)
+        {
+            self.rescore(suspect, PATCH_HELPS, Some(Reason::PatchHelps));
+        }
+        if self.job.options.method.unwrap_or_default() == Method::Auto {
+            repair::follow_up(&self.session, candidate, verdict).into_iter().for_each(|moved| _ = self.propose(moved));
+        }
+    }
+
+    fn conclude(&mut self) {
+        let session = &self.session;
+        let is_good_enough = |best: &Candidate| {
+            let later = session.candidates.iter().filter(|later| later.id > best.id && later.verdict().is_some());
+            best.warnings.is_empty() || best.origin.way == Way::User || later.count() >= SECOND_THOUGHTS
+        };
+        let is_found = self.job.mode == Mode::Fix
+            && session.best().is_some_and(is_good_enough)
+            && !session.pending().any(|candidate| candidate.origin.moved);
+        if is_found {
+            self.stop(Stop::Found);
+        } else if session.tested() >= self.budget {
+            self.stop(Stop::Budget);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Answers the methods while the model works, and hears how each task ended.
+
+use std::task::Poll;
+
+use anyhow::Result;
+
+use super::{Control, Mind};
+use crate::assess::{self, Unfit};
+use crate::context::{Run, Step, Ticket};
+use crate::engine::command::Wish;
+use crate::engine::memory;
+use crate::engine::thinker::Task;
+use crate::session::{CandidateId, Event, ModelInfo, Proposal, Reason, Stop, SuspectId, Way};
+use crate::world::{ModelError, Observation, Ran, Reply, RunError};
+
+/// A run that a method has a ticket for.
+pub(super) enum Asked {
+    Waiting(Run),
+    Running,
+    Done(Box<Ran<Observation>>),
+}
+
+/// What an interrupted model is to do.
+pub enum Attention {
+    Serve(Wish),
+    GoOn,
+    GiveUp,
+}
+
+impl Control {
+    pub(super) fn loaded(&mut self, loaded: Result<Option<(ModelInfo, Vec<String>)>>) {
+        self.mind = match loaded {
+            Ok(Some((model, notes))) => {
+                notes.into_iter().for_each(|text| self.emit(Event::Warned { text }));
+                self.emit(Event::ModelLoaded { model });
+                Mind::Idle
+            }
+            Ok(None) => Mind::Absent,
+            Err(error) => {
+                self.fail(&error);
+                Mind::Broken
+            }
+        };
+    }
+
+    pub(super) fn thought(&mut self, step: Reply<Step>) {
+        self.book_model_time();
+        let Mind::Busy { task, before, .. } = std::mem::replace(&mut self.mind, Mind::Idle) else { return };
+        match step {
+            _ if self.closed => {}
+            Err(ModelError::Interrupted) => self.idle = None,
+            Err(error) => self.fail(&error.into_error()),
+            Ok(_) if task == Task::Serve => {}
+            Ok(Step::Worked) => self.idle = None,
+            Ok(Step::Done) if before.pending == 0 && self.news() == before => self.stop(Stop::Exhausted),
+            Ok(Step::Done | Step::Waiting) => self.idle = Some(before),
+        }
+    }
+
+    pub(super) fn book_model_time(&mut self) {
+        let now = self.clock.now();
+        if let (Mind::Busy { since, .. }, false) = (&mut self.mind, self.closed) {
+            let model = now - std::mem::replace(since, now);
+            self.emit(Event::Spent { model, tests: 0.0 });
+        }
+    }
+
+    /// `serving` says that the work at hand is a wish of the user's, which no steering cancels.
+    pub fn attention(&mut self, serving: bool) -> Attention {
+        let is_steered = matches!(self.mind, Mind::Busy { before, .. } if before.steered != self.session.steered);
+        // The newest wish is the one that the user is looking at.
+        match self.wishes.pop() {
+            _ if self.closed => Attention::GiveUp,
+            Some(wish) => Attention::Serve(wish),
+            None if !serving && (is_steered || !self.session.is_searching()) => Attention::GiveUp,
+            None => Attention::GoOn,
+        }
+    }
+
+    /// See `Desk::emit`.
+    pub fn note(&mut self, event: Event) {
+        match &event {
+            Event::Questioned { index: Some(id), .. }
+                if self.session.questions.get(*id).is_none_or(|old| old.by_user) =>
+            {
+                return;
+            }
+            Event::Documented { suspect, doc } => memory::keep_doc(&self.session, *suspect, doc),
+            _ => {}
+        }
+        self.emit(event);
+    }
+
+    pub fn rescore(&mut self, suspect: SuspectId, factor: f32, because: Option<Reason>) {
+        self.session.rescored(suspect, factor, because).into_iter().for_each(|event| self.emit(event));
+    }
+
+    /// A twin whose verdict is of an earlier tree is tested again.
+    pub fn propose(&mut self, proposal: Proposal) -> Result<CandidateId, Unfit> {
+        let vetted = assess::vet(&self.session, &proposal);
+        if let Err(Unfit::Duplicate(twin)) = vetted {
+            self.wanted.extend((proposal.origin.way == Way::User).then_some(twin));
+            if self.session.candidate(twin).is_some_and(|twin| twin.outdated && !twin.rejected) {
+                self.emit(Event::Testing { candidate: twin, stage: None });
+            }
+        }
+        let id = self.session.candidates.next_key();
+        self.emit(Event::Proposed { id, proposal, warnings: vetted? });
+        Ok(id)
+    }
+
+    pub fn request(&mut self, run: Run) -> Ticket {
+        self.last_ticket = self.last_ticket.next();
+        self.tickets.insert(self.last_ticket, Asked::Waiting(run));
+        self.last_ticket
+    }
+
+    pub fn collect(&mut self, ticket: Ticket) -> Poll<Ran<Observation>> {
+        match self.tickets.remove(&ticket) {
+            None => Poll::Ready(Err(RunError::Moved)),
+            Some(Asked::Done(observation)) => Poll::Ready(*observation),
+            Some(open) => {
+                self.tickets.insert(ticket, open);
+                Poll::Pending
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The way from the model's thread to the loop.
+
+use std::sync::Arc;
+use std::task::Poll;
+
+use super::control::Control;
+use crate::assess::Unfit;
+use crate::context::{Desk, Run, Ticket};
+use crate::session::{CandidateId, Event, Proposal, Reason, Session, SuspectId};
+use crate::world::{Observation, Ran};
+
+/// Has the loop make calls, in the order given.
+pub trait Link {
+    fn ask<T: Send + 'static>(&self, call: impl FnOnce(&mut Control) -> T + Send + 'static) -> T;
+
+    /// The same without waiting.
+    fn tell(&self, call: impl FnOnce(&mut Control) + Send + 'static) {
+        self.ask(call);
+    }
+}
+
+impl<L: Link> Desk for L {
+    fn session(&self) -> Arc<Session> {
+        self.ask(|control| control.session().clone())
+    }
+
+    fn emit(&self, event: Event) {
+        self.tell(|control| control.note(event));
+    }
+
+    fn rescore(&self, suspect: SuspectId, factor: f32, because: Option<Reason>) {
+        self.tell(move |control| control.rescore(suspect, factor, because));
+    }
+
+    fn propose(&self, proposal: Proposal) -> Result<CandidateId, Unfit> {
+        self.ask(|control| control.propose(proposal))
+    }
+
+    fn request(&self, run: Run) -> Ticket {
+        self.ask(|control| control.request(run))
+    }
+
+    fn collect(&self, ticket: Ticket) -> Poll<Ran<Observation>> {
+        self.ask(move |control| control.collect(ticket))
+    }
+}

@@ -1,0 +1,67 @@
+//! The ways of making patches: which a method has, what each promises, and its stream.
+
+use crate::config::{Method, Part};
+use crate::context::Context;
+use crate::repair::edits::expected::Expected;
+use crate::repair::edits::revert::Revert;
+use crate::repair::edits::slips::Slips;
+use crate::repair::forking::branch::Branching;
+use crate::repair::rewriting::baselines::Baseline;
+use crate::repair::rewriting::dqure::Dqure;
+use crate::repair::rewriting::tokenrepair::TokenRepair;
+use crate::repair::stream::Stream;
+use crate::session::{Session, Site, Way};
+use crate::weights::ways::{self, Promise};
+
+pub fn of(method: Method, cx: &Context) -> Vec<Way> {
+    match method {
+        Method::Auto => {
+            let optional = [
+                (Way::Expected, Part::Slips),
+                (Way::Slips, Part::Slips),
+                (Way::Guards, Part::Guards),
+                (Way::Reread, Part::Rereading),
+            ];
+            let wanted = optional.into_iter().filter_map(|(way, part)| cx.has(part).then_some(way));
+            [Way::Revert, Way::Branch, Way::TokenRepair, Way::Dqure].into_iter().chain(wanted).collect()
+        }
+        Method::Branch => vec![Way::Branch],
+        Method::Tokenrepair => vec![Way::TokenRepair],
+        Method::Dqure => vec![Way::Dqure],
+        Method::Sample => vec![Way::Sample],
+        Method::Chat => vec![Way::Chat],
+    }
+}
+
+/// What a way's next step at a site promises for its cost, after `steps` of them.
+pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
+    let (size, lines) = (session.text(site).len() as f32, session.suspects[site.suspect].extent() as f32);
+    let rewriting = (ways::SHORT_BYTES / size).min(1.0);
+    let (Promise { first, steepness }, share) = match way {
+        Way::Revert | Way::Expected => return ways::FREE,
+        Way::User => return 0.0,
+        Way::Dqure if session.answered() => (ways::ANSWERED, 1.0),
+        Way::Branch => (ways::BRANCH, 1.0),
+        Way::Slips => (ways::SLIPS, 1.0),
+        Way::Guards => (ways::GUARDS, 1.0),
+        Way::Reread => (ways::REREAD, 1.0),
+        Way::TokenRepair => (ways::TOKENREPAIR, rewriting),
+        Way::Dqure | Way::Sample | Way::Chat => (ways::REWRITE, rewriting),
+    };
+    let reading = if steps == 0 { (ways::LONG_BYTES / size).min(1.0).sqrt() } else { 1.0 };
+    reading * (first * share) / (1.0 + steps as f32 * (ways::FEW_LINES / lines).max(1.0)).powf(steepness)
+}
+
+/// None for the user, whom the search cannot step.
+pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
+    Some(match way {
+        Way::Branch | Way::Guards | Way::Reread => Box::new(Branching::new(way)),
+        Way::Expected => Box::new(Expected),
+        Way::Revert => Box::new(Revert),
+        Way::Slips => Box::<Slips>::default(),
+        Way::TokenRepair => Box::<TokenRepair>::default(),
+        Way::Dqure => Box::new(Dqure::new(method == Method::Auto)),
+        Way::Sample | Way::Chat => Box::new(Baseline::new(way)),
+        Way::User => return None,
+    })
+}

@@ -1,0 +1,119 @@
+//! Git's diff format, written and read.
+
+use anyhow::{Context, Result, bail, ensure};
+use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
+use diffy::{Hunk, Line};
+use git2::DiffOptions;
+
+use crate::code::{Change, Edit, Patch, Region, Source, WholeFile};
+use crate::world::FileChange;
+
+/// A diff that `git apply` takes at the root.
+pub fn write(changes: &[FileChange]) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    for (old, new) in FileChange::listed(changes) {
+        let [before, after] = [&old.before, &new.after].map(|content| content.as_deref().unwrap_or_default());
+        let mut patch =
+            git2::Patch::from_buffers(before, None, after, None, Some(DiffOptions::new().force_text(true)))?;
+        let (_, _, removed) = patch.line_stats()?;
+        out.extend(header(old, new, removed).bytes());
+        if before != after {
+            let name =
+                |side, path, content: &Option<_>| content.as_ref().map_or("/dev/null".into(), |_| quoted(side, path));
+            let names = [name("a/", &old.path, &old.before), name("b/", &new.path, &new.after)];
+            out.extend(format!("--- {}\n+++ {}\n", names[0], names[1]).bytes());
+            let text = patch.to_buf()?;
+            out.extend(
+                text.split_inclusive(|&byte| byte == b'\n').skip_while(|line| !line.starts_with(b"@@")).flatten(),
+            );
+        }
+    }
+    Ok(out)
+}
+
+/// It has no `index` line, which would claim a mode that the file may not have.
+fn header(old: &FileChange, new: &FileChange, removed_lines: usize) -> String {
+    let mode = if new.is_executable() { "100755" } else { "100644" };
+    let kind = match (&old.before, &new.after) {
+        (None, _) => format!("new file mode {mode}\n"),
+        (_, None) => format!("deleted file mode {mode}\n"),
+        (Some(before), _) if old.path != new.path => {
+            let lines = before.split_inclusive(|&byte| byte == b'\n').count().max(1);
+            let (from, to, kept) = (quoted("", &old.path), quoted("", &new.path), 100 - 100 * removed_lines / lines);
+            format!("similarity index {kept}%\nrename from {from}\nrename to {to}\n")
+        }
+        _ => String::new(),
+    };
+    format!("diff --git {} {}\n{kind}", quoted("a/", &old.path), quoted("b/", &new.path))
+}
+
+/// As a C string, if it has any byte that git would quote.
+fn quoted(side: &str, path: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b'"' | b'\\' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
+    };
+    match path.bytes().map(escape).collect::<String>() {
+        same if same == path => format!("{side}{path}"),
+        escaped => format!("\"{side}{escaped}\""),
+    }
+}
+
+/// Each hunk becomes an edit, whose context helps to find it again. libgit2's parser is not used,
+/// since it fails on a new empty file.
+pub fn read(text: &str) -> Result<Patch> {
+    let files = PatchSet::parse(text, ParseOptions::gitdiff()).map(|file| changes(&file.map_err(anyhow::Error::msg)?));
+    Ok(Patch { changes: files.collect::<Result<Vec<_>>>()?.concat() })
+}
+
+fn changes(file: &FilePatch<str>) -> Result<Vec<Change>> {
+    // Only the names of a rename come without `a/` and `b/`.
+    let operation = file.operation().strip_prefix(usize::from(!file.operation().is_rename()));
+    let (FileOperation::Create(path)
+    | FileOperation::Delete(path)
+    | FileOperation::Modify { modified: path, .. }
+    | FileOperation::Rename { to: path, .. }
+    | FileOperation::Copy { to: path, .. }) = &operation;
+    let hunks = file.patch().as_text().with_context(|| format!("{path} is a binary file"))?.hunks();
+    let modes = [file.old_mode(), file.new_mode()];
+    let has = |mode| modes.contains(&Some(&mode));
+    ensure!(!has(FileMode::Symlink) && !has(FileMode::Gitlink), "{path} is a link or a submodule");
+    ensure!(!has(FileMode::Regular) || !has(FileMode::Executable), "it changes the mode of {path}");
+
+    let whole = |side: usize| {
+        let text = hunks.iter().flat_map(|hunk| sides(hunk).into_iter().nth(side)).collect();
+        WholeFile { path: path.to_string(), text, executable: has(FileMode::Executable) }
+    };
+    let edits = hunks.iter().map(|hunk| Change::Edit(edit(path, hunk)));
+    Ok(match &operation {
+        FileOperation::Delete(_) => vec![Change::Remove(whole(0))],
+        FileOperation::Create(_) => vec![Change::Add(whole(1))],
+        FileOperation::Modify { .. } => edits.collect(),
+        FileOperation::Rename { from, to } => {
+            [Change::Rename { from: from.to_string(), to: to.to_string() }].into_iter().chain(edits).collect()
+        }
+        FileOperation::Copy { .. } => bail!("{path} is a copy of another file"),
+    })
+}
+
+/// The old text and the new.
+fn sides(hunk: &Hunk<str>) -> [String; 2] {
+    let (mut old, mut new) = (String::new(), String::new());
+    for line in hunk.lines() {
+        match *line {
+            Line::Context(text) => (old, new) = (old + text, new + text),
+            Line::Delete(text) => old += text,
+            Line::Insert(text) => new += text,
+        }
+    }
+    [old, new]
+}
+
+fn edit(path: &str, hunk: &Hunk<str>) -> Edit {
+    // An edit is of whole lines, and a file keeps the ending that it has.
+    let [old, new] = sides(hunk).map(|text| Source::decode(text.into()).text);
+    // A hunk with no old lines names the line before it.
+    let line = u32::try_from(hunk.old_range().start()).unwrap_or(u32::MAX).saturating_add(old.is_empty().into());
+    Edit { region: Region { file: path.into(), line, text: old, test: false, function: None }, text: new }
+}

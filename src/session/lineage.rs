@@ -1,0 +1,58 @@
+//! A candidate's text and patch, from those that it came from.
+
+use super::{Body, Candidate, CandidateId, Draft, Session, Site, Token, token};
+use crate::code::{Change, Edit, Patch};
+
+impl Session {
+    /// The candidate and those that it came from, nearest first.
+    pub fn lineage(&self, id: Option<CandidateId>) -> impl Iterator<Item = &Candidate> {
+        let find = |id: Option<CandidateId>| self.candidate(id?);
+        std::iter::successors(find(id), move |candidate| find(candidate.parent()))
+    }
+
+    /// The site's parent, if it is this suspect that the parent changed.
+    pub fn author(&self, site: Site) -> Option<&Candidate> {
+        self.candidate(site.parent?).filter(|parent| parent.site() == Some(site))
+    }
+
+    fn versions(&self, site: Site) -> impl Iterator<Item = &Draft> {
+        self.lineage(site.parent).filter_map(Candidate::draft).filter(move |draft| draft.site.suspect == site.suspect)
+    }
+
+    pub fn text(&self, site: Site) -> &str {
+        let original = || self.suspects.get(site.suspect).map_or("", |suspect| &suspect.code.text);
+        self.versions(site).next().map_or_else(original, |draft| &draft.text)
+    }
+
+    /// The site's text, each token with the doubt that it had where it was written.
+    pub fn tokens(&self, site: Site) -> Vec<Token> {
+        let Some(suspect) = self.suspects.get(site.suspect) else { return Vec::new() };
+        let original =
+            if suspect.reading.is_empty() { token::words(&suspect.code.text) } else { suspect.reading.clone() };
+        let versions: Vec<&Draft> = self.versions(site).collect();
+        versions.iter().rev().fold(original, |tokens, draft| token::splice(&tokens, &draft.range, &draft.tokens))
+    }
+
+    /// All that the candidate changes. Its own change comes last.
+    pub fn patch(&self, id: CandidateId) -> Patch {
+        let (mut seen, mut changes) = (Vec::new(), Vec::new());
+        for candidate in self.lineage(Some(id)) {
+            match &candidate.body {
+                Body::Patch(patch) => changes.extend(patch.changes.iter().rev().cloned()),
+                Body::Draft(draft) if seen.contains(&draft.site.suspect) => {}
+                Body::Draft(draft) => {
+                    seen.push(draft.site.suspect);
+                    let region = self.suspects[draft.site.suspect].code.clone();
+                    changes.push(Change::Edit(Edit { region, text: draft.text.clone() }));
+                }
+            }
+        }
+        changes.into_iter().rev().collect()
+    }
+
+    /// The templates of the questions that were in a candidate's prompts.
+    pub fn templates_behind(&self, id: CandidateId) -> impl Iterator<Item = &String> {
+        let exchanges = self.lineage(Some(id)).filter_map(|candidate| self.exchanges.get(candidate.origin.exchange?));
+        exchanges.flat_map(|exchange| &exchange.questions).filter_map(|&id| self.questions.get(id)?.template.as_ref())
+    }
+}

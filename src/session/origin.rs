@@ -1,0 +1,48 @@
+//! Where a patch came from.
+
+use super::ids::ExchangeId;
+
+/// A way of making patches. Seeds are derived from the order, so a new one goes last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Way {
+    /// Forks of the code, read under a prompt that does not show it.
+    Branch,
+    Slips,
+    TokenRepair,
+    Dqure,
+    Sample,
+    Chat,
+    /// The user's own branch, edit or diff.
+    User,
+    /// As `Branch`, with every fork a new `if` or `try`.
+    Guards,
+    /// Forks under a prompt that shows the code, so that the model knows its names and its later
+    /// lines. It then copies nearly every token, and the least hesitation is worth a fork.
+    Reread,
+    /// An uncommitted change, taken back.
+    Revert,
+    /// A string changed as the failure shows.
+    Expected,
+}
+
+impl Way {
+    /// Whether the model writes the function anew, so that every token has the doubt of its writing.
+    pub fn rewrites(self) -> bool {
+        matches!(self, Way::TokenRepair | Way::Dqure | Way::Sample | Way::Chat)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Origin {
+    pub way: Way,
+    /// The exchange with the model that gave it.
+    pub exchange: Option<ExchangeId>,
+    /// The edit was made on another version of the code, where it fixed a test.
+    pub moved: bool,
+}
+
+impl Origin {
+    pub fn new(way: Way, exchange: Option<ExchangeId>) -> Self {
+        Origin { way, exchange, moved: false }
+    }
+}

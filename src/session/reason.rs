@@ -1,0 +1,85 @@
+//! Why code is suspected.
+
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reason {
+    Named,
+    Chosen,
+    /// The tests that run its most suspicious line.
+    Covered {
+        failing: u32,
+        passing: u32,
+    },
+    NamedByTest,
+    Reachable,
+    RaisedHere,
+    OnStack,
+    CalledOnFailingLine,
+    InTestName,
+    InMessage,
+    Uncommitted,
+    InLastCommit,
+    /// The failing tests pass in the last commit.
+    BrokenSinceCommit,
+    /// They fail there in the same way.
+    BrokenInCommit,
+    Doubted,
+    PatchHelps,
+    Reviewed {
+        faulty: bool,
+        why: String,
+    },
+    /// Words from an old log, which count as no kind of evidence.
+    Other {
+        text: String,
+    },
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Reason::Named => "named with --at",
+            Reason::Chosen => "your choice",
+            Reason::Covered { failing, passing } => return write!(f, "run by {failing} failing and {passing} passing"),
+            Reason::NamedByTest => "the test names it",
+            Reason::Reachable => "reachable from the test",
+            Reason::RaisedHere => "the error is raised here",
+            Reason::OnStack => "on the stack",
+            Reason::CalledOnFailingLine => "called on the failing line",
+            Reason::InTestName => "in the test's name",
+            Reason::InMessage => "the error speaks of it",
+            Reason::Uncommitted => "has uncommitted changes",
+            Reason::InLastCommit => "changed in the last commit",
+            Reason::BrokenSinceCommit => "the tests pass in the last commit",
+            Reason::BrokenInCommit => "the tests fail in the last commit too",
+            Reason::Doubted => "the model doubts a token",
+            Reason::PatchHelps => "a patch here fixes a test",
+            Reason::Reviewed { faulty: true, why } => return write!(f, "the model suspects it: {why}"),
+            Reason::Reviewed { faulty: false, why } => return write!(f, "the model clears it: {why}"),
+            Reason::Other { text } => text,
+        })
+    }
+}
+
+/// Each once, in the order in which they were found.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reasons(pub Vec<Reason>);
+
+impl Reasons {
+    pub fn has(&self, reason: &Reason) -> bool {
+        self.0.contains(reason)
+    }
+
+    pub fn add(&mut self, reason: Reason) {
+        if !self.has(&reason) {
+            self.0.push(reason);
+        }
+    }
+}
+
+impl fmt::Display for Reasons {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.iter().map(Reason::to_string).collect::<Vec<_>>().join("; "))
+    }
+}

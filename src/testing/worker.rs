@@ -1,0 +1,114 @@
+//! One scratch copy and the runner that works in it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::runner::Runner;
+use super::runners;
+use super::scratch::{Scratch, confine};
+use super::suite::Suite;
+use crate::code::Patch;
+use crate::config::Options;
+use crate::repo::{Look, Tree};
+use crate::session::{Snapshot, TreeId};
+use crate::world::{Abilities, Observation, Probe, Ran, RunError, Tester};
+
+/// A look at the user's tree that is quicker than this comes before every run.
+const QUICK_LOOK: Duration = Duration::from_millis(2);
+/// A slower one takes at most one part in so many of the time.
+const LOOK_SHARE: u32 = 20;
+/// A file that is saved with no change makes a copy doubtful, and so it is made again.
+const COPY_TRIES: usize = 3;
+
+pub struct Worker {
+    // Before the copy, so that its processes end while the copy is still locked.
+    runner: Box<dyn Runner>,
+    scratch: Scratch,
+    abilities: Abilities,
+    tree: Tree,
+    /// The tree that the copy was last made equal to, while the user's is not known to differ.
+    copied: Option<TreeId>,
+    /// Before this, another look would cost too large a share of the time.
+    next_look: Instant,
+}
+
+impl Worker {
+    /// Once `cancel` is set, any run ends with an error.
+    pub fn open(suite: &Suite, tree: Tree, options: &Options, cancel: Arc<AtomicBool>) -> Result<Self> {
+        let runner = runners::for_suite(suite, options);
+        let scratch = Scratch::claim(&suite.root, &suite.folder, options, cancel)?;
+        let abilities = Abilities {
+            runner: runner.name(),
+            command: suite.command.clone(),
+            coverage: runner.coverage(),
+            timeout: options.test_timeout.unwrap_or(runner.patience()),
+            least_timeout: options.test_timeout.unwrap_or(0.0),
+            advice: runner.advice(),
+            confined: scratch.confined && *confine::AVAILABLE,
+        };
+        Ok(Worker { runner, scratch, abilities, tree, copied: None, next_look: Instant::now() })
+    }
+
+    fn expect(&mut self, wanted: &TreeId) -> Ran<Look> {
+        let (start, look) = (Instant::now(), self.tree.look());
+        let trusted = if start.elapsed() < QUICK_LOOK { Duration::ZERO } else { LOOK_SHARE * start.elapsed() };
+        self.next_look = Instant::now() + trusted;
+        self.copied.take_if(|copied| *copied != look.id);
+        if look.id == *wanted { Ok(look) } else { Err(RunError::Moved) }
+    }
+
+    fn write(&mut self, snapshot: &Snapshot, patch: &Patch, exactly: bool) -> Ran<()> {
+        let project = self.tree.project();
+        let base = match snapshot {
+            Snapshot::Tree(_) => Vec::new(),
+            Snapshot::Commit(commit) => self.tree.changes_back_to(commit)?,
+        };
+        let changes = project.changes_on(base, patch).map_err(|error| RunError::Conflict(format!("{error:#}")))?;
+        Ok(self.scratch.prepare(&changes, exactly)?)
+    }
+
+    /// The copy is of `wanted` if the user's tree was that at a look before the copying, and no file
+    /// has been touched between that look and one after it.
+    fn write_exactly(&mut self, wanted: &TreeId, patch: &Patch) -> Ran<()> {
+        self.copied = None;
+        let mut before = self.tree.last_look();
+        for _ in 0..COPY_TRIES {
+            let written = self.write(&Snapshot::Tree(wanted.clone()), patch, true);
+            let after = Some(self.expect(wanted)?);
+            if after == before {
+                return written.inspect(|()| self.copied = Some(wanted.clone()));
+            }
+            before = after;
+        }
+        Err(RunError::Moved)
+    }
+}
+
+impl Tester for Worker {
+    fn abilities(&self) -> &Abilities {
+        &self.abilities
+    }
+
+    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
+        let Snapshot::Tree(wanted) = snapshot else {
+            self.write(snapshot, patch, true)?;
+            return Ok(self.runner.run(&self.scratch, probe)?);
+        };
+        if probe.exact || self.copied.as_ref() != Some(wanted) {
+            self.write_exactly(wanted, patch)?;
+        } else {
+            if Instant::now() >= self.next_look {
+                self.expect(wanted)?;
+            }
+            self.write(snapshot, patch, false)?;
+        }
+        let observation = self.runner.run(&self.scratch, probe)?;
+        if probe.exact {
+            self.expect(wanted)?;
+        }
+        Ok(observation)
+    }
+}

@@ -1,0 +1,287 @@
+//! Every weight of the search, each with its reason.
+//!
+//! None is fitted. They were chosen with the real bugs of `docs/benchmarks.md` in view. Limits
+//! on sizes and counts are not weights, and stand beside the code that they bound.
+
+/// What each kind of evidence adds to a suspect's Ochiai score, which is at most 1.
+pub mod evidence {
+    /// The innermost frame is the best single sign that a stack gives.
+    pub const RAISED_HERE: f32 = 0.35;
+    /// Most frames only pass a call on.
+    pub const ON_THE_STACK: f32 = 0.1;
+    /// The test checks this function's result, though the fault may lie deeper.
+    pub const CALLED_ON_THE_FAILING_LINE: f32 = 0.15;
+    /// The author has said what the test is about.
+    pub const IN_THE_TESTS_NAME: f32 = 0.2;
+    /// The test is named after the class or file, which narrows less.
+    pub const TESTS_ITS_OWNER: f32 = 0.1;
+    /// A message often names the caller too.
+    pub const IN_THE_MESSAGE: f32 = 0.1;
+    /// A test that just went red was most often broken by the work in hand.
+    pub const UNCOMMITTED: f32 = 0.5;
+    /// The same, for someone who commits before testing.
+    pub const IN_THE_LAST_COMMIT: f32 = 0.15;
+    /// Times the logarithm of the lines that run: among equals, more code is more room for the fault.
+    pub const ROOM: f32 = 0.02;
+    /// The sum that is shown as a score of 1.
+    pub const CERTAIN: f32 = 2.2;
+
+    /// In place of Ochiai's, without coverage: a name in the test is a good guess at a call.
+    pub const NAMED_BY_THE_TEST: f32 = 0.7;
+    /// What is left of that with each further call, since names alone mislead more at each.
+    pub const EACH_CALL_FURTHER: f32 = 0.7;
+    /// A frame did run, but may be of shared plumbing.
+    pub const ONLY_ON_THE_STACK: f32 = 0.6;
+}
+
+/// Factors on a suspect's score, for what the search finds out. Each counts once.
+pub mod findings {
+    /// The model doubts some token of most functions, so this says little.
+    pub const DOUBTED: f32 = 1.1;
+    /// The promise of a fork that counts as such a doubt.
+    pub const TELLING_FORK: f32 = 0.9;
+    /// A test has seen that this code matters, though a caller can make up for a fault too.
+    pub const PATCH_HELPS: f32 = 1.3;
+    /// The tests pass in the last commit, so the fault is in what has changed since. Not tuned.
+    pub const BROKEN_SINCE_COMMIT: f32 = 1.5;
+    /// They fail there alike, which takes back about what `evidence::UNCOMMITTED` gave. Not tuned.
+    pub const BROKEN_IN_COMMIT: f32 = 0.7;
+}
+
+/// The most that each task of AgentFL can take from a score. A small model ranks worse than the
+/// evidence does, so together they only reorder suspects that are close.
+pub mod agentfl {
+    /// From names and docs of classes, which say least.
+    pub const CLASS: f32 = 0.05;
+    /// From names and docs of functions.
+    pub const METHOD: f32 = 0.15;
+    /// From each function's code, alone.
+    pub const REVIEW: f32 = 0.15;
+    /// From the reviews, which have counted already.
+    pub const PICK: f32 = 0.1;
+    /// Below this share of the best score, the tasks together could not lift a suspect to the top.
+    pub const SHORT_LIST: f32 = 0.6;
+}
+
+/// How suspicious a line is, from 0 to 1, and what a change there is worth.
+pub mod heat {
+    /// Without coverage, a line beside those on the stack.
+    pub const OFF_THE_STACK: f32 = 0.7;
+    /// Coverage has no event for a line such as `else:`, so a line has this share of its neighbour's.
+    pub const NEIGHBOUR: f32 = 0.5;
+    /// The least under a patch, which takes the tests to lines that they did not reach before.
+    pub const UNDER_A_PATCH: f32 = 0.1;
+    /// The share left to the other lines when the user names one.
+    pub const NOT_NAMED: f32 = 0.5;
+    /// A change to a line that the failing tests never run can hardly fix them.
+    pub const WORTH_IF_NOT_RUN: f32 = 0.002;
+    /// The least worth of a line that runs, however many passing tests run it too.
+    pub const WORTH_IF_RUN: f32 = 0.25;
+    /// Added to the model's doubt of a line, so that heat still picks the hottest where it has none.
+    pub const UNDOUBTED: f32 = 0.5;
+}
+
+/// The share of the model's time that each place gets.
+pub mod sites {
+    /// The user knows better than the evidence.
+    pub const PINNED: f32 = 100.0;
+    /// What is left for the original code once the user has chosen a candidate to go on from.
+    pub const BESIDE_THE_CHOSEN: f32 = 0.01;
+    /// A partial fix is often a wrong one, so the original code keeps its full share beside it.
+    pub const ON_A_PARTIAL_FIX: f32 = 0.6;
+    /// Taking a test further is weaker evidence still.
+    pub const ON_HEADWAY: f32 = 0.4;
+    /// What each rank leaves to the next: most faults are in the first few suspects.
+    pub const EACH_RANK: f32 = 0.6;
+    /// Scores are guesses, so no suspect counts for less than this.
+    pub const LEAST_SCORE: f32 = 0.05;
+    /// A wrapper or a getter with fewer lines has little room for a fault.
+    pub const ROOMY_LINES: f32 = 3.0;
+}
+
+/// What each way's next step promises for its cost. The order follows the figures in
+/// `docs/benchmarks.md`.
+pub mod ways {
+    pub struct Promise {
+        /// Of its first step.
+        pub first: f32,
+        /// The power of the number of steps by which that falls.
+        pub steepness: f32,
+    }
+
+    /// Reverts and strings need no model, so their candidates are tested while it reads.
+    pub const FREE: f32 = 10.0;
+    /// The user's answers should show in the very next patch.
+    pub const ANSWERED: Promise = Promise { first: 2.0, steepness: 2.0 };
+    /// Slips are cheap once the function has been read.
+    pub const SLIPS: Promise = Promise { first: 1.6, steepness: 1.3 };
+    /// The unit. Its first batch has most of its fixes.
+    pub const BRANCH: Promise = Promise { first: 1.0, steepness: 1.6 };
+    /// Fewer fixes add a guard than change a line.
+    pub const GUARDS: Promise = Promise { first: 0.32, steepness: 1.2 };
+    /// It has to read a longer prompt.
+    pub const REREAD: Promise = Promise { first: 0.28, steepness: 1.2 };
+    /// Writing costs several times what reading does, but samples do not run out.
+    pub const TOKENREPAIR: Promise = Promise { first: 0.14, steepness: 0.7 };
+    /// Rewrites that are not forked afterwards give fewer candidates for the time.
+    pub const REWRITE: Promise = Promise { first: 0.05, steepness: 0.7 };
+    /// A task of AgentFL seldom changes where the search looks.
+    pub const LOCATING: f32 = 0.01;
+    /// But someone reads what it finds: first the possible causes, and then the rest.
+    pub const EXPLAINING: [f32; 2] = [0.4, 0.15];
+
+    /// Few fixes have a lower prior, so a way promises less once its best is below it.
+    pub const HOPEFUL_PRIOR: f32 = 0.05;
+    /// Beyond this many bytes, a rewrite promises less the longer the function is.
+    pub const SHORT_BYTES: f32 = 400.0;
+    /// And beyond this many, so does the first step of any way that has to read it.
+    pub const LONG_BYTES: f32 = 1600.0;
+    /// A function of fewer lines has sooner given all that it has.
+    pub const FEW_LINES: f32 = 5.0;
+    /// Below this share of a step that waits for a verdict, it is better to wait too.
+    pub const WORTH_STARTING: f32 = 0.3;
+}
+
+/// Factors on the probability of a fork's token.
+pub mod forks {
+    /// A signature is seldom wrong, and the model would name every parameter otherwise.
+    pub const SIGNATURE: f32 = 0.02;
+    /// The model cannot know what the author called a variable.
+    pub const RENAMING: f32 = 0.05;
+    /// Times the root of the promise, when the model sees the code and so copies nearly all of it.
+    pub const REREAD: f32 = 0.5;
+    /// What a fork leaves to the forks of what grew from it: two changes are rarer than one.
+    pub const OFFSHOOT: f32 = 0.25;
+    /// But the best guards are worth several conditions each before the rest get one.
+    pub const OFFSHOOT_OF_A_GUARD: f32 = 0.9;
+    /// What each token further into the growth leaves of that, as the line is more settled.
+    pub const EACH_TOKEN_FURTHER: f32 = 0.9;
+    /// In a rewrite, how much less suspicious each later token is: TokenRepair's α, from its paper.
+    pub const LATER_TOKEN: f32 = 0.5;
+    /// Below this promise a fork is noise.
+    pub const FLOOR: f32 = 1e-6;
+
+    /// The probability of an `if` that is not among the model's choices.
+    pub const UNEXPECTED_GUARD: f32 = 0.002;
+    /// The power of that probability: fixes add a guard far more often than a model would.
+    pub const OPINION_ON_GUARDS: f32 = 0.2;
+    /// Most guards go before the first line, or before one that raised.
+    pub const GUARD_ELSEWHERE: f32 = 0.4;
+    /// A guard whose condition comes from the failure, next to a bare `if` of 1.
+    pub const TOLD_GUARD: f32 = 0.6;
+    /// The same, on a line that did not lead to the error.
+    pub const TOLD_GUARD_ELSEWHERE: f32 = 0.3;
+}
+
+/// The share of a fork's promise for each patch made of it, next to 1 for the whole line replaced.
+pub mod splices {
+    /// The model meant a new line, or a later one, rather than another.
+    pub const INSERT_OR_DELETE: f32 = 0.8;
+    /// One token is the commonest fix, but the model has not seen what follows it.
+    pub const ONE_TOKEN: f32 = 0.7;
+    /// A model that has not seen the line gets its end wrong even where it mends its start.
+    pub const REJOIN: f32 = 0.6;
+    /// A new branch, or a block for a statement: the model's text, in a place that we chose.
+    pub const RESTRUCTURE: f32 = 0.5;
+    /// Its condition joined to the old one or around the statement: several are tried, and one at
+    /// most is right.
+    pub const COMBINE: f32 = 0.3;
+}
+
+/// Priors of proposals that do not come from a fork.
+pub mod priors {
+    /// A revert, a changed string or the best slip: about as good as a good fork.
+    pub const EDIT: f32 = 0.3;
+    /// Two texts of a failure that share less than this are not one text, right and wrong.
+    pub const LIKE_TEXTS: f32 = 0.4;
+    /// Times the root of its least likely token. A rewrite changes much, and any of it may be wrong.
+    pub const REWRITE: f32 = 0.1;
+    /// The edit has fixed a test already.
+    pub const MOVED: f32 = 1.0;
+}
+
+/// How common each slip is, next to 1 for `<` in place of `<=`. Where the code offers many of one
+/// kind, each gets less, so that no kind floods the queue.
+pub mod slips {
+    /// Shared among the other operators of its kind.
+    pub const OTHER_OPERATOR: f32 = 2.0;
+    /// Nearly every `=` is meant.
+    pub const OTHER_ASSIGNMENT: f32 = 0.05;
+    /// A number that is off by one.
+    pub const NEXT_NUMBER: f32 = 0.6;
+    /// Any number may have been meant as zero, but few were.
+    pub const ZERO: f32 = 0.1;
+    /// Shared among the members in use, of which more differ in type than variables do.
+    pub const OTHER_MEMBER: f32 = 0.6;
+    /// A stray sign or `not`: there are few, and each turns a result around.
+    pub const DROP_UNARY: f32 = 0.7;
+    /// Operands in the wrong order, where order matters.
+    pub const SWAP_OPERANDS: f32 = 0.5;
+    /// The same where it matters only for strings and side effects; a receiver and its argument too.
+    pub const SWAP_UNLIKELY: f32 = 0.1;
+    /// A term too many.
+    pub const DROP_OPERAND: f32 = 0.4;
+    /// Arguments in the wrong order.
+    pub const SWAP_ITEMS: f32 = 0.4;
+    /// An argument too many mostly fails to build, so it would have been seen.
+    pub const DROP_ITEM: f32 = 0.15;
+    /// A condition the wrong way round, or its two results.
+    pub const INVERT: f32 = 0.3;
+    /// A call or a condition around a value that needed none.
+    pub const UNWRAP: f32 = 0.2;
+    /// A pattern from the language's own list of slips.
+    pub const IDIOM: f32 = 0.3;
+    /// Any count may be off by one, so there are many of these.
+    pub const OFF_BY_ONE: f32 = 0.15;
+    /// A missing conversion that the function uses elsewhere.
+    pub const WRAP_FAMILIAR: f32 = 0.3;
+    /// One that it does not use: every value could take each of them.
+    pub const WRAP_UNFAMILIAR: f32 = 0.06;
+    /// The share of either for the object of a member, which needs its type.
+    pub const WRAP_RECEIVER: f32 = 0.3;
+    /// A value tested for truth, where it should be tested for presence.
+    pub const EXACT_CONDITION: f32 = 0.4;
+    /// A missing guard. `Way::Guards` writes better ones.
+    pub const GUARD: f32 = 0.1;
+    /// A statement too many: one candidate a line, and cheap to rule out.
+    pub const DROP_STATEMENT: f32 = 0.5;
+    /// Most neighbouring statements may stand in either order, or do not build in the other.
+    pub const SWAP_LINES: f32 = 0.1;
+    /// Whole blocks are misplaced more rarely still.
+    pub const SWAP_BLOCKS: f32 = 0.05;
+    /// A last line that is indented too far, which Python does not notice.
+    pub const DEDENT: f32 = 0.4;
+    /// A missing `break`, `return` or step: there are several for every block.
+    pub const ADD_STEP: f32 = 0.08;
+
+    /// The share that a slip keeps where the model has no doubt of the old text.
+    pub const UNDOUBTED: f32 = 0.3;
+    /// The power of how much likelier the model finds the new text. It sees only a word or two.
+    pub const OPINION: f32 = 0.3;
+    /// As a logarithm: beyond this it is no surer, and below that a slip is not worth a test.
+    pub const MOST_GAIN: f32 = 4.0;
+    pub const HOPELESS_GAIN: f32 = -16.0;
+    /// One with less than this share of the best one's weight waits for a later step.
+    pub const SPREAD: f32 = 0.01;
+}
+
+/// Which signatures a prompt shows, next to 1 for a private helper that nothing calls, and that may
+/// be just what the function lacks.
+pub mod signatures {
+    /// The model has seen it used, and only needs its parameters.
+    pub const CALLED: f32 = 0.6;
+    /// For each word of its name that the function has too, over the root of its length.
+    pub const ALIKE: f32 = 0.7;
+    /// Every line costs reading time. This lets in a name of two words that shares one.
+    pub const WORTH_SHOWING: f32 = 0.45;
+}
+
+/// The cost of a patch that passes, next to the logarithm of its size. The cheapest is shown first.
+pub mod ranking {
+    /// More than all else together: a patch with a warning ranks below every one without.
+    pub const WARNING: f32 = 100.0;
+    /// For each unit by which the model finds it likelier than the old code, as a logarithm.
+    pub const NATURALNESS: f32 = 0.3;
+    /// The prior only breaks ties.
+    pub const PRIOR: f32 = 0.1;
+}

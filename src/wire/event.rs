@@ -1,0 +1,104 @@
+//! The lines of the session log and of `--events`. `session::Event` says what each means.
+//!
+//! Suspects, questions, exchanges and targets are numbered from 0, and candidates from 1.
+
+use std::path::PathBuf;
+
+use super::code::Patch;
+use super::mirror::{Wire, mirror};
+use super::search::{Analysis, Exchange, Mark, Origin, Proposal, Question, Reasons, Site, Suspect, Token};
+use super::testing::{Baseline, Basis, Stage, Verdict};
+use crate::config::Options;
+use crate::{error, session};
+
+pub const LOG_VERSION: u32 = 1;
+
+/// Without the line break. It fails only for a path that is not Unicode.
+pub fn to_line(record: &session::Record) -> serde_json::Result<String> {
+    serde_json::to_string(&Record::write(record.clone()))
+}
+
+pub fn from_line(line: &[u8]) -> serde_json::Result<session::Record> {
+    serde_json::from_slice::<Record>(line).map(Wire::read)
+}
+
+mirror! {
+    struct Record for session::Record {
+        #[serde(rename = "seconds")]
+        at: f64,
+        #[serde(flatten)]
+        event: Event,
+    }
+}
+
+mirror! {
+    #[serde(tag = "event")]
+    enum Event for session::Event {
+        Started { version: u32, root: PathBuf, folder: PathBuf, options: Box<Options> },
+        Looked { #[serde(rename = "snapshot")] tree: String },
+        Reproduced { baseline: Baseline },
+        ModelLoaded { model: ModelInfo },
+        Suspected { suspect: Box<Suspect> },
+        Remeasured { suspect: usize, line: u32, heat: Vec<f32>, targets: Vec<usize>, passing: usize },
+        Rescored { suspect: usize, score: f32, #[serde(flatten)] reasons: Reasons },
+        Analysed { analysis: Analysis },
+        Documented { suspect: usize, doc: String },
+        Recalled { templates: Vec<String> },
+        Marked { suspect: usize, mark: Mark },
+        Read { suspect: usize, exchange: usize, tokens: Vec<Token> },
+        Questioned { index: Option<usize>, question: Question },
+        Hinted { text: String },
+        Based { candidate: usize },
+        Prompted { exchange: Exchange },
+        Replied { exchange: usize, text: String },
+        Working { on: String },
+        Growing { site: Site, at: usize, tokens: Vec<Token> },
+        Proposed { id: usize, proposal: Proposal, warnings: Vec<String> },
+        Offered { id: usize, patch: Patch, #[serde(flatten)] origin: Origin, warnings: Vec<String> },
+        Testing { candidate: usize, stage: Option<Stage> },
+        Judged { candidate: usize, verdict: Verdict, #[serde(flatten)] basis: Basis },
+        Weighed { candidate: usize, gain: f32 },
+        Rejected { candidate: usize },
+        Pointed { candidate: usize },
+        Accepted { candidate: usize },
+        Undone { files: Vec<String>, #[serde(default)] earlier: bool },
+        Redone { files: Vec<String> },
+        Confirming { question: String, entry: JournalEntry },
+        Spent { model: f64, tests: f64 },
+        Searching,
+        Stopped { why: Stop },
+        Warned { text: String },
+        Noted { text: String },
+        Failed { error: Refusal },
+    }
+}
+
+mirror! {
+    struct ModelInfo for session::ModelInfo {
+        name: String,
+        device: String,
+        remote: Option<String>,
+    }
+}
+
+mirror! {
+    enum Stop for session::Stop { Green, Found, TimeLimit, Budget, Exhausted, Paused, Accepted, }
+}
+
+mirror! {
+    enum Turn for session::Turn { Undo, Redo, }
+}
+
+mirror! {
+    struct JournalEntry for session::JournalEntry {
+        turn: Turn,
+        number: u64,
+    }
+}
+
+mirror! {
+    struct Refusal for error::Refusal {
+        cause: String,
+        hint: String,
+    }
+}

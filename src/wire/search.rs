@@ -1,0 +1,256 @@
+//! Suspects, questions and proposals on the wire.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::code::{Docs, Region};
+use super::mirror::{Wire, mirror};
+use crate::session;
+
+mirror! {
+    #[serde(tag = "kind")]
+    enum Reason for session::Reason {
+        Named,
+        Chosen,
+        Covered { failing: u32, passing: u32 },
+        NamedByTest,
+        Reachable,
+        RaisedHere,
+        OnStack,
+        CalledOnFailingLine,
+        InTestName,
+        InMessage,
+        Uncommitted,
+        InLastCommit,
+        BrokenSinceCommit,
+        BrokenInCommit,
+        Doubted,
+        PatchHelps,
+        Reviewed { faulty: bool, why: String },
+        Other { text: String },
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Reasons {
+    /// For people.
+    reason: String,
+    reasons: Option<Vec<Reason>>,
+}
+
+impl Wire<session::Reasons> for Reasons {
+    fn write(reasons: session::Reasons) -> Self {
+        Reasons { reason: reasons.to_string(), reasons: Some(Wire::write(reasons.0)) }
+    }
+
+    fn read(self) -> session::Reasons {
+        // Release 0.1.0 has only the words. These are those of the reasons that the search asks about.
+        let migrate = |words: &str| match words {
+            "has uncommitted changes" => session::Reason::Uncommitted,
+            "the model doubts a token" => session::Reason::Doubted,
+            "a patch here fixes a test" => session::Reason::PatchHelps,
+            text => session::Reason::Other { text: text.into() },
+        };
+        let migrated = || self.reason.split("; ").filter(|words| !words.is_empty()).map(migrate).collect();
+        session::Reasons(self.reasons.map_or_else(migrated, Wire::read))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Suspect {
+    function: Region,
+    score: f32,
+    #[serde(flatten)]
+    reasons: Reasons,
+    heat: Vec<f32>,
+    targets: Vec<usize>,
+    pointed: Option<usize>,
+    passing: usize,
+    docs: Docs,
+    context: String,
+    committed: Option<String>,
+}
+
+/// What a suspect has beside these comes from later events.
+impl Wire<session::Suspect> for Suspect {
+    fn write(suspect: session::Suspect) -> Self {
+        let session::Suspect {
+            code, score, reasons, heat, targets, pointed, passing, docs, context, committed, ..
+        } = suspect;
+        let (function, reasons, docs) = (Wire::write(code), Wire::write(reasons), Wire::write(docs));
+        Suspect { function, score, reasons, heat, targets, pointed, passing, docs, context, committed }
+    }
+
+    fn read(self) -> session::Suspect {
+        let Suspect { function, score, reasons, heat, targets, pointed, passing, docs, context, committed } = self;
+        let (reasons, docs, new) = (reasons.read(), docs.read(), session::Suspect::new(function.read(), score, None));
+        session::Suspect { reasons, heat, targets, pointed, passing, docs, context, committed, ..new }
+    }
+}
+
+mirror! {
+    enum Mark for session::Mark { Pinned, None, Dismissed, }
+}
+
+mirror! {
+    struct Analysis for session::Analysis {
+        targets: Vec<usize>,
+        behaviour: String,
+        causes: Vec<String>,
+    }
+}
+
+mirror! {
+    struct Question for session::Question {
+        text: String,
+        relevant: bool,
+        suspect: Option<usize>,
+        by_user: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        template: Option<String>,
+    }
+}
+
+mirror! {
+    struct Prompt for session::Prompt {
+        system: String,
+        user: String,
+        opening: String,
+    }
+}
+
+mirror! {
+    struct Exchange for session::Exchange {
+        prompt: Prompt,
+        questions: Vec<usize>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        replies: Vec<String>,
+    }
+}
+
+mirror! {
+    struct Choice for session::Choice {
+        text: String,
+        p: f32,
+    }
+}
+
+mirror! {
+    struct Token for session::Token {
+        text: String,
+        p: f32,
+        top: Vec<Choice>,
+    }
+}
+
+mirror! {
+    struct Site for session::Site {
+        suspect: usize,
+        parent: Option<usize>,
+    }
+}
+
+mirror! {
+    enum Way for session::Way {
+        Branch,
+        Slips,
+        #[serde(rename = "tokenrepair")]
+        TokenRepair,
+        Dqure,
+        Sample,
+        Chat,
+        User,
+        Guards,
+        Reread,
+        Revert,
+        Expected,
+    }
+}
+
+/// The family of a way: `origin` in events, and `method` in the result.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Family {
+    Branch,
+    Slip,
+    TokenRepair,
+    Dqure,
+    Sample,
+    Chat,
+    User,
+}
+
+impl Wire<session::Way> for Family {
+    fn write(way: session::Way) -> Self {
+        use session::Way;
+        match way {
+            Way::Branch | Way::Guards | Way::Reread => Family::Branch,
+            Way::Slips | Way::Revert | Way::Expected => Family::Slip,
+            Way::TokenRepair => Family::TokenRepair,
+            Way::Dqure => Family::Dqure,
+            Way::Sample => Family::Sample,
+            Way::Chat => Family::Chat,
+            Way::User => Family::User,
+        }
+    }
+
+    fn read(self) -> session::Way {
+        use session::Way;
+        match self {
+            Family::Branch => Way::Branch,
+            Family::Slip => Way::Slips,
+            Family::TokenRepair => Way::TokenRepair,
+            Family::Dqure => Way::Dqure,
+            Family::Sample => Way::Sample,
+            Family::Chat => Way::Chat,
+            Family::User => Way::User,
+        }
+    }
+}
+
+/// Release 0.1.0 has neither `way` nor `moved`.
+#[derive(Serialize, Deserialize)]
+pub struct Origin {
+    origin: Family,
+    way: Option<Way>,
+    exchange: Option<usize>,
+    #[serde(default)]
+    moved: bool,
+}
+
+impl Wire<session::Origin> for Origin {
+    fn write(session::Origin { way, exchange, moved }: session::Origin) -> Self {
+        Origin { origin: Wire::write(way), way: Some(Wire::write(way)), exchange: Wire::write(exchange), moved }
+    }
+
+    fn read(self) -> session::Origin {
+        let way = self.way.map_or(self.origin.read(), Wire::read);
+        session::Origin { way, exchange: self.exchange.read(), moved: self.moved }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Proposal {
+    #[serde(flatten)]
+    site: Site,
+    range: Range<usize>,
+    tokens: Vec<Token>,
+    #[serde(flatten)]
+    origin: Origin,
+    prior: f32,
+}
+
+impl Wire<session::Proposal> for Proposal {
+    fn write(session::Proposal { site, range, tokens, origin, prior }: session::Proposal) -> Self {
+        Proposal { site: Wire::write(site), range, tokens: Wire::write(tokens), origin: Wire::write(origin), prior }
+    }
+
+    fn read(self) -> session::Proposal {
+        let Proposal { site, range, tokens, mut origin, prior } = self;
+        // Release 0.1.0 marks a moved edit with a prior that no other proposal can have.
+        origin.moved |= origin.way.is_none() && prior > 1.0;
+        let (site, tokens, origin) = (site.read(), tokens.read(), origin.read());
+        session::Proposal { site, range, tokens, origin, prior: prior.min(1.0) }
+    }
+}

@@ -1,0 +1,86 @@
+//! What came of one run of the tests.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use crate::session::{Failure, FailureKind};
+
+/// Line numbers by file.
+pub type Lines = BTreeMap<String, Vec<u32>>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    Passed,
+    Skipped,
+    Failed(Failure),
+    Hung(Failure),
+    /// Not a test, but the compiling or importing that comes before tests, and it failed.
+    Unbuilt(Failure),
+}
+
+#[derive(Clone, Debug)]
+pub struct TestResult {
+    pub id: String,
+    pub state: State,
+    pub seconds: f64,
+    pub lines: Arc<Lines>,
+}
+
+impl TestResult {
+    pub fn new(id: &str, state: State) -> Self {
+        TestResult { id: id.into(), state, seconds: 0.0, lines: Arc::default() }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.state {
+            State::Failed(failure) | State::Hung(failure) | State::Unbuilt(failure) => Some(failure),
+            State::Passed | State::Skipped => None,
+        }
+    }
+
+    /// Its failure as a session keeps it, which says of what kind it is.
+    pub fn to_failure(&self) -> Option<Failure> {
+        let kind = match self.state {
+            State::Hung(_) => FailureKind::Hung,
+            State::Unbuilt(_) => FailureKind::Unbuilt,
+            _ => FailureKind::Failed,
+        };
+        Some(Failure { kind, ..self.failure()?.clone() })
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Observation {
+    pub results: Vec<TestResult>,
+    /// The steps that would have been `Unbuilt` had they failed.
+    pub built: Vec<String>,
+    /// The runner came to its own end, and did not object to anything but the results.
+    pub complete: bool,
+    /// Files of the user's tree that ran in place of the copy's.
+    pub leaks: Vec<String>,
+    /// What all the tests together executed.
+    pub lines: Lines,
+    /// For the user, such as what to install for coverage.
+    pub advice: Vec<String>,
+    pub log: String,
+    pub seconds: f64,
+}
+
+impl Observation {
+    /// Counts each of these tests as having executed all the lines.
+    pub fn cover(&mut self, ids: &[String], lines: Lines) {
+        let (ids, lines): (HashSet<&String>, _) = (ids.iter().collect(), Arc::new(lines));
+        self.results
+            .iter_mut()
+            .filter(|result| ids.contains(&result.id))
+            .for_each(|result| result.lines = lines.clone());
+    }
+
+    pub fn passed(&self) -> impl Iterator<Item = &TestResult> {
+        self.results.iter().filter(|result| result.state == State::Passed)
+    }
+
+    pub fn failed(&self) -> impl Iterator<Item = &TestResult> {
+        self.results.iter().filter(|result| result.failure().is_some())
+    }
+}
