@@ -47,10 +47,13 @@ fn act(folder: &Path, what: &str) -> anyhow::Result<()> {
     })
 }
 
-/// Every file and folder in the tree, with a file's content.
-fn contents(folder: &Path) -> BTreeMap<PathBuf, Option<String>> {
+/// Every file in the tree with its content, and with `folders` those too.
+fn contents(folder: &Path, folders: bool) -> BTreeMap<PathBuf, Option<String>> {
     let entries = ignore::WalkBuilder::new(folder.join("tree")).standard_filters(false).build().flatten();
-    entries.map(|entry| (entry.path().into(), fs::read_to_string(entry.path()).ok())).collect()
+    entries
+        .filter(|entry| folders || entry.path().is_file())
+        .map(|entry| (entry.path().into(), fs::read_to_string(entry.path()).ok()))
+        .collect()
 }
 
 /// Returns whether the fault struck after the test harness had started, or None once the calls
@@ -62,6 +65,8 @@ fn inject(what: &str, call: &str, fault: &str, nth: usize) -> Option<bool> {
     for (name, before, _) in FILES {
         before.inspect(|text| fs::write(folder.join("tree").join(name), text).unwrap());
     }
+    // A call that fails may leave an empty folder, which is no reason to take a patch back.
+    let contents = |folder: &Path| contents(folder, fault.starts_with("signal"));
     let old = contents(&folder);
     act(&folder, "accept").unwrap();
     let new = contents(&folder);

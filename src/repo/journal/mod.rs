@@ -99,7 +99,7 @@ impl<'a> Journal<'a> {
 
     /// What can be undone, or redone: the latest entry of `session` if it has one, and else the latest.
     pub fn next(&self, turn: Turn, session: Option<&SessionId>) -> Result<Listed> {
-        let numbers = self.numbers(turn);
+        let numbers = self.numbers(turn)?;
         let list = |&number: &u64| {
             let entry = JournalEntry { turn, number };
             let age =
@@ -223,7 +223,7 @@ impl<'a> Journal<'a> {
             files::remove(&self.path(entry))?;
         }
         let turn = if plan.undoes.is_some() { Turn::Redo } else { Turn::Undo };
-        let number = self.numbers(turn).last().map_or(1, |last| last + 1);
+        let number = self.numbers(turn)?.last().map_or(1, |last| last + 1);
         Ok(fs::rename(self.plan(), self.path(JournalEntry { turn, number }))?)
     }
 
@@ -245,13 +245,13 @@ impl<'a> Journal<'a> {
         self.stack(turn).join(format!("{number}.json"))
     }
 
-    /// Oldest first.
-    fn numbers(&self, turn: Turn) -> Vec<u64> {
+    /// Oldest first. An error must not pass for none, or a new entry would replace the first.
+    fn numbers(&self, turn: Turn) -> Result<Vec<u64>> {
         let number = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".json")?.parse::<u32>().ok();
-        let entries = fs::read_dir(self.stack(turn)).into_iter().flatten().flatten();
-        let mut numbers: Vec<u64> = entries.filter_map(number).map(u64::from).collect();
+        let entries = fs::read_dir(self.stack(turn))?.collect::<Result<Vec<_>, _>>()?;
+        let mut numbers: Vec<u64> = entries.into_iter().filter_map(number).map(u64::from).collect();
         numbers.sort_unstable();
-        numbers
+        Ok(numbers)
     }
 }
 
