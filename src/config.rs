@@ -32,6 +32,8 @@ pub enum Method {
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Part {
+    /// Recording the failing test, and all that follows from its values
+    Recording,
     /// auto: all of AgentFL, so suspects are ranked by evidence alone
     Agentfl,
     /// AgentFL: describing the tests' behaviour

@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::code::{Language, cut_middle, indent_of};
 use crate::embedded;
 use crate::error::OrRefuse;
-use crate::session::{Failure, Prompt};
+use crate::session::{Failure, Prompt, Session};
 
 macro_rules! templates {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../prompts/", $name, ".jinja")))),*] };
@@ -61,13 +61,13 @@ pub struct Summary {
 }
 
 impl Variables {
-    pub fn of(failure: &Failure, hints: &[String]) -> Self {
+    pub fn of(failure: &Failure, session: &Session) -> Self {
         let language = failure.source.as_ref().and_then(|source| Language::of(&source.file));
         Variables {
             language: language.map_or("", |language| language.name).into(),
             test: test_excerpt(failure),
-            failure: brief_message(failure),
-            hints: hints.into(),
+            failure: brief_message(failure, session),
+            hints: session.hints.clone(),
             ..Variables::default()
         }
     }
@@ -104,15 +104,17 @@ impl Prompts {
     }
 }
 
-pub fn brief_message(failure: &Failure) -> String {
+/// A server does not get the secrets in it.
+pub fn brief_message(failure: &Failure, session: &Session) -> String {
+    let is_served = session.model.as_ref().is_some_and(|model| model.served);
+    let message = if is_served { session.without_secrets(&failure.message) } else { failure.message.clone() };
     let noise = |line: &&str| {
         line.trim().is_empty()
             || line.trim_start().starts_with(['?', '^'])
             || line.contains("Use -v")
             || line.contains("use '-vv'")
     };
-    let lines =
-        failure.message.lines().filter(|line| !noise(line)).take(8).map(|line| cut_middle(line, MESSAGE_BYTES / 2));
+    let lines = message.lines().filter(|line| !noise(line)).take(8).map(|line| cut_middle(line, MESSAGE_BYTES / 2));
     // An object's address differs from run to run, which would change every probability.
     static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r" at 0x[0-9a-fA-F]+| id='\d+'|0xc[0-9a-f]{9}\b|pytest-\d+/").expect("a valid pattern")

@@ -23,6 +23,16 @@ pub mod evidence {
     pub const IN_THE_LAST_COMMIT: f32 = 0.15;
     /// Times the logarithm of the lines that run: among equals, more code is more room for the fault.
     pub const ROOM: f32 = 0.02;
+    /// The recording shows that the value which the test saw was computed here.
+    pub const MADE_THE_VALUE: f32 = 0.2;
+    /// What it computed went into that value, or into the error.
+    pub const FED_IT: f32 = 0.1;
+    /// It only decided a branch, which most helpers do.
+    pub const STEERED: f32 = 0.0;
+    /// A wrapper gets all the coverage and the names of what it calls, and has no room for the fault.
+    pub const PASSED_IT_ON: f32 = -0.1;
+    /// Code that should have had an effect and had none looks the same, so this is no acquittal.
+    pub const OUTSIDE_THE_SLICE: f32 = -0.1;
     /// The sum that is shown as a score of 1.
     pub const CERTAIN: f32 = 2.2;
 
@@ -32,6 +42,22 @@ pub mod evidence {
     pub const EACH_CALL_FURTHER: f32 = 0.7;
     /// A frame did run, but may be of shared plumbing.
     pub const ONLY_ON_THE_STACK: f32 = 0.6;
+}
+
+/// The length of each kind of link in the backward slice. The shortest way to a step tells its story.
+pub mod slicing {
+    /// The wrong value itself is followed before anything else.
+    pub const CARRIED: u32 = 0;
+    /// A variable or a result that the step used.
+    pub const READ: u32 = 2;
+    /// What a call changed on its way, which the caller may never look at.
+    pub const EFFECT: u32 = 3;
+    /// The condition under which the step ran. From here up, a link is of control and not of data.
+    pub const GOVERNS: u32 = 4;
+    /// An earlier condition, whose other way might have changed the outcome.
+    pub const MIGHT_HAVE_CHANGED: u32 = 5;
+    /// The step that made the call.
+    pub const CALLED: u32 = 6;
 }
 
 /// Factors on a suspect's score, for what the search finds out. Each counts once.

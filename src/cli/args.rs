@@ -10,6 +10,7 @@ const EXAMPLES: &str = "\
 Examples:
   aprt                                 find the failing tests and repair them, interactively
   aprt -- pytest tests/test_pages.py   the same, with your own test command
+  aprt explain --no-model              the story of the failing run, with its values
   aprt fix --apply                     no interface: apply the first patch that passes
   aprt fix --at blog/pages.py:8        when you know where the bug is
   aprt demo                            try it on a small buggy project
@@ -64,9 +65,17 @@ pub enum Action {
         #[command(flatten)]
         tests: Tests,
     },
+    /// Tell what the failing test did, with its values, back to where it went wrong
+    Explain {
+        /// Use the recording and the evidence alone
+        #[arg(long)]
+        no_model: bool,
+        #[command(flatten)]
+        tests: Tests,
+    },
     /// Rank the functions that may be at fault
     Locate {
-        /// Use coverage, the stack and recent changes alone
+        /// Use coverage, the recording, the stack and recent changes alone
         #[arg(long)]
         no_model: bool,
         #[command(flatten)]

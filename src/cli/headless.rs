@@ -1,4 +1,4 @@
-//! `aprt fix` and `aprt locate`: the search with progress on standard error.
+//! `aprt fix`, `locate` and `explain`: the search with progress on standard error.
 
 use std::io::IsTerminal;
 
@@ -10,7 +10,7 @@ use crate::engine::{Command, Engine, Job, Mode, World};
 use crate::error::Refusal;
 use crate::repo::diff;
 use crate::runtime;
-use crate::session::{Event, Session, Stage, Status, Stop, Suspect, SuspectId, TreeId};
+use crate::session::{Event, Session, Stage, Status, Stop, Suspect, SuspectId, Take, TreeId};
 use crate::view::{self, count, inert};
 use crate::wire::SummaryStatus;
 use crate::world::FileChange;
@@ -82,11 +82,9 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
             Exit::Green
         }
         (.., Some(chosen)) => found(&session, &chosen.changes, output)?,
-        _ if mode == Mode::Locate => {
+        _ if mode != Mode::Fix => {
             if !output.is_for_scripts() {
-                let analyses = session.analyses.iter().flat_map(|analysis| view::analysis(analysis).chain([""]));
-                let analyses: String = analyses.map(|line| format!("{line}\n")).collect();
-                print(inert(&(analyses + &suspects(&session, usize::MAX))).as_bytes());
+                print(inert(&if mode == Mode::Explain { explanation(&session) } else { ranking(&session) }).as_bytes());
             }
             output.result(&output.summary(&session, SummaryStatus::NotFixed));
             Exit::Done
@@ -104,6 +102,9 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
                     view::status(partial),
                     count(session.targets().len(), "failing test")
                 ));
+            }
+            if session.recording(Take::FIRST).is_some_and(|recording| !recording.trace.steps.is_empty()) {
+                tell(&format!("\n{}\n", view::story(&session, 100).join("\n")));
             }
             tell(&format!(
                 "hint: name the place with --at, give a --hint, raise --time-limit, or go on by hand with {}",
@@ -133,6 +134,32 @@ fn found(session: &Session, changes: &[FileChange], output: &Output) -> Result<E
     Ok(Exit::Done)
 }
 
+fn prose(session: &Session) -> impl Iterator<Item = String> {
+    session
+        .analyses
+        .iter()
+        .flat_map(|analysis| view::analysis(session, analysis))
+        .map(|line| session.without_secrets(line))
+}
+
+fn ranking(session: &Session) -> String {
+    let prose: String = prose(session).map(|line| format!("{line}\n")).collect();
+    format!("{prose}{}{}", if prose.is_empty() { "" } else { "\n" }, suspects(session, usize::MAX))
+}
+
+fn explanation(session: &Session) -> String {
+    let columns = crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal());
+    let story = view::story(session, columns.map_or(120, |(columns, _)| usize::from(columns).max(60)));
+    let suspect = |(rank, id): (usize, SuspectId)| {
+        let Suspect { code, reasons, .. } = &session.suspects[id];
+        let reason = reasons.0.first().map(ToString::to_string).unwrap_or_default();
+        format!("suspect {}: {}:{}  {}  {reason}", rank + 1, code.file, code.line, code.label())
+    };
+    let suspects = session.ranked_suspects().into_iter().take(3).enumerate().map(suspect);
+    let prose = prose(session).take(2).map(|line| format!("the model: {line}"));
+    story.into_iter().chain([String::new()]).chain(suspects).chain(prose).map(|line| line + "\n").collect()
+}
+
 fn suspects(session: &Session, most: usize) -> String {
     let line = |(rank, id): (usize, SuspectId)| {
         let suspect @ Suspect { code, score, reasons, .. } = &session.suspects[id];
@@ -146,7 +173,7 @@ fn report(session: &Session, event: &Event, job: &Job) {
     match event {
         Event::Reproduced { baseline } => {
             tell(&view::baseline(session).unwrap_or_default());
-            for failure in baseline.targets.iter().take(5) {
+            for failure in baseline.targets.iter().take(if job.mode == Mode::Explain { 0 } else { 5 }) {
                 tell(&format!(
                     "  {}: {}",
                     failure.id,

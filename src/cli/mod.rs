@@ -65,15 +65,15 @@ fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Ou
     if watch && !matches!(action, None | Some(Action::Resume | Action::Demo { headless: false, .. })) {
         return Err(refuse("--watch is for the interface", "run `aprt --watch`, or leave it out"));
     }
+    let look_into =
+        |job, no_model| headless::run(if no_model { job } else { with_model(job, yes, false)? }, false, output);
     match action {
         None => interface(job(here()?, tests.command, Mode::Interactive)?, None, yes, watch, output),
         Some(Action::Fix { apply, tests }) => {
             headless::run(with_model(job(here()?, tests.command, Mode::Fix)?, yes, false)?, apply, output)
         }
-        Some(Action::Locate { no_model, tests }) => {
-            let job = job(here()?, tests.command, Mode::Locate)?;
-            headless::run(if no_model { job } else { with_model(job, yes, false)? }, false, output)
-        }
+        Some(Action::Locate { no_model, tests }) => look_into(job(here()?, tests.command, Mode::Locate)?, no_model),
+        Some(Action::Explain { no_model, tests }) => look_into(job(here()?, tests.command, Mode::Explain)?, no_model),
         Some(Action::Demo { headless, language }) => {
             let job = job(
                 demo::lay_out(language.as_deref())?,

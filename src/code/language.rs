@@ -94,7 +94,7 @@ impl Language {
         format!("{opener}\n{indent}{step}{}{close}", statement.replace('\n', &format!("\n{step}")))
     }
 
-    pub(super) fn parse(&self, text: &str) -> Option<Tree> {
+    pub fn parse(&self, text: &str) -> Option<Tree> {
         let mut parser = Parser::new();
         parser.set_language(&(self.grammar)()).ok()?;
         parser.parse(text, None)

@@ -19,6 +19,11 @@ mod syntax;
 mod tests;
 mod text;
 
+/// For code that walks syntax trees itself.
+pub mod tree {
+    pub use super::language::{children, text_of, walk};
+}
+
 pub use docs::Docs;
 pub use file::{File, Function};
 pub use language::Language;

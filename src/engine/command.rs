@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::code::Region;
-use crate::session::{CandidateId, JournalEntry, Mark, Question, QuestionId, Site, SuspectId, Turn};
+use crate::session::{CandidateId, JournalEntry, Mark, Question, QuestionId, Site, SuspectId, Take, Turn};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -30,6 +30,8 @@ pub enum Command {
     Mark(SuspectId, Mark),
     /// Pins code that may not be a suspect yet.
     Suspect(Region),
+    /// Has this recorded, before any further candidate is tested.
+    Record(Take),
     Pause,
     /// Goes on, with the time limit and the budget renewed.
     Resume,

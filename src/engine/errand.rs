@@ -6,12 +6,14 @@ use anyhow::Result;
 
 use super::job::Job;
 use super::survey::{self, Survey};
+use super::takes::Plan;
 use crate::assess::{Judge, Trial};
 use crate::code::{Patch, Region};
 use crate::context::{Run, Ticket};
 use crate::error::contain;
-use crate::reproduce::{prove_copy_runs, reproduce};
-use crate::session::{CandidateId, Outcome, Snapshot, Stage, TreeId, Verdict};
+use crate::reproduce::prove_copy_runs;
+use crate::session::{CandidateId, Outcome, Snapshot, Stage, Take, TreeId, Verdict};
+use crate::trace::Recording;
 use crate::world::{Goal, Observation, Ran, Tester};
 
 pub enum Errand {
@@ -30,6 +32,11 @@ pub enum Errand {
         candidate: CandidateId,
         patch: Patch,
         goal: Arc<Goal>,
+    },
+    Record {
+        tree: TreeId,
+        take: Take,
+        plan: Box<Plan>,
     },
     Run {
         ticket: Ticket,
@@ -51,6 +58,11 @@ pub enum Finding {
         tree: TreeId,
         candidate: CandidateId,
         verdict: Ran<(Verdict, String)>,
+    },
+    Recorded {
+        tree: TreeId,
+        take: Take,
+        recording: Ran<Arc<Recording>>,
     },
     Ran {
         ticket: Ticket,
@@ -75,10 +87,8 @@ impl<'a> Bench<'a> {
     pub fn carry_out(&mut self, errand: Errand, reached: &dyn Fn(CandidateId, Stage)) -> Finding {
         match errand {
             Errand::Survey { tree } => {
-                let survey = self.with_tester(|tester, job, _| {
-                    let reproduction = reproduce(tester, &Snapshot::Tree(tree.clone()), &job.options.test)?;
-                    Ok(Box::new(survey::survey(job, reproduction)))
-                });
+                let snapshot = Snapshot::Tree(tree.clone());
+                let survey = self.with_tester(|tester, job, _| survey::survey(tester, job, &snapshot).map(Box::new));
                 Finding::Surveyed { tree, survey }
             }
             Errand::Prove { tree, suspects, log } => {
@@ -98,6 +108,11 @@ impl<'a> Bench<'a> {
                     Ok((verdict, patched))
                 });
                 Finding::Judged { tree, candidate, verdict }
+            }
+            Errand::Record { tree, take, plan } => {
+                let recording =
+                    self.with_tester(|tester, job, _| plan.record(tester, job, &Snapshot::Tree(tree.clone())));
+                Finding::Recorded { tree, take, recording }
             }
             Errand::Run { ticket, run } => {
                 let observation = self.with_tester(|tester, _, _| tester.run(&run.snapshot, &run.patch, &run.probe));

@@ -8,7 +8,7 @@ use anyhow::Result;
 use notify::Watcher;
 
 use crate::code::{Function, Language, Patch};
-use crate::config::Options;
+use crate::config::{Options, Part};
 use crate::error::OrRefuse;
 use crate::model::Source;
 use crate::paths;
@@ -22,6 +22,8 @@ use crate::world::{FileChange, RunError};
 pub enum Mode {
     /// Stops once the suspects are ranked.
     Locate,
+    /// The same, once a passing call is recorded too.
+    Explain,
     /// Stops at the first patch that passes.
     Fix,
     /// Asks questions early, and looks for a better patch after the first.
@@ -49,6 +51,16 @@ impl Job {
     /// With a budget and one job, each step waits for all verdicts, so the run can be repeated.
     pub(super) fn in_lockstep(&self) -> bool {
         self.options.budget.is_some() && self.options.jobs() == 1
+    }
+
+    pub(super) fn records(&self) -> bool {
+        !self.options.without.contains(&Part::Recording)
+    }
+
+    /// The project's files that a test command names.
+    pub(super) fn scripts(&self, command: &[String]) -> Vec<String> {
+        let here = self.project.root.join(&self.project.folder);
+        command.iter().filter_map(|word| self.project.relative(&dunce::canonicalize(here.join(word)).ok()?)).collect()
     }
 
     pub fn suite(&self) -> Result<Suite> {

@@ -72,8 +72,10 @@ impl Log {
 
     /// Returns a warning the first time that the log cannot be written.
     pub fn append(&mut self, record: &Record) -> Option<String> {
-        let is_passing =
-            matches!(record.event, Event::Working { .. } | Event::Growing { .. } | Event::Confirming { .. });
+        let is_passing = matches!(
+            record.event,
+            Event::Working { .. } | Event::Growing { .. } | Event::Confirming { .. } | Event::Recorded { .. }
+        );
         if let (Ok(file), false) = (&mut self.file, is_passing) {
             let line = wire::to_line(record).map_err(std::io::Error::other);
             if let Err(error) = line.and_then(|line| file.write_all(format!("{line}\n").as_bytes())) {

@@ -13,6 +13,7 @@ pub mod log;
 mod memory;
 mod preempt;
 mod survey;
+mod takes;
 #[cfg(test)]
 mod tests;
 mod thinker;

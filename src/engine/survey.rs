@@ -1,17 +1,20 @@
-//! Reads the code that a failure touches, and has `locate` rank it.
+//! Reproduces and records a failure, reads the code that it touches, and has `locate` rank that.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::job::Job;
+use super::takes::Plan;
 use crate::code::{File, Language};
 use crate::error::refuse;
 use crate::locate::{self, Evidence, Named, Place};
 use crate::repo::{LARGEST_SOURCE, Project};
-use crate::reproduce::Reproduction;
-use crate::session::{Baseline, Excerpt, Failure, Suspect};
-use crate::world::Goal;
+use crate::reproduce::{Reproduction, reproduce};
+use crate::session::{Baseline, Excerpt, Failure, Snapshot, Suspect};
+use crate::trace::Recording;
+use crate::world::{Goal, Ran, Tester};
 
 /// Without coverage, this much source is searched for the names that the tests call.
 const SEARCHED_BYTES: usize = 48 << 20;
@@ -23,23 +26,20 @@ pub struct Survey {
     pub baseline: Baseline,
     pub goal: Goal,
     pub warnings: Vec<String>,
+    /// Of the first failure.
+    pub recording: Option<Arc<Recording>>,
     /// Best first, and never none.
     pub suspects: Result<Vec<Suspect>>,
 }
 
-pub fn survey(
-    Job { project, options, .. }: &Job,
-    Reproduction { mut baseline, goal, warnings }: Reproduction,
-) -> Survey {
+pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot) -> Ran<Survey> {
+    let Job { project, options, .. } = job;
+    let Reproduction { mut baseline, goal, warnings } = reproduce(tester, snapshot, &options.test)?;
     let mut named = Named::default();
     let naming = options.at.iter().try_for_each(|at| name(project, at, &mut named));
     let mut files = read(project, baseline.targets.iter().chain(&baseline.others), &goal, &named);
-    let here = project.root.join(&project.folder);
-    for script in
-        baseline.command.iter().filter_map(|word| project.relative(&dunce::canonicalize(here.join(word)).ok()?))
-    {
-        files.iter_mut().filter(|file| file.path == script).for_each(|file| file.script = true);
-    }
+    let scripts = job.scripts(&baseline.command);
+    files.iter_mut().for_each(|file| file.script = scripts.contains(&file.path));
     for failure in baseline.targets.iter_mut().chain(&mut baseline.others) {
         failure.source = locate::find_test(failure, &files);
     }
@@ -47,9 +47,18 @@ pub fn survey(
         failure.helpers = locate::find_helpers(failure, &run.lines, &files);
     }
     baseline.commit = project.head();
-    let evidence = Evidence { failures: &baseline.targets, goal: &goal, files: &files };
-    let suspects = naming.and_then(|()| rank(project, &evidence, &named));
-    Survey { baseline, goal, warnings, suspects }
+    let evidence = Evidence { failures: &baseline.targets, goal: &goal, files: &files, recording: None };
+    let first = baseline.targets.first().zip(goal.targets.first()).filter(|_| job.records() && naming.is_ok());
+    let record = |(failure, run)| {
+        let mut guesses = evidence.candidates();
+        guesses.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let plan = Plan::of_failure(failure, run, named.regions().chain(guesses.iter().map(|guess| &guess.code)));
+        plan.record(tester, job, snapshot)
+    };
+    let recording = first.map(record).transpose()?;
+    let suspects =
+        naming.and_then(|()| rank(project, &Evidence { recording: recording.as_deref(), ..evidence }, &named));
+    Ok(Survey { baseline, goal, warnings, recording, suspects })
 }
 
 pub fn find_test(project: &Project, failure: &Failure) -> Option<Excerpt> {

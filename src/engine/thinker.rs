@@ -50,8 +50,8 @@ impl Thinker {
         model.serve_user()?;
         match (task, mode) {
             (Task::Serve, _) => Ok(Step::Worked),
-            (_, Mode::Locate) if options.without.contains(&Part::Agentfl) => Ok(Step::Done),
-            (_, Mode::Locate) => self.agent.step(&mut model.context()),
+            (_, Mode::Locate | Mode::Explain) if options.without.contains(&Part::Agentfl) => Ok(Step::Done),
+            (_, Mode::Locate | Mode::Explain) => self.agent.step(&mut model.context()),
             (_, Mode::Fix | Mode::Interactive) => self.search.step(&mut model.context()),
         }
     }

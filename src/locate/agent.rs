@@ -138,7 +138,7 @@ impl Run {
     /// Its first failure, and what is known of it so far.
     pub fn variables(&self, session: &Session) -> Variables {
         let Analysis { targets, behaviour, causes } = self.analysis.clone();
-        Variables { behaviour, causes, ..Variables::of(&session.targets()[targets[0]], &session.hints) }
+        Variables { behaviour, causes, ..Variables::of(&session.targets()[targets[0]], session) }
     }
 }
 

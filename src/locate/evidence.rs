@@ -1,10 +1,11 @@
 //! Ranks functions with no model: by coverage, the stack, names and recent changes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::calls;
 use crate::code::{File, Function, Region, identifiers, name_words};
 use crate::session::{Failure, Frame, Reason, Reasons, Suspect};
+use crate::trace::{Recording, Role};
 use crate::weights::evidence as weights;
 use crate::world::{Goal, Past, TestRun};
 
@@ -15,6 +16,8 @@ pub struct Evidence<'a> {
     pub failures: &'a [Failure],
     pub goal: &'a Goal,
     pub files: &'a [File],
+    /// Of the first failure.
+    pub recording: Option<&'a Recording>,
 }
 
 /// How many failing and passing tests execute each line of a file.
@@ -55,6 +58,16 @@ impl<'a> Evidence<'a> {
                 );
             }
         }
+        for routine in self
+            .recording
+            .iter()
+            .flat_map(|recording| recording.trace.calls.keys().map(|call| recording.trace.routine(call)))
+            .map(|routine| (&routine.file, routine.lines.start))
+            .collect::<BTreeSet<_>>()
+        {
+            let function = self.file(routine.0).and_then(|file| file.function_at(routine.1));
+            function.inspect(|function| add(function.region(), weights::ONLY_ON_THE_STACK, None));
+        }
         for failure in self.failures {
             for (depth, frame) in failure.frames.iter().rev().enumerate() {
                 let Some(code) = self.file(&frame.file).and_then(|file| file.code_at(frame.line)) else { continue };
@@ -88,11 +101,12 @@ impl<'a> Evidence<'a> {
             if let Some(spectrum) = spectra.get(suspect.code.file.as_str()) {
                 self.cover(&mut suspect, spectrum);
             }
+            self.trace_back(&mut suspect);
             self.connect(&mut suspect);
             if let Some(past) = past.get(&suspect.code.file) {
                 date(&mut suspect, past);
             }
-            suspect.score = (suspect.score / weights::CERTAIN).min(1.0);
+            suspect.score = (suspect.score / weights::CERTAIN).clamp(0.0, 1.0);
             suspect
         };
         let mut suspects: Vec<Suspect> = candidates.into_iter().map(weigh).collect();
@@ -121,6 +135,25 @@ impl<'a> Evidence<'a> {
         suspect.heat = counts.iter().map(|counts| counts.map_or(0.0, |counts| ochiai(counts) / ochiai(best))).collect();
         suspect.score = ochiai(best) * (1.0 + weights::ROOM * (counts.iter().flatten().count() as f32).ln());
         suspect.reasons = Reasons(vec![Reason::Covered { failing: best.0, passing: best.1 }]);
+    }
+
+    /// What the recording says of the code. That is its first reason.
+    fn trace_back(&self, suspect: &mut Suspect) {
+        let (Some(recording), code) = (self.recording, &suspect.code) else { return };
+        let (score, reason) = match recording.slice.role(&recording.trace, &code.file, &code.lines()) {
+            None => return,
+            Some(Role::Raised) => (weights::FED_IT, Reason::RaisedHere),
+            Some(Role::Made(value)) => (
+                weights::MADE_THE_VALUE,
+                Reason::Made { value: recording.public(24).value(code.short_label(), &value) },
+            ),
+            Some(Role::Fed) => (weights::FED_IT, Reason::Feeds),
+            Some(Role::Steered) => (weights::STEERED, Reason::Steers),
+            Some(Role::PassedOn) => (weights::PASSED_IT_ON, Reason::PassesOn),
+            Some(Role::Unrelated) => (weights::OUTSIDE_THE_SLICE, Reason::Unrelated),
+        };
+        suspect.score += score;
+        suspect.reasons.0.insert(0, reason);
     }
 
     /// What the failures themselves say of the code.

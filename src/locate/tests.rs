@@ -26,7 +26,7 @@ fn check(failing: &[u32], passing: &[u32], raised: Option<u32>, committed: &str,
     let frames = raised.map(|line| Frame { file: "a.py".into(), line }).into_iter().collect();
     let mut failure = Failure { id: "test_a.py::test_it".into(), frames, ..Failure::default() };
     failure.source = find_test(&failure, &files);
-    let evidence = Evidence { failures: &[failure], goal: &goal, files: &files };
+    let evidence = Evidence { failures: &[failure], goal: &goal, files: &files, recording: None };
     let past = HashMap::from([("a.py".into(), Past { committed: committed.into(), previous: None })]);
     let suspects = evidence.rank(evidence.candidates(), &past);
     assert_eq!(suspects.iter().map(|suspect| suspect.code.label()).collect::<Vec<_>>().join(" "), expected);

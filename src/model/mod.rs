@@ -52,7 +52,8 @@ impl Source {
             Source::Server(url) => server::connect(url, options.model.as_deref(), interrupt),
             Source::File(ready) => {
                 let (model, device) = open(ready, options, interrupt)?;
-                let info = ModelInfo { name: ready.name.clone(), device: device.name.into(), remote: None };
+                let info =
+                    ModelInfo { name: ready.name.clone(), device: device.name.into(), served: false, remote: None };
                 let plain =
                     (!model.has_template).then(|| "the model has no chat template, so it gets plain prompts".into());
                 Ok(Loaded { model: Box::new(model), info, notes: device.note.into_iter().chain(plain).collect() })

@@ -53,6 +53,7 @@ pub fn ask(cx: &mut Context, suspect: SuspectId, variables: &Variables, seed: Op
         suspect: Some(suspect),
         by_user: false,
         template: Some(variables.template.clone()),
+        seen: None,
     };
     Ok(weighed.into_iter().enumerate().map(question).collect())
 }

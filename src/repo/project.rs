@@ -77,10 +77,14 @@ impl Project {
         self.unchanged(name).ok()?.before
     }
 
+    pub fn text(&self, name: &str) -> Option<String> {
+        Some(Source::decode(self.read(name)?).text)
+    }
+
     pub fn file(&self, name: &str) -> Option<File> {
         Language::of(name)?;
         self.place(name).ok()?.metadata().ok().filter(|file| file.len() <= LARGEST_SOURCE)?;
-        File::new(name, Source::decode(self.read(name)?).text)
+        File::new(name, self.text(name)?)
     }
 
     pub(super) fn is_installed_or_built(&self, name: &str) -> bool {

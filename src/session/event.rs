@@ -1,18 +1,21 @@
 //! Everything that can happen in a session. `wire` has the form in which it is stored and printed.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::candidate::{Proposal, Site};
 use super::failure::{Baseline, Stage, Verdict};
 use super::ids::{CandidateId, ExchangeId, QuestionId, SuspectId};
 use super::origin::Origin;
 use super::reason::Reasons;
+use super::recordings::Take;
 use super::snapshot::{Basis, TreeId};
 use super::suspect::{Analysis, Mark, Question, Suspect};
 use super::token::Token;
 use crate::code::Patch;
 use crate::config::Options;
 use crate::error::Refusal;
+use crate::trace::Recording;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prompt {
@@ -34,6 +37,8 @@ pub struct Exchange {
 pub struct ModelInfo {
     pub name: String,
     pub device: String,
+    /// It runs behind a server, wherever that is.
+    pub served: bool,
     /// The host that code is sent to, if that is not this machine.
     pub remote: Option<String>,
 }
@@ -79,6 +84,10 @@ pub enum Event {
     },
     Reproduced {
         baseline: Baseline,
+    },
+    Recorded {
+        take: Take,
+        recording: Arc<Recording>,
     },
     ModelLoaded {
         model: ModelInfo,

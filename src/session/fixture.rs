@@ -89,7 +89,14 @@ pub fn records() -> Vec<Record> {
     let judge = |id, outcome| judged(candidate(id), verdict(outcome));
     let ask = |text: &str, relevant| Event::Questioned {
         index: None,
-        question: Question { text: text.into(), relevant, suspect: Some(suspect(0)), by_user: false, template: None },
+        question: Question {
+            text: text.into(),
+            relevant,
+            suspect: Some(suspect(0)),
+            by_user: false,
+            template: None,
+            seen: None,
+        },
     };
     let baseline = Baseline {
         runner: "pytest".into(),
@@ -106,7 +113,9 @@ pub fn records() -> Vec<Record> {
             options: Box::default(),
         },
         Event::Looked { tree: tree() },
-        Event::ModelLoaded { model: ModelInfo { name: "tiny".into(), device: "cpu".into(), remote: None } },
+        Event::ModelLoaded {
+            model: ModelInfo { name: "tiny".into(), device: "cpu".into(), served: false, remote: None },
+        },
         Event::Reproduced { baseline },
         suspected(1, 0.5),
         suspected(0, 0.25),

@@ -1,8 +1,10 @@
 //! How each event changes a session.
 
+use std::mem::discriminant;
+
 use super::{
     Baseline, Basis, Body, Candidate, CandidateId, Draft, Event, Failure, Origin, Outcome, Proposal, Record, Session,
-    Status, Stop, Suspect, token,
+    Status, Stop, Suspect, Take, token,
 };
 
 impl Session {
@@ -18,9 +20,15 @@ impl Session {
             Event::Looked { tree } => {
                 self.tree = Some(tree);
                 self.steered += 1;
+                self.recordings.clear();
                 self.candidates.keys().for_each(|id| self.date_verdict(id));
             }
             Event::Reproduced { baseline } => self.reproduce(baseline),
+            Event::Recorded { take, recording } => {
+                self.recordings.retain(|(known, _)| *known != take);
+                self.recordings.push((take, recording));
+                self.forget_recordings_like(take);
+            }
             Event::ModelLoaded { model } => self.model = Some(model),
             Event::Suspected { suspect } => {
                 self.suspects.push(Suspect { hottest_line: suspect.find_hottest_line(), ..*suspect })
@@ -119,6 +127,14 @@ impl Session {
             | Event::Confirming { .. } => {}
         }
         Some(())
+    }
+
+    /// A recording can be large, so only the latest few of each kind are kept, and the first.
+    fn forget_recordings_like(&mut self, take: Take) {
+        let kept = if matches!(take, Take::Failure(_)) { 1 } else { 3 };
+        let is_like = |(other, _): &(Take, _)| discriminant(other) == discriminant(&take) && *other != Take::FIRST;
+        let mut surplus = self.recordings.iter().filter(|entry| is_like(entry)).count().saturating_sub(kept);
+        self.recordings.retain(|entry| !is_like(entry) || surplus.checked_sub(1).map(|left| surplus = left).is_none());
     }
 
     /// Other tests may fail than before, so those that the session refers to are found again.

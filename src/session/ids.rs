@@ -1,35 +1,6 @@
 //! Ids. Each indexes one list of the session, and no other.
 
-use std::fmt;
-
-macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(usize);
-
-        impl From<usize> for $name {
-            fn from(index: usize) -> Self {
-                $name(index)
-            }
-        }
-
-        impl From<$name> for usize {
-            fn from(id: $name) -> Self {
-                id.0
-            }
-        }
-
-        /// People count from 1.
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.0.wrapping_add(1).fmt(f)
-            }
-        }
-    )*};
-}
-
-ids! {
+crate::ids::ids! {
     SuspectId;
     QuestionId;
     ExchangeId;

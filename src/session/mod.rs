@@ -10,11 +10,13 @@ mod ids;
 mod lineage;
 mod origin;
 mod reason;
+mod recordings;
 mod snapshot;
 mod suspect;
 pub mod token;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use candidate::{Body, Candidate, Draft, Proposal, Site, Status};
 pub use event::{Event, Exchange, JournalEntry, ModelInfo, Prompt, Record, Stop, Turn};
@@ -22,12 +24,14 @@ pub use failure::{Baseline, Excerpt, Failure, FailureKind, Frame, Locals, Outcom
 pub use ids::{CandidateId, ExchangeId, QuestionId, SessionId, SuspectId};
 pub use origin::{Origin, Way};
 pub use reason::{Reason, Reasons};
+pub use recordings::Take;
 pub use snapshot::{Basis, CommitId, Snapshot, TreeId};
-pub use suspect::{Analysis, Mark, Question, Suspect};
+pub use suspect::{Analysis, Mark, Question, Seen, Suspect};
 pub use token::{Choice, Token};
 use typed_index_collections::TiVec;
 
 use crate::error::Refusal;
+use crate::trace::Recording;
 use crate::weights::ranking;
 
 #[derive(Clone, Default)]
@@ -39,6 +43,8 @@ pub struct Session {
     /// The user's files when they were last looked at. Every pass is for this tree.
     pub tree: Option<TreeId>,
     pub baseline: Option<Baseline>,
+    /// Of the session's tree, oldest first. They are never stored.
+    pub recordings: Vec<(Take, Arc<Recording>)>,
     pub model: Option<ModelInfo>,
     pub suspects: TiVec<SuspectId, Suspect>,
     pub analyses: Vec<Analysis>,

@@ -107,6 +107,20 @@ pub struct Question {
     pub by_user: bool,
     /// The instruction that made the model ask it.
     pub template: Option<String>,
+    pub seen: Option<Seen>,
+}
+
+/// What the recording says to a question, and the line that says it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Seen {
+    pub answer: String,
+    pub line: u32,
+}
+
+impl Question {
+    pub fn with_answer(&self) -> String {
+        self.seen.as_ref().map_or_else(|| self.text.clone(), |seen| format!("{} {}", self.text, seen.answer))
+    }
 }
 
 /// What the model makes of the failing tests of one class or file.

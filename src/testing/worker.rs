@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::runner::Runner;
 use super::runners;
+use super::scratch::recording::Folder;
 use super::scratch::{Scratch, confine};
 use super::suite::Suite;
 use crate::code::Patch;
@@ -50,6 +51,13 @@ impl Worker {
             confined: scratch.confined && *confine::AVAILABLE,
         };
         Ok(Worker { runner, scratch, abilities, tree, copied: None, next_look: Instant::now() })
+    }
+
+    fn observe(&mut self, probe: &Probe) -> Result<Observation> {
+        let Some(inputs) = &probe.recording else { return self.runner.run(&self.scratch, probe) };
+        let folder = Folder::fill(self.scratch.trace_folder(), inputs)?;
+        let observation = self.runner.run(&self.scratch, probe)?;
+        Ok(Observation { recorded: folder.logs()?, ..observation })
     }
 
     fn expect(&mut self, wanted: &TreeId) -> Ran<Look> {
@@ -95,7 +103,7 @@ impl Tester for Worker {
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
         let Snapshot::Tree(wanted) = snapshot else {
             self.write(snapshot, patch, true)?;
-            return Ok(self.runner.run(&self.scratch, probe)?);
+            return Ok(self.observe(probe)?);
         };
         if probe.exact || self.copied.as_ref() != Some(wanted) {
             self.write_exactly(wanted, patch)?;
@@ -105,7 +113,7 @@ impl Tester for Worker {
             }
             self.write(snapshot, patch, false)?;
         }
-        let observation = self.runner.run(&self.scratch, probe)?;
+        let observation = self.observe(probe)?;
         if probe.exact {
             self.expect(wanted)?;
         }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::session::{Candidate, Outcome, Session};
+use crate::session::{Candidate, Outcome, Session, Take};
 use crate::view::{self, inert};
 
 /// Between more backticks than the text has in a row, so that it stays text.
@@ -22,7 +22,15 @@ pub fn markdown(session: &Session, candidate: &Candidate, patch: &str) -> Result
     let mut out =
         format!("## Fix {}\n\n### The failure\n", code(suspect.map_or(&files, |suspect| suspect.code.label())));
     for failure in session.targets().iter().take(5) {
-        writeln!(out, "\n{}\n\n{}", code(&failure.id), quoted(&failure.message, 3, "\n", ""))?;
+        writeln!(
+            out,
+            "\n{}\n\n{}",
+            code(&failure.id),
+            quoted(&session.without_secrets(&failure.message), 3, "\n", "")
+        )?;
+    }
+    if session.recording(Take::FIRST).is_some_and(|recording| !recording.trace.steps.is_empty()) {
+        writeln!(out, "\n### What the run did\n\n{}", quoted(&view::story(session, 110).join("\n"), 3, "\n", ""))?;
     }
     writeln!(out, "\n### The patch\n")?;
     if let Some(suspect) = suspect {

@@ -8,12 +8,14 @@ use ratatui::layout::Rect;
 use super::keymap::Action;
 use super::listing::visible;
 use super::popup::Popup;
-use crate::code::{Function, shared_start};
+use super::replay::Replay;
+use crate::code::{Function, line_start, shared_start};
 use crate::engine::Command;
 use crate::repair::suspicious_tokens;
 use crate::session::token::with_offsets;
 use crate::session::{
-    Candidate, CandidateId, Event, Failure, QuestionId, Reason, Record, Session, Site, SuspectId, Token,
+    Candidate, CandidateId, Event, Failure, Outcome, QuestionId, Reason, Record, Session, Site, SuspectId, Take, Token,
+    Way,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,6 +25,8 @@ pub enum Pane {
     Questions,
     #[default]
     Patch,
+    /// It takes the place of all the others.
+    Run,
 }
 
 /// What the loop around the app is to do.
@@ -85,7 +89,8 @@ pub struct App {
     pub failure: usize,
     pub question: QuestionId,
     pub marked: Option<CandidateId>,
-    pub hide_failed: bool,
+    pub show_failed: bool,
+    pub replay: Replay,
     /// The answer to the last key, until the next.
     pub note: Option<String>,
     /// A branch of the user's that is being written.
@@ -103,11 +108,12 @@ pub struct App {
 #[derive(Default)]
 pub struct View {
     pub targets: Vec<(Rect, Target)>,
+    pub width: usize,
     /// The first row shown of the failure and of the code.
     pub failure_scroll: usize,
     pub code_scroll: usize,
     /// For each pane's list: its selected item, that item's row on screen, and its place in the list.
-    pub lists: [(Option<Node>, usize, usize); 4],
+    pub lists: [(Option<Node>, usize, usize); 5],
 }
 
 impl App {
@@ -122,6 +128,9 @@ impl App {
                 let effect = Effect::Send(Command::Confirmed(*entry));
                 self.popup = Some(Popup::Confirm { question: question.clone(), effect });
             }
+            Event::Looked { .. } => self.leave_recording(),
+            Event::Recorded { take, .. } if *take == Take::Failure(self.failure) => self.leave_recording(),
+            Event::Questioned { .. } => self.follow_questions(),
             Event::Accepted { .. } => self.note = None,
             Event::Growing { tokens, .. } => self.growing = Some(tokens.clone()),
             // Only if the user is still waiting for it.
@@ -136,8 +145,12 @@ impl App {
             Event::Suspected { suspect } if suspect.reasons.has(&Reason::Chosen) && self.moved => {
                 self.session.suspects.last_key().into_iter().for_each(|id| self.go_to(Node::Code(id)))
             }
-            Event::Suspected { .. } | Event::Offered { .. } | Event::Judged { .. } | Event::Rejected { .. }
-                if !self.moved =>
+            Event::Suspected { .. }
+            | Event::Offered { .. }
+            | Event::Judged { .. }
+            | Event::Rejected { .. }
+            | Event::Rescored { .. }
+                if !self.moved && self.focus != Pane::Run =>
             {
                 self.follow()
             }
@@ -202,12 +215,38 @@ impl App {
         }
         self.offered = None;
         self.shown = Some(Shown { site, cursor: suspicious.first().copied().unwrap_or(0), tokens, suspicious });
+        self.follow_questions();
+        if let Some(at) = self.start_of_focus(site) {
+            self.put_cursor(at);
+        }
         if let Some(draft) = self.candidate().and_then(Candidate::draft) {
             let old = self.session.text(draft.site);
             let same = shared_start(old, &draft.text);
             // Where a token only got shorter, the change is that token and not the next.
             let shortened = draft.text.as_bytes().get(same) == Some(&b' ') && same > draft.range.start;
             self.put_cursor(same - usize::from(shortened));
+        }
+    }
+
+    /// Until the model has read a function, the byte at which its run went wrong.
+    fn start_of_focus(&self, site: Site) -> Option<usize> {
+        let recording =
+            self.recording().filter(|_| self.shown.as_ref().is_some_and(|shown| shown.suspicious.is_empty()))?;
+        let line = recording.trace.line(self.session.focus(recording, site.suspect)?);
+        line_start(self.session.text(site), 1 + line.checked_sub(self.session.suspects[site.suspect].code.line)?)
+    }
+
+    /// Those about the function on screen, and those that the user has had a say in.
+    pub fn questions(&self) -> Vec<QuestionId> {
+        let (questions, suspect) = (&self.session.questions, self.site().map(|site| site.suspect));
+        questions.keys().filter(|&id| questions[id].by_user || questions[id].suspect == suspect).collect()
+    }
+
+    fn follow_questions(&mut self) {
+        let listed = self.questions();
+        let is_awaited = self.question == self.session.questions.next_key();
+        if let Some(&first) = listed.first().filter(|_| !listed.contains(&self.question) && !is_awaited) {
+            self.question = first;
         }
     }
 
@@ -220,8 +259,8 @@ impl App {
         }
     }
 
-    /// The candidate tree, depth first, each with its depth. Its roots are the patches that have no
-    /// suspect, and each suspect's own code.
+    /// The rows of the list of candidates, each with its depth. First come the patches that pass, best
+    /// first. Then, as a tree, the patches that have no suspect, and each suspect's own code.
     pub fn tree(&self) -> Vec<(Node, usize)> {
         let (session, selected) = (&self.session, self.node());
         let (mut roots, mut children) = (Vec::new(), HashMap::<Node, Vec<Node>>::new());
@@ -232,17 +271,19 @@ impl App {
         let codes = session.suspects.keys().map(Node::Code).enumerate();
         let codes = codes.filter(|(rank, code)| *rank == 0 || children.contains_key(code) || selected == Some(*code));
         roots.extend(codes.map(|(_, code)| code));
-        let has_failed = |node: Node| {
-            let Node::Candidate(id) = node else { return false };
+        let is_in_tree = |node: Node| {
+            let Node::Candidate(id) = node else { return true };
             let candidate = &session.candidates[id];
-            candidate.rejected || candidate.verdict().is_some_and(|verdict| verdict.fixed.is_empty())
+            !candidate.is(Outcome::Passes) && (self.show_failed || selected == Some(node) || !is_guess(candidate))
         };
-        let (mut rows, mut stack) = (Vec::new(), Vec::from_iter(roots.into_iter().rev().map(|root| (root, 0))));
+        let mut rows: Vec<_> = session.passing().iter().map(|candidate| (Node::Candidate(candidate.id), 0)).collect();
+        let mut stack = Vec::from_iter(roots.into_iter().rev().map(|root| (root, 0)));
         while let Some((node, depth)) = stack.pop() {
-            if !self.hide_failed || !has_failed(node) || selected == Some(node) {
-                rows.push((node, depth));
-            }
-            stack.extend(children.get(&node).into_iter().flatten().rev().map(|&child| (child, depth + 1)));
+            let is_shown = is_in_tree(node);
+            rows.extend(is_shown.then_some((node, depth)));
+            stack.extend(
+                children.get(&node).into_iter().flatten().rev().map(|&child| (child, depth + usize::from(is_shown))),
+            );
         }
         rows
     }
@@ -250,6 +291,13 @@ impl App {
     pub fn send(&mut self, command: Command) {
         self.effects.push(Effect::Send(command));
     }
+}
+
+/// Nothing speaks for it so far, and the user has not asked for it.
+pub fn is_guess(candidate: &Candidate) -> bool {
+    let helps =
+        candidate.verdict().is_some_and(|verdict| !verdict.fixed.is_empty() && verdict.outcome != Outcome::Breaks);
+    candidate.rejected || !helps && !candidate.retesting && candidate.origin.way != Way::User
 }
 
 /// The cursor passes over mere spaces. It stops at a line's end, where a branch can extend the line.

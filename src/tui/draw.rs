@@ -16,6 +16,7 @@ use crate::view;
 pub fn draw(frame: &mut Frame, app: &mut App, look: &Look) {
     let area = frame.area();
     app.view.targets.clear();
+    app.view.width = area.width.into();
     frame.render_widget(Block::new().style(look.theme.get("ui.text")), area);
     if area.width < 40 || area.height < 10 {
         return frame.render_widget(Line::from("aprt needs 40×10"), area);
@@ -30,12 +31,12 @@ pub fn draw(frame: &mut Frame, app: &mut App, look: &Look) {
     let [top, body, middle, bottom] = Layout::vertical(heights).areas(area);
     header(frame, top, app, look);
     // A terminal too small for four panes shows one at a time.
-    if app.zoomed || area.width < 72 || area.height < 18 {
+    if app.zoomed || app.focus == Pane::Run || area.width < 72 || area.height < 18 {
         panes::draw(frame, body, app.focus, app, look);
     } else {
         let [left, right] = Layout::horizontal([Constraint::Fill(5), Constraint::Fill(7)]).areas(body);
         let stack = [Pane::Failure, Pane::Suspects, Pane::Questions];
-        let areas: [Rect; 3] = Layout::vertical([8, 6, 6].map(Constraint::Fill)).areas(left);
+        let areas: [Rect; 3] = Layout::vertical([8, 6, 7].map(Constraint::Fill)).areas(left);
         for (pane, area) in stack.into_iter().zip(areas).chain([(Pane::Patch, right)]) {
             panes::draw(frame, area, pane, app, look);
         }
@@ -128,6 +129,18 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
         }
         (Some(Popup::Confirm { .. }), _) => &[],
         (Some(_), _) => &[(&[A::Confirm], "done"), (&[A::Back], "cancel")],
+        (_, Pane::Run) => &[
+            (&[A::Down, A::Up], "step"),
+            (&[A::Right, A::Left], "in/out"),
+            (&[A::Why], "why"),
+            (&[A::NextDoubt], "value"),
+            (&[A::LineDown, A::LineUp], "line"),
+            (&[A::Back], "back"),
+            (&[A::PreviousTurn, A::NextTurn], "turn"),
+            (&[A::Confirm], "open"),
+            (&[A::Wrong], "where it went wrong"),
+            (&[A::Compare], "passing call"),
+        ],
         (_, Pane::Failure) => &[
             (&[A::Down, A::Up], "failure"),
             (&[A::LineDown, A::LineUp], "scroll"),
@@ -145,6 +158,7 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
         ],
         (_, Pane::Questions) => &[
             (&[A::Toggle], "on/off"),
+            (&[A::Confirm], "see it"),
             (&[A::Edit], "edit"),
             (&[A::Add], "add"),
             (&[A::Hint], "hint"),
@@ -153,6 +167,7 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Down, A::Up], "question"),
         ],
         _ if app.candidate().is_none() => &[
+            (&[A::Run], "the run"),
             (&[A::Branch], "branch"),
             (&[A::NextDoubt], "next doubt"),
             (&[A::Down, A::Up], "candidate"),
@@ -178,13 +193,14 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Accept], "accept"),
             (&[A::Reject], "reject"),
             (&[A::Branch], "branch"),
-            (&[A::NextDoubt], "next doubt"),
+            (&[A::Run], "the run"),
             (&[A::Down, A::Up], "candidate"),
+            (&[A::NextDoubt], "next doubt"),
             (&[A::Left, A::Right], "token"),
             (&[A::Edit], "edit"),
             (&[A::Undo], "undo"),
             (&[A::Output], "output"),
-            (&[A::Filter], "hide failed"),
+            (&[A::Filter], "failed ones"),
             (&[A::Hint], "hint"),
             (&[A::Pause], "pause"),
             (&[A::Zoom], "zoom"),

@@ -34,16 +34,22 @@ actions! {
         Redo "redo" ["U"] "apply the patch that was taken back again";
         Branch "branch" ["b"] "branch at this token, on one of the model's alternatives";
         Type "type" ["t"] "type your own text for this token, and let the model go on";
-        NextDoubt "next-doubt" ["n"] "go to the next suspicious token, or the next match of a search";
+        NextDoubt "next-doubt" ["n"] "go to the next suspicious token, value, or match of a search";
         Edit "edit" ["e"] "edit the function in $EDITOR, or the question";
         Continue "continue" ["c"] "search on from this candidate";
         Best "best" ["g"] "go to the best patch that passes, then the next";
-        Compare "compare" ["m"] "mark a candidate; on another, compare the two";
-        Filter "filter" ["f"] "hide or show the candidates that failed";
+        Compare "compare" ["m"] "mark a candidate; on another, compare the two; in the run, show a passing call beside this";
+        Filter "filter" ["f"] "show or hide the candidates that failed or still wait";
         Output "output" ["o"] "show the test output";
         Prompt "prompt" ["P"] "show the exact prompt and replies";
         Copy "copy" ["y"] "copy the patch to the clipboard";
         Export "export" ["X"] "save the patch, and an account of it in Markdown";
+    }
+    "Run" {
+        Why "why" ["w"] "go to the line that made this value, or to what kept this line from running";
+        Wrong "wrong" ["x"] "go to the call in which it went wrong";
+        NextTurn "next-turn" ["]"] "the next time that this line runs";
+        PreviousTurn "previous-turn" ["["] "the time before";
     }
     "Steer" {
         Toggle "toggle" ["space"] "switch a question on or off, pin a suspect, choose a failure";
@@ -56,10 +62,10 @@ actions! {
         Restart "restart" ["ctrl-r"] "run the tests again and start afresh";
     }
     "Move" {
-        Down "down" ["j", "down"] "next candidate, suspect, question or failure";
+        Down "down" ["j", "down"] "next candidate, suspect, question, failure or step";
         Up "up" ["k", "up"] "previous one";
-        Right "right" ["l", "right"] "next token";
-        Left "left" ["h", "left"] "previous token";
+        Right "right" ["l", "right"] "next token; in the run, into the call";
+        Left "left" ["h", "left"] "previous token; in the run, out of the call";
         LineDown "line-down" ["J", "shift-down"] "next line of code";
         LineUp "line-up" ["K", "shift-up"] "previous line of code";
         PageDown "page-down" ["pagedown", "ctrl-d"] "a page down";
@@ -70,11 +76,12 @@ actions! {
         Suspects "suspects" ["2"] "the suspects pane";
         Questions "questions" ["3"] "the questions pane";
         Patch "patch" ["4"] "the patch pane";
+        Run "run" ["5", "v"] "the recorded run, with its values";
         NextPane "next-pane" ["tab"] "next pane";
         PreviousPane "previous-pane" ["backtab"] "previous pane";
         Zoom "zoom" ["z"] "zoom the pane in or out";
         Confirm "confirm" ["enter"] "open or choose";
-        Back "back" ["esc"] "close";
+        Back "back" ["esc"] "close; in the run, back to before the last jump";
     }
     "aprt" {
         Help "help" ["?"] "this help";

@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::Look;
-use super::text::{plain, span, wrap};
+use super::text::{annotated, plain, span, wrap};
 use super::theme::HIGH_DOUBT;
 use crate::code::{Change, indent_of, words};
 use crate::session::Token;
@@ -93,10 +93,19 @@ pub fn code_line(look: &Look, line: &str, start: usize, margin: usize, paints: &
     spans
 }
 
+/// Which text has a line, and at which index. One that both have goes by the old.
+#[derive(Clone, Copy)]
+pub enum Side {
+    Both(usize),
+    Old(usize),
+    New(usize),
+}
+
 /// A line of a diff. `bytes` is its place in the new text, if it is there.
 pub struct Row {
     pub line: Line<'static>,
     pub bytes: Option<Range<usize>>,
+    pub side: Side,
     /// The column and the number of each suspicious token.
     numbers: Vec<(usize, usize)>,
 }
@@ -105,10 +114,22 @@ impl Row {
     /// Wrapped, each part with a row of numbers under it where it has suspicious tokens. Within
     /// the code, a number would read as part of it.
     pub fn lines(self, look: &Look, width: usize, hang: usize) -> Vec<Line<'static>> {
+        self.lines_with(look, width, hang, plain(""), false)
+    }
+
+    /// The same with values: see `annotated`.
+    pub fn lines_with(
+        self,
+        look: &Look,
+        width: usize,
+        hang: usize,
+        values: Span<'static>,
+        matter: bool,
+    ) -> Vec<Line<'static>> {
         let (mut lines, mut column) = (Vec::new(), 0);
-        for line in wrap(self.line, width, hang) {
+        for line in annotated(wrap(self.line, width, hang), values, width, matter) {
             let indent = if lines.is_empty() { 0 } else { hang.min(width / 2) };
-            let columns = column..column + line.width() - indent;
+            let columns = column..column + line.width().saturating_sub(indent);
             let mut under = String::new();
             for (at, number) in self.numbers.iter().filter(|(at, _)| columns.contains(at)) {
                 under = format!("{under:room$}{number}", room = indent + at - column);
@@ -163,6 +184,7 @@ impl Diff<'_> {
                     )
                     .style(theme.get("line.removed")),
                     bytes: None,
+                    side: Side::Old(index),
                     numbers: Vec::new(),
                 });
             }
@@ -187,6 +209,7 @@ impl Diff<'_> {
                         "line.added"
                     })),
                     bytes: Some(start..end),
+                    side: if same { Side::Both(op.old_range().start + offset) } else { Side::New(index) },
                     numbers,
                 });
                 start = end;

@@ -10,6 +10,7 @@ mod overlay;
 mod pages;
 mod panes;
 mod popup;
+mod replay;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -146,6 +147,7 @@ impl Interface {
                     redraw = Some(Instant::now());
                 }
             }
+            self.app.ask_for_recordings();
             for effect in std::mem::take(&mut self.app.effects) {
                 match effect {
                     Effect::Quit { interrupted } => return Ok(interrupted),

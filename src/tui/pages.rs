@@ -3,12 +3,13 @@
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::Look;
 use super::app::{App, Pane};
 use super::listing::{Diff, changes, doubts};
 use super::popup::Popup;
-use super::text::{lines, pad, plain, span};
+use super::text::{fit, lines, pad, plain, span};
+use super::{Look, panes};
 use crate::session::{Candidate, CandidateId, Session, Site, SuspectId};
+use crate::trace::{Recording, StepId};
 use crate::view;
 
 fn heading(look: &Look, text: &str) -> [Line<'static>; 2] {
@@ -26,6 +27,7 @@ pub fn help(look: &Look) -> Popup {
             plain(" under the code: the best tokens to branch at"),
         ]),
         plain("· the failing tests run this line   ● and passing tests least of all").into(),
+        plain("In the run:  ● the failure depends on this step   ✗ it fails here").into(),
     ];
     let mut last = "";
     for (section, keys, help) in look.keymap.help() {
@@ -35,6 +37,41 @@ pub fn help(look: &Look) -> Popup {
         page.push(Line::from_iter([span(pad(&keys, 17), theme.get("ui.key")), plain(help)]));
     }
     Popup::viewer("Help", page)
+}
+
+/// The call under the cursor and the nearest passing one, each as of the step at which they part.
+pub fn beside_passing(app: &App, look: &Look) -> Option<Popup> {
+    let (recording, step) = (app.recording()?, app.replay.cursor.as_ref()?.step);
+    let call = recording.trace.steps[step].call;
+    let (theirs, parting) = app.session.parting(recording, call)?;
+    let ends =
+        recording.trace.calls[call].steps.last().copied().zip(theirs.trace.calls[parting.other].steps.last().copied());
+    let (own, other) = parting.fork.or(ends)?;
+    // Side by side where there is room, and else one above the other.
+    let room = app.view.width.saturating_sub(8);
+    let width = if room >= 120 { room / 2 - 1 } else { room };
+    let column = |recording: &Recording, step: StepId, title: &str, scope: &str| {
+        let call = recording.on_screen(width / 3).call(recording.trace.steps[step].call);
+        let heading = span(fit(&format!("{title}: {call}"), width), look.theme.get(scope));
+        [heading.into()]
+            .into_iter()
+            .chain(panes::call_listing(look, recording, step, None, width).0)
+            .collect::<Vec<Line>>()
+    };
+    let (failing, passing) =
+        (column(recording, own, "failing", "status.fail"), column(theirs, other, "passing", "status.pass"));
+    let mut page =
+        vec![plain(recording.on_screen(30).parting(&theirs.on_screen(30), &parting)).into(), Line::default()];
+    if width == room {
+        page.extend(failing.into_iter().chain([Line::default()]).chain(passing));
+    } else {
+        page.extend((0..failing.len().max(passing.len())).map(|row| {
+            let [left, right] = [&failing, &passing].map(|column| column.get(row).cloned().unwrap_or_default());
+            let gap = plain(" ".repeat((width + 2).saturating_sub(left.width())));
+            Line::from_iter(left.spans.into_iter().chain([gap]).chain(right.spans))
+        }));
+    }
+    Some(Popup::viewer("Beside a call that passes", page))
 }
 
 /// The selected failure's report, then all that the test command printed.

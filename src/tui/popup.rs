@@ -224,7 +224,14 @@ fn submit(app: &mut App, purpose: Purpose, text: &str) {
             app.question = index.unwrap_or(app.session.questions.next_key());
             app.send(Command::Question {
                 index,
-                question: Question { text: text.trim().into(), relevant: true, suspect, by_user: true, template: None },
+                question: Question {
+                    text: text.trim().into(),
+                    relevant: true,
+                    suspect,
+                    by_user: true,
+                    template: None,
+                    seen: None,
+                },
             });
         }
         _ => app.send(Command::Hint(text.trim().into())),

@@ -146,6 +146,7 @@ fn control_sequences_stay_inert_and_a_remote_server_is_named() {
         model: crate::session::ModelInfo {
             name: "big".into(),
             device: "vLLM".into(),
+            served: true,
             remote: Some("gpu.example".into()),
         },
     });

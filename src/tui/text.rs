@@ -65,6 +65,28 @@ pub fn wrap(line: Line<'static>, width: usize, hang: usize) -> Vec<Line<'static>
     rows
 }
 
+/// Puts values after a line of code if they fit. If not, they get a row of their own if they `matter`.
+pub fn annotated(
+    mut rows: Vec<Line<'static>>,
+    values: Span<'static>,
+    width: usize,
+    matter: bool,
+) -> Vec<Line<'static>> {
+    let Some(last) = rows.last_mut().filter(|_| !values.content.is_empty()) else { return rows };
+    let room = width.saturating_sub(last.width() + 2);
+    if values.width() <= room || room >= if matter { 40 } else { 10 } {
+        let gap = (width * 2 / 5).saturating_sub(last.width()).min(room.saturating_sub(values.width())) + 2;
+        last.extend([plain(" ".repeat(gap)), span(fit(&values.content, room), values.style)]);
+    } else if matter {
+        let indent = width.saturating_sub(values.width()).clamp(4, (width * 2 / 5 + 2).max(4));
+        rows.push(Line::from_iter([
+            plain(" ".repeat(indent)),
+            span(fit(&values.content, width.saturating_sub(indent)), values.style),
+        ]));
+    }
+    rows
+}
+
 /// Each line of a text, in one style.
 pub fn lines(text: &str, style: Style) -> impl Iterator<Item = Line<'static>> {
     text.lines().map(move |line| span(crate::code::cut_middle(line, 4000), style).into())

@@ -12,7 +12,7 @@ use crate::engine::{Command, Wish};
 use crate::session::{CandidateId, Mark, Outcome, Question, Site, Turn};
 use crate::view;
 
-const PANES: [Pane; 4] = [Pane::Failure, Pane::Suspects, Pane::Questions, Pane::Patch];
+const PANES: [Pane; 5] = [Pane::Failure, Pane::Suspects, Pane::Questions, Pane::Patch, Pane::Run];
 const PAGE: isize = 10;
 
 impl App {
@@ -72,8 +72,23 @@ impl App {
     }
 
     fn act(&mut self, action: Action, look: &Look) {
+        if matches!(action, Action::Why | Action::Wrong) && self.focus != Pane::Run {
+            self.open_run();
+        }
         let pane = self.focus;
+        if pane == Pane::Run && self.act_in_run(action) {
+            return;
+        }
         match action {
+            Action::Run => self.open_run(),
+            Action::Compare if pane == Pane::Run => match pages::beside_passing(self, look) {
+                Some(page) => self.popup = Some(page),
+                None => self.note = Some("no passing call of this function is recorded".into()),
+            },
+            // The patch is not on screen.
+            Action::Accept | Action::Reject if pane == Pane::Run => self.focus = Pane::Patch,
+            Action::Why | Action::Wrong => {}
+            Action::NextTurn | Action::PreviousTurn => self.open_run(),
             Action::Quit | Action::Interrupt => {
                 self.effects.push(Effect::Quit { interrupted: action == Action::Interrupt })
             }
@@ -84,9 +99,15 @@ impl App {
             Action::Suspects => self.focus = Pane::Suspects,
             Action::Questions => self.focus = Pane::Questions,
             Action::Patch => self.focus = Pane::Patch,
-            Action::NextPane => self.focus = PANES[(pane as usize + 1) % 4],
-            Action::PreviousPane => self.focus = PANES[(pane as usize + 3) % 4],
+            Action::NextPane | Action::PreviousPane => {
+                let by = if action == Action::NextPane { 1 } else { PANES.len() - 1 };
+                match PANES[(pane as usize + by) % PANES.len()] {
+                    Pane::Run => self.open_run(),
+                    next => self.focus = next,
+                }
+            }
             Action::Zoom => self.zoomed = !self.zoomed,
+            Action::Back if pane == Pane::Run => self.focus = Pane::Patch,
             Action::Back => self.zoomed = false,
             Action::Down => self.step(1),
             Action::Up => self.step(-1),
@@ -111,7 +132,7 @@ impl App {
             Action::Undo => self.send(Command::Turn(Turn::Undo)),
             Action::Redo => self.send(Command::Turn(Turn::Redo)),
             Action::Pause => self.send(if self.session.is_searching() { Command::Pause } else { Command::Resume }),
-            Action::Filter => self.hide_failed = !self.hide_failed,
+            Action::Filter => self.show_failed = !self.show_failed,
             Action::Best => self.next_best(),
             Action::Hint => self.popup = Some(Popup::ask("A hint for the model", "", Purpose::Hint)),
             Action::Add => self.popup = Some(Popup::ask("Your question", "", Purpose::Question(None))),
@@ -209,8 +230,12 @@ impl App {
     }
 
     fn on_question(&mut self, action: Action) {
-        let (index, Some(question)) = (Some(self.question), self.session.questions.get(self.question)) else { return };
+        let listed = self.session.questions.get(self.question).filter(|_| self.questions().contains(&self.question));
+        let (index, Some(question)) = (Some(self.question), listed) else { return };
         match action {
+            Action::Confirm if let Some((suspect, seen)) = question.suspect.zip(question.seen.as_ref()) => {
+                self.open_run_at(suspect, seen.line)
+            }
             Action::Edit => self.popup = Some(Popup::ask("The question", &question.text, Purpose::Question(index))),
             _ => self.send(Command::Question {
                 index,
@@ -249,7 +274,12 @@ impl App {
         let moved = |index: usize, length: usize| index.saturating_add_signed(by).min(length.saturating_sub(1));
         match self.focus {
             Pane::Failure => self.select(Pane::Failure, moved(self.failure, self.failures().count())),
-            Pane::Questions => self.select(Pane::Questions, moved(self.question.into(), self.session.questions.len())),
+            Pane::Questions => {
+                let listed = self.questions();
+                let at = listed.iter().position(|&id| id == self.question).unwrap_or(0);
+                listed.get(moved(at, listed.len())).inspect(|&&id| self.select(Pane::Questions, id.into()));
+            }
+            Pane::Run => {}
             Pane::Suspects => {
                 let order = panes::suspect_order(&self.session);
                 let at = order.iter().position(|&id| self.site().is_some_and(|site| site.suspect == id)).unwrap_or(0);
@@ -266,8 +296,13 @@ impl App {
 
     fn select(&mut self, pane: Pane, index: usize) {
         match pane {
-            Pane::Failure => (self.failure, self.view.failure_scroll) = (index, 0),
-            Pane::Questions => self.question = index.into(),
+            Pane::Failure => {
+                (self.failure, self.view.failure_scroll) = (index, 0);
+                self.leave_recording();
+            }
+            // The questions are about the function on screen, so that must stay.
+            Pane::Questions => (self.question, self.moved) = (index.into(), true),
+            Pane::Run => {}
             Pane::Suspects | Pane::Patch => {
                 self.moved = true;
                 self.go_to(Node::Code(index.into()));

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::code::Patch;
 use super::mirror::{Wire, mirror};
+use super::recording::{Outline, Take};
 use super::search::{Analysis, Exchange, Mark, Origin, Proposal, Question, Reasons, Site, Suspect, Token};
 use super::testing::{Baseline, Basis, Stage, Verdict};
 use crate::config::Options;
@@ -37,6 +38,7 @@ mirror! {
         Started { version: u32, root: PathBuf, folder: PathBuf, options: Box<Options> },
         Looked { #[serde(rename = "snapshot")] tree: String },
         Reproduced { baseline: Baseline },
+        Recorded { #[serde(flatten)] take: Take, recording: Outline },
         ModelLoaded { model: ModelInfo },
         Suspected { suspect: Box<Suspect> },
         Remeasured { suspect: usize, line: u32, heat: Vec<f32>, targets: Vec<usize>, passing: usize },
@@ -77,6 +79,8 @@ mirror! {
     struct ModelInfo for session::ModelInfo {
         name: String,
         device: String,
+        #[serde(default)]
+        served: bool,
         remote: Option<String>,
     }
 }

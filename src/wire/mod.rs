@@ -7,6 +7,8 @@
 mod code;
 mod event;
 mod mirror;
+mod probes;
+mod recording;
 mod result;
 mod search;
 mod testing;
@@ -14,4 +16,5 @@ mod testing;
 mod tests;
 
 pub use event::{LOG_VERSION, from_line, to_line};
+pub use probes::{ReadTrace, map_to_json, quoted, read_trace};
 pub use result::{RESULT_VERSION, Summary, SummaryStatus};

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::code::RegionKind;
 use super::mirror::Wire;
+use super::recording::Run;
 use super::search::{Family, Reasons};
 use crate::error::Refusal;
 use crate::session::{self, Session};
@@ -39,6 +40,8 @@ pub struct Summary {
     tested: usize,
     model: Option<String>,
     seconds: Seconds,
+    #[serde(flatten)]
+    run: Run,
 }
 
 #[derive(Serialize)]
@@ -88,6 +91,7 @@ struct Suspect {
 struct Question {
     text: String,
     relevant: bool,
+    answer: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -106,7 +110,11 @@ impl Summary {
     pub fn new(session: &Session, status: SummaryStatus, seconds: f64) -> Self {
         let best = session.best();
         let warnings = session.warnings.iter().chain(best.iter().flat_map(|best| &best.warnings));
-        let question = |asked: &session::Question| Question { text: asked.text.clone(), relevant: asked.relevant };
+        let question = |asked: &session::Question| Question {
+            text: asked.text.clone(),
+            relevant: asked.relevant,
+            answer: asked.seen.as_ref().map(|seen| seen.answer.clone()),
+        };
         Summary {
             version: RESULT_VERSION,
             status,
@@ -128,6 +136,7 @@ impl Summary {
                 model: round(session.model_seconds),
                 tests: round(session.test_seconds),
             },
+            run: Run::of(session),
         }
     }
 

@@ -14,6 +14,11 @@ mirror! {
         Named,
         Chosen,
         Covered { failing: u32, passing: u32 },
+        Made { value: String },
+        PassesOn,
+        Feeds,
+        Steers,
+        Unrelated,
         NamedByTest,
         Reachable,
         RaisedHere,
@@ -109,6 +114,15 @@ mirror! {
         by_user: bool,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         template: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        seen: Option<Seen>,
+    }
+}
+
+mirror! {
+    struct Seen for session::Seen {
+        answer: String,
+        line: u32,
     }
 }
 

@@ -60,6 +60,8 @@ pub struct Observation {
     pub leaks: Vec<String>,
     /// What all the tests together executed.
     pub lines: Lines,
+    /// See `Probe::recording`.
+    pub recorded: Vec<Vec<u8>>,
     /// For the user, such as what to install for coverage.
     pub advice: Vec<String>,
     pub log: String,

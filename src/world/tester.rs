@@ -19,6 +19,9 @@ pub struct Probe {
     /// fresh process.
     pub only: Option<Vec<String>>,
     pub coverage: bool,
+    /// The patch has probes. These files, as names and texts, are put in the folder that `APRT_TRACE`
+    /// names, and the `.log` files that the run leaves there come back.
+    pub recording: Option<Vec<(String, String)>>,
     /// Stop at the first failure.
     pub stop: bool,
     /// The code is as the user left it, so wait out a slow start and go on after a hang.

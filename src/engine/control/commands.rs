@@ -36,6 +36,7 @@ impl Control {
             Command::Hint(text) => self.steer(Event::Hinted { text })?,
             Command::Mark(suspect, mark) => self.steer(Event::Marked { suspect, mark })?,
             Command::Suspect(code) => self.pin(code)?,
+            Command::Record(take) => self.want(take),
             Command::Pause => self.stop(Stop::Paused),
             Command::Resume => self.resume()?,
         }

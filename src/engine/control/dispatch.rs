@@ -71,7 +71,7 @@ impl Control {
             }
             Phase::Ready(goal) => {
                 let (goal, urgent) = (goal.clone(), self.urgent_candidate());
-                match urgent.is_none().then(|| self.next_run()).flatten() {
+                match urgent.is_none().then(|| self.next_take(&tree, &goal).or_else(|| self.next_run())).flatten() {
                     Some(run) => run,
                     None => {
                         let candidate = urgent.or_else(|| self.next_candidate())?;
@@ -127,7 +127,7 @@ impl Control {
         let open = self.tickets.values().filter(|asked| !matches!(asked, Asked::Done(_))).count();
         News {
             steered: self.session.steered,
-            pending: self.session.pending().count() + open,
+            pending: self.session.pending().count() + open + self.takes.len() + self.taking.len(),
             tested: self.session.tested(),
         }
     }

@@ -9,7 +9,7 @@ use crate::engine::errand::Finding;
 use crate::engine::job::Mode;
 use crate::engine::survey::Survey;
 use crate::error::refuse;
-use crate::session::{Basis, Candidate, CandidateId, Event, Origin, Outcome, Reason, Stop, TreeId, Verdict, Way};
+use crate::session::{Basis, Candidate, CandidateId, Event, Origin, Outcome, Reason, Stop, Take, TreeId, Verdict, Way};
 use crate::weights::findings::PATCH_HELPS;
 use crate::world::{Ran, RunError};
 use crate::{assess, repair};
@@ -51,6 +51,12 @@ impl Control {
                 }
                 None => self.emit(Event::Testing { candidate, stage: None }),
             },
+            Finding::Recorded { tree, take, recording } => {
+                self.taking.retain(|&other| other != take);
+                self.current(&tree, recording)
+                    .into_iter()
+                    .for_each(|recording| self.emit(Event::Recorded { take, recording }));
+            }
             Finding::Ran { ticket, observation } => {
                 let moved = matches!(observation, Err(RunError::Moved));
                 self.tickets.entry(ticket).and_modify(|asked| *asked = Asked::Done(Box::new(observation)));
@@ -96,18 +102,20 @@ impl Control {
         }
     }
 
-    fn surveyed(&mut self, Survey { baseline, goal, warnings, suspects }: Survey) {
+    fn surveyed(&mut self, Survey { baseline, goal, warnings, recording, suspects }: Survey) {
         warnings.into_iter().for_each(|text| self.emit(Event::Warned { text }));
         self.emit(Event::Reproduced { baseline });
         if self.session.targets().is_empty() {
             self.accepting = None;
             return self.emit(Event::Stopped { why: Stop::Green });
         }
+        recording.into_iter().for_each(|recording| self.emit(Event::Recorded { take: Take::FIRST, recording }));
         let suspects = match suspects {
             Err(error) if self.session.suspects.is_empty() && self.job.patch.is_none() => return self.fail(&error),
             suspects => suspects.unwrap_or_default(),
         };
         suspects::square(&self.session, suspects, &self.job).into_iter().for_each(|event| self.emit(event));
+        self.follow_recording();
         if let Some(patch) = self.job.patch.take() {
             let (id, warnings) = (self.session.candidates.next_key(), assess::warnings(&patch));
             self.emit(Event::Offered { id, patch, origin: Origin::new(Way::User, None), warnings });

@@ -8,6 +8,7 @@ mod dispatch;
 mod files;
 mod findings;
 mod methods;
+mod recordings;
 mod suspects;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,7 +28,7 @@ use super::thinker::Task;
 use crate::context::{Step, Ticket};
 use crate::error::Refusal;
 use crate::repo::Tree;
-use crate::session::{CandidateId, Event, ModelInfo, Record, Session, Stage, Status, Stop, TreeId};
+use crate::session::{CandidateId, Event, ModelInfo, Record, Session, Stage, Status, Stop, Take, TreeId};
 use crate::wire::LOG_VERSION;
 use crate::world::{Clock, Goal, Reply};
 
@@ -86,7 +87,7 @@ enum Mind {
 #[derive(Clone, Copy, PartialEq)]
 struct News {
     steered: usize,
-    /// Candidates and tickets.
+    /// Candidates, tickets and recordings.
     pending: usize,
     tested: usize,
 }
@@ -110,6 +111,9 @@ pub struct Control {
     last_ticket: Ticket,
     /// Candidates that the user is waiting for.
     wanted: BTreeSet<CandidateId>,
+    /// Recordings that are wanted, oldest first, and those that are being made.
+    takes: Vec<Take>,
+    taking: Vec<Take>,
     /// A candidate to apply as soon as it has passed again.
     accepting: Option<CandidateId>,
     /// How often that has been put off because an ignored file of the patch had changed.
@@ -155,6 +159,8 @@ impl Control {
             tickets: BTreeMap::new(),
             last_ticket: Ticket::default(),
             wanted: BTreeSet::new(),
+            takes: Vec::new(),
+            taking: Vec::new(),
             accepting: None,
             put_off: 0,
             held: Vec::new(),
@@ -293,6 +299,7 @@ impl Control {
         let was_known = self.session.tree.is_some();
         self.emit(Event::Looked { tree });
         self.tickets.clear();
+        self.takes.clear();
         (self.phase, self.interrupt) = (Phase::Unknown, true);
         if was_known {
             self.emit(Event::Noted { text: format!("{} changed, so the tests are run again", self.changed_files()) });

@@ -102,7 +102,7 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
     notes.extend(remote.iter().map(|host| format!("your code is sent to {host}")));
     Ok(Loaded {
         model: Box::new(Remote { api, interrupt }),
-        info: ModelInfo { name: id(model), device: kind.into(), remote },
+        info: ModelInfo { name: id(model), device: kind.into(), served: true, remote },
         notes,
     })
 }

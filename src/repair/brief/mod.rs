@@ -10,6 +10,7 @@ use self::hunk::Hunk;
 use crate::code::{Language, Syntax, line_around};
 use crate::prompts::{Prompts, Variables};
 use crate::session::{Failure, Frame, Outcome, Prompt, QuestionId, Session, Site, Suspect};
+use crate::trace::is_secret;
 use crate::weights;
 
 /// A longer function is read through a window around its most suspicious line, and not rewritten.
@@ -68,7 +69,12 @@ impl Brief {
         let locals = failure.locals.iter().rfind(|locals| line_of(&locals.frame).is_some());
         let brief = Brief {
             raised,
-            values: locals.map(|locals| locals.values.clone()).unwrap_or_default(),
+            values: locals
+                .into_iter()
+                .flat_map(|locals| &locals.values)
+                .filter(|(name, _)| !is_secret(name))
+                .cloned()
+                .collect(),
             failure: failure.clone(),
             breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
             variables: Variables {
@@ -77,7 +83,7 @@ impl Brief {
                 file: suspect.code.file.clone(),
                 doc: suspect.docs.own.clone(),
                 code: text[window.clone()].trim_end().into(),
-                ..Variables::of(failure, &session.hints)
+                ..Variables::of(failure, session)
             },
             opening: format!("```{}\n{}{skipped}", language.name, suspect.context),
             questions: Vec::new(),
@@ -95,7 +101,7 @@ impl Brief {
     pub fn with_questions(&self, session: &Session) -> Self {
         let mut brief = Brief { questions: session.relevant_questions(self.site.suspect), ..self.clone() };
         brief.variables.questions =
-            brief.questions.iter().map(|&index| session.questions[index].text.clone()).collect();
+            brief.questions.iter().map(|&index| session.questions[index].with_answer()).collect();
         brief
     }
 

@@ -107,7 +107,9 @@ impl Dqure {
         let known = cx.desk.session().questions.clone();
         let own = |question: &Question| question.suspect == Some(suspect);
         // The interface may have asked with the first template already.
-        if is_steered(&known.raw, suspect) || self.rewrites == 0 && known.iter().any(own) {
+        let is_asked = self.rewrites == 0 && known.iter().any(own);
+        let is_recorded = known.iter().any(|question| own(question) && question.seen.is_some());
+        if is_steered(&known.raw, suspect) || is_asked || is_recorded {
             return Ok(());
         }
         let site = Site { parent: self.base.or(brief.site.parent), suspect };

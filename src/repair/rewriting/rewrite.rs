@@ -44,7 +44,7 @@ impl Rewrite {
         let site = Site { parent: failed.or(brief.site.parent), ..brief.site };
         let feedback = failed
             .and_then(|id| session.candidate(id)?.verdict()?.failure.as_ref())
-            .map(brief_message)
+            .map(|failure| brief_message(failure, &session))
             .unwrap_or_default();
         let (old, hunk) = (session.text(site).to_owned(), hunk_in(site).flatten());
         drop(session);

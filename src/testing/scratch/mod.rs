@@ -3,6 +3,7 @@
 pub mod confine;
 pub mod mirror;
 mod output;
+pub mod recording;
 pub mod upkeep;
 
 use std::ffi::{OsStr, OsString};
@@ -220,7 +221,10 @@ impl Scratch {
         for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "PYTHONPYCACHEPREFIX", "APRT_API_KEY"] {
             command.env_remove(name);
         }
-        command.env("PWD", &self.folder).env("GIT_CEILING_DIRECTORIES", &self.slot);
+        command
+            .env("PWD", &self.folder)
+            .env("GIT_CEILING_DIRECTORIES", &self.slot)
+            .env("APRT_TRACE", self.trace_folder());
         let writable = confine::writable(&self.slot, &self.origin);
         confine::confine(&mut command, self.confined.then_some(&writable));
         // The system's folder is better where it is allowed, since a socket's path must be short.
@@ -240,6 +244,11 @@ impl Scratch {
         ]);
         command.env_remove("UPDATE_EXPECT");
         command
+    }
+
+    /// Named to every command, since a warm process outlasts the run that starts it.
+    pub fn trace_folder(&self) -> PathBuf {
+        self.slot.join("tmp/aprt-trace")
     }
 
     fn original(&self, path: &Path) -> PathBuf {

@@ -1,17 +1,23 @@
-//! Under the patch: the tree of who branched from whom.
+//! Under the patch: those that pass, and the tree of who branched from whom.
 
 use super::{Canvas, Row, status};
 use crate::session::Outcome;
-use crate::tui::app::{App, Node, Target};
+use crate::tui::app::{App, Node, Target, is_guess};
+use crate::tui::keymap::Action;
 use crate::tui::text::{pad, plain};
 use crate::view;
 
-const STATUS_WIDTH: usize = 16;
+const STATUS_WIDTH: usize = 14;
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let passing = app.session.candidates.iter().filter(|candidate| candidate.is(Outcome::Passes)).count();
-    let hidden = if app.hide_failed { ", failed ones hidden" } else { "" };
-    canvas.border("Candidates", &format!("{} so far, {passing} passing{hidden}", app.session.candidates.len()));
+    let guesses = app.session.candidates.iter().filter(|candidate| is_guess(candidate)).count();
+    let key = canvas.look.keymap.key(Action::Filter);
+    let rest = match app.show_failed || guesses == 0 {
+        true => format!("{} in all", app.session.candidates.len()),
+        false => format!("{key} shows {guesses} more"),
+    };
+    canvas.border("Candidates", &format!("{passing} passing, {rest}"));
     let tree = app.tree();
     let selected = tree.iter().position(|(node, _)| Some(*node) == app.node()).unwrap_or(0);
     let top = canvas.scroll(app, app.node(), selected..selected + 1, tree.len());
@@ -31,7 +37,10 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
                 let twig =
                     |above: usize| format!("{}{} ", "  ".repeat(above.min(6)), if has_sibling { '├' } else { '└' });
                 let twig = depth.checked_sub(1).map(twig).unwrap_or_default();
-                let change = view::change(session, candidate, |_, line| format!("line {line}"));
+                let change = view::change(session, candidate, |name, line| match depth {
+                    0 if session.suspects.len() > 1 => format!("{}:{line}", name.rsplit('.').next().unwrap_or(name)),
+                    _ => format!("line {line}"),
+                });
                 let mark = if app.marked == Some(candidate.id) { "*" } else { "" };
                 let state = if session.accepted == Some(candidate.id) {
                     crate::tui::text::span("applied", canvas.look.theme.get("status.pass"))

@@ -4,11 +4,14 @@ use ratatui::text::Line;
 
 use super::Canvas;
 use crate::code::indent_of;
-use crate::session::{Analysis, Failure};
+use crate::session::{Analysis, Failure, Take};
+use crate::trace::Scene;
 use crate::tui::app::{App, Pane, Target};
 use crate::tui::listing::code_line;
 use crate::tui::text::{fit, lines, plain, span, wrap};
 use crate::view;
+
+const SCENES: usize = 7;
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let (count, targets) = (app.failures().count(), app.session.targets().len());
@@ -62,7 +65,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         .flat_map(|baseline| &baseline.flaky)
         .map(|id| canvas.faint(format!(" flaky: {id}")).into());
     let analysis = app.session.analyses.iter().find(|analysis| analysis.targets.contains(&app.failure));
-    let details: Vec<Line> = details(canvas, &failure, analysis)
+    let details: Vec<Line> = details(canvas, app, &failure, analysis)
         .into_iter()
         .chain(flaky)
         .flat_map(|line| wrap(line, canvas.width(), 3))
@@ -71,9 +74,9 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     canvas.text(details.into_iter().skip(app.view.failure_scroll));
 }
 
-/// Most telling first: the assertion, expected against actual, the stack, what the model makes of
-/// them, the test's source.
-fn details(canvas: &Canvas, failure: &Failure, analysis: Option<&Analysis>) -> Vec<Line<'static>> {
+/// Most telling first: the assertion, expected against actual, the way back from there, the
+/// stack, what the model makes of them, the test's source.
+fn details(canvas: &Canvas, app: &App, failure: &Failure, analysis: Option<&Analysis>) -> Vec<Line<'static>> {
     let (look, red) = (canvas.look, canvas.look.theme.get("status.fail"));
     let failing = failure.failing_line();
     let source: Vec<(u32, &str)> =
@@ -86,7 +89,9 @@ fn details(canvas: &Canvas, failure: &Failure, analysis: Option<&Analysis>) -> V
     let mut page: Vec<Line> =
         source.iter().filter(|(number, _)| Some(*number) == failing).map(|line| code(line, usize::MAX)).collect();
     let message = lines(&failure.message, red).filter(|line| line.width() > 0);
-    page.extend(message.map(|line| Line::from_iter([span(" E ", red)].into_iter().chain(line.spans))));
+    let mut message = message.map(|line| Line::from_iter([span(" E ", red)].into_iter().chain(line.spans)));
+    page.extend(message.by_ref().take(if app.recording().is_some() { 1 } else { usize::MAX }));
+    page.extend(story(canvas, app).into_iter().chain(message));
     for frame in failure.frames.iter().rev() {
         let values =
             failure.locals.iter().filter(|locals| locals.frame == *frame).take(1).flat_map(|locals| &locals.values);
@@ -94,9 +99,31 @@ fn details(canvas: &Canvas, failure: &Failure, analysis: Option<&Analysis>) -> V
         page.push(canvas.faint(fit(&format!(" at {}:{}{values}", frame.file, frame.line), 2 * canvas.width())).into());
     }
     let thought = |text| Line::from_iter([canvas.faint(" ? "), plain(text)]);
-    page.extend(analysis.into_iter().flat_map(view::analysis).map(thought));
+    page.extend(analysis.into_iter().flat_map(|analysis| view::analysis(&app.session, analysis)).map(thought));
     page.push(Line::default());
     let margin = source.first().map_or(0, |(_, line)| indent_of(line));
     page.extend(source.iter().map(|line| code(line, margin)));
     page
+}
+
+/// The steps of the project's code that led to the failure, and what is amiss with the recording.
+fn story(canvas: &Canvas, app: &App) -> Vec<Line<'static>> {
+    let Some(recording) = app.session.recording(Take::Failure(app.failure)) else { return Vec::new() };
+    let (trace, theme) = (&recording.trace, &canvas.look.theme);
+    let words = recording.on_screen((canvas.width() / 3).max(12));
+    let mut scenes = app.session.story(recording, SCENES);
+    scenes.retain(|scene| !trace.routine_of(scene.step).test);
+    // One scene for each call is enough here.
+    scenes.reverse();
+    scenes.dedup_by_key(|scene| trace.steps[scene.step].call);
+    let told = scenes.into_iter().rev().map(|scene| {
+        let text = view::scene(&words, recording, Scene { skipped: 0, ..scene });
+        Line::from_iter([
+            canvas.faint(" ← "),
+            span(text, theme.get("value")),
+            canvas.faint(format!(" :{}", trace.line(scene.step))),
+        ])
+    });
+    told.chain(recording.notes.iter().map(|note| span(format!(" ! {note}"), theme.get("status.warning")).into()))
+        .collect()
 }

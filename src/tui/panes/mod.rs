@@ -1,9 +1,11 @@
-//! The four panes, and what they share.
+//! The panes, and what they share.
 
+mod beside;
 mod candidates;
 mod failure;
 mod patch;
 mod questions;
+mod run;
 mod suspects;
 
 use ratatui::Frame;
@@ -11,6 +13,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, BorderType};
 
+pub use self::run::listing as call_listing;
 pub use self::suspects::order as suspect_order;
 use super::Look;
 use super::app::{App, Node, Pane, Target};
@@ -25,9 +28,13 @@ pub fn draw(frame: &mut Frame, area: Rect, pane: Pane, app: &mut App, look: &Loo
         Pane::Failure => failure::draw(&mut canvas, app),
         Pane::Suspects => suspects::draw(&mut canvas, app),
         Pane::Questions => questions::draw(&mut canvas, app),
+        Pane::Run => run::draw(&mut canvas, app),
         Pane::Patch => {
-            let [code, tree] =
-                Layout::vertical([Constraint::Fill(1), Constraint::Length((area.height * 3 / 10).max(3))]).areas(area);
+            let [code, tree] = Layout::vertical([
+                Constraint::Fill(1),
+                Constraint::Length((app.tree().len() as u16).saturating_add(2).clamp(3, (area.height * 3 / 10).max(3))),
+            ])
+            .areas(area);
             canvas.area = code;
             patch::draw(&mut canvas, app);
             canvas.area = tree;

@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
+use super::beside::Runs;
 use super::{Canvas, quote, status};
 use crate::code::indent_of;
 use crate::session::token::text_of;
@@ -42,6 +43,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     };
     let (gutter, text) = (diff.gutter(), session.text(shown.site));
     let at = shown.token().map_or(0, |(bytes, token)| visible(bytes.start, token).start);
+    let runs = Runs::new(app, shown.site, (canvas.width() / 3).clamp(16, 40));
     let (mut rows, mut cursor) = (Vec::new(), 0..1);
     for row in diff.rows(look) {
         // A click counts from the first column of code, which lacks the function's own indentation.
@@ -50,7 +52,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
             .clone()
             .map(|bytes| bytes.start + hidden(text.get(bytes.clone()).unwrap_or_default(), indent_of(text))..bytes.end);
         let has_cursor = row.bytes.as_ref().is_some_and(|bytes| bytes.contains(&at));
-        let wrapped = row.lines(look, canvas.width(), gutter + 4);
+        let (values, matter) = runs.as_ref().and_then(|runs| runs.beside(row.side)).unwrap_or_default();
+        let wrapped = row.lines_with(look, canvas.width(), gutter + 4, span(values, look.theme.get("value")), matter);
         if has_cursor {
             cursor = rows.len()..rows.len() + wrapped.len();
         }
@@ -61,6 +64,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     }
 
     let mut notes = notes(canvas, app, shown);
+    let call = runs.as_ref().map(|runs| span(format!(" {}", runs.call()), look.theme.get("value")));
+    notes.splice(1..1, call.into_iter().flat_map(|call| wrap(call.into(), canvas.width(), 3).into_iter().take(2)));
     notes.truncate(canvas.height() / 2);
     let (whole, height) = (canvas.area, canvas.height() - notes.len());
     let margin = (height.saturating_sub(cursor.len()) / 2).min(3);
@@ -105,15 +110,15 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
         (_, Some((_, token))) if !token.top.is_empty() => {
             let others: String = other_choices(token)
                 .filter(|choice| choice.p >= 0.005)
-                .map(|choice| format!("  {} {:.2}", quote(&choice.text), choice.p))
+                .map(|choice| format!(" {} {:.0}%", quote(&choice.text), 100.0 * choice.p))
                 .collect();
             let own = span(quote(&token.text), theme.doubt(token.doubt()).patch(theme.get("ui.title")));
-            let room = canvas.width().saturating_sub(own.width() + 6);
+            let room = canvas.width().saturating_sub(own.width() + 22);
             Line::from_iter([
-                plain(" "),
+                canvas.faint(" the model gives "),
                 own,
-                plain(format!(" {:.2}", token.p)),
-                canvas.faint(fit(&if others.is_empty() { others } else { format!("  or{others}") }, room)),
+                plain(format!(" {:.0}%", 100.0 * token.p)),
+                canvas.faint(fit(&if others.is_empty() { others } else { format!(",{others}") }, room)),
             ])
         }
         _ if app.session.suspects[shown.site.suspect].reading.is_empty() && shown.site.parent.is_none() => {

@@ -7,34 +7,31 @@ use crate::tui::text::{fit, plain, span, wrap};
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let session = &app.session;
-    let about = session.questions.get(app.question).and_then(|question| session.suspects.get(question.suspect?));
+    let (about, listed) = (app.site().map(|site| &session.suspects[site.suspect]), app.questions());
     canvas
         .border("3 Questions", &about.map(|suspect| format!("on {}", suspect.code.short_label())).unwrap_or_default());
     let (theme, mut rows) = (&canvas.look.theme, Vec::<Row>::new());
     for (index, hint) in session.hints.iter().enumerate() {
         rows.push((plain(fit(&format!(" H{} {hint}", index + 1), canvas.width())).into(), None));
     }
-    // Where they do not all fit, only the selected one is shown whole.
-    let roomy = canvas.height() >= 3 * session.questions.len() + rows.len();
-    for (id, question) in session.questions.iter_enumerated() {
-        let (selected, number) = (id == app.question, format!("Q{id} "));
+    // Where they do not all fit, only the selected one is shown whole, with its answer.
+    let roomy = canvas.height() >= 4 * listed.len() + rows.len();
+    for id in listed {
+        let (question, selected, number) = (&session.questions[id], id == app.question, format!("Q{id} "));
         let mark = if question.relevant { span("[x] ", theme.get("status.pass")) } else { canvas.faint("[ ] ") };
-        let hang = 5 + number.len();
-        let text = if roomy || selected && canvas.focused {
-            question.text.clone()
-        } else {
-            fit(&question.text, canvas.width().saturating_sub(hang))
-        };
-        let line = canvas.item(selected, [mark, canvas.faint(number), plain(text)]);
+        let room = if roomy || selected { usize::MAX } else { canvas.width().saturating_sub(5 + number.len()) };
+        let mut spans = vec![mark, canvas.faint(number), plain(fit(&question.text, room))];
+        let answer = question.seen.as_ref().filter(|_| roomy || selected);
+        spans.extend(answer.map(|seen| span(format!(" {}", seen.answer), theme.get("value"))));
+        let target = Some(Target::Item(Pane::Questions, id.into()));
         rows.extend(
-            wrap(line, canvas.width(), hang)
-                .into_iter()
-                .map(|line| (line, Some(Target::Item(Pane::Questions, id.into())))),
+            wrap(canvas.item(selected, spans), canvas.width(), 2).into_iter().map(|line| (line, target.clone())),
         );
     }
     if rows.is_empty() {
         return canvas.placeholder(&format!(
-            "The model asks after its first branches. {} adds your own.",
+            "None about this function yet. {} has the model ask, and {} adds your own.",
+            canvas.look.keymap.key(Action::AskAgain),
             canvas.look.keymap.key(Action::Add)
         ));
     }

@@ -1,4 +1,4 @@
-//! Pane 2: the suspects, as a tree of files, classes and functions.
+//! Pane 2: the suspects, best first. Each keeps the number that it began with.
 
 use ratatui::text::Line;
 
@@ -7,66 +7,61 @@ use crate::session::{Mark, Session, SuspectId};
 use crate::tui::app::{App, Pane, Target};
 use crate::tui::text::{fit, pad, span, wrap};
 
-fn place(session: &Session, id: SuspectId) -> (&str, &str) {
-    let code = &session.suspects[id].code;
-    (&code.file, code.class())
-}
+const BAR: usize = 3;
 
-/// By first rank, which is the suspect's number. Pinning one moves nothing.
+/// By score, so that pinning or dismissing one moves nothing.
 pub fn order(session: &Session) -> Vec<SuspectId> {
-    let ids = session.suspects.keys();
-    let mut order: Vec<SuspectId> = ids.clone().collect();
-    order.sort_by_cached_key(|&id| {
-        let here = place(session, id);
-        (
-            ids.clone().find(|&other| place(session, other).0 == here.0),
-            ids.clone().find(|&other| place(session, other) == here),
-            id,
-        )
-    });
+    let mut order: Vec<SuspectId> = session.suspects.keys().collect();
+    order.sort_by(|&a, &b| session.suspects[b].score.total_cmp(&session.suspects[a].score));
     order
 }
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
-    canvas.border("2 Suspects", "");
+    canvas.border("2 Suspects", "best first");
     let (session, theme, shown) = (&app.session, &canvas.look.theme, app.site().map(|site| site.suspect));
     if session.suspects.is_empty() {
-        return canvas.placeholder("They come from the tests' coverage.");
+        return canvas.placeholder("They come from the failing run.");
     }
     let best = session.suspects.iter().map(|suspect| suspect.score).fold(1e-6, f32::max);
-    let (mut rows, mut last): (Vec<Row>, _) = (Vec::new(), ("", ""));
+    let longest = session.suspects.iter().take(8).map(|suspect| suspect.code.short_label().len()).max().unwrap_or(0);
+    let column = (longest + 3).min(canvas.width() * 3 / 5);
+    let mut rows: Vec<Row> = Vec::new();
     for id in order(session) {
-        let (suspect, (file, class), selected) = (&session.suspects[id], place(session, id), Some(id) == shown);
-        if file != last.0 {
-            rows.push((canvas.faint(fit(&format!(" ▾ {file}"), canvas.width())).into(), None));
-        }
-        if !class.is_empty() && (file, class) != last {
-            rows.push((canvas.faint(format!("   ▾ {class}")).into(), None));
-        }
-        last = (file, class);
-        let indent = if class.is_empty() { 2 } else { 4 };
+        let (suspect, selected) = (&session.suspects[id], Some(id) == shown);
         let (badge, scope) = match suspect.mark {
             Mark::Pinned => ("pinned".into(), "status.warning"),
             Mark::Dismissed => ("dismissed".into(), "ui.faint"),
-            Mark::None => ("█".repeat((5.0 * suspect.score / best).round().clamp(1.0, 5.0) as usize), "status.busy"),
+            Mark::None => (
+                pad(&"█".repeat((BAR as f32 * suspect.score / best).round().clamp(1.0, BAR as f32) as usize), BAR),
+                "status.busy",
+            ),
         };
-        let line = suspect.hottest_line.filter(|_| selected).map(|line| format!(":{line}")).unwrap_or_default();
-        let name = pad(
-            &format!("{:indent$}{id} {}{line}", "", suspect.code.short_label()),
-            canvas.width().saturating_sub(11).min(34),
-        );
+        let name = pad(&format!("{:<2} {}", id.to_string(), suspect.code.short_label()), column);
         let name = span(name + " ", theme.get(if suspect.mark == Mark::Dismissed { "ui.faint" } else { "" }));
-        let target = Some(Target::Item(Pane::Suspects, id.into()));
-        // Reasons go beside the names where they fit, and else under the selected one.
-        let (wide, mut spans) = (canvas.width() >= 90, vec![name, span(pad(&badge, 10), theme.get(scope))]);
-        spans.extend(wide.then(|| canvas.faint(suspect.reasons.to_string())));
-        rows.push((canvas.item(selected, spans), target.clone()));
-        if !wide && selected {
-            let reason: Line = canvas.faint(format!("{:indent$}   {}", "", suspect.reasons)).into();
-            let room = canvas.height().saturating_sub(4).max(1);
-            rows.extend(
-                wrap(reason, canvas.width(), indent + 3).into_iter().take(room).map(|line| (line, target.clone())),
-            );
+        let badge = span(badge + " ", theme.get(scope));
+        let room = canvas.width().saturating_sub(1 + name.width() + badge.width());
+        let (mut reasons, target) = (
+            suspect.reasons.0.iter().map(ToString::to_string).peekable(),
+            Some(Target::Item(Pane::Suspects, id.into())),
+        );
+        // Beside the name goes the first reason, and under the selected one all that is left.
+        let first = reasons.next_if(|first| !selected || first.chars().count() <= room).unwrap_or_default();
+        rows.push((canvas.item(selected, [name, badge, canvas.faint(fit(&first, room))]), target.clone()));
+        if selected {
+            let code = &suspect.code;
+            let class = Some(code.class())
+                .filter(|class| !class.is_empty())
+                .map(|class| format!("{class} in "))
+                .unwrap_or_default();
+            let place = format!("{class}{}:{}", code.file, suspect.hottest_line.unwrap_or(code.line));
+            let parts: Vec<String> = if first.is_empty() {
+                reasons.chain([place]).collect()
+            } else {
+                [place].into_iter().chain(reasons).collect()
+            };
+            let rest: Line = canvas.faint(format!("    {}", parts.join("; "))).into();
+            let room = canvas.height().saturating_sub(session.suspects.len().min(4)).max(1);
+            rows.extend(wrap(rest, canvas.width(), 4).into_iter().take(room).map(|line| (line, target.clone())));
         }
     }
     canvas.list(app, rows, shown.unwrap_or_default().into());

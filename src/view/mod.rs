@@ -1,7 +1,12 @@
 //! The words that both front ends share.
 
+mod prose;
+mod story;
+
+pub use self::prose::analysis;
+pub use self::story::{scene, story};
 use crate::code::{Change, Patch, identifiers, line_around};
-use crate::session::{Analysis, Body, Candidate, Draft, Outcome, Session, Stage, Status, Stop};
+use crate::session::{Body, Candidate, Draft, Outcome, Session, Stage, Status, Stop};
 
 /// Text from code, logs or a model, with nothing left in it that a terminal would obey.
 pub fn inert(text: &str) -> String {
@@ -29,11 +34,6 @@ pub fn baseline(session: &Session) -> Option<String> {
         ("command", _) => "the test command fails".into(),
         (runner, failed) => format!("{runner} {failed} failed{others}, {} passed", baseline.passed),
     })
-}
-
-/// The tests' behaviour, then the possible causes.
-pub fn analysis(analysis: &Analysis) -> impl Iterator<Item = &str> {
-    [&analysis.behaviour].into_iter().chain(&analysis.causes).map(String::as_str).filter(|text| !text.is_empty())
 }
 
 pub fn status(candidate: &Candidate) -> String {

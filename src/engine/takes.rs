@@ -1,0 +1,140 @@
+//! Chooses the tests and the files for each kind of recording, and has `record` make it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::job::Job;
+use crate::code::{Change, File, Patch, Region, Source};
+use crate::record::{self, HAND_WRITTEN_DEBUG, Request, Subject};
+use crate::session::{Failure, FailureKind, Session, Snapshot, Take};
+use crate::trace::Recording;
+use crate::world::{Goal, Ran, RunError, TestRun, Tester};
+
+const MOST_FILES: usize = 80;
+/// Without coverage, the files of so many suspects are recorded.
+const GUESSED_SUSPECTS: usize = 12;
+const PASSING_TESTS: usize = 6;
+const PASSING_SECONDS: f64 = 1.0;
+
+/// What to record, in a form that needs no session.
+pub struct Plan {
+    tests: Vec<String>,
+    seconds: Option<f64>,
+    failure: Option<Failure>,
+    patch: Patch,
+    /// The lines whose functions get probes, or None for all of a file's.
+    files: BTreeMap<String, Option<Vec<u32>>>,
+}
+
+impl Plan {
+    /// All of the project that a failing test runs. `suspects` stand in for coverage, best first.
+    pub fn of_failure<'a>(failure: &Failure, run: &TestRun, suspects: impl Iterator<Item = &'a Region>) -> Self {
+        let mut files: BTreeMap<_, _> =
+            run.lines.iter().take(MOST_FILES).map(|(path, lines)| (path.clone(), Some(lines.clone()))).collect();
+        if files.is_empty() {
+            files.extend(suspects.take(GUESSED_SUSPECTS).map(|code| (code.file.clone(), None)));
+        }
+        for frame in failure.frames.iter().chain(&failure.place) {
+            files.entry(frame.file.clone()).or_default().iter_mut().for_each(|lines| lines.push(frame.line));
+        }
+        failure.source.iter().for_each(|source| _ = files.entry(source.file.clone()).or_default());
+        Plan { failure: Some(failure.clone()), ..Plan::of_tests(&[run], files) }
+    }
+
+    fn of_tests(runs: &[&TestRun], files: BTreeMap<String, Option<Vec<u32>>>) -> Self {
+        let (tests, seconds) =
+            (runs.iter().map(|run| run.id.clone()).collect(), runs.iter().map(|run| run.seconds).sum());
+        Plan { tests, seconds, failure: None, patch: Patch::default(), files }
+    }
+
+    /// None if there is no such thing to record.
+    pub fn new(take: Take, session: &Session, goal: &Goal) -> Option<Self> {
+        let only = |code: &Region, text: &str, first: u32| {
+            (code.file.clone(), (first..).take(text.lines().count()).collect::<Vec<u32>>())
+        };
+        match take {
+            Take::Failure(index) => {
+                let suspects = session.ranked_suspects().into_iter().map(|id| &session.suspects[id].code);
+                Some(Plan::of_failure(session.targets().get(index)?, goal.targets.get(index)?, suspects))
+            }
+            Take::Passing(suspect) => {
+                let code = &session.suspects.get(suspect)?.code;
+                let (file, lines) = only(code, &code.text, code.line);
+                let runs = nearest_passing(goal, code);
+                (!runs.is_empty() && goal.selectable).then(|| Plan::of_tests(&runs, [(file, Some(lines))].into()))
+            }
+            Take::Candidate(id, index) => {
+                let (patch, mut files) =
+                    (session.patch(session.candidate(id)?.id), BTreeMap::<_, Option<Vec<u32>>>::new());
+                for edit in patch.edits() {
+                    let (file, lines) =
+                        only(&edit.region, &edit.text, patch.line_after(&edit.region.file, edit.region.line));
+                    files.entry(file).or_default().get_or_insert_default().extend(lines);
+                }
+                let is_in_place = patch.changes.iter().all(|change| matches!(change, Change::Edit(_)));
+                is_in_place.then_some(Plan { patch, ..Plan::of_tests(&[goal.targets.get(index)?], files) })
+            }
+        }
+    }
+
+    /// A recording is a help, and whatever keeps it from being made stops nothing else.
+    pub fn record(&self, tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot) -> Ran<Arc<Recording>> {
+        if self.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::Unbuilt) {
+            return Ok(Arc::new(record::unrecorded(
+                "there is no run to record, since the code does not build or load".into(),
+            )));
+        }
+        let (subjects, read) =
+            (self.subjects(job, &job.scripts(&tester.abilities().command)), |path: &str| job.project.text(path));
+        let Plan { tests, seconds, failure, patch, .. } = self;
+        let request = Request {
+            snapshot,
+            patch,
+            subjects: &subjects,
+            read: &read,
+            tests,
+            failure: failure.as_ref(),
+            seconds: *seconds,
+        };
+        match record::record(tester, &request) {
+            Err(RunError::Conflict(why)) => Ok(Arc::new(record::unrecorded(format!("the run is not recorded: {why}")))),
+            Err(RunError::Failed(why)) => Ok(Arc::new(record::unrecorded(format!("the run is not recorded: {why:#}")))),
+            recording => recording.map(Arc::new),
+        }
+    }
+
+    fn subjects(&self, Job { project, .. }: &Job, scripts: &[String]) -> Vec<Subject> {
+        let patched = project.changes(&self.patch).unwrap_or_default();
+        let file = |path: &str| match patched.iter().find(|change| change.path == path) {
+            Some(change) => File::new(path, Source::decode(change.after.clone()?).text),
+            None => project.file(path),
+        };
+        let subject = |(path, lines): (&String, &Option<Vec<u32>>)| {
+            let mut file = file(path)?;
+            file.script = scripts.contains(path);
+            Some(Subject { file, lines: lines.clone() })
+        };
+        let mut subjects: Vec<Subject> = self.files.iter().filter_map(subject).collect();
+        if self.files.keys().any(|path| path.ends_with(".rs")) {
+            let others =
+                project.sources().into_iter().filter(|path| path.ends_with(".rs") && !self.files.contains_key(path));
+            let others = others.filter_map(|path| file(&path)).filter(|file| file.text.contains(HAND_WRITTEN_DEBUG));
+            subjects.extend(others.map(|file| Subject { file, lines: Some(Vec::new()) }));
+        }
+        subjects
+    }
+}
+
+/// Quick tests that pass and run some code, those first that run most of what the failure runs there.
+fn nearest_passing<'a>(goal: &'a Goal, code: &Region) -> Vec<&'a TestRun> {
+    let span = code.lines();
+    let within = |run: &TestRun| {
+        run.lines.get(&code.file).into_iter().flatten().copied().filter(|line| span.contains(line)).collect::<Vec<_>>()
+    };
+    let failing = goal.targets.iter().map(within).find(|lines| !lines.is_empty()).unwrap_or_default();
+    let mut runs: Vec<&TestRun> = goal.passing.iter().filter(|run| !within(run).is_empty()).collect();
+    runs.retain(|run| run.seconds.is_some_and(|seconds| seconds <= PASSING_SECONDS));
+    runs.sort_by_cached_key(|run| std::cmp::Reverse(within(run).iter().filter(|line| failing.contains(line)).count()));
+    runs.truncate(PASSING_TESTS);
+    runs
+}

@@ -1,0 +1,184 @@
+//! Runs tests once more with probes in their code, and checks that this changed nothing.
+
+mod probes;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+pub use self::probes::{HAND_WRITTEN_DEBUG, Subject};
+use self::probes::{Probed, Refusals};
+use crate::code::Patch;
+use crate::session::{Failure, FailureKind, Snapshot};
+use crate::trace::{Recording, Secrets, Slice, StepId, Trace};
+use crate::wire;
+use crate::world::{Observation, Probe, Ran, State, Tester};
+
+/// Reports that are kept of the start of a run, and of its end. There are about two to a step.
+const HEAD: u64 = 12_000;
+const TAIL: u64 = 8_000;
+/// The second run may be longer than the first said.
+const TAIL_ROOM: u64 = 3 * TAIL;
+/// A run that takes longer than this is not repeated for the sake of its end.
+const REPEATABLE_SECONDS: f64 = 20.0;
+/// A compiler may find its objections in several passes.
+const MOST_BUILDS: usize = 4;
+
+pub struct Request<'a> {
+    pub snapshot: &'a Snapshot,
+    /// The subjects' texts have it already.
+    pub patch: &'a Patch,
+    pub subjects: &'a [Subject],
+    /// Gives any other file of the project.
+    pub read: &'a dyn Fn(&str) -> Option<String>,
+    pub tests: &'a [String],
+    /// How the first of them fails without probes, if it does.
+    pub failure: Option<&'a Failure>,
+    /// How long they take without probes, unless they hang.
+    pub seconds: Option<f64>,
+}
+
+/// Whatever goes wrong with the probes is a note in an empty recording.
+pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
+    let (mut builds, mut refusals) = (0, Refusals::new());
+    let (probed, mut observation) = loop {
+        let probed = probes::probe(request.subjects, &refusals, request.read);
+        let observation = run(tester, request, &probed, &BTreeMap::new())?;
+        builds += 1;
+        let Some(error) = observation.results.iter().find_map(|result| unbuilt(&result.state)) else {
+            break (probed, observation);
+        };
+        if builds == MOST_BUILDS || !learn(&mut refusals, request.subjects, &[&error.report, &observation.log]) {
+            let cause = error.message.lines().next().unwrap_or_default();
+            return Ok(unrecorded(format!(
+                "the run is not recorded, since the code does not build with probes: {cause}"
+            )));
+        }
+    };
+    let mut read = wire::read_trace(&request.tests.join(", "), probed.map.clone(), &observation.recorded);
+    let has_hung = observation.results.iter().any(|result| matches!(result.state, State::Hung(_)));
+    let wants_end =
+        !read.totals.is_empty() && !has_hung && request.failure.is_some() && observation.seconds < REPEATABLE_SECONDS;
+    if wants_end {
+        let starts =
+            read.totals.iter().map(|(&stream, total)| (stream, total.saturating_sub(TAIL).max(HEAD))).collect();
+        drop(read);
+        observation = run(tester, request, &probed, &starts)?;
+        read = wire::read_trace(&request.tests.join(", "), probed.map, &observation.recorded);
+    }
+    if read.trace.steps.is_empty() {
+        return Ok(unrecorded(
+            "nothing was recorded: the test runs no function of the project that takes probes".into(),
+        ));
+    }
+    let mut notes = omissions(&read, wants_end, &refusals);
+    let change = request.failure.and_then(|failure| change_of_outcome(failure, &observation));
+    let has_failed = observation.failed().next().is_some();
+    let slice = request
+        .failure
+        .filter(|_| has_failed)
+        .and_then(|failure| Some(Slice::new(&read.trace, failing_step(&read.trace, failure)?, &failure.message)));
+    let secrets = Secrets::of(&read.trace);
+    notes.splice(0..0, change.map(|change| secrets.hide(&change)));
+    Ok(Recording { secrets, slice: slice.unwrap_or_default(), trace: read.trace, notes })
+}
+
+pub fn unrecorded(why: String) -> Recording {
+    Recording { notes: vec![why], ..Recording::default() }
+}
+
+fn unbuilt(state: &State) -> Option<&Failure> {
+    if let State::Unbuilt(failure) = state { Some(failure) } else { None }
+}
+
+/// `starts` says for each stream of reports where its end begins.
+fn run(tester: &mut dyn Tester, request: &Request, probed: &Probed, starts: &BTreeMap<usize, u64>) -> Ran<Observation> {
+    let window = |stream: usize| {
+        let (start, end) = starts.get(&stream).map_or((0, 0), |&start| (start, start + TAIL_ROOM));
+        (format!("window-{stream}"), format!("{HEAD} {start} {end}"))
+    };
+    let inputs = probed.inputs.iter().cloned().chain((0..=probed.map.files.len()).map(window)).collect();
+    let abilities = tester.abilities();
+    // The start of a hang shows as much as the rest of it.
+    let timeout =
+        request.seconds.map_or(2.0, |seconds| (abilities.timeout + 30.0 * seconds).min(60.0).max(2.0 * seconds));
+    let probe = Probe {
+        only: abilities.selects_tests().then(|| request.tests.into()),
+        recording: Some(inputs),
+        baseline: true,
+        timeout: if abilities.selects_tests() { timeout } else { timeout.max(abilities.timeout) },
+        ..Probe::default()
+    };
+    let patch = request.patch.changes.iter().chain(&probed.patch.changes).cloned().collect();
+    tester.run(request.snapshot, &patch, &probe)
+}
+
+/// Takes in the lines that a compiler's output names. False if it names none.
+fn learn(refusals: &mut Refusals, subjects: &[Subject], outputs: &[&String]) -> bool {
+    // `a.rs:3:9`, Maven's `A.java:[3,9]` and TypeScript's `a.ts(3,9)`.
+    static PLACE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"([^\s/\\:(\[]+\.\w+)(?::\[?|\()(\d+)").expect("a valid pattern"));
+    let mut named = std::collections::BTreeSet::new();
+    for found in outputs.iter().flat_map(|output| PLACE.captures_iter(output)) {
+        let files =
+            subjects.iter().map(|subject| &subject.file.path).filter(|path| path.rsplit('/').next() == Some(&found[1]));
+        named.extend(files.filter_map(|path| Some((path, found[2].parse::<u32>().ok()?))));
+    }
+    named.iter().for_each(|&(path, line)| *refusals.entry(path.clone()).or_default().entry(line).or_default() += 1);
+    !named.is_empty()
+}
+
+fn omissions(read: &wire::ReadTrace, has_end: bool, refusals: &Refusals) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(total) = read.totals.values().max() {
+        let kept = if has_end { "its middle is" } else { "all but its start is" };
+        notes.push(format!("the run is long (some {} steps), so {kept} left out", total / 2));
+    }
+    if let Some(name) = read.long_calls.first() {
+        notes.push(format!("a call of {name} is long, so its later steps are left out, but for the last"));
+    }
+    let refused: usize = refusals.values().map(BTreeMap::len).sum();
+    notes.extend(
+        (refused > 0)
+            .then(|| format!("the compiler refused probes on {refused} of the lines, whose values are left out")),
+    );
+    notes
+}
+
+/// What differs from the failure without probes, if anything does.
+fn change_of_outcome(failure: &Failure, observation: &Observation) -> Option<String> {
+    // Addresses, columns, times and temporary folders differ from run to run, or with probes.
+    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"0x[0-9a-fA-F]+|@[0-9a-f]{5,}|:\d+:\d+|\d{7,}|\d+\.\d+ ?m?s\b|pytest-\d+|tmp\w{6,}|\(\d+\)|\s")
+            .expect("a valid pattern")
+    });
+    let essence =
+        |failure: &Failure| NOISE.replace_all(failure.message.lines().next().unwrap_or_default(), "").into_owned();
+    let own = observation.failed().find(|result| result.id == failure.id).or(observation.failed().next());
+    match own.and_then(|result| result.to_failure()) {
+        None => {
+            Some("recording changed the outcome: the test did not fail, so these values do not show the failure".into())
+        }
+        Some(now)
+            if now.kind == failure.kind && (now.kind == FailureKind::Hung || essence(&now) == essence(failure)) =>
+        {
+            None
+        }
+        Some(now) => Some(format!(
+            "recording changed the outcome: the test failed with `{}`",
+            now.message.lines().next().unwrap_or_default()
+        )),
+    }
+}
+
+/// The last step at the innermost frame that has one, or else the last of all.
+fn failing_step(trace: &Trace, failure: &Failure) -> Option<StepId> {
+    let at_frame = failure.frames.iter().rev().filter(|_| failure.kind != FailureKind::Hung).find_map(|frame| {
+        trace
+            .steps
+            .keys()
+            .rfind(|&step| trace.site(step).lines.contains(&frame.line) && trace.routine_of(step).file == frame.file)
+    });
+    at_frame.or(trace.steps.last_key())
+}

@@ -1,0 +1,131 @@
+//! What differs from language to language: the text of a probe, and what is safe to look at.
+
+use tree_sitter::Node;
+
+use super::names::Variable;
+use crate::code::{File, WholeFile};
+use crate::trace::{Map, Mark, RoutineId};
+
+/// Text for a byte of a file. Every line keeps its number, so that a failure names the same places.
+pub struct Insert {
+    pub at: usize,
+    pub text: String,
+}
+
+/// One function that is being given probes.
+pub struct Frame<'a> {
+    pub file: &'a File,
+    /// The file's place among those recorded, from 1.
+    pub file_number: usize,
+    pub routine: RoutineId,
+    pub node: Node<'a>,
+    pub body: Node<'a>,
+    /// No values are reported of its arguments and result, since the compiler has refused that.
+    pub quiet: bool,
+}
+
+/// What goes at the start of a function's body and at its end, and any changes to its signature.
+#[derive(Default)]
+pub struct Framing {
+    pub open: String,
+    pub close: String,
+    pub signature: Vec<Insert>,
+}
+
+/// What a recording needs beside the probes.
+#[derive(Default)]
+pub struct Support {
+    /// New files of the project.
+    pub files: Vec<WholeFile>,
+    /// Files for the recording's own folder, as names and texts.
+    pub inputs: Vec<(String, String)>,
+}
+
+/// The files with probes, and the project's files that are not source.
+pub struct Setting<'a> {
+    pub map: &'a Map,
+    /// The test command runs one of them directly.
+    pub has_script: bool,
+    pub read: &'a dyn Fn(&str) -> Option<String>,
+}
+
+pub trait Dialect: Sync {
+    /// The kinds of node that are recorded as calls.
+    fn functions(&self) -> &'static [&'static str];
+
+    /// None for a function that cannot take probes. `entry` reports the call.
+    fn frame(&self, frame: &Frame, entry: &str) -> Option<Framing>;
+
+    /// A statement that reports these values. `place` is a site's number, or the routine's.
+    fn report(&self, frame: &Frame, mark: Mark, place: usize, names: &[String]) -> String;
+
+    /// What goes before and after a returned expression to report its value.
+    fn result(&self, frame: &Frame, value: Node) -> Option<(String, String)>;
+
+    /// Whether a returned expression is rather evaluated twice: once to report it, and once to return.
+    fn reports_first(&self, _value: Node) -> bool {
+        false
+    }
+
+    /// How much of a name with fields can be read without a risk. `root` is its first part, if a
+    /// declaration of that is in scope.
+    fn showable<'a>(&self, name: &'a str, root: Option<&Variable>) -> Option<&'a str>;
+
+    /// Whether a variable can still be looked at once it has been given to a call.
+    fn survives(&self, _root: Option<&Variable>) -> bool {
+        true
+    }
+
+    /// Whether a name that is bound in a pattern or a declaration is a variable.
+    fn is_variable(&self, _name: &str) -> bool {
+        true
+    }
+
+    /// Whether the program reports on itself, with no probes in its text.
+    fn is_traced(&self) -> bool {
+        false
+    }
+
+    /// What brings the runtime into one file.
+    fn install(&self, file: &File, number: usize, root: Node, setting: &Setting) -> Vec<Insert>;
+
+    fn support(&self, _setting: &Setting) -> Support {
+        Support::default()
+    }
+}
+
+impl Frame<'_> {
+    pub fn text(&self, node: Node) -> &str {
+        crate::code::tree::text_of(node, &self.file.text)
+    }
+
+    /// The text of a field of the function, on one line.
+    pub fn field(&self, name: &str) -> Option<String> {
+        Some(self.text(self.node.child_by_field_name(name)?).split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
+    pub fn number(&self) -> usize {
+        self.routine.into()
+    }
+}
+
+/// The first part of a name such as `self.size`, `node->next` or `prices[i]`.
+pub fn root_of(name: &str) -> &str {
+    name.split(['.', '-', '[']).next().unwrap_or(name)
+}
+
+/// For a runtime that follows fields itself: the variable, and then each field's name in quotes.
+pub fn as_arguments(name: &str) -> String {
+    let mut parts = name.split('.');
+    parts
+        .next()
+        .map(String::from)
+        .into_iter()
+        .chain(parts.map(|part| format!("{part:?}")))
+        .collect::<Vec<_>>()
+        .join(",")
+}
+
+pub fn at_the_end(file: &File, text: String) -> Insert {
+    Insert { at: file.text.len(), text }
+}

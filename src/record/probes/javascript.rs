@@ -1,0 +1,80 @@
+//! JavaScript and TypeScript. Each file carries the runtime as a string, so it needs no import.
+
+use tree_sitter::Node;
+
+use super::dialect::{Dialect, Frame, Framing, Insert, Setting, as_arguments, at_the_end, root_of};
+use super::names::Variable;
+use crate::code::File;
+use crate::code::tree::text_of;
+use crate::trace::Mark;
+use crate::wire;
+
+pub struct JavaScript;
+
+/// The runner moves these calls above the imports, or the library sends their functions elsewhere.
+const ELSEWHERE: [&str; 6] = ["jest.mock", "vi.mock", "vi.hoisted", ".evaluate", ".$eval", ".$$eval"];
+
+pub fn is_sent_elsewhere(node: Node, text: &str) -> bool {
+    let callee = node.child_by_field_name("function").filter(|callee| callee.kind() == "member_expression");
+    callee.is_some_and(|callee| ELSEWHERE.iter().any(|name| text_of(callee, text).ends_with(name)))
+}
+
+impl Dialect for JavaScript {
+    fn functions(&self) -> &'static [&'static str] {
+        &[
+            "function_declaration",
+            "generator_function_declaration",
+            "function_expression",
+            "generator_function",
+            "arrow_function",
+            "method_definition",
+        ]
+    }
+
+    fn frame(&self, frame: &Frame, entry: &str) -> Option<Framing> {
+        // A callback of one expression says no more than the line that has it.
+        let is_callback = frame.node.parent().is_some_and(|parent| parent.kind() == "arguments");
+        let (call, file) = (frame.number(), frame.file_number);
+        (frame.body.kind() == "statement_block" || !is_callback).then(|| Framing {
+            open: format!(";const aprt{call}=aprtRecord{file}().enter({call});{entry}try{{"),
+            close: format!(
+                "}}catch(aprtError){{aprt{call}.raised(aprtError);throw aprtError}}finally{{aprt{call}.end()}}"
+            ),
+            signature: Vec::new(),
+        })
+    }
+
+    fn report(&self, frame: &Frame, mark: Mark, place: usize, names: &[String]) -> String {
+        let values: String = names.iter().map(|name| format!(",[{}]", as_arguments(name))).collect();
+        let (call, mark) = (frame.number(), mark.letter());
+        format!(" aprt{call}.on()&&aprt{call}.put(\"{mark}\",{place}{values});")
+    }
+
+    fn result(&self, frame: &Frame, value: Node) -> Option<(String, String)> {
+        let keyword = if value == frame.body { "return" } else { "" };
+        Some((format!("{keyword} aprt{}.result((", frame.number()), "))".into()))
+    }
+
+    fn showable<'a>(&self, name: &'a str, root: Option<&Variable>) -> Option<&'a str> {
+        (!name.contains('[') && (root.is_some() || root_of(name) == "this")).then_some(name)
+    }
+
+    fn install(&self, file: &File, number: usize, _: Node, Setting { map, .. }: &Setting) -> Vec<Insert> {
+        if map.routines.iter().all(|routine| routine.file != file.path) {
+            return Vec::new();
+        }
+        let (result, global) = match file.language.name {
+            "typescript" => (
+                ":{enter(routine:number):{on():boolean;put(...values:unknown[]):boolean;result<T>(value:T):T;raised(error:unknown):void;end():void}}",
+                "(globalThis as any)",
+            ),
+            _ => ("", "globalThis"),
+        };
+        // Only a direct `eval` can ask for `require` in a file that may be a module, or be type-checked.
+        let runtime = wire::quoted(&format!("{}\nreturn recorder(require);", include_str!("../runtime/record.js")));
+        let load = format!("{global}.Function(\"require\",{runtime})(eval(\"typeof require=='function'&&require\"))");
+        let key = format!("{global}[{global}.Symbol.for(\"aprt\")]");
+        let keep = format!("{global}.Object.defineProperty({global},{global}.Symbol.for(\"aprt\"),{{value:{load}}})");
+        vec![at_the_end(file, format!("\n;function aprtRecord{number}(){result}{{if(!{key}){keep};return {key}}}\n"))]
+    }
+}

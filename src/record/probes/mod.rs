@@ -1,0 +1,226 @@
+//! Rewrites source so that it reports what it does. A language is one file here, and one in `runtime`.
+
+mod c;
+mod dialect;
+mod go;
+mod java;
+mod javascript;
+mod names;
+mod python;
+mod rust;
+mod statements;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use self::dialect::{Dialect, Frame, Insert, Setting};
+use self::names::{Names, Variable, bound};
+pub use self::rust::HAND_WRITTEN_DEBUG;
+use self::statements::{BLOCKS, Place, Walker};
+use crate::code::tree::{children, text_of, walk};
+use crate::code::{Change, Edit, File, Language, Patch, Region};
+use crate::trace::{Map, Mark, Routine};
+
+/// A file to record, and the lines that the test runs in it. Without those, all its functions.
+pub struct Subject {
+    pub file: File,
+    pub lines: Option<Vec<u32>>,
+}
+
+/// For each file, how often the compiler has objected to each line. After once, the line reports no
+/// values; after twice, its function has no probes.
+pub type Refusals = BTreeMap<String, BTreeMap<u32, u8>>;
+
+pub struct Probed {
+    pub map: Map,
+    pub patch: Patch,
+    pub inputs: Vec<(String, String)>,
+}
+
+fn dialect(language: &Language) -> &'static dyn Dialect {
+    match language.name {
+        "python" => &python::Python,
+        "rust" => &rust::Rust,
+        "go" => &go::Go,
+        "java" => &java::Java,
+        "c" | "cpp" => &c::C,
+        _ => &javascript::JavaScript,
+    }
+}
+
+/// `read` gives any other file of the project.
+pub fn probe(subjects: &[Subject], refusals: &Refusals, read: &dyn Fn(&str) -> Option<String>) -> Probed {
+    let files = subjects.iter().map(|subject| (subject.file.path.clone(), subject.file.text.clone())).collect();
+    let mut map = Map { files, ..Map::default() };
+    let mut found = Vec::new();
+    for subject in subjects {
+        let Some(tree) = subject.file.language.parse(&subject.file.text) else { continue };
+        let number = 1 + map.files.keys().take_while(|path| **path != subject.file.path).count();
+        let refused = refusals.get(&subject.file.path).cloned().unwrap_or_default();
+        let inserts = functions(subject, number, tree.root_node(), &refused, &mut map);
+        found.push((&subject.file, number, tree, inserts));
+    }
+    let has_script = subjects.iter().any(|subject| subject.file.script);
+    let (setting, mut patch) = (Setting { map: &map, has_script, read }, Patch::default());
+    let mut support = BTreeMap::new();
+    for (file, number, tree, inserts) in found {
+        let dialect = dialect(file.language);
+        let [start, end] = [true, false].map(|first| {
+            dialect
+                .install(file, number, tree.root_node(), &setting)
+                .into_iter()
+                .filter(move |insert| (insert.at == 0) == first)
+        });
+        let text = spliced(&file.text, start.chain(inserts).chain(end).collect());
+        let region = Region { file: file.path.clone(), line: 1, text: file.text.clone(), test: false, function: None };
+        patch.changes.extend((text != file.text).then_some(Change::Edit(Edit { region, text })));
+        support.entry((dialect.functions(), dialect.is_traced())).or_insert_with(|| dialect.support(&setting));
+    }
+    let mut inputs = Vec::new();
+    for support in support.into_values() {
+        patch.changes.extend(support.files.into_iter().map(Change::Add));
+        inputs.extend(support.inputs);
+    }
+    Probed { map, patch, inputs }
+}
+
+/// Inserts at one byte keep their order.
+fn spliced(text: &str, mut inserts: Vec<Insert>) -> String {
+    inserts.sort_by_key(|insert| insert.at);
+    let (mut result, mut done) = (String::new(), 0);
+    for Insert { at, text: new } in inserts {
+        result.extend([&text[done..at], &new]);
+        done = at;
+    }
+    result + &text[done..]
+}
+
+fn functions(subject: &Subject, number: usize, root: Node, refused: &BTreeMap<u32, u8>, map: &mut Map) -> Vec<Insert> {
+    let (file, dialect) = (&subject.file, dialect(subject.file.language));
+    let mut by_function = Vec::new();
+    walk(root, |node, depth| {
+        let lines = node.start_position().row as u32 + 1..node.end_position().row as u32 + 2;
+        let is_run = subject.lines.as_ref().is_none_or(|run| run.iter().any(|line| lines.contains(line)));
+        let body =
+            node.child_by_field_name("body").filter(|_| node.is_named() && dialect.functions().contains(&node.kind()));
+        if let Some(body) =
+            body.filter(|_| is_run && !node.has_error() && refused.range(lines.clone()).all(|(_, &times)| times < 2))
+        {
+            let quiet = [node, body].iter().any(|part| refused.contains_key(&(part.start_position().row as u32 + 1)));
+            let frame = Frame { file, file_number: number, routine: map.routines.next_key(), node, body, quiet };
+            by_function.push(function(dialect, &frame, lines, &|line| refused.contains_key(&line), map));
+        }
+        is_run && depth < names::DEEPEST && !javascript::is_sent_elsewhere(node, &file.text)
+    });
+    // Where a closure ends with the expression around it, its probes close first.
+    by_function.into_iter().rev().flatten().collect()
+}
+
+fn function(
+    dialect: &dyn Dialect,
+    frame: &Frame,
+    lines: Range<u32>,
+    refused: &dyn Fn(u32) -> bool,
+    map: &mut Map,
+) -> Vec<Insert> {
+    let Frame { file, node, body, .. } = *frame;
+    if dialect.frame(frame, "").is_none() {
+        return Vec::new();
+    }
+    let test = file.is_test() || file.script || file.function_at(lines.start).is_some_and(|function| function.test);
+    map.routines.push(Routine { file: file.path.clone(), name: name(frame), lines, test, ..Routine::default() });
+    let mut walker =
+        Walker { dialect, frame, map, refused, scope: surroundings(node, &file.text), inserts: Vec::new() };
+    let parameters = parameters(node, &file.text);
+    walker.declare(parameters.clone());
+    let parameters = walker.shown(parameters.iter().map(|parameter| &parameter.name));
+    let entry = dialect.report(frame, Mark::Call, frame.number(), if frame.quiet { &[] } else { &parameters });
+    walker.map.routines[frame.routine].parameters = parameters;
+    let Some(framing) = dialect.frame(frame, &entry) else { return Vec::new() };
+    walker.inserts = framing.signature;
+    if BLOCKS.contains(&body.kind()) {
+        let statements = children(body);
+        let preamble = statements.iter().rposition(|statement| must_come_first(*statement, &file.text));
+        walker.insert(preamble.map_or(body.start_byte() + 1, |last| statements[last].end_byte()), framing.open);
+        let is_tail = body.parent().is_some_and(|function| function.kind() == "function_item")
+            && frame.field("return_type").is_some();
+        walker.list(&statements[preamble.map_or(0, |last| last + 1)..], Place::of_body(is_tail));
+        walker.insert(body.end_byte() - 1, framing.close);
+    } else {
+        walker.insert(body.start_byte(), format!("{{{}", framing.open));
+        walker.simple(body, body, Place::of_body(true));
+        walker.insert(body.end_byte(), format!("{}}}", framing.close));
+    }
+    let mut inserts = walker.inserts;
+    if dialect.is_traced() {
+        inserts.clear();
+        python::find_locals(frame, map);
+    }
+    inserts
+}
+
+/// A call of the parent's constructor, a directive or an inner attribute.
+fn must_come_first(statement: Node, text: &str) -> bool {
+    let written = text_of(statement, text);
+    ["explicit_constructor_invocation", "inner_attribute_item"].contains(&statement.kind())
+        || ["super(", "'use ", "\"use "].iter().any(|start| written.starts_with(start))
+            && statement.parent().is_some_and(|body| body.kind() == "statement_block")
+}
+
+fn name(Frame { file, node, .. }: &Frame) -> String {
+    let line = node.start_position().row as u32 + 1;
+    let given =
+        node.parent().filter(|parent| !parent.kind().starts_with("argument") && !parent.kind().ends_with("block"));
+    let own = node
+        .child_by_field_name("name")
+        .or_else(|| ["name", "key", "left"].iter().find_map(|field| given?.child_by_field_name(field)));
+    let own = own.map(|own| text_of(own, &file.text).rsplit('.').next().unwrap_or_default());
+    match (file.function_at(line), own) {
+        (Some(outer), own) if outer.line == line || own == Some(outer.short_name()) => outer.name.clone(),
+        (Some(outer), own) => format!("{}.{}", outer.name, own.unwrap_or("<closure>")),
+        (None, own) => own.unwrap_or("<closure>").into(),
+    }
+}
+
+fn parameters(function: Node, text: &str) -> Vec<Variable> {
+    // C has them inside the declarator.
+    let inward = std::iter::successors(Some(function), |outer| {
+        outer
+            .child_by_field_name("declarator")
+            .or_else(|| outer.named_child(0).filter(|_| outer.kind() == "reference_declarator"))
+    });
+    let lists =
+        inward.flat_map(|part| ["receiver", "parameters", "parameter"].map(|field| part.child_by_field_name(field)));
+    lists.flatten().flat_map(|list| bound(list, text)).collect()
+}
+
+/// The variables of the file, the classes and the functions around a function.
+fn surroundings(function: Node, text: &str) -> Vec<Variable> {
+    let mut scope = Vec::new();
+    for inner in std::iter::successors(Some(function), Node::parent) {
+        let Some(outer) = inner.parent() else { break };
+        scope.extend(parameters(outer, text));
+        for sibling in children(outer) {
+            let kinds = [
+                "lexical_declaration",
+                "variable_declaration",
+                "var_declaration",
+                "short_var_declaration",
+                "declaration",
+            ];
+            let is_earlier = kinds.contains(&sibling.kind()) && sibling.end_byte() <= inner.start_byte();
+            if is_earlier || sibling.kind() == "field_declaration" {
+                scope.extend(Names::of(&[sibling], text).declared);
+            }
+        }
+        let is_in_body = outer.child_by_field_name("body") == Some(inner);
+        if is_in_body && outer.kind().starts_with("for_") {
+            let head: Vec<Node> = children(outer).into_iter().filter(|part| *part != inner).collect();
+            scope.extend(Names::of(&head, text).declared);
+            scope.extend(outer.child_by_field_name("left").into_iter().flat_map(|target| bound(target, text)));
+        }
+    }
+    scope
+}

@@ -1,0 +1,432 @@
+//! Walks the body of one function: makes a site of each statement, and puts probes around it.
+
+use tree_sitter::Node;
+
+use super::dialect::{Dialect, Frame, Insert, root_of};
+use super::names::{self, CALLS, DEEPEST, Names, Variable, bare, bound};
+use crate::code::tree::{children, walk};
+use crate::trace::{Arm, Guard, Map, Mark, Site, SiteId, SiteKind, WriteKind};
+
+/// Values that one probe reports.
+const MOST_SHOWN: usize = 8;
+const LONGEST_TEXT: usize = 200;
+
+pub const BLOCKS: [&str; 5] = ["block", "statement_block", "compound_statement", "constructor_body", "statement_list"];
+/// These do nothing when they are reached, or nothing may stand before them.
+const INERT: [&str; 14] = [
+    "comment",
+    "definition",
+    "_item",
+    "function_declaration",
+    "class_declaration",
+    "record_declaration",
+    "interface_declaration",
+    "enum_declaration",
+    "alias_declaration",
+    "type_declaration",
+    "use_declaration",
+    "empty_statement",
+    "explicit_constructor_invocation",
+    "label",
+];
+
+/// Where a statement stands.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    guard: Option<Guard>,
+    /// Its value is the function's result.
+    is_tail: bool,
+    depth: usize,
+}
+
+impl Place {
+    pub fn of_body(is_tail: bool) -> Self {
+        Place { is_tail, ..Place::default() }
+    }
+}
+
+pub struct Walker<'a> {
+    pub dialect: &'a dyn Dialect,
+    pub frame: &'a Frame<'a>,
+    pub map: &'a mut Map,
+    /// The lines on which the compiler has refused values.
+    pub refused: &'a dyn Fn(u32) -> bool,
+    pub scope: Vec<Variable>,
+    pub inserts: Vec<Insert>,
+}
+
+fn lines(nodes: &[Node]) -> std::ops::Range<u32> {
+    let last = nodes.iter().map(|node| node.end_position().row).max().unwrap_or(0);
+    nodes.first().map_or(0, |node| node.start_position().row) as u32 + 1..last as u32 + 2
+}
+
+impl Walker<'_> {
+    pub fn insert(&mut self, at: usize, text: impl Into<String>) {
+        self.inserts.push(Insert { at, text: text.into() });
+    }
+
+    fn variable(&self, name: &str) -> Option<&Variable> {
+        self.scope.iter().rfind(|variable| variable.name == root_of(name))
+    }
+
+    pub fn declare(&mut self, variables: Vec<Variable>) {
+        let variables = variables.into_iter().filter(|variable| self.dialect.is_variable(&variable.name));
+        let variables: Vec<Variable> = variables.collect();
+        self.map.routines[self.frame.routine].locals.extend(variables.iter().map(|variable| variable.name.clone()));
+        self.scope.extend(variables);
+    }
+
+    pub fn shown<'n>(&self, names: impl Iterator<Item = &'n String>) -> Vec<String> {
+        let mut shown: Vec<String> = Vec::new();
+        for name in names.filter_map(|name| self.dialect.showable(name, self.variable(name))) {
+            if shown.len() < MOST_SHOWN && !shown.iter().any(|known| known == name) {
+                shown.push(name.into());
+            }
+        }
+        shown
+    }
+
+    /// Makes a site of some nodes, and brings what they declare into scope.
+    fn site(&mut self, kind: SiteKind, nodes: &[Node], said: &[Node], mut names: Names, place: Place) -> SiteId {
+        names.writes.retain(|write| self.dialect.is_variable(&write.name) || self.variable(&write.name).is_some());
+        // What is assigned in the course of a statement may have no value before it.
+        let is_new = |name: &&String| {
+            let is_declared =
+                names.declared.iter().any(|new| new.name == root_of(name)) && self.variable(name).is_none();
+            is_declared
+                || kind.decides()
+                    && !self.dialect.is_traced()
+                    && names.writes.iter().any(|write| {
+                        write.kind == WriteKind::Whole
+                            && write.name == root_of(name)
+                            && nodes.iter().any(|node| assigns(*node))
+                    })
+        };
+        let items = names.items.iter().filter(|item| {
+            let index = item.split(['[', ']']).nth(1).unwrap_or_default();
+            index.starts_with(|c: char| c.is_ascii_digit()) || self.variable(index).is_some()
+        });
+        let before = self.shown(items.chain(&names.reads).filter(|name| !is_new(name)));
+        self.declare(names.declared.clone());
+        let survives = |name: &str| self.dialect.survives(self.variable(name)) && !kind.decides();
+        let lasting = names.writes.iter().filter(|write| write.kind != WriteKind::Maybe || survives(&write.name));
+        let is_last = matches!(kind, SiteKind::Return | SiteKind::Jump) && !self.dialect.is_traced();
+        let after = self.shown(lasting.map(|write| &write.name).filter(|_| !is_last));
+        let is_known = |name: &String| self.dialect.showable(name, self.variable(name)).is_some();
+        names.reads.retain(is_known);
+        names.writes.retain(|write| is_known(&write.name));
+
+        let span = said.first().zip(said.last()).map_or(0..0, |(first, last)| first.start_byte()..last.end_byte());
+        let text = self.frame.file.text.get(span).unwrap_or_default().trim_end_matches(';');
+        let text = text[..text.floor_char_boundary(LONGEST_TEXT)].split_whitespace().collect::<Vec<_>>().join(" ");
+        let Names { reads, writes, forwards, .. } = names;
+        let (routine, guard) = (self.frame.routine, place.guard);
+        let site = Site { routine, lines: lines(nodes), kind, text, guard, reads, writes, before, after, forwards };
+        let id = self.map.sites.push_and_get_key(site);
+        self.map.routines[routine].sites.push(id);
+        id
+    }
+
+    fn probe(&self, mark: Mark, site: SiteId, row: usize) -> String {
+        let names = if mark == Mark::Step { &self.map.sites[site].before } else { &self.map.sites[site].after };
+        let names = if (self.refused)(row as u32 + 1) { &[][..] } else { names };
+        match mark {
+            Mark::Wrote if names.is_empty() => String::new(),
+            _ => self.dialect.report(self.frame, mark, site.into(), names),
+        }
+    }
+
+    fn announce(&mut self, site: SiteId, anchor: Node) {
+        self.insert(anchor.start_byte(), self.probe(Mark::Step, site, anchor.start_position().row));
+    }
+
+    /// The statements of a block, or of a case.
+    pub fn list(&mut self, statements: &[Node], place: Place) {
+        let last = statements.iter().rfind(|statement| !statement.is_extra());
+        for statement in statements {
+            // A probe would take the attribute for itself.
+            if statement.prev_named_sibling().is_none_or(|before| before.kind() != "attribute_item") {
+                let is_tail = place.is_tail && Some(statement) == last && !self.frame.text(*statement).ends_with(';');
+                self.statement(*statement, *statement, Place { is_tail, ..place });
+            }
+        }
+    }
+
+    /// The body of a branch or a loop, which begins with the probe `first`.
+    fn arm(&mut self, body: Node, first: Option<(Mark, SiteId)>, place: Place) {
+        let body = if body.kind() == "else_clause" {
+            children(body).into_iter().rfind(|node| !node.is_extra()).unwrap_or(body)
+        } else {
+            body
+        };
+        let probe = first.map(|(mark, site)| self.probe(mark, site, body.start_position().row)).unwrap_or_default();
+        let outer = self.scope.len();
+        if BLOCKS.contains(&body.kind()) && (self.frame.text(body).starts_with('{') || self.dialect.is_traced()) {
+            self.insert(body.start_byte() + 1, probe);
+            self.list(&children(body), place);
+        } else {
+            self.insert(body.start_byte(), format!("{{{probe}"));
+            self.statement(body, body, place);
+            self.insert(body.end_byte(), "}");
+        }
+        self.scope.truncate(outer);
+    }
+
+    /// The probe before it goes at `anchor`, which is its label if it has one.
+    fn statement(&mut self, node: Node, anchor: Node, place: Place) {
+        let (kind, outer) = (node.kind(), self.scope.len());
+        let place = Place { depth: place.depth + 1, ..place };
+        let inner = children(node).into_iter().rfind(|inner| !inner.is_extra());
+        if place.depth > DEEPEST
+            || node.has_error()
+            || kind.starts_with("preproc")
+            || INERT.iter().any(|end| kind.ends_with(end))
+        {
+            return;
+        }
+        match (kind, inner) {
+            _ if (self.frame.file.language.is_prose)(node) => {}
+            ("global_statement" | "nonlocal_statement", _) => {}
+            ("expression_statement", Some(inner)) if is_compound(inner) => self.statement(inner, anchor, place),
+            ("labeled_statement", Some(inner)) if node.named_child_count() > 1 => {
+                let is_target = is_loop(inner) || inner.kind().contains("switch") || inner.kind() == "select_statement";
+                return self.statement(inner, if is_target || is_compound(inner) { anchor } else { inner }, place);
+            }
+            ("labeled_statement", _) => {}
+            ("if_statement" | "if_expression", _) => self.branch(node, anchor, place),
+            _ if is_loop(node) => self.repeat(node, anchor, place),
+            _ if is_switch(node) => self.switch(node, anchor, place),
+            ("statement_list", _) => return self.list(&children(node), place),
+            _ if BLOCKS.contains(&kind) => self.list(&children(node), place),
+            _ if is_compound(node) => self.enclosure(node, anchor, place),
+            _ => return self.simple(node, anchor, place),
+        }
+        self.scope.truncate(outer);
+    }
+
+    pub fn simple(&mut self, node: Node, anchor: Node, place: Place) {
+        let core = if node.kind() == "expression_statement" { node.named_child(0).unwrap_or(node) } else { node };
+        let jumps = ["break", "continue", "throw", "raise", "goto", "fallthrough", "yield_statement"];
+        let is_return = core.kind().starts_with("return_");
+        let kind = match () {
+            () if is_return => SiteKind::Return,
+            () if jumps.iter().any(|jump| core.kind().starts_with(jump)) => SiteKind::Jump,
+            () if ["panic(", "panic!", "unreachable!", "todo!"]
+                .iter()
+                .any(|call| self.frame.text(core).starts_with(call)) =>
+            {
+                SiteKind::Jump
+            }
+            () if place.is_tail => SiteKind::Return,
+            () if CALLS.contains(&bare(core).kind()) && !core.kind().starts_with("yield") => SiteKind::Effect,
+            () => SiteKind::Plain,
+        };
+        let value = if is_return {
+            children(core).into_iter().find(|value| !value.is_extra())
+        } else {
+            Some(core).filter(|_| kind == SiteKind::Return)
+        };
+        let mut names = Names::of(&[node], &self.frame.file.text);
+        if kind != SiteKind::Plain || core.kind().starts_with("yield") {
+            names.forwards = names::forwards(value.unwrap_or(core));
+        }
+        let site = self.site(kind, &[node], &[value.unwrap_or(node)], names, place);
+        self.announce(site, anchor);
+        let is_refused = self.map.sites[site].lines.clone().any(self.refused) || self.frame.quiet;
+        // The body of an arrow function gets its `return` with the report.
+        let is_refused = is_refused && node != self.frame.body;
+        let wrapping =
+            value.filter(|_| !is_refused).and_then(|value| Some((value, self.dialect.result(self.frame, value)?)));
+        match wrapping {
+            Some((value, _)) if self.dialect.reports_first(value) => {
+                let names = [self.frame.text(value).to_owned()];
+                self.insert(
+                    node.start_byte(),
+                    self.dialect.report(self.frame, Mark::Returned, self.frame.number(), &names),
+                );
+            }
+            Some((value, (open, close))) => {
+                self.insert(value.start_byte(), open);
+                self.insert(value.end_byte(), close);
+            }
+            None => {}
+        }
+        // An expression that ends a block gives it its value, so nothing may follow it.
+        let is_closed = self.frame.text(node).ends_with(';');
+        let is_value = !is_closed
+            && !node.kind().ends_with("statement")
+            && !node.kind().ends_with("declaration")
+            && !assigns(node);
+        let wrote = self.probe(Mark::Wrote, site, node.end_position().row);
+        if !is_value && !wrote.is_empty() {
+            self.insert(node.end_byte(), if is_closed { wrote } else { format!(";{wrote}") });
+        }
+    }
+
+    /// The parts of a compound statement that come before `end`, or after it in a `do` loop.
+    fn head<'t>(&self, node: Node<'t>, end: Node<'t>) -> Vec<Node<'t>> {
+        let is_head =
+            |part: &Node| (part.start_byte() < end.start_byte()) != (node.kind() == "do_statement") && *part != end;
+        children(node).into_iter().filter(|part| is_head(part) && !part.is_extra() && part.kind() != "label").collect()
+    }
+
+    fn decision(&mut self, kind: SiteKind, node: Node, head: &[Node], names: Names, place: Place) -> SiteId {
+        let said: Vec<Node> = if let [only] = head { vec![bare(*only)] } else { head.into() };
+        let site = self.site(kind, head, &said, names, place);
+        let (first, site_lines) = (node.start_position().row as u32 + 1, &mut self.map.sites[site].lines);
+        if node.kind() != "do_statement" {
+            *site_lines = first..site_lines.end.max(first + 1);
+        }
+        site
+    }
+
+    fn branch(&mut self, node: Node, anchor: Node, mut place: Place) {
+        let mut clauses = vec![node];
+        clauses.extend(node.children_by_field_name("alternative", &mut node.walk()));
+        let mut first = None;
+        for clause in clauses {
+            // Python has each `elif` beside the `if`; elsewhere it is the `else`'s only statement.
+            let is_test = clause == node || clause.kind() == "elif_clause";
+            let Some(then) = clause.child_by_field_name("consequence").filter(|_| is_test) else {
+                return self.arm(clause, first, place);
+            };
+            let (head, outer) = (self.head(clause, then), self.scope.len());
+            let names = Names::of(&head, &self.frame.file.text);
+            let site = self.decision(SiteKind::If, clause, &head, names, place);
+            self.announce(site, anchor);
+            self.arm(then, Some((Mark::Wrote, site)), Place { guard: Some(Guard { site, arm: Arm::Then }), ..place });
+            // What a pattern binds is not there in the `else`; what Go's `if` declares is.
+            match node.kind() {
+                "if_expression" => self.scope.truncate(outer),
+                _ => first = Some((Mark::Wrote, site)),
+            }
+            place.guard = Some(Guard { site, arm: Arm::Else });
+        }
+    }
+
+    fn repeat(&mut self, node: Node, anchor: Node, place: Place) {
+        let Some(body) = node.child_by_field_name("body") else { return };
+        let (head, text) = (self.head(node, body), &self.frame.file.text);
+        let is_each = !node.kind().starts_with("while")
+            && ["right", "value"].iter().any(|name| node.child_by_field_name(name).is_some());
+        let target = ["left", "pattern", "name", "declarator"]
+            .iter()
+            .find_map(|name| node.child_by_field_name(name))
+            .filter(|_| is_each);
+        let rest: Vec<Node> = head.iter().copied().filter(|part| Some(*part) != target).collect();
+        let mut names = Names::of(&rest, text);
+        names.bind(target.map(|target| bound(target, text)).unwrap_or_default());
+        let is_conditional =
+            !is_each && !head.iter().any(|part| part.kind() == "range_clause" || part.kind().starts_with("let_"));
+        let again: Vec<String> = names.reads.clone();
+        let site = self.decision(SiteKind::Loop, node, &head, names, place);
+        if node.kind() == "do_statement" {
+            // Its condition may read what only its body assigns.
+            (self.map.sites[site].before, self.map.sites[site].after) = (Vec::new(), Vec::new());
+        } else if is_conditional && !self.dialect.is_traced() {
+            self.map.sites[site].after = self.shown(self.map.sites[site].after.iter().chain(&again));
+        }
+        self.announce(site, anchor);
+        let inside = Place { guard: Some(Guard { site, arm: Arm::Then }), is_tail: false, ..place };
+        self.arm(body, Some((Mark::Turn, site)), inside);
+        if let Some(otherwise) = node.child_by_field_name("alternative") {
+            self.arm(otherwise, None, Place { guard: Some(Guard { site, arm: Arm::Else }), ..place });
+        }
+    }
+
+    fn switch(&mut self, node: Node, anchor: Node, place: Place) {
+        let (body, text) = (node.child_by_field_name("body"), &self.frame.file.text);
+        let cases: Vec<Node> = children(body.unwrap_or(node)).into_iter().filter(|case| is_case(*case)).collect();
+        let Some(end) = body.or(cases.first().copied()) else { return };
+        let (head, alias) = (self.head(node, end), node.child_by_field_name("alias"));
+        let subject: Vec<Node> = head.iter().copied().filter(|part| Some(*part) != alias).collect();
+        let site = self.decision(SiteKind::Switch, node, &head, Names::of(&subject, text), place);
+        self.announce(site, anchor);
+        let inside = Place { guard: Some(Guard { site, arm: Arm::Case }), ..place };
+        for case in cases {
+            let outer = self.scope.len();
+            let pattern = case
+                .child_by_field_name("pattern")
+                .or(case.child_by_field_name("communication").and_then(|receive| receive.child_by_field_name("left")));
+            let variables = pattern.or(alias).map(|pattern| bound(pattern, text)).unwrap_or_default();
+            let whole =
+                |variable: &Variable| crate::trace::Write { name: variable.name.clone(), kind: WriteKind::Whole };
+            self.map.sites[site].writes.extend(variables.iter().map(whole));
+            self.declare(variables);
+            let parts = children(case);
+            let label_end =
+                case.children(&mut case.walk()).find(|part| part.kind() == ":").map_or(0, |colon| colon.end_byte());
+            match case.kind() {
+                "match_arm" | "switch_rule" | "case_clause" => parts
+                    .into_iter()
+                    .rfind(|part| !part.is_extra())
+                    .into_iter()
+                    .for_each(|arm| self.arm(arm, None, inside)),
+                _ => {
+                    let statements = parts.into_iter().filter(|part| part.start_byte() >= label_end);
+                    self.list(&statements.collect::<Vec<_>>(), inside)
+                }
+            }
+            self.scope.truncate(outer);
+        }
+    }
+
+    /// `try`, `with`, `synchronized` and their like: a head perhaps, and blocks.
+    fn enclosure(&mut self, node: Node, anchor: Node, place: Place) {
+        let Some(body) = children(node).into_iter().find(|part| BLOCKS.contains(&part.kind())) else { return };
+        let (head, outer) = (self.head(node, body), self.scope.len());
+        let first = (!head.is_empty()).then(|| {
+            let site = self.decision(SiteKind::Plain, node, &head, Names::of(&head, &self.frame.file.text), place);
+            self.announce(site, anchor);
+            (Mark::Wrote, site)
+        });
+        self.arm(body, first, place);
+        for clause in children(node).into_iter().filter(|part| part.start_byte() >= body.end_byte()) {
+            self.scope.truncate(outer);
+            clause
+                .child_by_field_name("parameter")
+                .inspect(|&caught| self.declare(bound(caught, &self.frame.file.text)));
+            children(clause)
+                .into_iter()
+                .filter(|part| BLOCKS.contains(&part.kind()))
+                .for_each(|block| self.arm(block, None, place));
+        }
+    }
+}
+
+fn is_loop(node: Node) -> bool {
+    ["for_", "while_", "do_", "loop_", "enhanced_for_"].iter().any(|start| node.kind().starts_with(start))
+}
+
+fn is_switch(node: Node) -> bool {
+    node.kind().contains("switch_")
+        || ["match_expression", "match_statement", "select_statement"].contains(&node.kind())
+}
+
+fn is_case(node: Node) -> bool {
+    let others =
+        ["case_statement", "case_clause", "switch_default", "match_arm", "switch_rule", "switch_block_statement_group"];
+    node.kind().ends_with("_case") || others.contains(&node.kind())
+}
+
+fn is_compound(node: Node) -> bool {
+    let others = [
+        "if_expression",
+        "unsafe_block",
+        "try_statement",
+        "try_with_resources_statement",
+        "with_statement",
+        "synchronized_statement",
+    ];
+    is_loop(node) || is_switch(node) || BLOCKS.contains(&node.kind()) || others.contains(&node.kind())
+}
+
+/// Whether it is or holds an assignment.
+fn assigns(node: Node) -> bool {
+    let mut found = false;
+    walk(node, |inner, _| {
+        found |= inner.kind().contains("assignment");
+        !found && !BLOCKS.contains(&inner.kind()) && inner.kind() != "arguments"
+    });
+    found
+}

@@ -1,0 +1,145 @@
+// Reports the calls and lines of the project's functions. docs/internals.md has the format.
+// Nothing here runs a getter, a proxy's trap or a `toString` of the program's.
+
+/* exported recorder */
+/** @param {any} load The file's `require`, if it has one. */
+function recorder(load) {
+  /** @type {(name: string) => any} Tests may have replaced what `require` gives. */
+  const builtIn = process.getBuiltinModule ?? load;
+  const { openSync, readFileSync, writeSync } = builtIn("node:fs");
+  const { types } = builtIn("node:util");
+  const [ITEMS, DEPTH, NODES, LETTERS, INNER_LETTERS] = [12, 3, 30, 200, 60];
+  const { stringify } = JSON;
+  const MISSING = Symbol();
+  const folder = process.env.APRT_TRACE;
+  const [head, start, end] = readFileSync(`${folder}/window-0`, "utf8").split(" ").map(Number);
+  const thread = builtIn("node:worker_threads").threadId;
+  const log = openSync(`${folder}/${process.pid}-${thread}-${process.hrtime()[1]}.log`, "a");
+  let [count, nextGap, calls, nodes] = [0, 0, 0, 0];
+
+  /** @type {(value: any, name: string) => any} */
+  const stored = (value, name) => {
+    for (let owner = Object(value); owner && !types.isProxy(owner); owner = Object.getPrototypeOf(owner)) {
+      const found = Object.getOwnPropertyDescriptor(owner, name);
+      if (found) return "value" in found ? found.value : MISSING;
+      if (!Object.getPrototypeOf(owner)) return undefined;
+    }
+    return MISSING;
+  };
+
+  /** @type {(open: string, close: string, length: number, items: Iterable<any>, name: (item: any) => [string, any], depth: number) => any} */
+  const composite = (open, close, length, items, name, depth) => {
+    const shown = [];
+    for (const item of depth < DEPTH ? items : []) {
+      if (shown.length >= ITEMS || nodes <= 0) break;
+      const [label, value] = name(item);
+      shown.push([label, view(value, depth + 1)]);
+    }
+    return [open, close, length, shown];
+  };
+
+  /** @type {(value: any, depth: number) => any} */
+  const view = (value, depth) => {
+    nodes -= 1;
+    if (value === MISSING) return "[Getter…]";
+    if (typeof value === "string") {
+      const room = depth > 0 ? INNER_LETTERS : LETTERS;
+      return value.length > room ? [`${stringify(value.slice(0, room))}…`, value.length] : stringify(value);
+    }
+    if (typeof value === "bigint") return value < 10n ** 99n && value > -(10n ** 99n) ? `${value}n` : "…n";
+    if (value !== Object(value)) return Object.is(value, -0) ? "-0" : String(value);
+    if (types.isProxy(value)) return "[Proxy…]";
+    if (typeof value === "function") return "[Function]";
+    if (types.isDate(value)) return `Date(${Date.prototype.toJSON.call(new Date(Date.prototype.getTime.call(value)))})`;
+    if (types.isPromise(value)) return "Promise {…}";
+    if (types.isRegExp(value)) return `/${Reflect.get(RegExp.prototype, "source", value).slice(0, LETTERS)}/`;
+    return container(value, depth);
+  };
+
+  /** @type {(value: any, depth: number) => any} */
+  const container = (value, depth) => {
+    const named = stored(stored(value, "constructor"), "name");
+    const name = typeof named === "string" && named !== "Object" ? named : "";
+    if (Array.isArray(value) || types.isTypedArray(value)) {
+      const sizes = Object.getPrototypeOf(Uint8Array.prototype);
+      const length = Array.isArray(value) ? value.length : Reflect.get(sizes, "length", value);
+      const indices = Array.from({ length: Math.min(length, ITEMS) }, (_, index) => `${index}`);
+      return composite("[", "]", length, indices, (index) => ["", stored(value, index)], depth);
+    }
+    if (types.isSet(value)) {
+      const items = Set.prototype.values.call(value);
+      return composite("Set {", "}", Reflect.get(Set.prototype, "size", value), items, (item) => ["", item], depth);
+    }
+    if (types.isMap(value)) {
+      const [size, pairs] = [Reflect.get(Map.prototype, "size", value), Map.prototype.entries.call(value)];
+      const label = (/** @type {any} */ key) => (key === Object(key) ? "{…}" : [view(key, DEPTH)].flat()[0]);
+      return composite("Map {", "}", size, pairs, ([key, item]) => [`${label(key)} => `, item], depth);
+    }
+    if (types.isNativeError(value)) {
+      return composite(`${name}(`, ")", 1, [stored(value, "message")], (message) => ["", message], depth - 1);
+    }
+    const keys = Object.keys(value);
+    const field = (/** @type {string} */ key) => `${key.slice(0, INNER_LETTERS)}: `;
+    return composite(name ? `${name} {` : "{", "}", keys.length, keys, (key) => [field(key), stored(value, key)], depth);
+  };
+
+  /** @param {any[]} path A variable, and the names of its fields. */
+  const described = ([value, ...fields]) => {
+    try {
+      for (const field of fields) value = value == null || value === MISSING ? MISSING : stored(value, field);
+      nodes = NODES;
+      return value === MISSING || typeof value === "function" ? "null" : stringify(view(value, 0));
+    } catch {
+      return "null";
+    }
+  };
+
+  /** @param {any[]} fields */
+  const send = (...fields) => {
+    try {
+      writeSync(log, `${fields.join("\t")}\n`);
+    } catch {
+      // The stack may be full; the program must not notice the recorder.
+    }
+  };
+
+  class Call {
+    /** @param {number} routine */
+    constructor(routine) {
+      this.routine = routine;
+      this.number = ++calls;
+    }
+
+    on() {
+      count += 1;
+      if (count <= head || (count >= start && count < end)) return true;
+      if (count >= nextGap) {
+        nextGap = count + Math.max(512, Math.floor(count / 4096));
+        send("g", count, 0, 0);
+      }
+      return false;
+    }
+
+    /** @type {(mark: string, place: number, ...paths: any[][]) => void} */
+    put(mark, place, ...paths) {
+      send(mark, "", this.number, place, ...paths.map(described));
+    }
+
+    /** @type {<T>(value: T) => T} */
+    result(value) {
+      if (this.on()) this.put("r", this.routine, [value]);
+      return value;
+    }
+
+    /** @param {unknown} error */
+    raised(error) {
+      if (this.on()) this.put("x", this.routine, [error]);
+    }
+
+    end() {
+      if (this.on()) this.put("e", this.routine);
+    }
+  }
+
+  return { enter: (/** @type {number} */ routine) => new Call(routine) };
+}

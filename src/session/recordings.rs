@@ -1,0 +1,69 @@
+//! The session's recordings, and how they bear on its suspects and candidates.
+
+use super::{CandidateId, Session, SuspectId};
+use crate::trace::{CallId, Parting, Recording, Scene, StepId};
+
+/// What a recording is of. Failures are numbered as the targets are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Take {
+    Failure(usize),
+    /// One suspect, in tests that pass.
+    Passing(SuspectId),
+    /// What a candidate changes, in a failing test.
+    Candidate(CandidateId, usize),
+}
+
+impl Take {
+    /// The one that is made unasked, and that ranks the suspects.
+    pub const FIRST: Take = Take::Failure(0);
+}
+
+impl Session {
+    pub fn recording(&self, take: Take) -> Option<&Recording> {
+        self.recordings.iter().find(|(known, _)| *known == take).map(|(_, recording)| &**recording)
+    }
+
+    /// A text from the tests, without the secrets that the recordings have seen.
+    pub fn without_secrets(&self, text: &str) -> String {
+        self.recordings.iter().fold(text.into(), |text, (_, recording)| recording.secrets.hide(&text))
+    }
+
+    /// The step of a suspect to look at first.
+    pub fn focus(&self, recording: &Recording, suspect: SuspectId) -> Option<StepId> {
+        let code = &self.suspects.get(suspect)?.code;
+        recording.slice.focus(&recording.trace, &code.file, &code.lines())
+    }
+
+    /// Where it went wrong, by the best suspect that the recording has, or else by the slice alone.
+    pub fn culprit(&self, recording: &Recording) -> Option<StepId> {
+        let by_rank = self.ranked_suspects().into_iter().find_map(|suspect| self.focus(recording, suspect));
+        by_rank.or(recording.slice.carriers.last().copied()).or(recording.trace.steps.last_key())
+    }
+
+    pub fn story(&self, recording: &Recording, most: usize) -> Vec<Scene> {
+        recording.slice.story(&recording.trace, self.culprit(recording), most)
+    }
+
+    /// The best suspect that has a step's line.
+    pub fn suspect_at(&self, recording: &Recording, step: StepId) -> Option<SuspectId> {
+        let has = |id: &SuspectId| {
+            let code = &self.suspects[*id].code;
+            recording.trace.lies_in(step, &code.file, &code.lines())
+        };
+        self.ranked_suspects().into_iter().find(has)
+    }
+
+    /// The nearest call that passed, with its recording: of a passing test, or else an earlier one of
+    /// the failing test itself, which it got past.
+    pub fn parting<'a>(&'a self, recording: &'a Recording, call: CallId) -> Option<(&'a Recording, Parting)> {
+        let (Recording { trace, slice, .. }, first) = (recording, *recording.trace.calls[call].steps.first()?);
+        let passing = self.suspect_at(recording, first).and_then(|suspect| self.recording(Take::Passing(suspect)));
+        let of_others = passing.and_then(|passing| Some((passing, trace.parting(call, &passing.trace, |_| true)?)));
+        let was_checked = |other: CallId| {
+            let in_test = |step: StepId| trace.callers(step).find(|&caller| trace.routine_of(caller).test);
+            let checked = trace.calls[other].steps.first().and_then(|&step| in_test(step));
+            other < call && checked.is_some_and(|checked| slice.distance(checked).is_none())
+        };
+        of_others.or_else(|| Some((recording, trace.parting(call, trace, was_checked)?)))
+    }
+}

@@ -1,0 +1,119 @@
+//! What is known of the recorded code before it runs: its functions and their statements.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use typed_index_collections::TiVec;
+
+crate::ids::ids! {
+    RoutineId;
+    SiteId;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Map {
+    /// The text of each file, as it ran but for the probes.
+    pub files: BTreeMap<String, String>,
+    pub routines: TiVec<RoutineId, Routine>,
+    pub sites: TiVec<SiteId, Site>,
+}
+
+/// A function, a method or a closure. Unlike a `code::Function`, it may lie inside another.
+#[derive(Clone, Debug, Default)]
+pub struct Routine {
+    pub file: String,
+    /// With its class, or the function around it.
+    pub name: String,
+    pub lines: Range<u32>,
+    pub parameters: Vec<String>,
+    /// The parameters, and every variable that it declares.
+    pub locals: Vec<String>,
+    pub sites: Vec<SiteId>,
+    pub test: bool,
+}
+
+/// A statement, or the head of one that has others inside.
+#[derive(Clone, Debug, Default)]
+pub struct Site {
+    pub routine: RoutineId,
+    pub lines: Range<u32>,
+    pub kind: SiteKind,
+    /// Its code on one line: of a condition or a `return`, only the expression.
+    pub text: String,
+    /// The nearest condition or loop around it.
+    pub guard: Option<Guard>,
+    /// Variables and their fields, as in `self.size`.
+    pub reads: Vec<String>,
+    pub writes: Vec<Write>,
+    /// What the program reports before the statement runs, and after.
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+    /// Its value is just a name or a call's result.
+    pub forwards: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum SiteKind {
+    #[default]
+    Plain,
+    /// A call whose result is not used.
+    Effect,
+    If,
+    Loop,
+    Switch,
+    Return,
+    /// `break`, `continue`, `throw` and their like.
+    Jump,
+}
+
+impl SiteKind {
+    pub fn decides(self) -> bool {
+        matches!(self, SiteKind::If | SiteKind::Loop | SiteKind::Switch)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Guard {
+    pub site: SiteId,
+    pub arm: Arm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Arm {
+    /// Also a loop's body.
+    Then,
+    Else,
+    Case,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Write {
+    pub name: String,
+    pub kind: WriteKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WriteKind {
+    Whole,
+    /// An item of it.
+    Part,
+    /// It is given to a call, which may change it.
+    Maybe,
+}
+
+impl Map {
+    pub fn line(&self, file: &str, line: u32) -> &str {
+        self.files.get(file).and_then(|text| text.lines().nth(line.checked_sub(1)? as usize)).unwrap_or_default()
+    }
+
+    /// The guards around a site, nearest first.
+    pub fn guards(&self, site: SiteId) -> impl Iterator<Item = Guard> {
+        std::iter::successors(self.sites[site].guard, |guard| self.sites[guard.site].guard)
+    }
+}
+
+impl Routine {
+    pub fn short_name(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+}

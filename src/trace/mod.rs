@@ -1,0 +1,55 @@
+//! Plain data: what one run of a test did, and the questions that can be asked of it.
+//!
+//! Nothing here knows a language. `record` finds the sites, and has the program report on them.
+
+mod assemble;
+mod compare;
+mod flow;
+mod map;
+mod run;
+mod secrets;
+mod slice;
+mod story;
+mod value;
+mod words;
+
+pub use assemble::{Assembler, Mark, Report};
+pub use compare::Parting;
+pub use flow::Origin;
+pub use map::{Arm, Guard, Map, Routine, RoutineId, Site, SiteId, SiteKind, Write, WriteKind};
+pub use run::{CallId, StepId, Trace};
+pub use secrets::{Secrets, is_secret};
+pub use slice::{Role, Slice};
+pub use story::Scene;
+pub use value::{Shared, Value};
+pub use words::{Words, shorten};
+
+/// A trace of a failing test, with what follows from it.
+#[derive(Debug, Default)]
+pub struct Recording {
+    pub trace: Trace,
+    /// Empty if the test did not fail while it was recorded.
+    pub slice: Slice,
+    pub secrets: Secrets,
+    /// For the user: what was left out, and whether recording changed the outcome.
+    pub notes: Vec<String>,
+}
+
+impl Recording {
+    /// For whatever may leave the screen. `room` is the letters for one value.
+    pub fn public(&self, room: usize) -> Words<'_> {
+        Words { trace: &self.trace, secrets: Some(&self.secrets), room }
+    }
+
+    pub fn on_screen(&self, room: usize) -> Words<'_> {
+        Words { trace: &self.trace, secrets: None, room }
+    }
+}
+
+/// By their outline, which is all that an event keeps of one.
+impl PartialEq for Recording {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.trace.test, self.trace.steps.len(), &self.notes)
+            == (&other.trace.test, other.trace.steps.len(), &other.notes)
+    }
+}

@@ -1,0 +1,186 @@
+//! The backward slice: the steps that the failure depends on, each by its shortest way there.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::ops::Range;
+
+use super::flow::Origin;
+use super::map::SiteKind;
+use super::run::{StepId, Trace};
+use super::value::Shared;
+use crate::weights::slicing as costs;
+
+/// Of a step's calls and a call's effects, the last so many are followed.
+const MOST_FOLLOWED: usize = 40;
+
+#[derive(Debug, Default)]
+pub struct Slice {
+    /// Where the test failed.
+    pub start: Option<StepId>,
+    /// Back from there, the steps that handled the very value that the test saw. The last made it.
+    pub carriers: Vec<StepId>,
+    /// That value.
+    pub wrong: Option<Shared>,
+    links: BTreeMap<StepId, Link>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Link {
+    distance: u32,
+    /// The step that depends on this one.
+    dependent: Option<StepId>,
+    /// Somewhere on the way, a condition is all that connects them.
+    by_control: bool,
+}
+
+/// What some code had to do with the failure.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Role {
+    /// The test failed in it.
+    Raised,
+    Made(Shared),
+    PassedOn,
+    /// It computed something that went into the wrong value.
+    Fed,
+    /// It only affected which way a condition went.
+    Steered,
+    Unrelated,
+}
+
+impl Slice {
+    /// `message` is the failure's, which often shows the wrong value.
+    pub fn new(trace: &Trace, start: StepId, message: &str) -> Self {
+        let (carriers, wrong) = carriers(trace, start, message);
+        let mut slice = Slice { start: Some(start), carriers, wrong, links: BTreeMap::new() };
+        let mut queue = BinaryHeap::from([Reverse((0, false, start, None))]);
+        while let Some(Reverse((distance, by_control, step, dependent))) = queue.pop() {
+            if slice.links.contains_key(&step) {
+                continue;
+            }
+            slice.links.insert(step, Link { distance, dependent, by_control });
+            let carried = slice.carriers.iter().skip_while(|&&carrier| carrier != step).nth(1);
+            let in_test = trace.routine_of(step).test;
+            for (cost, cause) in causes(trace, step).into_iter().chain(carried.map(|&next| (costs::CARRIED, next))) {
+                // A test's own `if` is how it checks.
+                let by_control = by_control || cost >= costs::GOVERNS && !in_test;
+                queue.push(Reverse((distance + cost, by_control, cause, Some(step))));
+            }
+        }
+        slice
+    }
+
+    pub fn distance(&self, step: StepId) -> Option<u32> {
+        self.links.get(&step).map(|link| link.distance)
+    }
+
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = StepId> {
+        self.links.keys().copied()
+    }
+
+    /// From the failure back to a step of the slice.
+    pub fn way_to(&self, step: StepId) -> Vec<StepId> {
+        let mut way: Vec<_> = std::iter::successors(Some(step), |step| self.links.get(step)?.dependent).collect();
+        way.reverse();
+        way
+    }
+
+    /// The step to look at first in some lines: the last there that handled the wrong value, or
+    /// else the nearest to the failure, or else the last that ran.
+    pub fn focus(&self, trace: &Trace, file: &str, lines: &Range<u32>) -> Option<StepId> {
+        let inside = |step: &StepId| trace.lies_in(*step, file, lines);
+        let nearest = || self.steps().rev().filter(inside).min_by_key(|&step| self.distance(step));
+        self.carriers.iter().copied().rfind(inside).or_else(nearest).or_else(|| trace.steps.keys().rfind(inside))
+    }
+
+    /// None if the lines did not run in the recording.
+    pub fn role(&self, trace: &Trace, file: &str, lines: &Range<u32>) -> Option<Role> {
+        let (start, focus) = (self.start?, self.focus(trace, file, lines)?);
+        let own = || self.links.iter().filter(|(step, _)| trace.lies_in(**step, file, lines));
+        let only_forwards = own().all(|(step, _)| trace.site(*step).forwards);
+        Some(match &self.wrong {
+            _ if trace.lies_in(start, file, lines) => Role::Raised,
+            _ if own().next().is_none() => Role::Unrelated,
+            Some(value) if self.carriers.last() == Some(&focus) => Role::Made(value.clone()),
+            _ if only_forwards || self.carriers.contains(&focus) => Role::PassedOn,
+            _ if own().all(|(_, link)| link.by_control) => Role::Steered,
+            _ => Role::Fed,
+        })
+    }
+}
+
+/// The steps that one depends on, each with the cost of that link.
+fn causes(trace: &Trace, step: StepId) -> Vec<(u32, StepId)> {
+    let origins = trace.site(step).reads.iter().filter_map(|name| trace.origin(step, name));
+    let mut causes: Vec<_> = origins.map(|origin| (costs::READ, origin.step())).collect();
+    for &call in trace.steps[step].calls.iter().rev().take(MOST_FOLLOWED) {
+        let steps = trace.steps_for(step, call);
+        causes.extend(steps.last().map(|&result| (costs::READ, result)));
+        let effects = steps.iter().rev().filter(|&&inner| trace.has_effect(inner)).take(MOST_FOLLOWED);
+        causes.extend(effects.map(|&effect| (costs::EFFECT, effect)));
+    }
+    causes.extend(trace.governor(step).map(|governor| (costs::GOVERNS, governor)));
+    let decision = trace.earlier(step).find(|&earlier| trace.site(earlier).kind.decides());
+    let in_project = !trace.routine_of(step).test;
+    causes.extend(decision.filter(|_| in_project).map(|decision| (costs::MIGHT_HAVE_CHANGED, decision)));
+    causes.extend(trace.calls[trace.steps[step].call].caller.map(|caller| (costs::CALLED, caller)));
+    causes
+}
+
+/// Each value that a step took in, with the step that it came from.
+fn inputs(trace: &Trace, step: StepId) -> Vec<(&Shared, StepId)> {
+    let results = trace.results(step).filter_map(|result| Some((trace.steps[result].result.as_ref()?, result)));
+    let origin = |name| trace.origin(step, name).map(Origin::step);
+    results.chain(trace.read(step).filter_map(|(name, value)| Some((value, origin(name)?)))).collect()
+}
+
+impl Trace {
+    /// From `from`, the steps that one value passed through unchanged, latest first. The last made it.
+    pub fn way_of(&self, value: &Shared, from: StepId) -> Vec<StepId> {
+        let mut steps = vec![from];
+        while let Some(&step) = steps.last() {
+            let site = self.site(step);
+            let may_pass = site.forwards || !value.is_commonplace() && site.kind != SiteKind::Effect;
+            // Several results come as one tuple.
+            let holds = |input: &Shared| {
+                input == value || input.text.starts_with('(') && input.children.iter().any(|(_, item)| item == value)
+            };
+            let same = inputs(self, step).into_iter().filter(|(input, _)| holds(input)).map(|(_, from)| from);
+            match same.filter(|from| may_pass && !steps.contains(from)).max() {
+                Some(next) => steps.push(next),
+                None => break,
+            }
+        }
+        steps
+    }
+}
+
+/// A value that the test itself gave is not the code's doing; what is, is that it came back.
+fn follow(trace: &Trace, value: &Shared, from: StepId) -> Vec<StepId> {
+    let mut steps = trace.way_of(value, from);
+    steps.truncate(steps.iter().rposition(|&step| !trace.routine_of(step).test).map_or(0, |last| last + 1));
+    steps
+}
+
+/// Of the values that the failing step took in from the project's code, the one that the message
+/// shows, or else the first.
+fn carriers(trace: &Trace, start: StepId, message: &str) -> (Vec<StepId>, Option<Shared>) {
+    let checks =
+        std::iter::successors(Some(start), |&step| trace.governor(step).filter(|_| trace.routine_of(step).test));
+    let inputs = checks.flat_map(|check| inputs(trace, check).into_iter().map(move |input| (check, input)));
+    let ways = inputs.take(MOST_FOLLOWED).map(|(check, (value, from))| (check, value, follow(trace, value, from)));
+    let is_shown = |value: &Shared| {
+        let text = value.text.split('…').next().unwrap_or_default().trim_matches(['"', '\'']);
+        let is_word = |(at, _): (usize, &str)| {
+            let beside = message[..at].chars().next_back().into_iter().chain(message[at + text.len()..].chars().next());
+            !value.is_commonplace() || !beside.into_iter().any(char::is_alphanumeric)
+        };
+        !text.is_empty() && message.match_indices(text).any(is_word)
+    };
+    match ways.filter(|(.., way)| !way.is_empty()).min_by_key(|(_, value, _)| !is_shown(value)) {
+        Some((check, value, way)) => {
+            let head = if check == start { vec![start] } else { vec![start, check] };
+            ([head, way].concat(), Some(value.clone()))
+        }
+        None => (vec![start], None),
+    }
+}

@@ -1,0 +1,116 @@
+//! What passes between aprt and the runtimes of a recording. It is never stored, so it may change.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::trace::{Assembler, Map, Mark, Report, Routine, RoutineId, Shared, SiteKind, Trace, Value};
+
+pub struct ReadTrace {
+    pub trace: Trace,
+    /// For each stream of which reports were left out, about how many it had.
+    pub totals: BTreeMap<usize, u64>,
+    /// The functions of which single calls were cut.
+    pub long_calls: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum View {
+    Plain(String),
+    Long(String, usize),
+    Composite(String, String, usize, Vec<(String, View)>),
+    Debug { debug: String },
+}
+
+#[derive(Default)]
+struct Values {
+    by_text: HashMap<(String, Option<usize>), Shared>,
+}
+
+impl Values {
+    fn keep(&mut self, view: View) -> Shared {
+        let value = match view {
+            View::Plain(text) => Value::plain(text),
+            View::Long(text, length) => Value { length: text.ends_with('…').then_some(length), ..Value::plain(text) },
+            View::Debug { debug } => Value::from_debug(&debug),
+            View::Composite(open, close, length, items) => {
+                let items = items.into_iter().map(|(label, item)| (label, self.keep(item))).collect();
+                Value::composite(&open, &close, length, items)
+            }
+        };
+        self.by_text.entry((value.text.clone(), value.length)).or_insert_with(|| Arc::new(value)).clone()
+    }
+}
+
+/// Each log is one process's.
+pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
+    let names: Vec<String> = map.routines.iter().map(|routine| routine.name.clone()).collect();
+    let (mut assembler, mut values) = (Assembler::new(test, map), Values::default());
+    let (mut totals, mut long_calls) = (BTreeMap::new(), Vec::new());
+    for log in logs {
+        assembler.next_process();
+        let (mut known, mut last_gap) = (HashMap::<&[u8], Option<Shared>>::new(), None);
+        for line in log.split(|&byte| byte == b'\n') {
+            let mut fields = line.split(|&byte| byte == b'\t');
+            let Some(mut report) = head(&mut fields) else { continue };
+            let mut value = |json: &[u8]| Some(values.keep(serde_json::from_str(&String::from_utf8_lossy(json)).ok()?));
+            report.values = fields.map(|json| known.entry(json).or_insert_with(|| value(json)).clone()).collect();
+            let gap = (report.mark == Mark::Gap).then_some((report.call, report.place));
+            match gap {
+                Some((0, stream)) => totals.extend(report.thread.parse().ok().map(|total: u64| (stream, total))),
+                Some((_, routine)) => long_calls.extend(names.get(routine).cloned()),
+                None => {}
+            }
+            if std::mem::replace(&mut last_gap, gap) != gap || gap.is_none() {
+                assembler.add(report);
+            }
+        }
+    }
+    ReadTrace { trace: assembler.finish(), totals, long_calls }
+}
+
+fn head<'a>(fields: &mut impl Iterator<Item = &'a [u8]>) -> Option<Report> {
+    let mut field = || str::from_utf8(fields.next()?).ok();
+    let letter = field()?;
+    let mark = Mark::ALL.into_iter().find(|mark| letter.chars().eq([mark.letter()]))?;
+    Some(Report {
+        mark,
+        thread: field()?.into(),
+        call: field()?.parse().ok()?,
+        place: field()?.parse().ok()?,
+        values: Vec::new(),
+    })
+}
+
+/// For a runtime that finds the sites by their lines.
+pub fn map_to_json(map: &Map) -> String {
+    let routine = |(id, routine): (RoutineId, &Routine)| {
+        let sites = routine.sites.iter().map(|&id| {
+            let site = &map.sites[id];
+            let closes = site.kind == SiteKind::Plain
+                && ["with", "async with"].iter().any(|word| {
+                    map.line(&routine.file, site.lines.start)
+                        .trim_start()
+                        .strip_prefix(word)
+                        .is_some_and(|rest| rest.starts_with([' ', '(']))
+                });
+            json!({
+                "id": usize::from(id), "first": site.lines.start, "end": site.lines.end,
+                "before": site.before, "after": site.after, "closes": closes,
+            })
+        });
+        json!({
+            "id": usize::from(id), "file": routine.file, "name": routine.short_name(), "line": routine.lines.start,
+            "parameters": routine.parameters, "sites": sites.collect::<Vec<_>>(),
+        })
+    };
+    map.routines.iter_enumerated().map(routine).collect::<serde_json::Value>().to_string()
+}
+
+/// A string literal of JSON, and so of JavaScript.
+pub fn quoted(text: &str) -> String {
+    json!(text).to_string()
+}
