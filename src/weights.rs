@@ -23,16 +23,6 @@ pub mod evidence {
     pub const IN_THE_LAST_COMMIT: f32 = 0.15;
     /// Times the logarithm of the lines that run: among equals, more code is more room for the fault.
     pub const ROOM: f32 = 0.02;
-    /// The recording shows that the value which the test saw was computed here.
-    pub const MADE_THE_VALUE: f32 = 0.2;
-    /// What it computed went into that value, or into the error.
-    pub const FED_IT: f32 = 0.1;
-    /// It only decided a branch, which most helpers do.
-    pub const STEERED: f32 = 0.0;
-    /// A wrapper gets all the coverage and the names of what it calls, and has no room for the fault.
-    pub const PASSED_IT_ON: f32 = -0.1;
-    /// Code that should have had an effect and had none looks the same, so this is no acquittal.
-    pub const OUTSIDE_THE_SLICE: f32 = -0.1;
     /// The sum that is shown as a score of 1.
     pub const CERTAIN: f32 = 2.2;
 
@@ -42,6 +32,26 @@ pub mod evidence {
     pub const EACH_CALL_FURTHER: f32 = 0.7;
     /// A frame did run, but may be of shared plumbing.
     pub const ONLY_ON_THE_STACK: f32 = 0.6;
+}
+
+/// Factors on that sum, for what the recording shows a function to have done.
+pub mod roles {
+    /// The value that the test saw was computed here, or the error raised.
+    pub const MADE: f32 = 1.2;
+    /// What it computed went into that. A fault is as often in an input as in the last step.
+    pub const FED: f32 = 1.1;
+    /// Most helpers only decide a branch, but so does a faulty predicate.
+    pub const STEERED: f32 = 1.0;
+    /// A wrapper gets all the coverage and the names of what it calls, and has no room for the fault.
+    pub const PASSED_ON: f32 = 0.6;
+    /// Code that should have had an effect and had none looks the same, so this is no acquittal.
+    pub const UNRELATED: f32 = 0.65;
+    /// It ran, but at import, or in the part of a long run that is left out.
+    pub const UNRECORDED: f32 = 0.75;
+    /// Up to this share more for being near the failure in the slice, which decides among equals.
+    pub const NEARNESS: f32 = 0.05;
+    /// The distance at which half of that is left.
+    pub const NEAR: f32 = 20.0;
 }
 
 /// The length of each kind of link in the backward slice. The shortest way to a step tells its story.

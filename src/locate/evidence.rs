@@ -6,7 +6,7 @@ use super::calls;
 use crate::code::{File, Function, Region, identifiers, name_words};
 use crate::session::{Failure, Frame, Reason, Reasons, Suspect};
 use crate::trace::{Recording, Role};
-use crate::weights::evidence as weights;
+use crate::weights::{evidence as weights, roles};
 use crate::world::{Goal, Past, TestRun};
 
 const MOST_SUSPECTS: usize = 30;
@@ -58,15 +58,12 @@ impl<'a> Evidence<'a> {
                 );
             }
         }
-        for routine in self
-            .recording
-            .iter()
-            .flat_map(|recording| recording.trace.calls.keys().map(|call| recording.trace.routine(call)))
-            .map(|routine| (&routine.file, routine.lines.start))
-            .collect::<BTreeSet<_>>()
-        {
-            let function = self.file(routine.0).and_then(|file| file.function_at(routine.1));
-            function.inspect(|function| add(function.region(), weights::ONLY_ON_THE_STACK, None));
+        for trace in self.recording.iter().map(|recording| &recording.trace) {
+            for routine in trace.calls.iter().map(|call| call.routine).collect::<BTreeSet<_>>() {
+                let routine = &trace.map.routines[routine];
+                let function = self.file(&routine.file).and_then(|file| file.function_at(routine.lines.start));
+                function.inspect(|function| add(function.region(), weights::ONLY_ON_THE_STACK, None));
+            }
         }
         for failure in self.failures {
             for (depth, frame) in failure.frames.iter().rev().enumerate() {
@@ -101,12 +98,12 @@ impl<'a> Evidence<'a> {
             if let Some(spectrum) = spectra.get(suspect.code.file.as_str()) {
                 self.cover(&mut suspect, spectrum);
             }
-            self.trace_back(&mut suspect);
             self.connect(&mut suspect);
+            self.trace_back(&mut suspect);
             if let Some(past) = past.get(&suspect.code.file) {
                 date(&mut suspect, past);
             }
-            suspect.score = (suspect.score / weights::CERTAIN).clamp(0.0, 1.0);
+            suspect.score = (suspect.score / weights::CERTAIN).min(1.0);
             suspect
         };
         let mut suspects: Vec<Suspect> = candidates.into_iter().map(weigh).collect();
@@ -137,22 +134,36 @@ impl<'a> Evidence<'a> {
         suspect.reasons = Reasons(vec![Reason::Covered { failing: best.0, passing: best.1 }]);
     }
 
-    /// What the recording says of the code. That is its first reason.
+    /// What the recording says of the code, which becomes its first reason.
     fn trace_back(&self, suspect: &mut Suspect) {
-        let (Some(recording), code) = (self.recording, &suspect.code) else { return };
-        let (score, reason) = match recording.slice.role(&recording.trace, &code.file, &code.lines()) {
-            None => return,
-            Some(Role::Raised) => (weights::FED_IT, Reason::RaisedHere),
-            Some(Role::Made(value)) => (
-                weights::MADE_THE_VALUE,
-                Reason::Made { value: recording.public(24).value(code.short_label(), &value) },
-            ),
-            Some(Role::Fed) => (weights::FED_IT, Reason::Feeds),
-            Some(Role::Steered) => (weights::STEERED, Reason::Steers),
-            Some(Role::PassedOn) => (weights::PASSED_IT_ON, Reason::PassesOn),
-            Some(Role::Unrelated) => (weights::OUTSIDE_THE_SLICE, Reason::Unrelated),
+        let Some(recording @ Recording { trace, slice, .. }) = self.recording else { return };
+        let (code, is_run) = (&suspect.code, suspect.targets.contains(&0) && slice.start.is_some());
+        let (factor, reason) = match slice.role(trace, &code.file, &code.lines()) {
+            None => return suspect.score *= if is_run { roles::UNRECORDED } else { 1.0 },
+            Some(Role::Raised) => (roles::MADE, Reason::RaisedHere),
+            Some(Role::Made(value)) => {
+                (roles::MADE, Reason::Made { value: recording.public(24).value(code.short_label(), &value) })
+            }
+            Some(Role::Fed) => (roles::FED, Reason::Feeds),
+            Some(Role::Steered) => (roles::STEERED, Reason::Steers),
+            Some(Role::PassedOn) => (roles::PASSED_ON, Reason::PassesOn),
+            Some(Role::Unrelated) => (roles::UNRELATED, Reason::Unrelated),
         };
-        suspect.score += score;
+        let nearness = slice
+            .distance_to(trace, &code.file, &code.lines())
+            .map_or(0.0, |links| roles::NEAR / (roles::NEAR + links as f32));
+        if std::env::var_os("APRT_DUMP").is_some() {
+            eprintln!(
+                "DUMP\t{}\t{}\t{}\t{:?}\t{:?}",
+                code.file,
+                code.label(),
+                suspect.score,
+                reason,
+                slice.distance_to(trace, &code.file, &code.lines())
+            );
+        }
+        suspect.score *= factor * (1.0 + roles::NEARNESS * nearness);
+        suspect.reasons.0.retain(|other| *other != reason);
         suspect.reasons.0.insert(0, reason);
     }
 

@@ -9,15 +9,17 @@ use regex::Regex;
 
 pub use self::probes::{HAND_WRITTEN_DEBUG, Subject};
 use self::probes::{Probed, Refusals};
-use crate::code::Patch;
-use crate::session::{Failure, FailureKind, Snapshot};
-use crate::trace::{Recording, Secrets, Slice, StepId, Trace};
+use crate::code::{File, Patch};
+use crate::session::{Failure, FailureKind, Frame, Snapshot};
+use crate::trace::{Origin, Recording, Secrets, SiteKind, Slice, StepId, Trace};
 use crate::wire;
 use crate::world::{Observation, Probe, Ran, State, Tester};
 
 /// Reports that are kept of the start of a run, and of its end. There are about two to a step.
 const HEAD: u64 = 12_000;
 const TAIL: u64 = 8_000;
+/// Where test code is counted apart, more of it is kept, since it shows where the failure lies.
+const HEAD_OF_TESTS: u64 = 40_000;
 /// The second run may be longer than the first said.
 const TAIL_ROOM: u64 = 3 * TAIL;
 /// A run that takes longer than this is not repeated for the sake of its end.
@@ -58,11 +60,16 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
     };
     let mut read = wire::read_trace(&request.tests.join(", "), probed.map.clone(), &observation.recorded);
     let has_hung = observation.results.iter().any(|result| matches!(result.state, State::Hung(_)));
-    let wants_end =
-        !read.totals.is_empty() && !has_hung && request.failure.is_some() && observation.seconds < REPEATABLE_SECONDS;
-    if wants_end {
-        let starts =
-            read.totals.iter().map(|(&stream, total)| (stream, total.saturating_sub(TAIL).max(HEAD))).collect();
+    let can_repeat = !read.counts.is_empty() && !has_hung && observation.seconds < REPEATABLE_SECONDS;
+    let repeated_for = request.failure.filter(|_| can_repeat);
+    if let Some(failure) = repeated_for {
+        // An assertion that fails need not end the test.
+        let failed_at = reported_step(&read.trace, failure).map_or(usize::MAX, usize::from);
+        let start = |(&stream, counts): (&usize, &Vec<(usize, u64)>)| {
+            let (_, count) = counts.iter().find(|(steps, _)| *steps > failed_at).or(counts.last())?;
+            Some((stream, count.saturating_sub(TAIL).max(HEAD)))
+        };
+        let starts = read.counts.iter().filter_map(start).collect();
         drop(read);
         observation = run(tester, request, &probed, &starts)?;
         read = wire::read_trace(&request.tests.join(", "), probed.map, &observation.recorded);
@@ -72,13 +79,16 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
             "nothing was recorded: the test runs no function of the project that takes probes".into(),
         ));
     }
-    let mut notes = omissions(&read, wants_end, &refusals);
+    let mut notes = omissions(&read, repeated_for.is_some(), &refusals);
     let change = request.failure.and_then(|failure| change_of_outcome(failure, &observation));
     let has_failed = observation.failed().next().is_some();
-    let slice = request
-        .failure
-        .filter(|_| has_failed)
-        .and_then(|failure| Some(Slice::new(&read.trace, failing_step(&read.trace, failure)?, &failure.message)));
+    let slice = request.failure.filter(|_| has_failed).and_then(|failure| {
+        Some(Slice::new(
+            &read.trace,
+            reported_step(&read.trace, failure).or(read.trace.steps.last_key())?,
+            &failure.message,
+        ))
+    });
     let secrets = Secrets::of(&read.trace);
     notes.splice(0..0, change.map(|change| secrets.hide(&change)));
     Ok(Recording { secrets, slice: slice.unwrap_or_default(), trace: read.trace, notes })
@@ -96,7 +106,8 @@ fn unbuilt(state: &State) -> Option<&Failure> {
 fn run(tester: &mut dyn Tester, request: &Request, probed: &Probed, starts: &BTreeMap<usize, u64>) -> Ran<Observation> {
     let window = |stream: usize| {
         let (start, end) = starts.get(&stream).map_or((0, 0), |&start| (start, start + TAIL_ROOM));
-        (format!("window-{stream}"), format!("{HEAD} {start} {end}"))
+        let is_of_tests = probed.map.routines.iter().all(|routine| routine.stream != stream || routine.test);
+        (format!("window-{stream}"), format!("{} {start} {end}", if is_of_tests { HEAD_OF_TESTS } else { HEAD }))
     };
     let inputs = probed.inputs.iter().cloned().chain((0..=probed.map.files.len()).map(window)).collect();
     let abilities = tester.abilities();
@@ -121,9 +132,11 @@ fn learn(refusals: &mut Refusals, subjects: &[Subject], outputs: &[&String]) -> 
         LazyLock::new(|| Regex::new(r"([^\s/\\:(\[]+\.\w+)(?::\[?|\()(\d+)").expect("a valid pattern"));
     let mut named = std::collections::BTreeSet::new();
     for found in outputs.iter().flat_map(|output| PLACE.captures_iter(output)) {
-        let files =
-            subjects.iter().map(|subject| &subject.file.path).filter(|path| path.rsplit('/').next() == Some(&found[1]));
-        named.extend(files.filter_map(|path| Some((path, found[2].parse::<u32>().ok()?))));
+        let (name, line) = (&found[1], found[2].parse::<u32>().unwrap_or(u32::MAX));
+        // A runtime at the file's end is named too, in the notes to an error.
+        let has =
+            |file: &&File| file.path.rsplit('/').next() == Some(name) && line as usize <= file.text.lines().count();
+        named.extend(subjects.iter().map(|subject| &subject.file).filter(has).map(|file| (&file.path, line)));
     }
     named.iter().for_each(|&(path, line)| *refusals.entry(path.clone()).or_default().entry(line).or_default() += 1);
     !named.is_empty()
@@ -131,9 +144,9 @@ fn learn(refusals: &mut Refusals, subjects: &[Subject], outputs: &[&String]) -> 
 
 fn omissions(read: &wire::ReadTrace, has_end: bool, refusals: &Refusals) -> Vec<String> {
     let mut notes = Vec::new();
-    if let Some(total) = read.totals.values().max() {
-        let kept = if has_end { "its middle is" } else { "all but its start is" };
-        notes.push(format!("the run is long (some {} steps), so {kept} left out", total / 2));
+    if let Some(total) = read.counts.values().flatten().map(|(_, count)| count).max() {
+        let kept = if has_end { "its start and the way to the failure are" } else { "its start is" };
+        notes.push(format!("the run is long (some {} steps), so only {kept} kept", total / 2));
     }
     if let Some(name) = read.long_calls.first() {
         notes.push(format!("a call of {name} is long, so its later steps are left out, but for the last"));
@@ -172,13 +185,33 @@ fn change_of_outcome(failure: &Failure, observation: &Observation) -> Option<Str
     }
 }
 
-/// The last step at the innermost frame that has one, or else the last of all.
-fn failing_step(trace: &Trace, failure: &Failure) -> Option<StepId> {
-    let at_frame = failure.frames.iter().rev().filter(|_| failure.kind != FailureKind::Hung).find_map(|frame| {
-        trace
-            .steps
-            .keys()
-            .rfind(|&step| trace.site(step).lines.contains(&frame.line) && trace.routine_of(step).file == frame.file)
-    });
-    at_frame.or(trace.steps.last_key())
+/// The step at which the test failed, if there is a sign of it: the last at the innermost frame that
+/// has one, or else where a test program first counted a failure.
+fn reported_step(trace: &Trace, failure: &Failure) -> Option<StepId> {
+    let is_at = |step: StepId, frame: &Frame| {
+        trace.site(step).lines.contains(&frame.line) && trace.routine_of(step).file == frame.file
+    };
+    let mut frames = failure.frames.iter().rev().filter(|_| failure.kind != FailureKind::Hung);
+    match frames.find_map(|frame| trace.steps.keys().rfind(|&step| is_at(step, frame))) {
+        // `with raises(…)` fails when its block has ended.
+        Some(step) if trace.site(step).kind == SiteKind::Enclosure => {
+            trace.calls[trace.steps[step].call].steps.last().copied()
+        }
+        Some(step) => Some(step),
+        None => first_counted(trace),
+    }
+}
+
+/// Where the variable that a test program ends with was first changed from an earlier value.
+fn first_counted(trace: &Trace) -> Option<StepId> {
+    let last = trace
+        .steps
+        .last_key()
+        .filter(|&last| trace.routine_of(last).test && trace.site(last).kind == SiteKind::Return)?;
+    trace.site(last).reads.iter().find_map(|name| {
+        let earlier = |&step: &StepId| {
+            trace.origin(step, name).map(Origin::step).filter(|&writer| trace.site(writer).reads.contains(name))
+        };
+        std::iter::successors(earlier(&last), earlier).last()
+    })
 }

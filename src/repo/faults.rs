@@ -59,7 +59,8 @@ fn contents(folder: &Path, folders: bool) -> BTreeMap<PathBuf, Option<String>> {
 /// Returns whether the fault struck after the test harness had started, or None once the calls
 /// have run out.
 fn inject(what: &str, call: &str, fault: &str, nth: usize) -> Option<bool> {
-    let temporary = tempfile::tempdir().unwrap();
+    // In memory, since thousands of calls to `fsync` take minutes on a disk.
+    let temporary = tempfile::tempdir_in("/dev/shm").unwrap();
     let folder = dunce::canonicalize(temporary.path()).unwrap();
     fs::create_dir_all(folder.join("tree/gone")).unwrap();
     for (name, before, _) in FILES {

@@ -53,7 +53,7 @@ impl fmt::Display for Reason {
             Reason::Made { value } => return write!(f, "made the {value}"),
             Reason::PassesOn => "only passes it on",
             Reason::Feeds => "its values lead there",
-            Reason::Steers => "decides a branch on the way",
+            Reason::Steers => "only steers the run there",
             Reason::Unrelated => "the failure does not depend on it",
             Reason::NamedByTest => "the test names it",
             Reason::Reachable => "reachable from the test",

@@ -34,10 +34,14 @@ impl Session {
         recording.slice.focus(&recording.trace, &code.file, &code.lines())
     }
 
-    /// Where it went wrong, by the best suspect that the recording has, or else by the slice alone.
+    /// Where it went wrong, in the best suspect that the failure depends on, if there is one.
     pub fn culprit(&self, recording: &Recording) -> Option<StepId> {
-        let by_rank = self.ranked_suspects().into_iter().find_map(|suspect| self.focus(recording, suspect));
-        by_rank.or(recording.slice.carriers.last().copied()).or(recording.trace.steps.last_key())
+        let by_rank = || self.ranked_suspects().into_iter().filter_map(|suspect| self.focus(recording, suspect));
+        let in_slice = by_rank().find(|&step| recording.slice.distance(step).is_some());
+        in_slice
+            .or_else(|| by_rank().next())
+            .or(recording.slice.carriers.last().copied())
+            .or(recording.trace.steps.last_key())
     }
 
     pub fn story(&self, recording: &Recording, most: usize) -> Vec<Scene> {

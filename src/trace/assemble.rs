@@ -78,6 +78,10 @@ impl Assembler {
         (self.known, self.running, self.states) = Default::default();
     }
 
+    pub fn steps(&self) -> usize {
+        self.trace.steps.len()
+    }
+
     pub fn add(&mut self, report: Report) -> Option<()> {
         let site = SiteId::from(report.place);
         let routine = match report.mark {
@@ -115,7 +119,11 @@ impl Assembler {
             }
             Mark::Returned => {
                 let value = report.values.into_iter().next().flatten();
-                self.trace.calls[call].returned.clone_from(&value);
+                // A generator ends by returning nothing, which says less than what it last yielded.
+                let returned = &mut self.trace.calls[call].returned;
+                if returned.is_none() || value.as_ref().is_some_and(|value| !value.is_nothing()) {
+                    returned.clone_from(&value);
+                }
                 self.trace.steps[returning?].result = value;
             }
             Mark::Raised => self.trace.calls[call].raised = report.values.into_iter().next().flatten(),
@@ -124,15 +132,14 @@ impl Assembler {
         Some(())
     }
 
-    /// A gap is in one call. With call 0 it is in the file that `place` numbers from 1, or in all.
+    /// A gap is in one call. With call 0 it is in the stream that is its `place`.
     fn interrupt(&mut self, gap: &Report) -> Option<()> {
         if gap.call != 0 {
             self.states.get_mut(self.known.get(&(gap.place.into(), gap.call))?)?.interrupted = true;
             return Some(());
         }
-        let file = gap.place.checked_sub(1).and_then(|index| self.trace.map.files.keys().nth(index));
         for (&call, state) in self.states.iter_mut().filter(|(_, state)| !state.ended) {
-            state.interrupted |= file.is_none_or(|file| self.trace.routine(call).file == *file);
+            state.interrupted |= self.trace.routine(call).stream == gap.place;
         }
         Some(())
     }

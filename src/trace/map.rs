@@ -30,6 +30,8 @@ pub struct Routine {
     pub locals: Vec<String>,
     pub sites: Vec<SiteId>,
     pub test: bool,
+    /// Its reports are counted, and left out, with those of the other routines of this number.
+    pub stream: usize,
 }
 
 /// A statement, or the head of one that has others inside.
@@ -58,6 +60,8 @@ pub enum SiteKind {
     Plain,
     /// A call whose result is not used.
     Effect,
+    /// The head of a `with`, or of a `try` with resources.
+    Enclosure,
     If,
     Loop,
     Switch,

@@ -98,6 +98,7 @@ impl Trace {
         let mut values: Vec<_> = self.written(step).collect();
         values.sort_by_key(|value| self.read(step).any(|read| read == *value));
         values.extend(self.read(step).filter(|(name, _)| self.written(step).all(|(other, _)| other != *name)));
+        values.sort_by_key(|(name, _)| ["self", "this"].contains(name));
         values
     }
 

@@ -11,24 +11,10 @@ use crate::code::name_words;
 
 const HIDDEN: &str = "<hidden>";
 /// A name with one of these words in it, or with two that join to one, holds a secret.
-const WORDS: [&str; 16] = [
-    "password",
-    "passwd",
-    "pwd",
-    "passphrase",
-    "secret",
-    "token",
-    "credential",
-    "authorization",
-    "auth",
-    "cookie",
-    "apikey",
-    "privatekey",
-    "accesskey",
-    "signingkey",
-    "sessionid",
-    "dsn",
-];
+const WORDS: &str = "password passwd pwd passphrase secret credential authorization auth cookie apikey privatekey \
+    accesskey signingkey sessionid dsn";
+/// A parser has these too, so only a string or a number counts, and not an object or a list of them.
+const TOKEN: &str = "token";
 /// A shorter text is looked for only with its quotes, or it would be found in every other word.
 const TELLING_LENGTH: usize = 6;
 /// A long secret may be cut anywhere, so it is found by so much of its start, and ends at a quote.
@@ -37,14 +23,23 @@ const KNOWN_START: usize = 16;
 #[derive(Debug, Default)]
 pub struct Secrets(Option<AhoCorasick>);
 
-pub fn is_secret(name: &str) -> bool {
+fn has_secret_word(name: &str) -> bool {
     let words = name_words(name);
-    let joined = words.windows(2).map(<[String]>::concat);
-    words
-        .iter()
-        .cloned()
-        .chain(joined)
-        .any(|word| WORDS.contains(&word.trim_end_matches('s')) || WORDS.contains(&&*word))
+    let mut joined = words.iter().cloned().chain(words.windows(2).map(<[String]>::concat));
+    joined.any(|word| WORDS.split(' ').any(|secret| word == secret || word.strip_suffix('s') == Some(secret)))
+}
+
+/// Whether a string of this name is one.
+pub fn is_secret(name: &str) -> bool {
+    let own = name.rsplit(['.', '>']).next().unwrap_or(name);
+    has_secret_word(name) || name_words(own).iter().any(|word| word == TOKEN)
+}
+
+/// The one value inside `Some("…")` or `Optional("…")` goes by the same name.
+fn hides(name: &str, value: &Value) -> bool {
+    let is_plain = |value: &Value| value.children.is_empty() && (value.length.is_none() || !value.is_whole());
+    has_secret_word(name)
+        || is_secret(name) && (is_plain(value) || matches!(&value.children[..], [(_, only)] if is_plain(only)))
 }
 
 impl Secrets {
@@ -59,7 +54,7 @@ impl Secrets {
         let (mut seen, mut texts) = (HashSet::new(), BTreeSet::new());
         while let Some((name, inside, value)) = stack.pop() {
             if seen.insert((name, inside, Arc::as_ptr(value))) {
-                let secret = inside || is_secret(name);
+                let secret = inside || hides(name, value);
                 texts.extend(telling(value).filter(|_| secret));
                 stack.extend(value.children.iter().map(|(name, child)| (&**name, secret, child)));
             }
@@ -83,7 +78,7 @@ impl Secrets {
     /// A value's text, under the name that it has here.
     pub fn show(&self, name: &str, value: &Value) -> String {
         let says_little = value.is_nothing() || ["true", "false", "null"].contains(&&*value.text.to_lowercase());
-        if is_secret(name) && !says_little { HIDDEN.into() } else { self.hide(&value.text) }
+        if hides(name, value) && !says_little { HIDDEN.into() } else { self.hide(&value.text) }
     }
 }
 

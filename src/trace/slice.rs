@@ -1,7 +1,7 @@
 //! The backward slice: the steps that the failure depends on, each by its shortest way there.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::ops::Range;
 
 use super::flow::Origin;
@@ -92,16 +92,28 @@ impl Slice {
         self.carriers.iter().copied().rfind(inside).or_else(nearest).or_else(|| trace.steps.keys().rfind(inside))
     }
 
+    /// How far the nearest step in some lines is from the failure.
+    pub fn distance_to(&self, trace: &Trace, file: &str, lines: &Range<u32>) -> Option<u32> {
+        self.steps().filter(|&step| trace.lies_in(step, file, lines)).filter_map(|step| self.distance(step)).min()
+    }
+
     /// None if the lines did not run in the recording.
     pub fn role(&self, trace: &Trace, file: &str, lines: &Range<u32>) -> Option<Role> {
         let (start, focus) = (self.start?, self.focus(trace, file, lines)?);
         let own = || self.links.iter().filter(|(step, _)| trace.lies_in(**step, file, lines));
-        let only_forwards = own().all(|(step, _)| trace.site(*step).forwards);
+        let is_carrier = |step: &StepId| self.carriers.contains(step);
+        // As in `return list(inner(x))`.
+        let wraps = |(step, _): (&StepId, _)| {
+            trace.site(*step).forwards
+                && !trace.steps[*step].calls.is_empty()
+                && trace.routine_of(*step).sites.len() == 1
+        };
         Some(match &self.wrong {
             _ if trace.lies_in(start, file, lines) => Role::Raised,
             _ if own().next().is_none() => Role::Unrelated,
+            _ if own().all(wraps) => Role::PassedOn,
             Some(value) if self.carriers.last() == Some(&focus) => Role::Made(value.clone()),
-            _ if only_forwards || self.carriers.contains(&focus) => Role::PassedOn,
+            _ if own().all(|(step, _)| is_carrier(step)) => Role::PassedOn,
             _ if own().all(|(_, link)| link.by_control) => Role::Steered,
             _ => Role::Fed,
         })
@@ -114,12 +126,15 @@ fn causes(trace: &Trace, step: StepId) -> Vec<(u32, StepId)> {
     let mut causes: Vec<_> = origins.map(|origin| (costs::READ, origin.step())).collect();
     for &call in trace.steps[step].calls.iter().rev().take(MOST_FOLLOWED) {
         let steps = trace.steps_for(step, call);
-        causes.extend(steps.last().map(|&result| (costs::READ, result)));
+        let yields = steps.iter().rev().skip(1).filter(|&&inner| trace.steps[inner].result.is_some());
+        causes.extend(steps.last().into_iter().chain(yields.take(MOST_FOLLOWED)).map(|&result| (costs::READ, result)));
         let effects = steps.iter().rev().filter(|&&inner| trace.has_effect(inner)).take(MOST_FOLLOWED);
         causes.extend(effects.map(|&effect| (costs::EFFECT, effect)));
     }
     causes.extend(trace.governor(step).map(|governor| (costs::GOVERNS, governor)));
-    let decision = trace.earlier(step).find(|&earlier| trace.site(earlier).kind.decides());
+    // A call that is made for its effect might have raised an error.
+    let might_turn = |kind: SiteKind| kind.decides() || kind == SiteKind::Effect;
+    let decision = trace.earlier(step).find(|&earlier| might_turn(trace.site(earlier).kind));
     let in_project = !trace.routine_of(step).test;
     causes.extend(decision.filter(|_| in_project).map(|decision| (costs::MIGHT_HAVE_CHANGED, decision)));
     causes.extend(trace.calls[trace.steps[step].call].caller.map(|caller| (costs::CALLED, caller)));
@@ -136,7 +151,7 @@ fn inputs(trace: &Trace, step: StepId) -> Vec<(&Shared, StepId)> {
 impl Trace {
     /// From `from`, the steps that one value passed through unchanged, latest first. The last made it.
     pub fn way_of(&self, value: &Shared, from: StepId) -> Vec<StepId> {
-        let mut steps = vec![from];
+        let (mut steps, mut seen) = (vec![from], BTreeSet::from([from]));
         while let Some(&step) = steps.last() {
             let site = self.site(step);
             let may_pass = site.forwards || !value.is_commonplace() && site.kind != SiteKind::Effect;
@@ -145,9 +160,16 @@ impl Trace {
                 input == value || input.text.starts_with('(') && input.children.iter().any(|(_, item)| item == value)
             };
             let same = inputs(self, step).into_iter().filter(|(input, _)| holds(input)).map(|(_, from)| from);
-            match same.filter(|from| may_pass && !steps.contains(from)).max() {
-                Some(next) => steps.push(next),
-                None => break,
+            let same: Vec<StepId> = same.filter(|_| may_pass).collect();
+            let further = same.iter().copied().filter(|from| !seen.contains(from)).max();
+            // A function that gives back its argument has not made it.
+            match (further, steps.iter().position(|giver| same.contains(giver) && *giver < step)) {
+                (Some(next), _) => {
+                    seen.insert(next);
+                    steps.push(next);
+                }
+                (None, Some(giver)) if giver + 1 < steps.len() => steps.truncate(giver + 1),
+                (None, _) => break,
             }
         }
         steps

@@ -10,8 +10,9 @@ use crate::trace::{Assembler, Map, Mark, Report, Routine, RoutineId, Shared, Sit
 
 pub struct ReadTrace {
     pub trace: Trace,
-    /// For each stream of which reports were left out, about how many it had.
-    pub totals: BTreeMap<usize, u64>,
+    /// For each stream of which reports were left out: now and then, how many steps had been
+    /// recorded, and how many reports it had counted.
+    pub counts: BTreeMap<usize, Vec<(usize, u64)>>,
     /// The functions of which single calls were cut.
     pub long_calls: Vec<String>,
 }
@@ -49,7 +50,7 @@ impl Values {
 pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
     let names: Vec<String> = map.routines.iter().map(|routine| routine.name.clone()).collect();
     let (mut assembler, mut values) = (Assembler::new(test, map), Values::default());
-    let (mut totals, mut long_calls) = (BTreeMap::new(), Vec::new());
+    let (mut counts, mut long_calls) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     for log in logs {
         assembler.next_process();
         let (mut known, mut last_gap) = (HashMap::<&[u8], Option<Shared>>::new(), None);
@@ -60,7 +61,10 @@ pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
             report.values = fields.map(|json| known.entry(json).or_insert_with(|| value(json)).clone()).collect();
             let gap = (report.mark == Mark::Gap).then_some((report.call, report.place));
             match gap {
-                Some((0, stream)) => totals.extend(report.thread.parse().ok().map(|total: u64| (stream, total))),
+                Some((0, stream)) => counts
+                    .entry(stream)
+                    .or_default()
+                    .extend(report.thread.parse().ok().map(|count| (assembler.steps(), count))),
                 Some((_, routine)) => long_calls.extend(names.get(routine).cloned()),
                 None => {}
             }
@@ -69,7 +73,7 @@ pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
             }
         }
     }
-    ReadTrace { trace: assembler.finish(), totals, long_calls }
+    ReadTrace { trace: assembler.finish(), counts, long_calls }
 }
 
 fn head<'a>(fields: &mut impl Iterator<Item = &'a [u8]>) -> Option<Report> {
@@ -90,16 +94,9 @@ pub fn map_to_json(map: &Map) -> String {
     let routine = |(id, routine): (RoutineId, &Routine)| {
         let sites = routine.sites.iter().map(|&id| {
             let site = &map.sites[id];
-            let closes = site.kind == SiteKind::Plain
-                && ["with", "async with"].iter().any(|word| {
-                    map.line(&routine.file, site.lines.start)
-                        .trim_start()
-                        .strip_prefix(word)
-                        .is_some_and(|rest| rest.starts_with([' ', '(']))
-                });
             json!({
                 "id": usize::from(id), "first": site.lines.start, "end": site.lines.end,
-                "before": site.before, "after": site.after, "closes": closes,
+                "before": site.before, "after": site.after, "closes": site.kind == SiteKind::Enclosure,
             })
         });
         json!({

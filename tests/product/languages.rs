@@ -1,19 +1,9 @@
 //! `aprt fix` with no test command, in a project of each language, with a real model.
 
-use crate::project::{Project, files_in, in_repo};
-
-fn lay_out(sample: &str) -> Project {
-    let source = in_repo("tests/fixtures/projects").join(sample);
-    let project = Project::new(&[]);
-    for path in files_in(&source) {
-        let name = path.strip_prefix(&source).unwrap().to_str().unwrap().trim_end_matches(".in");
-        project.write(name, &std::fs::read_to_string(&path).unwrap());
-    }
-    project
-}
+use crate::project::Project;
 
 fn check(sample: &str, function: &str, removed: &str) {
-    let project = lay_out(sample);
+    let project = Project::from_fixture(&format!("projects/{sample}"));
     project.configure("");
     let before = project.bytes();
     let result = project.run("fix --json").expect(0).json();
@@ -51,7 +41,7 @@ fn java() {
 #[test]
 #[ignore = "needs Maven"]
 fn a_java_test_that_hangs_is_found_in_a_project_under_the_temporary_folder() {
-    let (project, prices) = (lay_out("maven-junit4"), "src/main/java/shop/Prices.java");
+    let (project, prices) = (Project::from_fixture("projects/maven-junit4"), "src/main/java/shop/Prices.java");
     project.write(prices, &project.read(prices).replace("return cents +", "while (percent > 0); return"));
     let result = project.run("locate --no-model --json --test-timeout 3").expect(0).json();
     assert!(result["failures"].as_array().unwrap().contains(&"shop.PricesTest::tenPercentOff".into()), "{result}");

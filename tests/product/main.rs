@@ -11,6 +11,7 @@ mod interface;
 mod languages;
 mod patches;
 mod project;
+mod recording;
 mod releases;
 mod safety;
 mod servers;

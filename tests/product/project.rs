@@ -54,6 +54,16 @@ impl Project {
         project
     }
 
+    /// A folder of `tests/fixtures`, uncommitted.
+    pub fn from_fixture(folder: &str) -> Self {
+        let (source, project) = (in_repo("tests/fixtures").join(folder), Project::new(&[]));
+        for path in files_in(&source) {
+            let name = path.strip_prefix(&source).unwrap().to_str().unwrap().trim_end_matches(".in");
+            project.write(name, &fs::read_to_string(&path).unwrap());
+        }
+        project
+    }
+
     /// With a red test, and the small model in the user's config.
     pub fn red() -> Self {
         let project = Project::new(&[("calc.py", BUGGY), ("test_calc.py", TESTS)]);

@@ -21,7 +21,7 @@ impl Dialect for C {
         // The grammar takes a class with a macro before its name for a function.
         let is_function = signature.contains('(') && frame.body.kind() == "compound_statement";
         let is_constant = signature.contains("constexpr") || signature.contains("consteval");
-        let open = format!("APRT_ENTER({});{entry}", frame.number());
+        let open = format!("APRT_ENTER({},{});{entry}", frame.number(), self.stream(frame));
         (is_function && !is_constant).then(|| Framing { open, ..Framing::default() })
     }
 
@@ -32,7 +32,10 @@ impl Dialect for C {
             _ => format!("APRT_SHOW({name});"),
         };
         let values: String = names.iter().map(show).collect();
-        format!("{{if(aprt_on()){{aprt_begin('{}',aprt_call.number,{place});{values}aprt_send();}}}}", mark.letter())
+        format!(
+            "{{if(aprt_on(aprt_call.stream)){{aprt_begin('{}',aprt_call.number,{place});{values}aprt_send();}}}}",
+            mark.letter()
+        )
     }
 
     fn result(&self, frame: &Frame, value: Node) -> Option<(String, String)> {
@@ -62,6 +65,11 @@ impl Dialect for C {
             _ if rest.starts_with('[') => is_pointer.then_some(name),
             _ => name.split("->").next(),
         }
+    }
+
+    /// A whole suite may be one program, whose failure lies anywhere in its run.
+    fn stream(&self, frame: &Frame) -> usize {
+        frame.test.into()
     }
 
     fn install(&self, file: &File, _: usize, _: Node, Setting { map, .. }: &Setting) -> Vec<Insert> {

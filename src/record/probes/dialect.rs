@@ -18,6 +18,7 @@ pub struct Frame<'a> {
     /// The file's place among those recorded, from 1.
     pub file_number: usize,
     pub routine: RoutineId,
+    pub test: bool,
     pub node: Node<'a>,
     pub body: Node<'a>,
     /// No values are reported of its arguments and result, since the compiler has refused that.
@@ -79,6 +80,11 @@ pub trait Dialect: Sync {
     /// Whether a name that is bound in a pattern or a declaration is a variable.
     fn is_variable(&self, _name: &str) -> bool {
         true
+    }
+
+    /// See `Routine::stream`.
+    fn stream(&self, _frame: &Frame) -> usize {
+        0
     }
 
     /// Whether the program reports on itself, with no probes in its text.

@@ -63,6 +63,10 @@ impl Dialect for Java {
         }
     }
 
+    fn stream(&self, frame: &Frame) -> usize {
+        frame.file_number
+    }
+
     fn install(&self, file: &File, number: usize, _: Node, Setting { map, .. }: &Setting) -> Vec<Insert> {
         let runtime = include_str!("../runtime/AprtRecord.java").replace("AprtRecord", &format!("AprtRecord{number}"));
         let is_probed = map.routines.iter().any(|routine| routine.file == file.path);

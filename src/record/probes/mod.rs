@@ -102,14 +102,18 @@ fn functions(subject: &Subject, number: usize, root: Node, refused: &BTreeMap<u3
     let mut by_function = Vec::new();
     walk(root, |node, depth| {
         let lines = node.start_position().row as u32 + 1..node.end_position().row as u32 + 2;
-        let is_run = subject.lines.as_ref().is_none_or(|run| run.iter().any(|line| lines.contains(line)));
+        // Coverage cannot tell a function of one line from the statement that defines it.
+        let is_unsure = lines.len() == 1 && file.language.name.ends_with("script");
+        let is_run = is_unsure || subject.lines.as_ref().is_none_or(|run| run.iter().any(|line| lines.contains(line)));
         let body =
             node.child_by_field_name("body").filter(|_| node.is_named() && dialect.functions().contains(&node.kind()));
         if let Some(body) =
             body.filter(|_| is_run && !node.has_error() && refused.range(lines.clone()).all(|(_, &times)| times < 2))
         {
             let quiet = [node, body].iter().any(|part| refused.contains_key(&(part.start_position().row as u32 + 1)));
-            let frame = Frame { file, file_number: number, routine: map.routines.next_key(), node, body, quiet };
+            let test =
+                file.is_test() || file.script || file.function_at(lines.start).is_some_and(|function| function.test);
+            let frame = Frame { file, test, file_number: number, routine: map.routines.next_key(), node, body, quiet };
             by_function.push(function(dialect, &frame, lines, &|line| refused.contains_key(&line), map));
         }
         is_run && depth < names::DEEPEST && !javascript::is_sent_elsewhere(node, &file.text)
@@ -129,8 +133,15 @@ fn function(
     if dialect.frame(frame, "").is_none() {
         return Vec::new();
     }
-    let test = file.is_test() || file.script || file.function_at(lines.start).is_some_and(|function| function.test);
-    map.routines.push(Routine { file: file.path.clone(), name: name(frame), lines, test, ..Routine::default() });
+    let (test, stream) = (frame.test, dialect.stream(frame));
+    map.routines.push(Routine {
+        file: file.path.clone(),
+        name: name(frame),
+        lines,
+        test,
+        stream,
+        ..Routine::default()
+    });
     let mut walker =
         Walker { dialect, frame, map, refused, scope: surroundings(node, &file.text), inserts: Vec::new() };
     let parameters = parameters(node, &file.text);

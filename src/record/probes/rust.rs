@@ -89,6 +89,10 @@ impl Dialect for Rust {
         !name.starts_with(char::is_uppercase)
     }
 
+    fn stream(&self, frame: &Frame) -> usize {
+        frame.file_number
+    }
+
     fn install(&self, file: &File, number: usize, root: Node, Setting { map, .. }: &Setting) -> Vec<Insert> {
         let runtime =
             include_str!("../runtime/record.rs").replace("FILE: usize = 0", &format!("FILE: usize = {number}"));

@@ -89,18 +89,14 @@ impl Walker<'_> {
     /// Makes a site of some nodes, and brings what they declare into scope.
     fn site(&mut self, kind: SiteKind, nodes: &[Node], said: &[Node], mut names: Names, place: Place) -> SiteId {
         names.writes.retain(|write| self.dialect.is_variable(&write.name) || self.variable(&write.name).is_some());
-        // What is assigned in the course of a statement may have no value before it.
+        // What it declares is not there before it, and what a condition assigns may have no value yet.
+        let declared =
+            names.declared.iter().filter(|new| self.variable(&new.name).is_none() && !self.dialect.is_traced());
+        let declared: Vec<&str> = declared.map(|new| &*new.name).collect();
+        names.reads.retain(|name| !declared.contains(&root_of(name)));
+        let may_assign = kind.decides() && !self.dialect.is_traced() && nodes.iter().any(|node| assigns(*node));
         let is_new = |name: &&String| {
-            let is_declared =
-                names.declared.iter().any(|new| new.name == root_of(name)) && self.variable(name).is_none();
-            is_declared
-                || kind.decides()
-                    && !self.dialect.is_traced()
-                    && names.writes.iter().any(|write| {
-                        write.kind == WriteKind::Whole
-                            && write.name == root_of(name)
-                            && nodes.iter().any(|node| assigns(*node))
-                    })
+            may_assign && names.writes.iter().any(|write| write.kind == WriteKind::Whole && write.name == root_of(name))
         };
         let items = names.items.iter().filter(|item| {
             let index = item.split(['[', ']']).nth(1).unwrap_or_default();
@@ -376,7 +372,7 @@ impl Walker<'_> {
         let Some(body) = children(node).into_iter().find(|part| BLOCKS.contains(&part.kind())) else { return };
         let (head, outer) = (self.head(node, body), self.scope.len());
         let first = (!head.is_empty()).then(|| {
-            let site = self.decision(SiteKind::Plain, node, &head, Names::of(&head, &self.frame.file.text), place);
+            let site = self.decision(SiteKind::Enclosure, node, &head, Names::of(&head, &self.frame.file.text), place);
             self.announce(site, anchor);
             (Mark::Wrote, site)
         });

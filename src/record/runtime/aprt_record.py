@@ -6,6 +6,7 @@ Nothing here calls a method of a value that a program could have overridden.
 from __future__ import annotations
 
 import collections
+import datetime
 import dis
 import enum
 import itertools
@@ -37,6 +38,7 @@ COROUTINE = 0x80
 
 # Tests replace these.
 write, encode, get_ident = os.write, json.JSONEncoder().encode, threading.get_ident
+DATE, MOMENT = datetime.date, datetime.datetime
 open_file, read, get_pid = os.open, os.read, os.getpid
 Tracer = Callable[[types.FrameType, str, Any], Any]
 
@@ -129,8 +131,10 @@ class Viewer:
         if issubclass(kind, BaseException):
             arguments = BaseException.__dict__["args"].__get__(value)
             return self.items((name + "(", ")"), len(arguments), (("", a) for a in arguments), depth - 1)
+        if issubclass(kind, DATE):
+            return self.moment(value, name)
         if kind is range or of_class(kind, "__module__") in TRUSTED:
-            return self.trusted(value)
+            return repr(value)[:LETTERS]
         if issubclass(kind, type):
             return f"<class {of_class(value, '__name__')}>"
         if issubclass(kind, QUIET):
@@ -143,12 +147,16 @@ class Viewer:
         named = ((f"{n}=" if type(n) is str else "", item) for n, item in fields)
         return self.items((name + "(", ")"), length, named, depth)
 
-    def trusted(self, value: Any) -> str:
-        zone = getattr(value, "tzinfo", None)
-        if zone is None or of_class(type(zone), "__module__") == "datetime":
-            return repr(value)[:LETTERS]
-        naive = repr(value.replace(tzinfo=None))
-        return f"{naive[:-1]}, tzinfo=<{of_class(type(zone), '__name__')}…>)"
+    def moment(self, value: Any, name: str) -> str:
+        """Without asking its time zone, which may be the program's."""
+        if not issubclass(type(value), MOMENT):
+            return f"{name}({DATE.isoformat(value)})"
+        zone = MOMENT.__dict__["tzinfo"].__get__(value)
+        text = f"{DATE.isoformat(MOMENT.date(value))} {MOMENT.time(value)}"
+        if zone is None:
+            return f"{name}({text})"
+        is_plain = type(zone) is datetime.timezone
+        return f"{name}({text} {zone if is_plain else self.label(zone)})"
 
     def label(self, key: Any) -> str:
         return flat(Viewer().view(key, DEPTH - 1))
@@ -188,7 +196,7 @@ def look_up(frame: types.FrameType, names: list[str]) -> list[str]:
             value = frame.f_globals.get(root, MISSING)
         for field in fields:
             value = MISSING if value is MISSING else attribute(value, field)
-        is_quiet = is_global and issubclass(type(value), QUIET)
+        is_quiet = issubclass(type(value), QUIET if is_global or fields else QUIET[0])
         texts.append("null" if is_quiet else described(value))
     return texts
 

@@ -33,12 +33,15 @@ int *aprt_errno(void) APRT_LIBC(__errno_location);
 
 struct aprt_call {
     unsigned long number;
-    int routine;
+    int routine, stream;
 };
 APRT_SHARED struct aprt_state {
-    unsigned long count, calls, next_gap, head, start, end;
+    struct aprt_stream {
+        unsigned long count, next_gap, head, start, end;
+    } streams[2];
+    unsigned long calls;
     int log, pipe[2], ready;
-} aprt_state = {0};
+} aprt_state = {{{0}}};
 APRT_SHARED __thread struct aprt_line {
     char text[APRT_LINE];
     int length, error;
@@ -53,14 +56,17 @@ APRT_SHARED void aprt_open(void) {
     char path[4096];
     const char *folder = aprt_getenv("APRT_TRACE");
     int error = *aprt_errno();
-    void *window, *log;
-    __builtin_snprintf(path, sizeof path, "%s/window-0", folder ? folder : "");
-    window = aprt_fopen(path, "r");
+    int number;
+    void *log;
     __builtin_snprintf(path, sizeof path, "%s/%d.log", folder ? folder : "", aprt_getpid());
-    log = window ? aprt_fopen(path, "a") : 0;
+    log = folder && !aprt_pipe(aprt_state.pipe) ? aprt_fopen(path, "a") : 0;
     aprt_state.log = log ? aprt_fileno(log) : -1;
-    if (log && !aprt_pipe(aprt_state.pipe))
-        aprt_fscanf(window, "%lu %lu %lu", &aprt_state.head, &aprt_state.start, &aprt_state.end);
+    for (number = 0; log && number < 2; number++) {
+        struct aprt_stream *stream = &aprt_state.streams[number];
+        void *window;
+        __builtin_snprintf(path, sizeof path, "%s/window-%d", folder, number);
+        if ((window = aprt_fopen(path, "r"))) aprt_fscanf(window, "%lu %lu %lu", &stream->head, &stream->start, &stream->end);
+    }
     aprt_state.ready = 1;
     *aprt_errno() = error;
 }
@@ -68,7 +74,7 @@ APRT_SHARED void aprt_open(void) {
 APRT_SHARED void aprt_begin(char mark, unsigned long call, int place) {
     aprt_line.error = *aprt_errno();
     aprt_line.length = 0;
-    APRT_ADD("%c\t%lu\t%lu\t%d", mark, mark == 'g' ? aprt_state.count : (unsigned long)&aprt_line, call, place);
+    APRT_ADD("%c\t%lu\t%lu\t%d", mark, mark == 'g' ? aprt_state.streams[place].count : (unsigned long)&aprt_line, call, place);
 }
 
 APRT_SHARED void aprt_send(void) {
@@ -78,20 +84,21 @@ APRT_SHARED void aprt_send(void) {
 }
 
 /* Counts a report, and says whether it is wanted. */
-APRT_SHARED int aprt_on(void) {
-    unsigned long count = __sync_add_and_fetch(&aprt_state.count, 1);
+APRT_SHARED int aprt_on(int number) {
+    struct aprt_stream *stream = &aprt_state.streams[number];
+    unsigned long count = __sync_add_and_fetch(&stream->count, 1);
     if (!aprt_state.ready) aprt_open();
-    if (count <= aprt_state.head || (count >= aprt_state.start && count < aprt_state.end)) return 1;
-    if (count >= aprt_state.next_gap) {
-        aprt_state.next_gap = count + 512 + (count >> 12);
-        aprt_begin('g', 0, 0);
+    if (count <= stream->head || (count >= stream->start && count < stream->end)) return 1;
+    if (count >= stream->next_gap) {
+        stream->next_gap = count + 512 + (count >> 12);
+        aprt_begin('g', 0, number);
         aprt_send();
     }
     return 0;
 }
 
 APRT_SHARED void aprt_leave(struct aprt_call *call) {
-    if (aprt_on()) aprt_begin('e', call->number, call->routine), aprt_send();
+    if (aprt_on(call->stream)) aprt_begin('e', call->number, call->routine), aprt_send();
 }
 
 APRT_SHARED int aprt_readable(const volatile void *address) {
@@ -127,8 +134,9 @@ APRT_SHARED void aprt_text(int unused, const char *value) {
     else aprt_address(value);
 }
 
-#define APRT_ENTER(routine)                                                                                            \
-    struct aprt_call aprt_call __attribute__((cleanup(aprt_leave))) = {__sync_add_and_fetch(&aprt_state.calls, 1), routine}
+#define APRT_ENTER(routine, stream)                                                                                    \
+    struct aprt_call aprt_call __attribute__((cleanup(aprt_leave))) = {                                                \
+        __sync_add_and_fetch(&aprt_state.calls, 1), routine, stream}
 #define APRT_SHOW(value) (APRT_ADD("\t"), APRT_VIEW(value))
 #define APRT_SHOW_IF(pointer, value) (aprt_readable(pointer) ? (void)APRT_SHOW(value) : (void)APRT_ADD("\tnull"))
 
@@ -150,7 +158,8 @@ APRT_SHARED void aprt_pointer(int unused, ...) {
 #define APRT_RESULT(...)                                                                                               \
     __extension__({                                                                                                    \
         __auto_type aprt_result = (__VA_ARGS__);                                                                       \
-        if (aprt_on()) aprt_begin('r', aprt_call.number, aprt_call.routine), APRT_SHOW(aprt_result), aprt_send();      \
+        if (aprt_on(aprt_call.stream))                                                                                 \
+            aprt_begin('r', aprt_call.number, aprt_call.routine), APRT_SHOW(aprt_result), aprt_send();                 \
         aprt_result;                                                                                                   \
     })
 
@@ -216,7 +225,7 @@ template <class... T> struct Viewer<std::unordered_map<T...>> : Items {};
 template <class T, std::size_t N> struct Viewer<std::array<T, N>> : Items {};
 
 template <class T> T &&result(const aprt_call &call, T &&value) {
-    if (aprt_on()) aprt_begin('r', call.number, call.routine), APRT_ADD("\t"), aprt::view(value, 0), aprt_send();
+    if (aprt_on(call.stream)) aprt_begin('r', call.number, call.routine), APRT_ADD("\t"), aprt::view(value, 0), aprt_send();
     return static_cast<T &&>(value);
 }
 }
