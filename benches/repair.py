@@ -140,6 +140,7 @@ def measure(case: Case, args: argparse.Namespace) -> Record:
         "exact": verified and judge.is_exact(case),
         "seconds": round(seconds, 2),
         "aprt_seconds": reply.get("seconds"),
+        "recording": reply.get("recording"),
         "method": reply.get("method"),
         "tested": reply.get("tested") or 0,
         "rank": judge.rank(reply.get("suspects") or [], case.file, case.function),

@@ -39,6 +39,12 @@ LONG = "".join(
 MANY = "".join(
     f"\ndef test_{n}():\n    assert total({n}, 2) == {n + 2}\n" for n in range(499)
 )
+LOOP = "    for n in range(10_000_000):\n        tax = tax + n - n\n"
+CALLS = "def echo(rows):\n    return rows\n" + CODE.replace(
+    "    return",
+    "    for n in range(100_000):\n"
+    "        echo([[f'{n}/{k}' * 9] * 3 for k in range(9)])\n    return",
+)
 HARD = {
     "a pytest test prints 1 GB": (
         {"tests/test_shop.py": TEST.replace("    assert", f"    {FLOOD}\n    assert")},
@@ -49,6 +55,15 @@ HARD = {
         ["python", "check.py"],
     ),
     "500 failing tests": ({"tests/test_shop.py": TEST + MANY}, PYTEST),
+    "a loop of ten million turns": (
+        {"shop.py": CODE.replace("    return", f"{LOOP}    return")},
+        PYTEST,
+    ),
+    "a string of 1 GB": (
+        {"shop.py": CODE.replace("    return", "    s = 'x' * 2**30\n    return")},
+        PYTEST,
+    ),
+    "100,000 calls, each with another large value": ({"shop.py": CALLS}, PYTEST),
     "a 1.5 MB file, a function of 20,000 lines": (
         {"shop.py": CODE.replace("    return", f"{LONG}    return")},
         PYTEST,

@@ -42,6 +42,18 @@ def counts(records: list[Record], locate: bool) -> list[str]:
     lines.append(
         f"faulty function first in {first}/{total}, in the first three in {three}/{total}"
     )
+    recorded = [record for record in valid if record.get("recording")]
+    if locate and recorded:
+        made = [record["recording"] for record in recorded]
+        costs = sorted(recording["seconds"] for recording in made)
+        shares = [r["recording"]["seconds"] / r["seconds"] for r in recorded]
+        lines.append(
+            f"{sum(recording['steps'] > 0 for recording in made)} recorded"
+            f" in a median of {statistics.median(costs):.2f} s"
+            f" ({statistics.median(shares):.0%} of the run),"
+            f" {sum(cost <= 1 for cost in costs)} within 1 s, at most {costs[-1]:.1f} s"
+            f" and {max(recording['builds'] for recording in made)} builds"
+        )
     if total < len(records):
         lines.append(f"{len(records) - total} invalid, not counted")
     return lines

@@ -152,6 +152,22 @@ mod tests {
     use crate::session::{Excerpt, Frame};
 
     #[test]
+    fn a_server_does_not_get_a_secret_that_the_message_shows() {
+        let mut session = crate::session::fixture::session();
+        let reports = "c\t\t1\t0\t\"'hunter2222'\"".into();
+        let routine = crate::trace::Routine { parameters: vec!["password".into()], ..Default::default() };
+        let map = crate::trace::Map { routines: vec![routine].into(), ..Default::default() };
+        let secrets = crate::trace::Secrets::of(&crate::wire::read_trace("", map, &[reports]).trace);
+        session
+            .recordings
+            .push((crate::session::Take::FIRST, crate::trace::Recording { secrets, ..Default::default() }.into()));
+        let failure = Failure { message: "assert 'hunter2222' == ''".into(), ..Failure::default() };
+        assert_eq!(Variables::of(&failure, &session).failure, failure.message);
+        session.model.as_mut().unwrap().served = true;
+        assert_eq!(Variables::of(&failure, &session).failure, "assert '<hidden>' == ''");
+    }
+
+    #[test]
     fn a_long_test_keeps_its_name_and_its_failing_line() {
         let body: String = (0..200).map(|i| format!("        assert f({i}) == {i}\n")).collect();
         let source = Some(Excerpt { file: "t.py".into(), line: 10, text: format!("    def test_f(self):\n{body}") });

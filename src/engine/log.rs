@@ -113,7 +113,8 @@ mod tests {
 
     #[test]
     fn a_log_torn_anywhere_gives_its_whole_lines() {
-        let records = crate::session::fixture::records();
+        let mut records = crate::session::fixture::records();
+        records.retain(|record| !matches!(record.event, Event::Recorded { .. }));
         let log: String = records.iter().map(|record| wire::to_line(record).unwrap() + "\n").collect();
         for cut in (0..log.len()).step_by(97).chain([log.len()]) {
             let (read, whole) = read(&log.as_bytes()[..cut]).unwrap();

@@ -1,11 +1,13 @@
 //! Chooses the tests and the files for each kind of recording, and has `record` make it.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::job::Job;
-use crate::code::{Change, File, Patch, Region, Source};
+use crate::code::{Change, File, Patch, Region, Source, identifiers};
 use crate::record::{self, HAND_WRITTEN_DEBUG, Request, Subject};
+use crate::repo::Project;
 use crate::session::{Failure, FailureKind, Session, Snapshot, Take};
 use crate::trace::Recording;
 use crate::world::{Goal, Ran, RunError, TestRun, Tester};
@@ -115,6 +117,7 @@ impl Plan {
             Some(Subject { file, lines: lines.clone() })
         };
         let mut subjects: Vec<Subject> = self.files.iter().filter_map(subject).collect();
+        subjects.extend(self.home_of_the_test(project, &subjects).map(|file| Subject { file, lines: None }));
         if self.files.keys().any(|path| path.ends_with(".rs")) {
             let others =
                 project.sources().into_iter().filter(|path| path.ends_with(".rs") && !self.files.contains_key(path));
@@ -122,6 +125,21 @@ impl Plan {
             subjects.extend(others.map(|file| Subject { file, lines: Some(Vec::new()) }));
         }
         subjects
+    }
+
+    /// A failure in a helper may name the helper's file alone. The test's own is then beside it.
+    fn home_of_the_test(&self, project: &Project, subjects: &[Subject]) -> Option<File> {
+        let failure = self.failure.as_ref().filter(|failure| failure.place.is_none())?;
+        let names: Vec<&str> = identifiers(failure.id.rsplit("::").next()?).collect();
+        let has_it = |file: &File| {
+            file.functions().iter().any(|function| function.test && names.contains(&function.short_name()))
+        };
+        let folder = Path::new(&failure.frames.last()?.file).parent();
+        if subjects.iter().any(|subject| has_it(&subject.file)) {
+            return None;
+        }
+        let beside = project.sources().into_iter().filter(|path| Path::new(path).parent() == folder);
+        beside.filter_map(|path| project.file(&path)).filter(File::is_test).find(has_it)
     }
 }
 

@@ -1,9 +1,12 @@
 //! Runs tests once more with probes in their code, and checks that this changed nothing.
 
 mod probes;
+#[cfg(test)]
+pub mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
+use std::time::Instant;
 
 use regex::Regex;
 
@@ -43,7 +46,7 @@ pub struct Request<'a> {
 
 /// Whatever goes wrong with the probes is a note in an empty recording.
 pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
-    let (mut builds, mut refusals) = (0, Refusals::new());
+    let (start, mut builds, mut refusals) = (Instant::now(), 0, Refusals::new());
     let (probed, mut observation) = loop {
         let probed = probes::probe(request.subjects, &refusals, request.read);
         let observation = run(tester, request, &probed, &BTreeMap::new())?;
@@ -91,7 +94,14 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
     });
     let secrets = Secrets::of(&read.trace);
     notes.splice(0..0, change.map(|change| secrets.hide(&change)));
-    Ok(Recording { secrets, slice: slice.unwrap_or_default(), trace: read.trace, notes })
+    Ok(Recording {
+        secrets,
+        slice: slice.unwrap_or_default(),
+        trace: read.trace,
+        notes,
+        seconds: start.elapsed().as_secs_f64(),
+        builds,
+    })
 }
 
 pub fn unrecorded(why: String) -> Recording {

@@ -117,6 +117,7 @@ pub fn records() -> Vec<Record> {
             model: ModelInfo { name: "tiny".into(), device: "cpu".into(), served: false, remote: None },
         },
         Event::Reproduced { baseline },
+        Event::Recorded { take: Take::FIRST, recording: crate::record::tests::of_the_demo(PAGES, TESTS).into() },
         suspected(1, 0.5),
         suspected(0, 0.25),
         Event::Prompted {

@@ -33,6 +33,9 @@ pub struct Recording {
     pub secrets: Secrets,
     /// For the user: what was left out, and whether recording changed the outcome.
     pub notes: Vec<String>,
+    /// What it cost: the time in all, and how many versions of the probes were built.
+    pub seconds: f64,
+    pub builds: usize,
 }
 
 impl Recording {

@@ -198,6 +198,16 @@ fn carriers(trace: &Trace, start: StepId, message: &str) -> (Vec<StepId>, Option
         };
         !text.is_empty() && message.match_indices(text).any(is_word)
     };
+    // A table of cases holds results where no name leads to them, so they are found by their value.
+    let by_value = trace.read(start).filter(|(_, value)| is_shown(value)).filter_map(|(_, value)| {
+        let gives = |&step: &StepId| {
+            step < start && trace.steps[step].result.as_ref() == Some(value) && !trace.routine_of(step).test
+        };
+        let giver = trace.steps.keys().rfind(gives).filter(|_| !value.is_commonplace())?;
+        let outermost = trace.callers(giver).take_while(gives).last().unwrap_or(giver);
+        Some((start, value, follow(trace, value, outermost)))
+    });
+    let ways = ways.chain(by_value.take(usize::from(trace.routine_of(start).test)));
     match ways.filter(|(.., way)| !way.is_empty()).min_by_key(|(_, value, _)| !is_shown(value)) {
         Some((check, value, way)) => {
             let head = if check == start { vec![start] } else { vec![start, check] };

@@ -69,7 +69,7 @@ fn a_patch_of_several_files_is_shown_whole_and_can_be_accepted() {
     let mut screen = Screen::new(100, 30);
     screen.hear(offer());
     screen.hear(fixture::judged(candidate(5), fixture::verdict(Outcome::Passes)));
-    insta::assert_snapshot!("several_files", screen.press("kkk").text());
+    insta::assert_snapshot!("several_files", screen.press("gg").text());
     assert_eq!(screen.press("a").app.effects, [Effect::Send(Command::Accept(candidate(5)))]);
 }
 
@@ -77,7 +77,7 @@ fn a_patch_of_several_files_is_shown_whole_and_can_be_accepted() {
 fn no_verdict_on_other_files_is_shown_as_standing() {
     let mut screen = Screen::new(80, 24);
     screen.hear(Event::Looked { tree: TreeId("another".into()) });
-    let text = screen.text();
+    let text = screen.press("f").text();
     assert!(!text.contains("passes") && text.contains("testing again") && text.contains("was: fails 1"), "{text}");
 }
 
@@ -96,8 +96,9 @@ fn an_older_patch_is_undone_only_after_a_yes() {
 fn screens() {
     insta::assert_snapshot!("small", Screen::new(80, 24).text());
     insta::assert_snapshot!("large", Screen::new(200, 60).text());
-    insta::assert_snapshot!("alternatives", Screen::new(80, 24).press("kkb").text());
-    insta::assert_snapshot!("comparison", Screen::new(80, 24).press("mjm").text());
+    insta::assert_snapshot!("alternatives", Screen::new(80, 24).press("jb").text());
+    insta::assert_snapshot!("comparison", Screen::new(80, 24).press("fmjjm").text());
+    insta::assert_snapshot!("run", Screen::new(80, 24).press("v").text());
     insta::assert_snapshot!("help", Screen::new(80, 24).press("?").text());
 }
 
@@ -108,12 +109,12 @@ fn keys_become_commands() {
         assert_eq!(effects, expected.iter().cloned().map(Effect::Send).collect::<Vec<_>>(), "{keys}");
     };
     check("a", &[Command::Accept(candidate(2))]);
-    check("kan", &[]);
-    check("kayr", &[Command::Force(candidate(1)), Command::Reject(candidate(1))]);
+    check("fjjan", &[]);
+    check("fjjayr", &[Command::Force(candidate(1)), Command::Reject(candidate(1))]);
     check("2j d", &[Command::Mark(suspect(1), Mark::Pinned), Command::Mark(suspect(1), Mark::Dismissed)]);
     check("iq or a\r", &[Command::Hint("q or a".into())]);
     let at = fixture::session().suspects[suspect(0)].code.text.find('+').unwrap();
-    check("kkb\r", &[Command::Wish(Wish::Branch { site: site(None), old: at..at + 1, text: "-".into() })]);
+    check("jb\r", &[Command::Wish(Wish::Branch { site: site(None), old: at..at + 1, text: "-".into() })]);
     let question =
         crate::session::Question { relevant: true, by_user: true, ..fixture::session().questions.raw[1].clone() };
     check("3j ", &[Command::Question { index: Some(1.into()), question }]);
@@ -124,7 +125,7 @@ fn nothing_moves_under_the_cursor() {
     let mut screen = Screen::new(80, 24);
     let selected =
         |screen: &mut Screen| screen.text().lines().position(|line| line.contains("▸└ #4") || line.contains("▸├ #4"));
-    let row = selected(screen.press("G"));
+    let row = selected(screen.press("fG"));
     let (site, text) = (site(Some(1)), screen.app.session.text(site(Some(1))).to_owned());
     for id in 5..30 {
         screen.hear(Event::Proposed {
@@ -156,7 +157,7 @@ fn control_sequences_stay_inert_and_a_remote_server_is_named() {
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
     #[test]
-    fn any_keys_work_at_any_size(keys in "[1-4abcdefghijklmnoptyzuUJKGP?/+ \r\x1b]{0,40}", width in 1u16..130, height in 1u16..40, heard in 0usize..20) {
+    fn any_keys_work_at_any_size(keys in "[1-5abcdefghijklmnoptvwxyzuUJKGP?/+\\[\\] \r\x1b]{0,40}", width in 1u16..130, height in 1u16..40, heard in 0usize..20) {
         let mut screen = Screen::new(width, height);
         screen.app = App::default();
         fixture::records().into_iter().chain([Record { at: 20.0, event: offer() }]).take(heard).for_each(|record| screen.app.hear(&record));

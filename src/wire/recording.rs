@@ -41,6 +41,8 @@ pub struct Outline {
     test: String,
     steps: usize,
     notes: Vec<String>,
+    seconds: f64,
+    builds: usize,
 }
 
 impl Wire<Arc<Recording>> for Outline {
@@ -54,8 +56,14 @@ impl Wire<Arc<Recording>> for Outline {
 }
 
 impl Outline {
-    fn of(Recording { trace, notes, .. }: &Recording) -> Self {
-        Outline { test: trace.test.clone(), steps: trace.steps.len(), notes: notes.clone() }
+    fn of(Recording { trace, notes, seconds, builds, .. }: &Recording) -> Self {
+        Outline {
+            test: trace.test.clone(),
+            steps: trace.steps.len(),
+            notes: notes.clone(),
+            seconds: (seconds * 1e3).round() / 1e3,
+            builds: *builds,
+        }
     }
 }
 

@@ -13,6 +13,7 @@ fn from_red_to_accepted_to_undone() {
     let before = project.bytes();
     let mut terminal = Terminal::open(&project, "");
     terminal.sees("assert add(2, 3) == 5").sees("1 add").sees("+     return a +").sees("passes the tests: read it");
+    terminal.sees("add(2, 3) → -1, now → 5");
     terminal.until("a token coloured by doubt", |_, raw| {
         raw.windows(5).any(|window| window == b"48;5;" || window == b"48;2;")
     });
@@ -64,6 +65,23 @@ fn steering_by_question_branch_and_editor() {
     project.write("calc.py", &format!("# A comment.\n{BUGGY}"));
     terminal.press("a").sees("is applied").press("q").exits(0).sees("`aprt undo` takes it back");
     assert_eq!(project.read("calc.py"), format!("# A comment.\n{}", BUGGY.replace("a - b", "sum([b, a])")));
+}
+
+#[test]
+fn stepping_through_the_run_and_asking_why() {
+    let project = Project::from_fixture("recorded/python");
+    project.configure("");
+    project.commit();
+    let mut terminal = Terminal::open(&project, "");
+    terminal.sees("made the 2").press("p").sees("full=2  items=21  size=10").sees("Should `full` become 2?");
+    terminal.press("3\r").sees("5 Run").sees("on line 11").sees("passing: page_count(20, 10) → 2");
+    terminal.press("m").sees("Beside a call that passes").press("\x1b").sees("Values");
+    terminal.press("K").sees("It did not run").press("w").sees("line 10 did not run: `items == 0` on line 9 was false");
+    terminal.press("h").sees("last_page(21, 10) → 2  ‹ test_last_page");
+    terminal.press("w").sees("result = 2 was made here").sees("on line 11");
+    terminal.press("hhkl").sees("tour(5) → 15").press("n\r").sees("level = 3");
+    terminal.press("jjjj").sees("time 1 of 4").press("]").sees("time 2 of 4").sees("number = 2");
+    terminal.press("q").exits(0);
 }
 
 #[test]

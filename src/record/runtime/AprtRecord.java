@@ -12,6 +12,9 @@ final class AprtRecord {
     private static final int NODES = 30;
     private static final int LETTERS = 200;
     private static final int INNER_LETTERS = 60;
+    private static final java.util.regex.Pattern PLAIN = java.util.regex.Pattern.compile(
+            "java\\.(lang\\.(Boolean|Byte|Short|Long|Float|Double)|math\\..*|time\\.\\w+"
+                    + "|util\\.(UUID|regex\\.Pattern|concurrent\\.atomic\\.Atomic(Integer|Long|Boolean)))");
 
     private static final long[] WINDOW = new long[3];
     private static java.io.OutputStream log;
@@ -80,8 +83,10 @@ final class AprtRecord {
             int escape = "\"\\\n\r\t".indexOf(letter);
             if (escape >= 0) {
                 quoted.append('\\').append("\"\\nrt".charAt(escape));
+            } else if (letter < ' ') {
+                quoted.append(java.lang.String.format("\\" + "u%04x", (int) letter));
             } else {
-                quoted.append(letter < ' ' ? java.lang.String.format("\\" + "u%04x", (int) letter) : "" + letter);
+                quoted.append(letter);
             }
         }
         return quoted.append('"').toString();
@@ -95,9 +100,8 @@ final class AprtRecord {
         if (value instanceof java.lang.Character) {
             return "'" + value + "'";
         }
-        java.lang.String kinds = "java\\.(lang\\.(Boolean|Byte|Short|Integer|Long|Float|Double)|math\\..*|time\\.\\w+"
-                + "|util\\.(UUID|regex\\.Pattern|concurrent\\.atomic\\.Atomic(Integer|Long|Boolean)))";
-        return value == null || value.getClass().getName().matches(kinds) ? "" + value : null;
+        boolean isPlain = value == null || value instanceof java.lang.Integer || PLAIN.matcher(value.getClass().getName()).matches();
+        return isPlain ? "" + value : null;
     }
 
     private static java.lang.String view(java.lang.Object value, int depth) throws java.lang.Exception {

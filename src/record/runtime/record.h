@@ -35,10 +35,11 @@ struct aprt_call {
     unsigned long number;
     int routine, stream;
 };
+struct aprt_stream {
+    unsigned long count, next_gap, head, start, end;
+};
 APRT_SHARED struct aprt_state {
-    struct aprt_stream {
-        unsigned long count, next_gap, head, start, end;
-    } streams[2];
+    struct aprt_stream streams[2];
     unsigned long calls;
     int log, pipe[2], ready;
 } aprt_state = {{{0}}};
