@@ -34,20 +34,25 @@ pub mod evidence {
     pub const ONLY_ON_THE_STACK: f32 = 0.6;
 }
 
-/// Factors on that sum, for what the recording shows a function to have done.
+/// Factors on that sum, for what the recording shows a function to have done. A search over them on
+/// the odd-numbered real bugs found little between any that keep this order.
 pub mod roles {
     /// The value that the test saw was computed here, or the error raised.
-    pub const MADE: f32 = 1.2;
+    pub const MADE: f32 = 1.15;
     /// What it computed went into that. A fault is as often in an input as in the last step.
     pub const FED: f32 = 1.1;
     /// Most helpers only decide a branch, but so does a faulty predicate.
     pub const STEERED: f32 = 1.0;
     /// A wrapper gets all the coverage and the names of what it calls, and has no room for the fault.
-    pub const PASSED_ON: f32 = 0.6;
+    pub const PASSED_ON: f32 = 0.65;
     /// Code that should have had an effect and had none looks the same, so this is no acquittal.
     pub const UNRELATED: f32 = 0.65;
-    /// It ran, but at import, or in the part of a long run that is left out.
-    pub const UNRECORDED: f32 = 0.75;
+    /// It ran, but at import or as a constant.
+    pub const UNRECORDED: f32 = 0.7;
+    /// Only other failing tests run it, and most failures of one run have one cause.
+    pub const OF_ANOTHER_FAILURE: f32 = 0.85;
+    /// It may be in the part of a long run that is left out, which says little.
+    pub const LEFT_OUT: f32 = 0.95;
     /// Up to this share more for being near the failure in the slice, which decides among equals.
     pub const NEARNESS: f32 = 0.05;
     /// The distance at which half of that is left.

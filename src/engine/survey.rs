@@ -52,7 +52,8 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot) -> Ran<Su
     let record = |(failure, run)| {
         let mut guesses = evidence.candidates();
         guesses.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let plan = Plan::of_failure(failure, run, named.regions().chain(guesses.iter().map(|guess| &guess.code)));
+        let plan =
+            Plan::of_failure(failure, &goal, run, named.regions().chain(guesses.iter().map(|guess| &guess.code)));
         plan.record(tester, job, snapshot)
     };
     let recording = first.map(record).transpose()?;

@@ -21,6 +21,7 @@ const PASSING_SECONDS: f64 = 1.0;
 /// What to record, in a form that needs no session.
 pub struct Plan {
     tests: Vec<String>,
+    selectable: bool,
     seconds: Option<f64>,
     failure: Option<Failure>,
     patch: Patch,
@@ -30,7 +31,12 @@ pub struct Plan {
 
 impl Plan {
     /// All of the project that a failing test runs. `suspects` stand in for coverage, best first.
-    pub fn of_failure<'a>(failure: &Failure, run: &TestRun, suspects: impl Iterator<Item = &'a Region>) -> Self {
+    pub fn of_failure<'a>(
+        failure: &Failure,
+        goal: &Goal,
+        run: &TestRun,
+        suspects: impl Iterator<Item = &'a Region>,
+    ) -> Self {
         let mut files: BTreeMap<_, _> =
             run.lines.iter().take(MOST_FILES).map(|(path, lines)| (path.clone(), Some(lines.clone()))).collect();
         if files.is_empty() {
@@ -40,13 +46,13 @@ impl Plan {
             files.entry(frame.file.clone()).or_default().iter_mut().for_each(|lines| lines.push(frame.line));
         }
         failure.source.iter().for_each(|source| _ = files.entry(source.file.clone()).or_default());
-        Plan { failure: Some(failure.clone()), ..Plan::of_tests(&[run], files) }
+        Plan { failure: Some(failure.clone()), ..Plan::of_tests(goal, &[run], files) }
     }
 
-    fn of_tests(runs: &[&TestRun], files: BTreeMap<String, Option<Vec<u32>>>) -> Self {
+    fn of_tests(goal: &Goal, runs: &[&TestRun], files: BTreeMap<String, Option<Vec<u32>>>) -> Self {
         let (tests, seconds) =
             (runs.iter().map(|run| run.id.clone()).collect(), runs.iter().map(|run| run.seconds).sum());
-        Plan { tests, seconds, failure: None, patch: Patch::default(), files }
+        Plan { tests, selectable: goal.selectable, seconds, failure: None, patch: Patch::default(), files }
     }
 
     /// None if there is no such thing to record.
@@ -57,13 +63,13 @@ impl Plan {
         match take {
             Take::Failure(index) => {
                 let suspects = session.ranked_suspects().into_iter().map(|id| &session.suspects[id].code);
-                Some(Plan::of_failure(session.targets().get(index)?, goal.targets.get(index)?, suspects))
+                Some(Plan::of_failure(session.targets().get(index)?, goal, goal.targets.get(index)?, suspects))
             }
             Take::Passing(suspect) => {
                 let code = &session.suspects.get(suspect)?.code;
                 let (file, lines) = only(code, &code.text, code.line);
                 let runs = nearest_passing(goal, code);
-                (!runs.is_empty() && goal.selectable).then(|| Plan::of_tests(&runs, [(file, Some(lines))].into()))
+                (!runs.is_empty() && goal.selectable).then(|| Plan::of_tests(goal, &runs, [(file, Some(lines))].into()))
             }
             Take::Candidate(id, index) => {
                 let (patch, mut files) =
@@ -74,7 +80,7 @@ impl Plan {
                     files.entry(file).or_default().get_or_insert_default().extend(lines);
                 }
                 let is_in_place = patch.changes.iter().all(|change| matches!(change, Change::Edit(_)));
-                is_in_place.then_some(Plan { patch, ..Plan::of_tests(&[goal.targets.get(index)?], files) })
+                is_in_place.then_some(Plan { patch, ..Plan::of_tests(goal, &[goal.targets.get(index)?], files) })
             }
         }
     }
@@ -88,7 +94,7 @@ impl Plan {
         }
         let (subjects, read) =
             (self.subjects(job, &job.scripts(&tester.abilities().command)), |path: &str| job.project.text(path));
-        let Plan { tests, seconds, failure, patch, .. } = self;
+        let Plan { tests, selectable, seconds, failure, patch, .. } = self;
         let request = Request {
             snapshot,
             patch,
@@ -96,6 +102,7 @@ impl Plan {
             read: &read,
             tests,
             failure: failure.as_ref(),
+            selectable: *selectable,
             seconds: *seconds,
         };
         match record::record(tester, &request) {

@@ -137,9 +137,11 @@ impl<'a> Evidence<'a> {
     /// What the recording says of the code, which becomes its first reason.
     fn trace_back(&self, suspect: &mut Suspect) {
         let Some(recording @ Recording { trace, slice, .. }) = self.recording else { return };
-        let (code, is_run) = (&suspect.code, suspect.targets.contains(&0) && slice.start.is_some());
+        let (code, is_run) = (&suspect.code, suspect.targets.contains(&0));
         let (factor, reason) = match slice.role(trace, &code.file, &code.lines()) {
-            None => return suspect.score *= if is_run { roles::UNRECORDED } else { 1.0 },
+            None if slice.start.is_none() => return,
+            None if trace.is_cut => return suspect.score *= roles::LEFT_OUT,
+            None => return suspect.score *= if is_run { roles::UNRECORDED } else { roles::OF_ANOTHER_FAILURE },
             Some(Role::Raised) => (roles::MADE, Reason::RaisedHere),
             Some(Role::Made(value)) => {
                 (roles::MADE, Reason::Made { value: recording.public(24).value(code.short_label(), &value) })
@@ -152,16 +154,6 @@ impl<'a> Evidence<'a> {
         let nearness = slice
             .distance_to(trace, &code.file, &code.lines())
             .map_or(0.0, |links| roles::NEAR / (roles::NEAR + links as f32));
-        if std::env::var_os("APRT_DUMP").is_some() {
-            eprintln!(
-                "DUMP\t{}\t{}\t{}\t{:?}\t{:?}",
-                code.file,
-                code.label(),
-                suspect.score,
-                reason,
-                slice.distance_to(trace, &code.file, &code.lines())
-            );
-        }
         suspect.score *= factor * (1.0 + roles::NEARNESS * nearness);
         suspect.reasons.0.retain(|other| *other != reason);
         suspect.reasons.0.insert(0, reason);

@@ -43,7 +43,7 @@ fn about(words: &Words, id: StepId) -> Option<(String, String)> {
     let (step, site) = (&trace.steps[id], trace.site(id));
     let (code, call) = (shorten(&words.text(&site.text), CODE_LETTERS), &trace.calls[step.call]);
     let because = |fact: String| if inputs.is_empty() { format!("{fact}.") } else { format!("{fact}: {inputs}.") };
-    let error = call.raised.as_ref().filter(|_| trace.beside(id, 1).is_none());
+    let error = trace.error_at(id);
     Some(match (site.kind, step.held, error) {
         (.., Some(error)) => (
             format!("Should {} get to `{code}`?", words.signature(step.call)),

@@ -38,6 +38,8 @@ pub struct Request<'a> {
     /// Gives any other file of the project.
     pub read: &'a dyn Fn(&str) -> Option<String>,
     pub tests: &'a [String],
+    /// They do by themselves what they do in the suite. If not, that is run up to its first failure.
+    pub selectable: bool,
     /// How the first of them fails without probes, if it does.
     pub failure: Option<&'a Failure>,
     /// How long they take without probes, unless they hang.
@@ -62,10 +64,9 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
         }
     };
     let mut read = wire::read_trace(&request.tests.join(", "), probed.map.clone(), &observation.recorded);
-    let has_hung = observation.results.iter().any(|result| matches!(result.state, State::Hung(_)));
-    let can_repeat = !read.counts.is_empty() && !has_hung && observation.seconds < REPEATABLE_SECONDS;
-    let repeated_for = request.failure.filter(|_| can_repeat);
-    if let Some(failure) = repeated_for {
+    let can_repeat = !read.counts.is_empty() && !has_hung(&observation) && observation.seconds < REPEATABLE_SECONDS;
+    let mut has_end = false;
+    if let Some(failure) = request.failure.filter(|_| can_repeat) {
         // An assertion that fails need not end the test.
         let failed_at = reported_step(&read.trace, failure).map_or(usize::MAX, usize::from);
         let start = |(&stream, counts): (&usize, &Vec<(usize, u64)>)| {
@@ -74,7 +75,9 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
         };
         let starts = read.counts.iter().filter_map(start).collect();
         drop(read);
-        observation = run(tester, request, &probed, &starts)?;
+        let second = run(tester, request, &probed, &starts)?;
+        has_end = !has_hung(&second);
+        observation = if has_end { second } else { observation };
         read = wire::read_trace(&request.tests.join(", "), probed.map, &observation.recorded);
     }
     if read.trace.steps.is_empty() {
@@ -82,15 +85,16 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
             "nothing was recorded: the test runs no function of the project that takes probes".into(),
         ));
     }
-    let mut notes = omissions(&read, repeated_for.is_some(), &refusals);
-    let change = request.failure.and_then(|failure| change_of_outcome(failure, &observation));
-    let has_failed = observation.failed().next().is_some();
-    let slice = request.failure.filter(|_| has_failed).and_then(|failure| {
-        Some(Slice::new(
-            &read.trace,
-            reported_step(&read.trace, failure).or(read.trace.steps.last_key())?,
-            &failure.message,
-        ))
+    let mut notes = omissions(&read, has_end, &refusals);
+    let recorded = request.failure.and_then(|failure| failure_like(failure, &observation));
+    let change = request.failure.and_then(|failure| change_of_outcome(failure, recorded.as_ref()));
+    // Probes can change how a runner finds its frames, so the failure without them is the guide.
+    let guide = recorded.as_ref().map(|now| request.failure.filter(|failure| failure.id == now.id).unwrap_or(now));
+    let slice = guide.and_then(|failure| {
+        let reported = reported_step(&read.trace, failure);
+        let mut slice = Slice::new(&read.trace, reported.or(read.trace.steps.last_key())?, &failure.message);
+        slice.is_guess = reported.is_none();
+        Some(slice)
     });
     let secrets = Secrets::of(&read.trace);
     notes.splice(0..0, change.map(|change| secrets.hide(&change)));
@@ -108,6 +112,10 @@ pub fn unrecorded(why: String) -> Recording {
     Recording { notes: vec![why], ..Recording::default() }
 }
 
+fn has_hung(observation: &Observation) -> bool {
+    observation.results.iter().any(|result| matches!(result.state, State::Hung(_)))
+}
+
 fn unbuilt(state: &State) -> Option<&Failure> {
     if let State::Unbuilt(failure) = state { Some(failure) } else { None }
 }
@@ -123,12 +131,13 @@ fn run(tester: &mut dyn Tester, request: &Request, probed: &Probed, starts: &BTr
     let abilities = tester.abilities();
     // The start of a hang shows as much as the rest of it.
     let timeout =
-        request.seconds.map_or(2.0, |seconds| (abilities.timeout + 30.0 * seconds).min(60.0).max(2.0 * seconds));
+        request.seconds.map_or(2.0, |seconds| (2.0 * abilities.timeout + 30.0 * seconds).min(60.0).max(2.0 * seconds));
     let probe = Probe {
-        only: abilities.selects_tests().then(|| request.tests.into()),
+        only: request.selectable.then(|| request.tests.into()),
+        stop: !request.selectable,
         recording: Some(inputs),
         baseline: true,
-        timeout: if abilities.selects_tests() { timeout } else { timeout.max(abilities.timeout) },
+        timeout: if request.selectable { timeout } else { timeout.max(abilities.timeout) },
         ..Probe::default()
     };
     let patch = request.patch.changes.iter().chain(&probed.patch.changes).cloned().collect();
@@ -169,22 +178,28 @@ fn omissions(read: &wire::ReadTrace, has_end: bool, refusals: &Refusals) -> Vec<
     notes
 }
 
+fn failure_like(failure: &Failure, observation: &Observation) -> Option<Failure> {
+    observation.failed().find(|result| result.id == failure.id).or(observation.failed().next())?.to_failure()
+}
+
 /// What differs from the failure without probes, if anything does.
-fn change_of_outcome(failure: &Failure, observation: &Observation) -> Option<String> {
+fn change_of_outcome(failure: &Failure, recorded: Option<&Failure>) -> Option<String> {
     // Addresses, columns, times and temporary folders differ from run to run, or with probes.
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"0x[0-9a-fA-F]+|@[0-9a-f]{5,}|:\d+:\d+|\d{7,}|\d+\.\d+ ?m?s\b|pytest-\d+|tmp\w{6,}|\(\d+\)|\s")
+        Regex::new(r"depth exceeded.*|0x[0-9a-fA-F]+|@[0-9a-f]{5,}|:\d+:\d+|\d{7,}|\d+\.\d+ ?m?s\b|pytest-\d+|tmp\w{6,}|\(\d+\)|\s")
             .expect("a valid pattern")
     });
     let essence =
         |failure: &Failure| NOISE.replace_all(failure.message.lines().next().unwrap_or_default(), "").into_owned();
-    let own = observation.failed().find(|result| result.id == failure.id).or(observation.failed().next());
-    match own.and_then(|result| result.to_failure()) {
+    match recorded {
+        Some(now) if now.id != failure.id => {
+            Some(format!("the test cannot be run by itself, so the values are those of {}", now.id))
+        }
         None => {
             Some("recording changed the outcome: the test did not fail, so these values do not show the failure".into())
         }
         Some(now)
-            if now.kind == failure.kind && (now.kind == FailureKind::Hung || essence(&now) == essence(failure)) =>
+            if now.kind == failure.kind && (now.kind == FailureKind::Hung || essence(now) == essence(failure)) =>
         {
             None
         }

@@ -92,6 +92,8 @@ fn a_secret_is_hidden_under_any_name_and_a_parsers_token_is_none() {
     let reports = r#"c 1 0 'ghp_0123456789abcdefghij' ["Token(",")",2,[["kind=","1"],["text=","'select'"]]] 'pw1'"#;
     let Recording { secrets, .. } =
         recording(&[("f.py", "def f(access_token, token, passwords):\n    pass\n")], reports);
+    assert_eq!(secrets.hide("ghp_012345...cdefghij"), "<hidden>...<hidden>");
+    assert!(["password2", "PGPASSWORD", "accesstoken", "apiKey"].into_iter().all(crate::trace::is_secret));
     assert_eq!(
         secrets.hide("'Bearer ghp_0123456789abcdef'… 'select' 'pw1' pw12"),
         "'Bearer <hidden>'… 'select' <hidden> pw12"

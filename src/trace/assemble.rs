@@ -134,6 +134,7 @@ impl Assembler {
 
     /// A gap is in one call. With call 0 it is in the stream that is its `place`.
     fn interrupt(&mut self, gap: &Report) -> Option<()> {
+        self.trace.is_cut = true;
         if gap.call != 0 {
             self.states.get_mut(self.known.get(&(gap.place.into(), gap.call))?)?.interrupted = true;
             return Some(());
@@ -199,6 +200,7 @@ fn outcome(trace: &Trace, step: StepId, is_cut: bool) -> Option<bool> {
     let is_inside = |inner: SiteId| map.guards(inner).any(|guard| guard.site == site && guard.arm == Arm::Then);
     trace.routine_of(step).sites.iter().find(|&&inner| is_inside(inner))?;
     match trace.beside(step, 1).map(|next| &trace.steps[next]) {
+        Some(next) if map.sites[next.site].in_handler && !map.sites[site].in_handler => None,
         Some(next) => (!next.after_gap).then(|| is_inside(next.site)),
         None => (call.raised.is_none() && !is_cut).then_some(false),
     }

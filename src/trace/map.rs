@@ -44,6 +44,8 @@ pub struct Site {
     pub text: String,
     /// The nearest condition or loop around it.
     pub guard: Option<Guard>,
+    /// It lies in a `catch` or a `finally`, which an error may have led to.
+    pub in_handler: bool,
     /// Variables and their fields, as in `self.size`.
     pub reads: Vec<String>,
     pub writes: Vec<Write>,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use typed_index_collections::TiVec;
 
-use super::map::{Map, Routine, RoutineId, Site, SiteId};
+use super::map::{Map, Routine, RoutineId, Site, SiteId, SiteKind};
 use super::value::Shared;
 
 crate::ids::ids! {
@@ -19,6 +19,8 @@ pub struct Trace {
     pub map: Map,
     pub calls: TiVec<CallId, Call>,
     pub steps: TiVec<StepId, Step>,
+    /// Some of the run is left out.
+    pub is_cut: bool,
     /// The steps that wrote a variable of a call, or without a call, a field or global of that name.
     pub(super) writers: HashMap<(Option<CallId>, String), Vec<StepId>>,
 }
@@ -100,6 +102,14 @@ impl Trace {
         values.extend(self.read(step).filter(|(name, _)| self.written(step).all(|(other, _)| other != *name)));
         values.sort_by_key(|(name, _)| ["self", "this"].contains(name));
         values
+    }
+
+    /// The error with which its call ended, if it came from this step and not from a `finally` after it.
+    pub fn error_at(&self, step: StepId) -> Option<&Shared> {
+        let call = &self.calls[self.steps[step].call];
+        let error = call.raised.as_ref()?;
+        let may_raise = |&&step: &&StepId| !self.site(step).in_handler || self.site(step).kind == SiteKind::Jump;
+        (call.steps.iter().rfind(may_raise) == Some(&step)).then_some(error)
     }
 
     /// The step so many places on in the same call.

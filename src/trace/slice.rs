@@ -17,6 +17,8 @@ const MOST_FOLLOWED: usize = 40;
 pub struct Slice {
     /// Where the test failed.
     pub start: Option<StepId>,
+    /// Nothing showed where, so `start` is just the last step.
+    pub is_guess: bool,
     /// Back from there, the steps that handled the very value that the test saw. The last made it.
     pub carriers: Vec<StepId>,
     /// That value.
@@ -51,7 +53,7 @@ impl Slice {
     /// `message` is the failure's, which often shows the wrong value.
     pub fn new(trace: &Trace, start: StepId, message: &str) -> Self {
         let (carriers, wrong) = carriers(trace, start, message);
-        let mut slice = Slice { start: Some(start), carriers, wrong, links: BTreeMap::new() };
+        let mut slice = Slice { start: Some(start), is_guess: false, carriers, wrong, links: BTreeMap::new() };
         let mut queue = BinaryHeap::from([Reverse((0, false, start, None))]);
         while let Some(Reverse((distance, by_control, step, dependent))) = queue.pop() {
             if slice.links.contains_key(&step) {
@@ -60,7 +62,9 @@ impl Slice {
             slice.links.insert(step, Link { distance, dependent, by_control });
             let carried = slice.carriers.iter().skip_while(|&&carrier| carrier != step).nth(1);
             let in_test = trace.routine_of(step).test;
-            for (cost, cause) in causes(trace, step).into_iter().chain(carried.map(|&next| (costs::CARRIED, next))) {
+            for (cost, cause) in
+                causes(trace, step, step == start).into_iter().chain(carried.map(|&next| (costs::CARRIED, next)))
+            {
                 // A test's own `if` is how it checks.
                 let by_control = by_control || cost >= costs::GOVERNS && !in_test;
                 queue.push(Reverse((distance + cost, by_control, cause, Some(step))));
@@ -102,14 +106,17 @@ impl Slice {
         let (start, focus) = (self.start?, self.focus(trace, file, lines)?);
         let own = || self.links.iter().filter(|(step, _)| trace.lies_in(**step, file, lines));
         let is_carrier = |step: &StepId| self.carriers.contains(step);
-        // As in `return list(inner(x))`.
+        // As in `return list(inner(x))`: calls and names, and nothing that computes.
         let wraps = |(step, _): (&StepId, _)| {
-            trace.site(*step).forwards
+            let (site, is_plain) =
+                (trace.site(*step), |letter: char| letter.is_alphanumeric() || "_.,:&*=() ".contains(letter));
+            site.forwards
+                && site.text.chars().all(is_plain)
                 && !trace.steps[*step].calls.is_empty()
                 && trace.routine_of(*step).sites.len() == 1
         };
         Some(match &self.wrong {
-            _ if trace.lies_in(start, file, lines) => Role::Raised,
+            _ if trace.lies_in(start, file, lines) && !self.is_guess => Role::Raised,
             _ if own().next().is_none() => Role::Unrelated,
             _ if own().all(wraps) => Role::PassedOn,
             Some(value) if self.carriers.last() == Some(&focus) => Role::Made(value.clone()),
@@ -121,9 +128,13 @@ impl Slice {
 }
 
 /// The steps that one depends on, each with the cost of that link.
-fn causes(trace: &Trace, step: StepId) -> Vec<(u32, StepId)> {
+fn causes(trace: &Trace, step: StepId, is_start: bool) -> Vec<(u32, StepId)> {
     let origins = trace.site(step).reads.iter().filter_map(|name| trace.origin(step, name));
     let mut causes: Vec<_> = origins.map(|origin| (costs::READ, origin.step())).collect();
+    // What `with raises(…) as caught` binds is filled in by its block.
+    let heads = causes.iter().filter(|(_, origin)| trace.site(*origin).kind == SiteKind::Enclosure);
+    let blocks: Vec<_> = heads.filter_map(|(_, head)| trace.beside(*head, 1).filter(|&first| first < step)).collect();
+    causes.extend(blocks.into_iter().map(|first| (costs::READ, first)));
     for &call in trace.steps[step].calls.iter().rev().take(MOST_FOLLOWED) {
         let steps = trace.steps_for(step, call);
         let yields = steps.iter().rev().skip(1).filter(|&&inner| trace.steps[inner].result.is_some());
@@ -131,11 +142,15 @@ fn causes(trace: &Trace, step: StepId) -> Vec<(u32, StepId)> {
         let effects = steps.iter().rev().filter(|&&inner| trace.has_effect(inner)).take(MOST_FOLLOWED);
         causes.extend(effects.map(|&effect| (costs::EFFECT, effect)));
     }
+    let reads_nothing = causes.is_empty();
     causes.extend(trace.governor(step).map(|governor| (costs::GOVERNS, governor)));
     // A call that is made for its effect might have raised an error.
     let might_turn = |kind: SiteKind| kind.decides() || kind == SiteKind::Effect;
     let decision = trace.earlier(step).find(|&earlier| might_turn(trace.site(earlier).kind));
     let in_project = !trace.routine_of(step).test;
+    // A test that gives up, having read nothing, does so because of what it called last.
+    let last_call = trace.earlier(step).find(|&earlier| !trace.steps[earlier].calls.is_empty());
+    causes.extend(last_call.filter(|_| !in_project && is_start && reads_nothing).map(|last| (costs::READ, last)));
     causes.extend(decision.filter(|_| in_project).map(|decision| (costs::MIGHT_HAVE_CHANGED, decision)));
     causes.extend(trace.calls[trace.steps[step].call].caller.map(|caller| (costs::CALLED, caller)));
     causes
@@ -208,6 +223,10 @@ fn carriers(trace: &Trace, start: StepId, message: &str) -> (Vec<StepId>, Option
         Some((start, value, follow(trace, value, outermost)))
     });
     let ways = ways.chain(by_value.take(usize::from(trace.routine_of(start).test)));
+    // Of an error inside the project, a value is the cause only if the message or its emptiness says so.
+    let ways = ways.filter(|(_, value, _)| {
+        trace.routine_of(start).test || is_shown(value) || value.is_nothing() || value.text == "null"
+    });
     match ways.filter(|(.., way)| !way.is_empty()).min_by_key(|(_, value, _)| !is_shown(value)) {
         Some((check, value, way)) => {
             let head = if check == start { vec![start] } else { vec![start, check] };

@@ -68,9 +68,8 @@ impl Words<'_> {
     /// What came of a step, if that is more than its variables: `→ 2`, or `false`.
     pub fn outcome(&self, id: StepId) -> Option<String> {
         let (step, name) = (&self.trace.steps[id], self.trace.routine_of(id).short_name());
-        let is_error = self.trace.beside(id, 1).is_none() && self.trace.calls[step.call].raised.is_some();
         match (self.trace.site(id).kind, step.held, &step.result) {
-            _ if is_error => Some("raises".into()),
+            _ if self.trace.error_at(id).is_some() => Some("raises".into()),
             (SiteKind::If, Some(held), _) => Some(held.to_string()),
             (SiteKind::Loop, Some(false), _) => Some("ends".into()),
             (kind, _, Some(result)) if kind == SiteKind::Return || !result.is_nothing() => {

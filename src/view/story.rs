@@ -16,6 +16,7 @@ pub fn scene(words: &Words, recording: &Recording, Scene { step, skipped }: Scen
     let (routine, call) = (trace.routine_of(step), trace.steps[step].call);
     let who = if routine.test { routine.short_name().into() } else { words.signature(call) };
     let what = match &slice.wrong {
+        _ if slice.start == Some(step) && slice.is_guess => " is the last to be recorded".into(),
         _ if slice.start == Some(step) => " fails here".into(),
         _ if routine.test => String::new(),
         Some(value) if slice.carriers.last() == Some(&step) => {

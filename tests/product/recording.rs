@@ -188,6 +188,24 @@ fn large_runs_and_values_in_javascript_are_bounded() {
 }
 
 #[test]
+fn a_condition_has_no_outcome_where_none_was_seen() {
+    let code = "def f(x, d):\n    if x > 0: x = 1\n    try:\n        if d['k']:\n            x = 2\n    except KeyError:\n        return x\n";
+    let result = explain(&python(code, "    assert f(5, {}) == 0\n"));
+    let steps = calls(&result, "f")[0]["steps"].as_array().unwrap();
+    assert!(
+        steps.len() == 3 && steps[0]["values"]["x"] == "1" && steps.iter().all(|step| step["held"].is_null()),
+        "{steps:?}"
+    );
+}
+
+#[test]
+fn a_test_that_fails_only_after_another_is_recorded_after_it() {
+    let code = "SEEN = []\n\n\ndef count():\n    SEEN.append(1)\n    return len(SEEN)\n";
+    let result = explain(&python(code, "    assert count() == 1\n\n\ndef test_again():\n    assert count() == 1\n"));
+    assert_eq!((&*notes(&result), &result["suspects"][0]["reasons"][0]["value"]), ("[]", &json!("2")));
+}
+
+#[test]
 fn a_hang_is_recorded_from_its_start() {
     let project = python("def spin(n):\n    while n != 0:\n        n -= 2\n", "    spin(3)\n");
     let result = project.run("explain --no-model --json --test-timeout 1").expect(0).json();

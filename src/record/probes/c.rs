@@ -1,9 +1,12 @@
 //! C and C++, with GCC or Clang. The runtime is one header, whose definitions are weak.
 
-use tree_sitter::Node;
+use std::ops::Range;
+
+use tree_sitter::{Node, Tree};
 
 use super::dialect::{Dialect, Frame, Framing, Insert, Setting, Support, root_of};
 use super::names::Variable;
+use crate::code::tree::walk;
 use crate::code::{File, WholeFile};
 use crate::trace::Mark;
 
@@ -11,7 +14,39 @@ pub struct C;
 
 const HEADER: &str = "aprt_record.h";
 
+/// The text with spaces for each conditional directive that lies in `span`, and for all its branches but
+/// the last. The grammar loses its way at one in the middle of a statement.
+fn without_conditionals(text: &str, span: Range<usize>) -> String {
+    let mut bytes = text.as_bytes().to_vec();
+    let (mut open, mut at) = (Vec::new(), span.start);
+    for line in text[span].split_inclusive('\n') {
+        let (directive, end) = (line.trim_start().strip_prefix('#').unwrap_or_default().trim_start(), at + line.len());
+        open.extend(directive.starts_with("if").then_some(at));
+        let from = match () {
+            () if directive.starts_with("if") => Some(at),
+            () if directive.starts_with("el") => open.last().copied(),
+            () if directive.starts_with("endif") => open.pop().and(Some(at)),
+            () => None,
+        };
+        bytes[from.unwrap_or(end)..end].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        at = end;
+    }
+    String::from_utf8_lossy(&bytes).into()
+}
+
 impl Dialect for C {
+    fn parse(&self, file: &File) -> Option<Tree> {
+        let (tree, mut text) = (file.language.parse(&file.text)?, file.text.clone());
+        walk(tree.root_node(), |node, _| {
+            let is_lost = node.kind() == "function_definition" && node.has_error();
+            if is_lost {
+                text = without_conditionals(&text, node.byte_range());
+            }
+            node.has_error() && !is_lost
+        });
+        if text == file.text { Some(tree) } else { file.language.parse(&text) }
+    }
+
     fn functions(&self) -> &'static [&'static str] {
         &["function_definition"]
     }
@@ -40,9 +75,11 @@ impl Dialect for C {
 
     fn result(&self, frame: &Frame, value: Node) -> Option<(String, String)> {
         let declarator = frame.node.child_by_field_name("declarator").map(|declarator| declarator.kind());
+        // That would deduce the reference which the report hands on.
+        let is_exact = frame.file.text[frame.node.start_byte()..frame.body.start_byte()].contains("decltype");
         let is_void =
             frame.field("type").is_some_and(|kind| kind == "void") && declarator == Some("function_declarator");
-        (!is_void && value.kind() != "initializer_list").then(|| (" APRT_RESULT(".into(), ")".into()))
+        (!is_void && !is_exact && value.kind() != "initializer_list").then(|| (" APRT_RESULT(".into(), ")".into()))
     }
 
     /// In an expression, these would no longer be a null pointer, or something to move from.

@@ -1,6 +1,6 @@
 //! What differs from language to language: the text of a probe, and what is safe to look at.
 
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
 use super::names::Variable;
 use crate::code::{File, WholeFile};
@@ -51,6 +51,10 @@ pub struct Setting<'a> {
 }
 
 pub trait Dialect: Sync {
+    fn parse(&self, file: &File) -> Option<Tree> {
+        file.language.parse(&file.text)
+    }
+
     /// The kinds of node that are recorded as calls.
     fn functions(&self) -> &'static [&'static str];
 

@@ -80,9 +80,11 @@ impl Dialect for Go {
     fn support(&self, setting: &Setting) -> Support {
         let sources = setting.map.files.keys().filter(|path| path.ends_with(".go"));
         let folders: BTreeSet<String> = sources.filter_map(|path| Some(module(path, setting)?.0)).collect();
+        let is_parallel = setting.map.files.values().any(|text| text.contains(".Parallel()"));
         let runtime = |folder| WholeFile {
             path: format!("{folder}aprtrecord/record.go"),
-            text: include_str!("../runtime/record.go").into(),
+            text: include_str!("../runtime/record.go")
+                .replace("concurrent = false", &format!("concurrent = {is_parallel}")),
             executable: false,
         };
         Support { files: folders.into_iter().map(runtime).collect(), ..Support::default() }

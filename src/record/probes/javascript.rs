@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::dialect::{Dialect, Frame, Framing, Insert, Setting, as_arguments, at_the_end, root_of};
 use super::names::Variable;
 use crate::code::File;
-use crate::code::tree::text_of;
+use crate::code::tree::{children, text_of, walk};
 use crate::trace::Mark;
 use crate::wire;
 
@@ -17,6 +17,22 @@ const ELSEWHERE: [&str; 6] = ["jest.mock", "vi.mock", "vi.hoisted", ".evaluate",
 pub fn is_sent_elsewhere(node: Node, text: &str) -> bool {
     let callee = node.child_by_field_name("function").filter(|callee| callee.kind() == "member_expression");
     callee.is_some_and(|callee| ELSEWHERE.iter().any(|name| text_of(callee, text).ends_with(name)))
+}
+
+/// A function's body may declare a function's name again, which the block of a `try` may not.
+fn redeclares(frame: &Frame) -> bool {
+    let is_function = |statement: &Node| statement.kind().ends_with("function_declaration");
+    let functions = children(frame.body).into_iter().filter(is_function);
+    let mut names: Vec<&str> =
+        functions.filter_map(|function| Some(frame.text(function.child_by_field_name("name")?))).collect();
+    let mut found = false;
+    names.sort_unstable();
+    walk(frame.body, |node, _| {
+        let is_var = node.parent().is_some_and(|parent| parent.kind() == "variable_declaration");
+        found |= is_var && node.child_by_field_name("name").is_some_and(|name| names.contains(&frame.text(name)));
+        !names.is_empty() && !node.kind().contains("function")
+    });
+    found || names.windows(2).any(|pair| pair[0] == pair[1])
 }
 
 impl Dialect for JavaScript {
@@ -35,7 +51,7 @@ impl Dialect for JavaScript {
         // A callback of one expression says no more than the line that has it.
         let is_callback = frame.node.parent().is_some_and(|parent| parent.kind() == "arguments");
         let (call, file) = (frame.number(), frame.file_number);
-        (frame.body.kind() == "statement_block" || !is_callback).then(|| Framing {
+        ((frame.body.kind() == "statement_block" || !is_callback) && !redeclares(frame)).then(|| Framing {
             open: format!(";const aprt{call}=aprtRecord{file}().enter({call});{entry}try{{"),
             close: format!(
                 "}}catch(aprtError){{aprt{call}.raised(aprtError);throw aprtError}}finally{{aprt{call}.end()}}"
@@ -46,8 +62,11 @@ impl Dialect for JavaScript {
 
     fn report(&self, frame: &Frame, mark: Mark, place: usize, names: &[String]) -> String {
         let values: String = names.iter().map(|name| format!(",[{}]", as_arguments(name))).collect();
+        // A variable may be read before it is initialised.
         let (call, mark) = (frame.number(), mark.letter());
-        format!(" aprt{call}.on()&&aprt{call}.put(\"{mark}\",{place}{values});")
+        format!(
+            " if(aprt{call}.on())try{{aprt{call}.put(\"{mark}\",{place}{values})}}catch(aprtError){{aprt{call}.put(\"{mark}\",{place})}};"
+        )
     }
 
     fn result(&self, frame: &Frame, value: Node) -> Option<(String, String)> {

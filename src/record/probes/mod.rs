@@ -18,7 +18,7 @@ use tree_sitter::Node;
 use self::dialect::{Dialect, Frame, Insert, Setting};
 use self::names::{Names, Variable, bound};
 pub use self::rust::HAND_WRITTEN_DEBUG;
-use self::statements::{BLOCKS, Place, Walker};
+use self::statements::{BLOCKS, Place, Walker, end_of};
 use crate::code::tree::{children, text_of, walk};
 use crate::code::{Change, Edit, File, Language, Patch, Region};
 use crate::trace::{Map, Mark, Routine};
@@ -56,7 +56,7 @@ pub fn probe(subjects: &[Subject], refusals: &Refusals, read: &dyn Fn(&str) -> O
     let mut map = Map { files, ..Map::default() };
     let mut found = Vec::new();
     for subject in subjects {
-        let Some(tree) = subject.file.language.parse(&subject.file.text) else { continue };
+        let Some(tree) = dialect(subject.file.language).parse(&subject.file) else { continue };
         let number = 1 + map.files.keys().take_while(|path| **path != subject.file.path).count();
         let refused = refusals.get(&subject.file.path).cloned().unwrap_or_default();
         let inserts = functions(subject, number, tree.root_node(), &refused, &mut map);
@@ -107,8 +107,8 @@ fn functions(subject: &Subject, number: usize, root: Node, refused: &BTreeMap<u3
         let is_run = is_unsure || subject.lines.as_ref().is_none_or(|run| run.iter().any(|line| lines.contains(line)));
         let body =
             node.child_by_field_name("body").filter(|_| node.is_named() && dialect.functions().contains(&node.kind()));
-        if let Some(body) =
-            body.filter(|_| is_run && !node.has_error() && refused.range(lines.clone()).all(|(_, &times)| times < 2))
+        if let Some(body) = body
+            .filter(|body| is_run && is_sound(node, *body) && refused.range(lines.clone()).all(|(_, &times)| times < 2))
         {
             let quiet = [node, body].iter().any(|part| refused.contains_key(&(part.start_position().row as u32 + 1)));
             let test =
@@ -162,7 +162,7 @@ fn function(
     } else {
         walker.insert(body.start_byte(), format!("{{{}", framing.open));
         walker.simple(body, body, Place::of_body(true));
-        walker.insert(body.end_byte(), format!("{}}}", framing.close));
+        walker.insert(end_of(body), format!("{}}}", framing.close));
     }
     let mut inserts = walker.inserts;
     if dialect.is_traced() {
@@ -170,6 +170,12 @@ fn function(
         python::find_locals(frame, map);
     }
     inserts
+}
+
+/// The preprocessor can confuse the grammar in one statement, and leave the others as they are.
+fn is_sound(function: Node, body: Node) -> bool {
+    let is_closed = body.children(&mut body.walk()).last().is_some_and(|last| last.kind() == "}" && !last.is_missing());
+    !function.has_error() || body.kind() == "compound_statement" && is_closed
 }
 
 /// A call of the parent's constructor, a directive or an inner attribute.

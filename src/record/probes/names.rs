@@ -179,7 +179,15 @@ impl Reader<'_> {
         if self.depth < DEEPEST && !OPAQUE.contains(&node.kind()) {
             let outside = self.inside;
             (self.depth, self.inside) = (self.depth + 1, outside || CLOSURES.contains(&node.kind()));
+            let known = self.names.reads.len();
             self.dispatch(node);
+            let own = field(node, &["parameters", "parameter"])
+                .filter(|_| self.inside)
+                .map(|list| bound(list, self.text))
+                .unwrap_or_default();
+            let mut reads = self.names.reads.split_off(known);
+            reads.retain(|name| own.iter().all(|parameter| name.split('.').next() != Some(&parameter.name)));
+            self.names.reads.extend(reads);
             (self.depth, self.inside) = (self.depth - 1, outside);
         }
     }

@@ -11,7 +11,7 @@ use crate::wire;
 
 pub struct Python;
 
-const START: &str = "\n(lambda path: exec(compile(__import__('pathlib').Path(path).read_bytes(), path, 'exec'), {'__name__': 'aprt_record'}))(__import__('os').environ['APRT_TRACE'] + '/aprt_record.py')\n";
+const START: &str = "\n'APRT_TRACE' in __import__('os').environ and (lambda path: exec(compile(__import__('pathlib').Path(path).read_bytes(), path, 'exec'), {'__name__': 'aprt_record'}))(__import__('os').environ['APRT_TRACE'] + '/aprt_record.py')\n";
 
 impl Dialect for Python {
     fn functions(&self) -> &'static [&'static str] {

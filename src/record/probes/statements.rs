@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::dialect::{Dialect, Frame, Insert, root_of};
 use super::names::{self, CALLS, DEEPEST, Names, Variable, bare, bound};
 use crate::code::tree::{children, walk};
-use crate::trace::{Arm, Guard, Map, Mark, Site, SiteId, SiteKind, WriteKind};
+use crate::trace::{Arm, Guard, Map, Mark, Site, SiteId, SiteKind, Write, WriteKind};
 
 /// Values that one probe reports.
 const MOST_SHOWN: usize = 8;
@@ -36,6 +36,7 @@ pub struct Place {
     guard: Option<Guard>,
     /// Its value is the function's result.
     is_tail: bool,
+    in_handler: bool,
     depth: usize,
 }
 
@@ -98,7 +99,10 @@ impl Walker<'_> {
         let is_new = |name: &&String| {
             may_assign && names.writes.iter().any(|write| write.kind == WriteKind::Whole && write.name == root_of(name))
         };
-        let items = names.items.iter().filter(|item| {
+        // An index may be out of bounds where a condition guards it.
+        let is_guarded =
+            nodes.iter().any(|node| ["&&", "||", "?"].iter().any(|guard| self.frame.text(*node).contains(guard)));
+        let items = names.items.iter().filter(|_| !is_guarded && kind != SiteKind::Loop).filter(|item| {
             let index = item.split(['[', ']']).nth(1).unwrap_or_default();
             index.starts_with(|c: char| c.is_ascii_digit()) || self.variable(index).is_some()
         });
@@ -116,8 +120,20 @@ impl Walker<'_> {
         let text = self.frame.file.text.get(span).unwrap_or_default().trim_end_matches(';');
         let text = text[..text.floor_char_boundary(LONGEST_TEXT)].split_whitespace().collect::<Vec<_>>().join(" ");
         let Names { reads, writes, forwards, .. } = names;
-        let (routine, guard) = (self.frame.routine, place.guard);
-        let site = Site { routine, lines: lines(nodes), kind, text, guard, reads, writes, before, after, forwards };
+        let (routine, Place { guard, in_handler, .. }) = (self.frame.routine, place);
+        let site = Site {
+            routine,
+            lines: lines(nodes),
+            kind,
+            text,
+            guard,
+            in_handler,
+            reads,
+            writes,
+            before,
+            after,
+            forwards,
+        };
         let id = self.map.sites.push_and_get_key(site);
         self.map.routines[routine].sites.push(id);
         id
@@ -157,15 +173,35 @@ impl Walker<'_> {
         };
         let probe = first.map(|(mark, site)| self.probe(mark, site, body.start_position().row)).unwrap_or_default();
         let outer = self.scope.len();
+        if let Some((_, head)) = first.filter(|_| self.dialect.is_traced())
+            && self.map.sites[head].lines.contains(&(body.start_position().row as u32 + 1))
+        {
+            return self.absorb(head, body);
+        }
         if BLOCKS.contains(&body.kind()) && (self.frame.text(body).starts_with('{') || self.dialect.is_traced()) {
             self.insert(body.start_byte() + 1, probe);
             self.list(&children(body), place);
         } else {
             self.insert(body.start_byte(), format!("{{{probe}"));
             self.statement(body, body, place);
-            self.insert(body.end_byte(), "}");
+            self.insert(end_of(body), "}");
         }
         self.scope.truncate(outer);
+    }
+
+    /// A tracer sees lines, so a body on the line of its head is part of that, and may not have run.
+    fn absorb(&mut self, head: SiteId, body: Node) {
+        let Names { reads, writes, .. } = Names::of(&children(body), &self.frame.file.text);
+        let written: Vec<String> = writes.into_iter().map(|write| write.name).collect();
+        let site = &self.map.sites[head];
+        let (before, after) = (
+            self.shown(site.before.iter().chain(&reads).chain(&written)),
+            self.shown(site.after.iter().chain(&written)),
+        );
+        let site = &mut self.map.sites[head];
+        (site.before, site.after) = (before, after);
+        site.reads.extend(reads);
+        site.writes.extend(written.into_iter().map(|name| Write { name, kind: WriteKind::Maybe }));
     }
 
     /// The probe before it goes at `anchor`, which is its label if it has one.
@@ -174,7 +210,7 @@ impl Walker<'_> {
         let place = Place { depth: place.depth + 1, ..place };
         let inner = children(node).into_iter().rfind(|inner| !inner.is_extra());
         if place.depth > DEEPEST
-            || node.has_error()
+            || node.has_error() && !BLOCKS.contains(&kind)
             || kind.starts_with("preproc")
             || INERT.iter().any(|end| kind.ends_with(end))
         {
@@ -243,19 +279,19 @@ impl Walker<'_> {
             }
             Some((value, (open, close))) => {
                 self.insert(value.start_byte(), open);
-                self.insert(value.end_byte(), close);
+                self.insert(end_of(value), close);
             }
             None => {}
         }
         // An expression that ends a block gives it its value, so nothing may follow it.
-        let is_closed = self.frame.text(node).ends_with(';');
+        let is_closed = self.frame.file.text[..end_of(node)].ends_with(';');
         let is_value = !is_closed
             && !node.kind().ends_with("statement")
             && !node.kind().ends_with("declaration")
             && !assigns(node);
         let wrote = self.probe(Mark::Wrote, site, node.end_position().row);
         if !is_value && !wrote.is_empty() {
-            self.insert(node.end_byte(), if is_closed { wrote } else { format!(";{wrote}") });
+            self.insert(end_of(node), if is_closed { wrote } else { format!(";{wrote}") });
         }
     }
 
@@ -345,8 +381,7 @@ impl Walker<'_> {
                 .child_by_field_name("pattern")
                 .or(case.child_by_field_name("communication").and_then(|receive| receive.child_by_field_name("left")));
             let variables = pattern.or(alias).map(|pattern| bound(pattern, text)).unwrap_or_default();
-            let whole =
-                |variable: &Variable| crate::trace::Write { name: variable.name.clone(), kind: WriteKind::Whole };
+            let whole = |variable: &Variable| Write { name: variable.name.clone(), kind: WriteKind::Whole };
             self.map.sites[site].writes.extend(variables.iter().map(whole));
             self.declare(variables);
             let parts = children(case);
@@ -385,7 +420,7 @@ impl Walker<'_> {
             children(clause)
                 .into_iter()
                 .filter(|part| BLOCKS.contains(&part.kind()))
-                .for_each(|block| self.arm(block, None, place));
+                .for_each(|block| self.arm(block, None, Place { in_handler: true, ..place }));
         }
     }
 }
@@ -425,4 +460,16 @@ fn assigns(node: Node) -> bool {
         !found && !BLOCKS.contains(&inner.kind()) && inner.kind() != "arguments"
     });
     found
+}
+
+/// Where a node's code ends. A statement without a semicolon may have the comment after it inside.
+pub fn end_of(node: Node) -> usize {
+    let mut last = node;
+    let is_code = |child: &Node| !child.is_extra() && !child.byte_range().is_empty();
+    while let Some(child) =
+        last.children(&mut last.walk()).filter(is_code).last().filter(|_| !last.kind().contains("literal"))
+    {
+        last = child;
+    }
+    last.end_byte()
 }

@@ -15,6 +15,11 @@ final class AprtRecord {
     private static final java.util.regex.Pattern PLAIN = java.util.regex.Pattern.compile(
             "java\\.(lang\\.(Boolean|Byte|Short|Long|Float|Double)|math\\..*|time\\.\\w+"
                     + "|util\\.(UUID|regex\\.Pattern|concurrent\\.atomic\\.Atomic(Integer|Long|Boolean)))");
+    /** Collections that take no lock, and wrap no other. */
+    private static final java.util.regex.Pattern OWN_ITEMS = java.util.regex.Pattern.compile(
+            "java\\.util\\.(ArrayList|LinkedList|ArrayDeque|PriorityQueue|(Linked)?Hash(Map|Set).*|Tree(Map|Set)|EnumMap"
+                    + "|RegularEnumSet|Arrays.ArrayList|ImmutableCollections.*|Collections.(Empty|Singleton).*"
+                    + "|concurrent\\.(ConcurrentHashMap|CopyOnWriteArrayList))");
 
     private static final long[] WINDOW = new long[3];
     private static java.io.OutputStream log;
@@ -118,7 +123,7 @@ final class AprtRecord {
 
     private static java.lang.String composite(java.lang.Object value, int depth) throws java.lang.Exception {
         java.lang.Class<?> kind = value.getClass();
-        boolean isLibrary = kind.getName().startsWith("java.util.") && !kind.getName().contains("Synchronized");
+        boolean isLibrary = OWN_ITEMS.matcher(kind.getName()).matches();
         java.util.List<java.lang.Object> parts = new java.util.ArrayList<java.lang.Object>();
         if (kind.isArray()) {
             int length = java.lang.reflect.Array.getLength(value);

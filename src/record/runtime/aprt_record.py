@@ -15,23 +15,46 @@ import os
 import sys
 import threading
 import types
-from typing import Any, Callable
+from collections.abc import Callable
+from typing import Any
 
 FOLDER = os.environ["APRT_TRACE"]
 # A call that takes more steps runs on at full speed, and reports only its end.
 MOST_STEPS = 2000
 ITEMS, DEPTH, NODES, LETTERS, INNER_LETTERS = 12, 3, 30, 200, 60
+GENEROUS_NODES, FEW_NODES = 60_000, 6
 MISSING = object()
 QUIET = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
 # Classes whose `repr` reads only their own state.
-TRUSTED = {"datetime", "decimal", "fractions", "pathlib", "pathlib._local", "uuid", "re"}
-SEQUENCES: list[tuple[Any, str, str]] = [
-    (list, "[", "]"),
-    (tuple, "(", ")"),
-    (set, "{", "}"),
-    (frozenset, "{", "}"),
-    (collections.deque, "[", "]"),
-]
+TRUSTED = {
+    "datetime",
+    "decimal",
+    "fractions",
+    "pathlib",
+    "pathlib._local",
+    "uuid",
+    "re",
+}
+BRACKETS: dict[Any, str] = {
+    list: "[]",
+    tuple: "()",
+    set: "{}",
+    frozenset: "{}",
+    collections.deque: "[]",
+}
+FAMILIES = (
+    enum.Enum,
+    int,
+    float,
+    str,
+    bytes,
+    bytearray,
+    dict,
+    *BRACKETS,
+    BaseException,
+    datetime.date,
+    *QUIET,
+)
 ENDINGS = {"RETURN_VALUE", "RETURN_CONST"}
 SUSPENSIONS = {"YIELD_VALUE", "YIELD_FROM", "RESUME"}
 COROUTINE = 0x80
@@ -40,12 +63,24 @@ COROUTINE = 0x80
 write, encode, get_ident = os.write, json.JSONEncoder().encode, threading.get_ident
 DATE, MOMENT = datetime.date, datetime.datetime
 open_file, read, get_pid = os.open, os.read, os.getpid
-Tracer = Callable[[types.FrameType, str, Any], Any]
 
 
 def of_class(kind: type, name: str) -> Any:
     """An attribute of a class, whatever its metaclass does."""
     return type.__dict__[name].__get__(kind)
+
+
+def per_class(find: Callable[[type, str], Any]) -> Callable[[type, str], Any]:
+    """Remembers by identity, since hashing a class would ask its metaclass."""
+    known: dict[tuple[int, str], tuple[type, Any]] = {}
+
+    def remembered(kind: type, name: str) -> Any:
+        entry = known.get((id(kind), name))
+        if entry is None:
+            entry = known[id(kind), name] = (kind, find(kind, name))
+        return entry[1]
+
+    return remembered
 
 
 def inherited(kind: type, name: str) -> Any:
@@ -56,8 +91,31 @@ def inherited(kind: type, name: str) -> Any:
     return MISSING
 
 
+# Unlike a class's constants, how it stores things does not change.
+machinery = per_class(inherited)
+
+
+@per_class
+def slots(kind: type, _: str) -> Any:
+    bases = [of_class(base, "__dict__") for base in of_class(kind, "__mro__")]
+    members = (pair for base in bases if "__slots__" in base for pair in base.items())
+    return [(n, m) for n, m in members if type(m) is types.MemberDescriptorType]
+
+
+@per_class
+def family(kind: type, _: str) -> Any:
+    """The first of the classes with a notation of their own that it derives from."""
+    if (
+        kind is range
+        or of_class(kind, "__module__") in TRUSTED
+        and not issubclass(kind, DATE)
+    ):
+        return BaseException if issubclass(kind, BaseException) else range
+    return next((base for base in FAMILIES if issubclass(kind, base)), object)
+
+
 def own_fields(value: Any) -> dict[str, Any]:
-    getter = inherited(type(value), "__dict__")
+    getter = machinery(type(value), "__dict__")
     if type(getter) in (types.GetSetDescriptorType, types.MemberDescriptorType):
         fields = getter.__get__(value)
         if type(fields) in (dict, types.MappingProxyType):
@@ -73,79 +131,97 @@ def attribute(value: Any, name: str) -> Any:
             return declared.__get__(value)
         except AttributeError:
             return MISSING
-    if inherited(type(declared), "__set__") is not MISSING:
+    if machinery(type(declared), "__set__") is not MISSING:
         return MISSING
-    if inherited(type(declared), "__get__") is not MISSING:
+    if machinery(type(declared), "__get__") is not MISSING:
         declared = MISSING
     return own_fields(value).get(name, declared)
 
 
-def slots(value: Any) -> list[tuple[str, Any]]:
-    bases = [of_class(base, "__dict__") for base in of_class(type(value), "__mro__")]
-    names = [name for base in bases if "__slots__" in base for name in base]
-    kept = (n for n in names if type(inherited(type(value), n)) is types.MemberDescriptorType)
-    found = ((name, attribute(value, name)) for name in kept)
-    return [(name, item) for name, item in found if item is not MISSING]
+def stored(value: Any) -> tuple[int, list[tuple[str, Any]]]:
+    """How many fields an object has, and the first of them."""
+    fields = []
+    for name, member in slots(type(value), ""):
+        try:
+            fields.append((name, member.__get__(value)))
+        except AttributeError:
+            continue
+    own = own_fields(value)
+    length = len(fields) + len(own)
+    fields += itertools.islice(own.items(), ITEMS)
+    return length, [(n + "=" if type(n) is str else "", item) for n, item in fields]
 
 
 class Viewer:
     """Describes one value, within bounds."""
 
+    # Parts that have been described. Past a point, each value gets fewer, to keep the run quick.
+    spent = 0
+
     def __init__(self) -> None:
-        self.nodes = NODES
+        self.nodes = NODES if Viewer.spent < GENEROUS_NODES else FEW_NODES
 
     def view(self, value: Any, depth: int = 0) -> Any:
         self.nodes -= 1
         kind = type(value)
         if value is None or kind is bool or kind is float or kind is complex:
             return repr(value)
-        if kind is not int and issubclass(kind, enum.Enum):
-            return f"{of_class(kind, '__name__')}.{attribute(value, '_name_')}"
-        if issubclass(kind, int):
+        base = family(kind, "")
+        if base is int:
             bits = int.bit_length(value)
             return int.__repr__(value) if bits < 600 else f"<int of {bits} bits…>"
-        if issubclass(kind, float):
-            return float.__repr__(value)
-        texts: tuple[Any, ...] = (str, bytes, bytearray)
-        for text in texts:
-            if issubclass(kind, text):
-                room, length = INNER_LETTERS if depth else LETTERS, text.__len__(value)
-                shown = text.__repr__(text.__getitem__(value, slice(room)))
-                return [shown + "…", length] if length > room else shown
-        return self.composite(value, of_class(kind, "__name__"), depth)
+        if base is str or base is bytes or base is bytearray:
+            room, length = INNER_LETTERS if depth else LETTERS, base.__len__(value)
+            shown = base.__repr__(base.__getitem__(value, slice(room)))
+            return [shown + "…", length] if length > room else shown
+        return self.composite(value, base, of_class(kind, "__name__"), depth)
 
-    def composite(self, value: Any, name: str, depth: int) -> Any:
-        kind = type(value)
-        if issubclass(kind, dict):
-            pairs = itertools.islice(dict.items(value), ITEMS)
-            labelled = ((self.label(key) + ": ", item) for key, item in pairs)
+    def composite(self, value: Any, base: Any, name: str, depth: int) -> Any:
+        kind, is_opened = type(value), depth < DEPTH and self.nodes > 0
+        if base is object:
+            length, fields = stored(value) if is_opened else (1, [])
+            return (
+                self.items((name + "(", ")"), length, fields, depth)
+                if length
+                else f"<{name}…>"
+            )
+        if base is dict:
+            labelled = (
+                (self.label(key) + ": ", item) for key, item in dict.items(value)
+            )
             ends = ("{", "}") if kind is dict else (name + "({", "})")
             return self.items(ends, dict.__len__(value), labelled, depth)
-        for base, start, end in SEQUENCES:
-            if issubclass(kind, base):
-                length = base.__len__(value)
-                ends = (start, ",)" if kind is tuple and length == 1 else end)
-                if kind not in (list, tuple, set) or kind is set and not length:
-                    ends = (f"{name}({start}", f"{end})") if length else (name + "(", ")")
-                return self.items(ends, length, (("", i) for i in base.__iter__(value)), depth)
-        if issubclass(kind, BaseException):
-            arguments = BaseException.__dict__["args"].__get__(value)
-            return self.items((name + "(", ")"), len(arguments), (("", a) for a in arguments), depth - 1)
-        if issubclass(kind, DATE):
+        if base in BRACKETS:
+            length, start, end = (
+                base.__len__(value),
+                BRACKETS[base][0],
+                BRACKETS[base][1],
+            )
+            ends = (start, ",)" if kind is tuple and length == 1 else end)
+            if not (kind is list or kind is tuple or kind is set and length):
+                ends = (f"{name}({start}", f"{end})") if length else (name + "(", ")")
+            return self.items(
+                ends, length, (("", item) for item in base.__iter__(value)), depth
+            )
+        if base is BaseException:
+            given = BaseException.__dict__["args"].__get__(value)
+            return self.items(
+                (name + "(", ")"), len(given), (("", a) for a in given), depth - 1
+            )
+        return self.plain(value, base, name)
+
+    def plain(self, value: Any, base: Any, name: str) -> str:
+        if base is enum.Enum:
+            return f"{name}.{attribute(value, '_name_')}"
+        if base is float:
+            return float.__repr__(value)
+        if base is DATE:
             return self.moment(value, name)
-        if kind is range or of_class(kind, "__module__") in TRUSTED:
-            return repr(value)[:LETTERS]
-        if issubclass(kind, type):
+        if base is type:
             return f"<class {of_class(value, '__name__')}>"
-        if issubclass(kind, QUIET):
-            return f"<{name} {value.__name__}>" if kind is types.FunctionType else f"<{name}>"
-        stored = own_fields(value)
-        fields = slots(value) + list(itertools.islice(stored.items(), ITEMS))
-        if not fields:
-            return f"<{name}…>"
-        length = len(fields) + max(0, len(stored) - ITEMS)
-        named = ((f"{n}=" if type(n) is str else "", item) for n, item in fields)
-        return self.items((name + "(", ")"), length, named, depth)
+        if base is types.FunctionType:
+            return f"<function {value.__name__}>"
+        return repr(value)[:LETTERS] if base is range else f"<{name}>"
 
     def moment(self, value: Any, name: str) -> str:
         """Without asking its time zone, which may be the program's."""
@@ -159,7 +235,11 @@ class Viewer:
         return f"{name}({text} {zone if is_plain else self.label(zone)})"
 
     def label(self, key: Any) -> str:
-        return flat(Viewer().view(key, DEPTH - 1))
+        return (
+            repr(key[:INNER_LETTERS])
+            if type(key) is str
+            else flat(Viewer().view(key, DEPTH - 1))
+        )
 
     def items(self, ends: tuple[str, str], length: int, items: Any, depth: int) -> Any:
         shown = []
@@ -167,6 +247,7 @@ class Viewer:
             if self.nodes <= 0:
                 break
             shown.append([label, self.view(item, depth + 1)])
+        Viewer.spent += len(shown)
         return [*ends, length, shown]
 
 
@@ -223,12 +304,15 @@ class Recorder:
         if self.count <= self.head or self.start <= self.count < self.end:
             return True
         self.count += weight - 1
+        Viewer.spent = GENEROUS_NODES // 2
         if self.count >= self.next_gap:
             self.next_gap = self.count + max(512, self.count >> 12)
             self.send("g", self.count, 0, 0, [])
         return False
 
-    def send(self, mark: str, thread: Any, call: int, place: int, values: list[str]) -> None:
+    def send(
+        self, mark: str, thread: Any, call: int, place: int, values: list[str]
+    ) -> None:
         line = "\t".join([mark, str(thread), str(call), str(place), *values])
         try:
             write(self.log, line.encode() + b"\n")
@@ -256,7 +340,13 @@ class Recorder:
         }
         return (routine, sites) if lines & sites.keys() else None
 
-    def on_call(self, frame: types.FrameType, event: str, _: Any) -> Tracer | None:
+    def on_call(self, frame: types.FrameType, event: str, _: Any) -> Any:
+        try:
+            return self.enter(frame)
+        except RecursionError:
+            return None
+
+    def enter(self, frame: types.FrameType) -> Any:
         found = self.codes.get(frame.f_code, MISSING)
         if found is MISSING:
             found = self.codes[frame.f_code] = self.find(frame.f_code)
@@ -267,7 +357,9 @@ class Recorder:
         if not self.is_on(3 + 2 * min(len(routine["sites"]), 8)):
             return None
         call = getattr(frame.f_trace, "__self__", None) or Call(self, routine, sites)
-        call.send("c", routine["id"], look_up(frame, routine["parameters"]), get_ident())
+        call.send(
+            "c", routine["id"], look_up(frame, routine["parameters"]), get_ident()
+        )
         return call.on_event
 
 
@@ -293,14 +385,17 @@ class Call:
         if site and site["after"] and not self.unwinding and self.recorder.is_on():
             self.send("w", site["id"], look_up(frame, site["after"]))
 
-    def on_event(self, frame: types.FrameType, event: str, argument: Any) -> Tracer:
-        if event == "line":
-            self.on_line(frame)
-        elif event == "exception":
-            self.error = argument[1]
-            self.unwinding = not issubclass(argument[0], StopIteration)
-        elif event == "return":
-            self.on_return(frame, argument)
+    def on_event(self, frame: types.FrameType, event: str, argument: Any) -> Any:
+        try:
+            if event == "line":
+                self.on_line(frame)
+            elif event == "exception":
+                self.error = argument[1]
+                self.unwinding = not issubclass(argument[0], StopIteration)
+            elif event == "return":
+                self.on_return(frame, argument)
+        except RecursionError:
+            pass  # The program is about to meet the same limit.
         return self.on_event
 
     def on_line(self, frame: types.FrameType) -> None:

@@ -26,7 +26,7 @@ var (
 	lock                                    sync.Mutex
 	goroutines                              = map[string]bool{}
 	// Reading a map while another goroutine writes it would end the program.
-	concurrent bool
+	concurrent = false
 	nodes      int
 )
 
@@ -172,7 +172,7 @@ func container(value reflect.Value, depth int) interface{} {
 		}
 		length, item = kind.NumField(), func(index int) (string, reflect.Value) { return kind.Field(index).Name + ": ", value.Field(index) }
 	case reflect.Map:
-		if length = value.Len(); concurrent || length > 1000 {
+		if length = value.Len(); concurrent || atomic.LoadUint64(&nextGap) > 0 || length > 1000 {
 			return []interface{}{open, closing, length, []int{}}
 		}
 		keys := value.MapKeys()

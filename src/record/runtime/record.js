@@ -1,8 +1,8 @@
 // Reports the calls and lines of the project's functions. docs/internals.md has the format.
 // Nothing here runs a getter, a proxy's trap or a `toString` of the program's.
 
-/* exported recorder */
 /** @param {any} load The file's `require`, if it has one. */
+// eslint-disable-next-line no-unused-vars -- each file with probes evaluates this one, and calls it
 function recorder(load) {
   /** @type {(name: string) => any} Tests may have replaced what `require` gives. */
   const builtIn = process.getBuiltinModule ?? load;
@@ -11,10 +11,14 @@ function recorder(load) {
   const [ITEMS, DEPTH, NODES, LETTERS, INNER_LETTERS] = [12, 3, 30, 200, 60];
   const { stringify } = JSON;
   const MISSING = Symbol();
+  /** @type {WeakMap<object, string[]>} Listing keys takes long, so a large object's are kept as they first were. */
+  const large = new WeakMap();
   const folder = process.env.APRT_TRACE;
-  const [head, start, end] = readFileSync(`${folder}/window-0`, "utf8").split(" ").map(Number);
+  // A child process that is given an environment of its own records nothing.
+  const window = folder ? readFileSync(`${folder}/window-0`, "utf8") : "0 0 0";
+  const [head, start, end] = window.split(" ").map(Number);
   const thread = builtIn("node:worker_threads").threadId;
-  const log = openSync(`${folder}/${process.pid}-${thread}-${process.hrtime()[1]}.log`, "a");
+  const log = folder && openSync(`${folder}/${process.pid}-${thread}-${process.hrtime()[1]}.log`, "a");
   let [count, nextGap, calls, nodes] = [0, 0, 0, 0];
 
   /** @type {(value: any, name: string) => any} */
@@ -78,9 +82,17 @@ function recorder(load) {
     if (types.isNativeError(value)) {
       return composite(`${name}(`, ")", 1, [stored(value, "message")], (message) => ["", message], depth - 1);
     }
-    const keys = Object.keys(value);
+    const keys = large.get(value) ?? Object.keys(value);
+    if (keys.length > 300) large.set(value, keys);
     const field = (/** @type {string} */ key) => `${key.slice(0, INNER_LETTERS)}: `;
-    return composite(name ? `${name} {` : "{", "}", keys.length, keys, (key) => [field(key), stored(value, key)], depth);
+    return composite(
+      name ? `${name} {` : "{",
+      "}",
+      keys.length,
+      keys,
+      (key) => [field(key), stored(value, key)],
+      depth,
+    );
   };
 
   /** @param {any[]} path A variable, and the names of its fields. */

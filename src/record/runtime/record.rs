@@ -7,8 +7,8 @@ use self::std::fmt::{self, Debug, Write as _};
 use self::std::fs::{self, File};
 use self::std::io::Write as _;
 use self::std::string::String;
-use self::std::sync::OnceLock;
 use self::std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use self::std::sync::OnceLock;
 use self::std::vec::Vec;
 use self::std::{format, write};
 

@@ -92,7 +92,9 @@ pub fn listing(
         let shown = ran.get(&number).copied();
         let is_unrun = shown.is_none() && starts.contains(&number);
         let mark = match shown {
-            Some(shown) if recording.slice.start == Some(shown) => span("✗", theme.get("status.fail")),
+            Some(shown) if recording.slice.start == Some(shown) && !recording.slice.is_guess => {
+                span("✗", theme.get("status.fail"))
+            }
             Some(shown) if recording.slice.distance(shown).is_some() => span("●", theme.get("value")),
             Some(_) => span("·", theme.get("ui.faint")),
             None => plain(" "),
