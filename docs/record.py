@@ -89,11 +89,15 @@ class Recorder:
 def play(recorder: Recorder, still: bool) -> Frame:
     """Returns the frame with the passing patch."""
     recorder.step("", "passes the tests", 1, limit=900)
-    poster = recorder.step("", r"\] Q1 ", 0 if still else 3, limit=300)
+    poster = recorder.step("", ", now ", 0 if still else 3, limit=300)
     if not still:
-        recorder.step("\x1b[H", r"4 Patch\W+#0 ", 2.5)
+        recorder.step("G", r"4 Patch\W+#0 ", 3)
+        recorder.step("v", "5 Run", 3)
+        recorder.step("nn", "Values", 1)
+        recorder.step("w", "was made here", 3)
+        recorder.step("4", "4 Patch", 1)
         recorder.step("b", "Branch: in place of", 3.5)
-        recorder.step("\x1b", "n next doubt", 1)
+        recorder.step("\x1b", "b branch", 1)
         poster = recorder.step("g", "read it, then press a", 3)
         recorder.step("a", "is applied to your files", 3)
         recorder.step("u", "restored", 2.5)

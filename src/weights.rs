@@ -53,6 +53,8 @@ pub mod roles {
     pub const OF_ANOTHER_FAILURE: f32 = 0.85;
     /// It may be in the part of a long run that is left out, which says little.
     pub const LEFT_OUT: f32 = 0.95;
+    /// With no passing test, a line that no other check ran is the nearest thing to a high Ochiai score.
+    pub const ONLY_FOR_THE_FAILURE: f32 = 1.25;
     /// Up to this share more for being near the failure in the slice, which decides among equals.
     pub const NEARNESS: f32 = 0.05;
     /// The distance at which half of that is left.

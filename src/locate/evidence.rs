@@ -93,13 +93,17 @@ impl<'a> Evidence<'a> {
 
     /// Best first.
     pub fn rank(&self, candidates: Vec<Suspect>, past: &HashMap<String, Past>) -> Vec<Suspect> {
-        let spectra = self.spectra();
+        let (spectra, particular) = (self.spectra(), self.particular_steps());
         let weigh = |mut suspect: Suspect| {
             if let Some(spectrum) = spectra.get(suspect.code.file.as_str()) {
                 self.cover(&mut suspect, spectrum);
             }
             self.connect(&mut suspect);
             self.trace_back(&mut suspect);
+            let code = &suspect.code;
+            if particular.iter().any(|&(file, line)| file == code.file && code.lines().contains(&line)) {
+                suspect.score *= roles::ONLY_FOR_THE_FAILURE;
+            }
             if let Some(past) = past.get(&suspect.code.file) {
                 date(&mut suspect, past);
             }
@@ -132,6 +136,17 @@ impl<'a> Evidence<'a> {
         suspect.heat = counts.iter().map(|counts| counts.map_or(0.0, |counts| ochiai(counts) / ochiai(best))).collect();
         suspect.score = ochiai(best) * (1.0 + weights::ROOM * (counts.iter().flatten().count() as f32).ln());
         suspect.reasons = Reasons(vec![Reason::Covered { failing: best.0, passing: best.1 }]);
+    }
+
+    /// Where a suite is one test, its other checks stand in for passing tests: these are the lines of
+    /// the slice that ran for none of them.
+    fn particular_steps(&self) -> BTreeSet<(&'a str, u32)> {
+        let Some(Recording { trace, slice, .. }) = self.recording.filter(|_| self.goal.passing.is_empty()) else {
+            return BTreeSet::new();
+        };
+        let passed = slice.sites_that_passed(trace);
+        let particular = slice.steps().filter(|&step| !passed.is_empty() && !passed.contains(&trace.steps[step].site));
+        particular.map(|step| (&*trace.routine_of(step).file, trace.line(step))).collect()
     }
 
     /// What the recording says of the code, which becomes its first reason.

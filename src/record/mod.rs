@@ -67,8 +67,11 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
     let can_repeat = !read.counts.is_empty() && !has_hung(&observation) && observation.seconds < REPEATABLE_SECONDS;
     let mut has_end = false;
     if let Some(failure) = request.failure.filter(|_| can_repeat) {
-        // An assertion that fails need not end the test.
-        let failed_at = reported_step(&read.trace, failure).map_or(usize::MAX, usize::from);
+        // An assertion that fails need not end the test. If it does, the end is what is wanted.
+        let failed_at = reported_step(&read.trace, failure)
+            .and_then(|step| read.trace.beside(step, 1))
+            .filter(|&next| !read.trace.steps[next].after_gap);
+        let failed_at = failed_at.map_or(usize::MAX, usize::from);
         let start = |(&stream, counts): (&usize, &Vec<(usize, u64)>)| {
             let (_, count) = counts.iter().find(|(steps, _)| *steps > failed_at).or(counts.last())?;
             Some((stream, count.saturating_sub(TAIL).max(HEAD)))

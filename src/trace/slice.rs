@@ -4,14 +4,17 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::ops::Range;
 
+use typed_index_collections::TiVec;
+
 use super::flow::Origin;
-use super::map::SiteKind;
-use super::run::{StepId, Trace};
+use super::map::{SiteId, SiteKind};
+use super::run::{CallId, StepId, Trace};
 use super::value::Shared;
 use crate::weights::slicing as costs;
 
 /// Of a step's calls and a call's effects, the last so many are followed.
 const MOST_FOLLOWED: usize = 40;
+const MOST_CHECKS: usize = 6;
 
 #[derive(Debug, Default)]
 pub struct Slice {
@@ -94,6 +97,18 @@ impl Slice {
         let inside = |step: &StepId| trace.lies_in(*step, file, lines);
         let nearest = || self.steps().rev().filter(inside).min_by_key(|&step| self.distance(step));
         self.carriers.iter().copied().rfind(inside).or_else(nearest).or_else(|| trace.steps.keys().rfind(inside))
+    }
+
+    /// The sites that also ran for a step of the test which has nothing to do with its failure.
+    pub fn sites_that_passed(&self, trace: &Trace) -> BTreeSet<SiteId> {
+        let mut passed = TiVec::<CallId, bool>::new();
+        for call in &trace.calls {
+            let of_caller = |step: StepId| {
+                if trace.routine_of(step).test { self.distance(step).is_none() } else { passed[trace.steps[step].call] }
+            };
+            passed.push(call.caller.is_some_and(of_caller));
+        }
+        trace.steps.iter().filter(|step| passed[step.call]).map(|step| step.site).collect()
     }
 
     /// How far the nearest step in some lines is from the failure.
@@ -198,12 +213,25 @@ fn follow(trace: &Trace, value: &Shared, from: StepId) -> Vec<StepId> {
     steps
 }
 
+/// The failing step, and the steps of the test's own code through which it came to its verdict.
+fn checks(trace: &Trace, start: StepId) -> Vec<StepId> {
+    let (mut checks, mut done) = (vec![start], 0);
+    while let Some(&check) = checks.get(done).filter(|&&check| done < MOST_CHECKS && trace.routine_of(check).test) {
+        let origins = trace.site(check).reads.iter().filter_map(|name| trace.origin(check, name)).map(Origin::step);
+        let is_new = |step: &StepId| trace.routine_of(*step).test && !checks.contains(step);
+        let more: Vec<StepId> = trace.governor(check).into_iter().chain(origins).filter(is_new).collect();
+        checks.extend(more);
+        done += 1;
+    }
+    checks
+}
+
 /// Of the values that the failing step took in from the project's code, the one that the message
 /// shows, or else the first.
 fn carriers(trace: &Trace, start: StepId, message: &str) -> (Vec<StepId>, Option<Shared>) {
-    let checks =
-        std::iter::successors(Some(start), |&step| trace.governor(step).filter(|_| trace.routine_of(step).test));
-    let inputs = checks.flat_map(|check| inputs(trace, check).into_iter().map(move |input| (check, input)));
+    let inputs = checks(trace, start)
+        .into_iter()
+        .flat_map(|check| inputs(trace, check).into_iter().map(move |input| (check, input)));
     let ways = inputs.take(MOST_FOLLOWED).map(|(check, (value, from))| (check, value, follow(trace, value, from)));
     let is_shown = |value: &Shared| {
         let text = value.text.split('…').next().unwrap_or_default().trim_matches(['"', '\'']);

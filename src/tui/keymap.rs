@@ -76,7 +76,7 @@ actions! {
         Suspects "suspects" ["2"] "the suspects pane";
         Questions "questions" ["3"] "the questions pane";
         Patch "patch" ["4"] "the patch pane";
-        Run "run" ["5", "v"] "the recorded run, with its values";
+        Run "run" ["v", "5"] "the recorded run, with its values";
         NextPane "next-pane" ["tab"] "next pane";
         PreviousPane "previous-pane" ["backtab"] "previous pane";
         Zoom "zoom" ["z"] "zoom the pane in or out";

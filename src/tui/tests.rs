@@ -69,7 +69,7 @@ fn a_patch_of_several_files_is_shown_whole_and_can_be_accepted() {
     let mut screen = Screen::new(100, 30);
     screen.hear(offer());
     screen.hear(fixture::judged(candidate(5), fixture::verdict(Outcome::Passes)));
-    insta::assert_snapshot!("several_files", screen.press("gg").text());
+    insta::assert_snapshot!("several_files", screen.press("j").text());
     assert_eq!(screen.press("a").app.effects, [Effect::Send(Command::Accept(candidate(5)))]);
 }
 

@@ -12,7 +12,7 @@ fn from_red_to_accepted_to_undone() {
     project.write("aprt.toml", "keys.a = 'quit'\n");
     let before = project.bytes();
     let mut terminal = Terminal::open(&project, "");
-    terminal.sees("assert add(2, 3) == 5").sees("1 add").sees("+     return a +").sees("passes the tests: read it");
+    terminal.sees("assert add(2, 3) == 5").sees("1  add").sees("+     return a +").sees("passes the tests: read it");
     terminal.sees("add(2, 3) → -1, now → 5");
     terminal.until("a token coloured by doubt", |_, raw| {
         raw.windows(5).any(|window| window == b"48;5;" || window == b"48;2;")
@@ -51,7 +51,7 @@ fn steering_by_question_branch_and_editor() {
     // In the code as it stands, the cursor is on the most suspicious token.
     terminal
         .press("p")
-        .press("\x1b[H")
+        .press("G")
         .sees("#0  add")
         .press("b")
         .sees("Branch: in place of")

@@ -199,10 +199,10 @@ fn a_condition_has_no_outcome_where_none_was_seen() {
 }
 
 #[test]
-fn a_test_that_fails_only_after_another_is_recorded_after_it() {
-    let code = "SEEN = []\n\n\ndef count():\n    SEEN.append(1)\n    return len(SEEN)\n";
-    let result = explain(&python(code, "    assert count() == 1\n\n\ndef test_again():\n    assert count() == 1\n"));
-    assert_eq!((&*notes(&result), &result["suspects"][0]["reasons"][0]["value"]), ("[]", &json!("2")));
+fn a_test_whose_name_changes_from_run_to_run_is_recorded_in_its_suite() {
+    let test = "import os\nimport pytest\nfrom work import two\n\n\n@pytest.mark.parametrize('_', [os.getpid()])\ndef test_it(_):\n    assert two() == 1\n";
+    let result = explain(&Project::new(&[("work.py", "def two():\n    return 2\n"), ("test_work.py", test)]));
+    assert_eq!(result["suspects"][0]["reasons"][0], json!({"kind": "made", "value": "2"}), "{result}");
 }
 
 #[test]

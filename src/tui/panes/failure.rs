@@ -121,7 +121,7 @@ fn story(canvas: &Canvas, app: &App) -> Vec<Line<'static>> {
         Line::from_iter([
             canvas.faint(" ← "),
             span(text, theme.get("value")),
-            canvas.faint(format!(" :{}", trace.line(scene.step))),
+            canvas.faint(format!(", line {}", trace.line(scene.step))),
         ])
     });
     told.chain(recording.notes.iter().map(|note| span(format!(" ! {note}"), theme.get("status.warning")).into()))
