@@ -170,11 +170,13 @@ def under_load(terminal: Terminal, log: Path) -> tuple[list[float], str]:
     """The keys' latencies, and the evidence that the model worked meanwhile."""
 
     def listed() -> int:
-        return int(terminal.find(r"(\d+) so far") or 0)
+        return int(terminal.find(r"(\d+) in all") or 0)
 
     def clocks() -> tuple[float, float]:
         return time.perf_counter(), terminal.cpu() - terminal.cpu(main_thread=True)
 
+    terminal.wait("the list", lambda: terminal.find(r"(f shows)"))
+    os.write(terminal.fd, b"f")
     terminal.wait("the candidates", lambda: listed() >= CANDIDATES)
     terminal.press("G", terminal.selection)
     replies, stops = len(events(log, "replied")), len(events(log, "stopped"))

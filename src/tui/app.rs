@@ -268,9 +268,7 @@ impl App {
             let above = candidate.parent().map(Node::Candidate).or(candidate.suspect().map(Node::Code));
             above.map_or(&mut roots, |above| children.entry(above).or_default()).push(Node::Candidate(candidate.id));
         }
-        let codes = session.suspects.keys().map(Node::Code).enumerate();
-        let codes = codes.filter(|(rank, code)| *rank == 0 || children.contains_key(code) || selected == Some(*code));
-        roots.extend(codes.map(|(_, code)| code));
+        roots.extend(session.suspects.keys().map(Node::Code));
         let is_in_tree = |node: Node| {
             let Node::Candidate(id) = node else { return true };
             let candidate = &session.candidates[id];
@@ -285,7 +283,12 @@ impl App {
                 children.get(&node).into_iter().flatten().rev().map(|&child| (child, depth + usize::from(is_shown))),
             );
         }
-        rows
+        // A suspect's own code is listed for the sake of the candidates under it.
+        let is_bare = |at: usize| {
+            let is_needed = rows[at].0 == Node::Code(SuspectId::default()) || selected == Some(rows[at].0);
+            matches!(rows[at].0, Node::Code(_)) && !is_needed && rows.get(at + 1).is_none_or(|(_, depth)| *depth == 0)
+        };
+        (0..rows.len()).filter(|&at| !is_bare(at)).map(|at| rows[at]).collect()
     }
 
     pub fn send(&mut self, command: Command) {

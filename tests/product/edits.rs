@@ -66,6 +66,8 @@ fn a_resumed_patch_is_tested_against_a_test_that_was_added_since() {
     project.write("test_contrary.py", CONTRARY);
     let mut terminal = Terminal::open(&project, "resume");
     terminal
+        .sees("f shows")
+        .press("f")
         .sees("breaks 1")
         .press("j")
         .sees("#1  add")

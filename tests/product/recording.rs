@@ -206,6 +206,35 @@ fn a_test_whose_name_changes_from_run_to_run_is_recorded_in_its_suite() {
 }
 
 #[test]
+#[ignore = "needs the runners of tests/node"]
+#[cfg(unix)]
+fn jest_with_a_mock_vitest_and_a_strict_type_check_take_probes() {
+    let typed =
+        "export function half(n: number): number {\n  let result: number;\n  result = n / 4;\n  return result;\n}\n";
+    let jest = "jest.mock('fs', () => { const none = {}; return none; });\nconst { half } = require('./half');\ntest('it', () => { expect(half(8)).toBe(4); });\n";
+    let vitest = "import { expect, test } from 'vitest';\nimport { half } from './half';\ntest('it', () => { expect(half(8)).toBe(4); });\n";
+    let script = "import { half } from './half';\nfunction main(): void { if (half(8) !== 4) throw new Error('half'); }\nmain();\n";
+    let tsc =
+        "tsc --strict --noUnusedLocals --types node --skipLibCheck --outDir out half.test.ts && node out/half.test.js";
+    for (command, files) in [
+        ("jest", [("half.js", "exports.half = function half(n) {\n  return n / 4;\n};\n"), ("half.test.js", jest)]),
+        ("vitest run", [("half.ts", typed), ("half.test.ts", vitest)]),
+        (tsc, [("half.ts", typed), ("half.test.ts", script)]),
+    ] {
+        let project = Project::new(&files);
+        project.write("package.json", &json!({"scripts": {"test": command}}).to_string());
+        project.write(".gitignore", "node_modules\nout\n");
+        std::os::unix::fs::symlink(
+            crate::project::in_repo("tests/node/node_modules"),
+            project.root.join("node_modules"),
+        )
+        .unwrap();
+        let result = project.run("explain --no-model --json -- npm test").expect(0).json();
+        assert!(notes(&result) == "[]" && calls(&result, "half")[0]["returned"] == "2", "{command}: {result}");
+    }
+}
+
+#[test]
 fn a_hang_is_recorded_from_its_start() {
     let project = python("def spin(n):\n    while n != 0:\n        n -= 2\n", "    spin(3)\n");
     let result = project.run("explain --no-model --json --test-timeout 1").expect(0).json();
