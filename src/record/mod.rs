@@ -225,9 +225,18 @@ fn reported_step(trace: &Trace, failure: &Failure) -> Option<StepId> {
         Some(step) if trace.site(step).kind == SiteKind::Enclosure => {
             trace.calls[trace.steps[step].call].steps.last().copied()
         }
-        Some(step) => Some(step),
+        Some(step) => Some(first_reported(trace, step, &failure.message)),
         None => first_counted(trace),
     }
+}
+
+/// A call such as Go's `t.Errorf` lets the test go on, so of its turns the message begins with one
+/// that need not be the last.
+fn first_reported(trace: &Trace, last: StepId, message: &str) -> StepId {
+    let goes_on = trace.site(last).kind == SiteKind::Effect && trace.calls[trace.steps[last].call].raised.is_none();
+    let first_line = message.lines().next().unwrap_or_default();
+    let shown = |&step: &StepId| trace.read(step).filter(|(_, value)| first_line.contains(value.text.trim_matches('"'))).count();
+    trace.turns(last).into_iter().filter(|_| goes_on).max_by_key(shown).unwrap_or(last)
 }
 
 /// Where the variable that a test program ends with was first changed from an earlier value.

@@ -27,7 +27,7 @@ pub fn help(look: &Look) -> Popup {
             plain(" under the code: the best tokens to branch at"),
         ]),
         plain("· the failing tests run this line   ● and passing tests least of all").into(),
-        plain("In the run:  ● the failure depends on this step   ✗ it fails here").into(),
+        plain("In the run:  ◆ the failure depends on this step   ✗ it fails here").into(),
     ];
     let mut last = "";
     for (section, keys, help) in look.keymap.help() {

@@ -91,7 +91,8 @@ fn every_kind_of_result_keeps_its_fields() {
     for release in releases() {
         let project = Project::red();
         for (name, words) in [
-            ("result-full.json", "locate --json --at calc.py"),
+            // The model writes docs only for suspects that are close, and the recording parts these.
+            ("result-full.json", "locate --json --at calc.py --without recording"),
             ("result-questions.json", "fix --json --method dqure --jobs 1 --budget 9"),
             ("result-error.json", "fix --json -- no-such-runner"),
         ] {

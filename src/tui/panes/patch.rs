@@ -130,7 +130,7 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
     match app.candidate() {
         Some(candidate) => notes.extend(outcome(canvas, app, candidate)),
         None => notes.push(
-            canvas.faint(fit(" colour: doubt  1 2 3: best branches  ●: run by the failure", canvas.width())).into(),
+            canvas.faint(fit(" colour: doubt  1 2 3: best branches  ●: failing tests run it", canvas.width())).into(),
         ),
     }
     notes

@@ -95,7 +95,7 @@ pub fn listing(
             Some(shown) if recording.slice.start == Some(shown) && !recording.slice.is_guess => {
                 span("✗", theme.get("status.fail"))
             }
-            Some(shown) if recording.slice.distance(shown).is_some() => span("●", theme.get("value")),
+            Some(shown) if recording.slice.distance(shown).is_some() => span("◆", theme.get("value")),
             Some(_) => span("·", theme.get("ui.faint")),
             None => plain(" "),
         };
