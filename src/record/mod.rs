@@ -235,7 +235,9 @@ fn reported_step(trace: &Trace, failure: &Failure) -> Option<StepId> {
 fn first_reported(trace: &Trace, last: StepId, message: &str) -> StepId {
     let goes_on = trace.site(last).kind == SiteKind::Effect && trace.calls[trace.steps[last].call].raised.is_none();
     let first_line = message.lines().next().unwrap_or_default();
-    let shown = |&step: &StepId| trace.read(step).filter(|(_, value)| first_line.contains(value.text.trim_matches('"'))).count();
+    let shown = |&step: &StepId| {
+        trace.read(step).filter(|(_, value)| first_line.contains(value.text.trim_matches('"'))).count()
+    };
     trace.turns(last).into_iter().filter(|_| goes_on).max_by_key(shown).unwrap_or(last)
 }
 
