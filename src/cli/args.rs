@@ -19,9 +19,9 @@ Exit codes: 0 done, 1 no patch found, 2 cannot run, 3 no test fails, 130 interru
 
 /// A debugger that repairs code, with a model that runs on your machine.
 ///
-/// Run it after a test goes red. It reproduces the failure in a scratch copy, ranks the suspect
-/// functions, and tests patches as the model proposes them. Your files change only when you accept
-/// a patch, and `aprt undo` takes that back.
+/// Run it after a test goes red. It records the failing run in a scratch copy, shows its values,
+/// ranks the suspect functions, and tests patches as the model proposes them. Your files change only
+/// when you accept a patch, and `aprt undo` takes that back.
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES, max_term_width = 100)]
 pub struct Args {
