@@ -14,7 +14,7 @@ pub use self::probes::{HAND_WRITTEN_DEBUG, Subject};
 use self::probes::{Probed, Refusals};
 use crate::code::{File, Patch};
 use crate::session::{Failure, FailureKind, Frame, Snapshot};
-use crate::trace::{Origin, Recording, Secrets, SiteKind, Slice, StepId, Trace};
+use crate::trace::{Recording, Secrets, SiteKind, Slice, StepId, Trace};
 use crate::wire;
 use crate::world::{Observation, Probe, Ran, State, Tester};
 
@@ -248,9 +248,8 @@ fn first_counted(trace: &Trace) -> Option<StepId> {
         .last_key()
         .filter(|&last| trace.routine_of(last).test && trace.site(last).kind == SiteKind::Return)?;
     trace.site(last).reads.iter().find_map(|name| {
-        let earlier = |&step: &StepId| {
-            trace.origin(step, name).map(Origin::step).filter(|&writer| trace.site(writer).reads.contains(name))
-        };
+        let earlier =
+            |&step: &StepId| trace.origin(step, name).filter(|&writer| trace.site(writer).reads.contains(name));
         std::iter::successors(earlier(&last), earlier).last()
     })
 }

@@ -108,7 +108,7 @@ proptest! {
             let (call, words) = (trace.steps[step].call, recording.public(10));
             assert!(trace.callers(step).all(|caller| caller < step) && trace.as_of(step).values().any(|&shown| shown == step));
             assert!(slice.story(trace, Some(step), 4).len() <= 4 && words.call(call).contains('('));
-            assert!(trace.site(step).reads.iter().filter_map(|name| trace.origin(step, name)).all(|origin| origin.step() < step));
+            assert!(trace.site(step).reads.iter().filter_map(|name| trace.origin(step, name)).all(|origin| origin < step));
             let blockers = trace.routine(call).sites.iter().filter_map(|&site| trace.blocker(call, site));
             assert!(blockers.into_iter().all(|blocker| trace.steps[blocker].call == call));
         }

@@ -12,20 +12,6 @@ use super::value::Shared;
 /// Writes to a field of the same name to look through, for one of the same value.
 const NAMESAKES: usize = 50;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Origin {
-    Written(StepId),
-    /// This step passed it as an argument.
-    Passed(StepId),
-}
-
-impl Origin {
-    pub fn step(self) -> StepId {
-        let (Origin::Written(step) | Origin::Passed(step)) = self;
-        step
-    }
-}
-
 fn parts(name: &str) -> impl DoubleEndedIterator<Item = &str> {
     name.split('[').next().unwrap_or(name).split(['.', '-', '>']).filter(|part| !part.is_empty())
 }
@@ -93,8 +79,9 @@ impl Trace {
         writers[..writers.partition_point(|&writer| writer < step)].iter().rev().copied()
     }
 
-    /// Where a name got the value that it had when the step began.
-    pub fn origin(&self, step: StepId, name: &str) -> Option<Origin> {
+    /// Where a name got the value that it had when the step began: the step that wrote it, or that
+    /// passed it as an argument.
+    pub fn origin(&self, step: StepId, name: &str) -> Option<StepId> {
         let touches = |writer: &StepId| {
             self.changes(*writer).any(|write| {
                 let shared = parts(&write.name).zip(parts(name)).all(|(written, read)| written == read);
@@ -117,11 +104,11 @@ impl Trace {
         let here = in_call(call)
             .filter(|&here| anywhere.is_none() || self.changes(here).any(|w| field(&w.name) == field(name)));
         if let Some(writer) = here.max(anywhere) {
-            return Some(Origin::Written(writer));
+            return Some(writer);
         }
         let routine = self.routine(call);
         if routine.parameters.iter().any(|parameter| parameter == root(name)) {
-            return self.calls[call].caller.map(Origin::Passed);
+            return self.calls[call].caller;
         }
         // A closure reads the variables of the function around it.
         let encloses = |outer: &CallId| {
@@ -130,7 +117,7 @@ impl Trace {
         };
         let earlier = (0..usize::from(call)).rev().map(CallId::from).take(NAMESAKES);
         let outer = self.callers(step).map(|caller| self.steps[caller].call).chain(earlier).find(encloses)?;
-        in_call(outer).map(Origin::Written).or(self.calls[outer].caller.map(Origin::Passed))
+        in_call(outer).or(self.calls[outer].caller)
     }
 
     /// The step at which a call's result was made, for each call that a step made.

@@ -112,6 +112,11 @@ impl Map {
         self.files.get(file).and_then(|text| text.lines().nth(line.checked_sub(1)? as usize)).unwrap_or_default()
     }
 
+    /// Whether any function of a file is recorded.
+    pub fn has_probes(&self, file: &str) -> bool {
+        self.routines.iter().any(|routine| routine.file == file)
+    }
+
     /// The guards around a site, nearest first.
     pub fn guards(&self, site: SiteId) -> impl Iterator<Item = Guard> {
         std::iter::successors(self.sites[site].guard, |guard| self.sites[guard.site].guard)

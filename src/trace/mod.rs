@@ -15,7 +15,6 @@ mod words;
 
 pub use assemble::{Assembler, Mark, Report};
 pub use compare::Parting;
-pub use flow::Origin;
 pub use map::{Arm, Guard, Map, Routine, RoutineId, Site, SiteId, SiteKind, Write, WriteKind};
 pub use run::{CallId, StepId, Trace};
 pub use secrets::{Secrets, is_secret};

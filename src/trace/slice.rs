@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use typed_index_collections::TiVec;
 
-use super::flow::Origin;
 use super::map::{SiteId, SiteKind};
 use super::run::{CallId, StepId, Trace};
 use super::value::Shared;
@@ -145,7 +144,7 @@ impl Slice {
 /// The steps that one depends on, each with the cost of that link.
 fn causes(trace: &Trace, step: StepId, is_start: bool) -> Vec<(u32, StepId)> {
     let origins = trace.site(step).reads.iter().filter_map(|name| trace.origin(step, name));
-    let mut causes: Vec<_> = origins.map(|origin| (costs::READ, origin.step())).collect();
+    let mut causes: Vec<_> = origins.map(|origin| (costs::READ, origin)).collect();
     // What `with raises(…) as caught` binds is filled in by its block.
     let heads = causes.iter().filter(|(_, origin)| trace.site(*origin).kind == SiteKind::Enclosure);
     let blocks: Vec<_> = heads.filter_map(|(_, head)| trace.beside(*head, 1).filter(|&first| first < step)).collect();
@@ -159,14 +158,16 @@ fn causes(trace: &Trace, step: StepId, is_start: bool) -> Vec<(u32, StepId)> {
     }
     let reads_nothing = causes.is_empty();
     causes.extend(trace.governor(step).map(|governor| (costs::GOVERNS, governor)));
-    // A call that is made for its effect might have raised an error.
-    let might_turn = |kind: SiteKind| kind.decides() || kind == SiteKind::Effect;
-    let decision = trace.earlier(step).find(|&earlier| might_turn(trace.site(earlier).kind));
-    let in_project = !trace.routine_of(step).test;
-    // A test that gives up, having read nothing, does so because of what it called last.
-    let last_call = trace.earlier(step).find(|&earlier| !trace.steps[earlier].calls.is_empty());
-    causes.extend(last_call.filter(|_| !in_project && is_start && reads_nothing).map(|last| (costs::READ, last)));
-    causes.extend(decision.filter(|_| in_project).map(|decision| (costs::MIGHT_HAVE_CHANGED, decision)));
+    if !trace.routine_of(step).test {
+        // A call that is made for its effect might have raised an error.
+        let might_turn = |kind: SiteKind| kind.decides() || kind == SiteKind::Effect;
+        let decision = trace.earlier(step).find(|&earlier| might_turn(trace.site(earlier).kind));
+        causes.extend(decision.map(|decision| (costs::MIGHT_HAVE_CHANGED, decision)));
+    } else if is_start && reads_nothing {
+        // A test that gives up, having read nothing, does so because of what it called last.
+        let last_call = trace.earlier(step).find(|&earlier| !trace.steps[earlier].calls.is_empty());
+        causes.extend(last_call.map(|last| (costs::READ, last)));
+    }
     causes.extend(trace.calls[trace.steps[step].call].caller.map(|caller| (costs::CALLED, caller)));
     causes
 }
@@ -174,7 +175,7 @@ fn causes(trace: &Trace, step: StepId, is_start: bool) -> Vec<(u32, StepId)> {
 /// Each value that a step took in, with the step that it came from.
 fn inputs(trace: &Trace, step: StepId) -> Vec<(&Shared, StepId)> {
     let results = trace.results(step).filter_map(|result| Some((trace.steps[result].result.as_ref()?, result)));
-    let origin = |name| trace.origin(step, name).map(Origin::step);
+    let origin = |name| trace.origin(step, name);
     results.chain(trace.read(step).filter_map(|(name, value)| Some((value, origin(name)?)))).collect()
 }
 
@@ -217,7 +218,7 @@ fn follow(trace: &Trace, value: &Shared, from: StepId) -> Vec<StepId> {
 fn checks(trace: &Trace, start: StepId) -> Vec<StepId> {
     let (mut checks, mut done) = (vec![start], 0);
     while let Some(&check) = checks.get(done).filter(|&&check| done < MOST_CHECKS && trace.routine_of(check).test) {
-        let origins = trace.site(check).reads.iter().filter_map(|name| trace.origin(check, name)).map(Origin::step);
+        let origins = trace.site(check).reads.iter().filter_map(|name| trace.origin(check, name));
         let is_new = |step: &StepId| trace.routine_of(*step).test && !checks.contains(step);
         let more: Vec<StepId> = trace.governor(check).into_iter().chain(origins).filter(is_new).collect();
         checks.extend(more);

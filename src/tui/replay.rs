@@ -6,7 +6,7 @@ use super::app::{App, Effect, Node, Pane};
 use super::keymap::Action;
 use crate::engine::Command;
 use crate::session::{Outcome, SuspectId, Take};
-use crate::trace::{CallId, Origin, Recording, Shared, SiteId, StepId, Trace};
+use crate::trace::{CallId, Recording, Shared, SiteId, StepId, Trace};
 use crate::view;
 
 #[derive(Clone, Default)]
@@ -271,7 +271,7 @@ impl App {
         let from = match row.source {
             Source::Call(call) => trace.steps_for(step, call).last().copied(),
             Source::Made if row.depth == 0 || trace.origin(step, &row.path).is_none() => Some(step),
-            Source::Made | Source::Read => trace.origin(step, &row.path).map(Origin::step),
+            Source::Made | Source::Read => trace.origin(step, &row.path),
         };
         let way = from.map(|from| trace.way_of(&row.value, from)).unwrap_or_default();
         let name = format!("{} = {}", row.label, words.value("", &row.value));
@@ -282,8 +282,9 @@ impl App {
                     .iter()
                     .position(|entry| entry.source != Source::Made || entry.was.is_some());
                 match (&row.was, trace.origin(step, &row.path)) {
-                    (Some(was), Some(origin)) => self
-                        .jump(origin.step(), Some(format!("{} = {} was made here", row.label, words.value("", was)))),
+                    (Some(was), Some(origin)) => {
+                        self.jump(origin, Some(format!("{} = {} was made here", row.label, words.value("", was))))
+                    }
                     _ => {
                         self.replay.cursor = Some(Cursor { entry: input.unwrap_or(cursor.entry), ..cursor.clone() });
                         self.note = Some(format!(

@@ -112,7 +112,7 @@ impl Dialect for C {
     fn install(&self, file: &File, _: usize, _: Node, Setting { map, .. }: &Setting) -> Vec<Insert> {
         let upwards = "../".repeat(file.path.matches('/').count());
         let include = Insert { at: 0, text: format!("#include \"{upwards}{HEADER}\"\n#line 1\n") };
-        map.routines.iter().any(|routine| routine.file == file.path).then_some(include).into_iter().collect()
+        map.has_probes(&file.path).then_some(include).into_iter().collect()
     }
 
     fn support(&self, _: &Setting) -> Support {

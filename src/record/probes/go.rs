@@ -69,7 +69,7 @@ impl Dialect for Go {
 
     fn install(&self, file: &File, _: usize, root: Node, setting: &Setting) -> Vec<Insert> {
         let clause = children(root).into_iter().find(|node| node.kind() == "package_clause");
-        let is_probed = setting.map.routines.iter().any(|routine| routine.file == file.path);
+        let is_probed = setting.map.has_probes(&file.path);
         let import = |(clause, (_, path)): (Node, (_, String))| Insert {
             at: clause.end_byte(),
             text: format!(";import \"{path}/aprtrecord\""),

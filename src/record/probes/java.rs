@@ -69,7 +69,7 @@ impl Dialect for Java {
 
     fn install(&self, file: &File, number: usize, _: Node, Setting { map, .. }: &Setting) -> Vec<Insert> {
         let runtime = include_str!("../runtime/AprtRecord.java").replace("AprtRecord", &format!("AprtRecord{number}"));
-        let is_probed = map.routines.iter().any(|routine| routine.file == file.path);
+        let is_probed = map.has_probes(&file.path);
         is_probed
             .then(|| at_the_end(file, runtime.replace("FILE = 0", &format!("FILE = {number}"))))
             .into_iter()

@@ -79,7 +79,7 @@ impl Dialect for JavaScript {
     }
 
     fn install(&self, file: &File, number: usize, _: Node, Setting { map, .. }: &Setting) -> Vec<Insert> {
-        if map.routines.iter().all(|routine| routine.file != file.path) {
+        if !map.has_probes(&file.path) {
             return Vec::new();
         }
         let (result, global) = match file.language.name {

@@ -99,7 +99,7 @@ impl Dialect for Rust {
         let module = format!(
             "\n#[allow(warnings,unused,unreachable_pub,missing_debug_implementations,unused_qualifications,unused_results)]\nmod aprt_record {{\n{runtime}}}\n"
         );
-        let is_probed = map.routines.iter().any(|routine| routine.file == file.path);
+        let is_probed = map.has_probes(&file.path);
         muzzle(file, root).into_iter().chain(is_probed.then(|| at_the_end(file, module))).collect()
     }
 }
