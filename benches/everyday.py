@@ -47,13 +47,19 @@ KINDS = (
     *("import", "build", "rename", "move", "signature", "missing_code", "wrong_data"),
     *("misuse", "uncommitted", "regression", "several", "outdated_test", *NO_FIX),
 )
+# The work lies on a green commit, is the last commit, is followed by five harmless
+# ones, or is part of the only one.
 STATES = ("uncommitted", "committed", "buried", "squashed")
+# In `file`, `new` replaces `old`, which occurs once unless `all` is set. Without `old`
+# the file is created, and with `remove` it is removed.
 Edit = dict[str, Any]
 Files = dict[str, bytes]
 
 
 @dataclass(frozen=True)
 class Fault:
+    """One of the `faults` in everyday/<half>/<language>.toml, with its project."""
+
     language: str
     project: dict[str, str]  # As in projects.toml: registry, name, version, runner.
     name: str
