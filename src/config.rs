@@ -32,6 +32,8 @@ pub enum Method {
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Part {
+    /// Telling the kind of failure, and the patches that follow from it with no model
+    Diagnosis,
     /// Recording the failing test, and all that follows from its values
     Recording,
     /// auto: all of AgentFL, so suspects are ranked by evidence alone

@@ -5,6 +5,7 @@ mod cli;
 mod code;
 mod config;
 mod context;
+mod diagnose;
 mod embedded;
 mod engine;
 mod error;

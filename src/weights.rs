@@ -79,6 +79,8 @@ pub mod slicing {
 
 /// Factors on a suspect's score, for what the search finds out. Each counts once.
 pub mod findings {
+    /// Taking back what has changed in it makes the tests pass.
+    pub const BREAKS_IT: f32 = 4.0;
     /// The model doubts some token of most functions, so this says little.
     pub const DOUBTED: f32 = 1.1;
     /// The promise of a fork that counts as such a doubt.
@@ -158,6 +160,8 @@ pub mod ways {
     pub const ANSWERED: Promise = Promise { first: 2.0, steepness: 2.0 };
     /// Slips are cheap once the function has been read.
     pub const SLIPS: Promise = Promise { first: 1.6, steepness: 1.3 };
+    /// A stub has nothing to fork from.
+    pub const WRITE: Promise = Promise { first: 8.0, steepness: 0.5 };
     /// The unit. Its first batch has most of its fixes.
     pub const BRANCH: Promise = Promise { first: 1.0, steepness: 1.6 };
     /// Fewer fixes add a guard than change a line.
@@ -233,6 +237,8 @@ pub mod splices {
 
 /// Priors of proposals that do not come from a fork.
 pub mod priors {
+    /// Words removed plus words added, up to which a change may be a slip of the hand.
+    pub const SLIP_WORDS: usize = 8;
     /// A revert, a changed string or the best slip: about as good as a good fork.
     pub const EDIT: f32 = 0.3;
     /// Two texts of a failure that share less than this are not one text, right and wrong.
@@ -327,4 +333,13 @@ pub mod ranking {
     pub const NATURALNESS: f32 = 0.3;
     /// The prior only breaks ties.
     pub const PRIOR: f32 = 0.1;
+}
+
+/// Constants and tables as suspects.
+pub mod data {
+    /// The share that data has of the score of the function that reads it.
+    pub const READ: f32 = 0.45;
+    pub const READ_BY_THE_TEST: f32 = 0.1;
+    /// One of its values is in the failure's message.
+    pub const IN_THE_MESSAGE: f32 = 1.8;
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::tally::tally;
+use super::tally::{tally, tally_whole};
 use crate::code::{Change, Edit, Patch, differing};
 use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};
 use crate::world::{Coverage, Goal, Observation, Probe, Ran, RunError, State, TestRun, Tester};
@@ -127,7 +127,7 @@ impl Trial<'_> {
 
     fn whole(&mut self, probe: &Probe) -> Ran<Verdict> {
         let seen = self.tester.run(self.snapshot, self.patch, probe)?;
-        Ok(tally(&seen, &Vec::from_iter(&self.goal.targets), &Vec::from_iter(&self.goal.passing), self.goal))
+        Ok(tally_whole(&seen, self.goal))
     }
 }
 

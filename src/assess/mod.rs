@@ -6,5 +6,6 @@ mod vet;
 mod warnings;
 
 pub use judge::{Judge, Trial};
+pub use tally::tally_whole;
 pub use vet::{Unfit, vet};
 pub use warnings::of_patch as warnings;

@@ -6,6 +6,11 @@ use crate::code::cut_middle;
 use crate::session::{Failure, Outcome, Verdict};
 use crate::world::{Goal, Observation, State, TestRun};
 
+/// For a run of the user's whole command.
+pub fn tally_whole(report: &Observation, goal: &Goal) -> Verdict {
+    tally(report, &Vec::from_iter(&goal.targets), &Vec::from_iter(&goal.passing), goal)
+}
+
 /// A test counts only if it ran and passed: one that is skipped, or never reached, does not.
 pub fn tally<'a>(report: &'a Observation, targets: &[&'a TestRun], passing: &[&'a TestRun], goal: &Goal) -> Verdict {
     let failed: Vec<_> = report.failed().filter(|result| !goal.excused.contains(&result.id)).collect();

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::warnings::of_draft;
-use crate::session::{Body, CandidateId, Draft, Proposal, Session, Site, SuspectId, Way};
+use crate::code::is_stub;
+use crate::session::{Body, CandidateId, Draft, Proposal, Reason, Session, Site, SuspectId, Way};
 
 #[derive(Debug, PartialEq)]
 pub enum Unfit {
@@ -30,7 +31,8 @@ pub fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit>
     if proposal.origin.way != Way::User {
         // The grammar may not know all of the language, so what it could not parse may stay.
         let renamed = before.name.is_some() && after.name != before.name;
-        if renamed || after.errors > before.errors {
+        let is_unwritten = suspect.reasons.has(&Reason::Unwritten) && text.lines().any(is_stub);
+        if renamed || is_unwritten || after.errors > before.errors {
             return Err(Unfit::Malformed);
         }
         let doctests = |text: &str| text.lines().filter(|line| line.trim_start().starts_with(">>> ")).count();

@@ -62,6 +62,12 @@ pub enum Action {
         /// Also write the patch to your files
         #[arg(long)]
         apply: bool,
+        /// If a test is out of date, take its update as the patch
+        #[arg(long)]
+        update_tests: bool,
+        /// Mend only what the diagnosis can, such as an import or a rename
+        #[arg(long)]
+        no_model: bool,
         #[command(flatten)]
         tests: Tests,
     },

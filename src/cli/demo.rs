@@ -31,7 +31,7 @@ pub fn lay_out(language: Option<&str>) -> Result<Project> {
                 "set APRT_HOME to a folder that you can write",
             )?;
         }
-        let project = Project { root: dunce::canonicalize(root)?, folder: Default::default() };
+        let project = Project::new(dunce::canonicalize(root)?, Default::default());
         match Suite::detect(&project.root, &project.folder, &[]) {
             Ok(_) => {
                 tell(&format!("the demo is in {}", project.root.display()));

@@ -10,13 +10,16 @@ use crate::engine::{Command, Engine, Job, Mode, World};
 use crate::error::Refusal;
 use crate::repo::diff;
 use crate::runtime;
-use crate::session::{Event, Session, Stage, Status, Stop, Suspect, SuspectId, Take, TreeId};
+use crate::session::{
+    Candidate, CandidateId, Event, Session, Stage, Status, Stop, Suspect, SuspectId, Take, TreeId, Way,
+};
 use crate::view::{self, count, inert};
-use crate::wire::SummaryStatus;
+use crate::wire::{Group, OtherPatches, SummaryStatus};
 use crate::world::FileChange;
 
 /// What the best patch does to the files of a tree.
 struct Chosen {
+    id: CandidateId,
     changes: Vec<FileChange>,
     tree: Option<TreeId>,
 }
@@ -28,7 +31,14 @@ fn is_settled(session: &Session) -> bool {
     session.stopped.is_some() && (session.best().is_some() || !is_near)
 }
 
-pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
+/// What the user has allowed.
+#[derive(Default)]
+pub struct Consent {
+    pub apply: bool,
+    pub update_tests: bool,
+}
+
+pub fn run(job: Job, Consent { apply, update_tests }: Consent, output: &Output) -> Result<Exit> {
     let mode = job.mode;
     let (mut engine, mut session) = (Engine::start(job.clone(), World::real(), None)?, Session::default());
     let mut chosen = None;
@@ -43,9 +53,13 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
                 return Ok(false);
             }
             if chosen.is_none() && is_settled(&session) {
-                let Some(best) = session.best() else { return Ok(false) };
-                chosen =
-                    Some(Chosen { changes: job.changes(&session.patch(best.id), false)?, tree: session.tree.clone() });
+                let update = || session.offer(Way::TestUpdate).filter(|_| update_tests);
+                let Some(best) = session.best().or_else(update) else { return Ok(false) };
+                chosen = Some(Chosen {
+                    id: best.id,
+                    changes: job.changes(&session.whole_patch(best.id), false)?,
+                    tree: session.tree.clone(),
+                });
                 if !apply {
                     return Ok(false);
                 }
@@ -62,7 +76,7 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
     }
     // It may have been tested again on other files, and merged into those.
     if let (Some(chosen), Some(id)) = (chosen.as_mut().filter(|chosen| chosen.tree != session.tree), session.accepted) {
-        chosen.changes = job.changes(&session.patch(id), true).unwrap_or(std::mem::take(&mut chosen.changes));
+        chosen.changes = job.changes(&session.whole_patch(id), true).unwrap_or(std::mem::take(&mut chosen.changes));
     }
 
     if interrupted {
@@ -81,7 +95,7 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
             output.result(&output.summary(&session, SummaryStatus::Green));
             Exit::Green
         }
-        (.., Some(chosen)) => found(&session, &chosen.changes, output)?,
+        (.., Some(chosen)) => found(&session, &chosen, others(&session, &job), output)?,
         _ if mode != Mode::Fix => {
             if !output.is_for_scripts() {
                 print(inert(&if mode == Mode::Explain { explanation(&session) } else { ranking(&session) }).as_bytes());
@@ -89,12 +103,39 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
             output.result(&output.summary(&session, SummaryStatus::NotFixed));
             Exit::Done
         }
-        (_, why, None) => {
-            tell(&format!(
-                "no patch passes the tests: {} after {}",
-                why.map_or("stopped", view::stop),
-                count(session.tested(), "candidate")
-            ));
+        _ => not_found(&session, &job, output),
+    })
+}
+
+/// The diffs that are not the fix. They are for the files as they were before it.
+fn others(session: &Session, job: &Job) -> OtherPatches {
+    let text = |candidate: &Candidate| {
+        let changes = job.changes(&session.whole_patch(candidate.id), session.accepted.is_some()).ok()?;
+        String::from_utf8(diff::write(&changes).ok()?).ok()
+    };
+    let parts = Some(session.parts()).filter(|parts| parts.len() > 1).unwrap_or_default();
+    OtherPatches {
+        test_patch: session.offer(Way::TestUpdate).and_then(text),
+        take_back_patch: session.offer(Way::TakeBack).and_then(text),
+        groups: parts
+            .into_iter()
+            .filter_map(|part| Some(Group { failures: part.fixed().into(), patch: text(part)? }))
+            .collect(),
+    }
+}
+
+fn not_found(session: &Session, job: &Job, output: &Output) -> Exit {
+    let (others, resume) = (others(session, job), aprt(session, "resume"));
+    match (session.stopped, &others.test_patch) {
+        (Some(Stop::Diagnosed), Some(update)) => tell(&format!(
+            "the tests pass with this update:\n{update}hint: if you meant your change, `aprt fix --update-tests --apply` writes it; if not, add `--without diagnosis`"
+        )),
+        (Some(Stop::Diagnosed), None) => {
+            tell("the code is not at fault, so there is no patch\nhint: `--without diagnosis` searches it anyway")
+        }
+        (why, _) => {
+            let (why, tested) = (why.map_or("stopped", view::stop), count(session.tested(), "candidate"));
+            tell(&format!("no patch passes the tests: {why} after {tested}"));
             if let Some(partial) = session.best_partial() {
                 tell(&format!(
                     "#{} {} of {}",
@@ -104,28 +145,35 @@ pub fn run(job: Job, apply: bool, output: &Output) -> Result<Exit> {
                 ));
             }
             if session.recording(Take::FIRST).is_some_and(|recording| !recording.trace.steps.is_empty()) {
-                tell(&format!("\n{}\n", view::story(&session, 100).join("\n")));
+                tell(&format!("\n{}\n", view::story(session, 100).join("\n")));
+            }
+            if let Some(offer) = session.offer(Way::TakeBack) {
+                tell(&format!("as a last resort, #{} takes the change back, and passes", offer.id));
             }
             tell(&format!(
-                "hint: name the place with --at, give a --hint, raise --time-limit, or go on by hand with {}",
-                aprt(&session, "resume")
+                "hint: name the place with --at, give a --hint, raise --time-limit, or go on by hand with {resume}"
             ));
-            output.result(&output.summary(&session, SummaryStatus::NotFixed));
-            Exit::NoPatch
         }
-    })
+    }
+    output.result(&output.summary(session, SummaryStatus::NotFixed).with_others(others));
+    Exit::NoPatch
 }
 
-fn found(session: &Session, changes: &[FileChange], output: &Output) -> Result<Exit> {
+fn found(
+    session: &Session,
+    Chosen { id, changes, .. }: &Chosen,
+    others: OtherPatches,
+    output: &Output,
+) -> Result<Exit> {
     let patch = diff::write(changes)?;
-    session.best().into_iter().flat_map(|best| &best.warnings).for_each(|warning| tell(&format!("warning: {warning}")));
+    session.candidates[*id].warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
     let next = if session.accepted.is_some() {
         format!("applied; {} takes it back", aprt(session, "undo"))
     } else {
         format!("your files are unchanged; pipe it to `git apply`, or accept it in {}", aprt(session, "resume"))
     };
     tell(&format!("this patch passes the tests ({} tested, {:.1} s); {next}", session.tested(), session.seconds));
-    output.result(&output.summary(session, SummaryStatus::Fixed).with_patch(&patch, changes));
+    output.result(&output.summary(session, SummaryStatus::Fixed).with_patch(&patch, changes).with_others(others));
     match (output.is_for_scripts(), std::io::stdout().is_terminal()) {
         (true, _) => {}
         (_, true) => print(inert(&String::from_utf8_lossy(&patch).replace("\r\n", "\n")).as_bytes()),
@@ -157,7 +205,16 @@ fn explanation(session: &Session) -> String {
     };
     let suspects = session.ranked_suspects().into_iter().take(3).enumerate().map(suspect);
     let prose = prose(session).take(2).map(|line| format!("the model: {line}"));
-    story.into_iter().chain([String::new()]).chain(suspects).chain(prose).map(|line| line + "\n").collect()
+    let is_telling = session.diagnosis.as_ref().is_some_and(|diagnosis| !diagnosis.kind.is_general());
+    let diagnosis = view::diagnosis(session).filter(|_| is_telling).map(|text| format!("diagnosis: {text}\n"));
+    diagnosis
+        .into_iter()
+        .chain(story)
+        .chain([String::new()])
+        .chain(suspects)
+        .chain(prose)
+        .map(|line| line + "\n")
+        .collect()
 }
 
 fn suspects(session: &Session, most: usize) -> String {
@@ -180,6 +237,9 @@ fn report(session: &Session, event: &Event, job: &Job) {
                     cut_middle(failure.message.lines().next().unwrap_or_default(), 160)
                 ));
             }
+        }
+        Event::Diagnosed { diagnosis } if job.mode != Mode::Explain && !diagnosis.kind.is_general() => {
+            tell(&format!("diagnosis: {}", view::diagnosis(session).unwrap_or_default()))
         }
         Event::ModelLoaded { model } => tell(&format!("model: {} on {}", model.name, model.device)),
         Event::Prompted { .. } if session.exchanges.len() == 1 && job.mode == Mode::Fix => {
@@ -214,7 +274,7 @@ pub fn sum_up(session: &Session) -> Result<Exit> {
         (_, Some(id)) => {
             tell(&format!(
                 "applied #{id} to {}; {} takes it back",
-                view::files(&session.patch(id)),
+                view::files(&session.whole_patch(id)),
                 aprt(session, "undo")
             ));
         }

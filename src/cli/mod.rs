@@ -18,11 +18,12 @@ use indicatif::DecimalBytes;
 use serde_json::json;
 
 use self::args::{Action, Args};
+use self::headless::Consent;
 use self::output::{Exit, Output, tell};
 use crate::code::{self, Patch};
 use crate::config::Options;
 use crate::engine::log::Log;
-use crate::engine::{Job, Mode};
+use crate::engine::{Job, Mode, may_need_a_model};
 use crate::error::{self, OrRefuse, refuse};
 use crate::model::{self, Shelf, Source};
 use crate::repo::{Project, diff};
@@ -65,12 +66,18 @@ fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Ou
     if watch && !matches!(action, None | Some(Action::Resume | Action::Demo { headless: false, .. })) {
         return Err(refuse("--watch is for the interface", "run `aprt --watch`, or leave it out"));
     }
-    let look_into =
-        |job, no_model| headless::run(if no_model { job } else { with_model(job, yes, false)? }, false, output);
+    let look_into = |job, no_model| {
+        headless::run(if no_model { job } else { with_model(job, yes, false)? }, Consent::default(), output)
+    };
     match action {
         None => interface(job(here()?, tests.command, Mode::Interactive)?, None, yes, watch, output),
-        Some(Action::Fix { apply, tests }) => {
-            headless::run(with_model(job(here()?, tests.command, Mode::Fix)?, yes, false)?, apply, output)
+        Some(Action::Fix { apply, update_tests, no_model, tests }) => {
+            let job = job(here()?, tests.command, Mode::Fix)?;
+            headless::run(
+                if no_model { job } else { with_model(job, yes, false)? },
+                Consent { apply, update_tests },
+                output,
+            )
         }
         Some(Action::Locate { no_model, tests }) => look_into(job(here()?, tests.command, Mode::Locate)?, no_model),
         Some(Action::Explain { no_model, tests }) => look_into(job(here()?, tests.command, Mode::Explain)?, no_model),
@@ -81,7 +88,7 @@ fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Ou
                 if headless { Mode::Fix } else { Mode::Interactive },
             )?;
             if headless {
-                headless::run(with_model(job, yes, false)?, false, output)
+                headless::run(with_model(job, yes, false)?, Consent::default(), output)
             } else {
                 interface(job, None, yes, watch, output)
             }
@@ -94,7 +101,7 @@ fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Ou
             else {
                 return Err(refuse("the last session's log has lost its start", "start a new session with `aprt`"));
             };
-            let job = Job::new(Project { folder, ..project }, options.resumed(*saved)?, Mode::Interactive);
+            let job = Job::new(Project::new(project.root, folder), options.resumed(*saved)?, Mode::Interactive);
             interface(prepare(job, patch.as_deref())?, Some((log, records)), yes, watch, output)
         }
         Some(Action::Undo) => journal::turn(&here()?, Turn::Undo, output),
@@ -161,7 +168,7 @@ fn interface(job: Job, saved: Option<(Log, Vec<Record>)>, yes: bool, watch: bool
     headless::sum_up(&ending.session)
 }
 
-/// Finds the model. Nothing is downloaded unless there is a failure to repair.
+/// Finds the model. Nothing is downloaded unless there is a failure that takes a search.
 fn with_model(mut job: Job, yes: bool, even_if_green: bool) -> Result<Job> {
     if let Some(url) = &job.options.server {
         job.model = Some(Source::Server(url.clone()));
@@ -171,7 +178,7 @@ fn with_model(mut job: Job, yes: bool, even_if_green: bool) -> Result<Job> {
     let mut ready = wanted.ready(&shelf);
     if ready.is_none() {
         tell("the model is not ready yet; first checking that a test fails");
-        if even_if_green || job.may_be_red()? {
+        if even_if_green || may_need_a_model(&job)? {
             ready = Some(wanted.fetch(&shelf, &mut models::Terminal { yes })?);
         }
     }

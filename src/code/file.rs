@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use super::docs::{self, Docs};
 use super::language::{Language, Role, text_of, walk};
+use super::names::Names;
 use super::region::Region;
 use super::{identifiers, indent_of, line_around};
 
@@ -61,12 +62,48 @@ pub struct File {
     pub script: bool,
     outline: OnceLock<Outline>,
     mentions: OnceLock<HashMap<String, usize>>,
+    names: OnceLock<Names>,
+    /// The byte at which each line starts.
+    starts: OnceLock<Vec<usize>>,
 }
 
 impl File {
     pub fn new(path: &str, text: String) -> Option<Self> {
-        let (outline, mentions) = Default::default();
-        Some(File { path: path.into(), text, language: Language::of(path)?, script: false, outline, mentions })
+        let (language, (outline, mentions, names, starts)) = (Language::of(path)?, Default::default());
+        Some(File { path: path.into(), text, language, script: false, outline, mentions, names, starts })
+    }
+
+    pub fn names(&self) -> &Names {
+        self.names.get_or_init(|| Names::of(self))
+    }
+
+    fn starts(&self) -> &[usize] {
+        self.starts.get_or_init(|| [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect())
+    }
+
+    /// The byte at which a line starts, or else the end of the text.
+    pub fn start_of(&self, line: u32) -> usize {
+        self.starts().get(line.saturating_sub(1) as usize).copied().unwrap_or(self.text.len())
+    }
+
+    pub fn line_of(&self, byte: usize) -> u32 {
+        self.starts().partition_point(|&start| start <= byte) as u32
+    }
+
+    /// With its line break, and empty if there is no such line.
+    pub fn line(&self, line: u32) -> &str {
+        &self.text[self.start_of(line)..self.start_of(line.saturating_add(1))]
+    }
+
+    /// The whole lines that hold these bytes.
+    pub fn lines_around(&self, bytes: &Range<usize>) -> Range<usize> {
+        let last = self.line_of(bytes.end.saturating_sub(1).max(bytes.start));
+        self.start_of(self.line_of(bytes.start))..self.start_of(last + 1)
+    }
+
+    /// Whether the line is the tests', even in a file of code.
+    pub fn is_test_line(&self, line: u32) -> bool {
+        self.is_test() || self.code_at(line).is_some_and(|code| code.test)
     }
 
     pub fn is_test(&self) -> bool {

@@ -94,11 +94,34 @@ impl Language {
         format!("{opener}\n{indent}{step}{}{close}", statement.replace('\n', &format!("\n{step}")))
     }
 
+    /// The statement that stands for code which is still to be written.
+    pub fn stub(&self) -> &'static str {
+        match self.name {
+            "python" => "raise NotImplementedError",
+            "rust" => "todo!()",
+            "go" => "panic(\"not implemented\")",
+            "java" => "throw new UnsupportedOperationException(\"not implemented\");",
+            "c" => "__builtin_trap(); /* not implemented */",
+            "cpp" => "throw \"not implemented\";",
+            _ => "throw new Error(\"not implemented\");",
+        }
+    }
+
     pub fn parse(&self, text: &str) -> Option<Tree> {
         let mut parser = Parser::new();
         parser.set_language(&(self.grammar)()).ok()?;
         parser.parse(text, None)
     }
+}
+
+/// Whether a line says that code is still to be written there.
+pub fn is_stub(line: &str) -> bool {
+    let line = line.to_lowercase().replace([' ', '_'], "");
+    let fails = ["raise", "throw", "panic", "trap", "abort", "assert", "error"].iter().any(|word| line.contains(word));
+    let says_so = ["notimplemented", "notyetimplemented", "unimplemented", "todo", "unsupportedoperationexception()"];
+    line.contains("todo!(")
+        || line.contains("unimplemented!(")
+        || fails && says_so.iter().any(|words| line.contains(words))
 }
 
 pub fn text_of<'a>(node: Node, text: &'a str) -> &'a str {

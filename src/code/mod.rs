@@ -8,6 +8,7 @@ mod go;
 mod java;
 mod javascript;
 mod language;
+mod names;
 mod patch;
 mod python;
 mod region;
@@ -26,12 +27,14 @@ pub mod tree {
 
 pub use docs::Docs;
 pub use file::{File, Function};
-pub use language::Language;
+pub use language::{Language, is_stub};
+pub use names::{Class, Definition, Lexeme, List, Sort};
 pub use patch::{Change, Edit, Patch, WholeFile, line_after};
 pub use region::Region;
 pub use slips::Slip;
 pub use source::{Source, decode};
 pub use syntax::Syntax;
 pub use text::{
-    cut_middle, differing, identifiers, in_word, indent_of, line_around, line_start, name_words, shared_start, words,
+    cut_middle, differing, edit_size, identifiers, in_word, indent_of, line_around, line_start, name_words,
+    shared_start, words,
 };

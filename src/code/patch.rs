@@ -95,6 +95,33 @@ impl Patch {
         self.changes.iter().map(size).sum()
     }
 
+    /// The edits that turn one text of a file into another, each with a few lines around it.
+    pub fn between(path: &str, old: &str, new: &str) -> Patch {
+        let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+        let hunks = similar::group_diff_ops(similar::capture_diff_slices(similar::Algorithm::Patience, &old, &new), 2);
+        let edit = |hunk: &Vec<similar::DiffOp>| {
+            let (first, last) = (hunk.first()?, hunk.last()?);
+            let (start, text) = (first.old_range().start, new[first.new_range().start..last.new_range().end].concat());
+            let before = old[start..last.old_range().end].concat();
+            let region =
+                Region { file: path.into(), line: start as u32 + 1, text: before, test: false, function: None };
+            Some(Change::Edit(Edit { region, text }))
+        };
+        hunks.iter().filter_map(edit).collect()
+    }
+
+    /// This patch, and then one that was made for the files as this one leaves them.
+    pub fn then(&self, later: &Patch) -> Patch {
+        let back = self.reversed();
+        let moved = later.changes.iter().cloned().map(|mut change| {
+            if let Change::Edit(Edit { region, .. }) = &mut change {
+                region.line = back.line_after(&region.file, region.line);
+            }
+            change
+        });
+        self.changes.iter().cloned().chain(moved).collect()
+    }
+
     /// The patch that takes this one back.
     pub fn reversed(&self) -> Patch {
         let mut changes: Vec<Change> = self.changes.iter().rev().map(Change::reversed).collect();

@@ -1,25 +1,43 @@
 //! The work that the loop hands to a tester.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Result;
 
+use super::grounded::Grounded;
 use super::job::Job;
 use super::survey::{self, Survey};
 use super::takes::Plan;
 use crate::assess::{Judge, Trial};
 use crate::code::{Patch, Region};
 use crate::context::{Run, Ticket};
+use crate::diagnose::{Findings, Inquiry};
 use crate::error::contain;
 use crate::reproduce::prove_copy_runs;
-use crate::session::{CandidateId, Outcome, Snapshot, Stage, Take, TreeId, Verdict};
+use crate::session::{CandidateId, Failure, Outcome, Snapshot, Stage, Suspect, Take, TreeId, Verdict};
 use crate::trace::Recording;
 use crate::world::{Goal, Observation, Ran, Tester};
+
+/// An inquiry has half of the time limit, and at most this many seconds.
+const LONGEST_INQUIRY: f64 = 60.0;
 
 pub enum Errand {
     /// Find the failures, and rank the suspects.
     Survey {
         tree: TreeId,
+        thorough: bool,
+    },
+    /// Another errand, on the files as the groundwork leaves them.
+    Grounded {
+        groundwork: Patch,
+        errand: Box<Errand>,
+    },
+    Investigate {
+        tree: TreeId,
+        goal: Arc<Goal>,
+        failures: Vec<Failure>,
+        suspects: Vec<Suspect>,
     },
     /// See `prove_copy_runs`.
     Prove {
@@ -49,6 +67,10 @@ pub enum Finding {
         tree: TreeId,
         survey: Ran<Box<Survey>>,
     },
+    Investigated {
+        tree: TreeId,
+        findings: Ran<Findings>,
+    },
     Proved {
         tree: TreeId,
         proof: Ran<()>,
@@ -77,18 +99,38 @@ pub struct Bench<'a> {
     /// Opened for the first errand, since that copies the project.
     tester: Option<Box<dyn Tester>>,
     judge: Judge,
+    /// Of the errand at hand.
+    groundwork: Patch,
 }
 
 impl<'a> Bench<'a> {
     pub fn new(job: Job, open: impl Fn() -> Result<Box<dyn Tester>> + 'a) -> Self {
-        Bench { job, open: Box::new(open), tester: None, judge: Judge::default() }
+        Bench { job, open: Box::new(open), tester: None, judge: Judge::default(), groundwork: Patch::default() }
     }
 
     pub fn carry_out(&mut self, errand: Errand, reached: &dyn Fn(CandidateId, Stage)) -> Finding {
         match errand {
-            Errand::Survey { tree } => {
+            Errand::Grounded { groundwork, errand } => {
+                self.groundwork = groundwork;
+                let finding = self.carry_out(*errand, reached);
+                self.groundwork = Patch::default();
+                finding
+            }
+            Errand::Investigate { tree, goal, failures, suspects } => {
+                let findings = self.with_tester(|tester, job, _| {
+                    let (start, snapshot) = (Instant::now(), &Snapshot::Tree(tree.clone()));
+                    let has_time =
+                        &|| start.elapsed().as_secs_f64() < (job.options.time_limit() / 2.0).min(LONGEST_INQUIRY);
+                    let (goal, failures, suspects) = (&goal, &failures, &suspects);
+                    Inquiry { repository: &job.project, tester, snapshot, goal, failures, suspects, has_time }
+                        .investigate()
+                });
+                Finding::Investigated { tree, findings }
+            }
+            Errand::Survey { tree, thorough } => {
                 let snapshot = Snapshot::Tree(tree.clone());
-                let survey = self.with_tester(|tester, job, _| survey::survey(tester, job, &snapshot).map(Box::new));
+                let survey =
+                    self.with_tester(|tester, job, _| survey::survey(tester, job, &snapshot, thorough).map(Box::new));
                 Finding::Surveyed { tree, survey }
             }
             Errand::Prove { tree, suspects, log } => {
@@ -97,9 +139,9 @@ impl<'a> Bench<'a> {
                 Finding::Proved { tree, proof }
             }
             Errand::Judge { tree, candidate, patch, goal } => {
+                let patched = self.job.project.basis(&self.groundwork.then(&patch));
                 let verdict = self.with_tester(|tester, job, judge| {
                     let (snapshot, stage) = (&Snapshot::Tree(tree.clone()), &mut |stage| reached(candidate, stage));
-                    let patched = job.project.basis(&patch);
                     let mut verdict = judge.judge(Trial { tester, snapshot, patch: &patch, goal: &goal, stage })?;
                     // What remains after a partial fix is the failure of the next prompt.
                     if let (Outcome::Partial, Some(failure)) = (verdict.outcome, &mut verdict.failure) {
@@ -125,7 +167,8 @@ impl<'a> Bench<'a> {
     fn with_tester<T>(&mut self, work: impl FnOnce(&mut dyn Tester, &Job, &mut Judge) -> Ran<T>) -> Ran<T> {
         contain(|| {
             let mut tester = self.tester.take().map_or_else(&self.open, Ok)?;
-            let result = work(&mut *tester, &self.job, &mut self.judge);
+            let grounded = &mut Grounded { tester: &mut *tester, groundwork: &self.groundwork };
+            let result = work(grounded, &self.job.on(&self.groundwork), &mut self.judge);
             self.tester = Some(tester);
             Ok(result)
         })?

@@ -117,7 +117,7 @@ pub struct Red {
 impl Red {
     pub fn new(mode: Mode, options: Options) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let project = Project { root: dunce::canonicalize(folder.path()).unwrap(), folder: "".into() };
+        let project = Project::new(dunce::canonicalize(folder.path()).unwrap(), "".into());
         let red = Red { job: Job::new(project, options, mode), _folder: folder };
         red.write("calc.py", BUGGY);
         red.write("tests.txt", TESTS);

@@ -8,15 +8,13 @@ use anyhow::Result;
 use notify::Watcher;
 
 use crate::code::{Function, Language, Patch};
-use crate::config::{Options, Part};
+use crate::config::{Method, Options, Part};
 use crate::error::OrRefuse;
 use crate::model::Source;
 use crate::paths;
 use crate::repo::{Project, Tree};
-use crate::reproduce::reproduce;
-use crate::session::Snapshot;
 use crate::testing::{Suite, Worker};
-use crate::world::{FileChange, RunError};
+use crate::world::FileChange;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -57,6 +55,21 @@ impl Job {
         !self.options.without.contains(&Part::Recording)
     }
 
+    pub(super) fn diagnoses(&self) -> bool {
+        !self.options.without.contains(&Part::Diagnosis)
+    }
+
+    /// A user who names the place, the patch or the method is told the diagnosis, and gets what they asked for.
+    pub(super) fn follows_diagnosis(&self) -> bool {
+        let is_auto = self.options.method.unwrap_or_default() == Method::Auto;
+        self.diagnoses() && is_auto && self.options.at.is_empty() && self.patch.is_none()
+    }
+
+    /// With the files read as the groundwork leaves them.
+    pub(super) fn on(&self, groundwork: &Patch) -> Job {
+        Job { project: self.project.supposing(groundwork), ..self.clone() }
+    }
+
     /// The project's files that a test command names.
     pub(super) fn scripts(&self, command: &[String]) -> Vec<String> {
         let here = self.project.root.join(&self.project.folder);
@@ -73,17 +86,6 @@ impl Job {
 
     pub(super) fn worker(&self, tree: Tree, cancel: Arc<AtomicBool>) -> Result<Worker> {
         Worker::open(&self.suite()?, tree, &self.options, cancel)
-    }
-
-    /// Whether a test may fail. Worth knowing before a model is downloaded.
-    pub fn may_be_red(&self) -> Result<bool> {
-        let tree = self.tree();
-        let snapshot = Snapshot::Tree(tree.look().id);
-        match reproduce(&mut self.worker(tree, Arc::default())?, &snapshot, &self.options.test) {
-            Ok(reproduction) => Ok(!reproduction.baseline.targets.is_empty()),
-            Err(RunError::Failed(error)) => Err(error),
-            Err(RunError::Moved | RunError::Conflict(_)) => Ok(true),
-        }
     }
 
     /// Every function of the project that may be patched.

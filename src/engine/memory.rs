@@ -99,7 +99,7 @@ mod tests {
         learn(root, vec!["a".into(), "b".into()]).unwrap();
         learn(root, vec!["b".into(), "b".into()]).unwrap();
 
-        let job = Job::new(Project { root: root.into(), folder: "".into() }, Default::default(), Mode::Fix);
+        let job = Job::new(Project::new(root.into(), "".into()), Default::default(), Mode::Fix);
         let templates = vec!["b".into(), "a".into()];
         assert_eq!(recall(&session, &job), [Event::Recalled { templates }, Event::Documented { suspect, doc }]);
 

@@ -7,6 +7,7 @@ mod control;
 mod errand;
 #[cfg(test)]
 mod fixture;
+mod grounded;
 mod job;
 mod link;
 pub mod log;
@@ -18,7 +19,9 @@ mod takes;
 mod tests;
 mod thinker;
 mod threads;
+mod triage;
 
 pub use self::command::{Command, Wish};
 pub use self::job::{Job, Mode};
+pub use self::survey::may_need_a_model;
 pub use self::threads::{Engine, World};

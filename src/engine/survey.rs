@@ -5,36 +5,54 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::grounded::Grounded;
 use super::job::Job;
 use super::takes::Plan;
-use crate::code::{File, Language};
+use super::triage::{Triage, triage};
+use crate::code::{File, Language, identifiers, is_stub};
+use crate::diagnose;
 use crate::error::refuse;
 use crate::locate::{self, Evidence, Named, Place};
 use crate::repo::{LARGEST_SOURCE, Project};
-use crate::reproduce::{Reproduction, reproduce};
-use crate::session::{Baseline, Excerpt, Failure, Snapshot, Suspect};
+use crate::reproduce::{Reproduction, at_a_glance, reproduce};
+use crate::session::{Baseline, Excerpt, Failure, Kind, Reason, Snapshot, Suspect};
 use crate::trace::Recording;
-use crate::world::{Goal, Ran, Tester};
+use crate::world::{Goal, Ran, RunError, Tester};
 
 /// Without coverage, this much source is searched for the names that the tests call.
 const SEARCHED_BYTES: usize = 48 << 20;
+
+/// Files that are searched for data.
+const MOST_SEARCHED: usize = 3_000;
 
 /// Failures whose helpers are looked up.
 const MOST_DESCRIBED: usize = 30;
 
 pub struct Survey {
+    pub triage: Triage,
     pub baseline: Baseline,
     pub goal: Goal,
     pub warnings: Vec<String>,
     /// Of the first failure.
     pub recording: Option<Arc<Recording>>,
-    /// Best first, and never none.
+    /// Best first, and none only if the triage has settled it.
     pub suspects: Result<Vec<Suspect>>,
 }
 
-pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot) -> Ran<Survey> {
-    let Job { project, options, .. } = job;
-    let Reproduction { mut baseline, goal, warnings } = reproduce(tester, snapshot, &options.test)?;
+/// `thorough` asks for suspects even if the diagnosis needs none.
+pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough: bool) -> Ran<Survey> {
+    let (mut triage, seen) = triage(tester, job, snapshot, thorough)?;
+    let (groundwork, job) = (&triage.groundwork.patch.clone(), &job.on(&triage.groundwork.patch));
+    let (tester, Job { project, options, .. }) = (&mut Grounded { tester, groundwork }, job);
+    let Reproduction { mut baseline, goal, warnings, flakiness } = match triage.is_settled {
+        true => at_a_glance(tester.abilities(), &seen, &options.test),
+        false => reproduce(tester, snapshot, &seen, &options.test)?,
+    };
+    if triage.is_settled || flakiness.is_some() {
+        baseline.targets.iter_mut().take(1).for_each(|failure| failure.source = find_test(project, failure));
+        triage.diagnosis = flakiness.or(triage.diagnosis);
+        return Ok(Survey { triage, baseline, goal, warnings, recording: None, suspects: Ok(Vec::new()) });
+    }
     let mut named = Named::default();
     let naming = options.at.iter().try_for_each(|at| name(project, at, &mut named));
     let mut files = read(project, baseline.targets.iter().chain(&baseline.others), &goal, &named);
@@ -57,21 +75,45 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot) -> Ran<Su
         plan.record(tester, job, snapshot)
     };
     let recording = first.map(record).transpose()?;
-    let suspects =
-        naming.and_then(|()| rank(project, &Evidence { recording: recording.as_deref(), ..evidence }, &named));
-    Ok(Survey { baseline, goal, warnings, recording, suspects })
+    let mut suspects =
+        naming.and_then(|()| rank(job, &Evidence { recording: recording.as_deref(), ..evidence }, &named));
+    let is_unwritten = triage.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.kind == Kind::MissingCode)
+        || groundwork.edits().any(|edit| edit.text.lines().any(is_stub));
+    if let (true, Ok(ranked)) = (is_unwritten && job.follows_diagnosis(), &mut suspects) {
+        keep_stubs(ranked);
+    }
+    Ok(Survey { triage, baseline, goal, warnings, recording, suspects })
+}
+
+/// The callers of code that is still to be written are left alone.
+fn keep_stubs(suspects: &mut Vec<Suspect>) {
+    let stub = |suspect: &Suspect| suspect.code.text.lines().position(is_stub);
+    if suspects.iter().any(|suspect| stub(suspect).is_some()) {
+        suspects.retain(|suspect| stub(suspect).is_some());
+        for suspect in suspects {
+            let body = suspect.code.language().map_or(0, |language| language.syntax(&suspect.code.text).body);
+            let is_all = suspect.code.text[body..].lines().next().is_some_and(is_stub);
+            suspect.pointed = stub(suspect).filter(|_| !is_all);
+            suspect.reasons.0.insert(0, Reason::Unwritten);
+        }
+    }
 }
 
 pub fn find_test(project: &Project, failure: &Failure) -> Option<Excerpt> {
     locate::find_test(failure, &read(project, [failure].into_iter(), &Goal::default(), &Named::default()))
 }
 
-fn rank(project: &Project, evidence: &Evidence, named: &Named) -> Result<Vec<Suspect>> {
+fn rank(job: &Job, evidence: &Evidence, named: &Named) -> Result<Vec<Suspect>> {
+    let project = &job.project;
     let chosen: Vec<Suspect> = named.regions().map(|region| Suspect::new(region.clone(), 1.0, None)).collect();
     let candidates = if chosen.is_empty() { evidence.candidates() } else { chosen };
     let paths: BTreeSet<&str> = candidates.iter().map(|suspect| suspect.code.file.as_str()).collect();
     let past = project.past(paths.into_iter());
     let mut suspects = evidence.rank(candidates, &past);
+    if job.diagnoses() && named.regions().next().is_none() {
+        suspects.extend(data(project, evidence, &suspects));
+        suspects.sort_by(|a, b| b.score.total_cmp(&a.score));
+    }
     if suspects.is_empty() {
         let hint = format!(
             "name the place with --at FILE:LINE, or if the tests import an installed copy, install it editable; aprt reads {}, and leaves test code alone",
@@ -81,6 +123,30 @@ fn rank(project: &Project, evidence: &Evidence, named: &Named) -> Result<Vec<Sus
     }
     suspects.iter_mut().for_each(|suspect| named.point(suspect));
     Ok(suspects)
+}
+
+/// Data may be defined in a file of which no line runs.
+fn data(project: &Project, evidence: &Evidence, suspects: &[Suspect]) -> Vec<Suspect> {
+    let tests = evidence.failures.iter().take(3).filter_map(|failure| Some(&failure.source.as_ref()?.text));
+    let code = suspects.iter().take(8).map(|suspect| &suspect.code.text).chain(tests);
+    let is_constant = |word: &&str| word.len() > 2 && word.contains(char::is_uppercase);
+    let constants: BTreeSet<&str> = code.flat_map(|text| identifiers(text)).filter(is_constant).collect();
+    let unread = project.sources().into_iter().filter(|path| evidence.files.iter().all(|file| file.path != *path));
+    let assigns = |line: &str| {
+        line.contains(['=', '#'])
+            && !line.starts_with("        ")
+            && identifiers(line.split('=').next().unwrap_or_default()).any(|word| constants.contains(word))
+    };
+    let others: Vec<File> = unread
+        .take(MOST_SEARCHED)
+        .filter_map(|path| project.file(&path))
+        .filter(|file| file.text.lines().any(assigns))
+        .take(20)
+        .collect();
+    let holds_a_suspect = |file: &&File| {
+        suspects.iter().take(8).any(|suspect| suspect.code.file == file.path) || file.text.lines().any(assigns)
+    };
+    evidence.data(suspects, &evidence.files.iter().filter(holds_a_suspect).take(40).chain(&others).collect::<Vec<_>>())
 }
 
 /// The path may be relative to the starting folder, or to the root as aprt prints it.
@@ -116,4 +182,21 @@ fn read<'a>(project: &Project, failures: impl Iterator<Item = &'a Failure>, goal
         }));
     }
     files
+}
+
+/// Whether a test may fail in a way that takes a search. Worth knowing before a model is downloaded.
+pub fn may_need_a_model(job: &Job) -> Result<bool> {
+    let tree = job.tree();
+    let (snapshot, mut worker) = (Snapshot::Tree(tree.look().id), job.worker(tree, Arc::default())?);
+    let needs = triage(&mut worker, job, &snapshot, false).and_then(|(triage, seen)| {
+        let tester = &mut Grounded { tester: &mut worker, groundwork: &triage.groundwork.patch };
+        Ok(!triage.is_settled && !reproduce(tester, &snapshot, &seen, &job.options.test)?.baseline.targets.is_empty())
+    });
+    match needs {
+        Ok(needs) => Ok(needs),
+        // The session says what is missing.
+        Err(RunError::Failed(error)) if diagnose::of_build_tool(&error.to_string()).is_some() => Ok(false),
+        Err(RunError::Failed(error)) => Err(error),
+        Err(RunError::Moved | RunError::Conflict(_)) => Ok(true),
+    }
 }

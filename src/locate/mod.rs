@@ -4,6 +4,7 @@ mod agent;
 mod calls;
 mod comprehend;
 mod confirm;
+mod data;
 mod evidence;
 mod history;
 mod navigate;

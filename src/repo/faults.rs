@@ -27,7 +27,7 @@ const WRITES: [&str; 10] =
 const OTHERS: [&str; 4] = ["close", "flock", "read", "statx"];
 
 fn with_journal<T>(folder: &Path, work: impl FnOnce(Journal) -> anyhow::Result<T>) -> anyhow::Result<T> {
-    let project = Project { root: folder.join("tree"), folder: "".into() };
+    let project = Project::new(folder.join("tree"), "".into());
     work(Journal::open_in(&project, folder.join("undo"))?)
 }
 

@@ -22,7 +22,7 @@ pub(super) struct Tracked {
 }
 
 impl Project {
-    fn git(&self) -> Option<Repository> {
+    pub(super) fn git(&self) -> Option<Repository> {
         Repository::open(&self.root).ok()
     }
 
@@ -89,7 +89,7 @@ impl Project {
     }
 }
 
-fn text_in(git: &Repository, commit: &Commit, path: &str) -> Option<String> {
+pub(super) fn text_in(git: &Repository, commit: &Commit, path: &str) -> Option<String> {
     let blob = git.find_blob(commit.tree().ok()?.get_path(Path::new(path)).ok()?.id()).ok()?;
     Some(Source::decode(blob.content().into()).text)
 }

@@ -8,6 +8,7 @@ mod journal;
 mod merge;
 mod patch;
 mod project;
+mod reading;
 mod stamp;
 #[cfg(test)]
 mod tests;

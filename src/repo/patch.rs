@@ -38,6 +38,11 @@ impl Project {
         Ok(overlay.files.into_values().filter(|change| change.before != change.after).collect())
     }
 
+    /// The project as it would read with a patch that fits it.
+    pub fn supposing(&self, patch: &Patch) -> Project {
+        Project { supposed: self.changes(patch).unwrap_or_default().into(), ..self.clone() }
+    }
+
     /// Whether a patch that was applied has been taken back, by any means.
     pub fn lacks(&self, patch: &Patch) -> bool {
         // Lines that were added at the end of the old ones could be added again.

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
@@ -23,6 +24,8 @@ pub struct Project {
     pub root: PathBuf,
     /// Where aprt was started, relative to the root.
     pub folder: PathBuf,
+    /// Files that are read as these changes would leave them.
+    pub(super) supposed: Arc<[FileChange]>,
 }
 
 impl Project {
@@ -39,7 +42,11 @@ impl Project {
         // A module's parent has a manifest too, and the module may not build without it.
         let outermost = || above().skip_while(|folder| !has_manifest(folder)).take_while(has_manifest).last();
         let root = work_tree.or_else(outermost).unwrap_or(&start).to_owned();
-        Ok(Project { folder: start.strip_prefix(&root)?.into(), root })
+        Ok(Project::new(root.clone(), start.strip_prefix(&root)?.into()))
+    }
+
+    pub fn new(root: PathBuf, folder: PathBuf) -> Self {
+        Project { root, folder, supposed: Arc::default() }
     }
 
     /// The path of a file of the project, as sessions name it.
@@ -62,6 +69,9 @@ impl Project {
     /// A file as it is, or as absent, in a change that does nothing to it yet.
     pub(super) fn unchanged(&self, name: &str) -> Result<FileChange> {
         let path = self.place(name)?;
+        if let Some(change) = self.supposed.iter().find(|change| change.path == name) {
+            return Ok(FileChange { before: change.after.clone(), renamed_from: None, ..change.clone() });
+        }
         let (content, mode) = match fs::metadata(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => (None, None),
             found => {
@@ -91,14 +101,18 @@ impl Project {
         self.root.join(name).ancestors().take_while(|folder| *folder != self.root).any(is_marked)
     }
 
-    /// The source files that git does not ignore, nearest to the starting folder first.
-    pub fn sources(&self) -> Vec<String> {
+    /// The files that git does not ignore, but for hidden ones.
+    pub(super) fn files(&self) -> Vec<String> {
         let own = |entry: &ignore::DirEntry| !is_installed_or_built(entry);
         let entries = ignore::WalkBuilder::new(&self.root).require_git(false).filter_entry(own).build().flatten();
-        let mut paths: Vec<String> = entries
-            .filter_map(|entry| self.relative(entry.path()))
-            .filter(|path| Language::of(path).is_some())
-            .collect();
+        let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+        files.filter_map(|entry| self.relative(entry.path())).collect()
+    }
+
+    /// The source files that git does not ignore, nearest to the starting folder first.
+    pub fn sources(&self) -> Vec<String> {
+        let mut paths = self.files();
+        paths.retain(|path| Language::of(path).is_some());
         paths.sort_by_cached_key(|path| (!Path::new(path).starts_with(&self.folder), path.clone()));
         paths
     }

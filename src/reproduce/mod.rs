@@ -10,7 +10,7 @@ use anyhow::Result;
 pub use self::copy::prove_copy_runs;
 use crate::code::{Patch, cut_middle};
 use crate::error::refuse;
-use crate::session::{Baseline, Failure, Snapshot};
+use crate::session::{Baseline, Diagnosis, Failure, Kind, Snapshot};
 use crate::world::{Abilities, Goal, Observation, Probe, Ran, State, TestResult, TestRun, Tester};
 
 /// Bytes of the command's output that a session keeps.
@@ -19,6 +19,9 @@ const LONGEST_LOG: usize = 400_000;
 const RETRY_SECONDS: f64 = 0.4;
 const MOST_RETRIES: usize = 5;
 const RETRIED_TARGETS: usize = 30;
+/// A flaky test is run this often, or for this long.
+const COUNTED_RUNS: usize = 10;
+const COUNTING_SECONDS: f64 = 3.0;
 
 /// Whether it was the user's own command, and what came of it.
 type Rerun = (bool, Observation);
@@ -27,43 +30,91 @@ pub struct Reproduction {
     pub baseline: Baseline,
     pub goal: Goal,
     pub warnings: Vec<String>,
+    /// If every failure is flaky, so that there are no targets.
+    pub flakiness: Option<Diagnosis>,
 }
 
 /// Runs the snapshot's tests with no patch.
 type Unpatched<'a> = &'a mut dyn FnMut(&Probe) -> Ran<Observation>;
 
-/// `patterns` say which failures to repair.
-pub fn reproduce(tester: &mut dyn Tester, snapshot: &Snapshot, patterns: &[String]) -> Ran<Reproduction> {
-    let abilities = &tester.abilities().clone();
-    let run = &mut |probe: &Probe| tester.run(snapshot, &Patch::default(), probe);
-    let whole = Probe { baseline: true, timeout: abilities.timeout, ..Probe::default() };
-    let first = run(&whole)?;
-    check(&first, abilities)?;
-    let wanted = |id: &str| {
-        patterns.is_empty()
-            || patterns.iter().any(|pattern| id == pattern || id.contains(pattern) && !is_id(&first, pattern))
-    };
-    let (mut targets, others): (Vec<&TestResult>, Vec<&TestResult>) =
-        first.failed().partition(|result| wanted(&result.id));
+fn whole(abilities: &Abilities) -> Probe {
+    Probe { baseline: true, timeout: abilities.timeout, ..Probe::default() }
+}
+
+/// The user's own command, refused if it shows nothing. `patterns` say which failures to repair.
+pub fn first_run(tester: &mut dyn Tester, snapshot: &Snapshot, patterns: &[String]) -> Ran<Observation> {
+    let first = tester.run(snapshot, &Patch::default(), &whole(tester.abilities()))?;
+    check(&first, tester.abilities())?;
+    let (targets, others) = split(&first, patterns);
     if let (true, Some(other)) = (targets.is_empty(), others.first()) {
         let cause = format!("{} tests fail, and --test matches none of them", others.len());
         return Err(refuse(cause, format!("give part of a failing test's name, such as `{}`", other.id)).into());
     }
+    Ok(first)
+}
 
-    let again = if targets.is_empty() { Vec::new() } else { rerun(run, abilities, &first, &targets, &whole)? };
-    let flaky = flaky(&first, &again);
-    targets.retain(|result| !flaky.contains(&result.id));
-    if !again.is_empty() && targets.is_empty() {
-        let cause = format!("the failure is flaky: {} failed and then passed with no change", flaky.join(", "));
-        let hint = "any patch would look like a fix; make the test fail every time, or leave it out with --test";
-        return Err(refuse(cause, hint).into());
+pub fn is_wanted(report: &Observation, patterns: &[String], id: &str) -> bool {
+    patterns.is_empty()
+        || patterns.iter().any(|pattern| id == pattern || id.contains(pattern) && !is_id(report, pattern))
+}
+
+/// The failures to repair, and the others.
+fn split<'a>(report: &'a Observation, patterns: &[String]) -> (Vec<&'a TestResult>, Vec<&'a TestResult>) {
+    report.failed().partition(|result| is_wanted(report, patterns, &result.id))
+}
+
+/// Runs the failures of the first run again, with coverage.
+pub fn reproduce(
+    tester: &mut dyn Tester,
+    snapshot: &Snapshot,
+    first: &Observation,
+    patterns: &[String],
+) -> Ran<Reproduction> {
+    let abilities = &tester.abilities().clone();
+    let run = &mut |probe: &Probe| tester.run(snapshot, &Patch::default(), probe);
+    let (targets, _) = split(first, patterns);
+    let Reruns { mut runs, dependent } =
+        if targets.is_empty() { Reruns::default() } else { rerun(run, abilities, first, &targets, &whole(abilities))? };
+    let unsteady = flaky(first, &runs);
+    let is_flaky = !targets.is_empty() && targets.iter().all(|result| unsteady.contains(&result.id));
+    let flakiness = is_flaky.then(|| how_often(run, abilities, &targets[0].id, &mut runs)).transpose()?;
+    let mut reproduction = Reproduction { flakiness, ..from_runs(abilities, first, runs, patterns) };
+    if let (Some(target), true) = (targets.first(), targets.iter().all(|result| dependent.contains(&result.id))) {
+        let before = first.results.iter().map(|result| result.id.clone()).take_while(|id| *id != target.id);
+        reproduction.goal.leading_up = before.chain([target.id.clone()]).collect();
     }
+    Ok(reproduction)
+}
 
+/// Runs a flaky test for a little longer, to count its failures.
+fn how_often(run: Unpatched, abilities: &Abilities, id: &str, runs: &mut Vec<Rerun>) -> Ran<Diagnosis> {
+    let alone = Probe { only: abilities.selects_tests().then(|| vec![id.into()]), ..whole(abilities) };
+    while runs.len() < COUNTED_RUNS - 1 && runs.iter().map(|(_, report)| report.seconds).sum::<f64>() < COUNTING_SECONDS
+    {
+        runs.push((false, run(&alone)?));
+    }
+    let own = runs
+        .iter()
+        .flat_map(|(_, report)| &report.results)
+        .filter(|result| result.id == id && result.state != State::Skipped);
+    let (failed, all) =
+        own.fold((1, 1), |(failed, all), result| (failed + usize::from(result.failure().is_some()), all + 1));
+    Ok(Diagnosis::new(Kind::Flaky, format!("{id} is flaky: it failed in {failed} of {all} runs of the same code")))
+}
+
+/// From one run alone, for a failure that needs no search.
+pub fn at_a_glance(abilities: &Abilities, first: &Observation, patterns: &[String]) -> Reproduction {
+    from_runs(abilities, first, Vec::new(), patterns)
+}
+
+fn from_runs(abilities: &Abilities, first: &Observation, again: Vec<Rerun>, patterns: &[String]) -> Reproduction {
+    let ((mut targets, others), flaky) = (split(first, patterns), flaky(first, &again));
+    targets.retain(|result| !flaky.contains(&result.id));
     let excused = others.iter().map(|result| result.id.clone()).chain(flaky.clone()).collect();
-    let advice = again.iter().map(|(_, report)| report).chain([&first]).flat_map(|report| report.advice.clone());
+    let advice = again.iter().map(|(_, report)| report).chain([first]).flat_map(|report| report.advice.clone());
     let advice = advice.chain(abilities.advice.clone().filter(|_| abilities.selects_tests()));
     let warnings = warnings(abilities, &targets, &flaky).into_iter().chain(advice).collect();
-    let goal = goal(abilities, &first, again, &targets, excused);
+    let goal = goal(abilities, first, again, &targets, excused);
     let failures = |results: &[&TestResult]| results.iter().filter_map(|result| result.to_failure()).collect();
     let baseline = Baseline {
         runner: abilities.runner.into(),
@@ -75,7 +126,7 @@ pub fn reproduce(tester: &mut dyn Tester, snapshot: &Snapshot, patterns: &[Strin
         log: cut_middle(&first.log, LONGEST_LOG),
         commit: None,
     };
-    Ok(Reproduction { baseline, goal, warnings })
+    Reproduction { baseline, goal, warnings, flakiness: None }
 }
 
 /// A target that passes even once would make any patch look good. A passing test counts as flaky
@@ -127,6 +178,7 @@ fn goal(
         seconds: targets.iter().all(|result| is_timed(result)).then(|| first.seconds.max(least)),
         excused,
         selectable,
+        leading_up: Vec::new(),
     }
 }
 
@@ -173,17 +225,24 @@ fn check(report: &Observation, abilities: &Abilities) -> Result<()> {
     Err(refuse(format!("`{command}` ran no tests:\n{output}"), "make that command work, or give another after --"))
 }
 
-/// Further runs. The first has the coverage, and the last is of the targets alone.
+#[derive(Default)]
+struct Reruns {
+    /// The first has the coverage, and the last is of the targets alone.
+    runs: Vec<Rerun>,
+    /// The targets that pass away from the other tests.
+    dependent: HashSet<String>,
+}
+
 fn rerun(
     run: Unpatched,
     abilities: &Abilities,
     first: &Observation,
     targets: &[&TestResult],
     whole: &Probe,
-) -> Ran<Vec<Rerun>> {
+) -> Ran<Reruns> {
     let hangs = targets.iter().any(|result| matches!(result.state, State::Hung(_)));
     if !abilities.selects_tests() {
-        return Ok(if hangs { Vec::new() } else { vec![(true, run(whole)?)] });
+        return Ok(Reruns { runs: if hangs { Vec::new() } else { vec![(true, run(whole)?)] }, ..Reruns::default() });
     }
     let (covered, timeout) = spectrum::measure(run, abilities.coverage, first, targets, whole)?;
     let mut runs = vec![(false, covered)];
@@ -206,6 +265,7 @@ fn rerun(
         |result: &TestResult| was.get(&*result.id).is_some_and(|&failed| failed != result.failure().is_some());
     let differing: Vec<usize> =
         runs.iter().map(|(_, report)| report.results.iter().filter(|result| differs(result)).count()).collect();
+    let mut dependent = HashSet::new();
     if differing.iter().any(|&count| count > 0) {
         // A target that passes in every run of a few tests, and fails in every run of them all,
         // depends on the tests before it. That is a real failure.
@@ -214,18 +274,18 @@ fn rerun(
                 runs.iter().flat_map(|(_, report)| &report.results).filter(|result| result.id == id).peekable();
             results.peek().is_some() && results.all(|result| result.state == State::Passed)
         };
-        let order_dependent: HashSet<String> =
+        dependent =
             targets.iter().map(|result| result.id.clone()).filter(|id| runs.len() > 1 && passes_always(id)).collect();
         for (_, report) in &mut runs {
             report
                 .results
                 .iter_mut()
-                .filter(|result| order_dependent.contains(&result.id))
+                .filter(|result| dependent.contains(&result.id))
                 .for_each(|result| result.state = State::Skipped);
         }
-        for _ in 0..if order_dependent.is_empty() { 1 } else { 3 } {
+        for _ in 0..if dependent.is_empty() { 1 } else { 3 } {
             runs.insert(1, (true, run(&Probe { exact: true, ..whole.clone() })?));
         }
     }
-    Ok(runs)
+    Ok(Reruns { runs, dependent })
 }

@@ -95,6 +95,16 @@ impl Candidate {
         !self.rejected && self.verdict().is_some_and(|verdict| verdict.outcome == outcome)
     }
 
+    /// The targets that were seen to pass with it.
+    pub fn fixed(&self) -> &[String] {
+        self.verdict().map_or(&[], |verdict| &verdict.fixed)
+    }
+
+    /// It adds nothing to the session's groundwork.
+    pub fn is_groundwork(&self) -> bool {
+        matches!(&self.body, Body::Patch(patch) if patch.changes.is_empty())
+    }
+
     pub fn draft(&self) -> Option<&Draft> {
         match &self.body {
             Body::Draft(draft) => Some(draft),

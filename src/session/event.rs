@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::candidate::{Proposal, Site};
+use super::diagnosis::{Diagnosis, Groundwork};
 use super::failure::{Baseline, Stage, Verdict};
 use super::ids::{CandidateId, ExchangeId, QuestionId, SuspectId};
 use super::origin::Origin;
@@ -53,6 +54,8 @@ pub enum Stop {
     Exhausted,
     Paused,
     Accepted,
+    /// The diagnosis says that the code is not at fault.
+    Diagnosed,
 }
 
 /// An entry of the undo journal.
@@ -81,6 +84,14 @@ pub enum Event {
     /// The user's files are like this now. Verdicts on any other tree no longer hold.
     Looked {
         tree: TreeId,
+    },
+    /// What follows is of the files with these edits made.
+    Grounded {
+        groundwork: Groundwork,
+    },
+    /// Replaces any earlier diagnosis.
+    Diagnosed {
+        diagnosis: Diagnosis,
     },
     Reproduced {
         baseline: Baseline,

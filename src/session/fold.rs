@@ -21,8 +21,16 @@ impl Session {
                 self.tree = Some(tree);
                 self.steered += 1;
                 self.recordings.clear();
+                self.diagnosis = None;
                 self.candidates.keys().for_each(|id| self.date_verdict(id));
             }
+            Event::Grounded { groundwork } => {
+                if groundwork.patch != self.groundwork.patch {
+                    self.retest_passes();
+                }
+                self.groundwork = groundwork;
+            }
+            Event::Diagnosed { diagnosis } => self.diagnosis = Some(diagnosis),
             Event::Reproduced { baseline } => self.reproduce(baseline),
             Event::Recorded { take, recording } => {
                 self.recordings.retain(|(known, _)| *known != take);
@@ -147,11 +155,15 @@ impl Session {
         }
         // Another `--test` or an ignored file can bring a failure that no pass has been asked to fix.
         if moved.iter().flatten().count() < baseline.targets.len() {
-            for pass in self.candidates.iter_mut().filter(|candidate| candidate.is(Outcome::Passes)) {
-                (pass.status, pass.retesting) = (Status::Queued, true);
-            }
+            self.retest_passes();
         }
         self.baseline = Some(baseline);
+    }
+
+    fn retest_passes(&mut self) {
+        for pass in self.candidates.iter_mut().filter(|candidate| candidate.is(Outcome::Passes)) {
+            (pass.status, pass.retesting) = (Status::Queued, true);
+        }
     }
 
     fn draft(&self, proposal: Proposal) -> Option<Draft> {

@@ -33,7 +33,12 @@ impl Session {
         versions.iter().rev().fold(original, |tokens, draft| token::splice(&tokens, &draft.range, &draft.tokens))
     }
 
-    /// All that the candidate changes. Its own change comes last.
+    /// All that accepting the candidate does to the user's files.
+    pub fn whole_patch(&self, id: CandidateId) -> Patch {
+        self.groundwork.patch.then(&self.patch(id))
+    }
+
+    /// All that the candidate changes on top of the groundwork. Its own change comes last.
     pub fn patch(&self, id: CandidateId) -> Patch {
         let (mut seen, mut changes) = (Vec::new(), Vec::new());
         for candidate in self.lineage(Some(id)) {

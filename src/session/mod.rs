@@ -1,6 +1,7 @@
 //! Plain data: a session is a fold over events.
 
 mod candidate;
+mod diagnosis;
 mod event;
 mod failure;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use candidate::{Body, Candidate, Draft, Proposal, Site, Status};
+pub use diagnosis::{Diagnosis, Groundwork, Kind};
 pub use event::{Event, Exchange, JournalEntry, ModelInfo, Prompt, Record, Stop, Turn};
 pub use failure::{Baseline, Excerpt, Failure, FailureKind, Frame, Locals, Outcome, Stage, Verdict};
 pub use ids::{CandidateId, ExchangeId, QuestionId, SessionId, SuspectId};
@@ -43,6 +45,8 @@ pub struct Session {
     /// The user's files when they were last looked at. Every pass is for this tree.
     pub tree: Option<TreeId>,
     pub baseline: Option<Baseline>,
+    pub diagnosis: Option<Diagnosis>,
+    pub groundwork: Groundwork,
     /// Of the session's tree, oldest first. They are never stored.
     pub recordings: Vec<(Take, Arc<Recording>)>,
     pub model: Option<ModelInfo>,
@@ -123,15 +127,23 @@ impl Session {
                 - ranking::NATURALNESS * candidate.gain.unwrap_or(0.0)
                 - ranking::PRIOR * candidate.prior.clamp(1e-6, 1.0).ln()
         };
-        let passing = self.candidates.iter().filter(|candidate| candidate.is(Outcome::Passes));
+        let is_fix = |candidate: &&Candidate| candidate.is(Outcome::Passes) && !candidate.origin.way.needs_consent();
+        let passing = self.candidates.iter().filter(is_fix);
         let mut ranked: Vec<_> = passing.map(|candidate| (cost(candidate), candidate)).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         ranked.into_iter().map(|(_, candidate)| candidate).collect()
     }
 
+    /// A patch that passes and is no fix, such as the test's update.
+    pub fn offer(&self, way: Way) -> Option<&Candidate> {
+        self.candidates.iter().rfind(|candidate| candidate.origin.way == way && candidate.is(Outcome::Passes))
+    }
+
     /// The earliest of the patches that fix the most targets and break nothing.
     pub fn best_partial(&self) -> Option<&Candidate> {
-        let partial = self.candidates.iter().rev().filter(|candidate| candidate.is(Outcome::Partial));
+        // The groundwork is a part of every patch already.
+        let is_base = |candidate: &&Candidate| candidate.is(Outcome::Partial) && !candidate.is_groundwork();
+        let partial = self.candidates.iter().rev().filter(is_base);
         partial.max_by_key(|candidate| {
             (candidate.warnings.is_empty(), candidate.verdict().map(|verdict| verdict.fixed.len()))
         })

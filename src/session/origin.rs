@@ -23,12 +23,25 @@ pub enum Way {
     Revert,
     /// A string changed as the failure shows.
     Expected,
+    /// Edits that follow from the diagnosis, such as an import.
+    Mend,
+    /// More of the user's change than a slip, taken back.
+    TakeBack,
+    /// The tests, brought up to date with the user's change.
+    TestUpdate,
+    /// Code that was missing, written by the model.
+    Write,
 }
 
 impl Way {
+    /// Its patch may pass, but only the user can say that it is what they want.
+    pub fn needs_consent(self) -> bool {
+        matches!(self, Way::TakeBack | Way::TestUpdate)
+    }
+
     /// Whether the model writes the function anew, so that every token has the doubt of its writing.
     pub fn rewrites(self) -> bool {
-        matches!(self, Way::TokenRepair | Way::Dqure | Way::Sample | Way::Chat)
+        matches!(self, Way::TokenRepair | Way::Dqure | Way::Sample | Way::Chat | Way::Write)
     }
 }
 

@@ -32,6 +32,13 @@ pub enum Reason {
     BrokenSinceCommit,
     /// They fail there in the same way.
     BrokenInCommit,
+    /// Taking back what has changed here makes the tests pass.
+    BreaksIt,
+    /// It is data, and the failing run reads it.
+    ReadBy {
+        function: String,
+    },
+    Unwritten,
     Doubted,
     PatchHelps,
     Reviewed {
@@ -66,6 +73,9 @@ impl fmt::Display for Reason {
             Reason::InLastCommit => "changed in the last commit",
             Reason::BrokenSinceCommit => "the tests pass in the last commit",
             Reason::BrokenInCommit => "the tests fail in the last commit too",
+            Reason::BreaksIt => "the change here breaks the tests",
+            Reason::ReadBy { function } => return write!(f, "data that {function} reads"),
+            Reason::Unwritten => "is still to be written",
             Reason::Doubted => "the model doubts a token",
             Reason::PatchHelps => "a patch here fixes a test",
             Reason::Reviewed { faulty: true, why } => return write!(f, "the model suspects it: {why}"),

@@ -9,7 +9,7 @@ use crate::assess::{Judge, Trial};
 use crate::code::{Change, Edit, Patch, Region, WholeFile};
 use crate::config::Options;
 use crate::repo::{Project, Tree};
-use crate::reproduce::{Reproduction, prove_copy_runs, reproduce};
+use crate::reproduce::{Reproduction, first_run, prove_copy_runs, reproduce};
 use crate::session::{FailureKind, Outcome, Snapshot, Stage, Verdict};
 use crate::world::{Goal, Probe, Ran, RunError, Tester};
 
@@ -40,7 +40,7 @@ impl Fixture {
         setup(&root);
         let command: Vec<String> = command.split_whitespace().map(Into::into).collect();
         let suite = Suite::detect(&root, start.as_ref(), &command).unwrap();
-        let tree = Tree::new(Project { root: root.clone(), folder: start.into() }, &[]);
+        let tree = Tree::new(Project::new(root.clone(), start.into()), &[]);
         let worker = Worker::open(&suite, tree.clone(), &options, Arc::default()).unwrap();
         Fixture { worker, judge: Judge::default(), tree, patterns: options.test, root, _folder: folder }
     }
@@ -51,7 +51,8 @@ impl Fixture {
 
     pub fn reproduce(&mut self) -> Ran<Reproduction> {
         let snapshot = self.snapshot();
-        reproduce(&mut self.worker, &snapshot, &self.patterns)
+        let first = first_run(&mut self.worker, &snapshot, &self.patterns)?;
+        reproduce(&mut self.worker, &snapshot, &first, &self.patterns)
     }
 
     fn whole(&self, path: &str) -> Region {
@@ -272,13 +273,11 @@ fn a_command_that_ignores_the_copy_is_found_out() {
 }
 
 #[test]
-fn a_flaky_failure_is_refused() {
+fn a_flaky_failure_is_counted() {
     let test = "import os\ndef test_once():\n    path = '$ROOT.count'\n    open(path, 'a').write('.')\n    assert os.path.getsize(path) % 2 == 0\n";
-    assert!(
-        open(&[("test_a.py", test)], "", Options { no_confine: true, ..Options::default() })
-            .refusal()
-            .contains("flaky: test_a.py::test_once")
-    );
+    let mut fixture = open(&[("test_a.py", test)], "", Options { no_confine: true, ..Options::default() });
+    let Reproduction { baseline, flakiness, .. } = fixture.reproduce().unwrap();
+    assert!(baseline.targets.is_empty() && flakiness.unwrap().text.contains("test_once is flaky: it failed in"));
 }
 
 #[test]

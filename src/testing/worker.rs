@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::formats::suggestions;
 use super::runner::Runner;
 use super::runners;
 use super::scratch::recording::Folder;
@@ -54,10 +55,16 @@ impl Worker {
     }
 
     fn observe(&mut self, probe: &Probe) -> Result<Observation> {
-        let Some(inputs) = &probe.recording else { return self.runner.run(&self.scratch, probe) };
-        let folder = Folder::fill(self.scratch.trace_folder(), inputs)?;
-        let observation = self.runner.run(&self.scratch, probe)?;
-        Ok(Observation { recorded: folder.logs()?, ..observation })
+        let folder =
+            probe.recording.as_ref().map(|inputs| Folder::fill(self.scratch.trace_folder(), inputs)).transpose()?;
+        let mut observation = self.runner.run(&self.scratch, probe)?;
+        if let Some(folder) = folder {
+            observation.recorded = folder.logs()?;
+        }
+        if probe.baseline && observation.log.contains("\nfix-it:") {
+            observation.suggestions.extend(suggestions::of_c(&observation.log, &|path| self.scratch.resolve(path)));
+        }
+        Ok(observation)
     }
 
     fn expect(&mut self, wanted: &TreeId) -> Ran<Look> {

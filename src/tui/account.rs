@@ -18,9 +18,12 @@ fn quoted(text: &str, least: usize, separator: &str, language: &str) -> String {
 pub fn markdown(session: &Session, candidate: &Candidate, patch: &str) -> Result<String, std::fmt::Error> {
     let code = |text: &str| quoted(&text.replace('\n', " "), 1, if text.contains('`') { " " } else { "" }, "");
     let suspect = candidate.suspect().map(|id| &session.suspects[id]);
-    let files = view::files(&session.patch(candidate.id));
+    let files = view::files(&session.whole_patch(candidate.id));
     let mut out =
         format!("## Fix {}\n\n### The failure\n", code(suspect.map_or(&files, |suspect| suspect.code.label())));
+    if let Some(diagnosis) = view::diagnosis(session) {
+        writeln!(out, "\n{}", code(&diagnosis))?;
+    }
     for failure in session.targets().iter().take(5) {
         writeln!(
             out,

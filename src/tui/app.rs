@@ -161,7 +161,11 @@ impl App {
     pub fn follow(&mut self) {
         let session = &self.session;
         let awaited = || session.pending().find(|candidate| candidate.retesting || candidate.draft().is_none());
-        let best = session.best().or_else(awaited).or_else(|| session.best_partial());
+        let best = session
+            .best()
+            .or_else(|| session.offer(Way::TestUpdate))
+            .or_else(awaited)
+            .or_else(|| session.best_partial());
         let original = || session.ranked_suspects().first().map(|&suspect| Node::Code(suspect));
         let node = best.map(|best| Node::Candidate(best.id)).or_else(original);
         node.filter(|&node| self.node() != Some(node)).into_iter().for_each(|node| self.go_to(node));
@@ -275,6 +279,8 @@ impl App {
             !candidate.is(Outcome::Passes) && (self.show_failed || selected == Some(node) || !is_guess(candidate))
         };
         let mut rows: Vec<_> = session.passing().iter().map(|candidate| (Node::Candidate(candidate.id), 0)).collect();
+        let offers = [Way::TestUpdate, Way::TakeBack].into_iter().filter_map(|way| session.offer(way));
+        rows.extend(offers.map(|offer| (Node::Candidate(offer.id), 0)));
         let mut stack = Vec::from_iter(roots.into_iter().rev().map(|root| (root, 0)));
         while let Some((node, depth)) = stack.pop() {
             let is_shown = is_in_tree(node);
@@ -300,7 +306,8 @@ impl App {
 pub fn is_guess(candidate: &Candidate) -> bool {
     let helps =
         candidate.verdict().is_some_and(|verdict| !verdict.fixed.is_empty() && verdict.outcome != Outcome::Breaks);
-    candidate.rejected || !helps && !candidate.retesting && candidate.origin.way != Way::User
+    candidate.rejected
+        || !helps && !candidate.is_groundwork() && !candidate.retesting && candidate.origin.way != Way::User
 }
 
 /// The cursor passes over mere spaces. It stops at a line's end, where a branch can extend the line.

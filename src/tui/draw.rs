@@ -10,7 +10,7 @@ use super::keymap::Action;
 use super::popup::Popup;
 use super::text::{fit, plain, span, wrap};
 use super::{Look, overlay, panes};
-use crate::session::{Outcome, Stop};
+use crate::session::{Outcome, Stop, Way};
 use crate::view;
 
 pub fn draw(frame: &mut Frame, app: &mut App, look: &Look) {
@@ -22,14 +22,19 @@ pub fn draw(frame: &mut Frame, app: &mut App, look: &Look) {
         return frame.render_widget(Line::from("aprt needs 40×10"), area);
     }
     let status = wrap(status(app, look), area.width.into(), 1);
+    let diagnosis = view::diagnosis(&app.session).filter(|_| area.height >= 18);
+    let diagnosis =
+        diagnosis.map(|text| wrap(span(format!(" {text}"), look.theme.get("ui.title")).into(), area.width.into(), 1));
     let heights = [
         Constraint::Length(1),
+        Constraint::Length(diagnosis.as_ref().map_or(0, |lines| lines.len().min(2) as u16)),
         Constraint::Fill(1),
         Constraint::Length(status.len().min(3) as u16),
         Constraint::Length(1),
     ];
-    let [top, body, middle, bottom] = Layout::vertical(heights).areas(area);
+    let [top, said, body, middle, bottom] = Layout::vertical(heights).areas(area);
     header(frame, top, app, look);
+    frame.render_widget(ratatui::text::Text::from(diagnosis.unwrap_or_default()), said);
     // A terminal too small for four panes shows one at a time.
     if app.zoomed || app.focus == Pane::Run || area.width < 72 || area.height < 18 {
         panes::draw(frame, body, app.focus, app, look);
@@ -98,6 +103,18 @@ fn status(app: &App, look: &Look) -> Line<'static> {
         (.., Some(Stop::Green)) => ("no test fails any more".into(), "status.pass"),
         _ if let Some(again) = session.pending().find(|candidate| candidate.retesting) => {
             (format!("testing #{} again, on your files as they are now…", again.id), "status.busy")
+        }
+        (.., Some(Stop::Diagnosed)) if let Some(update) = session.offer(Way::TestUpdate) => (
+            format!(
+                "#{} updates the tests: if you meant your change, press {}; if not, {} searches the code",
+                update.id,
+                key(Action::Accept),
+                key(Action::Pause)
+            ),
+            "status.warning",
+        ),
+        (.., Some(Stop::Diagnosed)) => {
+            (format!("the code is not at fault: press {} to search it anyway", key(Action::Pause)), "status.warning")
         }
         (.., Some(why)) => (
             format!("{}: press {} to go on, {} to give a hint", view::stop(why), key(Action::Pause), key(Action::Hint)),

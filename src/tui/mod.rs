@@ -233,13 +233,13 @@ impl Interface {
             }
             Effect::ListFunctions => self.in_background(|job| Ok(News::Functions(job.functions()))),
             Effect::Copy(id) => {
-                let (patch, applied) = (session.patch(id), session.accepted == Some(id));
+                let (patch, applied) = (session.whole_patch(id), session.accepted == Some(id));
                 self.in_background(move |job| Ok(News::Copy(diff::write(&job.changes(&patch, applied)?)?)));
             }
             Effect::Export(id) => {
                 let session = session.clone();
                 self.in_background(move |job| {
-                    let patch = diff::write(&job.changes(&session.patch(id), session.accepted == Some(id))?)?;
+                    let patch = diff::write(&job.changes(&session.whole_patch(id), session.accepted == Some(id))?)?;
                     let account = session
                         .candidate(id)
                         .map(|candidate| account::markdown(&session, candidate, &String::from_utf8_lossy(&patch)))

@@ -6,7 +6,7 @@ mod story;
 pub use self::prose::analysis;
 pub use self::story::{scene, story};
 use crate::code::{Change, Patch, identifiers, line_around};
-use crate::session::{Body, Candidate, Draft, Outcome, Session, Stage, Status, Stop};
+use crate::session::{Body, Candidate, Draft, Outcome, Session, Stage, Status, Stop, Way};
 
 /// Text from code, logs or a model, with nothing left in it that a terminal would obey.
 pub fn inert(text: &str) -> String {
@@ -36,6 +36,10 @@ pub fn baseline(session: &Session) -> Option<String> {
     })
 }
 
+pub fn diagnosis(session: &Session) -> Option<String> {
+    session.diagnosis.as_ref().map(|diagnosis| session.without_secrets(&diagnosis.text))
+}
+
 pub fn status(candidate: &Candidate) -> String {
     let words = match &candidate.status {
         _ if candidate.rejected => return "rejected".into(),
@@ -46,6 +50,7 @@ pub fn status(candidate: &Candidate) -> String {
         Status::Testing(Stage::Suite) => "whole suite".into(),
         Status::Judged(verdict) => match verdict.outcome {
             Outcome::Passes => format!("passes {0}/{0}", verdict.passed),
+            Outcome::Partial if candidate.is_groundwork() => "a first step".into(),
             Outcome::Partial => format!("fixes {}", verdict.fixed.len()),
             Outcome::Fails => format!("fails {}", verdict.failed),
             Outcome::Breaks => format!("breaks {}", verdict.failed),
@@ -64,6 +69,7 @@ pub fn stop(why: Stop) -> &'static str {
         Stop::TimeLimit => "the time is up",
         Stop::Budget => "the budget is spent",
         Stop::Exhausted => "nothing is left to try",
+        Stop::Diagnosed => "the code is not at fault",
         Stop::Paused => "paused",
         Stop::Accepted => "patch applied",
     }
@@ -76,7 +82,15 @@ pub fn change(session: &Session, candidate: &Candidate, place: impl Fn(&str, u32
             let (line, words) = difference(session, draft);
             format!("{}  {words}", place(session.suspects[draft.site.suspect].code.label(), line))
         }
-        Body::Patch(patch) => format!("your patch to {}", files(patch)),
+        Body::Patch(_) => {
+            let what = match candidate.origin.way {
+                Way::Mend => "mends",
+                Way::TakeBack => "takes back the change to",
+                Way::TestUpdate => "updates the tests in",
+                _ => "your patch to",
+            };
+            format!("{what} {}", files(&session.whole_patch(candidate.id)))
+        }
     }
 }
 

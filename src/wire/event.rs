@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use super::code::Patch;
+use super::diagnosis::{Diagnosis, Groundwork};
 use super::mirror::{Wire, mirror};
 use super::recording::{Outline, Take};
 use super::search::{Analysis, Exchange, Mark, Origin, Proposal, Question, Reasons, Site, Suspect, Token};
@@ -37,6 +38,8 @@ mirror! {
     enum Event for session::Event {
         Started { version: u32, root: PathBuf, folder: PathBuf, options: Box<Options> },
         Looked { #[serde(rename = "snapshot")] tree: String },
+        Grounded { groundwork: Groundwork },
+        Diagnosed { diagnosis: Diagnosis },
         Reproduced { baseline: Baseline },
         Recorded { #[serde(flatten)] take: Take, recording: Outline },
         ModelLoaded { model: ModelInfo },
@@ -86,7 +89,7 @@ mirror! {
 }
 
 mirror! {
-    enum Stop for session::Stop { Green, Found, TimeLimit, Budget, Exhausted, Paused, Accepted, }
+    enum Stop for session::Stop { Green, Found, TimeLimit, Budget, Exhausted, Paused, Accepted, Diagnosed, }
 }
 
 mirror! {

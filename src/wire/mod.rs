@@ -5,6 +5,7 @@
 //! types that the search thinks in are free to change.
 
 mod code;
+mod diagnosis;
 mod event;
 mod mirror;
 mod probes;
@@ -17,4 +18,4 @@ mod tests;
 
 pub use event::{LOG_VERSION, from_line, to_line};
 pub use probes::{ReadTrace, map_to_json, quoted, read_trace};
-pub use result::{RESULT_VERSION, Summary, SummaryStatus};
+pub use result::{Group, OtherPatches, RESULT_VERSION, Summary, SummaryStatus};

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::code::RegionKind;
+use super::diagnosis::Diagnosis;
 use super::mirror::Wire;
 use super::recording::Run;
 use super::search::{Family, Reasons};
@@ -27,7 +28,10 @@ pub struct Summary {
     status: SummaryStatus,
     #[serde(flatten)]
     refusal: Option<Error>,
+    diagnosis: Option<Diagnosis>,
     patch: Option<String>,
+    #[serde(flatten)]
+    others: OtherPatches,
     files: Vec<ChangedFile>,
     applied: bool,
     snapshot: Option<String>,
@@ -42,6 +46,21 @@ pub struct Summary {
     seconds: Seconds,
     #[serde(flatten)]
     run: Run,
+}
+
+/// Diffs that are not the fix.
+#[derive(Default, Serialize)]
+pub struct OtherPatches {
+    pub test_patch: Option<String>,
+    pub take_back_patch: Option<String>,
+    pub groups: Vec<Group>,
+}
+
+/// Failures with one cause, and the patch for those alone.
+#[derive(Serialize)]
+pub struct Group {
+    pub failures: Vec<String>,
+    pub patch: String,
 }
 
 #[derive(Serialize)]
@@ -119,12 +138,17 @@ impl Summary {
             version: RESULT_VERSION,
             status,
             refusal: None,
+            diagnosis: Wire::write(session.diagnosis.clone()),
             patch: None,
+            others: OtherPatches::default(),
             files: Vec::new(),
             applied: session.accepted.is_some(),
             snapshot: Wire::write(session.tree.clone()),
             warnings: warnings.cloned().collect(),
-            failures: session.targets().iter().map(|failure| failure.id.clone()).collect(),
+            failures: match &session.groundwork.failures[..] {
+                [] => session.targets().iter().map(|failure| failure.id.clone()).collect(),
+                first => first.into(),
+            },
             analyses: session.analyses.iter().map(|analysis| Analysis::of(session, analysis)).collect(),
             method: best.map(|best| Wire::write(best.origin.way)),
             suspects: session.ranked_suspects().into_iter().map(|id| Suspect::of(&session.suspects[id])).collect(),
@@ -142,6 +166,10 @@ impl Summary {
 
     pub fn with_error(self, Refusal { cause, hint }: Refusal) -> Self {
         Summary { refusal: Some(Error { error: cause, hint }), ..self }
+    }
+
+    pub fn with_others(self, others: OtherPatches) -> Self {
+        Summary { others, ..self }
     }
 
     pub fn with_patch(mut self, diff: &[u8], changes: &[FileChange]) -> Self {

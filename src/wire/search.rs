@@ -30,6 +30,9 @@ mirror! {
         InLastCommit,
         BrokenSinceCommit,
         BrokenInCommit,
+        BreaksIt,
+        ReadBy { function: String },
+        Unwritten,
         Doubted,
         PatchHelps,
         Reviewed { faulty: bool, why: String },
@@ -179,6 +182,10 @@ mirror! {
         Reread,
         Revert,
         Expected,
+        Mend,
+        TakeBack,
+        TestUpdate,
+        Write,
     }
 }
 
@@ -193,6 +200,7 @@ pub enum Family {
     Sample,
     Chat,
     User,
+    Diagnose,
 }
 
 impl Wire<session::Way> for Family {
@@ -203,7 +211,8 @@ impl Wire<session::Way> for Family {
             Way::Slips | Way::Revert | Way::Expected => Family::Slip,
             Way::TokenRepair => Family::TokenRepair,
             Way::Dqure => Family::Dqure,
-            Way::Sample => Family::Sample,
+            Way::Mend | Way::TakeBack | Way::TestUpdate => Family::Diagnose,
+            Way::Sample | Way::Write => Family::Sample,
             Way::Chat => Family::Chat,
             Way::User => Family::User,
         }
@@ -219,6 +228,7 @@ impl Wire<session::Way> for Family {
             Family::Sample => Way::Sample,
             Family::Chat => Way::Chat,
             Family::User => Way::User,
+            Family::Diagnose => Way::Mend,
         }
     }
 }

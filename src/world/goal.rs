@@ -28,4 +28,6 @@ pub struct Goal {
     pub seconds: Option<f64>,
     /// The targets fail in the same way when they are run by themselves.
     pub selectable: bool,
+    /// If a target passes by itself: the tests up to it, in their order.
+    pub leading_up: Vec<String>,
 }

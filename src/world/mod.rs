@@ -5,11 +5,13 @@ mod file;
 mod goal;
 mod model;
 mod observation;
+mod repository;
 mod tester;
 
 pub use clock::Clock;
 pub use file::{FileChange, Past};
 pub use goal::{Goal, TestRun};
 pub use model::{Branch, Growth, Model, ModelError, Reply};
-pub use observation::{Lines, Observation, State, TestResult};
+pub use observation::{Lines, Observation, Replacement, State, Suggestion, TestResult};
+pub use repository::{Commit, Repository};
 pub use tester::{Abilities, Coverage, Probe, Ran, RunError, Tester};

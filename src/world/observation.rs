@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use crate::session::{Failure, FailureKind};
+use crate::session::{Failure, FailureKind, Frame};
 
 /// Line numbers by file.
 pub type Lines = BTreeMap<String, Vec<u32>>;
@@ -49,7 +49,25 @@ impl TestResult {
     }
 }
 
-#[derive(Debug, Default)]
+/// New text between two places, each a line and a column of characters, from 1.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Replacement {
+    pub file: String,
+    pub from: (u32, usize),
+    pub to: (u32, usize),
+    pub text: String,
+}
+
+/// What a compiler would do about an error.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Suggestion {
+    pub error: Frame,
+    pub edits: Vec<Replacement>,
+    /// It says that this is what was meant.
+    pub is_sure: bool,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Observation {
     pub results: Vec<TestResult>,
     /// The steps that would have been `Unbuilt` had they failed.
@@ -62,6 +80,8 @@ pub struct Observation {
     pub lines: Lines,
     /// See `Probe::recording`.
     pub recorded: Vec<Vec<u8>>,
+    /// Only of a run with `Probe::baseline`.
+    pub suggestions: Vec<Suggestion>,
     /// For the user, such as what to install for coverage.
     pub advice: Vec<String>,
     pub log: String,

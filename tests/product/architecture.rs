@@ -9,11 +9,15 @@ use crate::project::{files_in, in_repo};
 
 const DATA: &str = "code session trace config error ids seed weights";
 /// Each module, and the modules that it may use beside `DATA`.
-const LAYERS: [(&str, &str); 18] = [
+const LAYERS: [(&str, &str); 19] = [
     ("cli", "tui view runtime engine model repo testing wire world paths"),
     ("tui", "view runtime engine repair repo embedded paths"),
-    ("engine", "context reproduce record locate question repair assess prompts model testing repo wire world paths"),
+    (
+        "engine",
+        "context reproduce diagnose record locate question repair assess prompts model testing repo wire world paths",
+    ),
     ("reproduce", "world"),
+    ("diagnose", "world"),
     ("record", "wire world"),
     ("locate", "context prompts world"),
     ("question", "context prompts world"),
@@ -72,6 +76,7 @@ fn modules_use_only_the_layers_below_them() {
 fn the_world_is_reached_only_where_it_should_be() {
     let pure = [
         "reproduce",
+        "diagnose",
         "locate",
         "question",
         "repair",

@@ -4,6 +4,7 @@
 mod architecture;
 mod bad_input;
 mod edits;
+mod everyday;
 mod headless;
 mod http;
 mod hub;

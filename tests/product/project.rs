@@ -91,8 +91,13 @@ impl Project {
     }
 
     pub fn commit(&self) {
+        self.commit_as("work");
+    }
+
+    pub fn commit_as(&self, subject: &str) {
+        fs::write(self.home.join("subject"), subject).unwrap();
         self.git("add -A");
-        self.git("-c user.name=t -c user.email=t@example.org -c commit.gpgsign=false commit -q --allow-empty -m work");
+        self.git("-c user.name=t -c user.email=t@example.org -c commit.gpgsign=false commit -q --allow-empty -F ../home/subject");
     }
 
     /// The folder in which aprt keeps the project's sessions and undo journal.

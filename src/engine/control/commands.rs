@@ -51,7 +51,8 @@ impl Control {
     fn resume(&mut self) -> Result<()> {
         ensure!(self.session.accepted.is_none(), "a patch is applied; undo it to search on");
         ensure!(!matches!(self.mind, Mind::Broken), "the model did not load; start afresh to try again");
-        if matches!(self.phase, Phase::Resting) {
+        self.thorough |= self.is_settled;
+        if std::mem::take(&mut self.is_settled) || matches!(self.phase, Phase::Resting) {
             self.phase = Phase::Unknown;
         }
         self.look();
@@ -84,7 +85,7 @@ impl Control {
         let known = self.session.suspects.position(|known| known.code == code);
         let suspect = known.unwrap_or(self.session.suspects.next_key());
         if known.is_none() {
-            let file = self.job.project.file(&code.file);
+            let file = self.job.on(&self.session.groundwork.patch).project.file(&code.file);
             let new = Suspect::new(code, 0.0, Some(Reason::Chosen)).described(file.as_ref());
             self.emit(Event::Suspected { suspect: Box::new(new) });
         }

@@ -61,7 +61,14 @@ impl Control {
         let errand = match &self.phase {
             Phase::Unknown if tester == SURVEYOR => {
                 self.phase = Phase::Surveying;
-                Errand::Survey { tree }
+                Errand::Survey { tree, thorough: self.thorough }
+            }
+            Phase::Undiagnosed(goal) if tester == SURVEYOR => {
+                let goal = goal.clone();
+                self.phase = Phase::Diagnosing(goal.clone());
+                let suspects = self.session.ranked_suspects().into_iter().map(|id| self.session.suspects[id].clone());
+                let suspects = suspects.filter(|suspect| suspect.mark != Mark::Dismissed).collect();
+                Errand::Investigate { tree, goal, failures: self.session.targets().into(), suspects }
             }
             Phase::Unproved(goal) if tester == SURVEYOR => {
                 self.phase = Phase::Proving(goal.clone());
@@ -83,7 +90,9 @@ impl Control {
             _ => return None,
         };
         self.busy.insert(tester, self.clock.now());
-        Some(errand)
+        let groundwork = self.session.groundwork.patch.clone();
+        let is_plain = groundwork.changes.is_empty() || matches!(errand, Errand::Survey { .. });
+        Some(if is_plain { errand } else { Errand::Grounded { groundwork, errand: Box::new(errand) } })
     }
 
     fn queued(&self) -> impl Iterator<Item = &Candidate> {

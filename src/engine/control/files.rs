@@ -18,7 +18,7 @@ impl Control {
         let journal = self.journal(&project)?;
         self.look();
         let candidate = self.session.candidate(id).with_context(|| format!("there is no #{id}"))?;
-        if candidate.is(Outcome::Passes) && candidate.basis.patched != project.basis(&self.session.patch(id)) {
+        if candidate.is(Outcome::Passes) && candidate.basis.patched != project.basis(&self.session.whole_patch(id)) {
             self.put_off += 1;
             ensure!(self.put_off < MOST_VOIDED, "the files that #{id} patches keep changing, so it was not applied");
             self.emit(Event::Testing { candidate: id, stage: None });
@@ -61,7 +61,7 @@ impl Control {
     }
 
     fn apply(&mut self, journal: &Journal, id: CandidateId) -> Result<()> {
-        let patch = self.session.patch(id);
+        let patch = self.session.whole_patch(id);
         let changes = self.job.project.changes(&patch)?;
         ensure!(!changes.is_empty(), "your files have this change already");
         journal.apply(&changes, title(&patch), &self.log.id, id)?;
@@ -113,7 +113,8 @@ impl Control {
         match entry.turn {
             Turn::Undo => {
                 // An entry from an older aprt, or one that `aprt redo` made, does not know its candidate.
-                let is_gone = |id| turned.candidate == Some(id) || self.job.project.lacks(&self.session.patch(id));
+                let is_gone =
+                    |id| turned.candidate == Some(id) || self.job.project.lacks(&self.session.whole_patch(id));
                 let earlier = !self.session.accepted.is_some_and(is_gone);
                 self.emit(Event::Undone { files: turned.files, earlier });
             }

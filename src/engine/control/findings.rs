@@ -8,11 +8,14 @@ use crate::config::Method;
 use crate::engine::errand::Finding;
 use crate::engine::job::Mode;
 use crate::engine::survey::Survey;
+use crate::engine::triage::Triage;
 use crate::error::refuse;
-use crate::session::{Basis, Candidate, CandidateId, Event, Origin, Outcome, Reason, Stop, Take, TreeId, Verdict, Way};
+use crate::session::{
+    Basis, Candidate, CandidateId, Event, Kind, Origin, Outcome, Reason, Stop, Take, TreeId, Verdict, Way,
+};
 use crate::weights::findings::PATCH_HELPS;
 use crate::world::{Ran, RunError};
-use crate::{assess, repair};
+use crate::{assess, diagnose, repair};
 
 /// After a pass that comes with a warning, `aprt fix` tests this many more in search of a better.
 const SECOND_THOUGHTS: usize = 30;
@@ -29,12 +32,25 @@ impl Control {
         if self.closed {
             return;
         }
-        self.emit(Event::Spent { model: 0.0, tests: since.map_or(0.0, |since| self.clock.now() - since) });
+        let spent = since.map_or(0.0, |since| self.clock.now() - since);
+        self.emit(Event::Spent { model: 0.0, tests: spent });
         match finding {
             Finding::Surveyed { tree, survey } if matches!(self.phase, Phase::Surveying) => {
                 self.phase = Phase::Unknown;
+                if let (Err(RunError::Failed(error)), true) = (&survey, self.job.diagnoses()) {
+                    let missing = diagnose::of_build_tool(&error.to_string());
+                    missing.into_iter().for_each(|diagnosis| self.emit(Event::Diagnosed { diagnosis }));
+                }
                 if let Some(survey) = self.current(&tree, survey) {
                     self.phase = Phase::Surveyed(survey);
+                }
+            }
+            Finding::Investigated { tree, findings } if let Phase::Diagnosing(goal) = &self.phase => {
+                let goal = goal.clone();
+                self.phase = Phase::Undiagnosed(goal.clone());
+                if let Some(findings) = self.current(&tree, findings) {
+                    self.time_left = Some(self.time_left.unwrap_or(self.job.options.time_limit()) - spent);
+                    self.investigated(goal, findings);
                 }
             }
             Finding::Proved { tree, proof } if let Phase::Proving(goal) = &self.phase => {
@@ -44,7 +60,7 @@ impl Control {
                     (self.phase, self.proved) = (Phase::Ready(goal), true);
                 }
             }
-            Finding::Surveyed { .. } | Finding::Proved { .. } => {}
+            Finding::Surveyed { .. } | Finding::Investigated { .. } | Finding::Proved { .. } => {}
             Finding::Judged { tree, candidate, verdict } => match self.current(&tree, verdict) {
                 Some((verdict, patched)) => {
                     self.judged(Judgement { candidate, verdict, basis: Basis { tree: Some(tree), patched } })
@@ -102,29 +118,56 @@ impl Control {
         }
     }
 
-    fn surveyed(&mut self, Survey { baseline, goal, warnings, recording, suspects }: Survey) {
+    fn surveyed(&mut self, Survey { triage, baseline, goal, warnings, recording, suspects }: Survey) {
+        let Triage { groundwork, diagnosis, proven, is_settled } = triage;
+        if let Some(diagnosis) = diagnosis.clone().filter(|diagnosis| diagnosis.kind == Kind::Flaky) {
+            let cause =
+                format!("the failure is flaky: {} failed and then passed with no change", baseline.flaky.join(", "));
+            let hint = "any patch would look like a fix; make the test fail every time, or leave it out with --test";
+            self.emit(Event::Diagnosed { diagnosis });
+            return self.fail(&refuse(cause, hint));
+        }
         warnings.into_iter().for_each(|text| self.emit(Event::Warned { text }));
+        if groundwork != self.session.groundwork {
+            self.emit(Event::Grounded { groundwork });
+        }
         self.emit(Event::Reproduced { baseline });
         if self.session.targets().is_empty() {
             self.accepting = None;
             return self.emit(Event::Stopped { why: Stop::Green });
         }
+        if std::mem::take(&mut self.is_settled) || self.session.stopped == Some(Stop::Green) {
+            self.emit(Event::Searching);
+        }
+        let in_general = || diagnose::general(self.session.targets()).filter(|_| self.job.diagnoses());
+        diagnosis.or_else(in_general).into_iter().for_each(|diagnosis| self.emit(Event::Diagnosed { diagnosis }));
+        proven.into_iter().for_each(|proven| self.proven(proven));
+        if is_settled {
+            return self.settle(Arc::new(goal));
+        }
         recording.into_iter().for_each(|recording| self.emit(Event::Recorded { take: Take::FIRST, recording }));
+        let inquires = self.job.follows_diagnosis();
         let suspects = match suspects {
+            Err(error) if self.session.suspects.is_empty() && inquires => {
+                self.nowhere = Some(error);
+                Vec::new()
+            }
             Err(error) if self.session.suspects.is_empty() && self.job.patch.is_none() => return self.fail(&error),
             suspects => suspects.unwrap_or_default(),
         };
-        suspects::square(&self.session, suspects, &self.job).into_iter().for_each(|event| self.emit(event));
+        let events = suspects::square(&self.session, suspects, &self.job.on(&self.session.groundwork.patch));
+        events.into_iter().for_each(|event| self.emit(event));
         self.follow_recording();
         if let Some(patch) = self.job.patch.take() {
             let (id, warnings) = (self.session.candidates.next_key(), assess::warnings(&patch));
             self.emit(Event::Offered { id, patch, origin: Origin::new(Way::User, None), warnings });
         }
-        if self.session.stopped == Some(Stop::Green) {
-            self.emit(Event::Searching);
-        }
         self.search_is_stale = true;
-        self.phase = if self.proved { Phase::Ready(Arc::new(goal)) } else { Phase::Unproved(Arc::new(goal)) };
+        self.phase = match Arc::new(goal) {
+            goal if inquires => Phase::Undiagnosed(goal),
+            goal if self.proved => Phase::Ready(goal),
+            goal => Phase::Unproved(goal),
+        };
     }
 
     fn judged(&mut self, judgement: Judgement) {
@@ -147,6 +190,9 @@ impl Control {
         }
         self.emit(Event::Judged { candidate, verdict, basis });
         self.wanted.remove(&candidate);
+        if !self.session.candidates[candidate].fixed().is_empty() {
+            self.look_for_several();
+        }
         self.conclude();
     }
 

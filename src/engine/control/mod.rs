@@ -4,6 +4,7 @@
 //! It never waits for a test or for the model. The user's files it reads and writes itself.
 
 mod commands;
+mod diagnosis;
 mod dispatch;
 mod files;
 mod findings;
@@ -62,6 +63,8 @@ enum Phase {
     Surveying,
     /// The survey waits for the model, whose task may refer to the failures that it replaces.
     Surveyed(Box<Survey>),
+    Undiagnosed(Arc<Goal>),
+    Diagnosing(Arc<Goal>),
     Unproved(Arc<Goal>),
     Proving(Arc<Goal>),
     Ready(Arc<Goal>),
@@ -105,6 +108,12 @@ pub struct Control {
     phase: Phase,
     /// The tests are known to use the copy.
     proved: bool,
+    /// The diagnosis has ended the search.
+    is_settled: bool,
+    /// The user wants a search all the same.
+    thorough: bool,
+    /// Why there are no suspects, which is an error unless the diagnosis has an answer.
+    nowhere: Option<anyhow::Error>,
     /// When each busy tester began.
     busy: BTreeMap<TesterId, f64>,
     tickets: BTreeMap<Ticket, Asked>,
@@ -155,6 +164,9 @@ impl Control {
             front_end,
             phase: Phase::Unknown,
             proved: false,
+            is_settled: false,
+            thorough: false,
+            nowhere: None,
             busy: BTreeMap::new(),
             tickets: BTreeMap::new(),
             last_ticket: Ticket::default(),
@@ -205,11 +217,11 @@ impl Control {
         for candidate in cut_short.map(|candidate| candidate.id).collect::<Vec<_>>() {
             self.emit(Event::Testing { candidate, stage: None });
         }
-        if self.session.error.is_some() || self.session.stopped == Some(Stop::Green) {
+        if self.session.error.is_some() || matches!(self.session.stopped, Some(Stop::Green | Stop::Diagnosed)) {
             self.emit(Event::Searching);
         }
         // `aprt undo` or git may have taken its patch back.
-        let accepted = self.session.accepted.map(|id| self.session.patch(id));
+        let accepted = self.session.accepted.map(|id| self.session.whole_patch(id));
         if let Some(patch) = accepted.filter(|patch| self.job.project.lacks(patch)) {
             self.emit(Event::Undone { files: patch.paths().into_iter().map(Into::into).collect(), earlier: false });
         }

@@ -1,13 +1,16 @@
 //! Takes back each uncommitted change to a function by itself: the fault is often in one of them.
 
+use std::ops::Range;
+
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::code::edit_size;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
 use crate::session::token::words;
 use crate::session::{Origin, Proposal, Way};
-use crate::weights::priors;
+use crate::weights::priors::{self, SLIP_WORDS};
 use crate::world::Reply;
 
 /// With more than this, the function is new work rather than changed.
@@ -32,7 +35,11 @@ impl Stream for Revert {
                 reverts.push((ours, theirs));
             }
         }
-        for (ours, theirs) in reverts.into_iter().take(MOST) {
+        // To take back more than a slip is no fix, and the diagnosis offers it under its own name.
+        let is_slip = |(ours, theirs): &(Range<usize>, Range<usize>)| {
+            ours.is_empty() || edit_size(&now[ours.clone()].concat(), &then[theirs.clone()].concat()) <= SLIP_WORDS
+        };
+        for (ours, theirs) in reverts.into_iter().filter(is_slip).take(MOST) {
             let (range, tokens) = (offset(ours.start)..offset(ours.end), words(&then[theirs].concat()));
             let origin = Origin::new(Way::Revert, None);
             let _ = cx.desk.propose(Proposal { site: brief.site, range, tokens, origin, prior: priors::EDIT });

@@ -5,3 +5,4 @@ pub mod dqure;
 pub mod rewrite;
 pub mod tokenrepair;
 pub mod uncertainty;
+pub mod write;

@@ -52,7 +52,9 @@ impl Rewrite {
         let code = old.get(unseen..old.len().saturating_sub(after)).unwrap_or_default().trim_end().into();
         let hunk = hunk.map_or("", |hunk| old[hunk].trim_end()).into();
         let variables = Variables { code, hunk, feedback, ..brief.variables.clone() };
-        let prompt = cx.prompts.render("rewrite", &variables, &brief.opening)?;
+        // A stub that is the whole body is not worth showing.
+        let name = if way == Way::Write && brief.hunk.is_none() { "write" } else { "rewrite" };
+        let prompt = cx.prompts.render(name, &variables, &brief.opening)?;
         let exchange = cx.record(&prompt, &brief.questions);
         Ok(Rewrite { site, old, hunk: brief.hunk.clone(), unseen, prompt, exchange, way })
     }
@@ -115,7 +117,8 @@ impl Rewrite {
         let kept = self.hunk.as_ref().map_or(0, |hunk| hunk.tail.len());
         // Code has about three bytes to a token, and a fix may add a few lines.
         let branch = |(i, (_, seed)): (usize, &(_, Option<u64>))| {
-            let limit = self.old.len().saturating_sub(prefixes[i].len() + kept) / 2 + 80;
+            let limit = self.old.len().saturating_sub(prefixes[i].len() + kept) / 2
+                + if self.way == Way::Write { 200 } else { 80 };
             let prefix = prefixes[i].get(self.unseen..).unwrap_or_default().into();
             Branch { prefix, until: &complete[i], limit, seed: *seed, draft: self.old.get(self.unseen..) }
         };

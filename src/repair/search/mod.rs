@@ -14,7 +14,7 @@ use super::stream::Stream;
 use crate::config::{Method, Part};
 use crate::context::{Context, Step};
 use crate::locate::{Agent, History};
-use crate::session::{Event, Session, Site, Way};
+use crate::session::{Event, Reason, Session, Site, Way};
 use crate::weights::ways::{EXPLAINING, HOPEFUL_PRIOR, LOCATING, WORTH_STARTING};
 use crate::world::{ModelError, Reply};
 
@@ -55,7 +55,8 @@ impl Search {
     }
 
     pub fn step(&mut self, cx: &mut Context) -> Reply<Step> {
-        let history = if self.method == Method::Auto { self.history.step(cx) } else { Step::Done };
+        let history =
+            if self.method == Method::Auto && !cx.has(Part::Diagnosis) { self.history.step(cx) } else { Step::Done };
         let session = cx.desk.session();
         cx.seed = cx.seed.wrapping_add((*self.earlier.get_or_insert(session.candidates.len()) as u64) << 32);
         self.follow_guidance(&session);
@@ -113,6 +114,9 @@ impl Search {
             for &(site, weight) in sites {
                 // Slips are cheap only once the function has been read.
                 if way == Way::Slips && !self.streams.contains_key(&(site, Way::Branch)) {
+                    continue;
+                }
+                if way == Way::Write && !session.suspects[site.suspect].reasons.has(&Reason::Unwritten) {
                     continue;
                 }
                 let running = self.streams.get(&(site, way));

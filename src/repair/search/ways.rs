@@ -9,6 +9,7 @@ use crate::repair::forking::branch::Branching;
 use crate::repair::rewriting::baselines::Baseline;
 use crate::repair::rewriting::dqure::Dqure;
 use crate::repair::rewriting::tokenrepair::TokenRepair;
+use crate::repair::rewriting::write::Write;
 use crate::repair::stream::Stream;
 use crate::session::{Session, Site, Way};
 use crate::weights::ways::{self, Promise};
@@ -23,7 +24,7 @@ pub fn of(method: Method, cx: &Context) -> Vec<Way> {
                 (Way::Reread, Part::Rereading),
             ];
             let wanted = optional.into_iter().filter_map(|(way, part)| cx.has(part).then_some(way));
-            [Way::Revert, Way::Branch, Way::TokenRepair, Way::Dqure].into_iter().chain(wanted).collect()
+            [Way::Revert, Way::Write, Way::Branch, Way::TokenRepair, Way::Dqure].into_iter().chain(wanted).collect()
         }
         Method::Branch => vec![Way::Branch],
         Method::Tokenrepair => vec![Way::TokenRepair],
@@ -39,7 +40,8 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
     let rewriting = (ways::SHORT_BYTES / size).min(1.0);
     let (Promise { first, steepness }, share) = match way {
         Way::Revert | Way::Expected => return ways::FREE,
-        Way::User => return 0.0,
+        Way::Write => (ways::WRITE, 1.0),
+        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate => return 0.0,
         Way::Dqure if session.answered() => (ways::ANSWERED, 1.0),
         Way::Branch => (ways::BRANCH, 1.0),
         Way::Slips => (ways::SLIPS, 1.0),
@@ -52,7 +54,7 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
     reading * (first * share) / (1.0 + steps as f32 * (ways::FEW_LINES / lines).max(1.0)).powf(steepness)
 }
 
-/// None for the user, whom the search cannot step.
+/// None for the user and the diagnosis, which the search cannot step.
 pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
     Some(match way {
         Way::Branch | Way::Guards | Way::Reread => Box::new(Branching::new(way)),
@@ -62,6 +64,7 @@ pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
         Way::TokenRepair => Box::<TokenRepair>::default(),
         Way::Dqure => Box::new(Dqure::new(method == Method::Auto)),
         Way::Sample | Way::Chat => Box::new(Baseline::new(way)),
-        Way::User => return None,
+        Way::Write => Box::<Write>::default(),
+        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate => return None,
     })
 }

@@ -6,6 +6,7 @@ pub mod gtest;
 pub mod junit;
 pub mod llvm;
 pub mod profile;
+pub mod suggestions;
 
 use std::collections::{BTreeMap, BTreeSet};
 

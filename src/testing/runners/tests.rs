@@ -56,7 +56,7 @@ fn lay_out(sample: &Sample) -> Fixture {
 fn check(sample: Sample) {
     let mut fixture = lay_out(&sample);
     let before = fixture.stamps();
-    let Reproduction { baseline, goal, warnings } = fixture.reproduce().unwrap();
+    let Reproduction { baseline, goal, warnings, .. } = fixture.reproduce().unwrap();
     assert_eq!((&*baseline.runner, baseline.targets.len(), warnings), (sample.runner, 1, vec![]), "{baseline:#?}");
     let failure = &baseline.targets[0];
     assert!(failure.id.contains(sample.failure.0) && failure.message.contains(sample.failure.1), "{failure:#?}");

@@ -20,6 +20,7 @@ use regex::Regex;
 use self::mirror::{Manifest, Mirror};
 use crate::config::Options;
 use crate::error::OrRefuse;
+use crate::testing::formats::suggestions::FIX_IT_VARIABLES;
 use crate::world::FileChange;
 use crate::{paths, repo};
 
@@ -222,6 +223,7 @@ impl Scratch {
             command.env_remove(name);
         }
         command
+            .envs(FIX_IT_VARIABLES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()))
             .env("PWD", &self.folder)
             .env("GIT_CEILING_DIRECTORIES", &self.slot)
             .env("APRT_TRACE", self.trace_folder());

@@ -59,7 +59,9 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         }
         rows.extend(wrapped.into_iter().enumerate().map(|(index, line)| (line, bytes.clone().filter(|_| index == 0))));
     }
-    if let Some((_, others)) = shown.site.parent.map(|id| session.patch(id)).unwrap_or_default().changes.split_last() {
+    if let Some((_, others)) =
+        shown.site.parent.map(|id| session.whole_patch(id)).unwrap_or_default().changes.split_last()
+    {
         rows.extend(changes(look, others, "and in ", canvas.width()).into_iter().map(|line| (line, None)));
     }
 
@@ -84,7 +86,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
 
 /// A candidate with no suspect: all its changes, to scroll through.
 fn whole_patch(canvas: &mut Canvas, app: &mut App, id: CandidateId) {
-    let patch = app.session.patch(id);
+    let patch = app.session.whole_patch(id);
     canvas.border("4 Patch", &format!("#{id}  {}", view::count(patch.paths().len(), "file")));
     let rows = changes(canvas.look, &patch.changes, "", canvas.width());
     let mut notes = [vec![rule(canvas)], outcome(canvas, app, &app.session.candidates[id])].concat();
@@ -157,6 +159,10 @@ fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
         Way::Sample => "sample",
         Way::Chat => "chat",
         Way::User => "yours",
+        Way::Mend => "diagnosis",
+        Way::TakeBack => "take back",
+        Way::TestUpdate => "test update",
+        Way::Write => "written",
     };
     let exchange = candidate.origin.exchange.and_then(|id| app.session.exchanges.get(id));
     let questions: String =

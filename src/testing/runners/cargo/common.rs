@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use crate::code::cut_middle;
 use crate::error::refuse;
-use crate::testing::formats::llvm;
+use crate::testing::formats::{llvm, suggestions};
+use crate::testing::process::{self, BUILD_SECONDS};
 use crate::testing::scratch::Scratch;
 use crate::world::{Observation, Probe};
 
@@ -20,8 +21,9 @@ pub fn command(scratch: &Scratch, words: &[String], probe: &Probe) -> Result<Com
     Ok(command)
 }
 
-/// The report of a run that did not get as far as its tests.
-pub fn unbuilt(scratch: &Scratch, probe: &Probe, output: &str) -> Result<Observation> {
+/// The report of a run that did not get as far as its tests. `build` is a command that builds the
+/// same, and prints the compiler's JSON.
+pub fn unbuilt(scratch: &Scratch, probe: &Probe, output: &str, build: &[String]) -> Result<Observation> {
     let error = first_error(output);
     if probe.coverage {
         Ok(Observation::uncovered())
@@ -30,6 +32,10 @@ pub fn unbuilt(scratch: &Scratch, probe: &Probe, output: &str) -> Result<Observa
             format!("cargo cannot build the tests:\n{}", cut_middle(error, 2_000)),
             "make that command work first",
         ))
+    } else if probe.baseline {
+        let json = process::run(command(scratch, build, probe)?, &scratch.cancel, |seconds| seconds > BUILD_SECONDS)?;
+        let suggestions = suggestions::of_rustc(&json.output, &|path| scratch.resolve(path));
+        Ok(Observation { suggestions, ..Observation::unbuilt(scratch, error, output) })
     } else {
         Ok(Observation::unbuilt(scratch, error, output))
     }

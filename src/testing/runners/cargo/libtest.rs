@@ -91,7 +91,8 @@ impl Runner for Cargo {
         let output = &finished.output;
         let binaries = output.lines().filter(|line| line.starts_with("running ") && line.contains(" test")).count();
         if binaries == 0 && !finished.succeeded() {
-            return unbuilt(scratch, &probe, output);
+            let build = [&self.cargo[..], &["--no-run".into(), "--message-format=json".into()]].concat();
+            return unbuilt(scratch, &probe, output, &build);
         }
         let mut report = Observation {
             built: vec![BUILD.into()],

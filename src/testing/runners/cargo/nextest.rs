@@ -80,7 +80,8 @@ impl Runner for Nextest {
         let finished = process::watch(command, &scratch.cancel, progress)?;
         let output = &finished.output;
         if !output.contains(" Starting ") {
-            return common::unbuilt(scratch, probe, output);
+            let build = [&self.cargo[..], &["--no-run".into(), "--cargo-message-format=json".into()]].concat();
+            return common::unbuilt(scratch, probe, output, &build);
         }
         let result = |(id, word, seconds, text): (String, &str, f64, &str)| {
             let state = match word {

@@ -1,0 +1,43 @@
+//! What can be said of failures that are of no special kind.
+
+use super::complaint::pattern;
+use crate::code::{Language, cut_middle};
+use crate::session::{Diagnosis, Failure, FailureKind, Kind, Session};
+
+pub fn general(failures: &[Failure]) -> Option<Diagnosis> {
+    let first = failures.first()?;
+    let who = match failures.len() {
+        1 => first.id.rsplit("::").next()?.to_owned(),
+        count => format!("{}, the first of {count} failures,", first.id.rsplit("::").next()?),
+    };
+    let message = cut_middle(first.message.lines().next().unwrap_or_default(), 120);
+    let is_code = |file: &str| Language::of(file).is_some_and(|language| !language.is_test_path(file));
+    let raised =
+        first.frames.last().filter(|frame| is_code(&frame.file) && !pattern("(?i)assert|expected").is_match(&message));
+    Some(match (first.kind, raised) {
+        (FailureKind::Hung, _) => Diagnosis::new(Kind::Hang, format!("{who} does not end")),
+        (FailureKind::Unbuilt, _) => Diagnosis::new(Kind::Build, format!("the tests do not start: {message}")),
+        (_, Some(at)) => {
+            Diagnosis::new(Kind::Exception, format!("{who} stops at {}:{} with {message}", at.file, at.line))
+        }
+        _ => Diagnosis::new(Kind::WrongValue, format!("{who} gets a result that it does not expect")),
+    })
+}
+
+/// If patches in different places each fix failures of their own.
+pub fn several(session: &Session) -> Option<Diagnosis> {
+    let parts = session.parts();
+    let place = |part: &&crate::session::Candidate| {
+        let patch = session.patch(part.id);
+        let name = patch.edits().next().map(|edit| edit.region.function.clone().unwrap_or(edit.region.file.clone()));
+        format!("{} for {} of them", name.unwrap_or_default(), part.fixed().len())
+    };
+    let places: Vec<String> = parts.iter().map(place).collect();
+    let text = format!(
+        "the {} failures have {} causes, each with its own patch: {}",
+        session.targets().len(),
+        parts.len(),
+        places.join(", ")
+    );
+    (parts.len() > 1).then(|| Diagnosis::new(Kind::Several, text))
+}

@@ -1,0 +1,9 @@
+//! Names that are not imported or not exported, and imports that are not used.
+
+mod exports;
+pub mod modules;
+mod sought;
+pub mod statement;
+
+pub use self::exports::export;
+pub use self::sought::{import_of, missing, restyled, unused};

@@ -1,0 +1,364 @@
+//! Mends what needs no search, one step after another, and keeps each step that the tests bear out.
+
+use super::complaint::{Complaint, Shape, complaints};
+use super::remedy::{Proof, Remedy};
+use super::sources::{Family, Sources, Splice};
+use super::{environment, imports, misuse, moves, outdated, rename, signature, stub, syntax};
+use crate::code::Patch;
+use crate::session::{Diagnosis, Failure, FailureKind, Groundwork, Kind};
+use crate::world::{Observation, Ran, Repository, RunError, State};
+
+const MOST_STEPS: usize = 16;
+/// Errors of one run for which remedies are sought.
+const MOST_COMPLAINTS: usize = 12;
+
+/// Runs the user's whole test command with a patch.
+pub type Run<'a> = &'a mut dyn FnMut(&Patch) -> Ran<Observation>;
+
+pub struct Clinic<'a> {
+    pub repository: &'a dyn Repository,
+    pub run: Run<'a>,
+    /// Whether a failing test is one to repair.
+    pub wanted: &'a dyn Fn(&str) -> bool,
+    /// Once this is false, nothing more is mended.
+    pub has_time: &'a dyn Fn() -> bool,
+}
+
+pub struct Mended {
+    pub groundwork: Groundwork,
+    /// The tests with the groundwork.
+    pub seen: Observation,
+    /// What is wrong now, if the failures alone tell.
+    pub diagnosis: Option<Diagnosis>,
+    /// The tests' own update, on top of the groundwork, and the tests with it.
+    pub update: Option<(Patch, Observation)>,
+}
+
+/// The files at one step, and what the tests say of them.
+struct Stage<'a> {
+    sources: Sources<'a>,
+    seen: Observation,
+    complaints: Vec<Complaint>,
+}
+
+impl<'a> Clinic<'a> {
+    /// `first` is the run of the files as they are.
+    pub fn mend(mut self, first: Observation) -> Ran<Mended> {
+        let failures: Vec<String> = self.failures(&first).into_iter().map(|failure| failure.id).collect();
+        let (mut stage, mut steps) = (self.stage(Sources::new(self.repository), first), Vec::<Diagnosis>::new());
+        while !stage.complaints.is_empty() && steps.len() < MOST_STEPS && self.blameless(&stage).is_none() {
+            let Some((next, found)) = self.step(&stage)? else { break };
+            stage = next;
+            steps.extend(found);
+        }
+        let now = self.failures(&stage.seen);
+        let (mut diagnosis, mut update) = (self.blameless(&stage), None);
+        let remedy = (diagnosis.is_none() && !now.is_empty()).then(|| outdated::update(&stage.sources, &now)).flatten();
+        if let Some(Remedy { diagnosis: found, splices, .. }) = remedy
+            && let Some(next) =
+                self.trial(&stage, &splices, true)?.filter(|next| next.complaints.is_empty() && keeps(&stage, next))
+        {
+            let since = |path: &str| {
+                Patch::between(
+                    path,
+                    &stage.sources.text(path).unwrap_or_default(),
+                    &next.sources.text(path).unwrap_or_default(),
+                )
+                .changes
+            };
+            let paths = std::collections::BTreeSet::from_iter(splices.iter().map(|splice| &*splice.path));
+            (diagnosis, update) = (Some(found), Some((paths.into_iter().flat_map(since).collect(), next.seen)));
+        }
+        let (stubs, mends): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.kind == Kind::MissingCode);
+        let diagnosis = diagnosis
+            .or(stubs.into_iter().next())
+            .or_else(|| stage.complaints.first().and_then(|first| words(&stage.sources, first)));
+        let patch = stage.sources.patch();
+        let failures = if patch.changes.is_empty() { Vec::new() } else { failures };
+        Ok(Mended {
+            groundwork: Groundwork { patch, mends: sum_up(mends), failures },
+            seen: stage.seen,
+            diagnosis,
+            update,
+        })
+    }
+
+    fn failures(&self, seen: &Observation) -> Vec<Failure> {
+        let is_wanted = |failure: &Failure| failure.kind == FailureKind::Unbuilt || (self.wanted)(&failure.id);
+        seen.failed().filter_map(|result| result.to_failure()).filter(is_wanted).collect()
+    }
+
+    fn stage(&self, sources: Sources<'a>, seen: Observation) -> Stage<'a> {
+        Stage { complaints: complaints(&self.failures(&seen), &seen, &sources), sources, seen }
+    }
+
+    /// The environment's fault, if it explains every failure.
+    fn blameless(&self, Stage { sources, seen, .. }: &Stage) -> Option<Diagnosis> {
+        let of = |failure: &Failure| {
+            let own = complaints(std::slice::from_ref(failure), seen, sources);
+            let moved = |complaint: &Complaint| matches!(&complaint.shape, Shape::NoModule { module } if moves::of_file(sources, complaint, module).is_some());
+            let package = own
+                .iter()
+                .filter(|complaint| !moved(complaint))
+                .find_map(|complaint| environment::package(sources, complaint));
+            package.or_else(|| environment::of_failure(sources, failure, own.first()?))
+        };
+        self.failures(seen).iter().take(MOST_COMPLAINTS).map(of).collect::<Option<Vec<_>>>()?.into_iter().next()
+    }
+
+    /// None if the patch does not fit, or if time is up and the run is not `owed`.
+    fn trial(&mut self, stage: &Stage<'a>, splices: &[Splice], owed: bool) -> Ran<Option<Stage<'a>>> {
+        let sources = stage.sources.with(splices);
+        if !(self.has_time)() && !owed {
+            return Ok(None);
+        }
+        match (self.run)(&sources.patch()) {
+            Ok(seen) => Ok(Some(self.stage(sources, seen))),
+            Err(RunError::Moved) => Err(RunError::Moved),
+            Err(RunError::Conflict(_) | RunError::Failed(_)) => Ok(None),
+        }
+    }
+
+    fn step(&mut self, stage: &Stage<'a>) -> Ran<Option<(Stage<'a>, Vec<Diagnosis>)>> {
+        if !(self.has_time)() {
+            return Ok(None);
+        }
+        let mut distinct: Vec<&Complaint> = Vec::new();
+        for complaint in &stage.complaints {
+            let is_twin = |other: &&Complaint| {
+                other.is_like(complaint) && (other.at == complaint.at || matches!(other.shape, Shape::Missing { .. }))
+            };
+            // After a syntax error, the rest of a file's errors are noise.
+            let is_noise = |other: &&Complaint| {
+                other.shape == Shape::Syntax
+                    && other.file(&stage.sources).map(|file| file.path.clone())
+                        == complaint.at.as_ref().map(|at| at.file.clone())
+            };
+            if distinct.len() < MOST_COMPLAINTS && !distinct.iter().any(|other| is_twin(other) || is_noise(other)) {
+                distinct.push(complaint);
+            }
+        }
+        let history = [
+            signature::stale_calls(&stage.sources),
+            rename::silent(&stage.sources).into_iter().map(|remedy| (String::new(), remedy)).collect(),
+        ]
+        .concat();
+        let plans: Vec<(&Complaint, Vec<Remedy>)> =
+            distinct.into_iter().map(|complaint| (complaint, remedies(stage, complaint, &history))).collect();
+
+        // One build can settle many errors.
+        let mut batch: Vec<(&Complaint, &Remedy)> = Vec::new();
+        for (complaint, remedy) in
+            plans.iter().filter_map(|(complaint, remedies)| Some((*complaint, remedies.first()?)))
+        {
+            let touches = |(_, other): &(_, &Remedy)| {
+                other.splices.iter().any(|theirs| {
+                    remedy.splices.iter().any(|ours| {
+                        ours.overlaps(theirs) || ours.path == theirs.path && ours.range.start == theirs.range.start
+                    })
+                })
+            };
+            let is_sure = remedy.proof == Proof::ErrorGone && remedy.diagnosis.kind != Kind::MissingCode;
+            // What a rename or a move leaves undone is seen only once it is finished.
+            let follows =
+                batch.first().is_some_and(|(_, first)| matches!(first.diagnosis.kind, Kind::Rename | Kind::Move));
+            batch.extend((is_sure && !follows && !batch.iter().any(touches)).then_some((complaint, remedy)));
+        }
+        let alone =
+            plans.iter().flat_map(|(complaint, remedies)| remedies.iter().map(|remedy| vec![(*complaint, remedy)]));
+        let (mut tried, mut is_steady) = (Vec::<Vec<Splice>>::new(), false);
+        for attempt in (batch.len() > 1).then_some(batch).into_iter().chain(alone) {
+            let splices: Vec<Splice> = attempt.iter().flat_map(|(_, remedy)| remedy.splices.clone()).collect();
+            if tried.contains(&splices) {
+                continue;
+            }
+            // A flaky test would bear out any guess.
+            if !is_steady && attempt.iter().any(|(_, remedy)| remedy.proof == Proof::TestPasses) {
+                let again = self.trial(stage, &[], false)?;
+                is_steady = again.is_some_and(|again| again.seen.failed().count() == stage.seen.failed().count());
+                if !is_steady {
+                    return Ok(None);
+                }
+            }
+            let Some(next) = self.trial(stage, &splices, false)? else { continue };
+            let holds = |(complaint, remedy): &(&Complaint, &Remedy)| bears_out(stage, &next, complaint, remedy);
+            if keeps(stage, &next) && attempt.iter().all(holds) && next.sources.patch() != stage.sources.patch() {
+                return Ok(Some((next, attempt.into_iter().map(|(_, remedy)| remedy.diagnosis.clone()).collect())));
+            }
+            tried.push(splices);
+        }
+        Ok(None)
+    }
+}
+
+/// Likeliest first. `history` has the remedies that no error asks for, each with the name that it is about.
+fn remedies(
+    Stage { sources, seen, complaints }: &Stage,
+    complaint: &Complaint,
+    history: &[(String, Remedy)],
+) -> Vec<Remedy> {
+    let mut found = Vec::new();
+    let suggested = syntax::suggested(sources, complaint, &seen.suggestions);
+    let family = complaint.at.as_ref().and_then(|at| Family::of(&at.file));
+    match &complaint.shape {
+        Shape::Missing { name, owner } => {
+            let alike: Vec<&Complaint> = complaints
+                .iter()
+                .filter(|other| matches!(&other.shape, Shape::Missing { name: own, .. } if own == name))
+                .collect();
+            found.extend(rename::finish(sources, complaint, name, &alike));
+            found.extend(moves::of_definition(sources, complaint, name));
+            // Whatever else would pass takes the user's change back.
+            if found.is_empty() {
+                let (own, others): (Vec<_>, Vec<_>) = misuse::remedies(sources, complaint, &seen.log)
+                    .into_iter()
+                    .partition(|remedy| remedy.diagnosis.text.contains(&**name));
+                found.extend(
+                    own.into_iter()
+                        .chain(imports::missing(sources, complaint, name, owner))
+                        .chain(suggested)
+                        .chain(others),
+                );
+                found.extend(misuse::typo(sources, complaint, name));
+                let is_defined = |family| {
+                    sources.definitions(family, name).iter().any(|(_, own)| !own.is_member && owner.is_empty())
+                };
+                found.extend(
+                    stub::missing(sources, complaint, name, owner)
+                        .into_iter()
+                        .filter(|_| !family.is_some_and(is_defined)),
+                );
+            }
+        }
+        Shape::Undefined { name, owner } => {
+            found.extend(rename::finish(sources, complaint, name, &[]));
+            found.extend(stub::undefined(sources, complaint, name, owner));
+        }
+        Shape::Private { name } => {
+            let own = family.map(|family| sources.definitions(family, name)).unwrap_or_default();
+            let remedy = |(home, definition): &(_, _)| {
+                Remedy::new(
+                    Kind::Import,
+                    format!("{name} is private"),
+                    imports::export(home, definition),
+                    Proof::ErrorGone,
+                )
+            };
+            found.extend(own.iter().map(remedy));
+        }
+        Shape::NoModule { module } => {
+            found.extend(
+                moves::of_file(sources, complaint, module)
+                    .into_iter()
+                    .chain(moves::of_importer(sources, complaint, module)),
+            );
+        }
+        Shape::UnusedImport { module } => found.extend(imports::unused(sources, complaint, module)),
+        Shape::Syntax => {
+            found.extend(suggested.into_iter().chain(misuse::remedies(sources, complaint, &seen.log)));
+            found.extend(syntax::repaired(sources, complaint));
+        }
+        Shape::Other => {
+            let line = complaint
+                .file(sources)
+                .map(|file| {
+                    file.text[file.start_of(complaint.line().saturating_sub(3))..complaint.bytes(&file).end].to_owned()
+                })
+                .unwrap_or_default();
+            let is_about = |name: &String| {
+                !complaint.is_of_build || !name.is_empty() && (line.contains(name) || complaint.text.contains(name))
+            };
+            found.extend(history.iter().filter(|(name, _)| is_about(name)).map(|(_, remedy)| Remedy {
+                proof: if complaint.is_of_build { Proof::CleanLine } else { Proof::TestPasses },
+                ..remedy.clone()
+            }));
+            found.extend(suggested.into_iter().chain(misuse::remedies(sources, complaint, &seen.log)));
+        }
+    }
+    found.retain(|remedy| !remedy.splices.is_empty());
+    found
+}
+
+/// No test that passed has come to fail, and a build that worked still does.
+fn keeps(before: &Stage, after: &Stage) -> bool {
+    let passed: std::collections::HashSet<&String> = before.seen.passed().map(|result| &result.id).collect();
+    let is_unbuilt = |stage: &Stage| stage.seen.results.iter().any(|result| matches!(result.state, State::Unbuilt(_)));
+    let has_run = after.seen.passed().chain(after.seen.failed()).next().is_some();
+    has_run
+        && !after.seen.failed().any(|result| passed.contains(&result.id))
+        && (is_unbuilt(before) || !is_unbuilt(after))
+}
+
+fn bears_out(before: &Stage, after: &Stage, complaint: &Complaint, remedy: &Remedy) -> bool {
+    let count = |stage: &Stage| stage.complaints.iter().filter(|other| other.is_like(complaint)).count();
+    let gains = after.seen.passed().count() > before.seen.passed().count();
+    let fresh = || after.complaints.iter().filter(|new| !before.complaints.iter().any(|old| old.is_like(new)));
+    // Whether a new error stands on a line that the remedy wrote, or where the old one stood.
+    let is_on = |new: &Complaint, written_only: bool| {
+        let (Some(now), Some(then)) = (new.file(&after.sources), new.file(&before.sources)) else { return false };
+        let line = now.line(new.line());
+        !then.text.contains(line)
+            || !written_only
+                && complaint
+                    .file(&before.sources)
+                    .is_some_and(|own| own.path == now.path && own.line(complaint.line()) == line)
+    };
+    let is_gone = count(after) < count(before);
+    match remedy.proof {
+        _ if after.complaints.is_empty() => true,
+        Proof::TestPasses => gains,
+        Proof::CleanLine => {
+            is_gone && !fresh().any(|new| is_on(new, false) && (new.is_of_build || !matches!(new.shape, Shape::Other)))
+        }
+        Proof::ErrorGone => match remedy.diagnosis.kind {
+            Kind::Import => {
+                is_gone
+                    && !fresh().any(|new| {
+                        is_on(new, true) && new.shape != Shape::Other
+                            || matches!(new.shape, Shape::UnusedImport { .. }) && is_on(new, true)
+                            || new.text.contains("circular")
+                    })
+            }
+            Kind::MissingCode => is_gone && !after.complaints.iter().any(|new| new.is_of_build && is_on(new, false)),
+            _ => {
+                is_gone
+                    && !fresh().any(|new| {
+                        new.shape == Shape::Syntax
+                            && (is_on(new, false)
+                                || new.at.as_ref().map(|at| &at.file) == complaint.at.as_ref().map(|at| &at.file)
+                                    && new.line() <= complaint.line() + 1)
+                    })
+            }
+        },
+    }
+}
+
+/// What can be said of an error that has not been mended.
+fn words(sources: &Sources, complaint: &Complaint) -> Option<Diagnosis> {
+    let file = complaint.file(sources);
+    let function = file.as_ref().and_then(|file| {
+        file.function_at(complaint.line()).filter(|own| !own.test && crate::code::is_stub(file.line(complaint.line())))
+    });
+    match function {
+        Some(function) if !complaint.is_of_build => Some(Diagnosis::new(
+            Kind::MissingCode,
+            format!("{} is still a stub, at {}", function.name, complaint.place()),
+        )),
+        _ => (complaint.is_of_build || complaint.shape == Shape::Syntax)
+            .then(|| Diagnosis::new(Kind::Build, syntax::unbuilt(complaint))),
+    }
+}
+
+/// The first step, and how many more there were.
+fn sum_up(mut steps: Vec<Diagnosis>) -> Option<Diagnosis> {
+    steps.dedup();
+    let first = steps.first()?.clone();
+    Some(match &steps[1..] {
+        [] => first,
+        [second] if !matches!(first.kind, Kind::Move | Kind::Rename) || second.kind != Kind::Import => {
+            first.then(second.clone())
+        }
+        rest if matches!(first.kind, Kind::Move) && rest.iter().all(|step| step.kind == Kind::Import) => first,
+        rest => Diagnosis { text: format!("{}, with {} more to mend after that", first.text, rest.len()), ..first },
+    })
+}

@@ -1,0 +1,29 @@
+//! Says what kind of failure it is, and settles the kinds that need no search.
+//!
+//! `mend` works from the errors of a run. `investigate` asks the tests about the history and the data.
+
+mod complaint;
+mod data;
+mod environment;
+mod general;
+mod hunks;
+mod imports;
+mod investigate;
+mod library;
+mod mend;
+mod misuse;
+mod moves;
+mod order;
+mod outdated;
+mod parameters;
+mod remedy;
+mod rename;
+mod signature;
+mod sources;
+mod stub;
+mod syntax;
+
+pub use self::environment::of_build_tool;
+pub use self::general::{general, several};
+pub use self::investigate::{Findings, Inquiry};
+pub use self::mend::{Clinic, Mended};

@@ -1,0 +1,211 @@
+//! Follows a definition or a file to where the history shows it has gone.
+
+use super::complaint::Complaint;
+use super::imports::modules::{self, means};
+use super::imports::statement::{self, Form, Wanted, imports};
+use super::imports::{export, import_of};
+use super::remedy::{Proof, Remedy};
+use super::rename::{self, Renamed, users};
+use super::sources::{Family, Sources, Splice, Versions, folder_of, stem_of};
+use crate::code::{Class, File};
+use crate::session::Kind;
+
+/// For a name that is missing where it is asked for.
+pub fn of_definition(sources: &Sources, complaint: &Complaint, name: &str) -> Option<Remedy> {
+    let family = Family::of(&complaint.at.as_ref()?.file)?;
+    let defines = |file: &File| file.text.contains(name) && file.definitions().any(|own| own.name == name);
+    let homes = sources.definitions(family, name);
+    let (old, (home, definition)) =
+        sources.revisions().iter().take_while(|_| !homes.is_empty()).find_map(|revision| {
+            let changes = sources.changes(revision);
+            let left = changes.iter().find(|versions| defines(&versions.old) && !defines(&versions.new))?;
+            let has_arrived =
+                |path: &str| changes.iter().any(|versions| versions.new.path == path && !defines(&versions.old));
+            let arrived = homes
+                .iter()
+                .filter(|(home, _)| has_arrived(&home.path))
+                .min_by_key(|(home, _)| !home.path.contains(".h"))?;
+            Some((&left.old, arrived))
+        })?;
+    let (from, to) = (modules::qualifier(old), modules::qualifier(home));
+    let mut splices = Vec::new();
+    for user in sources.mentioning(family, name).iter().filter(|user| user.path != home.path) {
+        let (own, mut like, mut is_wanted) = (imports(user), None, false);
+        let is_old = |wanted: &Wanted| means(&user.path, &wanted.module, &old.path);
+        for import in &own {
+            let index = import.items.iter().position(|(wanted, _)| {
+                wanted.form != Form::Whole && wanted.item.split(' ').next() == Some(name) && is_old(wanted)
+            });
+            if let Some(index) = index {
+                let item = &import.items[index].0;
+                like = Some(item.clone());
+                splices.push(import.without(user, index));
+            }
+        }
+        for at in user.uses(name).filter(|at| !user.names().imports.iter().any(|import| import.contains(&at.start))) {
+            let before = &user.text[..at.start];
+            match before.strip_suffix('.').or(before.strip_suffix("::")) {
+                Some(owner) if owner.rsplit(|c| !crate::code::in_word(c)).next() == Some(from) && from != to => {
+                    splices.push(Splice::new(user, owner.len() - from.len()..owner.len(), to));
+                }
+                Some(_) => {}
+                // These saw it with no import, from its own file, package or header.
+                None if family == Family::Go && folder_of(&user.path) == folder_of(&old.path) && from != to => {
+                    splices.push(Splice::insert(user, at.start, format!("{to}.")));
+                }
+                None => {
+                    is_wanted |= user.path == old.path
+                        || family == Family::Java
+                            && !definition.is_member
+                            && folder_of(&user.path) == folder_of(&old.path)
+                }
+            }
+        }
+        let is_near = family == Family::Java && !definition.is_member && folder_of(&user.path) == folder_of(&home.path);
+        let is_imported = || own.iter().flat_map(|import| &import.items).any(|(wanted, _)| wanted.bound() == name);
+        if !is_near && (like.is_some() || is_wanted && !is_imported()) {
+            let wanted = import_of(sources, user, home, definition, like.as_ref().map(|like| &*like.module))?;
+            let wanted = Wanted { item: like.map_or(wanted.item.clone(), |like| like.item), ..wanted };
+            splices = with_import(user, splices, &wanted);
+        }
+    }
+    let text = format!(
+        "{name} has moved from {} to {}, and {} for it in the old place",
+        old.path,
+        home.path,
+        users(&splices, "still looks", "still look")
+    );
+    let is_needed = !splices.is_empty();
+    splices.extend(export(home, definition).into_iter().filter(|_| !definition.is_member));
+    is_needed.then(|| Remedy::new(Kind::Move, text, splices, Proof::ErrorGone))
+}
+
+/// The import's place is found in the file as the other splices leave it.
+fn with_import(user: &File, splices: Vec<Splice>, wanted: &Wanted) -> Vec<Splice> {
+    let (own, mut others): (Vec<_>, Vec<_>) = splices.into_iter().partition(|splice| splice.path == user.path);
+    let Some(without) = File::new(&user.path, super::sources::spliced(&user.text, &own)) else { return others };
+    let text = super::sources::spliced(&without.text, &statement::add(&without, wanted, 1));
+    let (old, new) = crate::code::differing(&user.text, &text);
+    others.push(Splice::new(user, old, &text[new]));
+    others
+}
+
+/// The file that was `gone`, among those that the same revision brought.
+fn successor<'a>(changes: &'a [Versions], gone: &File) -> Option<&'a File> {
+    let kept = |new: &&File| gone.text.lines().filter(|line| new.text.contains(line)).count();
+    let added = changes.iter().filter(|versions| versions.old.text.is_empty()).map(|versions| &versions.new);
+    added
+        .filter(|new| new.language.name == gone.language.name)
+        .max_by_key(kept)
+        .filter(|new| 2 * kept(new) > gone.text.lines().count())
+}
+
+/// For a module that is not found.
+pub fn of_file(sources: &Sources, complaint: &Complaint, module: &str) -> Option<Remedy> {
+    let family = Family::of(&complaint.at.as_ref()?.file);
+    let last =
+        module.trim_end_matches(".js").rsplit(['/', '.']).find(|part| part.len() > 3 || !module.contains(".h"))?;
+    let mut moved: Vec<(&File, &File)> = Vec::new();
+    for changes in sources.revisions().iter().map(|revision| sources.changes(revision)) {
+        let gone = changes.iter().filter(|versions| versions.new.text.is_empty() && !sources.has(&versions.old.path));
+        let gone: Vec<&File> =
+            gone.map(|versions| &versions.old).filter(|old| Family::of(&old.path) == family).collect();
+        if gone.iter().any(|old| old.path.contains(last)) {
+            moved = gone
+                .into_iter()
+                .filter_map(|old| Some((old, successor(changes, old).filter(|new| sources.has(&new.path))?)))
+                .collect();
+            break;
+        }
+    }
+    let (family, (first, now)) = (family?, *moved.iter().find(|(old, _)| old.path.contains(last))?);
+    let mut splices = Vec::new();
+    for &(old, new) in &moved {
+        let (from, to) = (modules::qualifier(old), modules::qualifier(new));
+        if family == Family::Rust {
+            let renamed = Renamed { old: from.into(), new: to.into(), path: new.path.clone(), definition: None };
+            let is_path = |splice: &Splice| {
+                sources.file(&splice.path).is_some_and(|file| {
+                    file.text[splice.range.end..].starts_with("::") || file.text[..splice.range.start].ends_with("mod ")
+                })
+            };
+            splices.extend(rename::everywhere(sources, family, &renamed, true).into_iter().filter(is_path));
+            continue;
+        }
+        for user in sources.mentioning(family, "") {
+            let before = splices.len();
+            // A file that has moved spelt its own imports from where it was.
+            let origin = moved.iter().find(|(_, new)| new.path == user.path).map_or(&user.path, |(old, _)| &old.path);
+            for at in spellings(&user).into_iter().filter(|at| means(origin, &user.text[at.clone()], &old.path)) {
+                let (like, is_class) =
+                    (&user.text[at.clone()], family == Family::Java && user.text[at.clone()].ends_with(from));
+                let name = modules::name(sources, &user.path, new, Some(like))?;
+                let is_of_it = family != Family::Java
+                    || is_class
+                    || user.text[at.end..].starts_with(&format!(".{from};"))
+                    || user.text[at.end..].starts_with(".*");
+                splices.extend(
+                    is_of_it.then(|| Splice::new(&user, at, if is_class { format!("{name}.{to}") } else { name })),
+                );
+            }
+            let is_whole = || {
+                imports(&user)
+                    .iter()
+                    .flat_map(|import| &import.items)
+                    .any(|(wanted, _)| wanted.item.is_empty() && wanted.bound() == from)
+            };
+            if splices.len() > before && from != to && matches!(family, Family::Go | Family::Python) && is_whole() {
+                splices.extend(
+                    user.uses(from)
+                        .filter(|at| user.text[at.end..].starts_with('.'))
+                        .map(|at| Splice::new(&user, at, to)),
+                );
+            }
+        }
+    }
+    let text = format!(
+        "{} has moved to {}, and {} the old path",
+        first.path,
+        now.path,
+        users(&splices, "still has", "still have")
+    );
+    (!splices.is_empty()).then(|| Remedy::new(Kind::Move, text, splices, Proof::ErrorGone))
+}
+
+/// A file that has moved, and still imports its neighbours as from where it was.
+pub fn of_importer(sources: &Sources, complaint: &Complaint, module: &str) -> Option<Remedy> {
+    let last = stem_of(module.rsplit(['/', '.']).find(|part| !["js", "mjs", "ts", "h", "hpp"].contains(part))?);
+    sources.revisions().iter().map(|revision| sources.changes(revision)).find_map(|changes| {
+        changes.iter().filter(|versions| versions.new.text.is_empty() && versions.old.text.contains(last)).find_map(
+            |Versions { old, .. }| {
+                let user = sources.file(&successor(changes, old)?.path).filter(|user| {
+                    complaint.at.as_ref().is_none_or(|at| Family::of(&at.file) == Family::of(&user.path))
+                })?;
+                let respelt = |at: std::ops::Range<usize>| {
+                    let like = &user.text[at.clone()];
+                    let find = |from: &str| {
+                        sources
+                            .paths()
+                            .iter()
+                            .find(|path| Family::of(path) == Family::of(from) && means(from, like, path))
+                    };
+                    let target = sources.file(find(&old.path).filter(|_| find(&user.path).is_none())?)?;
+                    Some(Splice::new(&user, at.clone(), modules::name(sources, &user.path, &target, Some(like))?))
+                };
+                let splices: Vec<Splice> = spellings(&user).into_iter().filter_map(respelt).collect();
+                let text = format!("{} has moved to {}, and still imports as from the old place", old.path, user.path);
+                (!splices.is_empty()).then(|| Remedy::new(Kind::Move, text, splices, Proof::ErrorGone))
+            },
+        )
+    })
+}
+
+/// Where a file names modules. A script does so in calls and exports too.
+fn spellings(file: &File) -> Vec<std::ops::Range<usize>> {
+    if Family::around(file.language) != Family::Script {
+        return imports(file).into_iter().map(|import| import.module).collect();
+    }
+    let strings =
+        file.names().lexemes.iter().filter(|word| word.class == Class::Text && file.spelling(word).starts_with('.'));
+    strings.map(|word| word.range.clone()).collect()
+}

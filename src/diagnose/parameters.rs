@@ -1,0 +1,67 @@
+//! A function's parameters, and the calls that fill them.
+
+use std::ops::Range;
+
+use super::sources::Family;
+use crate::code::{File, Function, List, identifiers};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parameter {
+    pub name: String,
+    /// Its type, and whatever else stands beside its name.
+    pub rest: String,
+    pub has_default: bool,
+}
+
+/// Without `self`.
+pub fn parameters(file: &File, function: &Function) -> Option<Vec<Parameter>> {
+    let (family, start) = (Family::around(file.language), file.start_of(function.line));
+    let name = file.uses(function.short_name()).find(|at| at.start >= start)?;
+    let list = file.list_at(name.end + file.text[name.end..].find('(')?, family != Family::Python)?;
+    let parameter = |at: &Range<usize>| {
+        let text = &file.text[at.clone()];
+        let declared = text.split('=').next().unwrap_or_default();
+        let name = match family {
+            Family::Go => identifiers(declared).next(),
+            Family::Java | Family::C => {
+                identifiers(declared.split('[').next().filter(|_| family == Family::C).unwrap_or(declared)).last()
+            }
+            _ => identifiers(declared.split(':').next()?).last(),
+        };
+        let name = name.filter(|name| !["self", "cls", "void"].contains(name))?;
+        let has_default =
+            text.contains(['=', '?']) || text.contains("...") || family == Family::Python && text.starts_with('*');
+        let (before, after) = if matches!(family, Family::Java | Family::C) {
+            declared.rsplit_once(name)
+        } else {
+            declared.split_once(name)
+        }?;
+        Some(Parameter {
+            name: name.into(),
+            rest: [before, after].concat().trim_matches([' ', ':']).into(),
+            has_default,
+        })
+    };
+    Some(list.items.iter().filter_map(parameter).collect())
+}
+
+/// The arguments of each call of this name, with the byte at which the name stands.
+pub fn calls(file: &File, name: &str) -> Vec<(usize, List)> {
+    let is_defined = |at: usize| {
+        file.definitions().any(|own| own.at == at)
+            || file
+                .function_at(file.line_of(at))
+                .is_some_and(|own| own.short_name() == name && own.line == file.line_of(at))
+    };
+    let call = |at: Range<usize>| {
+        let open = if file.text[at.end..].starts_with("<>") { at.end + 2 } else { at.end };
+        file.text[open..].starts_with('(').then(|| Some((at.start, file.list_at(open, false)?)))?
+    };
+    file.uses(name).filter(|at| !is_defined(at.start)).filter_map(call).collect()
+}
+
+/// The name and the value of a Python argument such as `limit=3`.
+pub fn keyword(argument: &str) -> Option<(&str, &str)> {
+    let (name, value) = argument.split_once('=')?;
+    (name.trim().chars().all(crate::code::in_word) && !value.starts_with('=')).then_some((name.trim(), value))
+}

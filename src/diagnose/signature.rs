@@ -1,0 +1,212 @@
+//! Brings calls up to date with a signature that the history shows has changed.
+
+use super::parameters::{Parameter, calls, keyword, parameters};
+use super::remedy::{Proof, Remedy};
+use super::rename::{replacements, users};
+use super::sources::{Family, Revision, Sources, Splice, Versions};
+use crate::code::{File, Function};
+use crate::session::Kind;
+
+/// Revisions in which to look.
+const RECENT: usize = 8;
+
+struct Changed<'a> {
+    versions: &'a Versions,
+    function: &'a Function,
+    /// As it is called: a constructor goes by its class.
+    name: &'a str,
+    old: Vec<Parameter>,
+    new: Vec<Parameter>,
+}
+
+/// Each with the name of its function. Where an argument has to be guessed there are several.
+pub fn stale_calls(sources: &Sources) -> Vec<(String, Remedy)> {
+    let mut found = Vec::new();
+    for revision in sources.revisions().iter().take(RECENT) {
+        for changed in sources.changes(revision).iter().flat_map(changed) {
+            let mut ways: Vec<Vec<Splice>> = Vec::new();
+            for splices in (0..3).filter_map(|guess| changed.update(sources, revision, guess)) {
+                ways.extend((!splices.is_empty() && !ways.contains(&splices)).then_some(splices));
+            }
+            let [old, new] =
+                [&changed.old, &changed.new].map(|all| all.iter().map(|own| &*own.name).collect::<Vec<_>>().join(", "));
+            let what = if old == new { "other types".into() } else { format!("({new}) in place of ({old})") };
+            let is_compiled = Family::around(changed.versions.new.language).is_compiled();
+            found.extend(ways.into_iter().map(|splices| {
+                let text = format!(
+                    "{} now takes {what}, and {} it the old way",
+                    changed.name,
+                    users(&splices, "still calls", "still call")
+                );
+                let proof = if is_compiled { Proof::CleanLine } else { Proof::TestPasses };
+                (changed.name.to_owned(), Remedy::new(Kind::Signature, text, splices, proof))
+            }));
+        }
+    }
+    found
+}
+
+fn changed(versions: &Versions) -> Vec<Changed<'_>> {
+    let Versions { old, new } = versions;
+    let is_fresh = |function: &&Function| !old.text.contains(&function.text);
+    let changed = |function| {
+        let function: &Function = function;
+        let signatures = |file: &File| {
+            let namesakes = file.functions().iter().filter(|other| other.name == function.name);
+            namesakes.filter_map(|other| parameters(file, other)).collect::<Vec<_>>()
+        };
+        // Of overloads, the one that has gone and the one that has come.
+        let now = parameters(new, function).filter(|now| !signatures(old).contains(now))?;
+        let before = signatures(old).into_iter().find(|before| !signatures(new).contains(before))?;
+        let is_constructor = ["__init__", "constructor"].contains(&function.short_name());
+        let name = if is_constructor { function.class() } else { function.short_name() };
+        Some(Changed { versions, function, name, old: before, new: now })
+    };
+    if old.text.is_empty() { Vec::new() } else { new.functions().iter().filter(is_fresh).filter_map(changed).collect() }
+}
+
+impl Changed<'_> {
+    /// The old parameter that a new one stands for.
+    fn source(&self, index: usize) -> Option<usize> {
+        let has = |all: &[Parameter], name: &str| all.iter().position(|own| own.name == name);
+        let is_renamed = self.old.len() == self.new.len() && has(&self.new, &self.old[index].name).is_none();
+        has(&self.old, &self.new[index].name).or(is_renamed.then_some(index))
+    }
+
+    /// A call is stale if it stood there, word for word, before the signature changed.
+    fn update(&self, sources: &Sources, revision: &Revision, guess: usize) -> Option<Vec<Splice>> {
+        let family = Family::around(self.versions.new.language);
+        let (mut stale, mut fresh) = (Vec::new(), Vec::new());
+        for file in sources.mentioning(family, self.name) {
+            let before = sources.repository.text_in(&revision.base, &file.path).unwrap_or_default();
+            for (at, list) in calls(&file, self.name) {
+                let arguments: Vec<String> = list.items.iter().map(|item| file.text[item.clone()].into()).collect();
+                let least = self.old.iter().filter(|own| !own.has_default).count();
+                let fits_only_the_old = arguments.len() == self.old.len()
+                    && self.old.len() != self.new.len()
+                    && !self.new.iter().any(|own| own.has_default);
+                if (before.contains(&file.text[at..=list.inside.end]) || fits_only_the_old)
+                    && (least..=self.old.len()).contains(&arguments.len())
+                {
+                    stale.push((file.clone(), list, arguments));
+                } else if arguments.len() == self.new.len() {
+                    fresh.push(arguments);
+                }
+            }
+        }
+        let mut splices = Vec::new();
+        for (file, list, arguments) in stale {
+            let added = |index: usize| {
+                let values = self.values(&file, list.inside.start, index, &fresh);
+                values.get(guess).or(values.last()).cloned()
+            };
+            let updated = self.arguments(family, &arguments, guess, &added)?;
+            let (Some(first), Some(last)) = (list.items.first(), list.items.last()) else {
+                splices.extend((!updated.is_empty()).then(|| Splice::new(&file, list.inside, updated.join(", "))));
+                continue;
+            };
+            let gap =
+                list.items.get(1).map(|second| &file.text[first.end..second.start]).filter(|gap| gap.trim() == ",");
+            splices.extend(
+                (updated != arguments)
+                    .then(|| Splice::new(&file, first.start..last.end, updated.join(gap.unwrap_or(", ")))),
+            );
+        }
+        Some(splices)
+    }
+
+    fn arguments(
+        &self,
+        family: Family,
+        given: &[String],
+        guess: usize,
+        added: &dyn Fn(usize) -> Option<String>,
+    ) -> Option<Vec<String>> {
+        let named = |argument| keyword(argument).filter(|_| family == Family::Python);
+        let (mut updated, mut needs_names) = (Vec::new(), false);
+        for (index, parameter) in self.new.iter().enumerate() {
+            let source = self.source(index);
+            let by_name = source.and_then(|old| {
+                given.iter().filter_map(|own| named(own)).find(|(name, _)| *name == self.old[old].name)
+            });
+            let by_place = source.and_then(|old| Some((old, given.get(old).filter(|own| named(own).is_none())?)));
+            let value = match (by_name, by_place) {
+                (Some((_, value)), _) => {
+                    needs_names = true;
+                    value.into()
+                }
+                (_, Some((old, value))) => converted(value, &self.old[old], parameter, guess),
+                _ if parameter.has_default => {
+                    needs_names = true;
+                    continue;
+                }
+                _ => added(index)?,
+            };
+            updated.push(match needs_names {
+                true if family == Family::Python => format!("{}={value}", parameter.name),
+                true => return None,
+                false => value,
+            });
+        }
+        // Names may stand in any order, so those that only differ in that are left alone.
+        let is_same = updated.len() == given.len()
+            && updated.iter().zip(given).all(|(new, old)| new == old || named(new).is_some() && given.contains(new));
+        Some(if is_same { given.into() } else { updated })
+    }
+
+    /// What a caller might pass for a new parameter, likeliest first.
+    fn values(&self, caller: &File, at: usize, index: usize, fresh: &[Vec<String>]) -> Vec<String> {
+        let (Parameter { name, rest, .. }, Versions { old, new }) = (&self.new[index], self.versions);
+        let start = caller.function_at(caller.line_of(at)).map_or(at, |function| caller.start_of(function.line));
+        let is_at_hand = caller
+            .uses(name)
+            .any(|used| (start..at).contains(&used.start) && !caller.text[..used.start].ends_with('.'));
+        let mut values: Vec<String> = is_at_hand.then(|| name.clone()).into_iter().collect();
+        // What the body had where it now has the parameter.
+        for (from, to) in replacements(self.versions) {
+            if new.text[to.clone()] == *name && self.function.lines().contains(&new.line_of(to.start)) {
+                values.push(old.text[from].into());
+            }
+        }
+        let is_plain = |value: &&String| {
+            !value.starts_with(char::is_lowercase)
+                || ["true", "false", "nil", "null", "nullptr"].contains(&value.as_str())
+                || value.ends_with("()")
+        };
+        values.extend(fresh.iter().map(|arguments| &arguments[index]).filter(is_plain).cloned());
+        let literals =
+            |file: &File| file.namesake(&self.function.region()).map(|own| literals(file, own)).unwrap_or_default();
+        let kept = literals(new);
+        values.extend(literals(old).into_iter().filter(|literal| !kept.contains(literal)));
+        values.extend((rest == "context.Context").then(|| "context.Background()".into()));
+        values.extend(
+            rest.starts_with("bool").then(|| if new.language.name == "python" { "False" } else { "false" }.into()),
+        );
+        let mut seen = std::collections::HashSet::new();
+        values.retain(|value| seen.insert(value.clone()));
+        values
+    }
+}
+
+/// Its numbers, constants and strings.
+fn literals(file: &File, function: &Function) -> Vec<String> {
+    let words = file.names().lexemes.iter().filter(|word| function.lines().contains(&file.line_of(word.range.start)));
+    let literal = |word: &crate::code::Lexeme| match (word.class, file.spelling(word)) {
+        (crate::code::Class::Text, _) => file.text.get(word.range.start.checked_sub(1)?..word.range.end + 1),
+        (crate::code::Class::Prose, _) => None,
+        (_, text) => text.starts_with(|c: char| c.is_ascii_digit() || c.is_uppercase()).then_some(text),
+    };
+    words.filter_map(literal).map(String::from).collect()
+}
+
+/// A value for a parameter that has become, or has ceased to be, a pointer or a reference.
+fn converted(value: &str, old: &Parameter, new: &Parameter, guess: usize) -> String {
+    let points = |parameter: &Parameter| parameter.rest.contains('*') || parameter.rest.starts_with('&');
+    match (points(old), points(new)) {
+        (true, false) => value
+            .strip_prefix('&')
+            .map_or_else(|| if guess == 0 { format!("*{value}") } else { value.into() }, String::from),
+        (false, true) => value.strip_prefix('*').map_or_else(|| format!("&{value}"), String::from),
+        _ => value.into(),
+    }
+}

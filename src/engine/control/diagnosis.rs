@@ -1,0 +1,96 @@
+//! Takes in what the diagnosis has found: its words, its patches, and where it says to look.
+
+use std::sync::Arc;
+
+use super::{Control, Phase};
+use crate::code::Patch;
+use crate::diagnose::{self, Findings};
+use crate::engine::job::Mode;
+use crate::engine::triage::Proven;
+use crate::session::{Basis, Body, CandidateId, Diagnosis, Event, Kind, Origin, Reason, Stop, Way};
+use crate::weights::findings::BREAKS_IT;
+use crate::world::Goal;
+
+impl Control {
+    /// What the groundwork mends is said first.
+    pub(super) fn diagnosed(&mut self, found: Diagnosis) {
+        let diagnosis = match &self.session.groundwork.mends {
+            Some(mends) => mends.then(found),
+            None => found,
+        };
+        if self.session.diagnosis.as_ref() != Some(&diagnosis) {
+            self.emit(Event::Diagnosed { diagnosis });
+        }
+    }
+
+    /// The candidate with this patch, which is new unless an earlier survey offered the same.
+    fn offer(&mut self, way: Way, patch: Patch) -> CandidateId {
+        let is_twin = |body: &Body| matches!(body, Body::Patch(own) if *own == patch);
+        if let Some(twin) = self.session.candidates.position(|own| own.origin.way == way && is_twin(&own.body)) {
+            self.emit(Event::Testing { candidate: twin, stage: None });
+            return twin;
+        }
+        let warning = match way {
+            Way::TakeBack => Some("this takes your change back; it does not fix it"),
+            Way::TestUpdate => Some("this changes what the tests expect; accept it only if you meant your change"),
+            _ => None,
+        };
+        let (id, warnings) = (self.session.candidates.next_key(), warning.into_iter().map(String::from).collect());
+        self.emit(Event::Offered { id, patch, origin: Origin::new(way, None), warnings });
+        id
+    }
+
+    pub(super) fn proven(&mut self, Proven { way, patch, verdict, basis }: Proven) {
+        let (candidate, tree) = (self.offer(way, patch), self.session.tree.clone());
+        self.emit(Event::Judged { candidate, verdict, basis: Basis { tree, patched: basis } });
+    }
+
+    /// Ends the search before it has begun.
+    pub(super) fn settle(&mut self, goal: Arc<Goal>) {
+        (self.phase, self.is_settled) = (Phase::Ready(goal), true);
+        self.stop(if self.session.best().is_some() { Stop::Found } else { Stop::Diagnosed });
+    }
+
+    pub(super) fn investigated(
+        &mut self,
+        goal: Arc<Goal>,
+        Findings { diagnosis, offers, places, is_settled }: Findings,
+    ) {
+        let is_open =
+            |known: &Diagnosis| known.kind.is_general() || self.session.groundwork.mends.as_ref() == Some(known);
+        let is_open = self.session.diagnosis.as_ref().is_none_or(is_open);
+        diagnosis
+            .or_else(|| diagnose::general(self.session.targets()))
+            .filter(|_| is_open)
+            .into_iter()
+            .for_each(|found| self.diagnosed(found));
+        for id in self.session.suspects.keys().collect::<Vec<_>>() {
+            let code = &self.session.suspects[id].code;
+            if places.iter().any(|(file, lines)| *file == code.file && code.lines().any(|line| lines.contains(&line))) {
+                self.rescore(id, BREAKS_IT, Some(Reason::BreaksIt));
+            }
+        }
+        let repairs = matches!(self.job.mode, Mode::Fix | Mode::Interactive);
+        if is_settled && repairs && !self.thorough {
+            return self.settle(goal);
+        }
+        let offered: Vec<_> =
+            offers.into_iter().filter(|_| repairs).map(|(way, patch)| self.offer(way, patch)).collect();
+        match self.nowhere.take() {
+            Some(error) if offered.is_empty() => {
+                self.phase = Phase::Resting;
+                self.fail(&error);
+            }
+            _ => self.phase = if self.proved { Phase::Ready(goal) } else { Phase::Unproved(goal) },
+        }
+    }
+
+    /// Once patches in different places each fix failures of their own.
+    pub(super) fn look_for_several(&mut self) {
+        let is_plain =
+            |known: &Diagnosis| known.kind.is_general() || matches!(known.kind, Kind::WrongData | Kind::Several);
+        if self.job.diagnoses() && self.session.diagnosis.as_ref().is_none_or(is_plain) {
+            diagnose::several(&self.session).into_iter().for_each(|found| self.diagnosed(found));
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Constants, tables and patterns as suspects: those that the failing run reads.
+
+use super::evidence::Evidence;
+use crate::code::{Definition, File, Region, Sort, identifiers};
+use crate::session::{Reason, Suspect};
+use crate::weights::data::{IN_THE_MESSAGE, READ, READ_BY_THE_TEST};
+
+/// Functions whose reading counts, and pieces of data that are kept.
+const MOST_READERS: usize = 8;
+const MOST: usize = 6;
+
+impl Evidence<'_> {
+    /// `suspects` are ranked, and `files` are all in which data may be defined.
+    pub fn data(&self, suspects: &[Suspect], files: &[&File]) -> Vec<Suspect> {
+        // A line that is read, who reads it, and how suspect that is.
+        let mut read: Vec<(String, String, f32)> = Vec::new();
+        for Suspect { code, heat, score, .. } in suspects.iter().take(MOST_READERS) {
+            let hot = |(index, line): (usize, &str)| {
+                (line.into(), code.label().into(), READ * score * heat.get(index).unwrap_or(&1.0))
+            };
+            read.extend(code.text.lines().enumerate().map(hot).filter(|(.., score)| *score > 0.0));
+        }
+        let tests = self.failures.iter().take(3).filter_map(|failure| failure.source.as_ref());
+        read.extend(tests.map(|test| (test.text.clone(), "the test".into(), READ_BY_THE_TEST)));
+        let direct = self.read_in(&read, files);
+        // A table may be made of constants.
+        read.extend(
+            direct.iter().map(|(data, name)| (data.code.text.replacen(name, "", 1), name.clone(), READ * data.score)),
+        );
+        let mut found: Vec<Suspect> = self.read_in(&read, files).into_iter().map(|(data, _)| data).collect();
+        found.retain(|data| !suspects.iter().any(|known| known.code.overlaps(&data.code)));
+        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        found.truncate(MOST);
+        found
+    }
+
+    fn read_in(&self, read: &[(String, String, f32)], files: &[&File]) -> Vec<(Suspect, String)> {
+        let suspect = |file: &File, own: &Definition| {
+            let readers = read
+                .iter()
+                .filter(|(line, ..)| line.contains(&own.name) && identifiers(line).any(|word| word == own.name));
+            let (_, function, score) = readers.max_by(|a, b| a.2.total_cmp(&b.2))?;
+            let lines = file.lines_around(&own.range);
+            let (line, text) = (file.line_of(lines.start), file.text[lines].to_owned());
+            let literals = file.language.syntax(&text).literals;
+            let is_said = |literal: &String| {
+                literal.len() > 1
+                    && self.failures.iter().take(3).any(|failure| {
+                        failure.message.split(|c: char| !c.is_alphanumeric()).any(|word| word == literal)
+                    })
+            };
+            let score = score * if literals.iter().any(is_said) { IN_THE_MESSAGE } else { 1.0 };
+            let code = Region { file: file.path.clone(), line, text, test: false, function: None };
+            let reason = Reason::ReadBy { function: function.clone() };
+            (!literals.is_empty() && !file.is_test_line(line))
+                .then(|| (Suspect::new(code, score, Some(reason)), own.name.clone()))
+        };
+        let of = |&file: &&File| {
+            file.definitions()
+                .filter(|own| own.sort == Sort::Data)
+                .filter_map(|own| suspect(file, own))
+                .collect::<Vec<_>>()
+        };
+        files.iter().filter(|file| !file.is_test() && !file.script).flat_map(of).collect()
+    }
+}

@@ -1,0 +1,29 @@
+//! Has the model write what a stub stands for, from the test and the code around it.
+
+use super::rewrite::Rewrite;
+use crate::code::is_stub;
+use crate::context::{Context, Step};
+use crate::repair::brief::Brief;
+use crate::repair::stream::Stream;
+use crate::session::Way;
+use crate::world::Reply;
+
+/// Bodies to a step.
+const WIDTH: u64 = 4;
+
+#[derive(Default)]
+pub struct Write {
+    round: u64,
+}
+
+impl Stream for Write {
+    fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
+        if !brief.text.lines().any(is_stub) {
+            return Ok(Step::Done);
+        }
+        cx.working(format!("writing {}", brief.variables.function));
+        Rewrite::new(cx, brief, None, Way::Write)?.attempts(cx, brief, self.round * WIDTH..(self.round + 1) * WIDTH)?;
+        self.round += 1;
+        Ok(Step::Worked)
+    }
+}

@@ -1,0 +1,28 @@
+//! The kind of failure, on the wire.
+
+use super::code::Patch;
+use super::mirror::{Wire, mirror};
+use crate::session;
+
+mirror! {
+    enum Kind for session::Kind {
+        Import, Build, Rename, Move, Signature, MissingCode, WrongData, Misuse, Uncommitted, Regression, Several,
+        OutdatedTest, Environment, Flaky, Order, WrongValue, Exception, Hang,
+    }
+}
+
+mirror! {
+    struct Diagnosis for session::Diagnosis {
+        kind: Kind,
+        text: String,
+        command: Option<String>,
+    }
+}
+
+mirror! {
+    struct Groundwork for session::Groundwork {
+        patch: Patch,
+        mends: Option<Diagnosis>,
+        failures: Vec<String>,
+    }
+}

@@ -1,0 +1,146 @@
+//! The failures of a working day, put into a small project in each language.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use serde::Deserialize;
+
+use crate::project::{Project, in_repo};
+
+#[derive(Deserialize)]
+struct Faults {
+    faults: Vec<Fault>,
+}
+
+#[derive(Deserialize)]
+pub struct Fault {
+    name: String,
+    kind: String,
+    /// The work is `uncommitted`, is `committed` last, is `buried` under other commits, or is
+    /// `squashed` into the only one.
+    state: String,
+    /// Words of the diagnosis.
+    #[serde(default)]
+    says: String,
+    work: Vec<Edit>,
+    #[serde(default)]
+    fix: Vec<Edit>,
+}
+
+/// Without `old` the file is created.
+#[derive(Deserialize)]
+struct Edit {
+    file: String,
+    old: Option<String>,
+    /// Without it the file is removed.
+    new: Option<String>,
+}
+
+fn faults(sample: &str) -> Vec<Fault> {
+    let table = fs::read_to_string(in_repo(&format!("tests/fixtures/everyday/{sample}.toml"))).unwrap();
+    toml::from_str::<Faults>(&table).unwrap().faults
+}
+
+fn edit(project: &Project, edits: &[Edit]) {
+    for Edit { file, old, new } in edits {
+        match (old, new) {
+            (_, None) => fs::remove_file(project.root.join(file)).unwrap(),
+            (None, Some(new)) => project.write(file, new),
+            (Some(old), Some(new)) => project.write(file, &project.read(file).replace(old, new)),
+        }
+    }
+}
+
+/// The sample project with one of its faults.
+pub fn with_fault(sample: &str, name: &str) -> Project {
+    lay_out(sample, faults(sample).iter().find(|fault| fault.name == name).unwrap())
+}
+
+fn lay_out(sample: &str, fault: &Fault) -> Project {
+    let mut project = Project::from_fixture(&format!("everyday/{sample}"));
+    fs::create_dir(project.home.join("tmp")).unwrap();
+    project.env.push(("TMPDIR", project.home.join("tmp").display().to_string()));
+    if fault.state != "squashed" {
+        project.commit();
+    }
+    edit(&project, &fault.work);
+    if fault.state != "uncommitted" {
+        project.commit_as(if fault.state == "buried" { &fault.says } else { "work" });
+    }
+    for step in (0..5).filter(|_| fault.state == "buried") {
+        project.write("NOTES.md", &format!("step {step}\n"));
+        project.commit();
+    }
+    project
+}
+
+/// Each file's lines in order of the alphabet, since imports may stand in any.
+fn lines(project: &Project) -> BTreeMap<String, Vec<String>> {
+    let sorted = |path: &str| {
+        let text = fs::read_to_string(project.root.join(path)).ok()?;
+        let mut lines: Vec<String> = text.lines().filter(|line| !line.is_empty()).map(String::from).collect();
+        lines.sort();
+        Some((path.to_owned(), lines))
+    };
+    project.git("ls-files -co --exclude-standard").lines().filter_map(sorted).collect()
+}
+
+/// What is wrong with aprt's answer, if anything. It has no model.
+fn check(sample: &str, fault: &Fault) -> Option<String> {
+    let (project, reference) = (lay_out(sample, fault), lay_out(sample, fault));
+    let consent = if fault.kind == "outdated_test" { "--update-tests" } else { "" };
+    let run = project.run(&format!("fix --no-model --json --apply {consent}"));
+    let (result, takes_a_search) = (run.json(), fault.kind == "missing_code" || fault.name.ends_with("-then-slip"));
+    if !takes_a_search {
+        edit(&reference, &fault.fix);
+    }
+    let diagnosis = &result["diagnosis"];
+    let is_said =
+        diagnosis["kind"] == *fault.kind && diagnosis["text"].as_str().is_some_and(|text| text.contains(&fault.says));
+    let is_right = is_said && lines(&project) == lines(&reference);
+    (!is_right)
+        .then(|| format!("## {}: {diagnosis}\n{}{}", fault.name, run.err, result["patch"].as_str().unwrap_or_default()))
+}
+
+fn check_all(sample: &str) {
+    let only = std::env::var("APRT_TEST_FAULT").unwrap_or_default();
+    let mut faults = faults(sample);
+    faults.retain(|fault| fault.kind != "several" && fault.name.contains(&only));
+    let wrong: Vec<String> = faults.iter().filter_map(|fault| check(sample, fault)).collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn python() {
+    check_all("python");
+}
+
+#[test]
+fn rust() {
+    check_all("rust");
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn javascript() {
+    check_all("esm");
+    check_all("commonjs");
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn go() {
+    check_all("go");
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn java() {
+    check_all("java");
+}
+
+#[test]
+#[ignore = "needs CMake"]
+fn cpp() {
+    check_all("cpp");
+}
