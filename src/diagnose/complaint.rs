@@ -228,6 +228,7 @@ fn of_compilers(log: &str, resolve: &dyn Fn(&str) -> Option<String>) -> Vec<Comp
 
 fn of_failure(failure: &Failure, log: &str, sources: &Sources) -> Complaint {
     static RAISED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(?:E +|# )?([A-Za-z.]*Error\b.*:.+)"));
+    static IMPORTER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:imported from |' from '|Require stack:\n- )([^\s']+)"));
     static UNPARSED: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(?m)File "([^"\n]+)", line ([0-9]+)$|^(?:# )?(?:file://)?([^\s:]+):([0-9]+)$"#));
     let mut text = failure.message.lines().next().unwrap_or_default().to_owned();
@@ -244,7 +245,12 @@ fn of_failure(failure: &Failure, log: &str, sources: &Sources) -> Complaint {
         let (_, [path, line]) = found.extract();
         Some(Frame { file: sources.resolve(path, &failure.frames)?, line: line.parse().ok()? })
     };
-    let at = unparsed.filter_map(place).last().or_else(|| failure.frames.last().or(failure.place.as_ref()).cloned());
+    let importer = || {
+        let named = IMPORTER.captures(&failure.message).map_or(&*failure.id, |found| found.extract::<1>().1[0]);
+        Some(Frame { file: sources.resolve(named, &[])?, line: 1 })
+    };
+    let on_the_stack = || failure.frames.last().or(failure.place.as_ref()).cloned();
+    let at = unparsed.filter_map(place).last().or_else(on_the_stack).or_else(importer);
     Complaint { shape, text, at, is_of_build: failure.kind == FailureKind::Unbuilt }
 }
 

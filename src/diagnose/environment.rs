@@ -39,7 +39,8 @@ pub fn package(sources: &Sources, complaint: &Complaint) -> Option<Diagnosis> {
     let is_own = |path: &String| match family {
         Family::Python => path.split('/').any(|part| stem_of(part) == top) && path.ends_with(".py"),
         Family::C => name_of(path) == name_of(module),
-        Family::Script => false,
+        // Node gives a relative import as a path from the root.
+        Family::Script => module.split_once('/').is_some_and(|(top, _)| path.starts_with(&format!("{top}/"))),
         _ => Family::of(path) == Some(family) && means(user, module, path),
     };
     if sources.paths().iter().any(is_own)
@@ -129,7 +130,7 @@ pub fn of_failure(sources: &Sources, failure: &Failure, complaint: &Complaint) -
 
 fn service(words: &str) -> Option<Diagnosis> {
     let refused = pattern(
-        r"(?i)connection ?refused|ECONNREFUSED|java\.net\.ConnectException|EAI_AGAIN|ENOTFOUND|UnknownHostException|name resolution|no such host",
+        r"[cC]onnection ?[rR]efused|ECONNREFUSED|java\.net\.ConnectException|EAI_AGAIN|ENOTFOUND|UnknownHostException|name resolution|no such host",
     );
     refused.find(words)?;
     let address =

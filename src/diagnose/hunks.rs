@@ -39,6 +39,12 @@ pub fn hunks(versions: &Versions) -> Vec<Hunk<'_>> {
 }
 
 impl Hunk<'_> {
+    /// From the start of this one to the end of a later one: code may have moved between them.
+    pub fn through(&self, last: &Self) -> Self {
+        let (lines, old, new) = (self.lines.start..last.lines.end, self.old.start..last.old.end, self.new.start..last.new.end);
+        Hunk { versions: self.versions, lines, old, new }
+    }
+
     pub fn taken_back(&self) -> Splice {
         Splice::new(&self.versions.new, self.new.clone(), &self.versions.old.text[self.old.clone()])
     }
@@ -75,6 +81,14 @@ impl Hunk<'_> {
                     .filter(|word| bytes.contains(&word.range.start) && filter(word, file.spelling(word)));
                 own.map(|word| (file.spelling(word), word.range.clone())).unzip::<_, _, Vec<_>, Vec<_>>()
             });
+            // A word that has come may stand for one that has gone, even if the code was put in another order.
+            let surplus = |ours: &[&str], theirs: &[&str], word: &str| {
+                ours.iter().filter(|own| **own == word).count() > theirs.iter().filter(|own| **own == word).count()
+            };
+            let gone: Vec<&str> = before.0.iter().copied().filter(|word| index < 2 && surplus(&before.0, &after.0, word)).collect();
+            let come = after.0.iter().zip(&after.1).filter(|(word, _)| surplus(&after.0, &before.0, word));
+            let swaps = come.flat_map(|(_, at)| gone.iter().map(|word| Splice::new(new, at.clone(), *word)));
+            found.extend(swaps.take(6));
             for (tag, from, to) in
                 capture_diff_slices(Algorithm::Myers, &before.0, &after.0).iter().map(|op| op.as_tag_tuple())
             {
@@ -118,7 +132,7 @@ impl Hunk<'_> {
                 found.push(Splice::new(new, ours, text));
             }
         }
-        let function = new.function_at(self.lines.start).map(|own| (new.start_of(own.line), &own.text));
+        let function = new.function_at(self.lines.start).filter(|own| own.lines().end >= self.lines.end).map(|own| (new.start_of(own.line), &own.text));
         let errors = function.map(|(_, text)| new.language.syntax(text).errors);
         let mut seen = std::collections::HashSet::new();
         found.retain(|splice| {

@@ -174,7 +174,7 @@ impl Inquiry<'_> {
     }
 
     /// The least part of a change that breaks the tests.
-    fn narrow(&mut self, sources: &Sources, changes: &[Versions], commit: Option<&Commit>) -> Ran<Findings> {
+    fn narrow<'c>(&mut self, sources: &Sources, changes: &'c [Versions], commit: Option<&Commit>) -> Ran<Findings> {
         let mut all: Vec<Hunk> = changes.iter().flat_map(hunks).filter(|hunk| hunk.size() > 0).collect();
         let holds = |suspect: &Suspect, hunk: &Hunk| {
             suspect.code.file == hunk.versions.new.path && suspect.code.lines().any(|line| hunk.lines.contains(&line))
@@ -200,10 +200,15 @@ impl Inquiry<'_> {
             (Vec::new(), suspected.first().filter(|_| is_known).map(|hunk| (hunk.versions, hunk.lines.start)));
         let is_all_of_it =
             commit.is_none() && all.iter().map(Hunk::size).sum::<usize>() <= SLIP_WORDS && all.len() == 1;
+        let spanning = |own: Vec<Hunk<'c>>| Some(own.first()?.through(own.last()?)).filter(|_| own.len() > 1);
+        let spans: Vec<Hunk> = changes.iter().map(hunks).filter_map(spanning).collect();
+        let mut tried = Vec::new();
         for (hunk, slip) in
-            suspected.iter().flat_map(|hunk| hunk.slips().into_iter().map(move |slip| (hunk, slip))).take(MOST_SLIPS)
+            suspected.iter().copied().chain(&spans).flat_map(|hunk| hunk.slips().into_iter().map(move |slip| (hunk, slip))).take(MOST_SLIPS)
         {
-            if !is_all_of_it && self.with(sources, std::slice::from_ref(&slip))? == Seen::Passes {
+            let is_new = !tried.contains(&slip);
+ tried.push(slip.clone());
+ if is_new && !is_all_of_it && self.with(sources, std::slice::from_ref(&slip))? == Seen::Passes {
                 let changed =
                     slip.range.start + differing(&hunk.versions.new.text[slip.range.clone()], &slip.text).0.start;
                 place = Some((hunk.versions, hunk.versions.new.line_of(changed)));

@@ -37,6 +37,9 @@ pub fn suggested(sources: &Sources, complaint: &Complaint, suggestions: &[Sugges
             Shape::Missing { name, .. } if is_import => {
                 (Kind::Import, format!("{} uses {name} without importing it", suggestion.error.file))
             }
+            _ if splices.iter().all(|splice| ["()", ".await"].contains(&&*splice.text)) => {
+                (Kind::Misuse, format!("{} lacks `{}`: {}", complaint.place(), splices.first()?.text, complaint.text))
+            }
             _ => (Kind::Build, unbuilt(complaint)),
         };
         let splices = if is_import { super::imports::restyled(sources, complaint, splices) } else { splices };
@@ -142,7 +145,8 @@ fn edits_of(file: &File, line: u32, error: &str) -> Vec<(usize, Splice)> {
         for closer in [")", "]", "}", "\"", "'"] {
             add(if is_near_the_end { 1 } else { 5 }, end..end, closer);
         }
-        for ending in if is_last { &[";", ":", ",", " {", ");"][..] } else { &[",", ":", ";", "("] } {
+        let endings = if is_last { &[";", ":", ",", " {", ");"][..] } else { &[",", ":", ";", "("] };
+        for ending in endings.iter().filter(|ending| file.language.name != "python" || !ending.contains(';')) {
             add(if is_last { 0 } else { 4 }, end..end, ending);
         }
         if word.class == Class::Sign && !sign.contains(char::is_alphanumeric) {

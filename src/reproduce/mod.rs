@@ -267,11 +267,11 @@ fn rerun(
         runs.iter().map(|(_, report)| report.results.iter().filter(|result| differs(result)).count()).collect();
     let mut dependent = HashSet::new();
     if differing.iter().any(|&count| count > 0) {
-        // A target that passes in every run of a few tests, and fails in every run of them all,
+        // A target that passes in every run of the targets alone, and fails in every run of them all,
         // depends on the tests before it. That is a real failure.
         let passes_always = |id: &str| {
             let mut results =
-                runs.iter().flat_map(|(_, report)| &report.results).filter(|result| result.id == id).peekable();
+                runs.iter().skip(1).flat_map(|(_, report)| &report.results).filter(|result| result.id == id).peekable();
             results.peek().is_some() && results.all(|result| result.state == State::Passed)
         };
         dependent =
