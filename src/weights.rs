@@ -343,3 +343,17 @@ pub mod data {
     /// One of its values is in the failure's message.
     pub const IN_THE_MESSAGE: f32 = 1.8;
 }
+
+/// The edits that a diagnosis guesses at. They are set by eye on the build half of the everyday benchmark.
+pub mod diagnosis {
+    /// The prior of the best guess, and the share that each later one has of the one before.
+    pub const FIRST_GUESS: f32 = 1.0;
+    pub const EACH_GUESS: f32 = 0.85;
+    /// A value's prior falls by this for each step that it is further from what the failure says.
+    pub const EACH_COST: f32 = 0.6;
+    /// Beside the weights of the usual slips: changed words, or changed lines, as they were.
+    pub const WORD_BACK: f32 = 0.5;
+    pub const LINES_BACK: f32 = 0.5;
+    /// For each run of words that the file had, has lost, and gets back by the edit.
+    pub const EACH_RUN_REGAINED: f32 = 1.8;
+}

@@ -228,7 +228,8 @@ fn of_compilers(log: &str, resolve: &dyn Fn(&str) -> Option<String>) -> Vec<Comp
 
 fn of_failure(failure: &Failure, log: &str, sources: &Sources) -> Complaint {
     static RAISED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(?:E +|# )?([A-Za-z.]*Error\b.*:.+)"));
-    static IMPORTER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:imported from |' from '|Require stack:\n- )([^\s']+)"));
+    static IMPORTER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?:imported from |' from '|Require stack:\n- )([^\s']+)"));
     static UNPARSED: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(?m)File "([^"\n]+)", line ([0-9]+)$|^(?:# )?(?:file://)?([^\s:]+):([0-9]+)$"#));
     let mut text = failure.message.lines().next().unwrap_or_default().to_owned();

@@ -2,74 +2,168 @@
 
 use std::ops::Range;
 
-use super::complaint::pattern;
-use super::sources::Splice;
-use crate::code::{Class, File, Lexeme, identifiers};
-use crate::session::Failure;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-/// Each with a cost: the lower, the more the failure speaks for it.
-pub fn edits(file: &File, bytes: &Range<usize>, failures: &[Failure]) -> Vec<(u32, Splice)> {
-    let said: String =
-        failures.iter().take(3).map(|failure| format!("{}\n{}\n", failure.message, failing_line(failure))).collect();
-    let tests: String = failures.iter().take(3).filter_map(|failure| Some(&*failure.source.as_ref()?.text)).collect();
-    let mut numbers: Vec<f64> = Vec::new();
-    for found in pattern(r"\b[0-9]+(?:\.[0-9]+)?\b").find_iter(&pattern(r"\S+\.[a-z]+:[0-9:]+").replace_all(&said, ""))
-    {
-        numbers.extend(found.as_str().parse().ok().filter(|number| numbers.len() < 8 && !numbers.contains(number)));
+use super::complaint::pattern;
+use super::inquiry::{Guess, Inquiry};
+use super::sources::{Sources, Splice};
+use crate::code::{Class, Definition, File, Lexeme, Sort, name_words};
+use crate::session::{Diagnosis, Failure, Kind, Reason};
+use crate::weights::diagnosis::{EACH_COST, EACH_GUESS, FIRST_GUESS};
+
+const MOST: usize = 20;
+/// Edits that cost more are left to the search.
+const DEAREST: u32 = 4;
+/// A table with more words than this has entries that the failure does not depend on.
+const FEW_WORDS: usize = 16;
+
+/// What the failures say.
+struct Clues {
+    numbers: Vec<f64>,
+    texts: Vec<String>,
+    /// In lower case: of the failures, and of their tests.
+    words: [Vec<String>; 2],
+}
+
+pub fn guesses(inquiry: &Inquiry, sources: &Sources) -> Vec<Guess> {
+    let (clues, mut edits) = (Clues::of(inquiry.failures), Vec::new());
+    for (rank, (_, suspect)) in inquiry.suspects.iter().enumerate() {
+        let Some(file) = sources.file(&suspect.code.file) else { continue };
+        let is_read = suspect.reasons.0.iter().any(|reason| matches!(reason, Reason::ReadBy { .. }));
+        // A function may hold a table of its own.
+        let is_data = |own: &&Definition| {
+            let text = &file.text[own.range.clone()];
+            let is_table = own.sort != Sort::Function
+                && text.lines().count() > 3
+                && text.lines().next().is_some_and(|first| first.ends_with(['{', '[']) && !first.contains('('));
+            suspect.code.lines().contains(&file.line_of(own.at))
+                && (is_read && own.sort == Sort::Data || is_table && own.sort != Sort::Type)
+        };
+        for data in file.names().definitions.iter().filter(is_data) {
+            edits.extend(
+                clues
+                    .edits(&file, data)
+                    .into_iter()
+                    .map(|(cost, splice)| ((cost, rank), splice, data.name.clone(), file.clone())),
+            );
+        }
     }
-    let quotes = pattern(r#"'([^'\n]*)'|"([^"\n]*)"|<([^<>\n]*)>"#);
-    let texts: Vec<String> =
-        quotes.captures_iter(&said).map(|found| found.extract::<1>().1[0].replace(['[', ']'], "")).take(8).collect();
-    let words: Vec<&Lexeme> = file
-        .names()
-        .lexemes
-        .iter()
-        .filter(|word| bytes.contains(&word.range.start) && word.class != Class::Prose)
-        .collect();
-    let mut found = Vec::new();
-    for (index, word) in words
-        .iter()
-        .enumerate()
-        .skip_while(|(_, word)| !["=", "define"].iter().any(|sign| file.spelling(word).ends_with(sign)))
-        .take(2_000)
-    {
-        let (old, line) = (file.spelling(word), file.line(file.line_of(word.range.start)));
-        // In a table, the entry is likelier whose key the test names.
-        let key = words[..index]
+    edits.sort_by_key(|(order, ..)| *order);
+    let mut seen = std::collections::HashSet::new();
+    edits
+        .retain(|((cost, _), splice, ..)| *cost <= DEAREST && seen.insert((splice.range.clone(), splice.text.clone())));
+    let guess =
+        |(index, ((cost, _), splice, name, file)): (usize, ((u32, usize), Splice, String, std::rc::Rc<File>))| {
+            let (old, line) = (&file.text[splice.range.clone()], file.line_of(splice.range.start));
+            let text = format!("{name} has {old} at {}:{line}, where the tests need {}", file.path, splice.text);
+            let prior = FIRST_GUESS * EACH_COST.powi(cost as i32) * EACH_GUESS.powi(index as i32 / 2);
+            Some(Guess {
+                diagnosis: Some(Diagnosis::new(Kind::WrongData, text)),
+                ..inquiry.guess(sources, &splice, prior)?
+            })
+        };
+    edits.into_iter().take(MOST).enumerate().filter_map(guess).collect()
+}
+
+impl Clues {
+    fn of(failures: &[Failure]) -> Self {
+        let first = || failures.iter().take(3);
+        let said: String = first().map(|failure| format!("{}\n{}\n", failure.message, failing_line(failure))).collect();
+        let tests: String = first().filter_map(|failure| Some(&*failure.source.as_ref()?.text)).collect();
+        let mut numbers: Vec<f64> = Vec::new();
+        for found in
+            pattern(r"\b[0-9]+(?:\.[0-9]+)?\b").find_iter(&pattern(r"\S+\.[a-z]+:[0-9:]+").replace_all(&said, ""))
+        {
+            numbers.extend(found.as_str().parse().ok().filter(|number| numbers.len() < 8 && !numbers.contains(number)));
+        }
+        let quotes = pattern(r#"'([^'\n]*)'|"([^"\n]*)"|<([^<>\n]*)>"#);
+        let texts = quotes
+            .captures_iter(&said)
+            .map(|found| found.extract::<1>().1[0].replace(['[', ']'], ""))
+            .take(8)
+            .collect();
+        let ids: String = first().map(|failure| format!("{} ", failure.id)).collect();
+        Clues { numbers, texts, words: [name_words(&(said + &ids)), name_words(&tests)] }
+    }
+
+    /// Each with a cost: the lower, the more the failure speaks for it.
+    fn edits(&self, file: &File, data: &Definition) -> Vec<(u32, Splice)> {
+        let value = data.at + data.name.len()..data.range.end;
+        let words: Vec<&Lexeme> = file
+            .names()
+            .lexemes
             .iter()
-            .rev()
-            .take(5)
-            .find(|key| key.class != Class::Sign)
-            .map_or("", |key| file.spelling(key));
-        let is_named = [&said, &tests].map(|text| identifiers(text).any(|own| own.eq_ignore_ascii_case(key)));
-        let apart = if words.len() < 16 || is_named[0] {
-            0
-        } else if is_named[1] {
-            1
-        } else {
-            2
-        };
-        let others = match (word.class, old.replace('_', "").parse::<f64>()) {
-            (Class::Sign, Ok(number)) if number.is_finite() => other_numbers(old, number, &numbers),
-            (Class::Text, _) => {
-                other_texts(old, &texts, line.contains("ompile(") || line.to_lowercase().contains("regex"))
-            }
-            (Class::Sign, _) if file.text[..word.range.start].ends_with('/') => other_texts(old, &texts, true),
-            (Class::Sign, _)
-                if let Some(at) = ["true", "false", "True", "False"].iter().position(|own| *own == old) =>
-            {
-                vec![(3, ["false", "true", "False", "True"][at].into())]
-            }
-            _ => Vec::new(),
-        };
-        found.extend(
-            others
-                .into_iter()
-                .filter(|(_, new)| new != old)
-                .map(|(cost, new)| (cost + apart, Splice::new(file, word.range.clone(), new))),
-        );
+            .filter(|word| value.contains(&word.range.start) && word.class != Class::Prose)
+            .take(3_000)
+            .collect();
+        let start = words.iter().position(|word| file.spelling(word) == "=").map_or(0, |sign| sign + 1);
+        let mut found = Vec::new();
+        for (index, word) in words.iter().enumerate().skip(start) {
+            let (old, number) = (file.spelling(word), file.line_of(word.range.start));
+            // In a table, the entry is likelier whose key the failure names.
+            let before = words[start..index]
+                .iter()
+                .rev()
+                .take_while(|key| file.line_of(key.range.start) == number)
+                .filter(|key| key.class != Class::Sign);
+            let is_row = file.line_of(data.at) != number;
+            let keys: Vec<String> = before
+                .take(if is_row { 6 } else { 1 })
+                .flat_map(|key| name_words(file.spelling(key)))
+                .filter(|key| key.len() > 1)
+                .collect();
+            let is_common =
+                |key: &String| words.iter().filter(|own| file.spelling(own).to_lowercase().contains(key)).count() > 6;
+            let named = self.words.iter().position(|said| keys.iter().any(|key| said.contains(key) && !is_common(key)));
+            let apart = if words.len() < FEW_WORDS { 0 } else { named.unwrap_or(2) as u32 };
+            let is_pattern = file.line(number).contains("ompile(") || data.name.to_lowercase().contains("regex");
+            let others = match (word.class, old.replace('_', "").parse::<f64>()) {
+                (Class::Sign, Ok(number)) if number.is_finite() => other_numbers(old, number, &self.numbers),
+                (Class::Text, _) => other_texts(old, &self.texts, is_pattern),
+                (Class::Sign, _) if file.text[..word.range.start].ends_with('/') => other_texts(old, &self.texts, true),
+                (Class::Sign, _)
+                    if let Some(at) = ["true", "false", "True", "False"].iter().position(|own| *own == old) =>
+                {
+                    vec![(3, ["false", "true", "False", "True"][at].into())]
+                }
+                (Class::Name, _) if !file.text[word.range.end..].starts_with([':', '.', '(']) => {
+                    other_names(file, old, &keys, &words[start..])
+                }
+                _ => Vec::new(),
+            };
+            let fresh = others.into_iter().filter(|(_, new)| new != old);
+            found.extend(fresh.map(|(cost, new)| (cost + apart, Splice::new(file, word.range.clone(), new))));
+        }
+        found
     }
-    found
+}
+
+/// A name that stands twice in a table may have been copied from the entry above. What was meant is
+/// one like it, that fits the entry's key or that nothing uses.
+fn other_names(file: &File, old: &str, keys: &[String], table: &[&Lexeme]) -> Vec<(u32, String)> {
+    let times = |name: &str| table.iter().filter(|word| file.spelling(word) == name).count();
+    let fits = |name: &str| {
+        name_words(name)
+            .iter()
+            .any(|word| !name_words(old).contains(word) && keys.iter().any(|key| key.trim_end_matches('s') == word))
+    };
+    let sort = file.definitions().find(|own| own.name == old).map(|own| own.sort);
+    let is_settled =
+        name_words(old).last().is_some_and(|word| keys.iter().any(|key| key.trim_end_matches('s') == word));
+    let cost = |own: &Definition| {
+        let is_like = name_words(&own.name).iter().any(|word| name_words(old).contains(word));
+        match () {
+            () if fits(&own.name) => Some(if is_settled { 3 } else { 0 }),
+            () if is_like && times(&own.name) == 0 && times(old) == 2 => {
+                Some(1 + u32::from(file.uses(&own.name).count() > 1))
+            }
+            () => (is_like && table.len() < FEW_WORDS).then_some(3),
+        }
+    };
+    file.definitions()
+        .filter(|own| Some(own.sort) == sort)
+        .filter_map(|own| Some((cost(own)?, own.name.clone())))
+        .collect()
 }
 
 fn failing_line(failure: &Failure) -> &str {
@@ -110,6 +204,28 @@ fn other_texts(old: &str, said: &[String], is_pattern: bool) -> Vec<(u32, String
             found.extend(
                 new.filter(|new| !new.contains(['"', '\'', '\\'])).map(|new| (u32::from(old.len() < 2), new.into())),
             );
+        }
+    }
+    // A format differs from its results, but has the same punctuation.
+    if let [got, wanted, ..] = said {
+        let [got, wanted] = [got, wanted].map(|text| text.chars().collect::<Vec<_>>());
+        let ops = capture_diff_slices(Algorithm::Myers, &got, &wanted);
+        let differing = ops.iter().map(|op| op.as_tag_tuple()).filter(|(tag, ..)| *tag != DiffTag::Equal);
+        let signs = differing.map(|(_, from, to)| [&got[from], &wanted[to]].map(String::from_iter));
+        for [ours, theirs] in signs.take(2).filter(|both| {
+            both.iter()
+                .all(|sign| sign.len() < 3 && !sign.contains(|c: char| c.is_alphanumeric() || "\"'\\".contains(c)))
+        }) {
+            for (from, to) in
+                [(&ours, &theirs), (&theirs, &ours)].into_iter().filter(|_| old.len() < 24 && old.contains(['%', '{']))
+            {
+                let places = old
+                    .match_indices(from.as_str())
+                    .filter(|(at, _)| !from.is_empty() || *at > 0 && old[*at..].starts_with(['%', '{']));
+                found.extend(places.map(|(at, _)| {
+                    (2 - u32::from(from.is_empty()), [&old[..at], to, &old[at + from.len()..]].concat())
+                }));
+            }
         }
     }
     if is_pattern {

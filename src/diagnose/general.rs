@@ -2,13 +2,14 @@
 
 use super::complaint::pattern;
 use crate::code::{Language, cut_middle};
-use crate::session::{Diagnosis, Failure, FailureKind, Kind, Session};
+use crate::session::{Diagnosis, Failure, FailureKind, Kind, Reason, Session, Suspect};
 
 pub fn general(failures: &[Failure]) -> Option<Diagnosis> {
     let first = failures.first()?;
+    let name = first.id.rsplit("::").next()?.rsplit(" > ").next()?;
     let who = match failures.len() {
-        1 => first.id.rsplit("::").next()?.to_owned(),
-        count => format!("{}, the first of {count} failures,", first.id.rsplit("::").next()?),
+        1 => name.to_owned(),
+        count => format!("{name}, the first of {count} failures,"),
     };
     let message = cut_middle(first.message.lines().next().unwrap_or_default(), 120);
     let is_code = |file: &str| Language::of(file).is_some_and(|language| !language.is_test_path(file));
@@ -22,6 +23,18 @@ pub fn general(failures: &[Failure]) -> Option<Diagnosis> {
         }
         _ => Diagnosis::new(Kind::WrongValue, format!("{who} gets a result that it does not expect")),
     })
+}
+
+/// For a suspect in which a patch passes.
+pub fn of_data(Suspect { code, reasons, .. }: &Suspect) -> Option<Diagnosis> {
+    let reader = reasons
+        .0
+        .iter()
+        .find_map(|reason| if let Reason::ReadBy { function } = reason { Some(function) } else { None })?;
+    Some(Diagnosis::new(
+        Kind::WrongData,
+        format!("the data at {}:{}, which {reader} reads, is wrong", code.file, code.line),
+    ))
 }
 
 /// If patches in different places each fix failures of their own.

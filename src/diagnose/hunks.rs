@@ -1,20 +1,27 @@
-//! The parts of a change, from a whole file's down to one word, each as the patch that takes it back.
+//! The parts of a change: each can be taken back, or looked through for a slip.
 
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::sources::{Splice, Versions};
-use crate::code::{Class, File, Lexeme, edit_size};
+use super::sources::{Splice, Versions, spliced};
+use crate::code::{Class, File, Sort, edit_size, identifiers, words};
+use crate::weights::diagnosis::{EACH_RUN_REGAINED, LINES_BACK, WORD_BACK};
 use crate::weights::priors::SLIP_WORDS;
+
+/// A longer hunk is new work rather than a change.
+const LONGEST: usize = 6_000;
+/// Edits of a hunk that are parsed.
+const MOST_SLIPS: usize = 40;
 
 /// Changed lines that stand together, or in one function.
 pub struct Hunk<'a> {
     pub versions: &'a Versions,
     /// In the new file, from 1. Never empty.
     pub lines: Range<u32>,
-    old: Range<usize>,
-    new: Range<usize>,
+    /// The old and the new bytes of each run of changed lines.
+    parts: Vec<(Range<usize>, Range<usize>)>,
 }
 
 pub fn hunks(versions: &Versions) -> Vec<Hunk<'_>> {
@@ -26,123 +33,133 @@ pub fn hunks(versions: &Versions) -> Vec<Hunk<'_>> {
     for (tag, from, to) in capture_diff_slices(Algorithm::Patience, &before, &after).iter().map(|op| op.as_tag_tuple())
     {
         let lines = to.start as u32 + 1..to.end.max(to.start + 1) as u32 + 1;
-        let function = |line: u32| new.function_at(line).map(|own| own.line);
+        let (function, part) =
+            (|line: u32| new.function_at(line).map(|own| own.line), (bytes(old, from), bytes(new, to)));
         match found.last_mut() {
             _ if tag == DiffTag::Equal || new.is_test_line(lines.start) => {}
             Some(last) if function(lines.start).is_some() && function(lines.start) == function(last.lines.end - 1) => {
-                (last.lines.end, last.old.end, last.new.end) = (lines.end, bytes(old, from).end, bytes(new, to).end);
+                last.lines.end = lines.end;
+                last.parts.push(part);
             }
-            _ => found.push(Hunk { versions, lines, old: bytes(old, from), new: bytes(new, to) }),
+            _ => found.push(Hunk { versions, lines, parts: vec![part] }),
         }
     }
     found
 }
 
+/// How often each run of one to three words stands in a text.
+fn runs(text: &str) -> HashMap<Vec<&str>, i32> {
+    let visible: Vec<&str> = words(text).filter(|word| !word.trim().is_empty()).collect();
+    let mut counts = HashMap::new();
+    (1..=3).flat_map(|length| visible.windows(length)).for_each(|run| *counts.entry(run.to_vec()).or_default() += 1);
+    counts
+}
+
 impl Hunk<'_> {
-    /// From the start of this one to the end of a later one: code may have moved between them.
-    pub fn through(&self, last: &Self) -> Self {
-        let (lines, old, new) = (self.lines.start..last.lines.end, self.old.start..last.old.end, self.new.start..last.new.end);
-        Hunk { versions: self.versions, lines, old, new }
+    fn spans(&self) -> (Range<usize>, Range<usize>) {
+        let [first, last] = [self.parts.first(), self.parts.last()].map(|part| part.cloned().unwrap_or_default());
+        (first.0.start..last.0.end, first.1.start..last.1.end)
     }
 
     pub fn taken_back(&self) -> Splice {
-        Splice::new(&self.versions.new, self.new.clone(), &self.versions.old.text[self.old.clone()])
+        let (old, new) = self.spans();
+        Splice::new(&self.versions.new, new, &self.versions.old.text[old])
     }
 
     pub fn size(&self) -> usize {
-        edit_size(&self.versions.old.text[self.old.clone()], &self.versions.new.text[self.new.clone()])
+        let Versions { old, new } = self.versions;
+        let size = |(from, to): &(Range<usize>, Range<usize>)| match from.len() + to.len() {
+            ..LONGEST => edit_size(&old.text[from.clone()], &new.text[to.clone()]),
+            bytes => bytes,
+        };
+        self.parts.iter().map(size).sum()
     }
 
-    /// Its smallest parts that parse, the likeliest slips first: changed signs and numbers, whatever
-    /// else changed around them, then runs of words, then lines.
-    pub fn slips(&self) -> Vec<Splice> {
+    /// Small edits of its new lines, each with a weight. An edit weighs more the more it brings back
+    /// of the code that the file has lost, since a refactoring keeps what the code does.
+    pub fn slips(&self) -> Vec<(f32, Splice)> {
         let Versions { old, new } = self.versions;
-        let is_operator = |text: &str| {
-            text.contains(['+', '-', '*', '/', '%', '<', '>', '!', '&', '|', '^'])
-                || ["==", "and", "or", "not"].contains(&text)
-        };
-        let is_value = |word: &Lexeme, text: &str| {
-            word.class == Class::Text
-                || text.starts_with(|c: char| c.is_ascii_digit())
-                || ["true", "false"].contains(&&*text.to_lowercase())
-        };
-        type Filter<'f> = &'f dyn Fn(&Lexeme, &str) -> bool;
-        let filters: [Filter; 3] =
-            [&|word, text| word.class == Class::Sign && is_operator(text), &is_value, &|word, _| {
-                word.class != Class::Prose
-            }];
-        let mut found = Vec::new();
-        for (index, filter) in filters.into_iter().enumerate() {
-            let [before, after] = [(old, &self.old), (new, &self.new)].map(|(file, bytes)| {
-                let own = file
-                    .names()
-                    .lexemes
-                    .iter()
-                    .filter(|word| bytes.contains(&word.range.start) && filter(word, file.spelling(word)));
-                own.map(|word| (file.spelling(word), word.range.clone())).unzip::<_, _, Vec<_>, Vec<_>>()
+        let function = new.function_at(self.lines.start).filter(|own| own.lines().end >= self.lines.end);
+        let scope = function.map_or(self.spans().1, |own| new.start_of(own.line)..new.start_of(own.lines().end));
+        let (text, mut found) = (&new.text[scope.clone()], Vec::new());
+        for (from, to) in self.parts.iter().filter(|(from, to)| from.len() + to.len() < LONGEST) {
+            found.extend(self.words_back(from, to));
+            // Lines that were lost are put back whole, since that takes nothing away.
+            let lost = &old.text[from.clone()];
+            let is_small =
+                to.is_empty() && lost.lines().count() <= 4 || edit_size(lost, &new.text[to.clone()]) <= SLIP_WORDS;
+            found.extend(is_small.then(|| (LINES_BACK, Splice::new(new, to.clone(), lost))));
+            let usual = function.map(|_| {
+                new.language.slips(text, to.start.saturating_sub(scope.start)..to.end.saturating_sub(scope.start))
             });
-            // A word that has come may stand for one that has gone, even if the code was put in another order.
-            let surplus = |ours: &[&str], theirs: &[&str], word: &str| {
-                ours.iter().filter(|own| **own == word).count() > theirs.iter().filter(|own| **own == word).count()
+            let placed = |slip: crate::code::Slip| {
+                (slip.weight, Splice::new(new, scope.start + slip.range.start..scope.start + slip.range.end, slip.text))
             };
-            let gone: Vec<&str> = before.0.iter().copied().filter(|word| index < 2 && surplus(&before.0, &after.0, word)).collect();
-            let come = after.0.iter().zip(&after.1).filter(|(word, _)| surplus(&after.0, &before.0, word));
-            let swaps = come.flat_map(|(_, at)| gone.iter().map(|word| Splice::new(new, at.clone(), *word)));
-            found.extend(swaps.take(6));
-            for (tag, from, to) in
-                capture_diff_slices(Algorithm::Myers, &before.0, &after.0).iter().map(|op| op.as_tag_tuple())
-            {
-                if tag == DiffTag::Equal {
-                    continue;
-                }
-                // Each word for each that it may have replaced.
-                for (ours, theirs) in to.clone().flat_map(|to| from.clone().map(move |from| (to, from))) {
-                    let is_alike = index < 2
-                        || before.0[theirs].starts_with(char::is_alphabetic)
-                            && after.0[ours].starts_with(char::is_alphabetic);
-                    if is_alike && from.len() * to.len() <= if index < 2 { 6 } else { 2 } {
-                        found.push(Splice::new(new, after.1[ours].clone(), before.0[theirs]));
-                    }
-                }
-                // From the end of the word before, so that the spaces come along.
-                let span = |(_, at): &(Vec<&str>, Vec<Range<usize>>), words: &Range<usize>, whole: &Range<usize>| {
-                    let start = words.start.checked_sub(1).map_or(whole.start, |before| at[before].end);
-                    start..if words.is_empty() { start } else { at[words.end - 1].end }
-                };
-                if index == 2 && from.len() + to.len() <= SLIP_WORDS {
-                    found.push(Splice::new(
-                        new,
-                        span(&after, &to, &self.new),
-                        &old.text[span(&before, &from, &self.old)],
-                    ));
-                }
-            }
+            found.extend(usual.into_iter().flatten().map(placed));
         }
-        // A line that was lost is put back whatever its length, since that takes nothing away.
-        let [before, after] = [(old, &self.old), (new, &self.new)]
-            .map(|(file, bytes)| file.text[bytes.clone()].split_inclusive('\n').collect::<Vec<_>>());
-        for (tag, from, to) in capture_diff_slices(Algorithm::Myers, &before, &after).iter().map(|op| op.as_tag_tuple())
-        {
-            let (start, text) = (self.new.start + after[..to.start].concat().len(), before[from].concat());
-            let ours = start..start + after[to].concat().len();
-            if tag != DiffTag::Equal
-                && (ours.is_empty() && text.lines().count() <= 3
-                    || edit_size(&text, &new.text[ours.clone()]) <= SLIP_WORDS)
-            {
-                found.push(Splice::new(new, ours, text));
-            }
+        // Lost locals are of no use to the code as it is.
+        let is_gone = |name: &str| {
+            !text.contains(name)
+                && old.names().definitions.iter().any(|own| own.name == name && own.sort == Sort::Local)
+        };
+        found.retain(|(_, slip)| slip.text.contains('\n') || !identifiers(&slip.text).any(is_gone));
+        let (mut lost, kept) = (runs(&old.text), runs(&new.text));
+        lost.retain(|run, count| *count > kept.get(run).copied().unwrap_or(0));
+        for (weight, slip) in &mut found {
+            let near = new.lines_around(&slip.range);
+            let Some(start) = slip.range.start.checked_sub(near.start) else { continue };
+            let edited =
+                spliced(&new.text[near.clone()], &[Splice { range: start..start + slip.range.len(), ..slip.clone() }]);
+            let before = runs(&new.text[near]);
+            let regained = runs(&edited)
+                .into_iter()
+                .filter(|(run, count)| lost.contains_key(run) && *count > before.get(run).copied().unwrap_or(0));
+            *weight *= EACH_RUN_REGAINED.powi(regained.count().min(5) as i32)
+                / (edit_size(&new.text[slip.range.clone()], &slip.text).max(2) as f32 / 2.0);
         }
-        let function = new.function_at(self.lines.start).filter(|own| own.lines().end >= self.lines.end).map(|own| (new.start_of(own.line), &own.text));
-        let errors = function.map(|(_, text)| new.language.syntax(text).errors);
-        let mut seen = std::collections::HashSet::new();
-        found.retain(|splice| {
-            let (start, whole) = function.unwrap_or((0, &new.text));
-            let within = splice.range.start.checked_sub(start).map(|from| from..from + splice.range.len());
-            let Some(range) = within.filter(|range| whole.get(range.clone()).is_some()) else { return true };
-            let text = [&whole[..range.start], &splice.text, &whole[range.end..]].concat();
-            errors.is_none_or(|errors| new.language.syntax(&text).errors <= errors)
-                && seen.insert(text.split_whitespace().collect::<String>())
+        found.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (errors, mut seen) = (new.language.syntax(text).errors, HashSet::new());
+        let is_fit = |(_, slip): &(f32, Splice)| {
+            let Some(start) = slip.range.start.checked_sub(scope.start) else { return false };
+            let edited = spliced(text, &[Splice { range: start..start + slip.range.len(), ..slip.clone() }]);
+            edited != text
+                && seen.insert(edited.split_whitespace().collect::<String>())
+                && (function.is_none() || new.language.syntax(&edited).errors <= errors)
+        };
+        found.into_iter().take(4 * MOST_SLIPS).filter(is_fit).take(MOST_SLIPS).collect()
+    }
+
+    /// Each short run of changed words, and each single word of it, as it was.
+    fn words_back(&self, from: &Range<usize>, to: &Range<usize>) -> Vec<(f32, Splice)> {
+        let Versions { old, new } = self.versions;
+        let [(before, was), (after, is)] = [(old, from), (new, to)].map(|(file, bytes)| {
+            let own = file
+                .names()
+                .lexemes
+                .iter()
+                .filter(|word| bytes.contains(&word.range.start) && word.class != Class::Prose);
+            own.map(|word| (file.spelling(word), word.range.clone())).unzip::<_, _, Vec<_>, Vec<_>>()
         });
+        // From the end of the word before, so that the spaces come along.
+        let span = |at: &[Range<usize>], words: &Range<usize>, whole: &Range<usize>| {
+            let start = words.start.checked_sub(1).map_or(whole.start, |before| at[before].end);
+            start..if words.is_empty() { start } else { at[words.end - 1].end }
+        };
+        let sort = |word: &str| {
+            word.chars().next().map(|c| (c.is_alphabetic() || c == '_', c.is_numeric(), "()[]{},;:.".contains(c)))
+        };
+        let mut found = Vec::new();
+        for (tag, theirs, ours) in
+            capture_diff_slices(Algorithm::Myers, &before, &after).iter().map(|op| op.as_tag_tuple())
+        {
+            if tag != DiffTag::Equal && theirs.len() + ours.len() <= SLIP_WORDS {
+                let pairs = ours.clone().flat_map(|ours| theirs.clone().map(move |theirs| (ours, theirs)));
+                let alike = pairs.filter(|&(ours, theirs)| sort(after[ours]) == sort(before[theirs]));
+                let share = WORD_BACK / (ours.len() * theirs.len()).max(1) as f32;
+                found.extend(alike.map(|(ours, theirs)| (share, Splice::new(new, is[ours].clone(), before[theirs]))));
+                found.push((WORD_BACK, Splice::new(new, span(&is, &ours, to), &old.text[span(&was, &theirs, from)])));
+            }
+        }
         found
     }
 }

@@ -3,12 +3,14 @@
 use super::complaint::{Complaint, Shape, complaints};
 use super::remedy::{Proof, Remedy};
 use super::sources::{Family, Sources, Splice};
-use super::{environment, imports, misuse, moves, outdated, rename, signature, stub, syntax};
+use super::{conversions, environment, imports, misuse, moves, outdated, rename, signature, stub, syntax};
 use crate::code::Patch;
 use crate::session::{Diagnosis, Failure, FailureKind, Groundwork, Kind};
 use crate::world::{Observation, Ran, Repository, RunError, State};
 
 const MOST_STEPS: usize = 16;
+/// Bytes, beyond which a second step is only counted.
+const LONGEST_SUMMARY: usize = 130;
 /// Errors of one run for which remedies are sought.
 const MOST_COMPLAINTS: usize = 12;
 
@@ -138,11 +140,9 @@ impl<'a> Clinic<'a> {
                 distinct.push(complaint);
             }
         }
-        let history = [
-            signature::stale_calls(&stage.sources),
-            rename::silent(&stage.sources).into_iter().map(|remedy| (String::new(), remedy)).collect(),
-        ]
-        .concat();
+        let silent = rename::silent(&stage.sources).into_iter().chain(moves::silent(&stage.sources));
+        let mut history = signature::stale_calls(&stage.sources);
+        history.extend(silent.map(|remedy| (String::new(), remedy)));
         let plans: Vec<(&Complaint, Vec<Remedy>)> =
             distinct.into_iter().map(|complaint| (complaint, remedies(stage, complaint, &history))).collect();
 
@@ -207,7 +207,7 @@ fn remedies(
                 .filter(|other| matches!(&other.shape, Shape::Missing { name: own, .. } if own == name))
                 .collect();
             found.extend(rename::finish(sources, complaint, name, &alike));
-            found.extend(moves::of_definition(sources, complaint, name));
+            found.extend(family.and_then(|family| moves::of_definition(sources, family, name)));
             // Whatever else would pass takes the user's change back.
             if found.is_empty() {
                 let (own, others): (Vec<_>, Vec<_>) = misuse::remedies(sources, complaint, &seen.log)
@@ -273,6 +273,8 @@ fn remedies(
                 ..remedy.clone()
             }));
             found.extend(suggested.into_iter().chain(misuse::remedies(sources, complaint, &seen.log)));
+            found.extend(conversions::remedies(sources, complaint));
+            found.extend(stub::case(sources, complaint));
         }
     }
     found.retain(|remedy| !remedy.splices.is_empty());
@@ -354,11 +356,10 @@ fn sum_up(mut steps: Vec<Diagnosis>) -> Option<Diagnosis> {
     steps.dedup();
     let first = steps.first()?.clone();
     Some(match &steps[1..] {
-        [] => first,
-        [second] if !matches!(first.kind, Kind::Move | Kind::Rename) || second.kind != Kind::Import => {
-            first.then(second.clone())
+        rest if rest.is_empty() || first.kind == Kind::Move && rest.iter().all(|step| step.kind == Kind::Import) => {
+            first
         }
-        rest if matches!(first.kind, Kind::Move) && rest.iter().all(|step| step.kind == Kind::Import) => first,
-        rest => Diagnosis { text: format!("{}, with {} more to mend after that", first.text, rest.len()), ..first },
+        [second] if first.text.len() + second.text.len() < LONGEST_SUMMARY => first.then(second.clone()),
+        rest => Diagnosis { text: format!("{} ({} more to mend after that)", first.text, rest.len()), ..first },
     })
 }

@@ -3,11 +3,14 @@
 //! `mend` works from the errors of a run. `investigate` asks the tests about the history and the data.
 
 mod complaint;
+mod conversions;
+mod culprit;
 mod data;
 mod environment;
 mod general;
 mod hunks;
 mod imports;
+mod inquiry;
 mod investigate;
 mod library;
 mod mend;
@@ -24,6 +27,7 @@ mod stub;
 mod syntax;
 
 pub use self::environment::of_build_tool;
-pub use self::general::{general, several};
-pub use self::investigate::{Findings, Inquiry};
+pub use self::general::{general, of_data, several};
+pub use self::inquiry::{Findings, Guess, Inquiry};
+pub use self::investigate::investigate;
 pub use self::mend::{Clinic, Mended};

@@ -1,9 +1,11 @@
 //! Follows a definition or a file to where the history shows it has gone.
 
+use std::rc::Rc;
+
 use super::complaint::Complaint;
 use super::imports::modules::{self, means};
 use super::imports::statement::{self, Form, Wanted, imports};
-use super::imports::{export, import_of};
+use super::imports::{export, import_of, passed_on};
 use super::remedy::{Proof, Remedy};
 use super::rename::{self, Renamed, users};
 use super::sources::{Family, Sources, Splice, Versions, folder_of, stem_of};
@@ -11,8 +13,7 @@ use crate::code::{Class, File};
 use crate::session::Kind;
 
 /// For a name that is missing where it is asked for.
-pub fn of_definition(sources: &Sources, complaint: &Complaint, name: &str) -> Option<Remedy> {
-    let family = Family::of(&complaint.at.as_ref()?.file)?;
+pub fn of_definition(sources: &Sources, family: Family, name: &str) -> Option<Remedy> {
     let defines = |file: &File| file.text.contains(name) && file.definitions().any(|own| own.name == name);
     let homes = sources.definitions(family, name);
     let (old, (home, definition)) =
@@ -28,6 +29,15 @@ pub fn of_definition(sources: &Sources, complaint: &Complaint, name: &str) -> Op
             Some((&left.old, arrived))
         })?;
     let (from, to) = (modules::qualifier(old), modules::qualifier(home));
+    // What was public stays so, and a private module gives its names out through its parent.
+    let is_hidden =
+        |front: &Rc<File>| family == Family::Rust && front.text.lines().any(|line| line == format!("mod {to};"));
+    let was_public = old.definitions().any(|own| own.name == name && old.line(old.line_of(own.at)).starts_with("pub "));
+    if let Some(front) = sources.file(&old.path).filter(|front| was_public && is_hidden(front)) {
+        let splices = passed_on(&front, &import_of(sources, &front, home, definition, None)?);
+        let text = format!("{name} has moved to {}, and {} does not export it any more", home.path, old.path);
+        return Some(Remedy::new(Kind::Move, text, splices, Proof::ErrorGone));
+    }
     let mut splices = Vec::new();
     for user in sources.mentioning(family, name).iter().filter(|user| user.path != home.path) {
         let (own, mut like, mut is_wanted) = (imports(user), None, false);
@@ -78,6 +88,16 @@ pub fn of_definition(sources: &Sources, complaint: &Complaint, name: &str) -> Op
     let is_needed = !splices.is_empty();
     splices.extend(export(home, definition).into_iter().filter(|_| !definition.is_member));
     is_needed.then(|| Remedy::new(Kind::Move, text, splices, Proof::ErrorGone))
+}
+
+/// A script that imports a name from where it no longer is gets no error, only `undefined`.
+pub fn silent(sources: &Sources) -> Vec<Remedy> {
+    let changes = sources.revisions().iter().take(4).flat_map(|revision| sources.changes(revision));
+    let scripts = changes.filter(|versions| Family::of(&versions.old.path) == Some(Family::Script));
+    let gone = scripts.flat_map(|Versions { old, new }| {
+        old.definitions().filter(|own| !own.is_member && new.definitions().all(|kept| kept.name != own.name))
+    });
+    gone.take(8).filter_map(|own| of_definition(sources, Family::Script, &own.name)).take(2).collect()
 }
 
 /// The import's place is found in the file as the other splices leave it.

@@ -1,13 +1,35 @@
 //! Finds the test after which another fails.
 
 use super::complaint::pattern;
+use super::inquiry::{Findings, Inquiry};
 use super::sources::{Family, Sources};
-use crate::code::{File, Function, Sort, identifiers};
+use crate::code::{File, Function, Patch, Sort, identifiers};
+use crate::session::{Diagnosis, Kind};
 use crate::world::Ran;
+
+pub fn find(inquiry: &mut Inquiry, sources: &Sources, target: &String, before: &[String]) -> Ran<Findings> {
+    let polluter = polluter(before, &mut |tests| {
+        let only = Some([tests, std::slice::from_ref(target)].concat());
+        let seen = inquiry.run(inquiry.snapshot, &Patch::default(), only)?;
+        Ok(seen.map(|seen| seen.failed().any(|result| result.id == *target)))
+    })?;
+    let is_settled = polluter.is_some_and(|test| meddles(sources, test));
+    let why = if is_settled { ", which leaves shared state changed" } else { "" };
+    let text = format!(
+        "{} passes by itself, and fails after {}{why}",
+        short(target),
+        polluter.map_or("other tests", |id| short(id))
+    );
+    Ok(Findings { diagnosis: Some(Diagnosis::new(Kind::Order, text)), is_settled, ..Findings::default() })
+}
+
+fn short(id: &str) -> &str {
+    id.rsplit("::").next().unwrap_or_default()
+}
 
 /// The last of the tests that must come before the target for it to fail. `fails_after` runs some
 /// of them and then the target, and gives None when there is no time left.
-pub fn polluter<'a>(
+fn polluter<'a>(
     before: &'a [String],
     fails_after: &mut dyn FnMut(&[String]) -> Ran<Option<bool>>,
 ) -> Ran<Option<&'a String>> {
@@ -24,7 +46,7 @@ pub fn polluter<'a>(
 }
 
 /// Whether the test itself changes what other tests share. If not, the code may be leaking state.
-pub fn meddles(sources: &Sources, id: &str) -> bool {
+fn meddles(sources: &Sources, id: &str) -> bool {
     let name = id.split('[').next().unwrap_or_default().rsplit([':', '#', '>']).next().unwrap_or_default().trim();
     let name = if name.contains(' ') { name } else { name.rsplit('.').next().unwrap_or_default() };
     let files = sources
@@ -60,6 +82,6 @@ fn changes_shared_state(sources: &Sources, file: &File, body: &str) -> bool {
                 && (word.starts_with("set_")
                     || word.starts_with("Set")
                     || word.starts_with("register")
-                    || word == word.to_uppercase() && is_data(word))
+                    || is_data(word) && (word == word.to_uppercase() || assignments.is_match(body)))
         })
 }

@@ -4,7 +4,7 @@ use super::parameters::{Parameter, calls, keyword, parameters};
 use super::remedy::{Proof, Remedy};
 use super::rename::{replacements, users};
 use super::sources::{Family, Revision, Sources, Splice, Versions};
-use crate::code::{File, Function};
+use crate::code::{Definition, File, Function, Sort};
 use crate::session::Kind;
 
 /// Revisions in which to look.
@@ -182,6 +182,17 @@ impl Changed<'_> {
         values.extend(
             rest.starts_with("bool").then(|| if new.language.name == "python" { "False" } else { "false" }.into()),
         );
+        // A value that the same change gave a name to goes by that name.
+        for value in &mut values {
+            let is_its_name = |own: &&Definition| {
+                own.sort == Sort::Data
+                    && !old.text.contains(&own.name)
+                    && new.text[own.range.clone()].trim_end_matches(';').ends_with(&format!("= {value}"))
+            };
+            if let Some(constant) = new.definitions().find(is_its_name).filter(|_| caller.path == new.path) {
+                value.clone_from(&constant.name);
+            }
+        }
         let mut seen = std::collections::HashSet::new();
         values.retain(|value| seen.insert(value.clone()));
         values

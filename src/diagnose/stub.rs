@@ -90,6 +90,57 @@ pub fn undefined(sources: &Sources, complaint: &Complaint, name: &str, owner: &s
     Some(written(name, &Home { class: class.into(), file: home.file.clone() }, placed(&home, name, &header)?))
 }
 
+/// For an error that a switch's default raises, and that names the case which is missing.
+pub fn case(sources: &Sources, complaint: &Complaint) -> Option<Remedy> {
+    let file = complaint.file(sources).filter(|file| !complaint.is_of_build && !file.is_test_line(complaint.line()))?;
+    let is_default = |line: &u32| {
+        ["default:", "case _:", "default ->"].iter().any(|start| file.line(*line).trim_start().starts_with(start))
+    };
+    let default = (complaint.line().saturating_sub(2)..=complaint.line()).rfind(is_default)?;
+    let (function, indent) = (file.function_at(default)?, &file.line(default)[..indent_of(file.line(default))]);
+    let sibling = (function.line..default)
+        .rev()
+        .map(|line| file.line(line))
+        .find(|line| line.starts_with(&format!("{indent}case ")))?;
+    let label = identifiers(sibling.split([':', ',']).next()?.split(" ->").next()?).last()?;
+    // It is spelt as its siblings are, somewhere in the project.
+    let (start, family) = (sibling.rfind(label)?, Family::around(file.language));
+    let spelt = |name: &str| {
+        if sibling[..start].ends_with(['"', '\'']) {
+            format!("{0}{name}{0}", &sibling[start - 1..start])
+        } else {
+            name.into()
+        }
+    };
+    let is_missing = |name: &&str| {
+        !function.text.contains(*name) && sources.mentioning(family, &spelt(name)).iter().any(|own| !own.is_test())
+    };
+    let name = identifiers(&complaint.text).skip(1).filter(is_missing).last()?;
+    let (end, step) = (
+        if sibling.contains(" ->") { " ->" } else { ":" },
+        if indent.contains('\t') {
+            "\t"
+        } else if indent.len() % 4 == 0 && !file.text.contains("\n  }") {
+            "    "
+        } else {
+            "  "
+        },
+    );
+    let text = format!(
+        "{indent}case {}{}{end}\n{indent}{step}{}\n",
+        sibling[indent.len() + 5..start].trim_end_matches(['"', '\'']),
+        spelt(name),
+        file.language.stub()
+    );
+    let splice = Splice::insert(&file, file.start_of(default), text);
+    Some(Remedy::new(
+        Kind::MissingCode,
+        format!("{} has no case for {name} yet", function.name),
+        vec![splice],
+        Proof::ErrorGone,
+    ))
+}
+
 fn written(name: &str, Home { file, class }: &Home, splices: Vec<Splice>) -> Remedy {
     let owner = if class.is_empty() { &file.path } else { class };
     Remedy::new(Kind::MissingCode, format!("{owner} has no {name} yet"), splices, Proof::ErrorGone)

@@ -12,10 +12,10 @@ use super::takes::Plan;
 use crate::assess::{Judge, Trial};
 use crate::code::{Patch, Region};
 use crate::context::{Run, Ticket};
-use crate::diagnose::{Findings, Inquiry};
+use crate::diagnose::{Findings, Inquiry, investigate};
 use crate::error::contain;
 use crate::reproduce::prove_copy_runs;
-use crate::session::{CandidateId, Failure, Outcome, Snapshot, Stage, Suspect, Take, TreeId, Verdict};
+use crate::session::{CandidateId, Failure, Outcome, Snapshot, Stage, Suspect, SuspectId, Take, TreeId, Verdict};
 use crate::trace::Recording;
 use crate::world::{Goal, Observation, Ran, Tester};
 
@@ -37,7 +37,7 @@ pub enum Errand {
         tree: TreeId,
         goal: Arc<Goal>,
         failures: Vec<Failure>,
-        suspects: Vec<Suspect>,
+        suspects: Vec<(SuspectId, Suspect)>,
     },
     /// See `prove_copy_runs`.
     Prove {
@@ -122,8 +122,15 @@ impl<'a> Bench<'a> {
                     let has_time =
                         &|| start.elapsed().as_secs_f64() < (job.options.time_limit() / 2.0).min(LONGEST_INQUIRY);
                     let (goal, failures, suspects) = (&goal, &failures, &suspects);
-                    Inquiry { repository: &job.project, tester, snapshot, goal, failures, suspects, has_time }
-                        .investigate()
+                    investigate(Inquiry {
+                        repository: &job.project,
+                        tester,
+                        snapshot,
+                        goal,
+                        failures,
+                        suspects,
+                        has_time,
+                    })
                 });
                 Finding::Investigated { tree, findings }
             }

@@ -39,7 +39,16 @@ impl Evidence<'_> {
             let readers = read
                 .iter()
                 .filter(|(line, ..)| line.contains(&own.name) && identifiers(line).any(|word| word == own.name));
-            let (_, function, score) = readers.max_by(|a, b| a.2.total_cmp(&b.2))?;
+            // A test's parameters are read where the test is made, and show only in its name.
+            let value = file.text[own.range.clone()].split(['"', '\'']).nth(1).filter(|value| value.len() > 2);
+            let is_parameter = value.is_some_and(|value| {
+                self.failures.iter().take(3).any(|failure| {
+                    failure.id.split_once('[').is_some_and(|(_, own)| own.split(['-', ']']).any(|part| part == value))
+                })
+            });
+            let as_parameter = (String::new(), "the test".to_owned(), READ);
+            let (_, function, score) =
+                readers.chain(is_parameter.then_some(&as_parameter)).max_by(|a, b| a.2.total_cmp(&b.2))?;
             let lines = file.lines_around(&own.range);
             let (line, text) = (file.line_of(lines.start), file.text[lines].to_owned());
             let literals = file.language.syntax(&text).literals;

@@ -80,8 +80,10 @@ pub fn reproduce(
     let flakiness = is_flaky.then(|| how_often(run, abilities, &targets[0].id, &mut runs)).transpose()?;
     let mut reproduction = Reproduction { flakiness, ..from_runs(abilities, first, runs, patterns) };
     if let (Some(target), true) = (targets.first(), targets.iter().all(|result| dependent.contains(&result.id))) {
-        let before = first.results.iter().map(|result| result.id.clone()).take_while(|id| *id != target.id);
-        reproduction.goal.leading_up = before.chain([target.id.clone()]).collect();
+        // Not every runner lists its tests in the order in which they ran.
+        let ids: Vec<String> = first.results.iter().map(|result| result.id.clone()).collect();
+        let (before, after) = ids.split_at(ids.iter().position(|id| *id == target.id).unwrap_or(0));
+        reproduction.goal.leading_up = [&after[1..], before, &after[..1]].concat();
     }
     Ok(reproduction)
 }

@@ -3,6 +3,8 @@
 use super::{Candidate, Outcome, Session};
 use crate::code::Patch;
 
+const LONGEST_PATH: usize = 44;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// A name is not imported or exported, or an import is not used.
@@ -45,7 +47,12 @@ pub struct Diagnosis {
 
 impl Diagnosis {
     pub fn new(kind: Kind, text: impl Into<String>) -> Self {
-        Diagnosis { kind, text: text.into(), command: None }
+        // The sentence has to fit on the screen, and a file's last folder is enough to know it by.
+        let shorten = |word: &str| match word.rmatch_indices('/').nth(1) {
+            Some((at, _)) if word.len() > LONGEST_PATH && kind != Kind::Environment => format!("…{}", &word[at..]),
+            _ => word.to_owned(),
+        };
+        Diagnosis { kind, text: text.into().split(' ').map(shorten).collect::<Vec<_>>().join(" "), command: None }
     }
 
     /// With what was found once this was mended.

@@ -28,6 +28,6 @@ pub struct Goal {
     pub seconds: Option<f64>,
     /// The targets fail in the same way when they are run by themselves.
     pub selectable: bool,
-    /// If a target passes by itself: the tests up to it, in their order.
+    /// If a target passes by itself: all the tests, with it last and those before it nearest.
     pub leading_up: Vec<String>,
 }

@@ -6,4 +6,4 @@ mod sought;
 pub mod statement;
 
 pub use self::exports::export;
-pub use self::sought::{import_of, missing, restyled, unused};
+pub use self::sought::{import_of, missing, passed_on, restyled, unused};

@@ -204,7 +204,8 @@ fn exported(
     (!splices.is_empty()).then(|| Remedy::new(Kind::Import, text, splices, Proof::ErrorGone))
 }
 
-fn passed_on(front: &File, wanted: &Wanted) -> Vec<Splice> {
+/// Has a file give out a name that it takes from another.
+pub fn passed_on(front: &File, wanted: &Wanted) -> Vec<Splice> {
     let Wanted { module, item, .. } = wanted;
     let after_last = |start: &str, line: String| {
         let last =
@@ -222,7 +223,15 @@ fn passed_on(front: &File, wanted: &Wanted) -> Vec<Splice> {
             let list = front.text.find(&start).and_then(|at| front.list_at(at + start.len() - 1, false));
             let joined = list.and_then(|list| statement::join(front, &list.items, item));
             let after = if front.text.contains("pub use ") { "pub use " } else { "\nmod " };
-            joined.map_or_else(|| after_last(after, format!("pub use {module}::{item};\n")), |joined| vec![joined])
+            joined.map_or_else(
+                || {
+                    after_last(
+                        after,
+                        format!("{}pub use {module}::{item};\n", if after == "pub use " { "" } else { "\n" }),
+                    )
+                },
+                |joined| vec![joined],
+            )
         }
         Family::Script if statement::is_module(front) => {
             let quote = if front.text.contains("from '") { '\'' } else { '"' };

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::{Control, Phase};
 use crate::code::Patch;
-use crate::diagnose::{self, Findings};
+use crate::config::Part;
+use crate::diagnose::{self, Findings, Guess};
 use crate::engine::job::Mode;
 use crate::engine::triage::Proven;
-use crate::session::{Basis, Body, CandidateId, Diagnosis, Event, Kind, Origin, Reason, Stop, Way};
+use crate::session::token::words;
+use crate::session::{Basis, Body, CandidateId, Diagnosis, Event, Kind, Origin, Proposal, Reason, Site, Stop, Way};
 use crate::weights::findings::BREAKS_IT;
 use crate::world::Goal;
 
@@ -54,7 +56,7 @@ impl Control {
     pub(super) fn investigated(
         &mut self,
         goal: Arc<Goal>,
-        Findings { diagnosis, offers, places, is_settled }: Findings,
+        Findings { diagnosis, guesses, offers, guilty, is_settled }: Findings,
     ) {
         let is_open =
             |known: &Diagnosis| known.kind.is_general() || self.session.groundwork.mends.as_ref() == Some(known);
@@ -64,15 +66,13 @@ impl Control {
             .filter(|_| is_open)
             .into_iter()
             .for_each(|found| self.diagnosed(found));
-        for id in self.session.suspects.keys().collect::<Vec<_>>() {
-            let code = &self.session.suspects[id].code;
-            if places.iter().any(|(file, lines)| *file == code.file && code.lines().any(|line| lines.contains(&line))) {
-                self.rescore(id, BREAKS_IT, Some(Reason::BreaksIt));
-            }
-        }
+        guilty.into_iter().for_each(|id| self.rescore(id, BREAKS_IT, Some(Reason::BreaksIt)));
         let repairs = matches!(self.job.mode, Mode::Fix | Mode::Interactive);
         if is_settled && repairs && !self.thorough {
             return self.settle(goal);
+        }
+        if repairs && !self.job.options.without.contains(&Part::Slips) {
+            guesses.into_iter().for_each(|guess| self.guess(guess));
         }
         let offered: Vec<_> =
             offers.into_iter().filter(|_| repairs).map(|(way, patch)| self.offer(way, patch)).collect();
@@ -85,12 +85,31 @@ impl Control {
         }
     }
 
-    /// Once patches in different places each fix failures of their own.
-    pub(super) fn look_for_several(&mut self) {
+    fn guess(&mut self, Guess { suspect, range, text, prior, diagnosis }: Guess) {
+        let (site, origin) = (Site { suspect, parent: None }, Origin::new(Way::Slips, None));
+        if let (Ok(id), Some(diagnosis)) =
+            (self.propose(Proposal { site, range, tokens: words(&text), origin, prior }), diagnosis)
+        {
+            self.if_it_passes.insert(id, diagnosis);
+        }
+    }
+
+    /// A patch that fixes tests shows what kind of fault it was.
+    pub(super) fn learn_from(&mut self, candidate: CandidateId) {
+        let session = &self.session;
         let is_plain =
             |known: &Diagnosis| known.kind.is_general() || matches!(known.kind, Kind::WrongData | Kind::Several);
-        if self.job.diagnoses() && self.session.diagnosis.as_ref().is_none_or(is_plain) {
-            diagnose::several(&self.session).into_iter().for_each(|found| self.diagnosed(found));
-        }
+        let of_data = || {
+            let own = session.best().filter(|best| best.id == candidate)?;
+            self.if_it_passes.get(&candidate).cloned().or_else(|| diagnose::of_data(&session.suspects[own.suspect()?]))
+        };
+        let found = match &session.diagnosis {
+            Some(known) if is_plain(known) => diagnose::several(session).or_else(of_data),
+            Some(known) if matches!(known.kind, Kind::Uncommitted | Kind::Regression) => {
+                diagnose::several(session).filter(|_| session.best().is_some())
+            }
+            _ => None,
+        };
+        found.into_iter().for_each(|found| self.diagnosed(found));
     }
 }

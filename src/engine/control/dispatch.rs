@@ -66,8 +66,9 @@ impl Control {
             Phase::Undiagnosed(goal) if tester == SURVEYOR => {
                 let goal = goal.clone();
                 self.phase = Phase::Diagnosing(goal.clone());
-                let suspects = self.session.ranked_suspects().into_iter().map(|id| self.session.suspects[id].clone());
-                let suspects = suspects.filter(|suspect| suspect.mark != Mark::Dismissed).collect();
+                let suspects =
+                    self.session.ranked_suspects().into_iter().map(|id| (id, self.session.suspects[id].clone()));
+                let suspects = suspects.filter(|(_, suspect)| suspect.mark != Mark::Dismissed).collect();
                 Errand::Investigate { tree, goal, failures: self.session.targets().into(), suspects }
             }
             Phase::Unproved(goal) if tester == SURVEYOR => {
@@ -123,7 +124,10 @@ impl Control {
             return None;
         }
         let score = |candidate: &Candidate| candidate.suspect().map_or(1.0, |id| session.suspects[id].score);
-        let promise = |candidate: &Candidate| candidate.prior * score(candidate).max(LEAST_SCORE);
+        let promise = |candidate: &Candidate| match candidate.origin.way {
+            Way::TakeBack => 0.0,
+            _ => candidate.prior * score(candidate).max(LEAST_SCORE),
+        };
         let next = match self.queued().find(|candidate| candidate.origin.moved) {
             Some(moved) => Some(moved),
             None if self.job.in_lockstep() => self.queued().next(),

@@ -191,7 +191,7 @@ impl Control {
         self.emit(Event::Judged { candidate, verdict, basis });
         self.wanted.remove(&candidate);
         if !self.session.candidates[candidate].fixed().is_empty() {
-            self.look_for_several();
+            self.learn_from(candidate);
         }
         self.conclude();
     }

@@ -29,7 +29,7 @@ use super::thinker::Task;
 use crate::context::{Step, Ticket};
 use crate::error::Refusal;
 use crate::repo::Tree;
-use crate::session::{CandidateId, Event, ModelInfo, Record, Session, Stage, Status, Stop, Take, TreeId};
+use crate::session::{CandidateId, Diagnosis, Event, ModelInfo, Record, Session, Stage, Status, Stop, Take, TreeId};
 use crate::wire::LOG_VERSION;
 use crate::world::{Clock, Goal, Reply};
 
@@ -114,6 +114,8 @@ pub struct Control {
     thorough: bool,
     /// Why there are no suspects, which is an error unless the diagnosis has an answer.
     nowhere: Option<anyhow::Error>,
+    /// The diagnoses that these candidates would bear out.
+    if_it_passes: BTreeMap<CandidateId, Diagnosis>,
     /// When each busy tester began.
     busy: BTreeMap<TesterId, f64>,
     tickets: BTreeMap<Ticket, Asked>,
@@ -167,6 +169,7 @@ impl Control {
             is_settled: false,
             thorough: false,
             nowhere: None,
+            if_it_passes: BTreeMap::new(),
             busy: BTreeMap::new(),
             tickets: BTreeMap::new(),
             last_ticket: Ticket::default(),

@@ -1,0 +1,140 @@
+//! Finds the change that broke the tests, committed or not, and the least part of it that does.
+
+use super::hunks::{Hunk, hunks};
+use super::inquiry::{Findings, Inquiry, Seen};
+use super::sources::{Sources, Splice, Versions};
+use crate::code::{File, Language, Patch};
+use crate::session::{CommitId, Diagnosis, Kind, Snapshot, Suspect, Way};
+use crate::weights::diagnosis::{EACH_GUESS, FIRST_GUESS};
+use crate::weights::priors::SLIP_WORDS;
+use crate::world::{Commit, Ran};
+
+const MOST_COMMITS: usize = 256;
+const MOST_FILES: usize = 100;
+/// Hunks that are taken back one at a time, and edits to the guilty ones.
+const MOST_HUNKS: usize = 12;
+const MOST_SLIPS: usize = 24;
+
+pub fn find(inquiry: &mut Inquiry, sources: &Sources) -> Ran<Findings> {
+    let (repository, snapshot) = (inquiry.repository, inquiry.snapshot);
+    let commits = repository.commits(MOST_COMMITS);
+    let Some(last) = commits.first() else { return Ok(Findings::default()) };
+    let work = since(sources, &last.id, None);
+    let all: Vec<Splice> = work.iter().flat_map(hunks).map(|hunk| hunk.taken_back()).collect();
+    let is_work = !all.is_empty()
+        && match inquiry.see(snapshot, &sources.with(&all).patch())? {
+            // The tests may need what the work has added.
+            Seen::Unknown => inquiry.see(&Snapshot::Commit(last.id.clone()), &Patch::default())? == Seen::Passes,
+            seen => seen == Seen::Passes,
+        };
+    if is_work {
+        return narrow(inquiry, sources, &work, None);
+    }
+    let Some(index) = bisect(inquiry, &commits, !all.is_empty())? else { return Ok(Findings::default()) };
+    let changes = since(sources, &commits[index + 1].id, Some(&commits[index].id));
+    narrow(inquiry, sources, &changes, Some(&commits[index]))
+}
+
+/// The files of code that a change touched, as they were before it and as they are now.
+fn since(sources: &Sources, base: &CommitId, to: Option<&CommitId>) -> Vec<Versions> {
+    let versions = |path: &String| {
+        let old = File::new(path, sources.repository.text_in(base, path)?)?;
+        Some(Versions { old, new: File::new(path, sources.text(path)?)? }).filter(|own| !own.new.is_test())
+    };
+    let paths = sources.repository.changed(base, to);
+    paths.iter().filter(|path| Language::of(path).is_some()).take(MOST_FILES).filter_map(versions).collect()
+}
+
+/// The commit since which the tests fail, as an index. The steps back double until they pass.
+fn bisect(inquiry: &mut Inquiry, commits: &[Commit], is_dirty: bool) -> Ran<Option<usize>> {
+    let repository = inquiry.repository;
+    let mut at = |index: usize| inquiry.see(&Snapshot::Commit(commits[index].id.clone()), &Patch::default());
+    if commits.len() < 2 || is_dirty && at(0)? != Seen::Fails {
+        return Ok(None);
+    }
+    // A commit that changes only prose cannot be the one, which saves its run.
+    let is_prose = |index: usize| {
+        let paths = repository.changed(&commits[index + 1].id, Some(&commits[index].id));
+        paths.iter().all(|path| [".md", ".rst", ".adoc"].iter().any(|end| path.ends_with(end)))
+    };
+    let (mut bad, mut beyond, mut is_good, mut stride) = (0, commits.len(), false, 1);
+    while beyond - bad > 1 {
+        if is_prose(bad) {
+            bad += 1;
+            continue;
+        }
+        let next = if beyond == commits.len() { (bad + stride).min(beyond - 1) } else { (bad + beyond) / 2 };
+        match at(next)? {
+            Seen::Fails | Seen::Helps => (bad, stride) = (next, 2 * stride),
+            seen => (beyond, is_good) = (next, seen == Seen::Passes),
+        }
+    }
+    Ok(is_good.then_some(bad))
+}
+
+fn holds(suspect: &Suspect, hunk: &Hunk) -> bool {
+    suspect.code.file == hunk.versions.new.path && suspect.code.lines().any(|line| hunk.lines.contains(&line))
+}
+
+fn narrow(inquiry: &mut Inquiry, sources: &Sources, changes: &[Versions], commit: Option<&Commit>) -> Ran<Findings> {
+    let (suspects, snapshot) = (inquiry.suspects, inquiry.snapshot);
+    let rank = |hunk: &Hunk| suspects.iter().position(|(_, suspect)| holds(suspect, hunk));
+    let mut all: Vec<Hunk> = changes.iter().flat_map(hunks).filter(|hunk| hunk.size() > 0).collect();
+    all.sort_by_key(|hunk| rank(hunk).unwrap_or(usize::MAX));
+    let run = all.iter().take_while(|hunk| rank(hunk).is_some()).count();
+    let open: Vec<&Hunk> = all.iter().take(if run == 0 { MOST_HUNKS } else { run.min(MOST_HUNKS) }).collect();
+    let mut guilty = Vec::new();
+    for &hunk in &open {
+        match if open.len() == 1 {
+            Seen::Passes
+        } else {
+            inquiry.see(snapshot, &sources.with(&[hunk.taken_back()]).patch())?
+        } {
+            Seen::Passes => {
+                guilty = vec![hunk];
+                break;
+            }
+            Seen::Helps => guilty.push(hunk),
+            Seen::Unknown | Seen::Fails => {}
+        }
+    }
+    let place = guilty.first().map(|hunk| match hunk.versions.new.function_at(hunk.lines.start) {
+        Some(function) => format!(" to {} at {}:{}", function.name, function.file, hunk.lines.start),
+        None => format!(" at {}:{}", hunk.versions.new.path, hunk.lines.start),
+    });
+    let diagnosis = match (commit, place.unwrap_or_default()) {
+        (None, at) => {
+            Diagnosis::new(Kind::Uncommitted, format!("your uncommitted change{at} breaks tests that pass without it"))
+        }
+        (Some(Commit { id, subject }), at) => Diagnosis::new(
+            Kind::Regression,
+            format!("the tests passed until commit {:.7}, \"{subject}\", and its change{at}", id.0),
+        ),
+    };
+    let mut found = Findings { diagnosis: Some(diagnosis), ..Findings::default() };
+    let suspected = if guilty.is_empty() { &open } else { &guilty };
+    found.guilty =
+        suspects.iter().filter(|(_, own)| suspected.iter().any(|hunk| holds(own, hunk))).map(|(id, _)| *id).collect();
+
+    // A hunk that cannot be taken back alone may be part of code that has moved.
+    let others = open.iter().filter(|hunk| !guilty.iter().any(|own| std::ptr::eq(*own, **hunk)) && !guilty.is_empty());
+    let weighted = suspected.iter().map(|hunk| (hunk, 1.0)).chain(others.map(|hunk| (hunk, 0.2)));
+    let mut slips: Vec<(f32, Splice)> = weighted
+        .flat_map(|(hunk, share)| hunk.slips().into_iter().map(move |(weight, slip)| (share * weight, slip)))
+        .collect();
+    slips.sort_by(|a, b| b.0.total_cmp(&a.0));
+    for (index, (_, slip)) in slips.into_iter().take(MOST_SLIPS).enumerate() {
+        match inquiry.guess(sources, &slip, FIRST_GUESS * EACH_GUESS.powi(index as i32)) {
+            Some(guess) => found.guesses.push(guess),
+            None if index < 4 => found.offers.push((Way::Mend, sources.with(&[slip]).patch())),
+            None => {}
+        }
+    }
+    if all.iter().map(Hunk::size).sum::<usize>() > SLIP_WORDS {
+        let is_enough = guilty.len() == 1 && open.len() > 1;
+        let back: Vec<Splice> =
+            if is_enough { vec![guilty[0].taken_back()] } else { all.iter().map(Hunk::taken_back).collect() };
+        found.offers.push((Way::TakeBack, sources.with(&back).patch()));
+    }
+    Ok(found)
+}
