@@ -6,7 +6,7 @@ use std::ops::Range;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::sources::{Splice, Versions, spliced};
-use crate::code::{Class, File, Sort, edit_size, identifiers, words};
+use crate::code::{Class, File, Slip, Sort, edit_size, identifiers, words};
 use crate::weights::diagnosis::{EACH_RUN_REGAINED, LINES_BACK, WORD_BACK};
 use crate::weights::priors::SLIP_WORDS;
 
@@ -89,13 +89,16 @@ impl Hunk<'_> {
             let is_small =
                 to.is_empty() && lost.lines().count() <= 4 || edit_size(lost, &new.text[to.clone()]) <= SLIP_WORDS;
             found.extend(is_small.then(|| (LINES_BACK, Splice::new(new, to.clone(), lost))));
-            let usual = function.map(|_| {
-                new.language.slips(text, to.start.saturating_sub(scope.start)..to.end.saturating_sub(scope.start))
-            });
-            let placed = |slip: crate::code::Slip| {
-                (slip.weight, Splice::new(new, scope.start + slip.range.start..scope.start + slip.range.end, slip.text))
-            };
-            found.extend(usual.into_iter().flatten().map(placed));
+            for own in
+                new.functions().iter().filter(|own| own.line < self.lines.end && own.lines().end > self.lines.start)
+            {
+                let start = new.start_of(own.line);
+                let usual = new.language.slips(&own.text, to.start.saturating_sub(start)..to.end.saturating_sub(start));
+                let placed = |slip: Slip| {
+                    (slip.weight, Splice::new(new, start + slip.range.start..start + slip.range.end, slip.text))
+                };
+                found.extend(usual.into_iter().map(placed));
+            }
         }
         // Lost locals are of no use to the code as it is.
         let is_gone = |name: &str| {

@@ -78,8 +78,9 @@ pub fn reproduce(
     let unsteady = flaky(first, &runs);
     let is_flaky = !targets.is_empty() && targets.iter().all(|result| unsteady.contains(&result.id));
     let flakiness = is_flaky.then(|| how_often(run, abilities, &targets[0].id, &mut runs)).transpose()?;
+    let fails_alone = runs.last().is_some_and(|(_, alone)| alone.failed().next().is_some());
     let mut reproduction = Reproduction { flakiness, ..from_runs(abilities, first, runs, patterns) };
-    if let (Some(target), true) = (targets.first(), targets.iter().all(|result| dependent.contains(&result.id))) {
+    if let Some(target) = targets.iter().find(|result| dependent.contains(&result.id)).filter(|_| !fails_alone) {
         // Not every runner lists its tests in the order in which they ran.
         let ids: Vec<String> = first.results.iter().map(|result| result.id.clone()).collect();
         let (before, after) = ids.split_at(ids.iter().position(|id| *id == target.id).unwrap_or(0));

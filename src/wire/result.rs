@@ -138,7 +138,12 @@ impl Summary {
             version: RESULT_VERSION,
             status,
             refusal: None,
-            diagnosis: Wire::write(session.diagnosis.clone()),
+            diagnosis: Wire::write(
+                session
+                    .diagnosis
+                    .clone()
+                    .map(|own| session::Diagnosis { text: session.without_secrets(&own.text), ..own }),
+            ),
             patch: None,
             others: OtherPatches::default(),
             files: Vec::new(),

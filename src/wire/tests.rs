@@ -7,7 +7,9 @@ use serde_json::Value as Json;
 
 use super::*;
 use crate::code::{Change, Edit, Patch, WholeFile};
-use crate::session::{Event, JournalEntry, Origin, Reason, Record, Session, Turn, Way, fixture};
+use crate::session::{
+    Diagnosis, Event, Groundwork, JournalEntry, Kind, Origin, Reason, Record, Session, Stop, Turn, Way, fixture,
+};
 
 const EVENTS_OF_THE_FIRST_RELEASE: &str = "started reproduced model_loaded suspected rescored analysed documented recalled \
     marked read questioned hinted based prompted replied working growing proposed testing judged weighed rejected pointed \
@@ -105,6 +107,20 @@ fn the_events_since_then_have_this_form() {
         Event::Undone { files: vec!["a.py".into()], earlier: true },
         Event::Redone { files: vec!["a.py".into()] },
         Event::Confirming { question: "?".into(), entry: JournalEntry { turn: Turn::Redo, number: 1 } },
+        Event::Diagnosed {
+            diagnosis: Diagnosis {
+                command: Some("npm install".into()),
+                ..Diagnosis::new(Kind::Environment, "a is missing")
+            },
+        },
+        Event::Grounded {
+            groundwork: Groundwork {
+                patch: Patch::between("a.py", "a\n", "b\n"),
+                mends: Some(Diagnosis::new(Kind::Import, "b")),
+                failures: vec!["t".into()],
+            },
+        },
+        Event::Stopped { why: Stop::Diagnosed },
     ];
     let lines = events.map(|event| {
         let record = Record { at: 1.0, event };

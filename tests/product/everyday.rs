@@ -144,3 +144,65 @@ fn java() {
 fn cpp() {
     check_all("cpp");
 }
+
+#[test]
+fn an_outdated_test_is_updated_only_on_request() {
+    let project = with_fault("python", "reworded-message");
+    let before = project.bytes();
+    let result = project.run("fix --no-model --json --apply").expect(1).json();
+    assert!(result["patch"].is_null() && result["test_patch"].as_str().unwrap().contains("we do not ship to"));
+    assert_eq!(project.bytes(), before);
+}
+
+#[test]
+fn a_settled_failure_downloads_no_model() {
+    let mut project = with_fault("python", "rename-function");
+    project.env.push(("HF_HOME", project.home.join("hub").display().to_string()));
+    let result = project.run("fix --json --model smollm2-360m").expect(0).json();
+    assert!(result["model"].is_null() && result["method"] == "diagnose", "{result}");
+}
+
+#[test]
+fn taking_a_change_back_is_offered_and_is_no_fix() {
+    let project = with_fault("python", "slip-in-refactoring");
+    let rewritten = "len(str(item.name)) for item in reversed(self.items) if item.name and item not in";
+    project.write(
+        "shop/cart.py",
+        &project.read("shop/cart.py").replace("item.cents + item.pieces for item in", rewritten),
+    );
+    let before = project.bytes();
+    let result = project.run("fix --no-model --json --apply").expect(1).json();
+    assert!(result["patch"].is_null() && result["take_back_patch"].is_string(), "{result}");
+    assert_eq!(project.bytes(), before);
+}
+
+#[test]
+fn an_import_and_the_slip_behind_it_are_one_patch_and_one_undo() {
+    let project = with_fault("python", "import-then-slip");
+    project.configure("");
+    let before = project.read("shop/cart.py");
+    project.run("fix --apply").expect(0);
+    assert!(
+        project.read("shop/cart.py").contains("import Counter") && !project.read("shop/cart.py").contains("-= count")
+    );
+    project.run("undo").expect(0);
+    assert_eq!(project.read("shop/cart.py"), before);
+}
+
+#[test]
+fn unrelated_faults_each_get_a_patch() {
+    let project = with_fault("python", "two-faults");
+    project.configure("");
+    let result = project.run("fix --json").expect(0).json();
+    let files = |group: &serde_json::Value| group["patch"].as_str().unwrap().matches("diff --git").count();
+    assert_eq!(result["diagnosis"]["kind"], "several");
+    assert_eq!(result["groups"].as_array().unwrap().iter().map(files).collect::<Vec<_>>(), [1, 1]);
+}
+
+#[test]
+fn a_file_with_crlf_and_a_byte_order_mark_keeps_both() {
+    let project = with_fault("python", "import-module");
+    project.write("shop/shipping.py", &format!("\u{feff}{}", project.read("shop/shipping.py").replace('\n', "\r\n")));
+    project.run("fix --no-model --apply").expect(0);
+    assert!(project.read("shop/shipping.py").starts_with("\u{feff}import json\r\nimport math\r\n"));
+}

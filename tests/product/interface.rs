@@ -2,6 +2,7 @@
 
 use portable_pty::PtySize;
 
+use crate::everyday::with_fault;
 use crate::project::{BUGGY, Project, files_in};
 use crate::terminal::Terminal;
 
@@ -109,4 +110,20 @@ fn resizing_clicking_and_watching() {
         !screen.contents().contains("1 Failure") && screen.contents().contains("2 Suspects")
     });
     terminal.press("\x03").exits(130);
+}
+
+#[test]
+fn a_diagnosis_heads_the_screen_and_its_patch_is_accepted_like_any_other() {
+    let project = with_fault("python", "rename-function");
+    project.configure("");
+    let mut terminal = Terminal::open(&project, "");
+    terminal.sees("format_price was renamed to format_cents").sees("passes the tests: read it");
+    terminal.press("a").sees("is applied to your files").press("q").exits(0);
+    assert!(!project.read("shop/cart.py").contains("format_price"));
+
+    let project = with_fault("python", "reworded-message");
+    project.configure("");
+    let mut terminal = Terminal::open(&project, "");
+    terminal.sees("is out of date").sees("updates the tests: if you meant your change");
+    terminal.press("p").sees("1  postage").press("q").exits(0);
 }
