@@ -16,9 +16,11 @@ from typing import Any
 import gguf
 import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy as np
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors import safe_open
+
+FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
 def read(folder: str, name: str) -> Any:
@@ -113,11 +115,9 @@ def main() -> None:
     args = parser.parse_args()
     folder = args.model
     if not os.path.isdir(folder):
-        folder = snapshot_download(
-            folder,
-            allow_patterns=["*.json", "model.safetensors"],
-            ignore_patterns=["*/*"],
-        )
+        # By name, since a mirror of the hub may not list a model's files.
+        paths = [hf_hub_download(args.model, name) for name in FILES]
+        folder = os.path.dirname(paths[0])
     if args.kind == "f16":
         write_f16(folder, args.target)
     else:
