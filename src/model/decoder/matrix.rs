@@ -6,18 +6,18 @@ use candle_core::quantized::QMatMul;
 use candle_core::{DType, Module, Result, Tensor};
 
 use super::Backend;
+use crate::model::kernels::matmul::{Weights, multiply};
+use crate::model::kernels::with_floats;
 use crate::model::load::Stored;
 
 pub enum Matrix {
-    #[cfg(target_arch = "x86_64")]
     InPlace(Stored),
     Candle(QMatMul),
 }
 
 impl Matrix {
     pub fn new(stored: Stored, backend: &Backend) -> Result<Self> {
-        #[cfg(target_arch = "x86_64")]
-        if backend.kernels && in_place::weights(&stored).is_some() {
+        if backend.kernels && weights(&stored).is_some() {
             return Ok(Matrix::InPlace(stored));
         }
         let tensor = stored.to_device(&backend.device)?;
@@ -30,6 +30,13 @@ impl Matrix {
         }))
     }
 
+    /// The bytes that it would take. On a CPU, candle keeps a second copy of what it repacks.
+    pub fn footprint(stored: &Stored, backend: &Backend) -> u64 {
+        let is_read_in_place = backend.kernels && weights(stored).is_some();
+        let is_repacked = backend.device.is_cpu() && !is_read_in_place && stored.dtype.block_size() > 1;
+        stored.bytes().len() as u64 * if is_repacked { 2 } else { 1 }
+    }
+
     /// [row, input] to [row, output].
     pub fn apply(&self, x: &Tensor) -> Result<Tensor> {
         let [y] = Matrix::apply_all([self], x)?;
@@ -38,12 +45,15 @@ impl Matrix {
 
     /// Matrices that read the same input share its quantization and one round of threads.
     pub fn apply_all<const N: usize>(matrices: [&Matrix; N], x: &Tensor) -> Result<[Tensor; N]> {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(ys) = in_place::apply(matrices, x)? {
-            return all(ys);
+        let in_place = matrices.iter().filter_map(|matrix| match matrix {
+            Matrix::InPlace(stored) => weights(stored),
+            Matrix::Candle(_) => None,
+        });
+        if let Ok(weights) = <[Weights; N]>::try_from(in_place.collect::<Vec<_>>()) {
+            let (rows, ys) = (x.dim(0)?, with_floats(x, |x| multiply(weights, x))?);
+            return all(ys.map(|y| Tensor::from_vec(y, (rows, ()), x.device())));
         }
         all(matrices.map(|matrix| match matrix {
-            #[cfg(target_arch = "x86_64")]
             Matrix::InPlace(_) => matrix.apply(x),
             // As one batch of many rows: Metal would run a batch of single rows one by one.
             Matrix::Candle(weights) => weights.forward(&x.unsqueeze(0)?)?.squeeze(0),
@@ -56,24 +66,6 @@ fn all<const N: usize>(results: [Result<Tensor>; N]) -> Result<[Tensor; N]> {
     Ok(std::array::from_fn(|i| tensors[i].clone()))
 }
 
-#[cfg(target_arch = "x86_64")]
-mod in_place {
-    use super::{Matrix, Result, Stored, Tensor};
-    use crate::model::kernels::matmul::{Weights, multiply};
-    use crate::model::kernels::with_floats;
-
-    pub fn weights(stored: &Stored) -> Option<Weights<'_>> {
-        Weights::new(stored.bytes(), stored.dtype, stored.rows, stored.columns)
-    }
-
-    pub fn apply<const N: usize>(matrices: [&Matrix; N], x: &Tensor) -> Result<Option<[Result<Tensor>; N]>> {
-        let found = matrices.iter().filter_map(|matrix| match matrix {
-            Matrix::InPlace(stored) => weights(stored),
-            Matrix::Candle(_) => None,
-        });
-        let Ok(weights) = <[Weights; N]>::try_from(found.collect::<Vec<_>>()) else { return Ok(None) };
-        let rows = x.dim(0)?;
-        let ys = with_floats(x, |x| multiply(weights, x))?;
-        Ok(Some(ys.map(|y| Tensor::from_vec(y, (rows, ()), x.device()))))
-    }
+fn weights(stored: &Stored) -> Option<Weights<'_>> {
+    Weights::new(stored.bytes(), stored.dtype, stored.rows, stored.columns)
 }

@@ -6,12 +6,12 @@ use candle_core::{Device, Result, Tensor};
 use candle_nn::ops::rms_norm;
 
 use super::cache::{Cache, Sight};
+use super::feed::Feed;
 use super::matrix::Matrix;
-use super::rope::Rope;
+use super::rope::Turn;
 use super::tree::Batch;
 use super::{Backend, check};
-use crate::model::kernels::{pointwise, with_floats};
-use crate::model::load::{Family, Gguf, Shape, Stored};
+use crate::model::load::{Gguf, Reach, Shape, Stored};
 use crate::world::Reply;
 
 struct Layer {
@@ -21,12 +21,12 @@ struct Layer {
     v: Projection,
     output: Matrix,
     ffn_norm: Tensor,
-    gate: Matrix,
-    up: Matrix,
-    down: Matrix,
+    feed: Feed,
+    /// Gemma 3 also normalises what each half adds.
+    after: [Option<Tensor>; 2],
 }
 
-/// Qwen2 adds a bias to its heads, and Qwen3 normalises them.
+/// Qwen2 adds a bias to its heads, and Qwen3 and Gemma 3 normalise them.
 struct Projection {
     matrix: Matrix,
     bias: Option<Tensor>,
@@ -39,36 +39,45 @@ pub struct Network {
     layers: Vec<Layer>,
     norm: Tensor,
     head: Matrix,
-    rope: Rope,
     pub shape: Shape,
     device: Device,
     pub kernels: bool,
 }
 
+fn scaled(x: Tensor, factor: f64) -> Result<Tensor> {
+    if factor == 1.0 { Ok(x) } else { x * factor }
+}
+
 impl Network {
     /// The final hidden state of each row.
     pub fn forward(&self, batch: &Batch, caches: &mut [Cache], interrupt: &AtomicBool) -> Reply<Tensor> {
-        let eps = self.shape.eps;
-        let turn = self.rope.at(&batch.positions, &self.device)?;
-        let mut sight = Sight::new(&batch.view);
-        let mut x = self.embedding.select(&batch.tokens)?.to_device(&self.device)?;
-        if self.shape.family == Family::Gemma {
-            x = (x * (self.shape.hidden as f64).sqrt())?;
-        }
-        for (layer, cache) in self.layers.iter().zip(caches) {
+        let Shape { eps, scales, .. } = self.shape;
+        let add = |x: Tensor, y: Tensor, norm: &Option<Tensor>| {
+            x + scaled(norm.as_ref().map_or(Ok(y.clone()), |norm| rms_norm(&y, norm, eps))?, scales.residual)?
+        };
+        // For each reach, made when a layer first needs it.
+        let mut outlooks: [Option<(Turn, Sight)>; 3] = Default::default();
+        let mut x = scaled(self.embedding.select(&batch.tokens)?.to_device(&self.device)?, scales.embedding)?;
+        for (index, (layer, cache)) in self.layers.iter().zip(caches).enumerate() {
             check(interrupt)?;
+            let reach = self.shape.reach(index);
+            let (turn, sight) = match &mut outlooks[reach as usize] {
+                Some(known) => known,
+                unknown => {
+                    let view = batch.near.as_ref().filter(|_| reach == Reach::Near).unwrap_or(&batch.view);
+                    unknown.insert((Turn::new(&self.shape, reach, &batch.positions, &self.device)?, Sight::new(view)))
+                }
+            };
             let h = rms_norm(&x, &layer.attention_norm, eps)?;
             let [q, k, v] = Matrix::apply_all([&layer.q.matrix, &layer.k.matrix, &layer.v.matrix], &h)?;
-            let q = turn.apply(&self.heads(q, &layer.q)?)?;
-            let k = turn.apply(&self.heads(k, &layer.k)?)?;
-            let mixed = cache.attend(&q, &k, &self.heads(v, &layer.v)?, &mut sight)?;
-            x = (x + layer.output.apply(&mixed)?)?;
+            let (q, k) = (turn.queries(&self.heads(q, &layer.q)?)?, turn.keys(&self.heads(k, &layer.k)?)?);
+            let mixed = cache.attend(&q, &k, &self.heads(v, &layer.v)?, sight)?;
+            x = add(x, layer.output.apply(&mixed)?, &layer.after[0])?;
 
-            let h = rms_norm(&x, &layer.ffn_norm, eps)?;
-            let [gate, up] = Matrix::apply_all([&layer.gate, &layer.up], &h)?;
-            x = (x + layer.down.apply(&self.gated(&gate, &up)?)?)?;
+            let fed = layer.feed.apply(&rms_norm(&x, &layer.ffn_norm, eps)?)?;
+            x = add(x, fed, &layer.after[1])?;
         }
-        Ok(rms_norm(&x, &self.norm, eps)?)
+        Ok(scaled(rms_norm(&x, &self.norm, eps)?, scales.logits)?)
     }
 
     pub fn logits(&self, states: &Tensor) -> Result<Tensor> {
@@ -87,18 +96,8 @@ impl Network {
         }
     }
 
-    fn gated(&self, gate: &Tensor, up: &Tensor) -> Result<Tensor> {
-        let gelu = self.shape.family == Family::Gemma;
-        if self.kernels && self.shape.ffn.is_multiple_of(8) {
-            let activation = if gelu { pointwise::GELU } else { pointwise::SILU };
-            let out = with_floats(gate, |gate| with_floats(up, |up| pointwise::gated(activation, gate, up)))??;
-            return Tensor::from_vec(out, gate.shape(), gate.device());
-        }
-        (if gelu { gate.gelu()? } else { gate.silu()? }) * up
-    }
-
     pub fn load(file: &Gguf, shape: &Shape, backend: &Backend) -> anyhow::Result<Self> {
-        let Shape { hidden, ffn, head_dim, vocabulary, .. } = *shape;
+        let Shape { hidden, head_dim, vocabulary, heads, kv_heads, .. } = *shape;
         let matrix = |name: &str, rows, columns| anyhow::Ok(Matrix::new(file.tensor(name, rows, columns)?, backend)?);
         let vector = |name: &str, size| {
             anyhow::Ok(file.tensor(name, 1, size)?.select(&[0])?.squeeze(0)?.to_device(&backend.device)?)
@@ -106,33 +105,35 @@ impl Network {
         let optional = |name: &str, size| file.has(name).then(|| vector(name, size)).transpose();
         let layer = |index: usize| {
             let weight = |part: &str| format!("blk.{index}.{part}.weight");
-            let projection = |part: &str, heads: usize| {
+            // Phi keeps all three in one matrix, where this one's heads come after `before` others.
+            let projection = |part: &str, before: usize, own: usize| {
+                let stored = match file.tensor(&weight("attn_qkv"), (heads + 2 * kv_heads) * head_dim, hidden) {
+                    Ok(all) => all.band(before * head_dim, own * head_dim),
+                    Err(_) => file.tensor(&weight(part), own * head_dim, hidden)?,
+                };
                 anyhow::Ok(Projection {
-                    matrix: matrix(&weight(part), heads * head_dim, hidden)?,
-                    bias: optional(&format!("blk.{index}.{part}.bias"), heads * head_dim)?,
+                    matrix: Matrix::new(stored, backend)?,
+                    bias: optional(&format!("blk.{index}.{part}.bias"), own * head_dim)?,
                     norm: optional(&weight(&format!("{part}_norm")), head_dim)?,
                 })
             };
             anyhow::Ok(Layer {
                 attention_norm: vector(&weight("attn_norm"), hidden)?,
-                q: projection("attn_q", shape.heads)?,
-                k: projection("attn_k", shape.kv_heads)?,
-                v: projection("attn_v", shape.kv_heads)?,
-                output: matrix(&weight("attn_output"), hidden, shape.heads * head_dim)?,
+                q: projection("attn_q", 0, heads)?,
+                k: projection("attn_k", heads, kv_heads)?,
+                v: projection("attn_v", heads + kv_heads, kv_heads)?,
+                output: matrix(&weight("attn_output"), hidden, heads * head_dim)?,
                 ffn_norm: vector(&weight("ffn_norm"), hidden)?,
-                gate: matrix(&weight("ffn_gate"), ffn, hidden)?,
-                up: matrix(&weight("ffn_up"), ffn, hidden)?,
-                down: matrix(&weight("ffn_down"), hidden, ffn)?,
+                feed: Feed::load(file, index, shape, backend)?,
+                after: [optional(&weight("post_attention_norm"), hidden)?, optional(&weight("post_ffw_norm"), hidden)?],
             })
         };
-        let divisors = optional("rope_freqs.weight", head_dim / 2)?.map(|divisors| divisors.to_vec1()).transpose()?;
         let head = if file.has("output.weight") { "output.weight" } else { "token_embd.weight" };
         Ok(Network {
             embedding: file.tensor("token_embd.weight", vocabulary, hidden)?,
             layers: (0..shape.layers).map(layer).collect::<anyhow::Result<_>>()?,
             norm: vector("output_norm.weight", hidden)?,
             head: matrix(head, vocabulary, hidden)?,
-            rope: Rope::new(shape, &divisors.unwrap_or_default()),
             shape: shape.clone(),
             device: backend.device.clone(),
             kernels: backend.kernels,

@@ -18,6 +18,8 @@ pub struct Batch {
     pub tokens: Vec<u32>,
     pub positions: Vec<usize>,
     pub view: View,
+    /// The same within the model's window, if it has one.
+    pub near: Option<View>,
 }
 
 pub struct Tree {
@@ -99,11 +101,20 @@ impl Tree {
         }
     }
 
-    pub fn batch(&self, slots: &[usize]) -> Batch {
+    pub fn batch(&self, slots: &[usize], window: Option<usize>) -> Batch {
+        Batch {
+            tokens: slots.iter().map(|&slot| self.nodes[slot].token).collect(),
+            positions: slots.iter().map(|&slot| self.nodes[slot].position).collect(),
+            view: self.view(slots, usize::MAX),
+            near: window.map(|window| self.view(slots, window)),
+        }
+    }
+
+    fn view(&self, slots: &[usize], window: usize) -> View {
         let all = self.nodes.len().div_ceil(BLOCK);
         let sees = |&slot: &usize| {
             let mut mask = vec![0u16; all];
-            for seen in std::iter::successors(Some(slot), |&slot| self.nodes[slot].parent) {
+            for seen in std::iter::successors(Some(slot), |&slot| self.nodes[slot].parent).take(window) {
                 mask[seen / BLOCK] |= 1 << (seen % BLOCK);
             }
             mask
@@ -111,10 +122,6 @@ impl Tree {
         let rows: Vec<Vec<u16>> = slots.iter().map(sees).collect();
         let blocks: Vec<usize> = (0..all).filter(|&block| rows.iter().any(|mask| mask[block] != 0)).collect();
         let masks = rows.iter().flat_map(|mask| blocks.iter().map(|&block| mask[block])).collect();
-        Batch {
-            tokens: slots.iter().map(|&slot| self.nodes[slot].token).collect(),
-            positions: slots.iter().map(|&slot| self.nodes[slot].position).collect(),
-            view: View { slots: slots.to_vec(), blocks, masks },
-        }
+        View { slots: slots.to_vec(), blocks, masks }
     }
 }

@@ -14,7 +14,7 @@ use super::pointwise::exponentiate;
 /// Slots to a block, and numbers to a strip.
 pub const BLOCK: usize = 16;
 /// Queries that share one reading of the cache.
-const TILE: usize = 4;
+const TILE: usize = 8;
 
 /// Which cached slots each row of a forward pass attends to.
 pub struct View {
@@ -76,7 +76,7 @@ impl Strips {
         work.par_chunks_mut(rows * span).enumerate().for_each(|(head, work)| {
             work.par_chunks_mut(TILE * dim).enumerate().for_each(|(tile, work)| {
                 let masks = (0..work.len() / dim).map(|i| view.mask((tile * TILE + i) * dim / span));
-                dispatch(Tile { cache: self, head, blocks: &view.blocks, masks: masks.collect(), work });
+                dispatch(Tile { cache: self, head, blocks: &view.blocks, masks: &masks.collect::<Vec<_>>(), work });
             });
         });
         transpose(&work, self.heads, rows, span)
@@ -104,7 +104,7 @@ struct Tile<'a> {
     cache: &'a Strips,
     head: usize,
     blocks: &'a [usize],
-    masks: Vec<&'a [u16]>,
+    masks: &'a [&'a [u16]],
     /// Holds the queries, then the results.
     work: &'a mut [f32],
 }
@@ -114,27 +114,33 @@ impl Kernel for Tile<'_> {
 
     #[inline(always)]
     fn run<V: Lanes>(self) {
-        match self.masks.len() {
-            1 => self.attend::<V, 1>(),
-            2 => self.attend::<V, 2>(),
-            3 => self.attend::<V, 3>(),
-            _ => self.attend::<V, TILE>(),
+        let mut done = 0;
+        while done < self.masks.len() {
+            let (masks, work) = (&self.masks[done..], &mut self.work[done * self.cache.dim..]);
+            let rest = Tile { masks, work, ..self };
+            done += match masks.len().min(V::SUMS) {
+                1 => rest.attend::<V, 1>(),
+                2 | 3 => rest.attend::<V, 2>(),
+                4..TILE => rest.attend::<V, 4>(),
+                _ => rest.attend::<V, TILE>(),
+            };
         }
     }
 }
 
 impl Tile<'_> {
+    /// For the first Q queries. Returns Q.
     #[inline(always)]
-    fn attend<V: Lanes, const Q: usize>(self) {
+    fn attend<V: Lanes, const Q: usize>(self) -> usize {
         let Tile { cache, head, blocks, masks, work } = self;
-        let dim = cache.dim;
+        let (dim, masks) = (cache.dim, &masks[..Q]);
         let seen: Vec<usize> = (0..blocks.len()).filter(|&b| masks.iter().any(|mask| mask[b] != 0)).collect();
         let (width, scale) = (seen.len() * BLOCK, V::splat((dim as f32).sqrt().recip()));
 
         let mut weights = vec![0.0; Q * width];
         for (i, &b) in seen.iter().enumerate() {
             let keys = &cache.keys[cache.start(blocks[b], head)..][..dim * BLOCK];
-            let mut sums = [[V::splat(0.0); 2]; Q];
+            let mut sums = [V::splat(0.0); Q];
             for (part, keys) in keys.as_chunks().0.iter().enumerate() {
                 accumulate(&mut sums, &work[part * BLOCK..], dim, keys);
             }
@@ -152,7 +158,7 @@ impl Tile<'_> {
             shares[q] = exponentiate::<V>(&mut weights[q * width..][..width]).recip();
         }
 
-        let mut totals = vec![[[V::splat(0.0); 2]; Q]; dim / BLOCK];
+        let mut totals = vec![[V::splat(0.0); Q]; dim / BLOCK];
         for (i, &b) in seen.iter().enumerate() {
             let values = &cache.values[cache.start(blocks[b], head)..][..dim * BLOCK];
             for (total, values) in totals.iter_mut().zip(values.as_chunks().0) {
@@ -164,32 +170,31 @@ impl Tile<'_> {
                 store(&mut work[q * dim + part * BLOCK..], total[q], V::splat(shares[q]));
             }
         }
+        Q
     }
 }
 
 /// sums[q] += Σᵢ factors[q · stride + i] · stripᵢ
 #[inline(always)]
 fn accumulate<V: Lanes, const Q: usize>(
-    sums: &mut [[V; 2]; Q],
+    sums: &mut [V; Q],
     factors: &[f32],
     stride: usize,
     strips: &[u16; BLOCK * BLOCK],
 ) {
     let factors: [&[f32]; Q] = std::array::from_fn(|q| &factors[q * stride..][..BLOCK]);
-    let halves = strips.reinterpret_cast::<f16>().as_chunks::<8>().0;
+    let strips = strips.reinterpret_cast::<f16>().as_chunks::<BLOCK>().0;
     let mut local = *sums;
     for i in 0..BLOCK {
-        let (low, high) = (V::widen(&halves[2 * i]), V::widen(&halves[2 * i + 1]));
+        let strip = V::widen(&strips[i]);
         for q in 0..Q {
-            let factor = V::splat(factors[q][i]);
-            local[q] = [low.fma(factor, local[q][0]), high.fma(factor, local[q][1])];
+            local[q] = strip.fma(V::splat(factors[q][i]), local[q]);
         }
     }
     *sums = local;
 }
 
 #[inline(always)]
-fn store<V: Lanes>(to: &mut [f32], [low, high]: [V; 2], scale: V) {
-    to[..8].copy_from_slice(&low.mul(scale).array());
-    to[8..BLOCK].copy_from_slice(&high.mul(scale).array());
+fn store<V: Lanes>(to: &mut [f32], sums: V, scale: V) {
+    to[..BLOCK].copy_from_slice(&sums.mul(scale).array());
 }

@@ -5,11 +5,8 @@
 
 pub mod attention;
 mod lanes;
-#[cfg(target_arch = "x86_64")]
 pub mod matmul;
 pub mod pointwise;
-#[cfg(target_arch = "x86_64")]
-mod unpack;
 
 use candle_core::{Result, Storage, Tensor, bail};
 

@@ -15,7 +15,7 @@ pub const SILU: Sigmoidal = Sigmoidal { linear: 1.0, cubic: 0.0 };
 /// 2·√(2/π), and that times 0.044715.
 pub const GELU: Sigmoidal = Sigmoidal { linear: 1.595_769, cubic: 0.071_354_81 };
 
-/// activation(gate) · up. The length is a multiple of 8.
+/// activation(gate) · up. The length is a multiple of 16.
 pub fn gated(activation: Sigmoidal, gate: &[f32], up: &[f32]) -> Vec<f32> {
     const TASK: usize = 16384;
     let mut out = vec![0.0; gate.len()];
@@ -46,7 +46,7 @@ impl Kernel for Gate<'_> {
     }
 }
 
-/// Replaces each x by e^(x − max) and returns their sum. The length is a multiple of 8.
+/// Replaces each x by e^(x − max) and returns their sum. The length is a multiple of 16.
 #[inline(always)]
 pub fn exponentiate<V: Lanes>(xs: &mut [f32]) -> f32 {
     let xs = xs.as_chunks_mut().0;
@@ -77,9 +77,9 @@ pub fn softmax(logits: &[f32]) -> Vec<f32> {
         }
     }
 
-    let mut padded = Vec::with_capacity(logits.len() + 8);
+    let mut padded = Vec::with_capacity(logits.len() + 16);
     padded.extend(logits);
-    padded.resize(logits.len().next_multiple_of(8), f32::NEG_INFINITY);
+    padded.resize(logits.len().next_multiple_of(16), f32::NEG_INFINITY);
     dispatch(Softmax(&mut padded));
     padded.truncate(logits.len());
     padded

@@ -1,93 +1,30 @@
 //! Converts a transformers checkpoint (safetensors, sharded or not) to a quantized GGUF file.
 
-use std::f64::consts::TAU;
+use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use candle_core::quantized::gguf_file::{self, Value};
 use candle_core::quantized::{GgmlDType, QTensor};
 use candle_core::safetensors::MmapedSafetensors;
 use candle_core::{DType, Device, Tensor};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
-use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::Family;
+use super::config::Config;
 use crate::error::contain;
-
-#[derive(Deserialize)]
-struct Config {
-    model_type: String,
-    num_hidden_layers: u32,
-    hidden_size: u32,
-    intermediate_size: u32,
-    num_attention_heads: u32,
-    num_key_value_heads: Option<u32>,
-    head_dim: Option<u32>,
-    max_position_embeddings: u32,
-    rms_norm_eps: f32,
-    rope_theta: Option<f64>,
-    /// transformers 5 renamed `rope_scaling`, and moved `rope_theta` into it.
-    rope_scaling: Option<Json>,
-    rope_parameters: Option<Json>,
-}
-
-impl Config {
-    fn head_dim(&self) -> u32 {
-        self.head_dim.unwrap_or(self.hidden_size / self.num_attention_heads.max(1))
-    }
-
-    fn rope(&self, key: &str) -> &Json {
-        self.rope_scaling.as_ref().or(self.rope_parameters.as_ref()).map_or(&Json::Null, |rope| &rope[key])
-    }
-
-    fn rope_base(&self) -> f64 {
-        self.rope_theta.or(self.rope("rope_theta").as_f64()).unwrap_or(10_000.0)
-    }
-
-    fn rope_number(&self, key: &str) -> Result<f64> {
-        self.rope(key).as_f64().with_context(|| format!("its RoPE scaling lacks {key}"))
-    }
-
-    /// Llama 3 slows long waves down by `factor`, keeps short ones, and blends those between.
-    fn llama3_divisors(&self) -> Result<Vec<f32>> {
-        let (low, high) = (self.rope_number("low_freq_factor")?, self.rope_number("high_freq_factor")?);
-        let (factor, context) = (self.rope_number("factor")?, self.rope_number("original_max_position_embeddings")?);
-        let divisor = |i: u32| {
-            let wavelength = TAU * self.rope_base().powf(f64::from(2 * i) / f64::from(self.head_dim()));
-            let kept = ((context / wavelength - low) / (high - low)).clamp(0.0, 1.0);
-            ((1.0 - kept) / factor + kept).recip() as f32
-        };
-        Ok((0..self.head_dim().min(4096) / 2).map(divisor).collect())
-    }
-}
 
 /// Writes `target` whole or not at all.
 pub fn convert(folder: &Path, target: &Path, progress: &ProgressBar) -> Result<()> {
-    let json = read_json(folder, "config.json")?;
-    let family = Family::named(json["model_type"].as_str().unwrap_or("unnamed"))?;
-    ensure!(
-        json["quantization_config"].is_null(),
-        "its weights are already quantized, in a form that aprt cannot read"
-    );
-    let config = Config::deserialize(&json).context("config.json")?;
-    let mut metadata = describe(&config);
-    metadata.extend(describe_tokenizer(folder, &json)?);
-
-    let mut tensors = quantize(folder, &config, family, progress)?;
-    match config.rope("rope_type").as_str().or(config.rope("type").as_str()).unwrap_or("default") {
-        "default" => {}
-        "linear" => {
-            let factor = Value::F32(config.rope_number("factor")? as f32);
-            metadata.push((format!("{}.rope.scaling.factor", config.model_type), factor));
-        }
-        "llama3" => {
-            let divisors = Tensor::new(config.llama3_divisors()?, &Device::Cpu)?;
-            tensors.push(("rope_freqs.weight".into(), QTensor::quantize(&divisors, GgmlDType::F32)?));
-        }
-        other => bail!("its RoPE scaling, {other}, is not supported"),
+    let config = Config::read(&read_json(folder, "config.json")?)?;
+    let (mut metadata, tables) = config.describe()?;
+    metadata.extend(describe_tokenizer(folder, &config)?);
+    let mut tensors = quantize(folder, &config, progress)?;
+    for (name, table) in tables {
+        tensors.push((name.into(), QTensor::quantize(&Tensor::new(table, &Device::Cpu)?, GgmlDType::F32)?));
     }
 
     let parent = target.parent().context("the converted file has no folder")?;
@@ -112,24 +49,7 @@ fn read_json(folder: &Path, name: &str) -> Result<Json> {
     serde_json::from_str(&read_text(folder, name)?).context(name.to_owned())
 }
 
-fn describe(config: &Config) -> Vec<(String, Value)> {
-    let entries = [
-        ("block_count", Value::U32(config.num_hidden_layers)),
-        ("context_length", Value::U32(config.max_position_embeddings)),
-        ("embedding_length", Value::U32(config.hidden_size)),
-        ("feed_forward_length", Value::U32(config.intermediate_size)),
-        ("attention.head_count", Value::U32(config.num_attention_heads)),
-        ("attention.head_count_kv", Value::U32(config.num_key_value_heads.unwrap_or(config.num_attention_heads))),
-        ("attention.key_length", Value::U32(config.head_dim())),
-        ("attention.layer_norm_rms_epsilon", Value::F32(config.rms_norm_eps)),
-        ("rope.dimension_count", Value::U32(config.head_dim())),
-        ("rope.freq_base", Value::F32(config.rope_base() as f32)),
-    ];
-    let entries = entries.into_iter().map(|(key, value)| (format!("{}.{key}", config.model_type), value));
-    entries.chain([("general.architecture".into(), Value::String(config.model_type.clone()))]).collect()
-}
-
-fn describe_tokenizer(folder: &Path, config: &Json) -> Result<Vec<(String, Value)>> {
+fn describe_tokenizer(folder: &Path, config: &Config) -> Result<Vec<(String, Value)>> {
     let text = read_text(folder, "tokenizer.json")?;
     let tokenizer =
         contain(|| text.parse::<tokenizers::Tokenizer>().map_err(anyhow::Error::msg)).context("tokenizer.json")?;
@@ -138,7 +58,7 @@ fn describe_tokenizer(folder: &Path, config: &Json) -> Result<Vec<(String, Value
         let named = settings[key].as_str().or(settings[key]["content"].as_str());
         named
             .and_then(|name| tokenizer.token_to_id(name))
-            .or_else(|| config[format!("{key}_id")].as_u64()?.try_into().ok())
+            .or_else(|| config.get(&format!("{key}_id")).as_u64()?.try_into().ok())
     };
     let (bos, eos) = (special("bos_token"), special("eos_token"));
     let starts_with_bos = tokenizer.encode("a", true).is_ok_and(|encoded| encoded.get_ids().first().copied() == bos);
@@ -165,39 +85,44 @@ fn shards(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(names.into_iter().map(|name| folder.join(name)).collect())
 }
 
-fn quantize(folder: &Path, config: &Config, family: Family, progress: &ProgressBar) -> Result<Vec<(String, QTensor)>> {
+fn quantize(folder: &Path, config: &Config, progress: &ProgressBar) -> Result<Vec<(String, QTensor)>> {
     // SAFETY: as for any mapped file, nobody may rewrite it in place while we run.
     let weights = unsafe { MmapedSafetensors::multi(&shards(folder)?) }
         .context("its weights are missing, truncated or damaged")?;
-    let sizes = weights.tensors().into_iter().map(|(name, view)| (name, view.shape().iter().product::<usize>() as u64));
-    let mut sources: Vec<_> = sizes.filter_map(|(name, size)| Some((rename(&name)?, name, size))).collect();
-    sources.sort();
-    let parameters = sources.iter().map(|(_, _, size)| size).sum();
-    let tied = sources.iter().all(|(name, ..)| name != "output.weight");
+    // The experts of a layer are stacked in one tensor.
+    let (mut sources, mut parameters) = (BTreeMap::<String, BTreeMap<usize, String>>::new(), 0);
+    for (source, view) in weights.tensors() {
+        if let Some((name, expert)) = rename(&source, config.family) {
+            parameters += view.shape().iter().product::<usize>() as u64;
+            sources.entry(name).or_default().insert(expert, source);
+        }
+    }
+    let tied = !sources.contains_key("output.weight");
     progress.set_length(parameters);
-    let convert = |(name, source, size): &(String, String, u64)| {
-        let mut tensor = weights.load(source, &Device::Cpu)?.to_dtype(DType::F32)?;
-        if family == Family::Gemma && name.ends_with("norm.weight") {
+    let convert = |(name, experts): &(String, BTreeMap<usize, String>)| {
+        let parts = experts.values().map(|source| weights.load(source, &Device::Cpu)).collect::<Result<Vec<_>, _>>()?;
+        let mut tensor = Tensor::cat(&parts, 0)?.to_dtype(DType::F32)?;
+        drop(parts);
+        if config.family.is_gemma() && name.ends_with("norm.weight") {
             tensor = (tensor + 1.0)?;
         }
-        if family.interleaves_rope() && (name.contains("attn_q.") || name.contains("attn_k.")) {
-            let half = config.head_dim() as usize / 2;
+        if config.family.interleaves_rope() && (name.contains("attn_q.") || name.contains("attn_k.")) {
+            let half = config.head_dim / 2;
             let heads = tensor.dim(0)?.checked_div(2 * half).context("its heads have no size")?;
             tensor = tensor.reshape((heads, 2, half, ()))?.transpose(1, 2)?.reshape(tensor.shape())?;
         }
+        let size = tensor.elem_count() as u64;
         let dtype = match tensor.dims() {
-            _ if *size < 1 << 16 => GgmlDType::F32,
-            [_, columns] if columns.is_multiple_of(256) && parameters > SMALL => {
-                mixture(name, config.num_hidden_layers, tied)
-            }
-            [_, columns] if columns.is_multiple_of(32) => GgmlDType::Q8_0,
+            _ if size < 1 << 16 || name.contains("ffn_gate_inp") => GgmlDType::F32,
+            [.., _, columns] if columns.is_multiple_of(256) && parameters > SMALL => mixture(name, config.layers, tied),
+            [.., _, columns] if columns.is_multiple_of(32) => GgmlDType::Q8_0,
             _ => GgmlDType::F32,
         };
         let quantized = QTensor::quantize(&tensor, dtype)?;
-        progress.inc(*size);
+        progress.inc(size);
         Ok((name.clone(), quantized))
     };
-    sources.par_iter().with_max_len(1).map(|source| contain(|| convert(source))).collect()
+    Vec::from_iter(sources).par_iter().with_max_len(1).map(|source| contain(|| convert(source))).collect()
 }
 
 /// Models below this many parameters lose too much at four bits, and are fast at eight.
@@ -209,7 +134,7 @@ fn mixture(name: &str, layers: u32, tied: bool) -> GgmlDType {
     let sensitive = match name.split('.').collect::<Vec<_>>()[..] {
         ["output", _] => true,
         ["token_embd", _] => tied,
-        ["blk", layer, "attn_v" | "ffn_down", _] => {
+        ["blk", layer, "attn_v" | "ffn_down" | "ffn_down_exps", _] => {
             layer.parse().is_ok_and(|i: u32| i < layers / 8 || i >= layers - layers / 8 || (i - layers / 8) % 3 == 2)
         }
         _ => false,
@@ -217,12 +142,18 @@ fn mixture(name: &str, layers: u32, tied: bool) -> GgmlDType {
     if sensitive { GgmlDType::Q6K } else { GgmlDType::Q4K }
 }
 
-/// GGUF's name for a transformers tensor, if the decoder uses it.
-fn rename(name: &str) -> Option<String> {
-    let (path, kind) = name.trim_start_matches("model.").rsplit_once('.')?;
+/// GGUF's name for a transformers tensor, if the decoder uses it, and which expert's it is.
+fn rename(name: &str, family: Family) -> Option<(String, usize)> {
+    let name = name.replace("language_model.", "");
+    let name = name.trim_start_matches("model.");
+    let (path, kind) = name.strip_suffix(".bias").map_or((name.trim_end_matches(".weight"), "weight"), |path| (path, "bias"));
     let (layer, part) = match path.strip_prefix("layers.") {
         Some(rest) => rest.split_once('.').map(|(layer, part)| (format!("blk.{layer}."), part))?,
         None => (String::new(), path),
+    };
+    let (expert, part) = match part.strip_prefix("mlp.experts.").and_then(|rest| rest.split_once('.')) {
+        Some((expert, part)) => (expert.parse().ok()?, &*format!("mlp.experts.{part}")),
+        None => (0, part),
     };
     let part = match part {
         "embed_tokens" => "token_embd",
@@ -232,14 +163,21 @@ fn rename(name: &str) -> Option<String> {
         "self_attn.q_proj" => "attn_q",
         "self_attn.k_proj" => "attn_k",
         "self_attn.v_proj" => "attn_v",
+        "self_attn.qkv_proj" => "attn_qkv",
         "self_attn.o_proj" => "attn_output",
         "self_attn.q_norm" => "attn_q_norm",
         "self_attn.k_norm" => "attn_k_norm",
-        "post_attention_layernorm" => "ffn_norm",
+        "post_attention_layernorm" if family == Family::Gemma3 => "post_attention_norm",
+        "post_attention_layernorm" | "pre_feedforward_layernorm" => "ffn_norm",
+        "post_feedforward_layernorm" => "post_ffw_norm",
         "mlp.gate_proj" => "ffn_gate",
-        "mlp.up_proj" => "ffn_up",
-        "mlp.down_proj" => "ffn_down",
+        "mlp.up_proj" | "mlp.gate_up_proj" | "shared_mlp.input_linear" => "ffn_up",
+        "mlp.down_proj" | "shared_mlp.output_linear" => "ffn_down",
+        "mlp.gate" => "ffn_gate_inp",
+        "mlp.experts.gate_proj" => "ffn_gate_exps",
+        "mlp.experts.up_proj" | "mlp.experts.gate_up_proj" => "ffn_up_exps",
+        "mlp.experts.down_proj" => "ffn_down_exps",
         _ => return None,
     };
-    Some(format!("{layer}{part}.{kind}"))
+    Some((format!("{layer}{part}.{kind}"), expert))
 }

@@ -38,12 +38,19 @@ impl Stored {
         };
         let (rows, range) = extent().context("its size is impossible")?;
         ensure!(columns.is_multiple_of(dtype.block_size()) && range.start.is_multiple_of(4), "it is misaligned");
+        ensure!(!range.is_empty(), "it is empty");
         ensure!(range.end <= map.len(), "it lies past the end, so the file is truncated");
         Ok(Stored { map: map.clone(), range, dtype, rows, columns })
     }
 
     pub fn bytes(&self) -> &[u8] {
         &self.map[self.range.clone()]
+    }
+
+    /// `count` rows from `first` on, which it has.
+    pub fn band(&self, first: usize, count: usize) -> Self {
+        let at = |row: usize| self.range.start + row * (self.range.len() / self.rows);
+        Stored { range: at(first)..at(first + count), rows: count, ..self.clone() }
     }
 
     pub fn to_device(&self, device: &Device) -> candle_core::Result<QTensor> {
@@ -125,16 +132,17 @@ impl Gguf {
         }
     }
 
-    pub fn size(&self) -> u64 {
-        self.tensors.values().map(|stored| stored.range.len() as u64).sum()
+    pub fn tensors(&self) -> impl Iterator<Item = &Stored> {
+        self.tensors.values()
     }
 
     pub fn has(&self, tensor: &str) -> bool {
         self.tensors.contains_key(tensor)
     }
 
-    pub fn rows(&self, tensor: &str) -> Option<usize> {
-        self.tensors.get(tensor).map(|stored| stored.rows)
+    /// Rows and columns.
+    pub fn size_of(&self, tensor: &str) -> Option<(usize, usize)> {
+        self.tensors.get(tensor).map(|stored| (stored.rows, stored.columns))
     }
 
     pub fn tensor(&self, name: &str, rows: usize, columns: usize) -> Result<Stored> {
@@ -158,6 +166,12 @@ impl Gguf {
 
     pub fn number(&self, key: &str) -> Option<f64> {
         number(self.metadata.get(key)?)
+    }
+
+    /// A number of the file's architecture. Of one for each layer, the first.
+    pub fn setting(&self, key: &str) -> Option<f64> {
+        let key = format!("{}.{key}", self.text("general.architecture")?);
+        self.number(&key).or_else(|| number(self.list(&key).first()?))
     }
 
     pub fn numbers(&self, key: &str) -> Vec<f64> {

@@ -2,97 +2,115 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::Gguf;
-use crate::error::refuse;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Family {
-    /// Also SmolLM2 and DeepSeek-Coder.
-    Llama,
-    Qwen2,
-    Qwen3,
-    /// The first Gemma, which CodeGemma is.
-    Gemma,
-}
-
-impl Family {
-    /// GGUF's `general.architecture` and transformers' `model_type` agree on these names.
-    pub fn named(name: &str) -> Result<Self> {
-        match name {
-            "llama" => Ok(Family::Llama),
-            "qwen2" => Ok(Family::Qwen2),
-            "qwen3" => Ok(Family::Qwen3),
-            "gemma" => Ok(Family::Gemma),
-            _ => Err(refuse(
-                format!("the model's architecture is `{name}`, and aprt runs llama, qwen2, qwen3 and gemma"),
-                "choose a model from `aprt models list`, or serve this one and pass --server URL",
-            )),
-        }
-    }
-
-    /// GGUF stores a Llama head's rotary pairs side by side; elsewhere they lie half a head apart.
-    pub fn interleaves_rope(self) -> bool {
-        self == Family::Llama
-    }
-}
+use super::{Family, Gguf, Rotary};
 
 #[derive(Clone, Debug)]
 pub struct Shape {
     pub family: Family,
     pub layers: usize,
     pub hidden: usize,
+    /// Of each expert, if there are several.
     pub ffn: usize,
+    pub experts: usize,
+    /// How many of them a token takes.
+    pub chosen_experts: usize,
     pub heads: usize,
     pub kv_heads: usize,
     pub head_dim: usize,
     pub vocabulary: usize,
     pub context: usize,
+    /// How many tokens a near-sighted layer sees.
+    pub window: Option<usize>,
     pub eps: f32,
-    pub rope_base: f64,
-    /// Positions are divided by this.
-    pub rope_scale: f64,
+    pub scales: Scales,
+    pub rotary: Rotary,
+}
+
+/// Factors that are 1 in most models.
+#[derive(Clone, Copy, Debug)]
+pub struct Scales {
+    pub embedding: f64,
+    /// Beside the usual one over the root of the head's size.
+    pub attention: f64,
+    /// Of what a layer adds to the hidden state.
+    pub residual: f64,
+    pub logits: f64,
+}
+
+/// What a layer's attention sees of positions.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Far,
+    /// Only the window, with a rotation of its own.
+    Near,
+    /// All tokens, with no rotation.
+    Unordered,
 }
 
 impl Shape {
     pub fn read(file: &Gguf) -> Result<Self> {
         let name = file.text("general.architecture").context("it names no architecture")?;
         let family = Family::named(name)?;
-        let number = |key: &str| file.number(&format!("{name}.{key}"));
-        let size = |key: &str| number(key).filter(|size| (1.0..2e7).contains(size)).map(|size| size as usize);
+        let factor = |key: &str| file.setting(key).filter(|&factor| factor > 0.0);
+        let size = |key: &str| file.setting(key).filter(|size| (1.0..2e7).contains(size)).map(|size| size as usize);
         let required = |key: &str| size(key).with_context(|| format!("{name}.{key} is missing or impossible"));
-        let (hidden, heads) = (required("embedding_length")?, required("attention.head_count")?);
-        let rope_scale = match file.text(&format!("{name}.rope.scaling.type")).unwrap_or("linear") {
-            "linear" => number("rope.scaling.factor").or(number("rope.scale_linear")).filter(|&scale| scale > 0.0),
-            "none" => None,
-            other => anyhow::bail!("its RoPE scaling, {other}, is not supported"),
+        let (layers, hidden, heads) =
+            (required("block_count")?, required("embedding_length")?, required("attention.head_count")?);
+        let head_dim = size("attention.key_length").unwrap_or(hidden / heads);
+        let kv_heads = size("attention.head_count_kv").unwrap_or(heads);
+        ensure!(heads.is_multiple_of(kv_heads), "its {heads} heads cannot share {kv_heads} key heads");
+        ensure!(head_dim > 0 && head_dim.is_multiple_of(2), "its heads have an odd size");
+        let experts = size("expert_count").unwrap_or(1);
+        // Tables and caches are sized from these numbers, so the weights must bear them out first.
+        file.tensor(&format!("blk.{}.attn_output.weight", layers - 1), hidden, heads * head_dim)?;
+        let down = format!("blk.0.ffn_down{}.weight", if experts > 1 { "_exps" } else { "" });
+        let ffn = file.size_of(&down).map_or(0, |(_, columns)| columns);
+        file.tensor(&down, experts * hidden, ffn)?;
+
+        // No key says so, but the largest Gemma 3 scales by another size than its heads have.
+        let usual = (family == Family::Gemma3 && layers == 62).then(|| (heads as f64 / hidden as f64).sqrt());
+        let scales = Scales {
+            embedding: factor("embedding_scale").unwrap_or(if family.is_gemma() { (hidden as f64).sqrt() } else { 1.0 }),
+            attention: factor("attention.scale").or(usual).map_or(1.0, |scale| scale * (head_dim as f64).sqrt()),
+            residual: factor("residual_scale").unwrap_or(1.0),
+            logits: factor("logit_scale").map_or(1.0, f64::recip),
         };
-        let shape = Shape {
+        let rotary = Rotary::read(file, family, head_dim)?;
+        Ok(Shape {
             family,
-            layers: required("block_count")?,
+            layers,
             hidden,
-            ffn: required("feed_forward_length")?,
+            ffn,
+            experts,
+            chosen_experts: if experts > 1 { required("expert_used_count")?.min(experts) } else { 1 },
             heads,
-            kv_heads: size("attention.head_count_kv").unwrap_or(heads),
-            head_dim: size("attention.key_length").unwrap_or(hidden / heads),
-            vocabulary: file.rows("token_embd.weight").filter(|&rows| rows > 0).context("it has no weights")?,
-            context: required("context_length")?,
-            eps: number("attention.layer_norm_rms_epsilon").unwrap_or(1e-6) as f32,
-            rope_base: number("rope.freq_base").unwrap_or(10_000.0),
-            rope_scale: rope_scale.unwrap_or(1.0),
-        };
-        ensure!(heads.is_multiple_of(shape.kv_heads), "its {heads} heads cannot share {} key heads", shape.kv_heads);
-        ensure!(shape.head_dim > 0 && shape.head_dim.is_multiple_of(2), "its heads have an odd size");
-        ensure!(
-            size("rope.dimension_count").is_none_or(|rotated| rotated == shape.head_dim),
-            "partial RoPE is not supported"
-        );
-        // The cache is sized from these numbers, so the weights must bear them out first.
-        file.tensor(&format!("blk.{}.attn_k.weight", shape.layers - 1), shape.kv_heads * shape.head_dim, hidden)?;
-        Ok(shape)
+            kv_heads,
+            head_dim,
+            vocabulary: file.size_of("token_embd.weight").context("it has no weights")?.0,
+            context: required("context_length")?.min(rotary.longest),
+            window: size("attention.sliding_window").filter(|_| family == Family::Gemma3),
+            eps: file.setting("attention.layer_norm_rms_epsilon").unwrap_or(1e-6) as f32,
+            scales,
+            rotary,
+        })
+    }
+
+    pub fn reach(&self, layer: usize) -> Reach {
+        match self.family {
+            Family::SmolLm3 if layer % 4 == 3 => Reach::Unordered,
+            Family::Gemma3 if layer % 6 != 5 && self.window.is_some() => Reach::Near,
+            _ => Reach::Far,
+        }
     }
 
     /// Keys and values in half precision, and the final hidden state.
     pub fn bytes_per_token(&self) -> u64 {
         (4 * self.layers * self.kv_heads * self.head_dim + 4 * self.hidden) as u64
+    }
+
+    /// The weights that a token is multiplied by, without the head.
+    pub fn active_weights(&self) -> usize {
+        let attention = 2 * (self.heads + self.kv_heads) * self.head_dim;
+        self.layers * self.hidden * (attention + 3 * self.chosen_experts * self.ffn)
     }
 }

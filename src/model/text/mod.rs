@@ -1,5 +1,6 @@
 //! Between text and token ids.
 
+mod heal;
 mod pieces;
 mod template;
 #[cfg(test)]
@@ -7,6 +8,8 @@ mod tests;
 mod tokenizer;
 mod vocabulary;
 
+pub use heal::Owed;
 pub use pieces::{Piece, Transcript};
 pub use template::{Part, Template, parts_around};
 pub use tokenizer::Tokenizer;
+pub use vocabulary::word_patterns;

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind};
+use regex::Regex;
 use serde_json::{Value as Json, json};
 
 use crate::session::Prompt;
@@ -34,7 +35,14 @@ impl Template {
         environment.add_function("raise_exception", |message: String| {
             Err::<(), _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
         });
-        environment.add_template_owned("chat", source.unwrap_or(PLAIN).to_owned()).context("its chat template")?;
+        // Any fixed day keeps a run repeatable. This is the one that Llama's templates fall back on.
+        environment.add_function("strftime_now", |format: String| {
+            let day = [("%d", "26"), ("%b", "Jul"), ("%B", "July"), ("%m", "07"), ("%Y", "2024")];
+            day.into_iter().fold(format, |text, (field, value)| text.replace(field, value))
+        });
+        // transformers has a block of its own, which marks what the model wrote and changes nothing.
+        let source = Regex::new(r"(\{%-?\s*(?:end)?)generation\b")?.replace_all(source.unwrap_or(PLAIN), "${1}with");
+        environment.add_template_owned("chat", source.into_owned()).context("its chat template")?;
         Ok(Template { environment, bos: bos.into(), eos: eos.into() })
     }
 
@@ -64,6 +72,10 @@ pub fn parts_around(prompt: &Prompt, mut render: impl FnMut(Json) -> Result<Stri
             };
             parts.extend([Part::Frame(frame.into()), Part::Content((*content).into())]);
             rest = after.into();
+        }
+        // Some templates open a thought whatever they are told.
+        if rest.trim_end().ends_with("<think>") {
+            rest = format!("{}\n\n</think>\n\n", rest.trim_end());
         }
         parts.push(Part::Frame(rest));
         Ok(parts)

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 use tokenizers::{DecoderWrapper, PostProcessorWrapper};
 
+use super::heal::{Owed, TAKEN_BACK};
 use super::{Part, Template, vocabulary};
 use crate::error::contain;
 use crate::model::load::Gguf;
@@ -25,11 +26,13 @@ pub struct Encoded {
     pub ids: Vec<u32>,
     /// For each of the final tokens that reach into the reply's text, where in it they end.
     pub ends: Vec<usize>,
+    /// The start of the first of those, where that belongs to the prompt.
+    pub overlap: Owed,
 }
 
 impl Tokenizer {
     pub fn load(file: &Gguf) -> Result<Self> {
-        let mut inner = contain(|| vocabulary::build(file).map_err(anyhow::Error::msg)).context("its tokenizer")?;
+        let mut inner = contain(|| vocabulary::build(file)).context("its tokenizer")?;
         inner.set_encode_special_tokens(true);
         inner.with_post_processor(None::<PostProcessorWrapper>).with_padding(None);
         inner.with_truncation(None).map_err(anyhow::Error::msg)?;
@@ -47,7 +50,7 @@ impl Tokenizer {
         let template = Template::new(file.text("tokenizer.chat_template"), &text("bos"), &text("eos"))?;
         let markers = special.values().map(|text| tokenizers::AddedToken::from(text, true));
         let usually_has_bos = file.text("tokenizer.ggml.model") == Some("llama")
-            || file.text("tokenizer.ggml.pre").is_some_and(|name| name.starts_with("llama"));
+            || file.text("tokenizer.ggml.pre").is_some_and(vocabulary::is_like_llama3);
         let bos = id("bos").filter(|_| file.flag("tokenizer.ggml.add_bos_token").unwrap_or(usually_has_bos));
         inner.add_special_tokens(markers).map_err(anyhow::Error::msg)?;
         let byte_level = matches!(inner.get_decoder(), Some(DecoderWrapper::ByteLevel(_)));
@@ -97,6 +100,14 @@ impl Tokenizer {
         found.min_by_key(|&(at, id, length)| (at, std::cmp::Reverse(length), id))
     }
 
+    /// Shortens `ids` for healing. Returns what it took, and the text of that.
+    pub fn take_back(&self, ids: &mut Vec<u32>) -> (Vec<u32>, Owed) {
+        let count = ids.iter().skip(1).rev().take(TAKEN_BACK).take_while(|&&id| !self.bytes(id).is_empty()).count();
+        let taken = ids.split_off(ids.len() - count);
+        let owed = Owed(taken.iter().flat_map(|&id| self.bytes(id)).collect());
+        (taken, owed)
+    }
+
     /// Empty for a token that ends the reply.
     pub fn bytes(&self, id: u32) -> Vec<u8> {
         let Some(token) = self.inner.id_to_token(id).filter(|_| !self.special.contains_key(&id)) else {
@@ -123,8 +134,10 @@ impl Frame<'_> {
     /// The whole prompt, followed by `reply`.
     pub fn with(&self, reply: &str) -> Result<Encoded> {
         let encoding = self.tokenizer.encoding(&format!("{}{reply}", self.tail))?;
-        let ends = encoding.get_offsets().iter().map(|&(_, end)| end.saturating_sub(self.tail.len()));
-        Ok(Encoded { ids: [&self.ids, encoding.get_ids()].concat(), ends: ends.skip_while(|&end| end == 0).collect() })
+        let mut offsets = encoding.get_offsets().iter().skip_while(|&&(_, end)| end <= self.tail.len()).peekable();
+        let overlap = offsets.peek().and_then(|&&(start, _)| self.tail.get(start..)).unwrap_or_default();
+        let ends = offsets.map(|&(_, end)| end.saturating_sub(self.tail.len())).collect();
+        Ok(Encoded { ids: [&self.ids, encoding.get_ids()].concat(), ends, overlap: Owed(overlap.into()) })
     }
 }
 

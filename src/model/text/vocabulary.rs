@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use anyhow::Error;
 use tokenizers::models::bpe::{BPE, Merges, Vocab};
 use tokenizers::normalizers::{self, NFC, Prepend, Replace};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
@@ -9,7 +10,7 @@ use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{AddedToken, NormalizerWrapper, PreTokenizerWrapper, Result, SplitDelimiterBehavior, Tokenizer};
 
-use crate::model::load::Gguf;
+use crate::model::load::{Gguf, unsupported};
 
 /// Values of `tokenizer.ggml.token_type`.
 const NORMAL: u8 = 1;
@@ -17,53 +18,68 @@ const UNKNOWN: u8 = 2;
 const CONTROL: u8 = 3;
 const USER_DEFINED: u8 = 4;
 
-pub fn build(file: &Gguf) -> Result<Tokenizer> {
+pub fn build(file: &Gguf) -> anyhow::Result<Tokenizer> {
     if let Some(json) = file.text("tokenizer.huggingface.json") {
-        return json.parse();
+        return json.parse().map_err(Error::msg);
     }
     let tokens = file.texts("tokenizer.ggml.tokens");
     let mut kinds: Vec<u8> = file.numbers("tokenizer.ggml.token_type").into_iter().map(|kind| kind as u8).collect();
     kinds.resize(tokens.len(), NORMAL);
     let vocabulary: Vocab = tokens.iter().zip(0..).map(|(token, id)| ((*token).to_owned(), id)).collect();
     let mut tokenizer = match file.text("tokenizer.ggml.model") {
-        Some("gpt2") => byte_level(file, vocabulary)?,
-        Some("llama") => sentence_piece(file, vocabulary, &tokens, &kinds)?,
-        other => return Err(format!("its kind, {}, is not supported", other.unwrap_or("none")).into()),
-    };
+        Some("gpt2") => {
+            // DeepSeek-Coder's first files are older than this key.
+            let guess = if vocabulary.contains_key("<｜fim▁hole｜>") { "deepseek-coder" } else { "default" };
+            let name = file.text("tokenizer.ggml.pre").unwrap_or(guess);
+            byte_level(file, vocabulary, name, word_patterns(name)?)
+        }
+        Some("llama") => sentence_piece(file, vocabulary, &tokens, &kinds),
+        Some(other) => return Err(unsupported(format!("its tokenizer is of the kind `{other}`"))),
+        None => anyhow::bail!("it is missing"),
+    }
+    .map_err(Error::msg)?;
     let added = tokens.iter().zip(kinds).filter(|(_, kind)| matches!(*kind, UNKNOWN | CONTROL | USER_DEFINED));
     tokenizer
-        .add_tokens(added.map(|(token, kind)| AddedToken::from(*token, kind != USER_DEFINED).normalized(false)))?;
+        .add_tokens(added.map(|(token, kind)| AddedToken::from(*token, kind != USER_DEFINED).normalized(false))).map_err(Error::msg)?;
     Ok(tokenizer)
 }
 
 /// The patterns that cut text into words, by the name in `tokenizer.ggml.pre`.
-fn word_patterns(name: &str) -> Option<Vec<String>> {
-    let gpt2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
-    let gpt4 = |number: &str| {
-        format!(
-            r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+|{number}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-        )
+pub fn word_patterns(name: &str) -> anyhow::Result<Vec<String>> {
+    const GPT2: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
+    const ENDING: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)";
+    const LEAD: &str = r"[^\r\n\p{L}\p{N}]?";
+    let (upper, lower) = (r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]");
+    let word = format!(r"{ENDING}|{LEAD}\p{{L}}+");
+    let cased = |ending: &str| format!("{LEAD}{upper}*{lower}+{ending}|{LEAD}{upper}+{lower}*{ending}");
+    // `after` is what a run of signs takes with it.
+    let modern = |word: &str, digits: u8, after: &str| {
+        vec![format!(r"{word}|\p{{N}}{{1,{digits}}}| ?[^\s\p{{L}}\p{{N}}]+{after}|\s*[\r\n]+|\s+(?!\S)|\s+")]
     };
-    Some(match name {
-        "default" | "gpt-2" => vec![gpt2.into()],
-        "smollm" | "starcoder" => vec![r"\p{N}".into(), gpt2.into()],
-        "llama-bpe" | "llama3" | "llama-v3" => vec![gpt4(r"\p{N}{1,3}")],
-        "qwen2" | "deepseek-r1-qwen" => vec![gpt4(r"\p{N}")],
-        "deepseek-coder" => {
-            [r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", r"[\u0800-\u9fa5\uac00-\ud7ff]+", r"\p{N}"].map(Into::into).into()
-        }
-        _ => return None,
+    let each = |patterns: &[&str]| patterns.iter().map(|&pattern| pattern.into()).collect();
+    Ok(match name {
+        "default" => each(&[r"[\p{P}\$\+<=>\^~\|]+", GPT2, r"\p{N}+", "[0-9][0-9][0-9]"]),
+        "gpt-2" | "phi-2" | "mellum" => each(&[GPT2]),
+        "smollm" | "starcoder" | "refact" | "mellum2" => each(&[r"\p{N}", GPT2]),
+        "llama-bpe" | "llama3" | "llama-v3" | "falcon3" | "smaug-bpe" | "dbrx" => modern(&word, 3, r"[\r\n]*"),
+        "qwen2" | "deepseek-r1-qwen" => modern(&word, 1, r"[\r\n]*"),
+        "seed-coder" => modern(&word, 1, ""),
+        "tekken" | "pixtral" => modern(&cased(""), 1, r"[\r\n/]*"),
+        "gpt-4o" => modern(&cased(&format!("{ENDING}?")), 3, r"[\r\n/]*"),
+        "deepseek-coder" => each(&[r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", r"[\u0800-\u9fa5\uac00-\ud7ff]+", r"\p{N}"]),
+        _ => return Err(unsupported(format!("its tokenizer cuts words as `{name}` does"))),
     })
 }
 
-fn byte_level(file: &Gguf, vocabulary: Vocab) -> Result<Tokenizer> {
-    // DeepSeek-Coder's first files are older than this key.
-    let guess = if vocabulary.contains_key("<｜fim▁hole｜>") { "deepseek-coder" } else { "default" };
-    let name = file.text("tokenizer.ggml.pre").unwrap_or(guess);
-    let patterns = word_patterns(name).ok_or_else(|| format!("its way of cutting words, {name}, is not supported"))?;
+/// Such a vocabulary takes a word that it has as one token, and its texts begin with a mark.
+pub fn is_like_llama3(name: &str) -> bool {
+    name.starts_with("llama") || matches!(name, "falcon3" | "tekken" | "pixtral")
+}
+
+fn byte_level(file: &Gguf, vocabulary: Vocab, name: &str, patterns: Vec<String>) -> Result<Tokenizer> {
     let merges = file.texts("tokenizer.ggml.merges").into_iter().filter_map(|merge| merge.split_once(' '));
     let merges = merges.map(|(left, right)| (left.into(), right.into())).collect();
-    let model = BPE::builder().vocab_and_merges(vocabulary, merges).ignore_merges(name.starts_with("llama"));
+    let model = BPE::builder().vocab_and_merges(vocabulary, merges).ignore_merges(is_like_llama3(name));
 
     let split = |pattern| Ok(Split::new(SplitPattern::Regex(pattern), SplitDelimiterBehavior::Isolated, false)?.into());
     let mut steps: Vec<PreTokenizerWrapper> = patterns.into_iter().map(split).collect::<Result<_>>()?;
@@ -87,7 +103,7 @@ fn sentence_piece(file: &Gguf, vocabulary: Vocab, tokens: &[&str], kinds: &[u8])
     let merges: Merges = cuts.map(|(left, right)| (left.into(), right.into())).collect();
 
     let mut steps: Vec<NormalizerWrapper> = vec![Replace::new(" ", "▁")?.into()];
-    if file.flag("tokenizer.ggml.add_space_prefix").unwrap_or(file.text("general.architecture") != Some("gemma")) {
+    if file.flag("tokenizer.ggml.add_space_prefix").unwrap_or(!matches!(file.text("general.architecture"), Some("gemma" | "gemma3"))) {
         steps.push(Prepend::new("▁".into()).into());
     }
     let mut tokenizer =

@@ -1,0 +1,104 @@
+//! What the matrix kernel needs of a processor's vectors.
+//!
+//! SAFETY of every method, here and in the modules that implement them: the processor has the
+//! instructions that `Instructions::is_present` asks for.
+#![allow(unsafe_op_in_unsafe_fn)]
+
+use super::span::Span;
+use super::unpack::{Format, Panel, Rows};
+use super::{Kernel, Task};
+
+/// A vector of 32-bit lanes, each of which belongs to one row of the matrix.
+pub trait Vector: Copy {
+    const LANES: usize;
+    type Floats: Copy;
+
+    /// Sixteen bytes of each row, as four vectors.
+    unsafe fn read(rows: Rows, at: usize) -> [Self; 4];
+    unsafe fn splat(x: i32) -> Self;
+    unsafe fn and(self, other: Self) -> Self;
+    unsafe fn or(self, other: Self) -> Self;
+    unsafe fn xor(self, other: Self) -> Self;
+    unsafe fn times(self, other: Self) -> Self;
+    unsafe fn left(self, bits: usize) -> Self;
+    /// The sign is kept.
+    unsafe fn right(self, bits: usize) -> Self;
+    unsafe fn floats(self) -> Self::Floats;
+    /// The half-precision number in the low half of each lane, whose high half is 0.
+    unsafe fn halves(self) -> Self::Floats;
+
+    unsafe fn float(x: f32) -> Self::Floats;
+    unsafe fn mul(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// a · b + c
+    unsafe fn fma(a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
+    /// Any address will do.
+    unsafe fn prefetch(at: *const u8);
+}
+
+/// Which weights `Instructions::dots` can multiply without overflow.
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code, reason = "no processor has all three")]
+pub enum Bytes {
+    /// Up to six bits.
+    Narrow,
+    Unsigned,
+    Signed,
+}
+
+/// One way to multiply bytes.
+pub trait Instructions {
+    const NAME: &str;
+    const BYTES: Bytes;
+    /// The most tokens whose sums fit in the registers.
+    const TOKENS: usize;
+    type Vector: Vector;
+
+    fn is_present() -> bool;
+
+    /// For each token and each panel, the products over one group of columns.
+    unsafe fn dots<F: Format, const T: usize>(
+        panels: &[Panel<Self::Vector>; 2],
+        group: usize,
+        spans: &[Span; T],
+    ) -> [[Self::Vector; 2]; T];
+
+    /// `super::run`, compiled with these instructions.
+    unsafe fn run<F: Format>(task: &Task);
+
+    /// Multiplies in registers alone, and returns how many products that made.
+    unsafe fn spin(rounds: usize) -> usize;
+}
+
+/// The instructions that this processor has, fastest first.
+pub(super) fn present() -> impl Iterator<Item = Kernel> {
+    #[cfg(target_arch = "x86_64")]
+    let all = super::x86::ALL;
+    #[cfg(target_arch = "aarch64")]
+    let all = super::arm::ALL;
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let all: [Kernel; 0] = [];
+    all.into_iter().filter(|kernel| (kernel.is_present)())
+}
+
+/// The compiler would leave these few steps a loop, which costs a fifth of the speed.
+macro_rules! unroll {
+    ($i:ident < $count:expr => $body:block) => {
+        unroll!($i in [0, 1, 2, 3, 4, 5, 6, 7] < $count => $body)
+    };
+    ($i:ident in [$($value:literal),*] < $count:expr => $body:block) => {$({
+        let $i: usize = $value;
+        if $i < $count $body
+    })*};
+}
+
+/// Methods that are each one expression, and are compiled into their caller.
+macro_rules! methods {
+    ($(fn $name:ident($($parameters:tt)*) $(-> $result:ty)? = $body:expr;)*) => {$(
+        #[inline(always)]
+        unsafe fn $name($($parameters)*) $(-> $result)? {
+            $body
+        }
+    )*};
+}
+
+pub(super) use {methods, unroll};

@@ -1,0 +1,83 @@
+//! The architectures that the decoder runs, and the refusal of others before they are downloaded.
+
+use anyhow::Result;
+
+use crate::error::refuse;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Family {
+    /// Also SmolLM2, DeepSeek-Coder and Mistral.
+    Llama,
+    SmolLm3,
+    Granite,
+    /// Ministral 3 and Devstral.
+    Mistral3,
+    Qwen2,
+    Qwen3,
+    Qwen3Moe,
+    /// Also Phi-4-mini.
+    Phi3,
+    /// The first Gemma, which CodeGemma is.
+    Gemma,
+    Gemma3,
+}
+
+/// Each with GGUF's `general.architecture`, and the other names that transformers' `model_type` has for it.
+const NAMES: [(Family, &str, &[&str]); 10] = [
+    (Family::Llama, "llama", &["mistral"]),
+    (Family::SmolLm3, "smollm3", &[]),
+    (Family::Granite, "granite", &["granitemoehybrid"]),
+    (Family::Mistral3, "mistral3", &["ministral3"]),
+    (Family::Qwen2, "qwen2", &[]),
+    (Family::Qwen3, "qwen3", &[]),
+    (Family::Qwen3Moe, "qwen3moe", &["qwen3_moe"]),
+    (Family::Phi3, "phi3", &[]),
+    (Family::Gemma, "gemma", &[]),
+    (Family::Gemma3, "gemma3", &["gemma3_text"]),
+];
+
+impl Family {
+    pub fn named(name: &str) -> Result<Self> {
+        let found = NAMES.iter().find(|(_, own, others)| *own == name || others.contains(&name));
+        found.map(|(family, ..)| *family).ok_or_else(|| {
+            unsupported(format!("its architecture is `{name}`, and aprt runs {}", NAMES.map(|(_, own, _)| own).join(", ")))
+        })
+    }
+
+    pub fn architecture(self) -> &'static str {
+        NAMES.iter().find(|(family, ..)| *family == self).map_or("", |(_, name, _)| name)
+    }
+
+    /// GGUF stores such a head's rotary pairs side by side; elsewhere they lie half a turn's width apart.
+    pub fn interleaves_rope(self) -> bool {
+        matches!(self, Family::Llama | Family::SmolLm3 | Family::Granite | Family::Mistral3)
+    }
+
+    pub fn is_gemma(self) -> bool {
+        matches!(self, Family::Gemma | Family::Gemma3)
+    }
+}
+
+/// The model is sound, so fetching it again would not help.
+pub fn unsupported(what: impl std::fmt::Display) -> anyhow::Error {
+    refuse(
+        format!("aprt cannot run this model: {what}"),
+        "choose a model from `aprt models list`, or serve this one and pass --server URL",
+    )
+}
+
+/// Refuses a GGUF file for what its first bytes say, wherever they are cut.
+pub fn vet_header(start: &[u8]) -> Result<()> {
+    // A key is followed by its type, which for text is 8, and by the text's length.
+    let text = |key: &str| {
+        let entry = [key.as_bytes(), &8u32.to_le_bytes()].concat();
+        let at = start.windows(entry.len()).position(|window| window == entry)?;
+        let (length, rest) = start[at + entry.len()..].split_first_chunk()?;
+        str::from_utf8(rest.get(..usize::try_from(u64::from_le_bytes(*length)).ok()?)?).ok()
+    };
+    text("general.architecture").map(Family::named).transpose()?;
+    if text("tokenizer.ggml.model") == Some("gpt2") {
+        text("tokenizer.ggml.pre").map(crate::model::text::word_patterns).transpose()?;
+    }
+    Ok(())
+}
