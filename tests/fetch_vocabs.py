@@ -21,7 +21,15 @@ from urllib.request import urlopen
 
 RELEASE = "llama_cpp_python-0.3.38"
 SHA256 = "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f"
-VOCABULARIES = ["qwen2", "llama-bpe", "deepseek-coder", "llama-spm"]
+VOCABULARIES = [
+    "qwen2",
+    "llama-bpe",
+    "deepseek-coder",
+    "llama-spm",
+    "refact",
+    "phi-3",
+    "gpt-2",
+]
 TEMPLATES = [
     "Qwen-Qwen2.5-7B-Instruct",
     "Qwen-Qwen3-0.6B",
@@ -30,6 +38,13 @@ TEMPLATES = [
     "deepseek-ai-DeepSeek-R1-Distill-Qwen-32B",
     "deepseek-ai-DeepSeek-V3.1",
     "google-gemma-2-2b-it",
+    "HuggingFaceTB-SmolLM3-3B",
+    "ibm-granite-granite-3.3-2B-Instruct",
+    "ibm-granite-granite-4.0",
+    "microsoft-Phi-3.5-mini-instruct",
+    "mistralai-Ministral-3-14B-Reasoning-2512",
+    "mistralai-Mistral-Nemo-Instruct-2407",
+    "Qwen3-Coder",
 ]
 MEMBERS = [
     *(f"ggml-vocab-{v}.gguf{e}" for v in VOCABULARIES for e in ("", ".inp", ".out")),
