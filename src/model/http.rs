@@ -2,26 +2,53 @@
 
 use std::time::Duration;
 
-use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Proxy};
 
 /// `patience` bounds the wait for a reply's head, and again for its body.
 pub fn agent(url: &str, patience: Duration) -> Agent {
     // Fails only if it has been done already.
     #[allow(deprecated, reason = "rustls prefers aws-lc, which adds minutes to every build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut config = Agent::config_builder()
+    Agent::config_builder()
         .user_agent(concat!("aprt/", env!("CARGO_PKG_VERSION")))
         .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
         .http_status_as_error(false)
         .timeout_resolve(Some(Duration::from_secs(10)))
         .timeout_connect(Some(Duration::from_secs(10)))
         .timeout_recv_response(Some(patience))
-        .timeout_recv_body(Some(patience));
+        .timeout_recv_body(Some(patience))
+        .proxy(proxy(url, |name| std::env::var(name).ok()))
+        .build()
+        .into()
+}
+
+/// Chosen as curl does. ureq's own choice puts `ALL_PROXY` first and ignores the URL's scheme.
+fn proxy(url: &str, environment: impl Fn(&str) -> Option<String>) -> Option<Proxy> {
     if is_loopback(url) {
-        config = config.proxy(None);
+        return None;
     }
-    config.build().into()
+    let variable = |kind: &str| {
+        let name = format!("{kind}_proxy");
+        [&name, &name.to_uppercase()].into_iter().find_map(|name| environment(name).filter(|value| !value.is_empty()))
+    };
+    let (scheme, _) = url.split_once("://")?;
+    let named = [scheme, "all"].into_iter().find_map(|kind| Proxy::new(&variable(kind)?).ok())?;
+    // Only the builder takes exceptions.
+    let mut proxy = Proxy::builder(named.protocol()).host(named.host()).port(named.port());
+    if let Some(user) = named.username() {
+        proxy = proxy.username(user);
+    }
+    if let Some(password) = named.password() {
+        proxy = proxy.password(password);
+    }
+    let exceptions = variable("no").unwrap_or_default();
+    for domain in
+        exceptions.split([',', ' ']).map(|entry| entry.trim_start_matches('.')).filter(|name| !name.is_empty())
+    {
+        proxy = proxy.no_proxy(domain).no_proxy(&format!(".{domain}"));
+    }
+    proxy.build().ok()
 }
 
 /// With the port, and without any user name or password.
@@ -50,5 +77,31 @@ mod tests {
             assert!(!is_loopback(url), "{url}");
         }
         assert_eq!(host("https://me:secret@gpu.example:8/v1?key=1"), "gpu.example:8");
+    }
+
+    fn chosen(url: &str, variables: &[(&str, &str)]) -> Option<Proxy> {
+        proxy(url, |name| variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.to_string()))
+    }
+
+    #[test]
+    fn the_proxy_of_the_scheme_comes_before_the_one_for_all() {
+        let variables = [("ALL_PROXY", "socks5://all:1"), ("https_proxy", ""), ("HTTPS_PROXY", "me:p%40ss@secure:2")];
+        let secure = chosen("https://hub.example", &variables).unwrap();
+        assert_eq!(
+            (secure.host(), secure.port(), secure.username(), secure.password()),
+            ("secure", 2, Some("me"), Some("p@ss"))
+        );
+        assert_eq!(chosen("http://gpu.example", &variables).unwrap().protocol(), ureq::ProxyProtocol::Socks5);
+        assert!(chosen("http://gpu.example", &variables[1..]).is_none());
+        assert!(chosen("http://localhost:8080", &variables).is_none());
+    }
+
+    #[test]
+    fn an_exception_covers_its_domain() {
+        let proxy =
+            chosen("http://gpu.example", &[("http_proxy", "p:1"), ("no_proxy", "a.example, .b.example,")]).unwrap();
+        let direct = |host: &str| proxy.is_no_proxy(&format!("http://{host}").parse().unwrap());
+        assert!(["a.example", "gpu.a.example", "b.example", "gpu.b.example"].into_iter().all(direct));
+        assert!(!direct("ba.example") && !direct("gpu.example"));
     }
 }

@@ -1,7 +1,7 @@
 //! A web server on loopback that answers as a test tells it to.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::net::{Shutdown, TcpListener, TcpStream};
 
 pub struct Request {
     pub path: String,
@@ -41,6 +41,43 @@ pub fn serve(mut answer: impl FnMut(Request) -> Response + Send + 'static) -> St
         }
     });
     url
+}
+
+/// A proxy, by CONNECT or by SOCKS 5, that leads every host name to `target`. Returns its address.
+pub fn proxy(target: &str) -> String {
+    let (listener, target) = (TcpListener::bind("127.0.0.1:0").unwrap(), target.replace("http://", ""));
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let mut head = take(&mut client, 2);
+            if head[0] == 5 {
+                take(&mut client, head[1].into());
+                client.write_all(&[5, 0]).unwrap();
+                let name = take(&mut client, 5)[4];
+                take(&mut client, usize::from(name) + 2);
+                client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).unwrap();
+            } else {
+                while !head.ends_with(b"\r\n\r\n") {
+                    head.extend(take(&mut client, 1));
+                }
+                client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            }
+            let server = TcpStream::connect(&target).unwrap();
+            for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
+                std::thread::spawn(move || {
+                    let _ = std::io::copy(&mut from, &mut to);
+                    let _ = to.shutdown(Shutdown::Write);
+                });
+            }
+        }
+    });
+    address
+}
+
+fn take(stream: &mut TcpStream, count: usize) -> Vec<u8> {
+    let mut bytes = vec![0; count];
+    stream.read_exact(&mut bytes).unwrap();
+    bytes
 }
 
 /// The URL of a port that nothing listens on.

@@ -96,6 +96,17 @@ fn a_wrong_hash_and_a_full_disk_are_refused() {
 }
 
 #[test]
+fn a_socks_proxy_works_and_gives_way_to_that_of_the_scheme() {
+    let (mut project, _) = hub(None, |_| {});
+    let proxy = http::proxy(&project.env.iter().find(|(name, _)| *name == "HF_ENDPOINT").unwrap().1);
+    project.env.extend(["http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"].map(|name| (name, String::new())));
+    project.env.extend([("HF_ENDPOINT", "http://hub.invalid".into()), ("all_proxy", format!("socks5h://{proxy}"))]);
+    project.run("models pull qwen3-4b").refuses("licence mit", "--yes");
+    project.env.extend([("all_proxy", http::closed().replace("http", "socks5h")), ("http_proxy", proxy)]);
+    project.run("models pull qwen3-4b --yes").expect(0);
+}
+
+#[test]
 fn a_folder_and_a_nameless_blob_work_by_path() {
     let (project, _) = hub(None, |_| {});
     let folder = in_repo("tests/fixtures/families/qwen2");
