@@ -6,46 +6,42 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::http::{self, Response, reply};
+use crate::http::{self, Request, Response, redirect, reply};
 use crate::project::{MODEL, Project, files_in, in_repo};
 
-const FILE: &str = "qwen3-4b-q4_k_m.gguf";
+const FILE: &str = "Qwen3-4B-Q4_K_M.gguf";
 
-/// Serves one small file as Qwen3-4B and refuses every other model. `spoil` may change a download.
-fn hub(size: Option<u64>, mut spoil: impl FnMut(&mut Response) + Send + 'static) -> (Project, Arc<Mutex<Vec<String>>>) {
-    let (content, heads) = (
-        std::fs::read(in_repo("tests/fixtures/families/qwen3/model.gguf")).unwrap(),
-        Arc::<Mutex<Vec<String>>>::default(),
-    );
-    let seen = heads.clone();
-    let url = http::serve(move |request| {
-        match request.path.to_lowercase().split_once("qwen/qwen3-4b-gguf").map(|(_, rest)| rest) {
-            None => reply(403, ""),
-            Some("") => reply(200, json!({"sha": "abc", "tags": ["license:mit"]})),
-            Some("/tree/main") => {
-                let hash = format!("{:x}", Sha256::digest(&content));
-                reply(
-                    200,
-                    json!([{"type": "file", "path": "Qwen3-4B-Q4_K_M.gguf", "size": size.unwrap_or(content.len() as u64), "lfs": {"oid": hash}}]),
-                )
-            }
-            Some(rest) => {
-                assert_eq!(rest, format!("/resolve/abc/{FILE}"));
-                let from = request
-                    .head
-                    .lines()
-                    .find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
-                let mut response = Response {
-                    status: if from.is_some() { 206 } else { 200 },
-                    body: content[from.unwrap_or(0)..].into(),
-                    cut: None,
-                };
-                spoil(&mut response);
-                seen.lock().unwrap().push(request.head);
-                response
-            }
-        }
-    });
+fn small_model() -> Vec<u8> {
+    std::fs::read(in_repo("tests/fixtures/families/qwen3/model.gguf")).unwrap()
+}
+
+/// What the hub answers about a repository that has these files. `size` is claimed for each.
+fn repository(request: &Request, files: &[(&str, &[u8])], size: Option<u64>) -> Response {
+    if let Some((_, name)) = request.path.split_once("/resolve/abc/") {
+        let (_, content) = files.iter().find(|(known, _)| *known == name).unwrap();
+        let range = request.head.lines().find_map(|line| line.strip_prefix("range: bytes=")?.split_once('-'));
+        let Some((from, to)) = range else { return Response { body: content.to_vec(), ..reply(200, "") } };
+        let end = to.parse().map_or(content.len(), |last: usize| content.len().min(last + 1));
+        Response { body: content[from.parse::<usize>().unwrap()..end].to_vec(), ..reply(206, "") }
+    } else if request.path.ends_with("/tree/main") {
+        let node = |(name, content): &(&str, &[u8])| {
+            let (size, hash) = (size.unwrap_or(content.len() as u64), format!("{:x}", Sha256::digest(content)));
+            json!({"type": "file", "path": name, "size": size, "lfs": {"oid": hash}})
+        };
+        reply(200, json!(files.iter().map(node).collect::<Vec<_>>()))
+    } else {
+        reply(200, json!({"sha": "abc", "tags": ["license:mit"]}))
+    }
+}
+
+/// A request for a file through to its end.
+fn is_download(request: &Request) -> bool {
+    request.path.contains("/resolve/")
+        && request.head.lines().all(|line| !line.starts_with("range:") || line.ends_with('-'))
+}
+
+/// With a token, and a cache of its own.
+fn client_of(url: String) -> Project {
     let mut project = Project::new(&[]);
     project.env.extend([
         ("HF_HOME", project.home.join("hf").display().to_string()),
@@ -53,7 +49,25 @@ fn hub(size: Option<u64>, mut spoil: impl FnMut(&mut Response) + Send + 'static)
         ("HF_ENDPOINT", url),
         ("HF_TOKEN", "secret".into()),
     ]);
-    (project, heads)
+    project
+}
+
+/// Serves one small file as Qwen3-4B and refuses every other model. `spoil` may change a download.
+fn hub(size: Option<u64>, mut spoil: impl FnMut(&mut Response) + Send + 'static) -> (Project, Arc<Mutex<Vec<String>>>) {
+    let (content, heads) = (small_model(), Arc::<Mutex<Vec<String>>>::default());
+    let seen = heads.clone();
+    let url = http::serve(move |request| {
+        if !request.path.contains("Qwen/Qwen3-4B-GGUF") {
+            return reply(403, "");
+        }
+        let mut response = repository(&request, &[(FILE, &content[..])], size);
+        if is_download(&request) {
+            spoil(&mut response);
+            seen.lock().unwrap().push(request.head);
+        }
+        response
+    });
+    (client_of(url), heads)
 }
 
 #[test]
@@ -93,6 +107,42 @@ fn a_wrong_hash_and_a_full_disk_are_refused() {
     project.run("models pull qwen3-4b --yes").refuses("is free", "HF_HOME");
     project.run("models pull someone/else --yes").refuses("does not serve someone/else", "HF_TOKEN");
     assert!(heads.lock().unwrap().is_empty());
+}
+
+#[test]
+fn a_stale_token_is_named_and_does_not_stop_a_public_model() {
+    let content = small_model();
+    let mut project = client_of(http::serve(move |request| {
+        if request.head.contains("authorization:") || request.path.contains("private") {
+            return reply(401, "");
+        }
+        repository(&request, &[(FILE, &content[..])], None)
+    }));
+    project.run("models pull someone/private --yes").refuses("401", "a new token in HF_TOKEN");
+    let stored = project.home.join("stored").display().to_string();
+    std::fs::write(&stored, "stale\n").unwrap();
+    project.env.extend([("HF_TOKEN", String::new()), ("HF_TOKEN_PATH", stored.clone())]);
+    let run = project.run("models pull someone/public --yes").expect(0);
+    assert_eq!(run.err.matches(&format!("rejects the token in {stored}")).count(), 1, "{}", run.err);
+    project.env.push(("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1".into()));
+    assert!(!project.run("models pull someone/other --yes").expect(0).err.contains("rejects"));
+}
+
+#[test]
+fn the_token_follows_a_renamed_model_and_never_leaves_the_hub() {
+    let serve = |request: &Request| repository(request, &[(FILE, &small_model()[..])], None);
+    let storage = http::serve(
+        move |request| {
+            if request.head.contains("authorization:") { reply(400, "") } else { serve(&request) }
+        },
+    );
+    let project = client_of(http::serve(move |request| match request.path.as_str() {
+        path if path.contains("/old") => redirect(path.replace("/old", "/new")),
+        _ if !request.head.contains("bearer secret") => reply(401, ""),
+        path if path.contains("/resolve/") => redirect(storage.replace("127.0.0.1", "localhost") + path),
+        _ => serve(&request),
+    }));
+    project.run("models pull someone/old --yes").expect(0);
 }
 
 #[test]

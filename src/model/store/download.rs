@@ -67,7 +67,7 @@ pub fn fetch(hub: &Hub, url: &str, file: &RemoteFile, blob: &Path, bar: &Progres
 
 fn resume(hub: &Hub, url: &str, size: u64, out: &mut File, bar: &ProgressBar) -> Result<()> {
     let had = io::Seek::seek(out, io::SeekFrom::End(0))?;
-    let response = hub.get(url, had)?;
+    let response = hub.get(url, (had > 0).then(|| format!("{had}-")).as_deref())?;
     let status = response.status();
     let mut body = response.into_body().into_reader();
     match status.as_u16() {

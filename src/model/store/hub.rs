@@ -1,5 +1,6 @@
 //! Asks Hugging Face what a model's files are.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,6 +12,7 @@ use super::catalogue::{Entry, is_plain};
 use crate::error::refuse;
 use crate::model::http;
 use crate::model::load::split_parts;
+use crate::paths;
 
 pub const OFFLINE_HINT: &str =
     "check the network and any proxy, or pass --model with a GGUF file or a model folder that you have";
@@ -18,7 +20,29 @@ pub const OFFLINE_HINT: &str =
 pub struct Hub {
     agent: ureq::Agent,
     endpoint: String,
-    token: Option<String>,
+    token: Option<Credential>,
+    rejected: Cell<bool>,
+}
+
+struct Credential {
+    secret: String,
+    /// The variable or file that holds it.
+    place: String,
+}
+
+impl Credential {
+    fn from_environment() -> Option<Self> {
+        let clean = |secret: String, place: String| {
+            Some(Credential { secret: secret.trim().into(), place }).filter(|token| !token.secret.is_empty())
+        };
+        let file = paths::variable("HF_TOKEN_PATH").unwrap_or_else(|| super::shelf::home().join("token"));
+        clean(std::env::var("HF_TOKEN").unwrap_or_default(), "HF_TOKEN".into())
+            .or_else(|| clean(std::fs::read_to_string(&file).ok()?, file.display().to_string()))
+    }
+}
+
+fn is_on(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on"))
 }
 
 pub struct RemoteFile {
@@ -42,15 +66,19 @@ pub enum Unlisted {
 
 impl Hub {
     pub fn from_environment() -> Self {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let endpoint =
-            variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into()).trim_end_matches('/').to_owned();
-        let token = variable("HF_TOKEN").or_else(|| std::fs::read_to_string(super::shelf::home().join("token")).ok());
+        let endpoint = std::env::var("HF_ENDPOINT").ok().filter(|value| !value.is_empty());
+        let endpoint = endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/').to_owned();
         Hub {
             agent: http::agent(&endpoint, Duration::from_secs(120)),
             endpoint,
-            token: token.map(|token| token.trim().into()),
+            token: Credential::from_environment().filter(|_| !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
+            rejected: Cell::new(false),
         }
+    }
+
+    /// Where the token is kept, if the hub has rejected it.
+    pub fn rejected_token(&self) -> Option<&str> {
+        self.token.as_ref().filter(|_| self.rejected.get()).map(|token| token.place.as_str())
     }
 
     pub fn host(&self) -> &str {
@@ -61,16 +89,25 @@ impl Hub {
         format!("{}/{repo}/resolve/{commit}/{file}", self.endpoint)
     }
 
-    /// The body from byte `from` on, if the server honours ranges.
-    pub fn get(&self, url: &str, from: u64) -> Result<Response<Body>, ureq::Error> {
-        let mut request = self.agent.get(url);
-        if let Some(token) = &self.token {
-            request = request.header("Authorization", format!("Bearer {token}"));
+    /// `bytes` is a range, as in `100-`, which the server may ignore.
+    pub fn get(&self, url: &str, bytes: Option<&str>) -> Result<Response<Body>, ureq::Error> {
+        let send = |token: Option<&Credential>| {
+            let mut request = self.agent.get(url);
+            if let Some(token) = token {
+                request = request.header("Authorization", format!("Bearer {}", token.secret));
+            }
+            if let Some(bytes) = bytes {
+                request = request.header("Range", format!("bytes={bytes}"));
+            }
+            request.call()
+        };
+        let response = send(self.token.as_ref())?;
+        // The hub answers a stale token so even where it needs none.
+        if response.status().as_u16() == 401 && self.token.is_some() {
+            self.rejected.set(true);
+            return send(None);
         }
-        if from > 0 {
-            request = request.header("Range", format!("bytes={from}-"));
-        }
-        request.call()
+        Ok(response)
     }
 
     fn api(&self, path: &str) -> Result<Json, Unlisted> {
@@ -80,13 +117,11 @@ impl Hub {
                 OFFLINE_HINT,
             ))
         };
-        if std::env::var("HF_HUB_OFFLINE")
-            .is_ok_and(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on"))
-        {
+        if is_on("HF_HUB_OFFLINE") {
             return Err(unreachable(&"HF_HUB_OFFLINE is set"));
         }
         let mut response =
-            self.get(&format!("{}/api/models/{path}", self.endpoint), 0).map_err(|error| unreachable(&error))?;
+            self.get(&format!("{}/api/models/{path}", self.endpoint), None).map_err(|error| unreachable(&error))?;
         match response.status() {
             status if matches!(status.as_u16(), 401 | 403 | 404 | 410 | 451) => {
                 Err(Unlisted::Refused(status.to_string()))

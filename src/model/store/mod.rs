@@ -117,7 +117,11 @@ fn fetch_first(entries: &[Entry], shelf: &Shelf, dialogue: &mut dyn Dialogue) ->
     let hub = Hub::from_environment();
     let mut refusal = String::from("the catalogue has no default model");
     for (index, entry) in entries.iter().enumerate() {
-        match hub.list(entry) {
+        let (known, listed) = (hub.rejected_token().is_some(), hub.list(entry));
+        if let Some(place) = hub.rejected_token().filter(|_| !known) {
+            dialogue.tell(&format!("{} rejects the token in {place}, so it is asked without one", hub.host()));
+        }
+        match listed {
             Ok(listing) => return fetch(&hub, entry, &listing, shelf, dialogue),
             Err(Unlisted::Unreachable(error)) => return Err(error),
             Err(Unlisted::Refused(why)) => refusal = format!("Hugging Face does not serve {}: {why}", entry.repo),
@@ -126,9 +130,10 @@ fn fetch_first(entries: &[Entry], shelf: &Shelf, dialogue: &mut dyn Dialogue) ->
             dialogue.tell(&format!("{refusal}; the next choice is {}", next.name));
         }
     }
+    let token = hub.rejected_token().map_or("HF_TOKEN".into(), |place| format!("a new token in {place}"));
     Err(refuse(
         refusal,
-        "check the name; a gated model needs HF_TOKEN and its licence accepted; `aprt models list` has others",
+        format!("check the name; a gated model needs {token} and its licence accepted; `aprt models list` has others"),
     ))
 }
 
