@@ -110,6 +110,48 @@ fn a_wrong_hash_and_a_full_disk_are_refused() {
 }
 
 #[test]
+fn a_model_that_cannot_run_is_refused_before_its_weights_are_asked_for() {
+    let text = |text: &str| [&(text.len() as u64).to_le_bytes()[..], text.as_bytes()].concat();
+    // Version 3, no tensors, and one value, which is a string.
+    let counts = [&b"GGUF"[..], &3u32.to_le_bytes(), &0u64.to_le_bytes(), &1u64.to_le_bytes()].concat();
+    let gguf =
+        [counts, text("general.architecture"), 8u32.to_le_bytes().to_vec(), text("mamba"), vec![0; 2 << 20]].concat();
+    let config = json!({"model_type": "mamba", "architectures": ["MambaForCausalLM"]}).to_string();
+    let asked = Arc::<Mutex<Vec<String>>>::default();
+    let seen = asked.clone();
+    let project = client_of(http::serve(move |request| {
+        let files = [
+            ("model.gguf", &gguf[..]),
+            ("model.safetensors", &b"weights"[..]),
+            ("config.json", config.as_bytes()),
+            ("tokenizer.json", &b"{}"[..]),
+        ];
+        let response = repository(&request, &files[..if request.path.contains("partial") { 3 } else { 4 }], None);
+        if let Some((_, name)) = request.path.split_once("/resolve/abc/") {
+            seen.lock().unwrap().push(format!("{name} {}", is_download(&request)));
+        }
+        response
+    }));
+    // Without --yes, so the refusal also comes before the question.
+    project.run("models pull someone/other").refuses("mamba", "");
+    project.run("models pull someone/other/model.gguf").refuses("mamba", "");
+    project.run("models pull someone/partial").refuses("it has no tokenizer.json", "aprt models list");
+    assert_eq!(*asked.lock().unwrap(), ["config.json false", "model.gguf false"]);
+}
+
+#[test]
+fn a_gated_model_is_refused_before_the_question() {
+    let project = client_of(http::serve(|request| {
+        if request.path.contains("/resolve/") {
+            reply(403, "")
+        } else {
+            repository(&request, &[(FILE, &b""[..])], None)
+        }
+    }));
+    project.run("models pull someone/gated").refuses("403", "licence accepted");
+}
+
+#[test]
 fn a_stale_token_is_named_and_does_not_stop_a_public_model() {
     let content = small_model();
     let mut project = client_of(http::serve(move |request| {

@@ -1,6 +1,7 @@
 //! Asks Hugging Face what a model's files are.
 
 use std::cell::Cell;
+use std::io::Read;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,11 +12,14 @@ use ureq::http::Response;
 use super::catalogue::{Entry, is_plain};
 use crate::error::refuse;
 use crate::model::http;
-use crate::model::load::split_parts;
+use crate::model::load::{split_parts, vet_config, vet_header};
 use crate::paths;
 
 pub const OFFLINE_HINT: &str =
     "check the network and any proxy, or pass --model with a GGUF file or a model folder that you have";
+
+/// As much of a file as is read to tell what model it holds.
+const START: u64 = 1 << 20;
 
 pub struct Hub {
     agent: ureq::Agent,
@@ -61,7 +65,8 @@ pub struct Listing {
 pub enum Unlisted {
     /// The hub answered, and another model may fare better.
     Refused(String),
-    Unreachable(anyhow::Error),
+    /// The hub cannot be reached, or aprt cannot run the model.
+    Failed(anyhow::Error),
 }
 
 impl Hub {
@@ -110,33 +115,53 @@ impl Hub {
         Ok(response)
     }
 
-    fn api(&self, path: &str) -> Result<Json, Unlisted> {
-        let unreachable = |why: &dyn std::fmt::Display| {
-            Unlisted::Unreachable(refuse(
-                format!("the model is not on this machine, and {} cannot be reached: {why}", self.host()),
-                OFFLINE_HINT,
-            ))
-        };
+    fn unreachable(&self, why: impl std::fmt::Display) -> Unlisted {
+        let cause = format!("the model is not on this machine, and {} cannot be reached: {why}", self.host());
+        Unlisted::Failed(refuse(cause, OFFLINE_HINT))
+    }
+
+    fn open(&self, url: &str, bytes: Option<&str>) -> Result<Body, Unlisted> {
         if is_on("HF_HUB_OFFLINE") {
-            return Err(unreachable(&"HF_HUB_OFFLINE is set"));
+            return Err(self.unreachable("HF_HUB_OFFLINE is set"));
         }
-        let mut response =
-            self.get(&format!("{}/api/models/{path}", self.endpoint), None).map_err(|error| unreachable(&error))?;
+        let response = self.get(url, bytes).map_err(|error| self.unreachable(error))?;
         match response.status() {
             status if matches!(status.as_u16(), 401 | 403 | 404 | 410 | 451) => {
                 Err(Unlisted::Refused(status.to_string()))
             }
-            status if !status.is_success() => Err(unreachable(&status)),
-            _ => response.body_mut().read_json().map_err(|error| unreachable(&error)),
+            status if !status.is_success() => Err(self.unreachable(status)),
+            _ => Ok(response.into_body()),
         }
     }
 
-    /// The files that `entry` needs. For a GGUF model, the one to open comes first.
+    fn api(&self, path: &str) -> Result<Json, Unlisted> {
+        let mut body = self.open(&format!("{}/api/models/{path}", self.endpoint), None)?;
+        body.read_json().map_err(|error| self.unreachable(error))
+    }
+
+    fn start_of(&self, url: &str) -> Result<Vec<u8>, Unlisted> {
+        let (body, mut start) = (self.open(url, Some(&format!("0-{}", START - 1)))?, Vec::new());
+        body.into_reader().take(START).read_to_end(&mut start).map_err(|error| self.unreachable(error))?;
+        Ok(start)
+    }
+
+    /// The files that `entry` needs, if aprt can run it. The one that says what the model is comes first.
     pub fn list(&self, entry: &Entry) -> Result<Listing, Unlisted> {
         let info = self.api(&entry.repo)?;
         let folder = entry.file.as_ref().and_then(|file| file.rsplit_once('/')).map(|(folder, _)| format!("/{folder}"));
         let tree = self.api(&format!("{}/tree/main{}", entry.repo, folder.unwrap_or_default()))?;
-        listing(entry, &info, &tree).map_err(|error| Unlisted::Refused(error.to_string()))
+        let listing = listing(entry, &info, &tree).map_err(|error| Unlisted::Refused(error.to_string()))?;
+        if let Some(first) = listing.files.first() {
+            let start = self.start_of(&self.url(&entry.repo, &listing.commit, &first.name))?;
+            let vetted = if first.name == "config.json" {
+                let config = serde_json::from_slice::<Json>(&start);
+                vet_config(&config.map_err(|error| Unlisted::Refused(format!("its config.json is not JSON: {error}")))?)
+            } else {
+                vet_header(&start)
+            };
+            vetted.map_err(Unlisted::Failed)?;
+        }
+        Ok(listing)
     }
 }
 
@@ -154,7 +179,10 @@ fn listing(entry: &Entry, info: &Json, tree: &Json) -> Result<Listing> {
     let mut all: Vec<RemoteFile> = tree.as_array().into_iter().flatten().filter_map(file).collect();
     let names = || all.iter().map(|file| file.name.as_str());
     let wanted: Vec<String> = match entry.file.as_deref() {
-        None if is_checkpoint(names()) => names().filter(|name| belongs_to_checkpoint(name)).map(Into::into).collect(),
+        None if is_checkpoint(names()) => {
+            let others = names().filter(|name| belongs_to_checkpoint(name));
+            REQUIRED.into_iter().chain(others).map(Into::into).collect()
+        }
         named => {
             let name = named
                 .or_else(|| best_gguf(names()))
@@ -174,14 +202,12 @@ fn listing(entry: &Entry, info: &Json, tree: &Json) -> Result<Listing> {
     })
 }
 
+/// The files that every checkpoint must have.
+const REQUIRED: [&str; 2] = ["config.json", "tokenizer.json"];
+
+/// Beside the required files.
 fn belongs_to_checkpoint(name: &str) -> bool {
-    let settings = [
-        "config.json",
-        "tokenizer.json",
-        "tokenizer_config.json",
-        "chat_template.jinja",
-        "model.safetensors.index.json",
-    ];
+    let settings = ["tokenizer_config.json", "chat_template.jinja", "model.safetensors.index.json"];
     settings.contains(&name) || name.starts_with("model") && name.ends_with(".safetensors")
 }
 

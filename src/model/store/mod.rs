@@ -123,7 +123,7 @@ fn fetch_first(entries: &[Entry], shelf: &Shelf, dialogue: &mut dyn Dialogue) ->
         }
         match listed {
             Ok(listing) => return fetch(&hub, entry, &listing, shelf, dialogue),
-            Err(Unlisted::Unreachable(error)) => return Err(error),
+            Err(Unlisted::Failed(error)) => return Err(error),
             Err(Unlisted::Refused(why)) => refusal = format!("Hugging Face does not serve {}: {why}", entry.repo),
         }
         if let Some(next) = entries.get(index + 1) {
