@@ -1,7 +1,7 @@
 //! Ollama. It takes only text, and gives probabilities only for what it writes itself.
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::client::Client;
 use super::{Api, Completion, LastPrompt, Position, defuse, positions};
@@ -24,13 +24,23 @@ impl Ollama {
         Ollama { client, model, frame: LastPrompt::default() }
     }
 
+    /// Adds what every request must share: Ollama loads the model again when `shift` or `num_ctx`
+    /// changes. By default it also cuts a long prompt without a word.
+    fn settle(&self, mut request: Json) -> Json {
+        request["model"] = self.model.clone().into();
+        request["options"]["num_ctx"] = CONTEXT.into();
+        for switch in ["stream", "truncate", "shift"] {
+            request[switch] = false.into();
+        }
+        request
+    }
+
     /// Many of Ollama's templates close a reply that has been begun, so the conversation is
     /// rendered without it, and sent raw.
     fn render(&self, prompt: &Prompt) -> Result<String> {
         let parts = parts_around(prompt, |messages| {
-            let options = json!({"num_ctx": CONTEXT, "num_predict": 1});
-            let request = json!({"model": self.model, "messages": messages, "stream": false, "think": false, "_debug_render_only": true, "options": options});
-            let reply = self.client.post("/api/chat", &request)?;
+            let request = json!({"messages": messages, "think": false, "_debug_render_only": true, "options": {"num_predict": 1}});
+            let reply = self.client.post("/api/chat", &self.settle(request))?;
             Ok(reply["_debug_info"]["rendered_template"]
                 .as_str()
                 .context("this Ollama does not show its rendered prompt; upgrade it")?
@@ -47,16 +57,15 @@ impl Ollama {
 impl Api for Ollama {
     fn complete(&self, prompt: &Prompt, reply: &str, limit: usize, seed: Option<u64>) -> Reply<Completion> {
         let text = self.frame.get(prompt, || self.render(prompt))? + &defuse(&[&*prompt.opening, reply].concat());
-        // By default it cuts a long prompt without a word, and penalises the repeats that code is made of.
+        // By default it penalises the repeats that code is made of.
         let request = json!({
-            "model": self.model, "raw": true, "prompt": text, "stream": false, "logprobs": true, "top_logprobs": Token::CHOICES,
-            "truncate": false, "shift": false,
+            "raw": true, "prompt": text, "logprobs": true, "top_logprobs": Token::CHOICES,
             "options": {
-                "num_ctx": CONTEXT, "num_predict": limit, "temperature": u8::from(seed.is_some()), "seed": seed.unwrap_or(0),
+                "num_predict": limit, "temperature": u8::from(seed.is_some()), "seed": seed.unwrap_or(0),
                 "top_k": TOP, "top_p": 1, "min_p": 0, "repeat_penalty": 1,
             },
         });
-        let reply = self.client.infer("/api/generate", &request)?;
+        let reply = self.client.infer("/api/generate", &self.settle(request))?;
         let text = reply["response"].as_str().context("the server's reply has no text")?;
         Ok(Completion::of_text(text, positions(&reply["logprobs"]), reply["done_reason"] != "length"))
     }
