@@ -61,18 +61,22 @@ struct Remote {
     interrupt: Arc<AtomicBool>,
 }
 
-/// `name` picks one of the server's models; without it, the first is taken.
+/// `name` picks one of the server's models; without it, the first that is loaded, or else the first.
 pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Result<Loaded> {
     let client = Client::new(url, interrupt.clone())?;
     let listing = client.get("/v1/models")?;
     let models = listing["data"].as_array().map_or(&[][..], Vec::as_slice);
     let id = |model: &Json| model["id"].as_str().unwrap_or_default().to_owned();
-    let named = |model: &&Json| {
-        name.is_none_or(|name| {
-            id(model) == name || id(model) == format!("{name}:latest") || model["owned_by"] == "llamacpp"
-        })
+    let is_called = |model: &Json, name: &str| {
+        let mut aliases = model["aliases"].as_array().into_iter().flatten();
+        id(model) == name || id(model) == format!("{name}:latest") || aliases.any(|alias| alias.as_str() == Some(name))
     };
-    let Some(model) = models.iter().find(named) else {
+    let chosen = match name {
+        Some(name) => models.iter().find(|&model| is_called(model, name)),
+        // A llama.cpp router also lists the models that it could load.
+        None => models.iter().find(|model| model["status"]["value"] == "loaded").or(models.first()),
+    };
+    let Some(model) = chosen else {
         let offered: Vec<String> = models.iter().map(id).collect();
         let hint = if offered.is_empty() {
             "load a model into the server".into()

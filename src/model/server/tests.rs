@@ -65,6 +65,16 @@ fn no_request_makes_ollama_load_the_model_again() {
     assert!(bodies.iter().all(|body| body["shift"] == false && body["options"]["num_ctx"] == 8192), "{bodies:?}");
 }
 
+#[test]
+fn a_name_picks_its_own_model_of_a_router() {
+    let model = |id: &str, status: &str| json!({"id": id, "aliases": [id.to_uppercase()], "owned_by": "llamacpp", "status": {"value": status}});
+    let (url, _) =
+        mock(json!([model("a", "unloaded"), model("b", "loaded"), model("c", "unloaded")]), |_, _| Json::Null);
+    let chosen = |name| connect(&url, name, Arc::default()).map(|loaded| loaded.info.name);
+    assert_eq!([None, Some("c"), Some("C")].map(|name| chosen(name).unwrap()), ["b", "c", "c"]);
+    assert!(chosen(Some("d")).unwrap_err().to_string().contains("has no model d"));
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
