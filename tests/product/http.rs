@@ -1,7 +1,9 @@
-//! A web server on loopback that answers as a test tells it to.
+//! Servers on loopback: one that answers as a test tells it to, a proxy, and real programs.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 pub struct Request {
     pub path: String,
@@ -90,4 +92,28 @@ fn take(stream: &mut TcpStream, count: usize) -> Vec<u8> {
 /// The URL of a port that nothing listens on.
 pub fn closed() -> String {
     format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
+}
+
+/// A real server, stopped when this is dropped.
+pub struct Server(Child);
+
+impl Server {
+    pub fn start(mut command: Command, url: &str, ready: &str) -> Self {
+        let server = Server(
+            command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the server's program is on PATH"),
+        );
+        let answers = |_| {
+            std::thread::sleep(Duration::from_millis(200));
+            ureq::get(format!("{url}{ready}")).config().proxy(None).build().call().is_ok()
+        };
+        assert!((0..300).any(answers));
+        server
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = Command::new("kill").arg(self.0.id().to_string()).status();
+        let _ = self.0.wait();
+    }
 }

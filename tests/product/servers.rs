@@ -1,12 +1,11 @@
 //! `--server`. The tests of real servers need their programs, so `.ci/run` installs those and
 //! runs the ignored tests too.
 
-use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::process::Command;
 
 use serde_json::{Value as Json, json};
 
-use crate::http::{self, reply};
+use crate::http::{self, Server, reply};
 use crate::project::{BUGGY, Project, files_in};
 
 /// Written from vLLM's source. Its tokens are characters, and it prefers `+` to `-`.
@@ -69,29 +68,6 @@ fn what_is_not_a_server_is_refused() {
     project.run(&format!("fix --server {}", http::closed())).refuses("cannot reach", "running");
     project.run(&format!("fix --server {}", http::serve(|_| reply(200, "<html>")))).refuses("not JSON", "URL");
     project.run("fix --server localhost").refuses("not a URL", "http://");
-}
-
-struct Server(Child);
-
-impl Server {
-    fn start(mut command: Command, url: &str, ready: &str) -> Self {
-        let server = Server(
-            command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the server's program is on PATH"),
-        );
-        let answers = |_| {
-            std::thread::sleep(Duration::from_millis(200));
-            ureq::get(format!("{url}{ready}")).config().proxy(None).build().call().is_ok()
-        };
-        assert!((0..300).any(answers));
-        server
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = Command::new("kill").arg(self.0.id().to_string()).status();
-        let _ = self.0.wait();
-    }
 }
 
 /// SmolLM2-135M as the servers can load it; `.ci/run` makes the file.

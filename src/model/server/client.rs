@@ -51,16 +51,16 @@ impl Client {
         if self.interrupt.load(Ordering::Relaxed) {
             return Err(ModelError::Interrupted);
         }
-        self.post(path, body).map_err(|error| {
-            let too_long = ["context size", "context length"].iter().any(|words| error.to_string().contains(words));
-            if too_long { ModelError::TooLong(error.to_string()) } else { error.into() }
+        self.post(path, body).map_err(|error| match error.to_string() {
+            said if lacks_room(&said) => ModelError::TooLong(said),
+            _ => error.into(),
         })
     }
 
     fn call(&self, path: &str, body: Option<&Json>) -> Result<Json> {
         let (url, host) = (format!("{}{path}", self.base), http::host(&self.base));
         let mut tries = 0;
-        let mut response = loop {
+        let (status, text) = loop {
             tries += 1;
             let mut request =
                 ureq::http::Request::builder().uri(&url).method(if body.is_some() { "POST" } else { "GET" });
@@ -74,18 +74,23 @@ impl Client {
                 }
                 None => request.body(()).map_err(Into::into).and_then(|request| self.agent.run(request)),
             };
-            let may_pass = match &sent {
-                Ok(response) => matches!(response.status().as_u16(), 408 | 429 | 500 | 502..=504),
+            let answer = sent.map(|mut response| {
+                let text = response.body_mut().with_config().limit(256 << 20).lossy_utf8(true).read_to_string();
+                (response.status(), text)
+            });
+            let may_pass = match &answer {
+                Ok((status, text)) => {
+                    matches!(status.as_u16(), 408 | 429 | 500 | 502..=504) && !text.as_deref().is_ok_and(lacks_room)
+                }
                 Err(error) => matches!(error, ureq::Error::Io(_) | ureq::Error::ConnectionFailed),
             };
             if !may_pass || tries == TRIES {
-                break sent.or_refuse(format!("cannot reach the server at {host}"), HINT)?;
+                break answer.or_refuse(format!("cannot reach the server at {host}"), HINT)?;
             }
             std::thread::sleep(Duration::from_millis(200) * tries * tries);
         };
-        let text = response.body_mut().with_config().limit(256 << 20).lossy_utf8(true).read_to_string();
         let text = text.or_refuse(format!("the reply of {host} broke off"), HINT)?;
-        match response.status() {
+        match status {
             status if status.is_success() => serde_json::from_str(&text)
                 .or_refuse(format!("the reply of {host} to {path} is not JSON"), "check the URL"),
             status if matches!(status.as_u16(), 401 | 403) => {
@@ -103,4 +108,9 @@ impl Client {
             }
         }
     }
+}
+
+fn lacks_room(said: &str) -> bool {
+    let said = said.to_lowercase();
+    ["context size", "context length"].iter().any(|words| said.contains(words))
 }

@@ -1,13 +1,14 @@
 //! `Model` on a server: llama.cpp, vLLM, or Ollama as far as its API allows.
 
 mod client;
+mod lanes;
 mod llama_cpp;
 mod ollama;
 #[cfg(test)]
 mod tests;
 mod vllm;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
@@ -15,15 +16,13 @@ use regex::Regex;
 use serde_json::Value as Json;
 
 use self::client::Client;
+use self::lanes::Lanes;
 use super::text::{Piece, Transcript};
 use super::{Loaded, http};
 use crate::error::refuse;
 use crate::seed;
 use crate::session::{ModelInfo, Prompt, Token};
 use crate::world::{Branch, Growth, Model, ModelError, Reply};
-
-/// Requests in flight at once.
-const PARALLEL: usize = 16;
 
 /// A token, and the likeliest tokens at its position.
 type Position = (Piece, Vec<Piece>);
@@ -54,11 +53,19 @@ trait Api: Sync {
 
     /// The tokens of `text` as the reply. One whose text is unknown may be left out.
     fn score(&self, prompt: &Prompt, text: &str) -> Reply<Vec<Position>>;
+
+    /// The logarithm of each answer's probability.
+    fn weigh(&self, lanes: &Lanes, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {
+        let weight = |positions: Vec<Position>| -> f32 {
+            positions.iter().map(|(piece, _)| piece.p.max(f32::MIN_POSITIVE).ln()).sum()
+        };
+        lanes.each(prompt, answers, |answer| self.score(prompt, answer).map(weight))
+    }
 }
 
 struct Remote {
     api: Box<dyn Api>,
-    interrupt: Arc<AtomicBool>,
+    lanes: Lanes,
 }
 
 /// `name` picks one of the server's models; without it, the first that is loaded, or else the first.
@@ -105,30 +112,10 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
     let remote = (!http::is_loopback(url)).then(|| http::host(url).to_owned());
     notes.extend(remote.iter().map(|host| format!("your code is sent to {host}")));
     Ok(Loaded {
-        model: Box::new(Remote { api, interrupt }),
+        model: Box::new(Remote { api, lanes: Lanes::new(interrupt) }),
         info: ModelInfo { name: id(model), device: kind.into(), served: true, remote },
         notes,
     })
-}
-
-impl Remote {
-    /// One request for each item, several at a time.
-    fn each<I: Sync, T: Send>(&self, items: &[I], request: impl Fn(&dyn Api, &I) -> Reply<T> + Sync) -> Reply<Vec<T>> {
-        let (api, request, mut replies) = (&*self.api, &request, Vec::new());
-        for items in items.chunks(PARALLEL) {
-            if self.interrupt.load(Ordering::Relaxed) {
-                return Err(ModelError::Interrupted);
-            }
-            replies.extend(std::thread::scope(|scope| {
-                let threads: Vec<_> = items.iter().map(|item| scope.spawn(move || request(api, item))).collect();
-                threads
-                    .into_iter()
-                    .map(|thread| thread.join().unwrap_or_else(|_| Err(anyhow::anyhow!("a request failed").into())))
-                    .collect::<Vec<_>>()
-            }));
-        }
-        replies.into_iter().collect()
-    }
 }
 
 impl Model for Remote {
@@ -141,6 +128,7 @@ impl Model for Remote {
     fn extend(&mut self, prompt: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()> {
         let mut open: Vec<(usize, Transcript)> =
             (0..branches.len()).map(|index| (index, Transcript::default())).collect();
+        let api = &*self.api;
         while !open.is_empty() {
             let request = |(index, grown): &(usize, Transcript)| {
                 let (branch, count) = (&branches[*index], grown.tokens.len());
@@ -153,7 +141,8 @@ impl Model for Remote {
             };
             let requests: Vec<_> = open.iter().map(request).collect();
             let mut completions = self
-                .each(&requests, |api, (reply, limit, seed)| api.complete(prompt, reply, *limit, *seed))?
+                .lanes
+                .each(prompt, &requests, |(reply, limit, seed)| api.complete(prompt, reply, *limit, *seed))?
                 .into_iter();
             open.retain_mut(|(index, grown)| {
                 let (branch, before) = (&branches[*index], grown.tokens.len());
@@ -172,9 +161,7 @@ impl Model for Remote {
     }
 
     fn weigh(&mut self, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {
-        let weight =
-            |positions: Vec<Position>| positions.iter().map(|(piece, _)| piece.p.max(f32::MIN_POSITIVE).ln()).sum();
-        match self.each(answers, |api, answer| api.score(prompt, answer).map(weight)) {
+        match self.api.weigh(&self.lanes, prompt, answers) {
             // Answers of one token each can be read from the alternatives to the first token.
             Err(ModelError::CannotScore) => {
                 let top = self

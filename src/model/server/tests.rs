@@ -1,3 +1,6 @@
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use parking_lot::Mutex;
 use proptest::prelude::*;
 use serde_json::json;
@@ -73,6 +76,56 @@ fn a_name_picks_its_own_model_of_a_router() {
     let chosen = |name| connect(&url, name, Arc::default()).map(|loaded| loaded.info.name);
     assert_eq!([None, Some("c"), Some("C")].map(|name| chosen(name).unwrap()), ["b", "c", "c"]);
     assert!(chosen(Some("d")).unwrap_err().to_string().contains("has no model d"));
+}
+
+#[test]
+fn a_full_cache_is_no_failure_and_is_not_tried_again() {
+    let full = json!({"error": {"code": 500, "message": "Context size has been exceeded.", "type": "server_error"}});
+    let mut replies = [web::reply(500, full), web::reply(200, "{}")].into_iter();
+    let client = Client::new(&web::serve(move |_| replies.next().unwrap()), Arc::default()).unwrap();
+    assert!(matches!(client.infer("/completion", &json!({})), Err(ModelError::TooLong(_))));
+}
+
+#[test]
+fn requests_that_fit_only_alone_are_sent_alone() {
+    let (lanes, prompt, items) = (Lanes::new(Arc::default()), asking("Which?"), Vec::from_iter(0..40usize));
+    let (sent, flying) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let request = |item: &usize| {
+        let crowded = flying.fetch_add(1, Ordering::SeqCst) > 0;
+        let first = sent.fetch_add(1, Ordering::SeqCst) < 16;
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        flying.fetch_sub(1, Ordering::SeqCst);
+        if first || crowded { Err(ModelError::too_long(2, 1)) } else { Ok(*item) }
+    };
+    for _ in 0..2 {
+        assert_eq!(lanes.each(&prompt, &items, request).unwrap(), items);
+    }
+    assert_eq!(sent.load(Ordering::SeqCst), 16 + 2 * items.len());
+    let never: Reply<Vec<()>> = lanes.each(&asking(""), &items, |_| Err(ModelError::too_long(2, 1)));
+    assert!(matches!(never, Err(ModelError::TooLong(_))));
+}
+
+#[test]
+#[ignore = "needs llama-server"]
+fn a_real_router_serves_the_named_model_from_a_cache_with_room_for_one_prompt() {
+    let (folder, url, mut command) = (tempfile::tempdir().unwrap(), web::closed(), Command::new("llama-server"));
+    for family in ["llama3", "qwen3"] {
+        let model = format!("{}/tests/fixtures/families/{family}/model.gguf", env!("CARGO_MANIFEST_DIR"));
+        std::fs::copy(model, folder.path().join(format!("{family}.gguf"))).unwrap();
+    }
+    command.args(["-c", "512", "-t", "1", "--host", "127.0.0.1", "--port", url.rsplit(':').next().unwrap()]);
+    command.arg("--models-dir").arg(folder.path()).env("LLAMA_CACHE", folder.path().join("cache"));
+    let _server = web::Server::start(command, &url, "/health");
+    let mut loaded = connect(&url, Some("qwen3"), Arc::default()).unwrap();
+    assert_eq!(loaded.info.name, "qwen3");
+
+    // Each digit is a token.
+    let answers = ["1", "2", "3", "4", "5", "6"].map(|digit| digit.repeat(40));
+    let answers = answers.each_ref().map(String::as_str);
+    let weights = loaded.model.weigh(&asking(&"7".repeat(300)), &answers).unwrap();
+    assert!(weights.len() == answers.len() && weights.iter().all(|&weight| weight < 0.0), "{weights:?}");
+    assert!(matches!(loaded.model.weigh(&asking(&"7".repeat(600)), &answers), Err(ModelError::TooLong(_))));
+    assert_eq!(connect(&url, None, Arc::default()).unwrap().info.name, "qwen3");
 }
 
 proptest! {
