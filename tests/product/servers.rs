@@ -32,6 +32,10 @@ fn vllm(path: &str, request: &Json) -> Json {
             let entries: Vec<Json> = [Json::Null].into_iter().chain(prompt.skip(1).map(top)).collect();
             json!({"choices": [{"prompt_logprobs": entries}]})
         }
+        _ if request["allowed_token_ids"].is_array() => {
+            let p: f64 = if request["allowed_token_ids"][0] == u32::from('-') { 0.1 } else { 1.0 };
+            json!({"choices": [{"logprobs": {"token_logprobs": [p.ln()]}}]})
+        }
         _ => {
             let logprobs = json!({"tokens": [" b", "\n", "<|im_end|>"], "token_logprobs": [-0.1, -0.1, 0], "top_logprobs": [{" b": -0.1}, {"\n": -0.1}, {}]});
             json!({"choices": [{"text": " b\n", "finish_reason": "stop", "logprobs": logprobs}]})

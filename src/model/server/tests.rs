@@ -79,6 +79,30 @@ fn a_name_picks_its_own_model_of_a_router() {
 }
 
 #[test]
+fn vllm_weighs_from_its_cache_and_each_token_once() {
+    // Tokens are bytes, and a digit's logarithm is minus its value.
+    let (url, bodies) = mock(json!([{"id": "big", "owned_by": "vllm"}]), |path, body| match path {
+        "/tokenize" => json!({"tokens": body["prompt"].as_str().unwrap_or("chat").as_bytes()}),
+        _ => {
+            let digit = body["allowed_token_ids"][0].as_i64().unwrap() - i64::from(b'0');
+            json!({"choices": [{"logprobs": {"token_logprobs": [-digit]}}]})
+        }
+    });
+    let prompt = Prompt { opening: "x = ".into(), ..asking("Which?") };
+    let weights = connect(&url, None, Arc::default()).unwrap().model.weigh(&prompt, &["123", "124", "12", "9"]);
+    assert_eq!(weights.unwrap(), [-6.0, -7.0, -3.0, -9.0]);
+    let bodies = bodies.lock();
+    let forced = bodies.iter().filter(|body| body["max_tokens"] == 1 && body["prompt_logprobs"].is_null());
+    let mut prompts: Vec<Vec<u8>> =
+        forced.map(|body| serde_json::from_value(body["prompt"].clone()).unwrap()).collect();
+    prompts.sort();
+    assert_eq!(
+        prompts,
+        ["chatx = ", "chatx = ", "chatx = 1", "chatx = 12", "chatx = 12"].map(|text| text.as_bytes().to_vec())
+    );
+}
+
+#[test]
 fn a_full_cache_is_no_failure_and_is_not_tried_again() {
     let full = json!({"error": {"code": 500, "message": "Context size has been exceeded.", "type": "server_error"}});
     let mut replies = [web::reply(500, full), web::reply(200, "{}")].into_iter();

@@ -1,9 +1,12 @@
 //! vLLM. It takes token ids, and scores a whole prompt in one pass.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 use serde_json::{Value as Json, json};
 
 use super::client::Client;
+use super::lanes::Lanes;
 use super::{Api, Completion, LastPrompt, Position, defuse, piece};
 use crate::model::TOP;
 use crate::model::text::Piece;
@@ -53,16 +56,30 @@ impl Vllm {
     }
 
     /// Every sampling setting is sent, since the server would fill in the model's own defaults.
-    fn run(&self, ids: &[u64], limit: usize, seed: Option<u64>, probabilities: &str) -> Reply<Json> {
+    fn run(&self, ids: &[u64], limit: usize, seed: Option<u64>, more: &[(&str, Json)]) -> Reply<Json> {
         if let Some(context) = self.context.filter(|&context| (ids.len() + limit) as u64 > context) {
             return Err(ModelError::too_long(ids.len() + limit, context as usize));
         }
-        let request = json!({
-            "model": self.model, "prompt": ids, "max_tokens": limit, probabilities: Token::CHOICES,
+        let mut request = json!({
+            "model": self.model, "prompt": ids, "max_tokens": limit,
             "temperature": u8::from(seed.is_some()), "seed": seed, "top_k": TOP, "top_p": 1, "min_p": 0, "repetition_penalty": 1,
         });
+        for (key, value) in more {
+            request[*key] = value.clone();
+        }
         Ok(self.client.infer("/v1/completions", &request)?["choices"][0].clone())
     }
+}
+
+/// Where the text's own tokens begin. One that joins the opening's end to its start belongs to neither.
+fn start(opening: &[u64], ids: &[u64]) -> usize {
+    let shared = opening.iter().zip(ids).take_while(|(a, b)| a == b).count();
+    shared + usize::from(shared < opening.len())
+}
+
+/// The ids up to and with each of the text's own tokens.
+fn steps<'a>(opening: &[u64], ids: &'a [u64]) -> Vec<&'a [u64]> {
+    (start(opening, ids)..ids.len()).map(|last| &ids[..=last]).collect()
 }
 
 fn best_first(pieces: impl Iterator<Item = Piece>) -> Vec<Piece> {
@@ -73,7 +90,7 @@ fn best_first(pieces: impl Iterator<Item = Piece>) -> Vec<Piece> {
 
 impl Api for Vllm {
     fn complete(&self, prompt: &Prompt, reply: &str, limit: usize, seed: Option<u64>) -> Reply<Completion> {
-        let choice = self.run(&self.encode(prompt, reply)?, limit, seed, "logprobs")?;
+        let choice = self.run(&self.encode(prompt, reply)?, limit, seed, &[("logprobs", json!(Token::CHOICES))])?;
         let logprobs = &choice["logprobs"];
         let position = |(index, token): (usize, &Json)| {
             let top = logprobs["top_logprobs"][index]
@@ -94,7 +111,7 @@ impl Api for Vllm {
 
     fn score(&self, prompt: &Prompt, text: &str) -> Reply<Vec<Position>> {
         let (opening, ids) = (self.encode(prompt, "")?, self.encode(prompt, text)?);
-        let choice = self.run(&ids, 1, None, "prompt_logprobs")?;
+        let choice = self.run(&ids, 1, None, &[("prompt_logprobs", json!(Token::CHOICES))])?;
         let entries = choice["prompt_logprobs"].as_array().ok_or(ModelError::CannotScore)?;
         let read = |entry: &Json| piece(entry["decoded_token"].as_str().unwrap_or_default(), &entry["logprob"]);
         let position = |(id, entry): (&u64, &Json)| {
@@ -103,8 +120,26 @@ impl Api for Vllm {
                 best_first(entry.as_object().into_iter().flat_map(|top| top.values()).map(read)),
             )
         };
-        // A token that joins the opening's end to the text's start belongs to neither.
-        let shared = opening.iter().zip(&ids).take_while(|(a, b)| a == b).count();
-        Ok(ids.iter().zip(entries).skip(shared + usize::from(shared < opening.len())).map(position).collect())
+        Ok(ids.iter().zip(entries).skip(start(&opening, &ids)).map(position).collect())
+    }
+
+    /// `prompt_logprobs` bypasses the server's cache, so every answer would cost the whole prompt.
+    /// Each token is forced instead, and once for all the answers that begin alike. The server
+    /// reports the probability from before the forcing.
+    fn weigh(&self, lanes: &Lanes, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {
+        let opening = self.encode(prompt, "")?;
+        let encoded: Vec<Vec<u64>> = lanes.each(prompt, answers, |answer| Ok(self.encode(prompt, answer)?))?;
+        let paths: Vec<Vec<&[u64]>> = encoded.iter().map(|ids| steps(&opening, ids)).collect();
+        let mut distinct: Vec<&[u64]> = paths.concat();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let weights: Vec<f32> = lanes.each(prompt, &distinct, |step| {
+            let (before, token) = step.split_at(step.len() - 1);
+            let choice = self.run(before, 1, None, &[("logprobs", json!(1)), ("allowed_token_ids", json!(token))])?;
+            let weight = choice["logprobs"]["token_logprobs"][0].as_f64();
+            Ok(weight.context("the server's reply has no probabilities")? as f32)
+        })?;
+        let weights: BTreeMap<&[u64], f32> = distinct.into_iter().zip(weights).collect();
+        Ok(paths.iter().map(|path| path.iter().map(|step| weights[step]).sum::<f32>()).collect())
     }
 }
