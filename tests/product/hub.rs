@@ -6,46 +6,42 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::http::{self, Response, reply};
+use crate::http::{self, Request, Response, redirect, reply};
 use crate::project::{MODEL, Project, files_in, in_repo};
 
-const FILE: &str = "qwen3-4b-q4_k_m.gguf";
+const FILE: &str = "Qwen3-4B-Q4_K_M.gguf";
 
-/// Serves one small file as Qwen3-4B and refuses every other model. `spoil` may change a download.
-fn hub(size: Option<u64>, mut spoil: impl FnMut(&mut Response) + Send + 'static) -> (Project, Arc<Mutex<Vec<String>>>) {
-    let (content, heads) = (
-        std::fs::read(in_repo("tests/fixtures/families/qwen3/model.gguf")).unwrap(),
-        Arc::<Mutex<Vec<String>>>::default(),
-    );
-    let seen = heads.clone();
-    let url = http::serve(move |request| {
-        match request.path.to_lowercase().split_once("qwen/qwen3-4b-gguf").map(|(_, rest)| rest) {
-            None => reply(403, ""),
-            Some("") => reply(200, json!({"sha": "abc", "tags": ["license:mit"]})),
-            Some("/tree/main") => {
-                let hash = format!("{:x}", Sha256::digest(&content));
-                reply(
-                    200,
-                    json!([{"type": "file", "path": "Qwen3-4B-Q4_K_M.gguf", "size": size.unwrap_or(content.len() as u64), "lfs": {"oid": hash}}]),
-                )
-            }
-            Some(rest) => {
-                assert_eq!(rest, format!("/resolve/abc/{FILE}"));
-                let from = request
-                    .head
-                    .lines()
-                    .find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
-                let mut response = Response {
-                    status: if from.is_some() { 206 } else { 200 },
-                    body: content[from.unwrap_or(0)..].into(),
-                    cut: None,
-                };
-                spoil(&mut response);
-                seen.lock().unwrap().push(request.head);
-                response
-            }
-        }
-    });
+fn small_model() -> Vec<u8> {
+    std::fs::read(in_repo("tests/fixtures/families/qwen3/model.gguf")).unwrap()
+}
+
+/// What the hub answers about a repository that has these files. `size` is claimed for each.
+fn repository(request: &Request, files: &[(&str, &[u8])], size: Option<u64>) -> Response {
+    if let Some((_, name)) = request.path.split_once("/resolve/abc/") {
+        let (_, content) = files.iter().find(|(known, _)| *known == name).unwrap();
+        let range = request.head.lines().find_map(|line| line.strip_prefix("range: bytes=")?.split_once('-'));
+        let Some((from, to)) = range else { return Response { body: content.to_vec(), ..reply(200, "") } };
+        let end = to.parse().map_or(content.len(), |last: usize| content.len().min(last + 1));
+        Response { body: content[from.parse::<usize>().unwrap()..end].to_vec(), ..reply(206, "") }
+    } else if request.path.ends_with("/tree/main") {
+        let node = |(name, content): &(&str, &[u8])| {
+            let (size, hash) = (size.unwrap_or(content.len() as u64), format!("{:x}", Sha256::digest(content)));
+            json!({"type": "file", "path": name, "size": size, "lfs": {"oid": hash}})
+        };
+        reply(200, json!(files.iter().map(node).collect::<Vec<_>>()))
+    } else {
+        reply(200, json!({"sha": "abc", "tags": ["license:mit"]}))
+    }
+}
+
+/// A request for a file through to its end.
+fn is_download(request: &Request) -> bool {
+    request.path.contains("/resolve/")
+        && request.head.lines().all(|line| !line.starts_with("range:") || line.ends_with('-'))
+}
+
+/// With a token, and a cache of its own.
+fn client_of(url: String) -> Project {
     let mut project = Project::new(&[]);
     project.env.extend([
         ("HF_HOME", project.home.join("hf").display().to_string()),
@@ -53,7 +49,25 @@ fn hub(size: Option<u64>, mut spoil: impl FnMut(&mut Response) + Send + 'static)
         ("HF_ENDPOINT", url),
         ("HF_TOKEN", "secret".into()),
     ]);
-    (project, heads)
+    project
+}
+
+/// Serves one small file as Qwen3-4B and refuses every other model. `spoil` may change a download.
+fn hub(size: Option<u64>, mut spoil: impl FnMut(&mut Response) + Send + 'static) -> (Project, Arc<Mutex<Vec<String>>>) {
+    let (content, heads) = (small_model(), Arc::<Mutex<Vec<String>>>::default());
+    let seen = heads.clone();
+    let url = http::serve(move |request| {
+        if !request.path.contains("Qwen/Qwen3-4B-GGUF") {
+            return reply(403, "");
+        }
+        let mut response = repository(&request, &[(FILE, &content[..])], size);
+        if is_download(&request) {
+            spoil(&mut response);
+            seen.lock().unwrap().push(request.head);
+        }
+        response
+    });
+    (client_of(url), heads)
 }
 
 #[test]
@@ -93,6 +107,95 @@ fn a_wrong_hash_and_a_full_disk_are_refused() {
     project.run("models pull qwen3-4b --yes").refuses("is free", "HF_HOME");
     project.run("models pull someone/else --yes").refuses("does not serve someone/else", "HF_TOKEN");
     assert!(heads.lock().unwrap().is_empty());
+}
+
+#[test]
+fn a_model_that_cannot_run_is_refused_before_its_weights_are_asked_for() {
+    let text = |text: &str| [&(text.len() as u64).to_le_bytes()[..], text.as_bytes()].concat();
+    // Version 3, no tensors, and one value, which is a string.
+    let counts = [&b"GGUF"[..], &3u32.to_le_bytes(), &0u64.to_le_bytes(), &1u64.to_le_bytes()].concat();
+    let gguf =
+        [counts, text("general.architecture"), 8u32.to_le_bytes().to_vec(), text("mamba"), vec![0; 2 << 20]].concat();
+    let config = json!({"model_type": "mamba", "architectures": ["MambaForCausalLM"]}).to_string();
+    let asked = Arc::<Mutex<Vec<String>>>::default();
+    let seen = asked.clone();
+    let project = client_of(http::serve(move |request| {
+        let files = [
+            ("model.gguf", &gguf[..]),
+            ("model.safetensors", &b"weights"[..]),
+            ("config.json", config.as_bytes()),
+            ("tokenizer.json", &b"{}"[..]),
+        ];
+        let response = repository(&request, &files[..if request.path.contains("partial") { 3 } else { 4 }], None);
+        if let Some((_, name)) = request.path.split_once("/resolve/abc/") {
+            seen.lock().unwrap().push(format!("{name} {}", is_download(&request)));
+        }
+        response
+    }));
+    // Without --yes, so the refusal also comes before the question.
+    project.run("models pull someone/other").refuses("mamba", "");
+    project.run("models pull someone/other/model.gguf").refuses("mamba", "");
+    project.run("models pull someone/partial").refuses("it has no tokenizer.json", "aprt models list");
+    assert_eq!(*asked.lock().unwrap(), ["config.json false", "model.gguf false"]);
+}
+
+#[test]
+fn a_gated_model_is_refused_before_the_question() {
+    let project = client_of(http::serve(|request| {
+        if request.path.contains("/resolve/") {
+            reply(403, "")
+        } else {
+            repository(&request, &[(FILE, &b""[..])], None)
+        }
+    }));
+    project.run("models pull someone/gated").refuses("403", "licence accepted");
+}
+
+#[test]
+fn a_stale_token_is_named_and_does_not_stop_a_public_model() {
+    let content = small_model();
+    let mut project = client_of(http::serve(move |request| {
+        if request.head.contains("authorization:") || request.path.contains("private") {
+            return reply(401, "");
+        }
+        repository(&request, &[(FILE, &content[..])], None)
+    }));
+    project.run("models pull someone/private --yes").refuses("401", "a new token in HF_TOKEN");
+    let stored = project.home.join("stored").display().to_string();
+    std::fs::write(&stored, "stale\n").unwrap();
+    project.env.extend([("HF_TOKEN", String::new()), ("HF_TOKEN_PATH", stored.clone())]);
+    let run = project.run("models pull someone/public --yes").expect(0);
+    assert_eq!(run.err.matches(&format!("rejects the token in {stored}")).count(), 1, "{}", run.err);
+    project.env.push(("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1".into()));
+    assert!(!project.run("models pull someone/other --yes").expect(0).err.contains("rejects"));
+}
+
+#[test]
+fn the_token_follows_a_renamed_model_and_never_leaves_the_hub() {
+    let serve = |request: &Request| repository(request, &[(FILE, &small_model()[..])], None);
+    let storage = http::serve(
+        move |request| {
+            if request.head.contains("authorization:") { reply(400, "") } else { serve(&request) }
+        },
+    );
+    let project = client_of(http::serve(move |request| match request.path.as_str() {
+        path if path.contains("/old") => redirect(path.replace("/old", "/new")),
+        _ if !request.head.contains("bearer secret") => reply(401, ""),
+        path if path.contains("/resolve/") => redirect(storage.replace("127.0.0.1", "localhost") + path),
+        _ => serve(&request),
+    }));
+    project.run("models pull someone/old --yes").expect(0);
+}
+
+#[test]
+fn a_socks_proxy_works_and_gives_way_to_that_of_the_scheme() {
+    let (mut project, _) = hub(None, |_| {});
+    let proxy = http::proxy(&project.env.iter().find(|(name, _)| *name == "HF_ENDPOINT").unwrap().1);
+    project.env.extend(["http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"].map(|name| (name, String::new())));
+    project.env.extend([("HF_ENDPOINT", "http://hub.invalid".into()), ("all_proxy", format!("socks5h://{proxy}"))]);
+    project.run("models pull qwen3-4b").refuses("licence mit", "--yes");
+    project.env.extend([("all_proxy", http::closed().replace("http", "socks5h")), ("http_proxy", proxy)]);
+    project.run("models pull qwen3-4b --yes").expect(0);
 }
 
 #[test]

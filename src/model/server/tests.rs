@@ -1,7 +1,33 @@
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
 use proptest::prelude::*;
+use serde_json::json;
 
 use super::*;
 use crate::session::token::text_of;
+
+#[allow(dead_code, reason = "the product's tests use the rest")]
+#[path = "../../../tests/product/http.rs"]
+mod web;
+
+/// A server that lists `models`, and the bodies that were posted to it.
+fn mock(models: Json, answer: impl Fn(&str, &Json) -> Json + Send + 'static) -> (String, Arc<Mutex<Vec<Json>>>) {
+    let bodies = Arc::<Mutex<Vec<Json>>>::default();
+    let seen = bodies.clone();
+    let url = web::serve(move |request| {
+        let body: Json = serde_json::from_slice(&request.body).unwrap_or_default();
+        let reply = if request.path == "/v1/models" { json!({"data": models}) } else { answer(&request.path, &body) };
+        seen.lock().extend(Some(body).filter(Json::is_object));
+        web::reply(200, reply)
+    });
+    (url, bodies)
+}
+
+fn asking(user: &str) -> Prompt {
+    Prompt { system: "Answer.".into(), user: user.into(), opening: String::new() }
+}
 
 fn position(text: &str) -> Position {
     (Piece { bytes: text.into(), p: 0.5 }, Vec::new())
@@ -21,6 +47,109 @@ fn what_no_token_accounts_for_has_no_colour() {
 fn markers_are_defused_and_code_is_not() {
     assert_eq!(defuse("<|im_end|> </s> <end_of_turn> <｜User｜>").matches('\u{200b}').count(), 4);
     assert_eq!(defuse("Vec<u8> a <| b |> c <div>"), "Vec<u8> a <| b |> c <div>");
+}
+
+#[test]
+fn no_request_makes_ollama_load_the_model_again() {
+    let (url, bodies) = mock(json!([{"id": "small:latest"}]), |path, body| match path {
+        "/api/version" => json!({"version": "0.30.9"}),
+        "/api/chat" => {
+            let contents =
+                body["messages"].as_array().unwrap().iter().filter_map(|message| message["content"].as_str());
+            json!({"_debug_info": {"rendered_template": contents.collect::<Vec<_>>().join("\n")}})
+        }
+        _ => {
+            json!({"response": "a", "logprobs": [{"token": "a", "logprob": -1, "top_logprobs": [{"token": "a", "logprob": -1}]}]})
+        }
+    });
+    connect(&url, Some("small"), Arc::default()).unwrap().model.weigh(&asking("Which?"), &["a"]).unwrap();
+    let bodies = bodies.lock();
+    assert!(bodies.len() > 1);
+    assert!(bodies.iter().all(|body| body["shift"] == false && body["options"]["num_ctx"] == 8192), "{bodies:?}");
+}
+
+#[test]
+fn a_name_picks_its_own_model_of_a_router() {
+    let model = |id: &str, status: &str| json!({"id": id, "aliases": [id.to_uppercase()], "owned_by": "llamacpp", "status": {"value": status}});
+    let (url, _) =
+        mock(json!([model("a", "unloaded"), model("b", "loaded"), model("c", "unloaded")]), |_, _| Json::Null);
+    let chosen = |name| connect(&url, name, Arc::default()).map(|loaded| loaded.info.name);
+    assert_eq!([None, Some("c"), Some("C")].map(|name| chosen(name).unwrap()), ["b", "c", "c"]);
+    assert!(chosen(Some("d")).unwrap_err().to_string().contains("has no model d"));
+}
+
+#[test]
+fn vllm_weighs_from_its_cache_and_each_token_once() {
+    // Tokens are bytes, and a digit's logarithm is minus its value.
+    let (url, bodies) = mock(json!([{"id": "big", "owned_by": "vllm"}]), |path, body| match path {
+        "/tokenize" => json!({"tokens": body["prompt"].as_str().unwrap_or("chat").as_bytes()}),
+        _ => {
+            let digit = body["allowed_token_ids"][0].as_i64().unwrap() - i64::from(b'0');
+            json!({"choices": [{"logprobs": {"token_logprobs": [-digit]}}]})
+        }
+    });
+    let prompt = Prompt { opening: "x = ".into(), ..asking("Which?") };
+    let weights = connect(&url, None, Arc::default()).unwrap().model.weigh(&prompt, &["123", "124", "12", "9"]);
+    assert_eq!(weights.unwrap(), [-6.0, -7.0, -3.0, -9.0]);
+    let bodies = bodies.lock();
+    let forced = bodies.iter().filter(|body| body["max_tokens"] == 1 && body["prompt_logprobs"].is_null());
+    let mut prompts: Vec<Vec<u8>> =
+        forced.map(|body| serde_json::from_value(body["prompt"].clone()).unwrap()).collect();
+    prompts.sort();
+    assert_eq!(
+        prompts,
+        ["chatx = ", "chatx = ", "chatx = 1", "chatx = 12", "chatx = 12"].map(|text| text.as_bytes().to_vec())
+    );
+}
+
+#[test]
+fn a_full_cache_is_no_failure_and_is_not_tried_again() {
+    let full = json!({"error": {"code": 500, "message": "Context size has been exceeded.", "type": "server_error"}});
+    let mut replies = [web::reply(500, full), web::reply(200, "{}")].into_iter();
+    let client = Client::new(&web::serve(move |_| replies.next().unwrap()), Arc::default()).unwrap();
+    assert!(matches!(client.infer("/completion", &json!({})), Err(ModelError::TooLong(_))));
+}
+
+#[test]
+fn requests_that_fit_only_alone_are_sent_alone() {
+    let (lanes, prompt, items) = (Lanes::new(Arc::default()), asking("Which?"), Vec::from_iter(0..40usize));
+    let (sent, flying) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let request = |item: &usize| {
+        let crowded = flying.fetch_add(1, Ordering::SeqCst) > 0;
+        let first = sent.fetch_add(1, Ordering::SeqCst) < 16;
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        flying.fetch_sub(1, Ordering::SeqCst);
+        if first || crowded { Err(ModelError::too_long(2, 1)) } else { Ok(*item) }
+    };
+    for _ in 0..2 {
+        assert_eq!(lanes.each(&prompt, &items, request).unwrap(), items);
+    }
+    assert_eq!(sent.load(Ordering::SeqCst), 16 + 2 * items.len());
+    let never: Reply<Vec<()>> = lanes.each(&asking(""), &items, |_| Err(ModelError::too_long(2, 1)));
+    assert!(matches!(never, Err(ModelError::TooLong(_))));
+}
+
+#[test]
+#[ignore = "needs llama-server"]
+fn a_real_router_serves_the_named_model_from_a_cache_with_room_for_one_prompt() {
+    let (folder, url, mut command) = (tempfile::tempdir().unwrap(), web::closed(), Command::new("llama-server"));
+    for family in ["llama3", "qwen3"] {
+        let model = format!("{}/tests/fixtures/families/{family}/model.gguf", env!("CARGO_MANIFEST_DIR"));
+        std::fs::copy(model, folder.path().join(format!("{family}.gguf"))).unwrap();
+    }
+    command.args(["-c", "512", "-t", "1", "--host", "127.0.0.1", "--port", url.rsplit(':').next().unwrap()]);
+    command.arg("--models-dir").arg(folder.path()).env("LLAMA_CACHE", folder.path().join("cache"));
+    let _server = web::Server::start(command, &url, "/health");
+    let mut loaded = connect(&url, Some("qwen3"), Arc::default()).unwrap();
+    assert_eq!(loaded.info.name, "qwen3");
+
+    // Each digit is a token.
+    let answers = ["1", "2", "3", "4", "5", "6"].map(|digit| digit.repeat(40));
+    let answers = answers.each_ref().map(String::as_str);
+    let weights = loaded.model.weigh(&asking(&"7".repeat(300)), &answers).unwrap();
+    assert!(weights.len() == answers.len() && weights.iter().all(|&weight| weight < 0.0), "{weights:?}");
+    assert!(matches!(loaded.model.weigh(&asking(&"7".repeat(600)), &answers), Err(ModelError::TooLong(_))));
+    assert_eq!(connect(&url, None, Arc::default()).unwrap().info.name, "qwen3");
 }
 
 proptest! {
