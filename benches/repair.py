@@ -142,6 +142,7 @@ def measure(case: Case, args: argparse.Namespace) -> Record:
         "aprt_seconds": reply.get("seconds"),
         "recording": reply.get("recording"),
         "method": reply.get("method"),
+        "tokens": reply.get("tokens"),
         "tested": reply.get("tested") or 0,
         "rank": judge.rank(reply.get("suspects") or [], case.file, case.function),
         "note": note and str(note),

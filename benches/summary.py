@@ -37,6 +37,9 @@ def counts(records: list[Record], locate: bool) -> list[str]:
         lines.append(f"{len(times)}/{total} pass, {exact} equal to the reference")
         if times:
             lines.append(f"median {statistics.median(times):.1f} s when fixed")
+        read = [r["tokens"]["read"] for r in valid if r["verified"] and r.get("tokens")]
+        if read:
+            lines.append(f"median {statistics.median(read):.0f} tokens read for a fix")
     ranks = [record["rank"] for record in valid if record["rank"]]
     first, three = ranks.count(1), sum(rank <= 3 for rank in ranks)
     lines.append(

@@ -357,3 +357,11 @@ pub mod diagnosis {
     /// For each run of words that the file had, has lost, and gets back by the edit.
     pub const EACH_RUN_REGAINED: f32 = 1.8;
 }
+
+/// Fitting the search to the model's speed, in tokens a second.
+pub mod pace {
+    /// A model that reads more slowly fixes less in a minute than a smaller one.
+    pub const ENOUGH_READING: f64 = 150.0;
+    /// The share of reading that is spent on multiplying by the weights.
+    pub const MATRIX_SHARE: f64 = 0.7;
+}

@@ -179,7 +179,7 @@ fn with_model(mut job: Job, yes: bool, even_if_green: bool) -> Result<Job> {
     if ready.is_none() {
         tell("the model is not ready yet; first checking that a test fails");
         if even_if_green || may_need_a_model(&job)? {
-            ready = Some(wanted.fetch(&shelf, &mut models::Terminal { yes })?);
+            ready = Some(model::fetch(wanted, &job.options, &shelf, &mut models::Terminal { yes })?);
         }
     }
     job.model = ready.map(Source::File);

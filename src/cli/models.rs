@@ -44,8 +44,11 @@ impl Dialogue for Terminal {
 
 pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Result<Exit> {
     let shelf = Shelf::from_environment();
-    let wanted =
-        |name: Option<String>| model::wanted(&Options { model: name.or(options.model.clone()), ..options.clone() });
+    let named = |name: Option<String>| Options { model: name.or(options.model.clone()), ..options.clone() };
+    let fetch = |name: Option<String>| {
+        let options = named(name);
+        model::fetch(model::wanted(&options)?, &options, &shelf, &mut Terminal { yes })
+    };
     let mut figures = Map::new();
     let mut record = |name: &str, value: f64| {
         let value = (value * 100.0).round() / 100.0;
@@ -57,14 +60,14 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
     match action {
         Models::List => return list(&shelf, output),
         Models::Pull { name } => {
-            let ready = wanted(name)?.fetch(&shelf, &mut Terminal { yes })?;
+            let ready = fetch(name)?;
             return output.done(
                 &format!("{} is ready: {}", ready.name, ready.path.display()),
                 json!({"name": ready.name, "path": ready.path.to_string_lossy()}),
             );
         }
         Models::Remove { name } => {
-            let bytes = match wanted(Some(name.clone()))? {
+            let bytes = match model::wanted(&named(Some(name.clone())))? {
                 Wanted::Hub(entries) => entries.iter().map(|entry| shelf.remove(entry)).sum::<Result<u64>>()?,
                 Wanted::Folder(folder) => shelf.remove_converted(&folder)?,
                 Wanted::File(_) => 0,
@@ -78,7 +81,7 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
             return output.done(&format!("removed {name} ({})", DecimalBytes(bytes)), json!({"bytes": bytes}));
         }
         Models::Bench { name, rewrite } => {
-            model::bench::run(&wanted(name)?.fetch(&shelf, &mut Terminal { yes })?, &options, rewrite, &mut record)?
+            model::bench::run(&fetch(name)?, &options, rewrite, &mut record)?
         }
         Models::Check { layers } => {
             tell(&format!("{} agrees with the CPU's kernels", model::check::run(&options, layers.into(), &mut record)?))

@@ -105,7 +105,7 @@ impl Clock for Mutex<f64> {
 }
 
 pub fn model_info() -> ModelInfo {
-    ModelInfo { name: "scripted".into(), device: "none".into(), served: false, remote: None }
+    ModelInfo { name: "scripted".into(), device: "none".into(), served: false, remote: None, pace: None }
 }
 
 /// A project with a red test. Dropping it removes what aprt has kept about it too.

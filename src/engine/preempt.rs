@@ -13,7 +13,7 @@ use super::link::Link;
 use crate::context::{Context, Desk};
 use crate::prompts::Prompts;
 use crate::repair;
-use crate::session::{Event, Prompt, Token};
+use crate::session::{Event, Prompt, Token, Tokens};
 use crate::world::{Branch, Growth, Model, ModelError, Reply};
 
 /// What stays the same for all of the model's work.
@@ -66,7 +66,11 @@ impl<L: Link> Preemptible<'_, L> {
 
     fn persist<T>(&mut self, mut call: impl FnMut(&mut dyn Model) -> Reply<T>) -> Reply<T> {
         loop {
-            match call(self.model) {
+            let (result, tokens) = (call(self.model), self.model.take_tokens());
+            if tokens != Tokens::default() {
+                self.link.emit(Event::Computed { tokens });
+            }
+            match result {
                 Err(ModelError::Interrupted) => self.serve_user()?,
                 result => return result,
             }

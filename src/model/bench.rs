@@ -1,12 +1,16 @@
 //! Times the decoder on the work that a search does. Rates are tokens per second.
 
+use std::hint::black_box;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use rayon::prelude::*;
 
 use super::decoder::{Decoder, Query};
+use super::kernels::matmul;
+use super::load::Gguf;
 use super::local::Local;
 use super::{Ready, open};
 use crate::config::Options;
@@ -24,10 +28,34 @@ pub type Figures<'a> = &'a mut dyn FnMut(&str, f64);
 
 pub fn run(ready: &Ready, options: &Options, rewrite: bool, figures: Figures) -> Result<()> {
     let (start, interrupt) = (Instant::now(), Arc::<AtomicBool>::default());
-    let (mut model, _) = open(ready, options, interrupt.clone())?;
+    let (mut model, device) = open(ready, options, interrupt.clone())?;
     figures("load_s", start.elapsed().as_secs_f64());
-    if rewrite { rewriting(&mut model, &interrupt, figures) } else { rates(&mut model.decoder, figures) }
-        .map_err(ModelError::into_error)
+    if rewrite { rewriting(&mut model, &interrupt, figures) } else { rates(&mut model.decoder, &[1, 9, 16], figures) }
+        .map_err(ModelError::into_error)?;
+    if !rewrite && device.backend.kernels {
+        limits(&model.decoder, &Gguf::open(&ready.path)?, figures);
+    }
+    Ok(())
+}
+
+/// The rates if the processor did nothing but multiply, and nothing but read the weights.
+fn limits(decoder: &Decoder, file: &Gguf, figures: Figures) {
+    let best = |measure: &(dyn Fn() -> f64 + Sync)| (0..RUNS).map(|_| decoder.install(measure)).fold(0.0, f64::max);
+    let products = best(&|| matmul::limit().unwrap_or(0.0));
+    if products > 0.0 {
+        figures("limit_of_prefill", products / decoder.shape().active_weights() as f64);
+    }
+    // A token reads one row of an embedding that is not also the head, and only its own experts.
+    if decoder.shape().experts == 1 {
+        let unread = file.has("output.weight").then_some("token_embd.weight");
+        let read: Vec<&[u8]> = file.tensors().filter(|(name, _)| Some(*name) != unread).map(|(_, own)| own.bytes()).collect();
+        let passes = || {
+            let start = Instant::now();
+            black_box(read.par_iter().map(|bytes| matmul::touch(bytes)).reduce(|| 0, u8::wrapping_add));
+            start.elapsed().as_secs_f64().recip()
+        };
+        figures("limit_of_decode_x1", best(&passes));
+    }
 }
 
 fn median(mut measure: impl FnMut() -> Reply<f64>) -> Reply<f64> {
@@ -37,8 +65,8 @@ fn median(mut measure: impl FnMut() -> Reply<f64>) -> Reply<f64> {
 }
 
 /// No run reuses what another computed, except that branches start from the cached prompt.
-pub(super) fn rates(decoder: &mut Decoder, figures: Figures) -> Reply<()> {
-    let vocabulary = decoder.vocabulary() as u32;
+pub(super) fn rates(decoder: &mut Decoder, branches: &[u32], figures: Figures) -> Reply<()> {
+    let vocabulary = decoder.shape().vocabulary as u32;
     let prompt: Vec<u32> = (0..PROMPT).map(|i| (1000 + i * 7 % 9000) % vocabulary).collect();
     for (name, last) in [("prefill_512", 1), ("score_128_of_512", 128)] {
         let prefill = || {
@@ -49,7 +77,7 @@ pub(super) fn rates(decoder: &mut Decoder, figures: Figures) -> Reply<()> {
         };
         figures(name, median(prefill)?);
     }
-    for count in [1, 9, 16] {
+    for &count in branches {
         let decode = || {
             decoder.forget_all_but(&prompt);
             let (start, mut branches) = (Instant::now(), vec![prompt.clone(); count as usize]);
@@ -88,7 +116,7 @@ fn rewriting(model: &mut Local, interrupt: &AtomicBool, figures: Figures) -> Rep
         let (began, mut count) = (Instant::now(), 0);
         model.extend(
             &prompt,
-            &[Branch { prefix: signature.into(), until: &until, limit, seed, draft }],
+            &[Branch { seed, draft, ..Branch::greedy(signature.into(), &until, limit) }],
             &mut |growth| count = growth.tokens.len(),
         )?;
         Reply::Ok((count as f64, began.elapsed().as_secs_f64()))
@@ -112,19 +140,25 @@ fn rewriting(model: &mut Local, interrupt: &AtomicBool, figures: Figures) -> Rep
 
     // The branch's last token is new, as the alternative that a user picks would be.
     let long: Vec<u32> = start.iter().rev().cycle().take(1024).copied().collect();
-    let mut worst = 0.0f64;
+    let began = Instant::now();
+    model.decoder.predict(&[Query { tokens: &long[..256], last: 1 }])?;
+    let (quarter, mut worst) = (began.elapsed(), 0.0f64);
     for trial in 0..10 {
         model.decoder.forget_all_but(&start[..start.len() - 1]);
-        let asked = std::thread::scope(|scope| {
+        let (prefill, asked) = std::thread::scope(|scope| {
             let user = scope.spawn(|| {
-                std::thread::sleep(std::time::Duration::from_millis(200 + 37 * trial));
+                std::thread::sleep(quarter.mul_f64(0.2 + 0.07 * f64::from(trial)));
                 interrupt.store(true, Ordering::SeqCst);
                 Instant::now()
             });
-            let _ = model.decoder.predict(&[Query { tokens: &long, last: 1 }]);
-            user.join().unwrap_or_else(|_| Instant::now())
+            (model.decoder.predict(&[Query { tokens: &long, last: 1 }]), user.join())
         });
         interrupt.store(false, Ordering::SeqCst);
+        let asked = match (prefill, asked) {
+            (Err(ModelError::Interrupted), Ok(asked)) => asked,
+            (Err(error), _) => return Err(error),
+            _ => return Err(anyhow!("the prefill ended before it could be interrupted, so there is no wait to time").into()),
+        };
         rewrite(model, None, None, 1)?;
         worst = worst.max(asked.elapsed().as_secs_f64());
     }

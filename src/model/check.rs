@@ -50,7 +50,7 @@ pub fn run(options: &Options, layers: usize, figures: Figures) -> Result<&'stati
             "pass --device cpu, and report this with the name of your GPU",
         ));
     }
-    rates(&mut decoder, figures).map_err(ModelError::into_error)?;
+    rates(&mut decoder, &[1, 9, 16, 64], figures).map_err(ModelError::into_error)?;
     Ok(chosen.name)
 }
 

@@ -10,7 +10,9 @@ mod kernels;
 mod load;
 mod local;
 mod memory;
+mod pace;
 mod server;
+mod shoot;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -51,9 +53,10 @@ impl Source {
         match self {
             Source::Server(url) => server::connect(url, options.model.as_deref(), interrupt),
             Source::File(ready) => {
-                let (model, device) = open(ready, options, interrupt)?;
+                let (mut model, device) = open(ready, options, interrupt)?;
+                let pace = pace::measure(&mut model.decoder).ok();
                 let info =
-                    ModelInfo { name: ready.name.clone(), device: device.name.into(), served: false, remote: None };
+                    ModelInfo { name: ready.name.clone(), device: device.name.into(), served: false, remote: None, pace };
                 let plain =
                     (!model.has_template).then(|| "the model has no chat template, so it gets plain prompts".into());
                 Ok(Loaded { model: Box::new(model), info, notes: device.note.into_iter().chain(plain).collect() })
@@ -74,11 +77,26 @@ pub fn wanted(options: &Options) -> Result<Wanted> {
     })
 }
 
+/// Fetches the model. Of the defaults, that is the one which should fix most in a minute here.
+pub fn fetch(wanted: Wanted, options: &Options, shelf: &Shelf, dialogue: &mut dyn Dialogue) -> Result<Ready> {
+    match wanted {
+        Wanted::Hub(_) if let Some(ready) = wanted.ready(shelf) => Ok(ready),
+        Wanted::Hub(entries) if options.model.is_none() => {
+            let chosen = device::choose(options, 0)?;
+            let (ranked, advice) = pace::recommend(entries, pace::products_a_second(&chosen.backend)?);
+            advice.into_iter().for_each(|advice| dialogue.tell(&advice));
+            Wanted::Hub(ranked).fetch(shelf, dialogue)
+        }
+        named => named.fetch(shelf, dialogue),
+    }
+}
+
 /// The device that would be used, in words, and any advice about it.
 pub fn describe_device(options: &Options) -> Result<(String, Option<String>)> {
     let chosen = device::choose(options, 0)?;
     let name = if chosen.backend.device.is_cpu() {
-        format!("cpu, {} threads", chosen.backend.threads)
+        let kernels = kernels::matmul::instructions().unwrap_or("candle's kernels");
+        format!("cpu, {} threads, {kernels}", chosen.backend.threads)
     } else {
         chosen.name.into()
     };

@@ -82,7 +82,7 @@ fn a_draft_changes_the_passes_but_not_the_text() {
     for seed in [None, Some(1), Some(2)] {
         let mut write = |draft| {
             let (branch, mut passes, mut text) = (
-                Branch { prefix: "def gcd(a, b):".into(), until: &|_| false, limit: 30, seed, draft },
+                Branch { seed, draft, ..Branch::greedy("def gcd(a, b):".into(), &|_| false, 30) },
                 0,
                 String::new(),
             );
@@ -102,7 +102,7 @@ fn no_prefix_is_computed_twice() {
     let (mut model, interrupt) = load();
     model.score(&prompt(), GCD).unwrap();
     let (read, at) = (model.decoder.computed, GCD.find(" + b").unwrap());
-    let forks = [" %", " -", " //"].map(|other| Branch::greedy([&GCD[..at], other].concat(), &|_| false, 1));
+    let forks = [" %", " -", " //"].map(|other| Branch { ends_in_choice: true, ..Branch::greedy([&GCD[..at], other].concat(), &|_| false, 1) });
     grow(&mut model, &forks);
     assert_eq!(model.decoder.computed, read + 3);
 

@@ -42,6 +42,23 @@ pub struct ModelInfo {
     pub served: bool,
     /// The host that code is sent to, if that is not this machine.
     pub remote: Option<String>,
+    /// Unless it is served, or the run is to be repeatable.
+    pub pace: Option<Pace>,
+}
+
+/// Tokens a second, as measured when the model was loaded.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pace {
+    pub reading: f32,
+    /// In one branch.
+    pub writing: f32,
+}
+
+/// Tokens that went through the model. Those that it found in its cache do not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tokens {
+    pub read: usize,
+    pub written: usize,
 }
 
 /// Why the search is not running.
@@ -219,6 +236,9 @@ pub enum Event {
     Confirming {
         question: String,
         entry: JournalEntry,
+    },
+    Computed {
+        tokens: Tokens,
     },
     /// Seconds to add to the time spent in the model and in tests.
     Spent {

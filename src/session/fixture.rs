@@ -114,7 +114,7 @@ pub fn records() -> Vec<Record> {
         },
         Event::Looked { tree: tree() },
         Event::ModelLoaded {
-            model: ModelInfo { name: "tiny".into(), device: "cpu".into(), served: false, remote: None },
+            model: ModelInfo { name: "tiny".into(), device: "cpu".into(), served: false, remote: None, pace: None },
         },
         Event::Reproduced { baseline },
         Event::Recorded { take: Take::FIRST, recording: crate::record::tests::of_the_demo(PAGES, TESTS).into() },

@@ -119,6 +119,10 @@ impl Session {
                     self.stopped = Some(Stop::Paused);
                 }
             }
+            Event::Computed { tokens } => {
+                self.model_tokens.read += tokens.read;
+                self.model_tokens.written += tokens.written;
+            }
             Event::Spent { model, tests } => {
                 self.model_seconds += model;
                 self.test_seconds += tests;

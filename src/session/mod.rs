@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 pub use candidate::{Body, Candidate, Draft, Proposal, Site, Status};
 pub use diagnosis::{Diagnosis, Groundwork, Kind};
-pub use event::{Event, Exchange, JournalEntry, ModelInfo, Prompt, Record, Stop, Turn};
+pub use event::{Event, Exchange, JournalEntry, ModelInfo, Pace, Prompt, Record, Stop, Tokens, Turn};
 pub use failure::{Baseline, Excerpt, Failure, FailureKind, Frame, Locals, Outcome, Stage, Verdict};
 pub use ids::{CandidateId, ExchangeId, QuestionId, SessionId, SuspectId};
 pub use origin::{Origin, Way};
@@ -41,6 +41,7 @@ pub struct Session {
     pub root: PathBuf,
     pub seconds: f64,
     pub model_seconds: f64,
+    pub model_tokens: Tokens,
     pub test_seconds: f64,
     /// The user's files when they were last looked at. Every pass is for this tree.
     pub tree: Option<TreeId>,
@@ -74,6 +75,10 @@ pub struct Session {
 }
 
 impl Session {
+    pub fn pace(&self) -> Option<Pace> {
+        self.model.as_ref()?.pace
+    }
+
     pub fn targets(&self) -> &[Failure] {
         self.baseline.as_ref().map_or(&[], |baseline| &baseline.targets)
     }

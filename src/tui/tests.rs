@@ -145,6 +145,7 @@ fn control_sequences_stay_inert_and_a_remote_server_is_named() {
     assert!(text.contains("␛[2J␛]0;title␇") && !text.contains('\x1b'), "{text}");
     screen.hear(Event::ModelLoaded {
         model: crate::session::ModelInfo {
+            pace: None,
             name: "big".into(),
             device: "vLLM".into(),
             served: true,

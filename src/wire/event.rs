@@ -69,6 +69,7 @@ mirror! {
         Undone { files: Vec<String>, #[serde(default)] earlier: bool },
         Redone { files: Vec<String> },
         Confirming { question: String, entry: JournalEntry },
+        Computed { tokens: Tokens },
         Spent { model: f64, tests: f64 },
         Searching,
         Stopped { why: Stop },
@@ -85,6 +86,22 @@ mirror! {
         #[serde(default)]
         served: bool,
         remote: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pace: Option<Pace>,
+    }
+}
+
+mirror! {
+    struct Pace for session::Pace {
+        reading: f32,
+        writing: f32,
+    }
+}
+
+mirror! {
+    struct Tokens for session::Tokens {
+        read: usize,
+        written: usize,
     }
 }
 

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::code::RegionKind;
 use super::diagnosis::Diagnosis;
+use super::event::Tokens;
 use super::mirror::Wire;
 use super::recording::Run;
 use super::search::{Family, Reasons};
@@ -43,6 +44,7 @@ pub struct Summary {
     questions: Vec<Question>,
     tested: usize,
     model: Option<String>,
+    tokens: Tokens,
     seconds: Seconds,
     #[serde(flatten)]
     run: Run,
@@ -160,6 +162,7 @@ impl Summary {
             questions: session.questions.iter().map(question).collect(),
             tested: session.tested(),
             model: session.model.as_ref().map(|model| model.name.clone()),
+            tokens: Wire::write(session.model_tokens),
             seconds: Seconds {
                 total: round(seconds),
                 model: round(session.model_seconds),

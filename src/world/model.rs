@@ -2,13 +2,16 @@
 
 use std::fmt;
 
-use crate::session::{Prompt, Token};
+use crate::session::{Prompt, Token, Tokens};
 
 /// One continuation to grow from a prompt.
 #[derive(Clone)]
 pub struct Branch<'a> {
     /// Text that follows the prompt's opening, as if the model had written it.
     pub prefix: String,
+    /// The prefix ends with a token that the model offered. Any other may end anywhere, even inside
+    /// what would be one token, and the model goes on as if it had not been cut there.
+    pub ends_in_choice: bool,
     /// Says, of the text grown so far, whether it is complete.
     pub until: &'a dyn Fn(&str) -> bool,
     /// The most tokens to grow.
@@ -21,7 +24,12 @@ pub struct Branch<'a> {
 
 impl<'a> Branch<'a> {
     pub fn greedy(prefix: String, until: &'a dyn Fn(&str) -> bool, limit: usize) -> Self {
-        Branch { prefix, until, limit, seed: None, draft: None }
+        Branch { prefix, ends_in_choice: false, until, limit, seed: None, draft: None }
+    }
+
+    /// For a prefix that ends with these tokens.
+    pub fn after(self, tokens: &[Token]) -> Self {
+        Branch { ends_in_choice: tokens.last().is_some_and(|last| last.top.iter().any(|own| own.text == last.text)), ..self }
     }
 }
 
@@ -82,6 +90,11 @@ pub trait Model {
     /// Grows all branches together. `sink` hears of each as it grows, and once when it is done.
     fn extend(&mut self, prompt: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()>;
 
-    /// The natural logarithm of each answer's probability, as the start of the reply.
+    /// The natural logarithm of each answer's probability as the start of the reply, plus one constant.
     fn weigh(&mut self, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>>;
+
+    /// What it has computed since it was last asked. A server does not say.
+    fn take_tokens(&mut self) -> Tokens {
+        Tokens::default()
+    }
 }

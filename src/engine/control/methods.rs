@@ -32,7 +32,8 @@ impl Control {
         self.mind = match loaded {
             Ok(Some((model, notes))) => {
                 notes.into_iter().for_each(|text| self.emit(Event::Warned { text }));
-                self.emit(Event::ModelLoaded { model });
+                let pace = model.pace.filter(|_| !self.job.in_lockstep());
+                self.emit(Event::ModelLoaded { model: ModelInfo { pace, ..model } });
                 Mind::Idle
             }
             Ok(None) => Mind::Absent,

@@ -4,6 +4,7 @@
 //! cached tokens, so prefixes are shared between branches and between prompts without copying.
 
 mod cache;
+mod feed;
 mod matrix;
 mod network;
 mod predict;
@@ -20,6 +21,7 @@ use anyhow::Result;
 use candle_core::{Device, Tensor};
 
 use self::cache::Cache;
+use self::matrix::Matrix;
 use self::network::Network;
 pub use self::predict::Prediction;
 use self::tree::Tree;
@@ -41,6 +43,11 @@ impl Backend {
     pub fn new(device: Device, threads: usize) -> Self {
         Backend { kernels: device.is_cpu(), device, threads }
     }
+
+    /// The bytes that a file's weights would take.
+    pub fn footprint(&self, file: &Gguf) -> u64 {
+        file.tensors().map(|(_, stored)| Matrix::footprint(stored, self)).sum()
+    }
 }
 
 /// Asks what follows each of the `last` final tokens of a sequence.
@@ -61,7 +68,6 @@ pub struct Decoder {
     interrupt: Arc<AtomicBool>,
     pool: Arc<rayon::ThreadPool>,
     /// Rows that have been through the network.
-    #[cfg(test)]
     pub computed: usize,
 }
 
@@ -82,7 +88,9 @@ impl Decoder {
     ) -> Result<Self> {
         let slots = slots.next_multiple_of(BLOCK);
         file.prefetch();
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(backend.threads).build()?;
+        // A GPU's stream belongs to the thread that calls it.
+        let threads = if backend.device.is_cpu() { backend.threads } else { 1 };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
         Ok(Decoder {
             network: Network::load(file, shape, backend)?,
             caches: (0..shape.layers).map(|_| Cache::new(slots, shape, backend)).collect::<Result<_, _>>()?,
@@ -92,7 +100,6 @@ impl Decoder {
             chunk: if backend.device.is_cpu() { 64 } else { 512 },
             interrupt,
             pool: Arc::new(pool),
-            #[cfg(test)]
             computed: 0,
         })
     }
@@ -102,8 +109,13 @@ impl Decoder {
         self.context
     }
 
-    pub fn vocabulary(&self) -> usize {
-        self.network.shape.vocabulary
+    pub fn shape(&self) -> &Shape {
+        &self.network.shape
+    }
+
+    /// Runs `work` on the decoder's threads.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
     }
 
     pub fn forget_all_but(&mut self, prefix: &[u32]) {
@@ -169,12 +181,11 @@ impl Decoder {
     }
 
     fn pass(&mut self, slots: &[usize]) -> Reply<()> {
-        let states = self.network.forward(&self.tree.batch(slots), &mut self.caches, &self.interrupt)?;
+        let states = self.network.forward(&self.tree.batch(slots, self.shape().window), &mut self.caches, &self.interrupt)?;
         for (row, &slot) in slots.iter().enumerate() {
             self.states[slot] = Some(states.narrow(0, row, 1)?);
         }
-        #[cfg(test)]
-        (self.computed += slots.len());
+        self.computed += slots.len();
         Ok(())
     }
 

@@ -12,6 +12,10 @@ use crate::model::tests::{SMALL, backend, in_repo};
 use crate::model::text::Tokenizer;
 use crate::session::Prompt;
 
+const FAMILIES: [&str; 14] = [
+    "llama3", "deepseek", "mistral", "smollm3", "granite", "granite4", "ministral", "qwen2", "yarn", "qwen3", "qwen3moe", "phi4", "gemma", "gemma3",
+];
+
 fn load(path: &Path, kernels: bool, slots: usize) -> Decoder {
     let file = Gguf::open(path).unwrap();
     Decoder::load(&file, &Shape::read(&file).unwrap(), &backend(kernels), slots, Arc::default()).unwrap()
@@ -41,7 +45,7 @@ fn every_family_matches_transformers_and_llama_cpp() {
         transformers: Vec<Vec<f32>>,
         llama_cpp: Vec<Vec<f32>>,
     }
-    for family in ["llama3", "deepseek", "qwen2", "qwen3", "gemma"] {
+    for family in FAMILIES {
         let (folder, scratch) = (in_repo("tests/fixtures/families").join(family), tempfile::tempdir().unwrap());
         let expected: Expected = serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
         let gguf = folder.join(if family == "qwen2" { "model-00002-of-00002.gguf" } else { "model.gguf" });

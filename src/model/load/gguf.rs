@@ -132,8 +132,8 @@ impl Gguf {
         }
     }
 
-    pub fn tensors(&self) -> impl Iterator<Item = &Stored> {
-        self.tensors.values()
+    pub fn tensors(&self) -> impl Iterator<Item = (&str, &Stored)> {
+        self.tensors.iter().map(|(name, stored)| (&**name, stored))
     }
 
     pub fn has(&self, tensor: &str) -> bool {

@@ -17,7 +17,7 @@ use serde_json::Value as Json;
 
 use self::client::Client;
 use self::lanes::Lanes;
-use super::text::{Piece, Transcript};
+use super::text::{Owed, Piece, Transcript};
 use super::{Loaded, http};
 use crate::error::refuse;
 use crate::seed;
@@ -78,8 +78,10 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
         let mut aliases = model["aliases"].as_array().into_iter().flatten();
         id(model) == name || id(model) == format!("{name}:latest") || aliases.any(|alias| alias.as_str() == Some(name))
     };
+    // Without a router llama.cpp has one model, whose name is often just its file's.
+    let only = models.first().filter(|first| first["owned_by"] == "llamacpp" && first["status"].is_null());
     let chosen = match name {
-        Some(name) => models.iter().find(|&model| is_called(model, name)),
+        Some(name) => models.iter().find(|&model| is_called(model, name)).or(only),
         // A llama.cpp router also lists the models that it could load.
         None => models.iter().find(|model| model["status"]["value"] == "loaded").or(models.first()),
     };
@@ -92,7 +94,8 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
         };
         return Err(refuse(format!("{} has no model {}", http::host(url), name.unwrap_or("at all")), hint));
     };
-    let mut notes = Vec::new();
+    let other = name.filter(|name| !is_called(model, name));
+    let mut notes = Vec::from_iter(other.map(|name| format!("the server has only {}, so that runs, not {name}", id(model))));
     let (api, kind): (Box<dyn Api>, _) = match model["owned_by"].as_str() {
         Some("llamacpp") => (Box::new(llama_cpp::LlamaCpp::new(client, id(model))), "llama.cpp"),
         Some("vllm") => (Box::new(vllm::Vllm::new(client, id(model), model["max_model_len"].as_u64())), "vLLM"),
@@ -113,7 +116,7 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
     notes.extend(remote.iter().map(|host| format!("your code is sent to {host}")));
     Ok(Loaded {
         model: Box::new(Remote { api, lanes: Lanes::new(interrupt) }),
-        info: ModelInfo { name: id(model), device: kind.into(), served: true, remote },
+        info: ModelInfo { name: id(model), device: kind.into(), served: true, remote, pace: None },
         notes,
     })
 }
@@ -126,9 +129,18 @@ impl Model for Remote {
     /// A server knows no stopping rule but a fixed string, so each branch is grown in runs of
     /// tokens and judged here. The server's own cache makes the next run cheap.
     fn extend(&mut self, prompt: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()> {
-        let mut open: Vec<(usize, Transcript)> =
-            (0..branches.len()).map(|index| (index, Transcript::default())).collect();
         let api = &*self.api;
+        let cut: Vec<_> = branches.iter().map(|branch| (!branch.ends_in_choice).then_some(&*branch.prefix)).collect();
+        let starts = self.lanes.each(prompt, &cut, |prefix| heal(api, prompt, prefix.unwrap_or_default()))?;
+        let mut open: Vec<(usize, Transcript)> = starts.into_iter().enumerate().collect();
+        open.retain(|(index, grown)| {
+            let branch = &branches[*index];
+            let done = !grown.tokens.is_empty() && (branch.limit <= 1 || (branch.until)(&grown.text));
+            if done {
+                sink(Growth { branch: *index, tokens: &grown.tokens, done });
+            }
+            !done
+        });
         while !open.is_empty() {
             let request = |(index, grown): &(usize, Transcript)| {
                 let (branch, count) = (&branches[*index], grown.tokens.len());
@@ -179,6 +191,17 @@ impl Model for Remote {
             weights => weights,
         }
     }
+}
+
+/// What the model adds to the last token of `prefix`, if anything.
+fn heal(api: &dyn Api, prompt: &Prompt, prefix: &str) -> Reply<Transcript> {
+    let (mut start, mut owed) = (Transcript::default(), Owed::at_end_of(prefix));
+    while let Some(written) = prefix.get(..prefix.len() - owed.0.len()).filter(|_| !owed.is_paid()) {
+        let Some((_, top)) = api.complete(prompt, written, 1, None)?.positions.into_iter().next() else { break };
+        let Some(best) = top.iter().find(|piece| owed.admits(&piece.bytes)).cloned() else { break };
+        owed.pay(best, top).into_iter().for_each(|(piece, top)| start.push(piece, top));
+    }
+    Ok(start)
 }
 
 /// Lays a server's tokens over the text, so that the result is the text whatever they say. What

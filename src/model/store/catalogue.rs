@@ -14,6 +14,8 @@ pub struct Entry {
     pub file: Option<String>,
     #[serde(default)]
     pub megabytes: u64,
+    /// Of the weights that a token is multiplied by.
+    pub billions: Option<f64>,
     pub licence: Option<String>,
     #[serde(default)]
     pub default: bool,

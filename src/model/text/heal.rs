@@ -13,14 +13,31 @@ pub const TAKEN_BACK: usize = 2;
 pub struct Owed(pub Vec<u8>);
 
 impl Owed {
+    /// For a tokenizer that is out of reach: the signs and spaces that end the text.
+    pub fn at_end_of(text: &str) -> Self {
+        let code = text.trim_end();
+        let kept = code.trim_end_matches(|c: char| c.is_ascii_punctuation() && c != '_');
+        // A sign takes the space before it along.
+        let kept = if kept.len() < code.len() { kept.strip_suffix(' ').unwrap_or(kept) } else { kept };
+        Owed(text[kept.len()..].into())
+    }
+
     pub fn is_paid(&self) -> bool {
         self.0.is_empty()
     }
 
     /// Whether a token writes all that is owed, or leaves only white space, which a word may take with it.
+    /// The given text's last name or operator stays as it is: `<` does not become `<=`.
     pub fn admits(&self, bytes: &[u8]) -> bool {
-        let leaves_space = |rest: &[u8]| !bytes.is_empty() && rest.iter().all(u8::is_ascii_whitespace);
-        bytes.starts_with(&self.0) || self.0.strip_prefix(bytes).is_some_and(leaves_space)
+        let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
+        let is_in_operator = |byte: &u8| b"+-*/%<>=!&|^".contains(byte);
+        match (bytes.strip_prefix(&*self.0), self.0.strip_prefix(bytes)) {
+            (Some(more), _) => !self.0.last().zip(more.first()).is_some_and(|(last, next)| {
+                is_in_word(last) && is_in_word(next) || is_in_operator(last) && is_in_operator(next)
+            }),
+            (_, Some(rest)) => !bytes.is_empty() && rest.iter().all(u8::is_ascii_whitespace),
+            _ => false,
+        }
     }
 
     /// Counts a token against what is owed. If it goes beyond that, returns the rest of it and of the

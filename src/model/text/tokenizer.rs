@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use tokenizers::{DecoderWrapper, PostProcessorWrapper};
 
 use super::heal::{Owed, TAKEN_BACK};
-use super::{Part, Template, vocabulary};
+use super::{Part, Piece, Template, vocabulary};
 use crate::error::contain;
 use crate::model::load::Gguf;
 use crate::session::Prompt;
@@ -100,12 +100,14 @@ impl Tokenizer {
         found.min_by_key(|&(at, id, length)| (at, std::cmp::Reverse(length), id))
     }
 
-    /// Shortens `ids` for healing. Returns what it took, and the text of that.
-    pub fn take_back(&self, ids: &mut Vec<u32>) -> (Vec<u32>, Owed) {
+    /// Shortens `ids` for healing. Returns the text of what it took.
+    pub fn take_back(&self, ids: &mut Vec<u32>) -> Owed {
         let count = ids.iter().skip(1).rev().take(TAKEN_BACK).take_while(|&&id| !self.bytes(id).is_empty()).count();
-        let taken = ids.split_off(ids.len() - count);
-        let owed = Owed(taken.iter().flat_map(|&id| self.bytes(id)).collect());
-        (taken, owed)
+        Owed(ids.drain(ids.len() - count..).flat_map(|id| self.bytes(id)).collect())
+    }
+
+    pub fn pieces(&self, choices: &[(u32, f32)]) -> Vec<Piece> {
+        choices.iter().map(|&(id, p)| Piece { bytes: self.bytes(id), p }).collect()
     }
 
     /// Empty for a token that ends the reply.

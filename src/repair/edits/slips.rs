@@ -98,13 +98,10 @@ fn gains(
     start: usize,
     slips: &[&Slip],
 ) -> Reply<Vec<f32>> {
-    // Tokenizers join a line break to the indentation after it, so the answers start with it.
-    let Some(before) = brief.text.get(brief.window.start..start.wrapping_sub(1)) else {
-        return Ok(vec![0.0; slips.len()]);
-    };
-    let (old, opening) = (&brief.text[start - 1..], [&prompt.opening, before].concat());
+    let Some(before) = brief.text.get(brief.window.start..start) else { return Ok(vec![0.0; slips.len()]) };
+    let (old, opening) = (&brief.text[start..], [&prompt.opening, before].concat());
     let pair = |slip: &&Slip| {
-        let new = &slip.apply(&brief.text)[start - 1..];
+        let new = &slip.apply(&brief.text)[start..];
         let depth = if slip.text.contains('\n') { 2 } else { 1 };
         [new, old].map(|text| through_words(text, shared_start(old, new), depth).to_owned())
     };

@@ -35,7 +35,7 @@ pub fn rank(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
         };
         let alternatives = token
             .alternatives()
-            .filter(|choice| weight > 0.0 && changes_code(&token.text, &choice.text, brief.language));
+            .filter(|choice| weight > 0.0 && changes_code(&brief.text[..at], &token.text, &choice.text, brief.language));
         forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
             old: old.clone(),
             new: vec![token.instead(choice)],
@@ -82,7 +82,8 @@ impl Fork {
             if grown[..index].iter().any(|before| ["raise", "throw", "panic"].contains(&before.text.trim())) {
                 break;
             }
-            let alternatives = token.alternatives().filter(|choice| changes_code(&token.text, &choice.text, language));
+            let before = self.text() + &text_of(&grown[..index]);
+            let alternatives = token.alternatives().filter(|choice| changes_code(&before, &token.text, &choice.text, language));
             forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
                 old: self.old.clone(),
                 new: [&self.new, &grown[..index], &[token.instead(choice)]].concat(),
@@ -96,10 +97,11 @@ impl Fork {
     }
 }
 
-/// Not just other spacing or quotes, a comment, or the end of the reply.
-fn changes_code(old: &str, new: &str, language: &Language) -> bool {
+/// Not just other spacing or quotes, a comment, or the end of the reply. Indentation is code, wherever
+/// the line break before it is: in the token, or in the text `before` it.
+fn changes_code(before: &str, old: &str, new: &str, language: &Language) -> bool {
     let essence = |token: &str| {
-        let indent = token.rsplit_once('\n').map(|(_, rest)| indent_of(rest));
+        let indent = [&before[before.trim_end().len()..], token].concat().rsplit_once('\n').map(|(_, rest)| indent_of(rest));
         (token.replace([' ', '\t', '\n'], "").replace('\'', "\""), indent)
     };
     let start = new.trim_start();

@@ -78,14 +78,9 @@ impl Rewrite {
     /// A sample's number decides its seed. The signature and docstring are given, so the reply
     /// cannot stray from the format.
     pub fn sample(&self, cx: &mut Context, brief: &Brief, samples: Range<u64>) -> Reply<Vec<Written>> {
-        // It must end where a token does, or the model goes on as if the signature had a typo. A
-        // line's first word takes one space or tab of the indentation with it.
         let body = self.hunk.as_ref().map_or_else(|| brief.language.syntax(&self.old).body, |hunk| hunk.head.len());
         let signature = &self.old[..body + indent_of(&self.old[body..])];
-        let (tabbed, signature) = (signature.ends_with('\t'), signature.strip_suffix([' ', '\t']).unwrap_or(signature));
-        let seed = seed::derive(cx.seed, self.way as u64);
-        let mut first = self.first_choices(cx, signature)?;
-        first.retain(|choice| !tabbed || choice.text.strip_prefix('\t').is_some_and(|word| indent_of(word) == 0));
+        let (seed, first) = (seed::derive(cx.seed, self.way as u64), self.first_choices(cx, signature)?);
         let start = |sample| {
             let seed = seed::derive(seed, sample);
             let first = draw_code(&first, brief.language, seed::uniform(seed, u64::MAX));
@@ -94,18 +89,14 @@ impl Rewrite {
         self.complete(cx, &samples.map(start).collect::<Vec<_>>())
     }
 
-    /// The words that may follow `prefix`, each with its tab even where that is a token of its own.
+    /// The words that may follow `prefix` with no further indentation.
     fn first_choices(&self, cx: &mut Context, prefix: &str) -> Reply<Vec<Choice>> {
         let mut choices = Vec::new();
-        let branch = Branch::greedy(prefix.get(self.unseen..).unwrap_or_default().into(), &|grown| grown != "\t", 2);
+        let branch = Branch::greedy(prefix.get(self.unseen..).unwrap_or_default().into(), &|_| true, 1);
         cx.model.extend(&self.prompt, &[branch], &mut |growth| {
-            choices = match growth.tokens {
-                [tab, word, ..] if tab.text == "\t" => {
-                    word.top.iter().map(|choice| Choice { text: format!("\t{}", choice.text), p: choice.p }).collect()
-                }
-                tokens => tokens.first().map(|token| token.top.clone()).unwrap_or_default(),
-            };
+            choices = growth.tokens.first().map(|token| token.top.clone()).unwrap_or_default();
         })?;
+        choices.retain(|choice| !choice.text.starts_with(char::is_whitespace));
         Ok(choices)
     }
 
@@ -116,11 +107,11 @@ impl Rewrite {
         let complete: Vec<_> = prefixes.iter().map(|prefix| |grown: &str| end(prefix, grown).is_some()).collect();
         let kept = self.hunk.as_ref().map_or(0, |hunk| hunk.tail.len());
         // Code has about three bytes to a token, and a fix may add a few lines.
-        let branch = |(i, (_, seed)): (usize, &(_, Option<u64>))| {
+        let branch = |(i, (tokens, seed)): (usize, &(Vec<Token>, Option<u64>))| {
             let limit = self.old.len().saturating_sub(prefixes[i].len() + kept) / 2
                 + if self.way == Way::Write { 200 } else { 80 };
             let prefix = prefixes[i].get(self.unseen..).unwrap_or_default().into();
-            Branch { prefix, until: &complete[i], limit, seed: *seed, draft: self.old.get(self.unseen..) }
+            Branch { seed: *seed, draft: self.old.get(self.unseen..), ..Branch::greedy(prefix, &complete[i], limit) }.after(tokens)
         };
         let (desk, mut written) = (cx.desk, Vec::new());
         cx.model.extend(&self.prompt, &starts.iter().enumerate().map(branch).collect::<Vec<_>>(), &mut |growth| {

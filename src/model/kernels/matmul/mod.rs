@@ -71,6 +71,14 @@ pub fn limit() -> Option<f64> {
     Some(products as f64 / start.elapsed().as_secs_f64())
 }
 
+/// Brings the bytes in from memory and does no more. Several places at once keep more reads in flight.
+pub fn touch(bytes: &[u8]) -> u8 {
+    const STREAMS: usize = 8;
+    let lines = bytes.as_chunks::<64>().0;
+    let length = lines.len() / STREAMS;
+    (0..length).fold(0, |sum, i| (0..STREAMS).fold(sum, |sum, stream| sum ^ lines[stream * length + i][0]))
+}
+
 /// A matrix that this processor can multiply in place.
 #[derive(Clone, Copy)]
 pub struct Weights<'a> {

@@ -1,0 +1,82 @@
+//! How fast a model runs here, and which one that calls for.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use candle_core::quantized::GgmlDType;
+
+use super::catalogue::Entry;
+use super::decoder::{Backend, Decoder, Query};
+use super::kernels::matmul::{Weights, multiply};
+use crate::session::Pace;
+use crate::weights::pace::{ENOUGH_READING, MATRIX_SHARE};
+use crate::world::Reply;
+
+/// Enough for the arithmetic to outweigh the reading of the weights.
+const TOKENS: u32 = 24;
+
+/// Leaves nothing in the cache.
+pub fn measure(decoder: &mut Decoder) -> Reply<Pace> {
+    let mut rate = |count: u32| {
+        let (tokens, start) = (Vec::from_iter(0..count), Instant::now());
+        let computed = decoder.predict(&[Query { tokens: &tokens, last: 1 }]);
+        decoder.forget_all_but(&[]);
+        decoder.computed = 0;
+        computed.map(|_| count as f32 / start.elapsed().as_secs_f32().max(1e-6))
+    };
+    // The first pass also pays for whatever is set up on first use.
+    Ok(Pace { writing: rate(1)?.max(rate(1)?), reading: rate(TOKENS)? })
+}
+
+/// Multiply-adds a second, without a model. None on a GPU, where any model that fits is fast enough.
+pub fn products_a_second(backend: &Backend) -> Result<Option<f64>> {
+    const SIDE: usize = 4096;
+    if !backend.device.is_cpu() {
+        return Ok(None);
+    }
+    let dtype = GgmlDType::Q4K;
+    let bytes = vec![0x11; SIDE * SIDE / dtype.block_size() * dtype.type_size()];
+    let Some(weights) = Weights::new(&bytes, dtype, SIDE, SIDE) else { return Ok(Some(0.0)) };
+    let (input, pool) = (vec![1.0; TOKENS as usize * SIDE], rayon::ThreadPoolBuilder::new().num_threads(backend.threads).build()?);
+    let rate = |_| {
+        let start = Instant::now();
+        pool.install(|| multiply([weights], &input));
+        (input.len() * SIDE) as f64 / start.elapsed().as_secs_f64()
+    };
+    Ok(Some((0..20).map(rate).fold(0.0, f64::max)))
+}
+
+/// Keeps the order of the models that read fast enough. The others follow, smallest first.
+pub fn recommend(mut entries: Vec<Entry>, products: Option<f64>) -> (Vec<Entry>, Option<String>) {
+    let reading = |entry: &Entry| Some(MATRIX_SHARE * products? / (entry.billions? * 1e9));
+    let slowness = |entry: &Entry| entry.billions.filter(|_| reading(entry).is_some_and(|rate| rate < ENOUGH_READING));
+    entries.sort_by(|a, b| slowness(a).unwrap_or(0.0).total_cmp(&slowness(b).unwrap_or(0.0)));
+    let advice = entries.first().and_then(|first| {
+        let rate = reading(first).filter(|&rate| rate > 0.0)?;
+        let slow: Vec<&str> = entries[1..].iter().filter(|own| slowness(own) > first.billions).map(|own| &*own.name).collect();
+        let others = if slow.is_empty() { String::new() } else { format!("; {} would try too few patches", slow.join(" and ")) };
+        Some(format!("{} suits this machine, where it reads about {rate:.0} tokens a second{others}", first.name))
+    });
+    (entries, advice)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_larger_model_is_recommended_only_where_it_is_fast_enough() {
+        let entry = |(name, billions): (&str, f64)| Entry { name: name.into(), billions: Some(billions), ..Entry::default() };
+        let order = |rate_of_one_billion: Option<f64>| {
+            let entries = [("large", 4.0), ("small", 1.0), ("middle", 2.0)].map(entry).into();
+            let (ranked, advice) = recommend(entries, rate_of_one_billion.map(|rate| rate * ENOUGH_READING * 1e9 / MATRIX_SHARE));
+            (ranked.into_iter().map(|entry| entry.name).collect::<Vec<_>>().join(" "), advice.unwrap_or_default())
+        };
+        assert_eq!(order(None).0, "large small middle");
+        assert_eq!(order(Some(5.0)).0, "large small middle");
+        assert_eq!(order(Some(0.0)).0, "small middle large");
+        let (ranked, advice) = order(Some(3.0));
+        assert_eq!(ranked, "small middle large");
+        assert!(advice.starts_with("small suits") && advice.ends_with("; large would try too few patches"), "{advice}");
+    }
+}

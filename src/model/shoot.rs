@@ -1,0 +1,83 @@
+//! A branch while it grows: what to ask the decoder, and what to make of its answer.
+
+use anyhow::Result;
+
+use super::decoder::Prediction;
+use super::draft::propose;
+use super::text::{Owed, Piece, Tokenizer, Transcript};
+use crate::seed;
+use crate::world::Branch;
+
+pub struct Shoot<'a> {
+    tokenizer: &'a Tokenizer,
+    branch: &'a Branch<'a>,
+    pub ids: Vec<u32>,
+    /// The prompt and the prefix, as they are cut when nothing follows.
+    given: Vec<u32>,
+    owed: Owed,
+    draft: Vec<u32>,
+    grown: usize,
+    pub transcript: Transcript,
+    pub done: bool,
+}
+
+impl<'a> Shoot<'a> {
+    pub fn new(tokenizer: &'a Tokenizer, branch: &'a Branch<'a>, given: Vec<u32>) -> Result<Self> {
+        let mut ids = given.clone();
+        let owed = if branch.ends_in_choice { Owed::default() } else { tokenizer.take_back(&mut ids) };
+        let (draft, transcript) = (tokenizer.plain(branch.draft.unwrap_or_default())?, Transcript::default());
+        Ok(Shoot { tokenizer, branch, ids, given, owed, draft, grown: 0, transcript, done: false })
+    }
+
+    /// Its tokens and those that probably follow, and after how many of them it wants a prediction.
+    pub fn guess(&self) -> (Vec<u32>, usize) {
+        // The first token goes alone, because someone may be waiting to see it.
+        let next = match self.grown {
+            0 => self.given.strip_prefix(&*self.ids).unwrap_or_default(),
+            grown => propose(&self.ids, &self.draft, self.branch.limit.saturating_sub(grown + 1)),
+        };
+        ([&self.ids, next].concat(), next.len() + 1)
+    }
+
+    /// Each token is drawn just as it would be without a guess. The predictions after it hold only
+    /// while that same token was guessed.
+    pub fn grow(&mut self, guess: &[u32], predictions: &[Prediction]) {
+        self.done = predictions.is_empty();
+        for prediction in predictions {
+            let guessed = guess.get(self.ids.len()).copied();
+            let Some((id, p)) = self.choose(prediction, guessed) else {
+                (self.ids, self.owed) = (self.given.clone(), Owed::default());
+                return;
+            };
+            self.ids.push(id);
+            let piece = Piece { bytes: self.tokenizer.bytes(id), p };
+            if let Some((piece, top)) = self.owed.pay(piece, self.tokenizer.pieces(&prediction.top)) {
+                let ended = piece.bytes.is_empty();
+                self.grown += 1;
+                self.transcript.push(piece, top);
+                self.done = ended || self.grown >= self.branch.limit || (self.branch.until)(&self.transcript.text);
+            }
+            if self.done || guessed != Some(id) {
+                return;
+            }
+        }
+    }
+
+    /// The likeliest token, or a sample. None if the model has no way to write what it owes.
+    fn choose(&self, prediction: &Prediction, guessed: Option<u32>) -> Option<(u32, f32)> {
+        let mut choices = prediction.top.clone();
+        if !self.owed.is_paid() {
+            choices.retain(|&(id, _)| Some(id) != guessed && self.owed.admits(&self.tokenizer.bytes(id)));
+            choices.extend(guessed.map(|id| (id, prediction.next)));
+            choices.sort_by(|a, b| b.1.total_cmp(&a.1));
+        }
+        let draw = (self.owed.0.len() as u64) << 32 | self.grown as u64;
+        let quantile = self.branch.seed.map_or(0.0, |seed| seed::uniform(seed, draw));
+        let mut rest = quantile * choices.iter().map(|(_, p)| p).sum::<f32>();
+        let drawn = choices.iter().find(|(_, p)| {
+            rest -= p;
+            rest < 0.0
+        });
+        drawn.or(choices.first()).copied()
+    }
+}
