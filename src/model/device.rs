@@ -46,7 +46,7 @@ pub fn choose(options: &Options, weights: u64) -> Result<Chosen> {
             format!("{}, or pass --device cpu", how_to_get(gpu)),
         ));
     }
-    let device = contain(|| Ok(if gpu == "cuda" { Device::new_cuda(0) } else { Device::new_metal(0) }?));
+    let device = contain(|| Ok(if gpu == "cuda" { cuda() } else { Device::new_metal(0) }?));
     // Under RUST_BACKTRACE, candle puts a backtrace after the message.
     let device = device.map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned());
     match (device, wanted == DeviceName::Auto) {
@@ -63,6 +63,18 @@ pub fn choose(options: &Options, weights: u64) -> Result<Chosen> {
             Err(refuse(format!("{gpu} did not start: {error}"), "check the GPU's driver, or pass --device cpu"))
         }
     }
+}
+
+/// With one stream for all threads. `Device::new_cuda` gives each thread its own, so what an
+/// interrupted pass has queued could run alongside the next pass, in the same cache and workspace.
+fn cuda() -> candle_core::Result<Device> {
+    let device = Device::new_cuda_with_stream(0)?;
+    // SAFETY: the events order work between streams, and this device's tensors meet only one.
+    #[cfg(feature = "cuda")]
+    unsafe {
+        device.as_cuda_device()?.disable_event_tracking();
+    }
+    Ok(device)
 }
 
 /// Room for the weights, the token cache and a pass's intermediate results.
