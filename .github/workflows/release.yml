@@ -21,7 +21,7 @@ jobs:
         include:
           - { name: linux-x86_64, os: ubuntu-22.04, build: cargo build --release --locked }
           - { name: linux-x86_64-cuda, os: ubuntu-22.04, build: .ci/cuda build, cuda: true }
-          - { name: macos-arm64, os: macos-14, build: cargo build --release --locked --features metal }
+          - { name: macos-arm64, os: macos-14, build: cargo build --release --locked }
           - { name: windows-x86_64, os: windows-2022, build: cargo build --release --locked }
     runs-on: ${{ matrix.os }}
     steps:

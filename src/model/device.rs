@@ -10,6 +10,9 @@ use super::memory;
 use crate::config::{DeviceName, Options};
 use crate::error::{contain, refuse};
 
+/// As in `Cargo.toml`. An Intel Mac must ask for it, since candle's kernels are written for Apple's GPUs.
+const METAL: bool = cfg!(any(feature = "metal", all(target_os = "macos", target_arch = "aarch64")));
+
 pub struct Chosen {
     pub backend: Backend,
     pub name: &'static str,
@@ -32,7 +35,7 @@ pub fn choose(options: &Options, weights: u64) -> Result<Chosen> {
         DeviceName::Cuda => Some("cuda"),
         DeviceName::Metal => Some("metal"),
         DeviceName::Auto if cfg!(feature = "cuda") => Some("cuda"),
-        DeviceName::Auto if cfg!(feature = "metal") => Some("metal"),
+        DeviceName::Auto if METAL => Some("metal"),
         DeviceName::Auto => {
             let advice =
                 |gpu| format!("this machine has a GPU, but this build uses the CPU alone; {}", how_to_get(gpu));
@@ -40,7 +43,7 @@ pub fn choose(options: &Options, weights: u64) -> Result<Chosen> {
         }
     };
     let Some(gpu) = gpu else { return chosen(Device::Cpu, "cpu", None) };
-    if ![("cuda", cfg!(feature = "cuda")), ("metal", cfg!(feature = "metal"))].contains(&(gpu, true)) {
+    if ![("cuda", cfg!(feature = "cuda")), ("metal", METAL)].contains(&(gpu, true)) {
         return Err(refuse(
             format!("this build of aprt has no {gpu} support"),
             format!("{}, or pass --device cpu", how_to_get(gpu)),
@@ -89,11 +92,7 @@ fn how_to_get(gpu: &str) -> String {
 /// The feature that this machine's GPU needs.
 fn hardware() -> Option<&'static str> {
     let nvidia = ["/proc/driver/nvidia/version", "/usr/lib/wsl/lib/libcuda.so", r"C:\Windows\System32\nvcuda.dll"];
-    if cfg!(all(target_os = "macos", target_arch = "aarch64")) {
-        Some("metal")
-    } else {
-        nvidia.iter().any(|path| Path::new(path).exists()).then_some("cuda")
-    }
+    nvidia.iter().any(|path| Path::new(path).exists()).then_some("cuda")
 }
 
 /// Physical cores, within what the process may use: a second thread on a core adds nothing.

@@ -39,7 +39,8 @@ fn wrong_commands_and_places() {
     project.run("fix --at calc.py::ad").refuses("no function `ad`", "calc.py::add");
     project.run("fix --time-limit NaN").refuses("time-limit", "above 0");
     project.run("fix --watch").refuses("for the interface", "aprt --watch");
-    project.run("fix --device metal").refuses("no metal support", "--device cpu");
+    let absent = if cfg!(target_os = "macos") { "cuda" } else { "metal" };
+    project.run(&format!("fix --device {absent}")).refuses(&format!("no {absent} support"), "--device cpu");
     for words in ["fix --json --budget many", "fix --json -- no-such-runner"] {
         let result = project.run(words).expect(2).json();
         assert!(result["status"] == "error" && result["patch"].is_null() && result["hint"].is_string(), "{result}");
