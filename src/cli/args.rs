@@ -138,5 +138,8 @@ pub enum Models {
         /// Fewer layers make a smaller, quicker model
         #[arg(long, default_value_t = 28, value_parser = clap::value_parser!(u16).range(1..=128))]
         layers: u16,
+        /// Write the model to this new GGUF file, and leave it there
+        #[arg(long, value_name = "FILE")]
+        keep: Option<PathBuf>,
     },
 }

@@ -80,8 +80,9 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
         Models::Bench { name, rewrite } => {
             model::bench::run(&wanted(name)?.fetch(&shelf, &mut Terminal { yes })?, &options, rewrite, &mut record)?
         }
-        Models::Check { layers } => {
-            tell(&format!("{} agrees with the CPU's kernels", model::check::run(&options, layers.into(), &mut record)?))
+        Models::Check { layers, keep } => {
+            let device = model::check::run(&options, layers.into(), keep.as_deref(), &mut record)?;
+            tell(&format!("{device} agrees with the CPU's kernels"))
         }
     }
     if output.json { output.done("", Json::Object(figures)) } else { Ok(Exit::Done) }

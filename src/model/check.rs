@@ -1,7 +1,11 @@
 //! Checks a device against the CPU, on a model of Qwen2.5-Coder-7B's shape with random weights.
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use candle_core::quantized::gguf_file::{self, Value};
@@ -13,7 +17,7 @@ use super::decoder::{Backend, Decoder, Prediction, Query};
 use super::device;
 use super::load::{Gguf, Shape};
 use crate::config::Options;
-use crate::error::refuse;
+use crate::error::{OrRefuse, refuse};
 use crate::world::ModelError;
 use crate::{paths, seed};
 
@@ -24,49 +28,142 @@ const VOCABULARY: usize = 152_064;
 /// For the mean difference of log-probabilities. Each side rounds its activations to eight bits
 /// in its own way; unrelated outputs would differ by more than 2.
 const TOLERANCE: f64 = 0.25;
+/// The same, for a device against itself.
+const OWN_TOLERANCE: f64 = 0.05;
+/// Slots of a cache that evicts nothing here, and of one that `forks` overflows.
+const ROOMY: usize = 4096;
+const CRAMPED: usize = 224;
+/// Tokens of the prefill that is interrupted: several passes on the CPU.
+const PREFILL: u64 = 160;
 
-/// Without a GPU, this checks candle's operations against our kernels.
-pub fn run(options: &Options, layers: usize, figures: Figures) -> Result<&'static str> {
+/// Without a GPU, this checks candle's operations against our kernels. The model is written to
+/// `keep`, if that is given, and left there.
+pub fn run(options: &Options, layers: usize, keep: Option<&Path>, figures: Figures) -> Result<&'static str> {
     let chosen = device::choose(options, 0)?;
-    std::fs::create_dir_all(paths::temporary())?;
-    let path = tempfile::NamedTempFile::new_in(paths::temporary())?.into_temp_path();
-    write_model(&path, layers)?;
-    let file = Gguf::open(&path)?;
-    let load = |backend| Decoder::load(&file, &Shape::read(&file)?, &backend, 2048, Default::default());
-    let expected = predictions(&mut load(Backend::new(Device::Cpu, chosen.backend.threads))?)?;
-    let mut decoder = load(Backend { kernels: false, ..chosen.backend })?;
-    let found = predictions(&mut decoder)?;
+    let temporary;
+    let path: &Path = match keep {
+        Some(path) => {
+            File::create_new(path).or_refuse(format!("cannot create {}", path.display()), "give --keep a new file")?;
+            path
+        }
+        None => {
+            std::fs::create_dir_all(paths::temporary())?;
+            temporary = tempfile::NamedTempFile::new_in(paths::temporary())?.into_temp_path();
+            &temporary
+        }
+    };
+    write_model(path, layers)?;
+    let (file, interrupt) = (Gguf::open(path)?, Arc::<AtomicBool>::default());
+    let load = |backend: &Backend, slots| Decoder::load(&file, &Shape::read(&file)?, backend, slots, interrupt.clone());
+    let mut judge = |name: &str, difference: f64, tolerance: f64, fault: &str| {
+        figures(name, difference);
+        if difference.is_nan() || difference > tolerance {
+            let hint = "pass --device cpu, and report this with the name of your GPU";
+            return Err(refuse(format!("{} {fault}", chosen.name), hint));
+        }
+        Ok(())
+    };
 
-    let gap = |a: f32, b: f32| f64::from((a / b).ln().abs());
-    let gaps = expected.iter().zip(&found).map(|(expected, found)| {
-        let best = found.top.iter().find(|(token, _)| *token == expected.top[0].0);
-        gap(expected.next, found.next).max(best.map_or(2.0, |&(_, p)| gap(p, expected.top[0].1)))
-    });
-    let difference = gaps.sum::<f64>() / expected.len() as f64;
-    figures("difference_from_cpu", difference);
-    if difference.is_nan() || difference > TOLERANCE {
-        return Err(refuse(
-            format!("{} disagrees with the CPU", chosen.name),
-            "pass --device cpu, and report this with the name of your GPU",
-        ));
-    }
-    rates(&mut decoder, figures).map_err(ModelError::into_error)?;
+    let mut cpu = load(&Backend::new(Device::Cpu, chosen.backend.threads), ROOMY)?;
+    let backend = Backend { kernels: false, ..chosen.backend.clone() };
+    let mut decoder = load(&backend, CRAMPED)?;
+    let plain = difference(&passes(&mut cpu)?, &passes(&mut decoder)?);
+    judge("difference_from_cpu", plain, TOLERANCE, "disagrees with the CPU")?;
+    let forked = difference(&forks(&mut cpu)?, &forks(&mut decoder)?);
+    judge("difference_in_forks", forked, TOLERANCE, "disagrees with the CPU once its cache is full")?;
+    let resumed = resuming(&mut decoder, &interrupt)?;
+    judge("difference_on_resuming", resumed, OWN_TOLERANCE, "disagrees with itself after an interruption")?;
+
+    drop((cpu, decoder));
+    rates(&mut load(&backend, ROOMY)?, &[1, 9, 16, 64], figures).map_err(ModelError::into_error)?;
     Ok(chosen.name)
 }
 
+/// The mean difference of log-probabilities, at the likeliest token or at the one that follows.
+fn difference(expected: &[Prediction], found: &[Prediction]) -> f64 {
+    let gap = |a: f32, b: f32| f64::from((a / b).ln().abs());
+    let gaps = expected.iter().zip(found).map(|(expected, found)| {
+        let best = found.top.iter().find(|(token, _)| *token == expected.top[0].0);
+        gap(expected.next, found.next).max(best.map_or(2.0, |&(_, p)| gap(p, expected.top[0].1)))
+    });
+    gaps.sum::<f64>() / expected.len() as f64
+}
+
+fn draw(seed: u64, count: u64) -> Vec<u32> {
+    (0..count).map(|index| (seed::derive(seed, index) % VOCABULARY as u64) as u32).collect()
+}
+
+fn predict(decoder: &mut Decoder, sequences: &[Vec<u32>], last: usize) -> Result<Vec<Prediction>> {
+    let queries: Vec<Query> = sequences.iter().map(|tokens| Query { tokens, last }).collect();
+    Ok(decoder.predict(&queries).map_err(ModelError::into_error)?.concat())
+}
+
 /// A prefill, then passes of 1, 5 and 16 rows, which take different paths on a GPU.
-fn predictions(decoder: &mut Decoder) -> Result<Vec<Prediction>> {
-    let token = |index: u64| (seed::derive(0, index) % VOCABULARY as u64) as u32;
-    let prompt: Vec<u32> = (0..40).map(token).collect();
-    let mut all = decoder.predict(&[Query { tokens: &prompt, last: 16 }]).map_err(ModelError::into_error)?.concat();
+fn passes(decoder: &mut Decoder) -> Result<Vec<Prediction>> {
+    let prompt = draw(0, 40);
+    let mut all = predict(decoder, std::slice::from_ref(&prompt), 16)?;
     for count in [1, 5, 16] {
-        let branches: Vec<Vec<u32>> = (0..count)
-            .map(|branch| [&prompt[..20 + branch as usize], &[token(100 * count + branch)]].concat())
-            .collect();
-        let queries: Vec<Query> = branches.iter().map(|tokens| Query { tokens, last: 1 }).collect();
-        all.extend(decoder.predict(&queries).map_err(ModelError::into_error)?.concat());
+        let branch = |branch: u64| [prompt[..20 + branch as usize].to_vec(), draw(100 * count + branch, 1)].concat();
+        all.extend(predict(decoder, &(0..count).map(branch).collect::<Vec<_>>(), 1)?);
     }
     Ok(all)
+}
+
+/// Three generations of forks from each of three trunks, which overflow a cramped cache, and then
+/// from the first trunk again. They are short, since among many keys a wrong one would not show.
+fn forks(decoder: &mut Decoder) -> Result<Vec<Prediction>> {
+    // At the parent's end, or a token before it.
+    let fork = |parent: &[u32], branch: usize| {
+        let seed = u64::from(parent[parent.len() - 1]) * 3 + branch as u64;
+        [parent[..parent.len() - branch % 2].to_vec(), draw(seed, 2)].concat()
+    };
+    let mut all = Vec::new();
+    for trunk in [1, 2, 3, 1] {
+        let mut generation = vec![draw(trunk, 4)];
+        for _ in 0..3 {
+            generation = generation.iter().flat_map(|parent| [0, 1, 2].map(|branch| fork(parent, branch))).collect();
+            all.extend(predict(decoder, &generation, 1)?);
+        }
+    }
+    Ok(all)
+}
+
+/// How far a prefill that was interrupted and resumed is from one that was left alone.
+fn resuming(decoder: &mut Decoder, interrupt: &AtomicBool) -> Result<f64> {
+    decoder.forget_all_but(&[]);
+    let start = Instant::now();
+    predict(decoder, &[draw(10, PREFILL)], 1)?;
+    let whole = start.elapsed();
+    // A GPU has been sent a pass long before it is done with it, so the moment is searched for.
+    for halvings in 1..=12 {
+        // New tokens, or the slots would hold the right values before they were computed.
+        let prompt = [draw(10 + u64::from(halvings), PREFILL)];
+        decoder.forget_all_but(&[]);
+        if is_cut_short(decoder, &prompt[0], interrupt, whole / 2u32.pow(halvings))? {
+            let resumed = predict(decoder, &prompt, 32)?;
+            decoder.forget_all_but(&[]);
+            return Ok(difference(&predict(decoder, &prompt, 32)?, &resumed));
+        }
+    }
+    Err(refuse("every prefill was over before it could be interrupted", "pass more --layers"))
+}
+
+/// Interrupts a prefill from another thread, and tells whether that left tokens to compute.
+fn is_cut_short(decoder: &mut Decoder, tokens: &[u32], interrupt: &AtomicBool, delay: Duration) -> Result<bool> {
+    let outcome = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(delay);
+            interrupt.store(true, Ordering::SeqCst);
+        });
+        // It asks for no prediction, so only a pass can be interrupted.
+        decoder.predict(&[Query { tokens, last: 0 }])
+    });
+    interrupt.store(false, Ordering::SeqCst);
+    match outcome {
+        Ok(_) => Ok(false),
+        Err(ModelError::Interrupted) => Ok(true),
+        Err(error) => Err(error.into_error()),
+    }
 }
 
 /// Quantizing billions of numbers would take minutes, so a matrix is drawn from a pool of blocks.
@@ -123,13 +220,19 @@ fn write_model(path: &Path, layers: usize) -> Result<()> {
         ("feed_forward_length", FFN),
         ("attention.head_count", 28),
         ("attention.head_count_kv", 4),
-        ("rope.freq_base", 1_000_000),
+        ("vocab_size", VOCABULARY),
     ];
     let mut metadata: Vec<(String, Value)> =
         sizes.map(|(key, size)| (format!("qwen2.{key}"), Value::U32(size as u32))).into();
-    metadata.push(("general.architecture".into(), Value::String("qwen2".into())));
+    // llama.cpp needs all of these, with these types, to load the file.
+    metadata.extend([
+        ("general.architecture".into(), Value::String("qwen2".into())),
+        ("tokenizer.ggml.model".into(), Value::String("none".into())),
+        ("qwen2.rope.freq_base".into(), Value::F32(1e6)),
+        ("qwen2.attention.layer_norm_rms_epsilon".into(), Value::F32(1e-6)),
+    ]);
 
-    let mut out = BufWriter::new(std::fs::File::create(path)?);
+    let mut out = BufWriter::new(File::create(path)?);
     let metadata: Vec<_> = metadata.iter().map(|(key, value)| (key.as_str(), value)).collect();
     gguf_file::write(
         &mut out,
