@@ -55,6 +55,8 @@ pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
         assembler.next_process();
         let (mut known, mut last_gap) = (HashMap::<&[u8], Option<Shared>>::new(), None);
         for line in log.split(|&byte| byte == b'\n') {
+            // On Windows, a file that is not opened as binary has CRLF.
+            let line = line.strip_suffix(b"\r").unwrap_or(line);
             let mut fields = line.split(|&byte| byte == b'\t');
             let Some(mut report) = head(&mut fields) else { continue };
             let mut value = |json: &[u8]| Some(values.keep(serde_json::from_str(&String::from_utf8_lossy(json)).ok()?));
