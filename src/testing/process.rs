@@ -24,6 +24,9 @@ pub struct Group {
     /// if aprt itself is killed.
     #[cfg(unix)]
     watchdog: Child,
+    /// A job object, whose processes are killed when it is closed, by aprt or by aprt's end.
+    #[cfg(windows)]
+    _job: std::os::windows::io::OwnedHandle,
 }
 
 impl Group {
@@ -39,9 +42,24 @@ impl Group {
         }
     }
 
-    #[cfg(not(unix))]
+    #[cfg(windows)]
     pub fn spawn(mut command: Command) -> io::Result<Self> {
-        Ok(Group { child: command.spawn()? })
+        use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
+        use windows_sys::Win32::System::JobObjects as jobs;
+        // SAFETY: it takes null for both arguments, and returns null or a handle that is ours.
+        let job = unsafe { HandleOrNull::from_raw_handle(jobs::CreateJobObjectW(std::ptr::null(), std::ptr::null())) };
+        let job = OwnedHandle::try_from(job).map_err(|_| io::Error::last_os_error())?;
+        let mut limits = jobs::JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+        limits.BasicLimitInformation.LimitFlags = jobs::JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+        let (kind, size) = (jobs::JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
+        let child = command.spawn()?;
+        // SAFETY: both handles are open, and `limits` is of that kind and size. A child that has
+        // ended already cannot be assigned, which is no error.
+        unsafe {
+            jobs::SetInformationJobObject(job.as_raw_handle(), kind, (&raw const limits).cast(), size);
+            jobs::AssignProcessToJobObject(job.as_raw_handle(), child.as_raw_handle());
+        }
+        Ok(Group { child, _job: job })
     }
 }
 
@@ -53,8 +71,6 @@ impl Drop for Group {
             libc::killpg(self.watchdog.id() as i32, libc::SIGKILL);
             let _ = self.watchdog.wait();
         }
-        #[cfg(not(unix))]
-        let _ = Command::new("taskkill").args(["/F", "/T", "/PID", &self.child.id().to_string()]).output();
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
