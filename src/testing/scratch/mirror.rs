@@ -188,10 +188,21 @@ pub fn link(target: &Path, at: &Path) -> io::Result<()> {
     return std::os::unix::fs::symlink(target, at);
     #[cfg(windows)]
     return if target.is_dir() {
-        std::os::windows::fs::symlink_dir(target, at)
+        std::os::windows::fs::symlink_dir(target, at).or_else(|error| junction(target, at).map_err(|_| error))
     } else {
-        std::os::windows::fs::symlink_file(target, at)
+        std::os::windows::fs::symlink_file(target, at).or_else(|_| fs::copy(target, at).map(drop))
     };
+}
+
+/// Windows allows symbolic links only in Developer Mode, but junctions to anyone.
+#[cfg(windows)]
+fn junction(target: &Path, at: &Path) -> io::Result<()> {
+    use std::os::windows::process::CommandExt;
+    // As variables, since cmd would expand a `%` in the paths themselves.
+    let mut command = std::process::Command::new("cmd");
+    command.raw_arg(r#"/d /v:off /c mklink /J "%APRT_AT%" "%APRT_TARGET%""#);
+    command.env("APRT_AT", std::path::absolute(at)?).env("APRT_TARGET", std::path::absolute(target)?).output()?;
+    fs::symlink_metadata(at).map(drop)
 }
 
 /// Never follows a link.

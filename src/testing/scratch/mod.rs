@@ -25,7 +25,7 @@ use crate::world::FileChange;
 use crate::{paths, repo};
 
 /// The copy lies this deep in its slot, which leaves room for path dependencies such as `../lib`.
-const NESTING: &str = "up/up/up";
+const NESTING: &str = if cfg!(windows) { r"up\up\up" } else { "up/up/up" };
 /// A tree of up to this many files is synced before every run, in a few milliseconds.
 const ALWAYS_SYNCED: usize = 3000;
 
@@ -205,6 +205,8 @@ impl Scratch {
         let program = PathBuf::from(words.next().unwrap_or_default());
         // Build folders are not copied, so a program may exist in the user's tree alone.
         let program = match program.components().count() {
+            // `Command` would look for an `.exe` alone, and npm and Maven are `.cmd` files.
+            1 if cfg!(windows) => which::which(&program).unwrap_or(program),
             1 => program,
             _ => Some(self.folder.join(&program))
                 .filter(|path| path.exists())
@@ -245,6 +247,10 @@ impl Scratch {
             ("INSTA_UPDATE", "no"),
         ]);
         command.env_remove("UPDATE_EXPECT");
+        // Into a pipe, Python would write in the system's code page.
+        if cfg!(windows) && std::env::var_os("PYTHONIOENCODING").is_none() {
+            command.env("PYTHONIOENCODING", "utf-8:backslashreplace");
+        }
         command
     }
 
