@@ -10,6 +10,9 @@ use super::memory;
 use crate::config::{DeviceName, Options};
 use crate::error::{contain, refuse};
 
+/// As in `Cargo.toml`. An Intel Mac must ask for it, since candle's kernels are written for Apple's GPUs.
+const METAL: bool = cfg!(any(feature = "metal", all(target_os = "macos", target_arch = "aarch64")));
+
 pub struct Chosen {
     pub backend: Backend,
     pub name: &'static str,
@@ -32,7 +35,7 @@ pub fn choose(options: &Options, weights: u64) -> Result<Chosen> {
         DeviceName::Cuda => Some("cuda"),
         DeviceName::Metal => Some("metal"),
         DeviceName::Auto if cfg!(feature = "cuda") => Some("cuda"),
-        DeviceName::Auto if cfg!(feature = "metal") => Some("metal"),
+        DeviceName::Auto if METAL => Some("metal"),
         DeviceName::Auto => {
             let advice =
                 |gpu| format!("this machine has a GPU, but this build uses the CPU alone; {}", how_to_get(gpu));
@@ -40,13 +43,13 @@ pub fn choose(options: &Options, weights: u64) -> Result<Chosen> {
         }
     };
     let Some(gpu) = gpu else { return chosen(Device::Cpu, "cpu", None) };
-    if ![("cuda", cfg!(feature = "cuda")), ("metal", cfg!(feature = "metal"))].contains(&(gpu, true)) {
+    if ![("cuda", cfg!(feature = "cuda")), ("metal", METAL)].contains(&(gpu, true)) {
         return Err(refuse(
             format!("this build of aprt has no {gpu} support"),
             format!("{}, or pass --device cpu", how_to_get(gpu)),
         ));
     }
-    let device = contain(|| Ok(if gpu == "cuda" { Device::new_cuda(0) } else { Device::new_metal(0) }?));
+    let device = contain(|| Ok(if gpu == "cuda" { cuda() } else { Device::new_metal(0) }?));
     // Under RUST_BACKTRACE, candle puts a backtrace after the message.
     let device = device.map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned());
     match (device, wanted == DeviceName::Auto) {
@@ -65,6 +68,18 @@ pub fn choose(options: &Options, weights: u64) -> Result<Chosen> {
     }
 }
 
+/// With one stream for all threads. `Device::new_cuda` gives each thread its own, so what an
+/// interrupted pass has queued could run alongside the next pass, in the same cache and workspace.
+fn cuda() -> candle_core::Result<Device> {
+    let device = Device::new_cuda_with_stream(0)?;
+    // SAFETY: the events order work between streams, and this device's tensors meet only one.
+    #[cfg(feature = "cuda")]
+    unsafe {
+        device.as_cuda_device()?.disable_event_tracking();
+    }
+    Ok(device)
+}
+
 /// Room for the weights, the token cache and a pass's intermediate results.
 fn has_room(device: &Device, weights: u64) -> bool {
     memory::available(device) > weights + weights / 8 + (1 << 30)
@@ -77,11 +92,7 @@ fn how_to_get(gpu: &str) -> String {
 /// The feature that this machine's GPU needs.
 fn hardware() -> Option<&'static str> {
     let nvidia = ["/proc/driver/nvidia/version", "/usr/lib/wsl/lib/libcuda.so", r"C:\Windows\System32\nvcuda.dll"];
-    if cfg!(all(target_os = "macos", target_arch = "aarch64")) {
-        Some("metal")
-    } else {
-        nvidia.iter().any(|path| Path::new(path).exists()).then_some("cuda")
-    }
+    nvidia.iter().any(|path| Path::new(path).exists()).then_some("cuda")
 }
 
 /// Physical cores, within what the process may use: a second thread on a core adds nothing.
