@@ -58,6 +58,8 @@ fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Ou
             model::catalogue::entries().is_ok_and(|entries| entries.iter().any(|entry| entry.name == name))
         };
         let options = Options { command, ..options.clone() }.complete(&project.root, in_catalogue)?;
+        // SAFETY: no other thread has been started yet.
+        unsafe { model::limit_threads(&options) };
         prepare(Job::new(project, options, mode), patch.as_deref())
     };
     if patch.is_some() && !matches!(action, None | Some(Action::Fix { .. } | Action::Resume)) {

@@ -80,9 +80,7 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
             }
             return output.done(&format!("removed {name} ({})", DecimalBytes(bytes)), json!({"bytes": bytes}));
         }
-        Models::Bench { name, rewrite } => {
-            model::bench::run(&fetch(name)?, &options, rewrite, &mut record)?
-        }
+        Models::Bench { name, rewrite } => model::bench::run(&fetch(name)?, &options, rewrite, &mut record)?,
         Models::Check { layers, keep } => {
             let device = model::check::run(&options, layers.into(), keep.as_deref(), &mut record)?;
             tell(&format!("{device} agrees with the CPU's kernels"))

@@ -47,7 +47,9 @@ impl Log {
     pub fn create(root: &Path) -> Self {
         saved(root).iter().skip(KEPT - 1).for_each(|old| _ = fs::remove_file(old));
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
-        let path = folder(root).join(format!("{now:015}-{}.jsonl", std::process::id()));
+        // A restart may come within the same millisecond.
+        let named = |time: u128| folder(root).join(format!("{time:015}-{}.jsonl", std::process::id()));
+        let path = named((now..).find(|&time| !named(time).exists()).unwrap_or(now));
         let file = fs::create_dir_all(folder(root))
             .and_then(|()| File::create_new(&path))
             .and_then(|file| file.lock().map(|()| file));
@@ -61,10 +63,12 @@ impl Log {
             .or_else(|| latest(|event| matches!(event, Event::Suspected { .. })))
             .ok_or_else(|| refuse("there is no session to resume in this project", "start one with `aprt`"))?;
         let open = || {
-            let file = File::options().read(true).append(true).open(&path)?;
+            // Windows does not let a file be shortened that is open only for appending.
+            let mut file = File::options().read(true).write(true).open(&path)?;
             ensure!(file.try_lock().is_ok(), "another aprt has it open");
             let (records, whole) = read(BufReader::new(&file))?;
             file.set_len(whole)?;
+            std::io::Seek::seek(&mut file, std::io::SeekFrom::End(0))?;
             Ok((Log { id: id_of(&path), file: Ok(file) }, records))
         };
         open().or_refuse(format!("cannot resume {}", path.display()), "start a new session with `aprt`")

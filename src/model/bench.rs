@@ -48,7 +48,8 @@ fn limits(decoder: &Decoder, file: &Gguf, figures: Figures) {
     // A token reads one row of an embedding that is not also the head, and only its own experts.
     if decoder.shape().experts == 1 {
         let unread = file.has("output.weight").then_some("token_embd.weight");
-        let read: Vec<&[u8]> = file.tensors().filter(|(name, _)| Some(*name) != unread).map(|(_, own)| own.bytes()).collect();
+        let read: Vec<&[u8]> =
+            file.tensors().filter(|(name, _)| Some(*name) != unread).map(|(_, own)| own.bytes()).collect();
         let passes = || {
             let start = Instant::now();
             black_box(read.par_iter().map(|bytes| matmul::touch(bytes)).reduce(|| 0, u8::wrapping_add));
@@ -157,7 +158,11 @@ fn rewriting(model: &mut Local, interrupt: &AtomicBool, figures: Figures) -> Rep
         let asked = match (prefill, asked) {
             (Err(ModelError::Interrupted), Ok(asked)) => asked,
             (Err(error), _) => return Err(error),
-            _ => return Err(anyhow!("the prefill ended before it could be interrupted, so there is no wait to time").into()),
+            _ => {
+                return Err(
+                    anyhow!("the prefill ended before it could be interrupted, so there is no wait to time").into()
+                );
+            }
         };
         rewrite(model, None, None, 1)?;
         worst = worst.max(asked.elapsed().as_secs_f64());

@@ -99,3 +99,21 @@ fn hardware() -> Option<&'static str> {
 fn default_threads() -> usize {
     candle_core::utils::get_num_threads().min(std::thread::available_parallelism().map_or(1, usize::from))
 }
+
+/// candle has threads of its own, for the weights that our kernels do not take, and reads their number
+/// from the environment. The tests must not inherit that.
+///
+/// # Safety
+/// No other thread may use the environment meanwhile.
+pub unsafe fn limit_threads(options: &Options) {
+    const NAME: &str = "CANDLE_NUM_THREADS";
+    let threads = options.threads.unwrap_or_else(default_threads);
+    if threads != candle_core::utils::get_num_threads() && std::env::var_os(NAME).is_none() {
+        // SAFETY: by the caller's promise.
+        unsafe {
+            std::env::set_var(NAME, threads.to_string());
+            candle_core::utils::barrier_pool();
+            std::env::remove_var(NAME);
+        }
+    }
+}

@@ -96,7 +96,8 @@ impl Model for Local {
         let encoded = answers.iter().map(|answer| frame.with(answer)).collect::<Result<Vec<_>>>()?;
         // Some answers may join the prompt's last token, so all are weighed from before it.
         let shared = encoded.iter().map(|own| own.ids.len() - own.ends.len()).min().unwrap_or(0);
-        let queries: Vec<_> = encoded.iter().map(|own| Query { tokens: &own.ids, last: own.ids.len() - shared }).collect();
+        let queries: Vec<_> =
+            encoded.iter().map(|own| Query { tokens: &own.ids, last: own.ids.len() - shared }).collect();
         let answers = self.decoder.expect(&queries)?;
         Ok(answers.iter().map(|answer| answer.iter().map(|at| at.next.max(f32::MIN_POSITIVE).ln()).sum()).collect())
     }

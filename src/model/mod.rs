@@ -23,6 +23,7 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 
+pub use self::device::limit_threads;
 use self::local::Local;
 pub use self::store::catalogue;
 pub use self::store::{Dialogue, Ready, Shelf, Wanted};
@@ -55,8 +56,13 @@ impl Source {
             Source::File(ready) => {
                 let (mut model, device) = open(ready, options, interrupt)?;
                 let pace = pace::measure(&mut model.decoder).ok();
-                let info =
-                    ModelInfo { name: ready.name.clone(), device: device.name.into(), served: false, remote: None, pace };
+                let info = ModelInfo {
+                    name: ready.name.clone(),
+                    device: device.name.into(),
+                    served: false,
+                    remote: None,
+                    pace,
+                };
                 let plain =
                     (!model.has_template).then(|| "the model has no chat template, so it gets plain prompts".into());
                 Ok(Loaded { model: Box::new(model), info, notes: device.note.into_iter().chain(plain).collect() })

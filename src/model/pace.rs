@@ -37,7 +37,8 @@ pub fn products_a_second(backend: &Backend) -> Result<Option<f64>> {
     let dtype = GgmlDType::Q4K;
     let bytes = vec![0x11; SIDE * SIDE / dtype.block_size() * dtype.type_size()];
     let Some(weights) = Weights::new(&bytes, dtype, SIDE, SIDE) else { return Ok(Some(0.0)) };
-    let (input, pool) = (vec![1.0; TOKENS as usize * SIDE], rayon::ThreadPoolBuilder::new().num_threads(backend.threads).build()?);
+    let (input, pool) =
+        (vec![1.0; TOKENS as usize * SIDE], rayon::ThreadPoolBuilder::new().num_threads(backend.threads).build()?);
     let rate = |_| {
         let start = Instant::now();
         pool.install(|| multiply([weights], &input));
@@ -53,8 +54,10 @@ pub fn recommend(mut entries: Vec<Entry>, products: Option<f64>) -> (Vec<Entry>,
     entries.sort_by(|a, b| slowness(a).unwrap_or(0.0).total_cmp(&slowness(b).unwrap_or(0.0)));
     let advice = entries.first().and_then(|first| {
         let rate = reading(first).filter(|&rate| rate > 0.0)?;
-        let slow: Vec<&str> = entries[1..].iter().filter(|own| slowness(own) > first.billions).map(|own| &*own.name).collect();
-        let others = if slow.is_empty() { String::new() } else { format!("; {} would try too few patches", slow.join(" and ")) };
+        let slow: Vec<&str> =
+            entries[1..].iter().filter(|own| slowness(own) > first.billions).map(|own| &*own.name).collect();
+        let others =
+            if slow.is_empty() { String::new() } else { format!("; {} would try too few patches", slow.join(" and ")) };
         Some(format!("{} suits this machine, where it reads about {rate:.0} tokens a second{others}", first.name))
     });
     (entries, advice)
@@ -66,10 +69,12 @@ mod tests {
 
     #[test]
     fn a_larger_model_is_recommended_only_where_it_is_fast_enough() {
-        let entry = |(name, billions): (&str, f64)| Entry { name: name.into(), billions: Some(billions), ..Entry::default() };
+        let entry =
+            |(name, billions): (&str, f64)| Entry { name: name.into(), billions: Some(billions), ..Entry::default() };
         let order = |rate_of_one_billion: Option<f64>| {
             let entries = [("large", 4.0), ("small", 1.0), ("middle", 2.0)].map(entry).into();
-            let (ranked, advice) = recommend(entries, rate_of_one_billion.map(|rate| rate * ENOUGH_READING * 1e9 / MATRIX_SHARE));
+            let (ranked, advice) =
+                recommend(entries, rate_of_one_billion.map(|rate| rate * ENOUGH_READING * 1e9 / MATRIX_SHARE));
             (ranked.into_iter().map(|entry| entry.name).collect::<Vec<_>>().join(" "), advice.unwrap_or_default())
         };
         assert_eq!(order(None).0, "large small middle");

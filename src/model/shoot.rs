@@ -81,3 +81,86 @@ impl<'a> Shoot<'a> {
         drawn.or(choices.first()).copied()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::LazyLock;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::load::Gguf;
+    use crate::model::tests::SMALL;
+    use crate::model::text::tests::FETCHED;
+    use crate::session::Prompt;
+
+    static TOKENIZERS: LazyLock<[Tokenizer; 3]> = LazyLock::new(|| {
+        [SMALL.clone(), FETCHED.join("ggml-vocab-qwen2.gguf"), FETCHED.join("ggml-vocab-llama-bpe.gguf")]
+            .map(|path| Tokenizer::load(&Gguf::open(&path).unwrap()).unwrap())
+    });
+
+    /// Grows from `cut` on, with a model that knows only the usual tokens of the whole text. Returns
+    /// what it wrote, unless it was shown any other tokens.
+    fn grown(tokenizer: &Tokenizer, text: &str, in_prompt: usize, cut: usize) -> Option<String> {
+        let frame = tokenizer.frame(&Prompt { opening: text[..in_prompt].into(), ..Prompt::default() }).unwrap();
+        let usual = frame.with(&text[in_prompt..]).unwrap().ids;
+        let until = |grown: &str| cut + grown.len() >= text.len();
+        let branch = Branch { draft: Some(text), ..Branch::greedy(text[in_prompt..cut].into(), &until, 500) };
+        let mut shoot = Shoot::new(tokenizer, &branch, frame.with(&branch.prefix).unwrap().ids).unwrap();
+        while !shoot.done {
+            let (guess, last) = shoot.guess();
+            let predict = |length: usize| {
+                let next = *usual.strip_prefix(&guess[..length])?.first()?;
+                Some(Prediction { top: vec![(next, 1.0)], next: f32::from(guess.get(length) == Some(&next)) })
+            };
+            let predictions: Vec<_> = (guess.len() + 1 - last..=guess.len()).map_while(predict).collect();
+            shoot.grow(&guess, &predictions);
+        }
+        (shoot.ids == usual).then_some(shoot.transcript.text)
+    }
+
+    fn lines() -> impl Strategy<Value = Vec<String>> {
+        let indent = proptest::sample::select(vec!["", "  ", "    ", "        ", "\t", "\t\t"]);
+        let code = proptest::sample::select(vec![
+            "if x is None:",
+            "def f(a, b):",
+            "return größe[0]",
+            "} else {",
+            "for (;;) {",
+            "y = g(h(1))",
+            "try:",
+            "x += 1;",
+            "s = \"中\"",
+            "except KeyError:",
+            "}",
+            "f(a,",
+        ]);
+        let line = (indent, code, proptest::sample::select(vec!["\n", "\n", "\n\n"]));
+        proptest::collection::vec(line.prop_map(|(indent, code, end)| [indent, code, end].concat()), 3..6)
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        /// Openings and openers end before a line's first word, its indentation or its break.
+        #[test]
+        fn a_model_goes_on_in_its_own_tokens_wherever_a_line_is_cut(lines in lines(), is_prompt: bool) {
+            let (text, start, line) = (lines.concat(), lines[0].len(), &lines[1]);
+            for offset in [0, line.len() - line.trim_start().len(), line.trim_end().len()] {
+                let cut = start + offset;
+                for tokenizer in &*TOKENIZERS {
+                    let grown = grown(tokenizer, &text, if is_prompt { cut } else { 0 }, cut);
+                    prop_assert_eq!(grown.as_deref(), Some(&text[cut..]), "after {:?}", &text[..cut]);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_last_name_or_operator_is_not_made_another() {
+        for tokenizer in &*TOKENIZERS {
+            assert_eq!(grown(tokenizer, "if a <= b:\n", 0, 6), None);
+            assert_eq!(grown(tokenizer, "return pages\n", 0, 11), None);
+            assert_eq!(grown(tokenizer, "return self.name\n", 0, 12).as_deref(), Some("name\n"));
+        }
+    }
+}

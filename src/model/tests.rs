@@ -81,11 +81,8 @@ fn a_draft_changes_the_passes_but_not_the_text() {
     let (mut model, _) = load();
     for seed in [None, Some(1), Some(2)] {
         let mut write = |draft| {
-            let (branch, mut passes, mut text) = (
-                Branch { seed, draft, ..Branch::greedy("def gcd(a, b):".into(), &|_| false, 30) },
-                0,
-                String::new(),
-            );
+            let (branch, mut passes, mut text) =
+                (Branch { seed, draft, ..Branch::greedy("def gcd(a, b):".into(), &|_| false, 30) }, 0, String::new());
             model
                 .extend(&prompt(), &[branch], &mut |growth| (passes, text) = (passes + 1, text_of(growth.tokens)))
                 .unwrap();
@@ -102,7 +99,8 @@ fn no_prefix_is_computed_twice() {
     let (mut model, interrupt) = load();
     model.score(&prompt(), GCD).unwrap();
     let (read, at) = (model.decoder.computed, GCD.find(" + b").unwrap());
-    let forks = [" %", " -", " //"].map(|other| Branch { ends_in_choice: true, ..Branch::greedy([&GCD[..at], other].concat(), &|_| false, 1) });
+    let forks = [" %", " -", " //"]
+        .map(|other| Branch { ends_in_choice: true, ..Branch::greedy([&GCD[..at], other].concat(), &|_| false, 1) });
     grow(&mut model, &forks);
     assert_eq!(model.decoder.computed, read + 3);
 

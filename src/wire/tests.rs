@@ -121,6 +121,7 @@ fn the_events_since_then_have_this_form() {
             },
         },
         Event::Stopped { why: Stop::Diagnosed },
+        Event::Computed { tokens: crate::session::Tokens { read: 2, written: 1 } },
     ];
     let lines = events.map(|event| {
         let record = Record { at: 1.0, event };

@@ -29,7 +29,10 @@ impl<'a> Branch<'a> {
 
     /// For a prefix that ends with these tokens.
     pub fn after(self, tokens: &[Token]) -> Self {
-        Branch { ends_in_choice: tokens.last().is_some_and(|last| last.top.iter().any(|own| own.text == last.text)), ..self }
+        Branch {
+            ends_in_choice: tokens.last().is_some_and(|last| last.top.iter().any(|own| own.text == last.text)),
+            ..self
+        }
     }
 }
 

@@ -88,9 +88,7 @@ impl Decoder {
     ) -> Result<Self> {
         let slots = slots.next_multiple_of(BLOCK);
         file.prefetch();
-        // A GPU's stream belongs to the thread that calls it.
-        let threads = if backend.device.is_cpu() { backend.threads } else { 1 };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(backend.threads).build()?;
         Ok(Decoder {
             network: Network::load(file, shape, backend)?,
             caches: (0..shape.layers).map(|_| Cache::new(slots, shape, backend)).collect::<Result<_, _>>()?,
@@ -181,7 +179,8 @@ impl Decoder {
     }
 
     fn pass(&mut self, slots: &[usize]) -> Reply<()> {
-        let states = self.network.forward(&self.tree.batch(slots, self.shape().window), &mut self.caches, &self.interrupt)?;
+        let states =
+            self.network.forward(&self.tree.batch(slots, self.shape().window), &mut self.caches, &self.interrupt)?;
         for (row, &slot) in slots.iter().enumerate() {
             self.states[slot] = Some(states.narrow(0, row, 1)?);
         }

@@ -13,7 +13,20 @@ use crate::model::text::Tokenizer;
 use crate::session::Prompt;
 
 const FAMILIES: [&str; 14] = [
-    "llama3", "deepseek", "mistral", "smollm3", "granite", "granite4", "ministral", "qwen2", "yarn", "qwen3", "qwen3moe", "phi4", "gemma", "gemma3",
+    "llama3",
+    "deepseek",
+    "mistral",
+    "smollm3",
+    "granite",
+    "granite4",
+    "ministral",
+    "qwen2",
+    "yarn",
+    "qwen3",
+    "qwen3moe",
+    "phi4",
+    "gemma",
+    "gemma3",
 ];
 
 fn load(path: &Path, kernels: bool, slots: usize) -> Decoder {

@@ -146,7 +146,8 @@ fn mixture(name: &str, layers: u32, tied: bool) -> GgmlDType {
 fn rename(name: &str, family: Family) -> Option<(String, usize)> {
     let name = name.replace("language_model.", "");
     let name = name.trim_start_matches("model.");
-    let (path, kind) = name.strip_suffix(".bias").map_or((name.trim_end_matches(".weight"), "weight"), |path| (path, "bias"));
+    let (path, kind) =
+        name.strip_suffix(".bias").map_or((name.trim_end_matches(".weight"), "weight"), |path| (path, "bias"));
     let (layer, part) = match path.strip_prefix("layers.") {
         Some(rest) => rest.split_once('.').map(|(layer, part)| (format!("blk.{layer}."), part))?,
         None => (String::new(), path),

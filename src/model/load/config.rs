@@ -101,12 +101,15 @@ impl Config {
 
     pub fn describe(&self) -> Result<Described> {
         let (whole, real) = (|size: u64| Value::U32(size as u32), |number: f64| Value::F32(number as f32));
-        let mut settings =
-            vec![("attention.key_length", whole(self.head_dim as u64)), ("rope.dimension_count", whole(self.turning as u64))];
+        let mut settings = vec![
+            ("attention.key_length", whole(self.head_dim as u64)),
+            ("rope.dimension_count", whole(self.turning as u64)),
+        ];
         let size = |names: &[&str]| names.iter().find_map(|name| self.flat[name].as_u64());
         settings.extend(SIZES.into_iter().filter_map(|(key, names)| Some((key, whole(size(names)?)))));
         settings.extend(FACTORS.into_iter().filter_map(|(key, name)| Some((key, real(self.flat[name].as_f64()?)))));
-        settings.extend(self.flat["query_pre_attn_scalar"].as_f64().map(|size| ("attention.scale", real(size.powf(-0.5)))));
+        settings
+            .extend(self.flat["query_pre_attn_scalar"].as_f64().map(|size| ("attention.scale", real(size.powf(-0.5)))));
 
         let mut tables = Vec::new();
         let stated = self.flat["attention_factor"].as_f64();
@@ -116,7 +119,8 @@ impl Config {
             "llama3" => tables.push(("rope_freqs.weight", self.llama3_divisors()?)),
             _ if self.flat["short_factor"].is_array() => {
                 let original = self.number("original_max_position_embeddings")?;
-                let stretch = self.number("factor").or(self.number("max_position_embeddings").map(|all| all / original))?;
+                let stretch =
+                    self.number("factor").or(self.number("max_position_embeddings").map(|all| all / original))?;
                 let magnitude = stated.unwrap_or((1.0 + stretch.max(1.0).ln() / original.ln()).sqrt());
                 settings.push(("rope.scaling.attn_factor", real(magnitude)));
                 tables.push(("rope_factors_short.weight", serde_json::from_value(self.flat["short_factor"].clone())?));

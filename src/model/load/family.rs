@@ -40,7 +40,10 @@ impl Family {
     pub fn named(name: &str) -> Result<Self> {
         let found = NAMES.iter().find(|(_, own, others)| *own == name || others.contains(&name));
         found.map(|(family, ..)| *family).ok_or_else(|| {
-            unsupported(format!("its architecture is `{name}`, and aprt runs {}", NAMES.map(|(_, own, _)| own).join(", ")))
+            unsupported(format!(
+                "its architecture is `{name}`, and aprt runs {}",
+                NAMES.map(|(_, own, _)| own).join(", ")
+            ))
         })
     }
 
@@ -80,4 +83,21 @@ pub fn vet_header(start: &[u8]) -> Result<()> {
         text("tokenizer.ggml.pre").map(crate::model::text::word_patterns).transpose()?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_header_is_judged_wherever_it_is_cut() {
+        let file = std::fs::read(crate::model::tests::in_repo("tests/fixtures/families/llama3/model.gguf")).unwrap();
+        assert!((0..1500).all(|cut| vet_header(&file[..cut]).is_ok()));
+        for (known, other) in [(&b"llama"[..], "mamba"), (b"llama-bpe", "chameleon")] {
+            let (mut start, at) =
+                (file[..1500].to_vec(), file.windows(known.len()).position(|own| own == known).unwrap());
+            start[at..at + known.len()].copy_from_slice(other.as_bytes());
+            assert!(vet_header(&start).unwrap_err().to_string().contains(other));
+        }
+    }
 }

@@ -28,7 +28,9 @@ impl Rotary {
         let positive = |key: &str| file.setting(key).filter(|&number| number > 0.0);
         let width = positive("rope.dimension_count").map_or(head_dim, |width| width as usize);
         ensure!(width <= head_dim && width > 0 && width.is_multiple_of(2), "its heads cannot turn {width} numbers");
-        if file.flag(&format!("{}.rope.scaling.finetuned", family.architecture())) == Some(false) && family == Family::Granite {
+        if file.flag(&format!("{}.rope.scaling.finetuned", family.architecture())) == Some(false)
+            && family == Family::Granite
+        {
             return Err(unsupported("it has no rotary embedding"));
         }
         let plain = |base: f64| (0..width / 2).map(move |i| base.powf(-2.0 * i as f64 / width as f64));

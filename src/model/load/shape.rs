@@ -70,7 +70,11 @@ impl Shape {
         // No key says so, but the largest Gemma 3 scales by another size than its heads have.
         let usual = (family == Family::Gemma3 && layers == 62).then(|| (heads as f64 / hidden as f64).sqrt());
         let scales = Scales {
-            embedding: factor("embedding_scale").unwrap_or(if family.is_gemma() { (hidden as f64).sqrt() } else { 1.0 }),
+            embedding: factor("embedding_scale").unwrap_or(if family.is_gemma() {
+                (hidden as f64).sqrt()
+            } else {
+                1.0
+            }),
             attention: factor("attention.scale").or(usual).map_or(1.0, |scale| scale * (head_dim as f64).sqrt()),
             residual: factor("residual_scale").unwrap_or(1.0),
             logits: factor("logit_scale").map_or(1.0, f64::recip),

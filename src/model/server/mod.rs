@@ -95,7 +95,8 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
         return Err(refuse(format!("{} has no model {}", http::host(url), name.unwrap_or("at all")), hint));
     };
     let other = name.filter(|name| !is_called(model, name));
-    let mut notes = Vec::from_iter(other.map(|name| format!("the server has only {}, so that runs, not {name}", id(model))));
+    let mut notes =
+        Vec::from_iter(other.map(|name| format!("the server has only {}, so that runs, not {name}", id(model))));
     let (api, kind): (Box<dyn Api>, _) = match model["owned_by"].as_str() {
         Some("llamacpp") => (Box::new(llama_cpp::LlamaCpp::new(client, id(model))), "llama.cpp"),
         Some("vllm") => (Box::new(vllm::Vllm::new(client, id(model), model["max_model_len"].as_u64())), "vLLM"),

@@ -60,3 +60,18 @@ impl Owed {
         Some((beyond(&piece)?, top.iter().filter_map(beyond).collect()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_that_begins_in_the_prompt_is_cut_with_its_choices() {
+        let piece = |(text, p): (&str, f32)| Piece { bytes: text.into(), p };
+        let top = [("):\n", 0.3), (",", 0.5), ("):\n\n", 0.1), ("):", 0.1)].map(piece);
+        let (own, top) = Owed("):".into()).pay(top[0].clone(), top.into()).unwrap();
+        let shown = |piece: &Piece| format!("{:?} {:.1}", String::from_utf8_lossy(&piece.bytes), piece.p);
+        assert_eq!(shown(&own), r#""\n" 0.6"#);
+        assert_eq!(top.iter().map(shown).collect::<Vec<_>>(), [r#""\n" 0.6"#, r#""\n\n" 0.2"#]);
+    }
+}

@@ -4,7 +4,7 @@ mod heal;
 mod pieces;
 mod template;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod tokenizer;
 mod vocabulary;
 

@@ -10,7 +10,7 @@ use crate::model::load::Gguf;
 use crate::model::tests::{SMALL, in_repo};
 use crate::session::Prompt;
 
-static FETCHED: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static FETCHED: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = in_repo("target/vocabs");
     assert!(
         std::process::Command::new("python3")
@@ -29,7 +29,9 @@ fn read(name: &str) -> String {
 
 #[test]
 fn real_vocabularies_give_the_expected_tokens() {
-    for name in ["qwen2", "llama-bpe", "deepseek-coder", "llama-spm"].map(|name| format!("ggml-vocab-{name}.gguf")) {
+    for name in ["qwen2", "llama-bpe", "deepseek-coder", "llama-spm", "refact", "gpt-2", "phi-3"]
+        .map(|name| format!("ggml-vocab-{name}.gguf"))
+    {
         let tokenizer = Tokenizer::load(&Gguf::open(&FETCHED.join(&name)).unwrap()).unwrap();
         let (texts, ids) = (read(&format!("{name}.inp")), read(&format!("{name}.out")));
         assert!(ids.lines().count() > 40);
@@ -54,9 +56,10 @@ fn real_templates_render_as_in_transformers() {
     for case in serde_json::from_str::<Vec<Case>>(include_str!("../../../tests/fixtures/templates.json")).unwrap() {
         let prompt = Prompt { system: "Be brief.".into(), user: "Fix it.".into(), opening: String::new() };
         let parts = Template::new(Some(&read(&case.file)), &case.bos, &case.eos).unwrap().parts(&prompt).unwrap();
+        let thought = case.expected.trim_end().strip_suffix("<think>");
         assert_eq!(
             parts.into_iter().map(|(Part::Frame(text) | Part::Content(text))| text).collect::<String>(),
-            case.expected,
+            thought.map_or(case.expected.clone(), |before| format!("{before}<think>\n\n</think>\n\n")),
             "{}",
             case.file
         );

@@ -40,7 +40,8 @@ pub fn build(file: &Gguf) -> anyhow::Result<Tokenizer> {
     .map_err(Error::msg)?;
     let added = tokens.iter().zip(kinds).filter(|(_, kind)| matches!(*kind, UNKNOWN | CONTROL | USER_DEFINED));
     tokenizer
-        .add_tokens(added.map(|(token, kind)| AddedToken::from(*token, kind != USER_DEFINED).normalized(false))).map_err(Error::msg)?;
+        .add_tokens(added.map(|(token, kind)| AddedToken::from(*token, kind != USER_DEFINED).normalized(false)))
+        .map_err(Error::msg)?;
     Ok(tokenizer)
 }
 
@@ -103,7 +104,10 @@ fn sentence_piece(file: &Gguf, vocabulary: Vocab, tokens: &[&str], kinds: &[u8])
     let merges: Merges = cuts.map(|(left, right)| (left.into(), right.into())).collect();
 
     let mut steps: Vec<NormalizerWrapper> = vec![Replace::new(" ", "▁")?.into()];
-    if file.flag("tokenizer.ggml.add_space_prefix").unwrap_or(!matches!(file.text("general.architecture"), Some("gemma" | "gemma3"))) {
+    if file
+        .flag("tokenizer.ggml.add_space_prefix")
+        .unwrap_or(!matches!(file.text("general.architecture"), Some("gemma" | "gemma3")))
+    {
         steps.push(Prepend::new("▁".into()).into());
     }
     let mut tokenizer =

@@ -98,7 +98,8 @@ impl Stream for Branching {
         let complete: Vec<_> =
             batch.iter().map(|fork| |grown: &str| fork.is_complete(text, grown, brief.language)).collect();
         let branch = |(fork, until): (&Fork, _)| {
-            Branch::greedy([&text[brief.window.start..fork.old.start], &fork.text()].concat(), until, TOKENS).after(&fork.new)
+            Branch::greedy([&text[brief.window.start..fork.old.start], &fork.text()].concat(), until, TOKENS)
+                .after(&fork.new)
         };
         let branches: Vec<Branch> =
             batch.iter().zip(complete.iter().map(|until| until as &dyn Fn(&str) -> bool)).map(branch).collect();

@@ -33,9 +33,9 @@ pub fn rank(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
             true if !brief.text[old.end..brief.syntax.body].trim().is_empty() => SIGNATURE,
             _ => weight(heat),
         };
-        let alternatives = token
-            .alternatives()
-            .filter(|choice| weight > 0.0 && changes_code(&brief.text[..at], &token.text, &choice.text, brief.language));
+        let alternatives = token.alternatives().filter(|choice| {
+            weight > 0.0 && changes_code(&brief.text[..at], &token.text, &choice.text, brief.language)
+        });
         forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
             old: old.clone(),
             new: vec![token.instead(choice)],
@@ -83,7 +83,8 @@ impl Fork {
                 break;
             }
             let before = self.text() + &text_of(&grown[..index]);
-            let alternatives = token.alternatives().filter(|choice| changes_code(&before, &token.text, &choice.text, language));
+            let alternatives =
+                token.alternatives().filter(|choice| changes_code(&before, &token.text, &choice.text, language));
             forks.extend(alternatives.take(ALTERNATIVES).map(|choice| Fork {
                 old: self.old.clone(),
                 new: [&self.new, &grown[..index], &[token.instead(choice)]].concat(),
@@ -101,11 +102,25 @@ impl Fork {
 /// the line break before it is: in the token, or in the text `before` it.
 fn changes_code(before: &str, old: &str, new: &str, language: &Language) -> bool {
     let essence = |token: &str| {
-        let indent = [&before[before.trim_end().len()..], token].concat().rsplit_once('\n').map(|(_, rest)| indent_of(rest));
+        let indent =
+            [&before[before.trim_end().len()..], token].concat().rsplit_once('\n').map(|(_, rest)| indent_of(rest));
         (token.replace([' ', '\t', '\n'], "").replace('\'', "\""), indent)
     };
     let start = new.trim_start();
     essence(old) != essence(new)
         && !start.starts_with('`')
         && !language.prose_openers.iter().any(|opener| start.starts_with(opener))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_indentation_is_a_fork_whichever_token_has_the_line_break() {
+        let changes = |before, old, new| changes_code(before, old, new, Language::of("a.py").unwrap());
+        assert!(changes("x()", "\n       ", "\n   ") && changes("x()\n", "       ", "   "));
+        assert!(changes("x()\n", "\t\treturn", "\treturn"));
+        assert!(!changes("x =", " ", "  ") && !changes("x(", ")\n", ")\n\n") && !changes("x()\n   ", " 'a", " \"a"));
+    }
 }

@@ -111,7 +111,8 @@ impl Rewrite {
             let limit = self.old.len().saturating_sub(prefixes[i].len() + kept) / 2
                 + if self.way == Way::Write { 200 } else { 80 };
             let prefix = prefixes[i].get(self.unseen..).unwrap_or_default().into();
-            Branch { seed: *seed, draft: self.old.get(self.unseen..), ..Branch::greedy(prefix, &complete[i], limit) }.after(tokens)
+            Branch { seed: *seed, draft: self.old.get(self.unseen..), ..Branch::greedy(prefix, &complete[i], limit) }
+                .after(tokens)
         };
         let (desk, mut written) = (cx.desk, Vec::new());
         cx.model.extend(&self.prompt, &starts.iter().enumerate().map(branch).collect::<Vec<_>>(), &mut |growth| {

@@ -239,7 +239,11 @@ mod tests {
             let [ours] = multiply([Weights::with(kernel, &bytes, dtype, rows, columns).unwrap()], &input);
             assert_eq!(ours.len(), exact.len());
             for (ours, exact) in ours.iter().zip(&exact) {
-                assert!((ours - exact).abs() < 0.17, "{}, {dtype:?}, {tokens} tokens: {ours} is not {exact}", kernel.name);
+                assert!(
+                    (ours - exact).abs() < 0.17,
+                    "{}, {dtype:?}, {tokens} tokens: {ours} is not {exact}",
+                    kernel.name
+                );
             }
         }
     }
