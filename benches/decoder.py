@@ -25,6 +25,13 @@ LABELS = {
     "peak_rss_mb": "peak memory, MB",
     "load_s": "time to load, s",
 }
+LIMITS = {
+    "prefill / multiplying alone, tokens/s": ("prefill_512", "limit_of_prefill"),
+    "1 branch / reading the weights alone, tokens/s": (
+        "decode_x1",
+        "limit_of_decode_x1",
+    ),
+}
 OWN = {
     "rewrite with a draft / without, tokens/s": ("rewrite_with_draft", "rewrite_plain"),
     "sampled, with a draft / without, tokens/s": ("sample_with_draft", "sample_plain"),
@@ -86,11 +93,15 @@ def main() -> None:
     for name, label in LABELS.items():
         print(row(label, (ours, name), (theirs, name)), flush=True)
 
-    # Once: it is slow, and repeats each measurement itself.
-    rewrite = [measure([*aprt, "--rewrite"])]
     print(
         "\n| aprt against itself | first | second | ratio |\n| --- | ---: | ---: | ---: |"
     )
+    for label, (rate, limit) in LIMITS.items():
+        # There are none without aprt's kernels, and only one for a mixture of experts.
+        if limit in ours[0]:
+            print(row(label, (ours, rate), (ours, limit)), flush=True)
+    # Once: it is slow, and repeats each measurement itself.
+    rewrite = [measure([*aprt, "--rewrite"])]
     for label, (first, second) in OWN.items():
         print(row(label, (rewrite, first), (rewrite, second)))
 

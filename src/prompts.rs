@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::code::{Language, cut_middle, indent_of};
 use crate::embedded;
 use crate::error::OrRefuse;
-use crate::session::{Failure, Prompt, Session};
+use crate::session::{Failure, Fit, Prompt, Session};
 
 macro_rules! templates {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../prompts/", $name, ".jinja")))),*] };
@@ -65,7 +65,7 @@ impl Variables {
         let language = failure.source.as_ref().and_then(|source| Language::of(&source.file));
         Variables {
             language: language.map_or("", |language| language.name).into(),
-            test: test_excerpt(failure),
+            test: test_excerpt(failure, session.fit()),
             failure: brief_message(failure, session),
             hints: session.hints.clone(),
             ..Variables::default()
@@ -123,7 +123,7 @@ pub fn brief_message(failure: &Failure, session: &Session) -> String {
 }
 
 /// The test's first line, and as many lines as fit around the one that failed, mostly before it.
-pub fn test_excerpt(failure: &Failure) -> String {
+pub fn test_excerpt(failure: &Failure, fit: Fit) -> String {
     let Some(source) = &failure.source else { return String::new() };
     let margin = source.text.lines().filter(|line| !line.trim().is_empty()).map(indent_of).min().unwrap_or(0);
     let lines: Vec<String> =
@@ -133,8 +133,9 @@ pub fn test_excerpt(failure: &Failure) -> String {
     let (mut from, mut to, mut size) = (failing, failing, lines[failing].len());
     for step in 0..3 * lines.len() {
         let backwards = from > 0 && (step % 3 != 0 || to == last);
-        let Some(next) =
-            lines.get(if backwards { from - 1 } else { to + 1 }).filter(|next| size + next.len() <= TEST_BYTES)
+        let Some(next) = lines
+            .get(if backwards { from - 1 } else { to + 1 })
+            .filter(|next| size + next.len() <= fit.room(TEST_BYTES))
         else {
             break;
         };
@@ -149,7 +150,7 @@ pub fn test_excerpt(failure: &Failure) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::session::{Excerpt, Frame};
+    use crate::session::{Excerpt, Frame, Pace};
 
     #[test]
     fn a_server_does_not_get_a_secret_that_the_message_shows() {
@@ -171,15 +172,14 @@ mod tests {
     fn a_long_test_keeps_its_name_and_its_failing_line() {
         let body: String = (0..200).map(|i| format!("        assert f({i}) == {i}\n")).collect();
         let source = Some(Excerpt { file: "t.py".into(), line: 10, text: format!("    def test_f(self):\n{body}") });
-        let excerpt = test_excerpt(&Failure {
-            source,
-            frames: vec![Frame { file: "t.py".into(), line: 111 }],
-            ..Failure::default()
-        });
-        assert!(
-            excerpt.starts_with("def test_f(self):\n    ...\n") && excerpt.contains("    assert f(100) == 100\n"),
-            "{excerpt}"
-        );
-        assert!(excerpt.len() < TEST_BYTES + 50);
+        let failure = Failure { source, frames: vec![Frame { file: "t.py".into(), line: 111 }], ..Failure::default() };
+        for (reading, room) in [(20.0, TEST_BYTES / 2), (100.0, TEST_BYTES), (2000.0, 2 * TEST_BYTES)] {
+            let excerpt = test_excerpt(&failure, Fit::of(Pace { reading, writing: 10.0 }));
+            assert!(
+                excerpt.starts_with("def test_f(self):\n    ...\n") && excerpt.contains("    assert f(100) == 100\n"),
+                "{excerpt}"
+            );
+            assert!(excerpt.len().abs_diff(room) < 50, "{excerpt}");
+        }
     }
 }

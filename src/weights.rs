@@ -360,6 +360,10 @@ pub mod diagnosis {
 
 /// Fitting the search to the model's speed, in tokens a second.
 pub mod pace {
+    /// The rates between which the other weights hold as they stand. Below the first, prompts are half
+    /// as long, and the ways that live on that rate get half their share. Above the second, twice.
+    pub const USUAL_READING: (f32, f32) = (50.0, 400.0);
+    pub const USUAL_WRITING: (f32, f32) = (8.0, 40.0);
     /// A model that reads more slowly fixes less in a minute than a smaller one.
     pub const ENOUGH_READING: f64 = 150.0;
     /// The share of reading that is spent on multiplying by the weights.

@@ -34,19 +34,25 @@ def decode(lm: Llama, count: int) -> float:
     return rate
 
 
+def peak_megabytes() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak >> (20 if sys.platform == "darwin" else 10)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", metavar="MODEL.gguf")
     parser.add_argument("threads", type=int, nargs="?", default=2)
     args = parser.parse_args()
+    # Neither Python nor cache that the work leaves empty is held against llama.cpp.
+    python, context = peak_megabytes(), PROMPT + STEPS * max(BRANCHES)
     start = perf_counter()
-    lm = Llama(args.model, args.threads, context=2048, sequences=max(BRANCHES) + 1)
+    lm = Llama(args.model, args.threads, context, sequences=max(BRANCHES) + 1)
     result = {"load_s": perf_counter() - start}
     works = [("prefill_512", prefill, 1), ("score_128_of_512", prefill, 128)]
     for name, work, size in works + [(f"decode_x{n}", decode, n) for n in BRANCHES]:
         result[name] = statistics.median(work(lm, size) for _ in range(RUNS))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    result["peak_rss_mb"] = peak >> (20 if sys.platform == "darwin" else 10)
+    result["peak_rss_mb"] = peak_megabytes() - python
     print(json.dumps(result))
 
 

@@ -17,7 +17,8 @@ pub fn behaviour(cx: &mut Context, run: &mut Run) -> Reply<()> {
     let session = cx.desk.session();
     let failures = || run.analysis.targets.iter().map(|&index| &session.targets()[index]);
     let first = run.variables(&session);
-    let tests = within_room(failures().map(test_excerpt).filter(|test| *test != first.test));
+    let excerpts = failures().map(|failure| test_excerpt(failure, session.fit()));
+    let tests = within_room(excerpts.filter(|test| *test != first.test));
     let helpers = within_room(failures().flat_map(|failure| &failure.helpers).map(|helper| helper.text.clone()));
     drop(session);
     let prompt = cx.prompts.render("behaviour", &Variables { tests, helpers, ..first }, "")?;

@@ -43,7 +43,7 @@ fn limits(decoder: &Decoder, file: &Gguf, figures: Figures) {
     let best = |measure: &(dyn Fn() -> f64 + Sync)| (0..RUNS).map(|_| decoder.install(measure)).fold(0.0, f64::max);
     let products = best(&|| matmul::limit().unwrap_or(0.0));
     if products > 0.0 {
-        figures("limit_of_prefill", products / decoder.shape().active_weights() as f64);
+        figures("limit_of_prefill", products / decoder.shape().weights_to_read() as f64);
     }
     // A token reads one row of an embedding that is not also the head, and only its own experts.
     if decoder.shape().experts == 1 {

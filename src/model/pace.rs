@@ -16,16 +16,37 @@ use crate::world::Reply;
 const TOKENS: u32 = 24;
 
 /// Leaves nothing in the cache.
-pub fn measure(decoder: &mut Decoder) -> Reply<Pace> {
+pub fn measure(decoder: &mut Decoder, backend: &Backend) -> Reply<Pace> {
+    let start = Instant::now();
+    let now = |decoder: &Decoder| {
+        let busy = backend.device.is_cpu().then(|| decoder.install(seconds_at_work)).flatten();
+        busy.unwrap_or_else(|| start.elapsed().as_secs_f64())
+    };
     let mut rate = |count: u32| {
-        let (tokens, start) = (Vec::from_iter(0..count), Instant::now());
+        let (tokens, before) = (Vec::from_iter(0..count), now(decoder));
         let computed = decoder.predict(&[Query { tokens: &tokens, last: 1 }]);
         decoder.forget_all_but(&[]);
         decoder.computed = 0;
-        computed.map(|_| count as f32 / start.elapsed().as_secs_f32().max(1e-6))
+        computed.map(|_| (f64::from(count) / (now(decoder) - before).max(1e-6)) as f32)
     };
     // The first pass also pays for whatever is set up on first use.
     Ok(Pace { writing: rate(1)?.max(rate(1)?), reading: rate(TOKENS)? })
+}
+
+/// The mean CPU time of the pool's threads. The clock would also count the tests that run meanwhile.
+fn seconds_at_work() -> Option<f64> {
+    #[cfg(unix)]
+    return {
+        let own = |_: rayon::BroadcastContext| {
+            let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+            // SAFETY: the call only fills in `time`.
+            let is_known = unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) } == 0;
+            is_known.then_some(time.tv_sec as f64 + time.tv_nsec as f64 / 1e9)
+        };
+        Some(rayon::broadcast(own).into_iter().sum::<Option<f64>>()? / rayon::current_num_threads() as f64)
+    };
+    #[cfg(not(unix))]
+    None
 }
 
 /// Multiply-adds a second, without a model. None on a GPU, where any model that fits is fast enough.

@@ -21,13 +21,11 @@ impl Dialogue for Agreeing {
 }
 
 /// Downloaded once, into the usual cache.
-pub static SMALL: LazyLock<PathBuf> = LazyLock::new(|| {
-    Wanted::parse(Some("smollm2-135m"), |_| false)
-        .unwrap()
-        .fetch(&Shelf::from_environment(), &mut Agreeing)
-        .unwrap()
-        .path
-});
+fn fetched(name: &str) -> PathBuf {
+    Wanted::parse(Some(name), |_| false).unwrap().fetch(&Shelf::from_environment(), &mut Agreeing).unwrap().path
+}
+
+pub static SMALL: LazyLock<PathBuf> = LazyLock::new(|| fetched("smollm2-135m"));
 
 pub fn in_repo(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -92,6 +90,28 @@ fn a_draft_changes_the_passes_but_not_the_text() {
         assert_eq!(drafted.0, plain.0);
         assert!(seed.is_some() || drafted.1 < plain.1, "{drafted:?} {plain:?}");
     }
+}
+
+/// `APRT_TEST_MODEL=smollm3-3b` tries a vocabulary that has `):\n` as one token, and indentation as another.
+#[test]
+fn real_weights_go_on_from_a_cut_inside_a_token() {
+    let path = std::env::var("APRT_TEST_MODEL").map_or_else(|_| SMALL.clone(), |name| fetched(&name));
+    let mut model = Local::load(&path, &backend(true), Arc::default()).unwrap();
+    let after = |code: &str| Prompt { opening: format!("```python\n{code}"), ..prompt() };
+
+    let body = "\n    while b:\n        a, b = b, a % b\n        return a\n";
+    let scored = model.score(&after("def gcd(a, b):"), body).unwrap();
+    assert_eq!(text_of(&scored), body);
+    assert!(scored[0].p > 0.3 && scored[0].top.iter().all(|choice| !choice.text.contains("):")), "{:?}", scored[0]);
+    let indentation = &scored[scored.iter().position(|token| token.text == " return").unwrap() - 1];
+    let likeliest = &indentation.top[0].text;
+    assert!(*likeliest != indentation.text && likeliest.trim().is_empty(), "{indentation:?}");
+
+    let guard = Branch::greedy("def gcd(a, b):\n    if b == 0:".into(), &|grown| grown.contains("return"), 8);
+    assert_eq!(text_of(&grow(&mut model, &[guard])[0]), "\n        return");
+
+    let weights = model.weigh(&after("def gcd(a, b):\n    while "), &["b:\n", "a:\n"]).unwrap();
+    assert!(weights[0] > weights[1] && weights[0] > -5.0, "{weights:?}");
 }
 
 #[test]

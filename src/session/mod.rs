@@ -4,6 +4,7 @@ mod candidate;
 mod diagnosis;
 mod event;
 mod failure;
+mod fit;
 #[cfg(test)]
 pub mod fixture;
 mod fold;
@@ -23,6 +24,7 @@ pub use candidate::{Body, Candidate, Draft, Proposal, Site, Status};
 pub use diagnosis::{Diagnosis, Groundwork, Kind};
 pub use event::{Event, Exchange, JournalEntry, ModelInfo, Pace, Prompt, Record, Stop, Tokens, Turn};
 pub use failure::{Baseline, Excerpt, Failure, FailureKind, Frame, Locals, Outcome, Stage, Verdict};
+pub use fit::Fit;
 pub use ids::{CandidateId, ExchangeId, QuestionId, SessionId, SuspectId};
 pub use origin::{Origin, Way};
 pub use reason::{Reason, Reasons};
@@ -75,8 +77,8 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn pace(&self) -> Option<Pace> {
-        self.model.as_ref()?.pace
+    pub fn fit(&self) -> Fit {
+        self.model.as_ref().and_then(|model| model.pace).map_or(Fit::USUAL, Fit::of)
     }
 
     pub fn targets(&self) -> &[Failure] {

@@ -59,7 +59,7 @@ pub struct Query<'a> {
 pub struct Decoder {
     network: Network,
     caches: Vec<Cache>,
-    /// Each slot's final hidden state, from which its prediction can be read again at any time.
+    /// Each slot's last state, from which its prediction can be read again at any time.
     states: Vec<Option<Tensor>>,
     tree: Tree,
     context: usize,

@@ -49,12 +49,9 @@ fn scaled(x: Tensor, factor: f64) -> Result<Tensor> {
 }
 
 impl Network {
-    /// The final hidden state of each row.
+    /// Each row's state before the last layer's second half, which only a prediction needs.
     pub fn forward(&self, batch: &Batch, caches: &mut [Cache], interrupt: &AtomicBool) -> Reply<Tensor> {
         let Shape { eps, scales, .. } = self.shape;
-        let add = |x: Tensor, y: Tensor, norm: &Option<Tensor>| {
-            x + scaled(norm.as_ref().map_or(Ok(y.clone()), |norm| rms_norm(&y, norm, eps))?, scales.residual)?
-        };
         // For each reach, made when a layer first needs it.
         let mut outlooks: [Option<(Turn, Sight)>; 3] = Default::default();
         let mut x = scaled(self.embedding.select(&batch.tokens)?.to_device(&self.device)?, scales.embedding)?;
@@ -72,16 +69,26 @@ impl Network {
             let [q, k, v] = Matrix::apply_all([&layer.q.matrix, &layer.k.matrix, &layer.v.matrix], &h)?;
             let (q, k) = (turn.queries(&self.heads(q, &layer.q)?)?, turn.keys(&self.heads(k, &layer.k)?)?);
             let mixed = cache.attend(&q, &k, &self.heads(v, &layer.v)?, sight)?;
-            x = add(x, layer.output.apply(&mixed)?, &layer.after[0])?;
-
-            let fed = layer.feed.apply(&rms_norm(&x, &layer.ffn_norm, eps)?)?;
-            x = add(x, fed, &layer.after[1])?;
+            x = self.add(&x, layer.output.apply(&mixed)?, &layer.after[0])?;
+            if index + 1 < self.layers.len() {
+                x = self.feed(&x, layer)?;
+            }
         }
-        Ok(scaled(rms_norm(&x, &self.norm, eps)?, scales.logits)?)
+        Ok(x)
     }
 
     pub fn logits(&self, states: &Tensor) -> Result<Tensor> {
-        self.head.apply(states)
+        let x = self.layers.last().map_or(Ok(states.clone()), |layer| self.feed(states, layer))?;
+        self.head.apply(&scaled(rms_norm(&x, &self.norm, self.shape.eps)?, self.shape.scales.logits)?)
+    }
+
+    fn feed(&self, x: &Tensor, layer: &Layer) -> Result<Tensor> {
+        self.add(x, layer.feed.apply(&rms_norm(x, &layer.ffn_norm, self.shape.eps)?)?, &layer.after[1])
+    }
+
+    fn add(&self, x: &Tensor, y: Tensor, norm: &Option<Tensor>) -> Result<Tensor> {
+        let y = norm.as_ref().map_or(Ok(y.clone()), |norm| rms_norm(&y, norm, self.shape.eps))?;
+        x + scaled(y, self.shape.scales.residual)?
     }
 
     /// [row, head · dim] to [row, head, dim].

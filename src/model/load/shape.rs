@@ -113,8 +113,8 @@ impl Shape {
     }
 
     /// The weights that a token is multiplied by, without the head.
-    pub fn active_weights(&self) -> usize {
+    pub fn weights_to_read(&self) -> usize {
         let attention = 2 * (self.heads + self.kv_heads) * self.head_dim;
-        self.layers * self.hidden * (attention + 3 * self.chosen_experts * self.ffn)
+        self.hidden * (self.layers * attention + self.layers.saturating_sub(1) * 3 * self.chosen_experts * self.ffn)
     }
 }

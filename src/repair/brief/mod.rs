@@ -55,7 +55,7 @@ impl Brief {
             heat.iter_mut().for_each(|line| *line = line.max(weights::heat::UNDER_A_PATCH));
             raised.iter().for_each(|&index| heat[index] = 1.0);
         }
-        let window = window(&text, &heat);
+        let window = window(&text, &heat, session.fit().room(WINDOW));
         let whole = window.len() == text.len() && syntax.name.is_some();
         let pointed = suspect.pointed.filter(|_| text == suspect.code.text);
         let hunk = pointed.or((!whole).then(|| hottest(&heat))).map(|line| Hunk::at_line(&text, line));
@@ -240,12 +240,12 @@ fn hottest(heat: &[f32]) -> usize {
     lines.get(lines.len() / 2).copied().unwrap_or(0)
 }
 
-fn window(text: &str, heat: &[f32]) -> Range<usize> {
-    if text.len() <= WINDOW {
+fn window(text: &str, heat: &[f32], room: usize) -> Range<usize> {
+    if text.len() <= room {
         return 0..text.len();
     }
     let centre: usize = text.split_inclusive('\n').take(hottest(heat)).map(str::len).sum();
-    let from = centre.saturating_sub(WINDOW / 2).min(text.len() - WINDOW);
-    let (start, end) = (line_around(text, from).start, line_around(text, from + WINDOW).start);
-    start..text.floor_char_boundary(if end > start { end } else { text.len() }.min(start + 2 * WINDOW))
+    let from = centre.saturating_sub(room / 2).min(text.len() - room);
+    let (start, end) = (line_around(text, from).start, line_around(text, from + room).start);
+    start..text.floor_char_boundary(if end > start { end } else { text.len() }.min(start + 2 * room))
 }

@@ -37,7 +37,8 @@ pub fn of(method: Method, cx: &Context) -> Vec<Way> {
 /// What a way's next step at a site promises for its cost, after `steps` of them.
 pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
     let (size, lines) = (session.text(site).len() as f32, session.suspects[site.suspect].extent() as f32);
-    let rewriting = (ways::SHORT_BYTES / size).min(1.0);
+    let fit = session.fit();
+    let rewriting = fit.writing * (fit.writing * ways::SHORT_BYTES / size).min(1.0);
     let (Promise { first, steepness }, share) = match way {
         Way::Revert | Way::Expected => return ways::FREE,
         Way::Write => (ways::WRITE, 1.0),
@@ -46,11 +47,11 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
         Way::Branch => (ways::BRANCH, 1.0),
         Way::Slips => (ways::SLIPS, 1.0),
         Way::Guards => (ways::GUARDS, 1.0),
-        Way::Reread => (ways::REREAD, 1.0),
+        Way::Reread => (ways::REREAD, fit.reading),
         Way::TokenRepair => (ways::TOKENREPAIR, rewriting),
         Way::Dqure | Way::Sample | Way::Chat => (ways::REWRITE, rewriting),
     };
-    let reading = if steps == 0 { (ways::LONG_BYTES / size).min(1.0).sqrt() } else { 1.0 };
+    let reading = if steps == 0 { (fit.reading * ways::LONG_BYTES / size).min(1.0).sqrt() } else { 1.0 };
     reading * (first * share) / (1.0 + steps as f32 * (ways::FEW_LINES / lines).max(1.0)).powf(steepness)
 }
 
@@ -67,4 +68,25 @@ pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
         Way::Write => Box::<Write>::default(),
         Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::session::Pace;
+    use crate::session::fixture::{session, site};
+
+    #[test]
+    fn a_slow_model_forks_and_a_fast_one_also_rewrites() {
+        let beside_forks = |way, reading, writing| {
+            let mut session = session();
+            session.model.as_mut().unwrap().pace = Some(Pace { reading, writing });
+            promise(way, &session, site(None), 1) / promise(Way::Branch, &session, site(None), 1)
+        };
+        for way in [Way::Reread, Way::TokenRepair] {
+            let [slow, usual, fast] =
+                [(20.0, 4.0), (90.0, 15.0), (3000.0, 100.0)].map(|(r, w)| beside_forks(way, r, w));
+            assert!(slow < usual && usual < fast, "{way:?}: {slow} {usual} {fast}");
+        }
+    }
 }
