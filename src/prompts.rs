@@ -20,7 +20,8 @@ macro_rules! templates {
 
 const HINT: &str = "correct that file in the prompts folder of your config, or remove it";
 /// Reading is most of the model's time, so a test is cut to the lines that lead to its failure.
-const TEST_BYTES: usize = 700;
+const TEST_BYTES: usize = 500;
+const LINES_AFTER: usize = 2;
 const MESSAGE_BYTES: usize = 400;
 
 /// What a template can use. Whatever does not apply is empty.
@@ -122,7 +123,7 @@ pub fn brief_message(failure: &Failure, session: &Session) -> String {
     cut_middle(&ADDRESS.replace_all(&lines.collect::<Vec<_>>().join("\n"), ""), MESSAGE_BYTES)
 }
 
-/// The test's first line, and as many lines as fit around the one that failed, mostly before it.
+/// The test's first line, and as many lines as fit before the one that failed, and a few after it.
 pub fn test_excerpt(failure: &Failure, fit: Fit) -> String {
     let Some(source) = &failure.source else { return String::new() };
     let margin = source.text.lines().filter(|line| !line.trim().is_empty()).map(indent_of).min().unwrap_or(0);
@@ -130,6 +131,9 @@ pub fn test_excerpt(failure: &Failure, fit: Fit) -> String {
         source.text.lines().map(|line| cut_middle(line.get(margin..).unwrap_or_default(), 200)).collect();
     let Some(last) = lines.len().checked_sub(1) else { return String::new() };
     let failing = failure.failing_line().map_or(0, |line| (line - source.line) as usize).min(last);
+    // Without a line that failed, all are as likely to matter.
+    let last = if failure.failing_line().is_some() { last.min(failing + fit.room(LINES_AFTER)) } else { last };
+    let lines = &lines[..=last];
     let (mut from, mut to, mut size) = (failing, failing, lines[failing].len());
     for step in 0..3 * lines.len() {
         let backwards = from > 0 && (step % 3 != 0 || to == last);

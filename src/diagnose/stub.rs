@@ -14,6 +14,10 @@ use crate::session::Kind;
 
 /// Result types to try, each of which costs a build.
 const MOST_TYPES: usize = 3;
+/// Methods of strings and collections. Code that calls one on something else has mostly been given the wrong value.
+const BUILT_IN: &str = "(?i)^([lr]?(split|strip|find)|splitlines|lower|upper|(starts|ends)with|(en|de)code|replace|format\
+    |join|append|extend|insert|pop|index|count|copy|get|items|keys|values|update|add|trim|to(lower|upper)case|match\
+    |slice|concat|push|map|filter|reduce|foreach|includes|indexof|then)$";
 
 /// Where a function is to go.
 struct Home {
@@ -33,6 +37,10 @@ pub fn missing(sources: &Sources, complaint: &Complaint, name: &str, owner: &str
         return Vec::new();
     };
     let is_method = caller.text[..at].ends_with('.') || caller.text[..at].ends_with("->");
+    let is_own = ["self.", "this."].iter().any(|own| caller.text[..at].ends_with(own));
+    if is_method && !is_own && !family.is_compiled() && !user.is_test() && pattern(BUILT_IN).is_match(name) {
+        return Vec::new();
+    }
     let Some(home) = home(sources, &user, name, owner, is_method) else { return Vec::new() };
     let arguments: Vec<&str> = list.items.iter().map(|item| &caller.text[item.clone()]).collect();
     let (before, after) = (&caller.text[caller.start_of(caller.line_of(at))..at], &caller.text[list.inside.end + 1..]);

@@ -90,6 +90,13 @@ impl Log {
     }
 }
 
+/// Closing is not enough: a child process that is just being started holds the file too.
+impl Drop for Log {
+    fn drop(&mut self) {
+        self.file.iter().for_each(|file| _ = file.unlock());
+    }
+}
+
 /// The records, and the length of the log without a last line that a crash has torn.
 fn read(mut log: impl BufRead) -> Result<(Vec<Record>, u64)> {
     let (mut records, mut whole, mut line) = (Vec::new(), 0, Vec::new());

@@ -48,11 +48,11 @@ fn limits(decoder: &Decoder, file: &Gguf, figures: Figures) {
     // A token reads one row of an embedding that is not also the head, and only its own experts.
     if decoder.shape().experts == 1 {
         let unread = file.has("output.weight").then_some("token_embd.weight");
-        let read: Vec<&[u8]> =
-            file.tensors().filter(|(name, _)| Some(*name) != unread).map(|(_, own)| own.bytes()).collect();
+        let read = file.tensors().filter(|(name, _)| Some(*name) != unread);
+        let read: Vec<&[u8]> = read.flat_map(|(_, own)| own.bytes().chunks(1 << 20)).collect();
         let passes = || {
             let start = Instant::now();
-            black_box(read.par_iter().map(|bytes| matmul::touch(bytes)).reduce(|| 0, u8::wrapping_add));
+            black_box(read.par_iter().with_max_len(1).map(|bytes| matmul::touch(bytes)).reduce(|| 0, u8::wrapping_add));
             start.elapsed().as_secs_f64().recip()
         };
         figures("limit_of_decode_x1", best(&passes));

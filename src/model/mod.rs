@@ -55,7 +55,7 @@ impl Source {
             Source::Server(url) => server::connect(url, options.model.as_deref(), interrupt),
             Source::File(ready) => {
                 let (mut model, device) = open(ready, options, interrupt)?;
-                let pace = pace::measure(&mut model.decoder, &device.backend).ok();
+                let pace = model.decoder.undisturbed(|decoder| pace::measure(decoder, &device.backend)).ok();
                 let info = ModelInfo {
                     name: ready.name.clone(),
                     device: device.name.into(),

@@ -110,8 +110,8 @@ fn real_weights_go_on_from_a_cut_inside_a_token() {
     let guard = Branch::greedy("def gcd(a, b):\n    if b == 0:".into(), &|grown| grown.contains("return"), 8);
     assert_eq!(text_of(&grow(&mut model, &[guard])[0]), "\n        return");
 
-    let weights = model.weigh(&after("def gcd(a, b):\n    while "), &["b:\n", "a:\n"]).unwrap();
-    assert!(weights[0] > weights[1] && weights[0] > -5.0, "{weights:?}");
+    let weights = model.weigh(&after("def gcd(a, b):\n    while b:\n        a, b = "), &["b,", "a,"]).unwrap();
+    assert!(weights[0] > weights[1] && weights[0] > -3.0, "{weights:?}");
 }
 
 #[test]

@@ -44,7 +44,7 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
     cx.working(format!("your branch in {}", brief.variables.function));
     cx.model.extend(
         &prompt,
-        &[Branch::greedy([&brief.text[from..old.start], text].concat(), &until, 64).after(&fork.new)],
+        &[Branch::greedy(brief.omitted.from(&brief.text[from..old.start]) + text, &until, 64).after(&fork.new)],
         &mut |growth| {
             desk.emit(Event::Growing { site, at: old.start, tokens: [&fork.new, growth.tokens].concat() });
             if growth.done {

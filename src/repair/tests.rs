@@ -354,6 +354,21 @@ fn a_long_function_is_read_through_a_window() {
     assert!(brief.window.len() < 6100 && code[brief.window.clone()].ends_with("a + 1\n") && !brief.is_whole());
 }
 
+#[test]
+fn lines_after_the_last_that_ran_are_read_later() {
+    let code = "def f(a):\n    if a:\n        return a + 1\n    return 1 + 2\n";
+    let mut session = table("a.py", code).copy();
+    session.suspects[suspect(0)].heat = vec![0.0, 1.0, 0.0, 0.0];
+    let brief = Brief::new(&session, site(None)).unwrap();
+    assert_eq!(&code[brief.end_of_run()..], "    return 1 + 2\n");
+    let doubted = |end| {
+        let tokens = brief.read(&mut Scripted(Vec::new()), &Prompt::default(), end).unwrap();
+        assert_eq!(text_of(&tokens), code);
+        tokens.iter().filter(|token| token.alternatives().count() > 0).count()
+    };
+    assert_eq!(doubted(brief.end_of_run()) + 1, doubted(code.len()));
+}
+
 /// Writes another function, question or template every time, and is ever less sure of them.
 struct Restless(usize);
 
@@ -366,7 +381,7 @@ impl Model for Restless {
         for (branch, Branch { prefix, .. }) in branches.iter().enumerate() {
             self.0 += 1;
             let (number, is_code) = (self.0.to_string(), prefix.starts_with("def"));
-            let line = if prefix.ends_with(' ') { " " } else { "\n    " };
+            let line = if prefix.ends_with(' ') { "" } else { "\n    " };
             let text =
                 if is_code { format!("{line}return {number}\n```") } else { format!(" the case of {number}?\n") };
             let tokens = read(&text, &[("return", "yield", 0.3 + 0.0001 * self.0 as f32), (&number, "0", 0.45)]);

@@ -22,8 +22,8 @@ impl Fit {
         Fit { reading: factor(pace.reading, USUAL_READING), writing: factor(pace.writing, USUAL_WRITING) }
     }
 
-    /// The bytes for a part of a prompt that usually has `bytes`.
-    pub fn room(self, bytes: usize) -> usize {
-        (bytes as f32 * self.reading) as usize
+    /// The size of a part of a prompt that usually has this one.
+    pub fn room(self, usual: usize) -> usize {
+        (usual as f32 * self.reading) as usize
     }
 }

@@ -155,6 +155,19 @@ fn an_outdated_test_is_updated_only_on_request() {
 }
 
 #[test]
+fn a_method_of_strings_is_not_written_for_a_value_of_the_wrong_type() {
+    let project = with_fault("python", "missing-method");
+    project.write("shop/label.py", "def label(cart):\n    return cart.strip()\n");
+    let test =
+        "from shop.cart import Cart\nfrom shop.label import label\n\ndef test_label():\n    assert label(Cart())\n";
+    project.write("tests/test_shop.py", test);
+    project.commit();
+    let result = project.run("fix --no-model --json").expect(1).json();
+    assert_ne!(result["diagnosis"]["kind"], "missing_code", "{result}");
+    assert_eq!(result["suspects"][0]["function"], "label", "{result}");
+}
+
+#[test]
 fn a_settled_failure_downloads_no_model() {
     let mut project = with_fault("python", "rename-function");
     project.env.push(("HF_HOME", project.home.join("hub").display().to_string()));

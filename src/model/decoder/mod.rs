@@ -116,6 +116,14 @@ impl Decoder {
         self.pool.install(work)
     }
 
+    /// Does `work` to its end, whatever the user asks for meanwhile.
+    pub fn undisturbed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let interrupt = std::mem::take(&mut self.interrupt);
+        let done = work(self);
+        self.interrupt = interrupt;
+        done
+    }
+
     pub fn forget_all_but(&mut self, prefix: &[u32]) {
         self.tree.keep_only(prefix);
     }

@@ -11,6 +11,7 @@ use super::matrix::Matrix;
 use super::rope::Turn;
 use super::tree::Batch;
 use super::{Backend, check};
+use crate::model::kernels::with_floats;
 use crate::model::load::{Gguf, Reach, Shape, Stored};
 use crate::world::Reply;
 
@@ -88,7 +89,13 @@ impl Network {
 
     fn add(&self, x: &Tensor, y: Tensor, norm: &Option<Tensor>) -> Result<Tensor> {
         let y = norm.as_ref().map_or(Ok(y.clone()), |norm| rms_norm(&y, norm, self.shape.eps))?;
-        x + scaled(y, self.shape.scales.residual)?
+        let share = self.shape.scales.residual;
+        if !self.kernels {
+            return x + scaled(y, share)?;
+        }
+        // candle would wake threads of its own for this, which then spin beside ours.
+        let sum = |x: &[f32], y: &[f32]| x.iter().zip(y).map(|(x, y)| x + y * share as f32).collect();
+        Tensor::from_vec(with_floats(x, |x| with_floats(&y, |y| sum(x, y)))??, x.shape(), x.device())
     }
 
     /// [row, head · dim] to [row, head, dim].

@@ -112,7 +112,7 @@ impl Shape {
         (4 * self.layers * self.kv_heads * self.head_dim + 4 * self.hidden) as u64
     }
 
-    /// The weights that a token is multiplied by, without the head.
+    /// The weights that a token is multiplied by if it predicts nothing.
     pub fn weights_to_read(&self) -> usize {
         let attention = 2 * (self.heads + self.kv_heads) * self.head_dim;
         self.hidden * (self.layers * attention + self.layers.saturating_sub(1) * 3 * self.chosen_experts * self.ffn)

@@ -1,21 +1,26 @@
 //! Everything that a method needs to know about the code it is to repair.
 
 pub mod hunk;
+pub mod omitted;
 
 use std::ops::Range;
 
 use anyhow::Result;
 
 use self::hunk::Hunk;
+use self::omitted::Omitted;
 use crate::code::{Language, Syntax, line_around};
 use crate::prompts::{Prompts, Variables};
-use crate::session::{Failure, Frame, Outcome, Prompt, QuestionId, Session, Site, Suspect};
+use crate::session::token::words;
+use crate::session::{Failure, Frame, Outcome, Prompt, QuestionId, Reason, Session, Site, Suspect, Token};
 use crate::trace::is_secret;
 use crate::weights;
+use crate::world::{Model, Reply};
 
 /// A longer function is read through a window around its most suspicious line, and not rewritten.
 const WINDOW: usize = 6000;
-const LONG_DOCSTRING: usize = 160;
+/// The model reads a docstring's lines up to this many bytes.
+const DOCSTRING: usize = 200;
 
 #[derive(Clone)]
 pub struct Brief {
@@ -25,6 +30,8 @@ pub struct Brief {
     pub syntax: Syntax,
     /// The whole lines of `text` that the model sees.
     pub window: Range<usize>,
+    /// The end of a long docstring, which it does not see.
+    pub omitted: Omitted,
     /// For each line of `text`, from 0 to 1.
     pub heat: Vec<f32>,
     /// Where `text` has its line breaks.
@@ -56,6 +63,9 @@ impl Brief {
             raised.iter().for_each(|&index| heat[index] = 1.0);
         }
         let window = window(&text, &heat, session.fit().room(WINDOW));
+        // A stub has only its docstring to go by.
+        let room = session.fit().room(if suspect.reasons.has(&Reason::Unwritten) { WINDOW } else { DOCSTRING });
+        let omitted = Omitted::of(&text, &syntax, &window, room);
         let whole = window.len() == text.len() && syntax.name.is_some();
         let pointed = suspect.pointed.filter(|_| text == suspect.code.text);
         let hunk = pointed.or((!whole).then(|| hottest(&heat))).map(|line| Hunk::at_line(&text, line));
@@ -82,7 +92,7 @@ impl Brief {
                 function: suspect.code.label().into(),
                 file: suspect.code.file.clone(),
                 doc: suspect.docs.own.clone(),
-                code: text[window.clone()].trim_end().into(),
+                code: omitted.from(text[window.clone()].trim_end()),
                 ..Variables::of(failure, session)
             },
             opening: format!("```{}\n{}{skipped}", language.name, suspect.context),
@@ -92,6 +102,7 @@ impl Brief {
             text,
             syntax,
             window,
+            omitted,
             heat,
             hunk,
         };
@@ -105,17 +116,24 @@ impl Brief {
         brief
     }
 
-    /// For a prompt that shows the code, in which a long docstring would be read twice more.
-    pub fn without_docstring(&self) -> Self {
-        let (mut brief, body) = (self.clone(), self.syntax.body);
-        let docstring = self.syntax.prose.iter().find(|prose| prose.end < body && prose.len() > LONG_DOCSTRING);
-        if let (true, Some(docstring)) = (self.is_whole(), docstring) {
-            let signature = self.text[..docstring.start].trim_end();
-            brief.window.start = body - usize::from(self.text[..body].ends_with('\n'));
-            brief.variables.code = [signature, self.text[brief.window.clone()].trim_end()].concat();
-            brief.opening.push_str(signature);
-        }
-        brief
+    /// What the model reads before the byte `at`.
+    pub fn shown_before(&self, at: usize) -> Option<String> {
+        Some(self.omitted.from(self.text.get(self.window.start..at)?))
+    }
+
+    /// Where the last line ends that the failing tests run, or else the window.
+    pub fn end_of_run(&self) -> usize {
+        let end = self.heat.iter().rposition(|&heat| heat > 0.0).and_then(|line| self.breaks.get(line));
+        end.map(|end| end + 1)
+            .filter(|end| self.window.contains(end) && *end > self.syntax.body)
+            .unwrap_or(self.window.end)
+    }
+
+    /// All of `text`, with the model's probabilities from the window's start up to the byte `end`.
+    pub fn read(&self, model: &mut dyn Model, prompt: &Prompt, end: usize) -> Reply<Vec<Token>> {
+        let read = model.score(prompt, &self.shown_before(end).unwrap_or_default())?;
+        let tokens = [words(&self.text[..self.window.start]), read].concat();
+        Ok([self.omitted.restore(tokens), words(&self.text[end..])].concat())
     }
 
     /// Whether another version of the text parses no worse.

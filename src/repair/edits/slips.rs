@@ -34,7 +34,10 @@ impl Stream for Slips {
         // The next batch, by line, of those that parse.
         let (mut lines, mut taken) = (BTreeMap::<usize, Vec<&Slip>>::new(), 0);
         let parses = |slip: &&Slip| brief.parses(&slip.apply(text));
-        for slip in left.iter().inspect(|_| taken += 1).filter(parses).take(WIDTH) {
+        let least = left.first().map_or(0.0, |best| best.weight * SPREAD);
+        for slip in
+            left.iter().take_while(|slip| slip.weight >= least).inspect(|_| taken += 1).filter(parses).take(WIDTH)
+        {
             lines.entry(line_around(text, slip.range.start).start).or_default().push(slip);
         }
         if lines.is_empty() && self.weighed.is_empty() {
@@ -98,8 +101,8 @@ fn gains(
     start: usize,
     slips: &[&Slip],
 ) -> Reply<Vec<f32>> {
-    let Some(before) = brief.text.get(brief.window.start..start) else { return Ok(vec![0.0; slips.len()]) };
-    let (old, opening) = (&brief.text[start..], [&prompt.opening, before].concat());
+    let Some(before) = brief.shown_before(start) else { return Ok(vec![0.0; slips.len()]) };
+    let (old, opening) = (&brief.text[start..], [&*prompt.opening, &before].concat());
     let pair = |slip: &&Slip| {
         let new = &slip.apply(&brief.text)[start..];
         let depth = if slip.text.contains('\n') { 2 } else { 1 };

@@ -10,7 +10,7 @@ use crate::code::in_word;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
-use crate::session::token::{text_of, words};
+use crate::session::token::text_of;
 use crate::session::{Event, ExchangeId, Origin, Prompt, Proposal, Reason, Way};
 use crate::weights::{findings, forks};
 use crate::world::{Branch, Reply};
@@ -19,6 +19,8 @@ use crate::world::{Branch, Reply};
 const WIDTH: usize = 16;
 /// Tokens for a line, or for a short block.
 const TOKENS: usize = 40;
+/// What follows the last line that ran is read only after this many batches.
+const BATCHES_BEFORE_THE_REST: usize = 2;
 
 /// A fork's promise, on one scale for all ways of reading.
 fn prior(way: Way, fork: &Fork) -> f32 {
@@ -30,18 +32,26 @@ pub struct Branching {
     way: Way,
     /// Those not grown yet, best first. None until the code has been read.
     forks: Option<Vec<Fork>>,
+    /// Batches that have been grown.
+    batches: usize,
 }
 
 impl Branching {
     pub fn new(way: Way) -> Self {
-        Branching { way, forks: None }
+        Branching { way, forks: None, batches: 0 }
     }
 
-    fn read(&self, cx: &mut Context, brief: &Brief, prompt: &Prompt, exchange: ExchangeId) -> Reply<Vec<Fork>> {
-        let (text, window, suspect) = (&brief.text, &brief.window, brief.site.suspect);
+    /// The forks before the byte `end`.
+    fn read(
+        &self,
+        cx: &mut Context,
+        brief: &Brief,
+        (prompt, exchange): (&Prompt, ExchangeId),
+        end: usize,
+    ) -> Reply<Vec<Fork>> {
+        let (text, suspect) = (&brief.text, brief.site.suspect);
         cx.working(format!("reading {}", brief.variables.function));
-        let read = cx.model.score(prompt, &text[window.clone()])?;
-        let tokens = [words(&text[..window.start]), read, words(&text[window.end..])].concat();
+        let tokens = brief.read(cx.model, prompt, end)?;
         let mut forks =
             if self.way == Way::Guards { guards::forks(brief, &tokens) } else { fork::rank(brief, &tokens) };
         forks.retain(|fork| fork.promise > forks::FLOOR);
@@ -60,16 +70,22 @@ impl Branching {
 
 impl Stream for Branching {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
-        let shown = (self.way == Way::Reread).then(|| brief.without_docstring());
-        let (brief, prompt) = match &shown {
-            Some(brief) => (brief, cx.prompts.render("rewrite", &brief.variables, &brief.opening)?),
-            None => (brief, brief.blind_prompt(cx.prompts)?),
+        let prompt = match self.way {
+            Way::Reread => cx.prompts.render("rewrite", &brief.variables, &brief.opening)?,
+            _ => brief.blind_prompt(cx.prompts)?,
         };
-        let (text, exchange) = (&brief.text, cx.record(&prompt, &brief.questions));
-        let forks = match self.forks {
-            Some(ref mut forks) => forks,
-            None => self.forks.insert(self.read(cx, brief, &prompt, exchange)?),
+        let (text, exchange, ran) = (&brief.text, cx.record(&prompt, &brief.questions), brief.end_of_run());
+        let read = match self.forks {
+            None => self.read(cx, brief, (&prompt, exchange), ran)?,
+            Some(_) if self.way == Way::Branch && self.batches == BATCHES_BEFORE_THE_REST && ran < brief.window.end => {
+                let all = self.read(cx, brief, (&prompt, exchange), brief.window.end)?;
+                all.into_iter().filter(|fork| fork.old.start >= ran).collect()
+            }
+            Some(_) => Vec::new(),
         };
+        let forks = self.forks.get_or_insert_default();
+        forks.extend(read);
+        fork::sort(forks);
         let (width, share) = if self.way == Way::Guards {
             (WIDTH * 3 / 4, forks::OFFSHOOT_OF_A_GUARD)
         } else {
@@ -98,7 +114,7 @@ impl Stream for Branching {
         let complete: Vec<_> =
             batch.iter().map(|fork| |grown: &str| fork.is_complete(text, grown, brief.language)).collect();
         let branch = |(fork, until): (&Fork, _)| {
-            Branch::greedy([&text[brief.window.start..fork.old.start], &fork.text()].concat(), until, TOKENS)
+            Branch::greedy(brief.shown_before(fork.old.start).unwrap_or_default() + &fork.text(), until, TOKENS)
                 .after(&fork.new)
         };
         let branches: Vec<Branch> =
@@ -112,6 +128,7 @@ impl Stream for Branching {
                 offshoots.extend(fork.offshoots(growth.tokens, share, brief.language));
             }
         })?;
+        self.batches += 1;
         forks.drain(..branches.len());
         forks.extend(offshoots.into_iter().filter(|fork| fork.promise > forks::FLOOR));
         fork::sort(forks);

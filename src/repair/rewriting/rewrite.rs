@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::prompts::{Variables, brief_message};
 use crate::repair::brief::Brief;
 use crate::repair::brief::hunk::Hunk;
+use crate::repair::brief::omitted::Omitted;
 use crate::repair::forking::splice::block_end;
 use crate::seed;
 use crate::session::token::{slice, text_of, words};
@@ -23,6 +24,7 @@ pub struct Rewrite {
     hunk: Option<Hunk>,
     /// The bytes at the function's start that the model does not see.
     unseen: usize,
+    omitted: Omitted,
     prompt: Prompt,
     exchange: ExchangeId,
     way: Way,
@@ -49,19 +51,21 @@ impl Rewrite {
         let (old, hunk) = (session.text(site).to_owned(), hunk_in(site).flatten());
         drop(session);
         let (unseen, after) = (brief.window.start, brief.text.len() - brief.window.end);
-        let code = old.get(unseen..old.len().saturating_sub(after)).unwrap_or_default().trim_end().into();
+        let omitted = brief.omitted.clone();
+        let code = omitted.from(old.get(unseen..old.len().saturating_sub(after)).unwrap_or_default().trim_end());
         let hunk = hunk.map_or("", |hunk| old[hunk].trim_end()).into();
         let variables = Variables { code, hunk, feedback, ..brief.variables.clone() };
         // A stub that is the whole body is not worth showing.
         let name = if way == Way::Write && brief.hunk.is_none() { "write" } else { "rewrite" };
         let prompt = cx.prompts.render(name, &variables, &brief.opening)?;
         let exchange = cx.record(&prompt, &brief.questions);
-        Ok(Rewrite { site, old, hunk: brief.hunk.clone(), unseen, prompt, exchange, way })
+        Ok(Rewrite { site, old, hunk: brief.hunk.clone(), unseen, omitted, prompt, exchange, way })
     }
 
     /// Goes on with the prompt that wrote a candidate.
     pub fn resume(brief: &Brief, prompt: Prompt, exchange: ExchangeId) -> Self {
-        Rewrite { site: brief.site, old: brief.text.clone(), hunk: None, unseen: 0, prompt, exchange, way: Way::User }
+        let (old, omitted) = (brief.text.clone(), brief.omitted.clone());
+        Rewrite { site: brief.site, old, hunk: None, unseen: 0, omitted, prompt, exchange, way: Way::User }
     }
 
     /// The same prompt, with what it writes filed under `parent`.
@@ -89,10 +93,14 @@ impl Rewrite {
         self.complete(cx, &samples.map(start).collect::<Vec<_>>())
     }
 
+    fn shown(&self, prefix: &str) -> String {
+        self.omitted.from(prefix.get(self.unseen..).unwrap_or_default())
+    }
+
     /// The words that may follow `prefix` with no further indentation.
     fn first_choices(&self, cx: &mut Context, prefix: &str) -> Reply<Vec<Choice>> {
         let mut choices = Vec::new();
-        let branch = Branch::greedy(prefix.get(self.unseen..).unwrap_or_default().into(), &|_| true, 1);
+        let branch = Branch::greedy(self.shown(prefix), &|_| true, 1);
         cx.model.extend(&self.prompt, &[branch], &mut |growth| {
             choices = growth.tokens.first().map(|token| token.top.clone()).unwrap_or_default();
         })?;
@@ -110,7 +118,7 @@ impl Rewrite {
         let branch = |(i, (tokens, seed)): (usize, &(Vec<Token>, Option<u64>))| {
             let limit = self.old.len().saturating_sub(prefixes[i].len() + kept) / 2
                 + if self.way == Way::Write { 200 } else { 80 };
-            let prefix = prefixes[i].get(self.unseen..).unwrap_or_default().into();
+            let prefix = self.shown(&prefixes[i]);
             Branch { seed: *seed, draft: self.old.get(self.unseen..), ..Branch::greedy(prefix, &complete[i], limit) }
                 .after(tokens)
         };

@@ -32,6 +32,7 @@ fn gain(cx: &mut Context, brief: &Brief, new: &str) -> Reply<f32> {
     cx.record(&prompt, &brief.questions);
     let mean =
         |tokens: &[Token]| tokens.iter().map(|token| token.p.max(1e-9).ln()).sum::<f32>() / tokens.len().max(1) as f32;
-    let (old, new) = (cx.model.score(&prompt, &brief.text)?, cx.model.score(&prompt, new)?);
+    let (old, new) = (brief.omitted.from(&brief.text), brief.omitted.from(new));
+    let (old, new) = (cx.model.score(&prompt, &old)?, cx.model.score(&prompt, &new)?);
     Ok((mean(&new) - mean(&old)) * old.len() as f32)
 }
