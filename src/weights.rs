@@ -364,8 +364,8 @@ pub mod pace {
     /// as long, and the ways that live on that rate get half their share. Above the second, twice.
     pub const USUAL_READING: (f32, f32) = (50.0, 400.0);
     pub const USUAL_WRITING: (f32, f32) = (8.0, 40.0);
-    /// A model that reads more slowly fixes less in a minute than a smaller one.
-    pub const ENOUGH_READING: f64 = 150.0;
+    /// A little below this, SmolLM3-3B fixes no more in a minute than SmolLM2-1.7B on the same machine.
+    pub const ENOUGH_READING: f64 = 60.0;
     /// The share of reading that is spent on multiplying by the weights.
-    pub const MATRIX_SHARE: f64 = 0.7;
+    pub const MATRIX_SHARE: f64 = 0.9;
 }

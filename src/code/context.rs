@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::file::{File, Function};
-use super::{identifiers, indent_of, name_words};
+use super::{identifiers, indent_of, is_stub, name_words};
 use crate::weights::signatures;
 
 /// Imports that are shorter than this together are all shown.
@@ -11,6 +11,7 @@ const FEW_IMPORTS: usize = 160;
 const MOST_IMPORTS: usize = 6;
 const MOST_SIGNATURES: usize = 4;
 const LONGEST_LINE: usize = 100;
+const LONGEST_SIBLING: usize = 500;
 
 impl File {
     /// The file's imports, the signatures that it may need, its class's header, and its docs if they
@@ -25,8 +26,22 @@ impl File {
             .filter(|word| !matches!(*word, "import" | "from" | "as" | "use" | "include"))
             .collect();
         let parts = [self.imports_for(&mentioned), self.signatures_for(function, &mentioned)];
+        let sibling = self.likest_sibling(function).map(|sibling| format!("{}\n", sibling.text)).unwrap_or_default();
         let above: String = parts.iter().filter(|part| !part.is_empty()).map(|part| format!("{part}\n")).collect();
-        format!("{above}{headers}{doc}")
+        format!("{above}{headers}{sibling}{doc}")
+    }
+
+    /// For a stub: a short neighbour that shares most of its first line, and so shows how it is to be written.
+    fn likest_sibling(&self, stub: &Function) -> Option<&Function> {
+        let header = |function: &Function| -> HashSet<String> {
+            let line = function.text.lines().find(|line| line.contains(function.short_name())).unwrap_or_default();
+            identifiers(line).flat_map(stems).collect()
+        };
+        let own = is_unwritten(stub).then(|| header(stub))?;
+        let is_fit = |other: &&Function| {
+            other.class() == stub.class() && !other.test && !is_unwritten(other) && other.text.len() <= LONGEST_SIBLING
+        };
+        self.functions().iter().filter(is_fit).max_by_key(|other| header(other).intersection(&own).count())
     }
 
     /// A name that nothing uses may be just what the function lacks.
@@ -62,6 +77,10 @@ impl File {
                 () if other.test || name == function.short_name() || name.ends_with("__") => 0.0,
                 () if mentioned.contains(name) && function.text.contains(&format!("{name}(")) => signatures::CALLED,
                 () if name.starts_with('_') && self.is_spare(name) => 1.0,
+                // A stub calls nothing yet, and is likeliest to call what is named as it is.
+                () if is_unwritten(function) && other.class() == function.class() => {
+                    signatures::CALLED + words.iter().filter(|word| vocabulary.contains(*word)).count() as f32
+                }
                 () if is_helper => signatures::ALIKE * shared as f32 / (words.len() as f32).max(2.0).sqrt(),
                 () => 0.0,
             }
@@ -83,6 +102,10 @@ impl File {
             lines => format!("{comment} Defined in this file:\n{lines}"),
         }
     }
+}
+
+fn is_unwritten(function: &Function) -> bool {
+    function.text.lines().rev().take(2).any(is_stub) && function.text.len() <= LONGEST_SIBLING
 }
 
 fn stems(name: &str) -> Vec<String> {

@@ -213,7 +213,9 @@ impl File {
                             depth,
                             name,
                             doc: docs::of(self.language, node, node.child_by_field_name("body"), text),
-                            header: &text[first_line()],
+                            // Annotations may come first.
+                            header: &text
+                                [line_around(text, node.child_by_field_name("name").unwrap_or(node).start_byte())],
                             test,
                         });
                     }

@@ -193,6 +193,20 @@ class A:
 }
 
 #[test]
+fn a_stub_is_shown_its_class_and_its_likest_sibling() {
+    let distance = "    double distance(String a, String b) {\n        return 0;\n    }\n";
+    let stub =
+        "    double similarity(String a, String b) {\n        throw new UnsupportedOperationException();\n    }\n";
+    let text = format!("@Immutable\nclass A {{\n{distance}    int size() {{\n        return 0;\n    }}\n{stub}}}\n");
+    let file = File::new("A.java", text).unwrap();
+    let context = file.context(&file.functions()[2]);
+    assert!(
+        context.contains("// int size()\n") && context.ends_with(&format!("class A {{\n{distance}\n")),
+        "{context}"
+    );
+}
+
+#[test]
 fn slips_in_every_language() {
     let python = "def f(a, b=1):\n    for i in a:\n        if i < b:\n            g(i, b)\n        return a[i]\n";
     let braces = "    if (i < b) {\n        g(i, b);\n    }\n    return a[i];\n}\n";

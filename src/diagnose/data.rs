@@ -52,17 +52,17 @@ pub fn guesses(inquiry: &Inquiry, sources: &Sources) -> Vec<Guess> {
     let mut seen = std::collections::HashSet::new();
     edits
         .retain(|((cost, _), splice, ..)| *cost <= DEAREST && seen.insert((splice.range.clone(), splice.text.clone())));
-    let guess =
-        |(index, ((cost, _), splice, name, file)): (usize, ((u32, usize), Splice, String, std::rc::Rc<File>))| {
-            let (old, line) = (&file.text[splice.range.clone()], file.line_of(splice.range.start));
-            let text = format!("{name} has {old} at {}:{line}, where the tests need {}", file.path, splice.text);
-            let prior = FIRST_GUESS * EACH_COST.powi(cost as i32) * EACH_GUESS.powi(index as i32 / 2);
-            Some(Guess {
-                diagnosis: Some(Diagnosis::new(Kind::WrongData, text)),
-                ..inquiry.guess(sources, &splice, prior)?
-            })
-        };
-    edits.into_iter().take(MOST).enumerate().filter_map(guess).collect()
+    let best = edits.into_iter().take(MOST).zip(0..);
+    best.filter_map(|(((cost, _), splice, name, file), index)| {
+        let (old, line) = (&file.text[splice.range.clone()], file.line_of(splice.range.start));
+        let text = format!("{name} has {old} at {}:{line}, where the tests need {}", file.path, splice.text);
+        let prior = FIRST_GUESS * EACH_COST.powi(cost as i32) * EACH_GUESS.powi(index / 2);
+        Some(Guess {
+            diagnosis: Some(Diagnosis::new(Kind::WrongData, text)),
+            ..inquiry.guess(sources, &splice, prior)?
+        })
+    })
+    .collect()
 }
 
 impl Clues {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use super::complaint::pattern;
 use super::sources::{Splice, Versions, spliced};
 use crate::code::{Class, File, Slip, Sort, edit_size, identifiers, words};
 use crate::weights::diagnosis::{EACH_RUN_REGAINED, LINES_BACK, WORD_BACK};
@@ -83,7 +84,7 @@ impl Hunk<'_> {
         let scope = function.map_or(self.spans().1, |own| new.start_of(own.line)..new.start_of(own.lines().end));
         let (text, mut found) = (&new.text[scope.clone()], Vec::new());
         for (from, to) in self.parts.iter().filter(|(from, to)| from.len() + to.len() < LONGEST) {
-            found.extend(self.words_back(from, to));
+            found.extend(self.words_back(from, to).into_iter().chain(self.wrappers_back(from, to)));
             // Lines that were lost are put back whole, since that takes nothing away.
             let lost = &old.text[from.clone()];
             let is_small =
@@ -132,6 +133,22 @@ impl Hunk<'_> {
         found.into_iter().take(4 * MOST_SLIPS).filter(is_fit).take(MOST_SLIPS).collect()
     }
 
+    /// A negation or a call that the old lines had around a name, wherever the new ones have that name bare.
+    fn wrappers_back(&self, from: &Range<usize>, to: &Range<usize>) -> Vec<(f32, Splice)> {
+        let Versions { old, new } = self.versions;
+        let (mut found, lost) = (Vec::new(), &old.text[from.clone()]);
+        for wrapped in pattern(r"(!|\bnot |\b[\w.]+\()(\w+)").captures_iter(lost) {
+            let (opener, name) = (&wrapped[1], &wrapped[2]);
+            let closer = if opener.ends_with('(') { ")" } else { "" };
+            let text = [opener, name, closer].concat();
+            if lost.contains(&text) && !new.text[to.clone()].contains(&text) {
+                let bare = new.uses(name).filter(|at| to.contains(&at.start) && !new.text[at.end..].starts_with(" = "));
+                found.extend(bare.map(|at| (WORD_BACK, Splice::new(new, at, &text))));
+            }
+        }
+        found
+    }
+
     /// Each short run of changed words, and each single word of it, as it was.
     fn words_back(&self, from: &Range<usize>, to: &Range<usize>) -> Vec<(f32, Splice)> {
         let Versions { old, new } = self.versions;
@@ -164,5 +181,24 @@ impl Hunk<'_> {
             }
         }
         found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lost_negation_or_call_is_among_the_first_guesses() {
+        for (old, new, mended) in [
+            ("t = abs(t)\n    m = t // 60\n    return m % 60", "return t // 60 % 60", "abs(t) // 60"),
+            ("if not bad(t):\n        return True\n    return False", "return bad(t)", "not bad(t)"),
+        ] {
+            let file = |body| File::new("a.py", format!("def f(t):\n    {body}\n")).unwrap();
+            let versions = Versions { old: file(old), new: file(new) };
+            let guesses = hunks(&versions)[0].slips().into_iter().take(3);
+            let texts: Vec<String> = guesses.map(|(_, slip)| spliced(&versions.new.text, &[slip])).collect();
+            assert!(texts.iter().any(|text| text.contains(mended)), "{texts:?}");
+        }
     }
 }

@@ -201,7 +201,8 @@ fn remedies(
     let suggested = syntax::suggested(sources, complaint, &seen.suggestions);
     let family = complaint.at.as_ref().and_then(|at| Family::of(&at.file));
     match &complaint.shape {
-        Shape::Missing { name, owner } => {
+        // "undefined is not a function" names nothing.
+        Shape::Missing { name, owner } if name != "undefined" => {
             let alike: Vec<&Complaint> = complaints
                 .iter()
                 .filter(|other| matches!(&other.shape, Shape::Missing { name: own, .. } if own == name))
@@ -258,7 +259,7 @@ fn remedies(
             found.extend(suggested.into_iter().chain(misuse::remedies(sources, complaint, &seen.log)));
             found.extend(syntax::repaired(sources, complaint));
         }
-        Shape::Other => {
+        Shape::Missing { .. } | Shape::Other => {
             let line = complaint
                 .file(sources)
                 .map(|file| {

@@ -7,7 +7,7 @@ use super::exports::{export, listed};
 use super::modules::{self, means};
 use super::statement::{self, Form, Wanted, imports};
 use crate::code::{Definition, File, Sort};
-use crate::diagnose::complaint::Complaint;
+use crate::diagnose::complaint::{Complaint, pattern};
 use crate::diagnose::library;
 use crate::diagnose::remedy::{Proof, Remedy};
 use crate::diagnose::sources::{Family, Sources, Splice, folder_of};
@@ -207,10 +207,9 @@ fn exported(
 /// Has a file give out a name that it takes from another.
 pub fn passed_on(front: &File, wanted: &Wanted) -> Vec<Splice> {
     let Wanted { module, item, .. } = wanted;
-    let after_last = |start: &str, line: String| {
-        let last =
-            front.text.rmatch_indices(start).next().and_then(|(at, _)| Some(at + front.text[at..].find(";\n")? + 2));
-        vec![Splice::insert(front, last.unwrap_or(front.text.len()), line)]
+    let after_last = |statement: &str, line: String| {
+        let last = pattern(&format!("(?m)^{statement}.*\n")).find_iter(&front.text).last();
+        vec![Splice::insert(front, last.map_or(front.text.len(), |last| last.end()), line)]
     };
     match Family::around(front.language) {
         Family::Rust => {
@@ -222,16 +221,9 @@ pub fn passed_on(front: &File, wanted: &Wanted) -> Vec<Splice> {
             let start = format!("pub use {module}::{{");
             let list = front.text.find(&start).and_then(|at| front.list_at(at + start.len() - 1, false));
             let joined = list.and_then(|list| statement::join(front, &list.items, item));
-            let after = if front.text.contains("pub use ") { "pub use " } else { "\nmod " };
-            joined.map_or_else(
-                || {
-                    after_last(
-                        after,
-                        format!("{}pub use {module}::{item};\n", if after == "pub use " { "" } else { "\n" }),
-                    )
-                },
-                |joined| vec![joined],
-            )
+            let (after, gap) =
+                if front.text.contains("\npub use ") { ("pub use [^;]*;", "") } else { (r"(pub\S* )?mod \w+;", "\n") };
+            joined.map_or_else(|| after_last(after, format!("{gap}pub use {module}::{item};\n")), |joined| vec![joined])
         }
         Family::Script if statement::is_module(front) => {
             let quote = if front.text.contains("from '") { '\'' } else { '"' };
@@ -241,7 +233,10 @@ pub fn passed_on(front: &File, wanted: &Wanted) -> Vec<Splice> {
                 .filter(|&open| front.text[..open].ends_with("export "))
                 .and_then(|open| front.list_at(open, false));
             let joined = list.and_then(|list| statement::join(front, &list.items, item));
-            joined.map_or_else(|| after_last("export ", format!("export {{ {item} {from};\n")), |joined| vec![joined])
+            joined.map_or_else(
+                || after_last("export [^;(=]* from ", format!("export {{ {item} {from};\n")),
+                |joined| vec![joined],
+            )
         }
         family => {
             let quote = if front.text.matches('\'').count() > front.text.matches('"').count() { '\'' } else { '"' };
@@ -273,4 +268,28 @@ pub fn restyled(sources: &Sources, complaint: &Complaint, splices: Vec<Splice>) 
         Some(statement::add(&file, &imports(&alone).first()?.items.first()?.0, complaint.line()))
     };
     placed().unwrap_or(splices)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::sources::spliced;
+
+    #[test]
+    fn a_name_is_passed_on_beside_its_like_and_never_inside_a_block() {
+        for (path, module, head, line, tail) in [
+            ("lib.rs", "error", "mod error;\n", "\npub use error::E;\n", "\nmod tests {\n    use super::*;\n}\n"),
+            (
+                "a.js",
+                "./e",
+                "export { a } from \"./a\";\n",
+                "export { E } from \"./e\";\n",
+                "export function f() {\n  a();\n}\n",
+            ),
+        ] {
+            let front = File::new(path, [head, tail].concat()).unwrap();
+            let splices = passed_on(&front, &Wanted::new(module, Form::Named, "E"));
+            assert_eq!(spliced(&front.text, &splices), [head, line, tail].concat());
+        }
+    }
 }

@@ -19,8 +19,8 @@ use crate::world::{Model, Reply};
 
 /// A longer function is read through a window around its most suspicious line, and not rewritten.
 const WINDOW: usize = 6000;
-/// The model reads a docstring's lines up to this many bytes.
-const DOCSTRING: usize = 200;
+/// A longer docstring is cut to half of this. Cutting shorter ones, with their examples, delays fixes.
+const DOCSTRING: usize = 600;
 
 #[derive(Clone)]
 pub struct Brief {
@@ -62,10 +62,11 @@ impl Brief {
             heat.iter_mut().for_each(|line| *line = line.max(weights::heat::UNDER_A_PATCH));
             raised.iter().for_each(|&index| heat[index] = 1.0);
         }
-        let window = window(&text, &heat, session.fit().room(WINDOW));
-        // A stub has only its docstring to go by.
-        let room = session.fit().room(if suspect.reasons.has(&Reason::Unwritten) { WINDOW } else { DOCSTRING });
-        let omitted = Omitted::of(&text, &syntax, &window, room);
+        // A stub has only its docstring to go by, and a missing case its neighbours.
+        let rooms = if suspect.reasons.has(&Reason::Unwritten) { [WINDOW / 2; 2] } else { [WINDOW, DOCSTRING] };
+        let [code, docstring] = rooms.map(|room| session.fit().room(room));
+        let window = window(&text, &heat, code);
+        let omitted = Omitted::of(&text, &syntax, &window, docstring);
         let whole = window.len() == text.len() && syntax.name.is_some();
         let pointed = suspect.pointed.filter(|_| text == suspect.code.text);
         let hunk = pointed.or((!whole).then(|| hottest(&heat))).map(|line| Hunk::at_line(&text, line));

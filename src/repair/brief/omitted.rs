@@ -15,14 +15,14 @@ pub struct Omitted {
 }
 
 impl Omitted {
-    /// Keeps the docstring's first line, further whole lines within `room` bytes, and its closing quotes.
+    /// Of a docstring of over `room` bytes, keeps the first line, whole lines within half of that, and the quotes.
     pub fn of(text: &str, syntax: &Syntax, window: &Range<usize>, room: usize) -> Self {
         let omit = |prose: &Range<usize>| {
             let docstring = text.get(prose.clone())?.trim_end();
             let inside = ["\"\"\"", "'''"].iter().find_map(|quotes| docstring.strip_suffix(quotes))?.trim_end();
             let first_word = inside.find(|c: char| !"r\"'".contains(c) && !c.is_whitespace())?;
             let breaks = || inside.match_indices('\n').map(|(at, _)| at).filter(|&at| at > first_word);
-            let kept = breaks().take_while(|&at| at <= room).last().or(breaks().next())?;
+            let kept = breaks().take_while(|&at| at <= room / 2).last().or(breaks().next())?;
             let kept = inside[..kept].trim_end().len();
             (inside.len() > room).then(|| Omitted {
                 at: prose.start + kept,
@@ -60,7 +60,7 @@ mod tests {
     #[test]
     fn a_long_docstring_keeps_its_start_and_its_quotes() {
         let text = "def f():\n    \"\"\"Sums.\n\n    >>> f()\n    1\n    \"\"\"\n    return 1\n";
-        assert_eq!(omitted(text, 12).from(text), "def f():\n    \"\"\"Sums.\n    \"\"\"\n    return 1\n");
+        assert_eq!(omitted(text, 20).from(text), "def f():\n    \"\"\"Sums.\n    \"\"\"\n    return 1\n");
         assert_eq!(omitted(text, 100).from(text), text);
     }
 

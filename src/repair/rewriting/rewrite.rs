@@ -55,8 +55,8 @@ impl Rewrite {
         let code = omitted.from(old.get(unseen..old.len().saturating_sub(after)).unwrap_or_default().trim_end());
         let hunk = hunk.map_or("", |hunk| old[hunk].trim_end()).into();
         let variables = Variables { code, hunk, feedback, ..brief.variables.clone() };
-        // A stub that is the whole body is not worth showing.
-        let name = if way == Way::Write && brief.hunk.is_none() { "write" } else { "rewrite" };
+        // A stub is not worth showing.
+        let name = if way == Way::Write { "write" } else { "rewrite" };
         let prompt = cx.prompts.render(name, &variables, &brief.opening)?;
         let exchange = cx.record(&prompt, &brief.questions);
         Ok(Rewrite { site, old, hunk: brief.hunk.clone(), unseen, omitted, prompt, exchange, way })
@@ -86,9 +86,10 @@ impl Rewrite {
         let signature = &self.old[..body + indent_of(&self.old[body..])];
         let (seed, first) = (seed::derive(cx.seed, self.way as u64), self.first_choices(cx, signature)?);
         let start = |sample| {
-            let seed = seed::derive(seed, sample);
-            let first = draw_code(&first, brief.language, seed::uniform(seed, u64::MAX));
-            (words(signature).into_iter().chain(first).collect(), Some(seed))
+            // A stub has no old text to beat, so the likeliest body comes first.
+            let seed = (self.way != Way::Write || sample > 0).then(|| seed::derive(seed, sample));
+            let first = draw_code(&first, brief.language, seed.map_or(0.0, |seed| seed::uniform(seed, u64::MAX)));
+            (words(signature).into_iter().chain(first).collect(), seed)
         };
         self.complete(cx, &samples.map(start).collect::<Vec<_>>())
     }

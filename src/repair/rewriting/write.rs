@@ -8,12 +8,12 @@ use crate::repair::stream::Stream;
 use crate::session::Way;
 use crate::world::Reply;
 
-/// Bodies to a step.
+/// Bodies to a step, after the first, which has one.
 const WIDTH: u64 = 4;
 
 #[derive(Default)]
 pub struct Write {
-    round: u64,
+    written: u64,
 }
 
 impl Stream for Write {
@@ -22,8 +22,9 @@ impl Stream for Write {
             return Ok(Step::Done);
         }
         cx.working(format!("writing {}", brief.variables.function));
-        Rewrite::new(cx, brief, None, Way::Write)?.attempts(cx, brief, self.round * WIDTH..(self.round + 1) * WIDTH)?;
-        self.round += 1;
+        let samples = self.written..self.written + if self.written == 0 { 1 } else { WIDTH };
+        self.written = samples.end;
+        Rewrite::new(cx, brief, None, Way::Write)?.attempts(cx, brief, samples)?;
         Ok(Step::Worked)
     }
 }
