@@ -84,7 +84,7 @@ impl Hunk<'_> {
         let scope = function.map_or(self.spans().1, |own| new.start_of(own.line)..new.start_of(own.lines().end));
         let (text, mut found) = (&new.text[scope.clone()], Vec::new());
         for (from, to) in self.parts.iter().filter(|(from, to)| from.len() + to.len() < LONGEST) {
-            found.extend(self.words_back(from, to).into_iter().chain(self.wrappers_back(from, to)));
+            found.extend(self.words_back(from, to).into_iter().chain(self.wrappers_back(to)));
             // Lines that were lost are put back whole, since that takes nothing away.
             let lost = &old.text[from.clone()];
             let is_small =
@@ -134,10 +134,11 @@ impl Hunk<'_> {
     }
 
     /// A negation or a call that the old lines had around a name, wherever the new ones have that name bare.
-    fn wrappers_back(&self, from: &Range<usize>, to: &Range<usize>) -> Vec<(f32, Splice)> {
+    fn wrappers_back(&self, to: &Range<usize>) -> Vec<(f32, Splice)> {
         let Versions { old, new } = self.versions;
-        let (mut found, lost) = (Vec::new(), &old.text[from.clone()]);
-        for wrapped in pattern(r"(!|\bnot |\b[\w.]+\()(\w+)").captures_iter(lost) {
+        let lost: String = self.parts.iter().map(|(from, _)| &old.text[from.clone()]).collect();
+        let mut found = Vec::new();
+        for wrapped in pattern(r"(!|\bnot |\b[\w.]+\()(\w+)").captures_iter(&lost) {
             let (opener, name) = (&wrapped[1], &wrapped[2]);
             let closer = if opener.ends_with('(') { ")" } else { "" };
             let text = [opener, name, closer].concat();
@@ -193,6 +194,7 @@ mod tests {
         for (old, new, mended) in [
             ("t = abs(t)\n    m = t // 60\n    return m % 60", "return t // 60 % 60", "abs(t) // 60"),
             ("if not bad(t):\n        return True\n    return False", "return bad(t)", "not bad(t)"),
+            ("u = 1\n    g()\n    u = not bad(t)", "v = bad(t)\n    g()\n    u = v", "v = not bad(t)"),
         ] {
             let file = |body| File::new("a.py", format!("def f(t):\n    {body}\n")).unwrap();
             let versions = Versions { old: file(old), new: file(new) };

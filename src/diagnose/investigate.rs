@@ -1,7 +1,7 @@
 //! The diagnoses that take more than a run's errors: after which test a test fails, through which
 //! change, or through which piece of data.
 
-use super::inquiry::{Findings, Inquiry};
+use super::inquiry::{Findings, Guess, Inquiry};
 use super::sources::Sources;
 use super::{culprit, data, order};
 use crate::world::Ran;
@@ -12,6 +12,9 @@ pub fn investigate(mut inquiry: Inquiry) -> Ran<Findings> {
         return order::find(&mut inquiry, &sources, target, before);
     }
     let mut found = culprit::find(&mut inquiry, &sources)?;
-    found.guesses.extend(data::guesses(&inquiry, &sources));
+    // Data that the guilty change did not touch was good enough before it.
+    let is_open = |guess: &Guess| found.guilty.is_empty() || found.guilty.contains(&guess.suspect);
+    let data: Vec<Guess> = data::guesses(&inquiry, &sources).into_iter().filter(is_open).collect();
+    found.guesses.extend(data);
     Ok(found)
 }

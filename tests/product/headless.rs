@@ -107,7 +107,7 @@ fn the_last_commit_shows_that_uncommitted_work_is_not_the_cause() {
     );
     project.commit();
     project.write("calc.py", &BUGGY.replace("2 * a", "a + a"));
-    let result = project.run("fix --json --jobs 1 --budget 90").expect(1).json();
+    let result = project.run("fix --json --jobs 1 --budget 90 --without diagnosis").expect(1).json();
     let cleared =
         |suspect: &&Json| suspect["reasons"].as_array().unwrap().contains(&json!({"kind": "broken_in_commit"}));
     let suspects = result["suspects"].as_array().unwrap();

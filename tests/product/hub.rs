@@ -218,7 +218,13 @@ fn bench_prints_figures_that_add_up() {
     let (whole, figure) = (start.elapsed().as_secs_f64(), |key: &str| figures[key].as_f64().expect(key));
     let tokens =
         [("prefill_512", 512), ("score_128_of_512", 512), ("decode_x1", 24), ("decode_x9", 216), ("decode_x16", 384)];
-    let keys = tokens.map(|(key, _)| key).into_iter().chain(["load_s", "peak_rss_mb", "version"]);
+    let keys = tokens.map(|(key, _)| key).into_iter().chain([
+        "load_s",
+        "peak_rss_mb",
+        "version",
+        "limit_of_prefill",
+        "limit_of_decode_x1",
+    ]);
     assert_eq!(BTreeSet::from_iter(figures.as_object().unwrap().keys().map(String::as_str)), keys.collect());
 
     // A rate is the median of three runs, so two of them took at least that long.

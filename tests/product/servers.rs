@@ -88,6 +88,9 @@ fn llama_server_scores_and_branches() {
         &served_model(),
         "-c",
         "4096",
+        // Its threads spin, and would stall each other beside the other tests.
+        "--threads",
+        "1",
         "--host",
         "127.0.0.1",
         "--port",
