@@ -15,7 +15,10 @@ TABLE = Path(__file__).with_name("regressions.tsv")
 CACHE = cache_home() / "aprt-regressions"
 PACKAGES = (
     "pytest pytest-mock pytest-benchmark freezegun wcwidth six orderedmultidict numpy "
-    "simplejson text-unidecode hypothesis python-dateutil tzdata"
+    "simplejson text-unidecode hypothesis python-dateutil tzdata markupsafe pytz "
+    "orderly-set pyyaml pretend tomli-w typing-extensions cryptography pygments "
+    "markdown-it-py tornado whatever sh ephemeral-port-reserve attrs click referencing "
+    "jaraco.itertools jaraco.functools jaraco.test more-itertools"
 )
 
 

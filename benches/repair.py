@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import further
 import humanevalfix
 import judge
 import projects
@@ -62,10 +63,12 @@ def parse(argv: list[str]) -> argparse.Namespace:
         "regressions", parents=[common], help=regressions.__doc__
     ).add_argument
     add("--cases", type=numbers, help="rows of regressions.tsv, as in 1,3,5-9")
+    add("--half", choices=("old", "build", "report"), help="only these rows")
     add = suites.add_parser(
         "humanevalfix", parents=[common], help=humanevalfix.__doc__
     ).add_argument
     add("--data", type=Path, required=True, help="the tasks, as JSON Lines")
+    add("--inputs", type=Path, help="further inputs, to tell right from passing")
     add("--first", type=int, help="only this many tasks")
     add("--cases", type=numbers, help="positions in the file, as in 1,3-5")
     add = suites.add_parser(
@@ -104,7 +107,11 @@ def cases(args: argparse.Namespace) -> dict[str, LayOut]:
             for n, fault in choose(table[language]["faults"], args.cases).items()
         }
     rows = choose(regressions.rows(), args.cases)
-    return {str(n): partial(regressions.lay_out, row) for n, row in rows.items()}
+    return {
+        str(n): partial(regressions.lay_out, row)
+        for n, row in rows.items()
+        if args.half in (None, row["half"])
+    }
 
 
 def model_name(reply: Record, extra: list[str]) -> str:
@@ -114,7 +121,16 @@ def model_name(reply: Record, extra: list[str]) -> str:
     return str(reply.get("model") or parser.parse_known_args(extra)[0].model)
 
 
-def measure(case: Case, args: argparse.Namespace) -> Record:
+def is_right(name: str, case: Case, args: argparse.Namespace) -> bool | None:
+    """Of the patch that has been applied. None if there is nothing to tell it by."""
+    if args.suite != "humanevalfix" or not args.inputs:
+        return None
+    patched = (case.root / case.file).read_text(encoding="utf-8")
+    calls = further.inputs(args.inputs)[name]
+    return further.agrees(case.reference, patched, case.function, calls)
+
+
+def measure(name: str, case: Case, args: argparse.Namespace) -> Record:
     verb = "locate" if args.locate else "fix"
     aprt = [str(args.aprt.resolve()), verb, "--json", "--yes", *args.extra]
     if case.file.endswith(".py"):
@@ -138,6 +154,10 @@ def measure(case: Case, args: argparse.Namespace) -> Record:
         else reply.get("status", "error"),
         "verified": verified,
         "exact": verified and judge.is_exact(case),
+        "right": is_right(name, case, args) if verified else None,
+        "confidence": reply.get("confidence"),
+        "evidence": reply.get("evidence"),
+        "rivals": reply.get("rivals"),
         "seconds": round(seconds, 2),
         "aprt_seconds": reply.get("seconds"),
         "recording": reply.get("recording"),
@@ -186,7 +206,7 @@ def main() -> None:
                 tempfile.TemporaryDirectory(prefix="aprt-bench-") as folder,
             ):
                 try:
-                    result = measure(lay_out(Path(folder, "project")), args)
+                    result = measure(name, lay_out(Path(folder, "project")), args)
                 except Invalid as reason:
                     result = {"status": "invalid", "note": str(reason)}
             done[name] = {"case": name, "setting": setting, **result}

@@ -24,6 +24,8 @@ def line(record: Record) -> str:
     cells = [f"{record['case']:<14}", f"{verdict:<9}"]
     if record["status"] != "invalid":
         cells += [f"{record['seconds']:6.1f} s", f"{record['tested']:4} tested"]
+        label = {True: "right", False: "wrong", None: ""}[record.get("right")]
+        cells += [f"{record.get('confidence') or '':<6}", f"{label:<5}"]
         cells += [f"rank {record['rank'] or '-':<3}", record["function"]]
     return "  ".join([*cells, record["note"] or ""]).rstrip()
 
@@ -37,6 +39,11 @@ def counts(records: list[Record], locate: bool) -> list[str]:
         lines.append(f"{len(times)}/{total} pass, {exact} equal to the reference")
         if times:
             lines.append(f"median {statistics.median(times):.1f} s when fixed")
+        for confidence in ("strong", "weak"):
+            own = [r for r in valid if r.get("confidence") == confidence]
+            known = [r["right"] for r in own if r.get("right") is not None]
+            right = f", of which {sum(known)} right" if known else ""
+            lines.append(f"{len(own)} {confidence}{right}")
         read = [r["tokens"]["read"] for r in valid if r["verified"] and r.get("tokens")]
         if read:
             lines.append(f"median {statistics.median(read):.0f} tokens read for a fix")

@@ -36,6 +36,8 @@ pub enum Part {
     Diagnosis,
     /// Recording the failing test, and all that follows from its values
     Recording,
+    /// Trimming and examining the patches that pass, so none of the search's is strong
+    Assessment,
     /// auto: all of AgentFL, so suspects are ranked by evidence alone
     Agentfl,
     /// AgentFL: describing the tests' behaviour
@@ -60,6 +62,8 @@ pub enum Part {
     Closeness,
     /// auto: undoing the slips that the syntax tree suggests
     Slips,
+    /// auto: edits that draw on the file and the error, and dropping forks that invent a member
+    Nearby,
     /// auto: forking the code again with the model shown all of it
     Rereading,
     /// auto: forks that begin a new `if`

@@ -303,6 +303,23 @@ pub mod slips {
     /// A missing `break`, `return` or step: there are several for every block.
     pub const ADD_STEP: f32 = 0.08;
 
+    /// A member with a like name, times the likeness; and what a word in common adds to that.
+    pub const NAMESAKE: f32 = 0.6;
+    pub const SHARED_WORD: f32 = 0.4;
+    /// A helper that nothing uses, called in place of another, or around one of many values.
+    pub const SPARE_INSTEAD: f32 = 0.6;
+    pub const SPARE_AROUND: f32 = 0.4;
+    /// Over the square of how often the parameter is named, which is once if it is unused.
+    pub const PASS_ON: f32 = 1.0;
+    /// The error went past this very handler.
+    pub const CATCH_TOO: f32 = 1.5;
+    pub const SIBLINGS_GUARD: f32 = 0.6;
+    /// The error names the field; this is for the likeliest value.
+    pub const MISSING_FIELD: f32 = 1.5;
+    /// Slips of at least the first weight are also made at all their places, with this share.
+    pub const WORTH_REPEATING: f32 = 0.3;
+    pub const AT_LIKE_PLACES: f32 = 0.7;
+
     /// The share that a slip keeps where the model has no doubt of the old text.
     pub const UNDOUBTED: f32 = 0.3;
     /// The power of how much likelier the model finds the new text. It sees only a word or two.
@@ -327,12 +344,29 @@ pub mod signatures {
 
 /// The cost of a patch that passes, next to the logarithm of its size. The cheapest is shown first.
 pub mod ranking {
-    /// More than all else together: a patch with a warning ranks below every one without.
-    pub const WARNING: f32 = 100.0;
+    /// More than all else together: a patch with a warning or another fault ranks below every one without.
+    pub const FAULT: f32 = 100.0;
     /// For each unit by which the model finds it likelier than the old code, as a logarithm.
     pub const NATURALNESS: f32 = 0.3;
     /// The prior only breaks ties.
     pub const PRIOR: f32 = 0.1;
+}
+
+/// What it takes for evidence to count.
+pub mod assessment {
+    /// Variations that the tests must reject. One may fail by chance.
+    pub const ENOUGH_REJECTED: usize = 2;
+    /// Different calls of the function in the tests; or where calls are not known, tests that run it.
+    pub const ENOUGH_CALLS: usize = 2;
+    pub const ENOUGH_TESTS: usize = 3;
+    /// Calls that end as before, to be worth saying.
+    pub const ENOUGH_KEPT: usize = 8;
+    /// The share of calls near the passing tests' that a fix may change. Some of them have the bug too.
+    pub const MOST_CHANGED: f32 = 0.5;
+    /// A lighter slip, such as swapping the operands of `+`, often changes nothing.
+    pub const TELLING_SLIP: f32 = 0.3;
+    /// The share of a pass's prior for a variation of it that passes too, and that nothing suggested.
+    pub const VARIANT: f32 = 0.05;
 }
 
 /// Constants and tables as suspects.

@@ -38,13 +38,19 @@ pub struct Judge {
 impl Judge {
     /// A patch that fails, hangs, does not build or does not fit gets a verdict.
     pub fn judge(&mut self, mut trial: Trial) -> Ran<Verdict> {
+        let verdict = self.screen(&mut trial)?;
+        if verdict.outcome == Outcome::Passes { or_conflict(trial.confirm()) } else { Ok(verdict) }
+    }
+
+    /// The same without the last stage, so its pass is only likely.
+    pub(super) fn screen(&mut self, trial: &mut Trial) -> Ran<Verdict> {
         if self.snapshot.as_ref() != Some(trial.snapshot) {
             *self = Judge { snapshot: Some(trial.snapshot.clone()), ..Judge::default() };
         }
-        match if trial.goal.selectable { self.in_stages(&mut trial) } else { trial.all_at_once() } {
-            Err(RunError::Conflict(why)) => Ok(Verdict::conflict(why)),
-            verdict => verdict,
-        }
+        or_conflict(match trial.goal.selectable {
+            true => self.in_stages(trial),
+            false => trial.whole(&Probe { timeout: trial.time_for_all(), ..Probe::default() }),
+        })
     }
 
     fn in_stages(&mut self, trial: &mut Trial) -> Ran<Verdict> {
@@ -61,7 +67,7 @@ impl Judge {
         if first.len() < targets.len() {
             verdict = self.some(trial, patch, &targets, &[])?;
         }
-        if verdict.outcome == Outcome::Passes { trial.confirm(trial.tester.abilities().timeout) } else { Ok(verdict) }
+        Ok(verdict)
     }
 
     /// The verdict of the passing tests that run the changed lines, if the patch breaks one.
@@ -111,15 +117,18 @@ impl Judge {
 
 impl Trial<'_> {
     /// For tests that cannot be run apart.
-    fn all_at_once(&mut self) -> Ran<Verdict> {
-        let (usual, least) = (self.tester.abilities().timeout, self.tester.abilities().least_timeout);
-        let timeout = self.goal.seconds.map_or(usual.min(20.0), |seconds| 2.0 + 4.0 * seconds).max(least);
-        let verdict = self.whole(&Probe { timeout, ..Probe::default() })?;
-        if verdict.outcome == Outcome::Passes { self.confirm(timeout.max(usual)) } else { Ok(verdict) }
+    fn time_for_all(&self) -> f64 {
+        let abilities = self.tester.abilities();
+        self.goal
+            .seconds
+            .map_or(abilities.timeout.min(20.0), |seconds| 2.0 + 4.0 * seconds)
+            .max(abilities.least_timeout)
     }
 
     /// The last word: a clean copy of the snapshot, and the user's own command.
-    fn confirm(&mut self, timeout: f64) -> Ran<Verdict> {
+    fn confirm(&mut self) -> Ran<Verdict> {
+        let usual = self.tester.abilities().timeout;
+        let timeout = if self.goal.selectable { usual } else { self.time_for_all().max(usual) };
         (self.stage)(Stage::Suite);
         // A test that hung before, and is excused, must not end the run.
         self.whole(&Probe { timeout, exact: true, baseline: !self.goal.excused.is_empty(), ..Probe::default() })
@@ -128,6 +137,13 @@ impl Trial<'_> {
     fn whole(&mut self, probe: &Probe) -> Ran<Verdict> {
         let seen = self.tester.run(self.snapshot, self.patch, probe)?;
         Ok(tally_whole(&seen, self.goal))
+    }
+}
+
+fn or_conflict(verdict: Ran<Verdict>) -> Ran<Verdict> {
+    match verdict {
+        Err(RunError::Conflict(why)) => Ok(Verdict::conflict(why)),
+        verdict => verdict,
     }
 }
 

@@ -1,11 +1,25 @@
 //! Is a patch worth a test, what do the tests say of it, and is its pass to be trusted?
 
+mod challenge;
+mod exam;
 mod judge;
+mod new_test;
+mod observe;
 mod tally;
+#[cfg(test)]
+mod tests;
+mod trim;
 mod vet;
 mod warnings;
+mod weigh;
 
+pub use challenge::{Challenged, challenge};
+pub use exam::{Changed, Exam, Subject};
 pub use judge::{Judge, Trial};
+pub use new_test::new_test;
+pub use observe::{Observed, observe};
 pub use tally::tally_whole;
+pub use trim::trim;
 pub use vet::{Unfit, vet};
 pub use warnings::of_patch as warnings;
+pub use weigh::{Dossier, Field, Pass};

@@ -41,25 +41,26 @@ pub fn of_draft(suspect: &Suspect, new: &str, language: &Language, failures: &[F
     found
 }
 
-/// A value from a failing test that a new condition compares against. Values such as 0 and the
-/// empty string mark real edge cases, and do not count.
-fn special_case(old: &str, new: &str, language: &Language, failures: &[Failure]) -> Option<String> {
-    let known = language.syntax(old).literals;
+/// The values that the new text has from a failing test. Values such as 0 and the empty string mark
+/// real edge cases, and do not count.
+pub(super) fn literals_of_tests(old: &str, new: &str, language: &Language, failures: &[Failure]) -> Vec<String> {
+    let (known, mut literals) = (language.syntax(old).literals, language.syntax(new).literals);
     let in_a_test = |literal: &String| {
         let mut tests = failures.iter().take(20).filter_map(|failure| failure.source.as_ref());
         tests.any(|test| test.text.contains(literal) && language.syntax(&test.text).literals.contains(literal))
     };
     let telling = |literal: &String| literal.parse::<f64>().map_or(literal.chars().count() > 2, |number| number > 2.0);
-    let compared = |literal: &String| {
+    literals.retain(|literal| !known.contains(literal) && telling(literal) && in_a_test(literal));
+    literals
+}
+
+/// One of those that a new condition compares against.
+fn special_case(old: &str, new: &str, language: &Language, failures: &[Failure]) -> Option<String> {
+    literals_of_tests(old, new, language, failures).into_iter().find(|literal| {
         let mut lines = new.lines().filter(|line| line.contains(literal) && !old.lines().any(|kept| kept == *line));
         lines.any(|line| {
             identifiers(line).any(|word| matches!(word, "if" | "elif"))
                 && (line.contains("==") || line.contains(" in "))
         })
-    };
-    language
-        .syntax(new)
-        .literals
-        .into_iter()
-        .find(|literal| !known.contains(literal) && telling(literal) && compared(literal) && in_a_test(literal))
+    })
 }

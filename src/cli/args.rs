@@ -11,7 +11,7 @@ Examples:
   aprt                                 find the failing tests and repair them, interactively
   aprt -- pytest tests/test_pages.py   the same, with your own test command
   aprt explain --no-model              the story of the failing run, with its values
-  aprt fix --apply                     no interface: apply the first patch that passes
+  aprt fix --apply-if-strong           no interface: print a patch, and apply it if it is strong
   aprt fix --at blog/pages.py:8        when you know where the bug is
   aprt demo                            try it on a small buggy project
 
@@ -62,6 +62,9 @@ pub enum Action {
         /// Also write the patch to your files
         #[arg(long)]
         apply: bool,
+        /// Write it only if the evidence for it is strong
+        #[arg(long, conflicts_with = "apply")]
+        apply_if_strong: bool,
         /// If a test is out of date, take its update as the patch
         #[arg(long)]
         update_tests: bool,

@@ -11,10 +11,10 @@ use crate::error::Refusal;
 use crate::repo::diff;
 use crate::runtime;
 use crate::session::{
-    Candidate, CandidateId, Event, Session, Stage, Status, Stop, Suspect, SuspectId, Take, TreeId, Way,
+    Candidate, CandidateId, Confidence, Event, Session, Stage, Status, Stop, Suspect, SuspectId, Take, TreeId, Way,
 };
 use crate::view::{self, count, inert};
-use crate::wire::{Group, OtherPatches, SummaryStatus};
+use crate::wire::{Group, OtherPatches, Rival, SummaryStatus};
 use crate::world::FileChange;
 
 /// What the best patch does to the files of a tree.
@@ -25,20 +25,22 @@ struct Chosen {
 }
 
 /// A patch that has come as far as the whole suite, or has passed before, gets its verdict, time or
-/// no time.
+/// no time, and every pass its assessment.
 fn is_settled(session: &Session) -> bool {
     let is_near = session.pending().any(|patch| patch.retesting || patch.status == Status::Testing(Stage::Suite));
-    session.stopped.is_some() && (session.best().is_some() || !is_near)
+    let is_assessed = session.fixes().all(|pass| pass.assessment.is_some());
+    session.stopped.is_some() && is_assessed && (session.best().is_some() || !is_near)
 }
 
 /// What the user has allowed.
 #[derive(Default)]
 pub struct Consent {
     pub apply: bool,
+    pub apply_if_strong: bool,
     pub update_tests: bool,
 }
 
-pub fn run(job: Job, Consent { apply, update_tests }: Consent, output: &Output) -> Result<Exit> {
+pub fn run(job: Job, Consent { apply, apply_if_strong, update_tests }: Consent, output: &Output) -> Result<Exit> {
     let mode = job.mode;
     let (mut engine, mut session) = (Engine::start(job.clone(), World::real(), None)?, Session::default());
     let mut chosen = None;
@@ -60,7 +62,7 @@ pub fn run(job: Job, Consent { apply, update_tests }: Consent, output: &Output) 
                     changes: job.changes(&session.whole_patch(best.id), false)?,
                     tree: session.tree.clone(),
                 });
-                if !apply {
+                if !(apply || apply_if_strong && best.confidence() == Some(Confidence::Strong)) {
                     return Ok(false);
                 }
                 engine.send(Command::Accept(best.id));
@@ -121,6 +123,9 @@ fn others(session: &Session, job: &Job) -> OtherPatches {
             .into_iter()
             .filter_map(|part| Some(Group { failures: part.fixed().into(), patch: text(part)? }))
             .collect(),
+        rivals: (session.distinct().into_iter().skip(1))
+            .filter_map(|rival| Some(Rival { candidate: rival.id.number(), patch: text(rival)? }))
+            .collect(),
     }
 }
 
@@ -166,7 +171,15 @@ fn found(
     output: &Output,
 ) -> Result<Exit> {
     let patch = diff::write(changes)?;
-    session.candidates[*id].warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
+    let candidate = &session.candidates[*id];
+    candidate.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
+    if let Some(confidence) = candidate.confidence() {
+        tell(&format!("the evidence for #{id} is {}:", view::confidence(confidence)));
+        view::evidence(candidate).iter().for_each(|(_, line)| tell(&format!("  {line}")));
+    }
+    if let Some(dilemma) = session.dilemma.as_ref().filter(|_| session.accepted.is_none()) {
+        tell(&format!("to tell the patches apart, answer in {}: {}", aprt(session, "resume"), dilemma.question()));
+    }
     let next = if session.accepted.is_some() {
         format!("applied; {} takes it back", aprt(session, "undo"))
     } else {

@@ -73,11 +73,11 @@ fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Ou
     };
     match action {
         None => interface(job(here()?, tests.command, Mode::Interactive)?, None, yes, watch, output),
-        Some(Action::Fix { apply, update_tests, no_model, tests }) => {
+        Some(Action::Fix { apply, apply_if_strong, update_tests, no_model, tests }) => {
             let job = job(here()?, tests.command, Mode::Fix)?;
             headless::run(
                 if no_model { job } else { with_model(job, yes, false)? },
-                Consent { apply, update_tests },
+                Consent { apply, apply_if_strong, update_tests },
                 output,
             )
         }

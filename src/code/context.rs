@@ -45,7 +45,7 @@ impl File {
     }
 
     /// A name that nothing uses may be just what the function lacks.
-    fn is_spare(&self, name: &str) -> bool {
+    pub(super) fn is_spare(&self, name: &str) -> bool {
         name.len() > 2 && self.mentions(name) == 1
     }
 

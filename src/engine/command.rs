@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::code::Region;
-use crate::session::{CandidateId, JournalEntry, Mark, Question, QuestionId, Site, SuspectId, Take, Turn};
+use crate::session::{Answer, CandidateId, JournalEntry, Mark, Question, QuestionId, Site, SuspectId, Take, Turn};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -27,6 +27,8 @@ pub enum Command {
         question: Question,
     },
     Hint(String),
+    /// Rejects the passes that it rules out, now and later, and becomes a hint.
+    Answer(Answer),
     Mark(SuspectId, Mark),
     /// Pins code that may not be a suspect yet.
     Suspect(Region),

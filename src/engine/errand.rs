@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::examination::{Examination, Examined};
 use super::grounded::Grounded;
 use super::job::Job;
 use super::survey::{self, Survey};
@@ -51,6 +52,12 @@ pub enum Errand {
         patch: Patch,
         goal: Arc<Goal>,
     },
+    Examine {
+        tree: TreeId,
+        candidate: CandidateId,
+        examination: Box<Examination>,
+        goal: Arc<Goal>,
+    },
     Record {
         tree: TreeId,
         take: Take,
@@ -80,6 +87,11 @@ pub enum Finding {
         tree: TreeId,
         candidate: CandidateId,
         verdict: Ran<(Verdict, String)>,
+    },
+    Examined {
+        tree: TreeId,
+        candidate: CandidateId,
+        result: Ran<Examined>,
     },
     Recorded {
         tree: TreeId,
@@ -157,6 +169,12 @@ impl<'a> Bench<'a> {
                     Ok((verdict, patched))
                 });
                 Finding::Judged { tree, candidate, verdict }
+            }
+            Errand::Examine { tree, candidate, examination, goal } => {
+                let snapshot = Snapshot::Tree(tree.clone());
+                let result =
+                    self.with_tester(|tester, job, judge| examination.run(tester, job, judge, &snapshot, &goal));
+                Finding::Examined { tree, candidate, result }
             }
             Errand::Record { tree, take, plan } => {
                 let recording =

@@ -22,7 +22,7 @@ pub enum Mode {
     Locate,
     /// The same, once a passing call is recorded too.
     Explain,
-    /// Stops at the first patch that passes.
+    /// Stops soon after a patch passes.
     Fix,
     /// Asks questions early, and looks for a better patch after the first.
     Interactive,

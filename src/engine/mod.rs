@@ -5,6 +5,7 @@
 mod command;
 mod control;
 mod errand;
+mod examination;
 #[cfg(test)]
 mod fixture;
 mod grounded;

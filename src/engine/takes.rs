@@ -15,8 +15,6 @@ use crate::world::{Goal, Ran, RunError, TestRun, Tester};
 const MOST_FILES: usize = 80;
 /// Without coverage, the files of so many suspects are recorded.
 const GUESSED_SUSPECTS: usize = 12;
-const PASSING_TESTS: usize = 6;
-const PASSING_SECONDS: f64 = 1.0;
 
 /// What to record, in a form that needs no session.
 pub struct Plan {
@@ -68,7 +66,7 @@ impl Plan {
             Take::Passing(suspect) => {
                 let code = &session.suspects.get(suspect)?.code;
                 let (file, lines) = only(code, &code.text, code.line);
-                let runs = nearest_passing(goal, code);
+                let runs = goal.nearest_passing(code);
                 (!runs.is_empty() && goal.selectable).then(|| Plan::of_tests(goal, &runs, [(file, Some(lines))].into()))
             }
             Take::Candidate(id, index) => {
@@ -148,18 +146,4 @@ impl Plan {
         let beside = project.sources().into_iter().filter(|path| Path::new(path).parent() == folder);
         beside.filter_map(|path| project.file(&path)).filter(File::is_test).find(has_it)
     }
-}
-
-/// Quick tests that pass and run some code, those first that run most of what the failure runs there.
-fn nearest_passing<'a>(goal: &'a Goal, code: &Region) -> Vec<&'a TestRun> {
-    let span = code.lines();
-    let within = |run: &TestRun| {
-        run.lines.get(&code.file).into_iter().flatten().copied().filter(|line| span.contains(line)).collect::<Vec<_>>()
-    };
-    let failing = goal.targets.iter().map(within).find(|lines| !lines.is_empty()).unwrap_or_default();
-    let mut runs: Vec<&TestRun> = goal.passing.iter().filter(|run| !within(run).is_empty()).collect();
-    runs.retain(|run| run.seconds.is_some_and(|seconds| seconds <= PASSING_SECONDS));
-    runs.sort_by_cached_key(|run| std::cmp::Reverse(within(run).iter().filter(|line| failing.contains(line)).count()));
-    runs.truncate(PASSING_TESTS);
-    runs
 }

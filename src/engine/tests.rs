@@ -14,7 +14,7 @@ use crate::code::Patch;
 use crate::config::Options;
 use crate::context::{Desk, Run};
 use crate::model::Loaded;
-use crate::session::fixture::{candidate, site, suspect};
+use crate::session::fixture::{self, candidate, site, suspect};
 use crate::session::{Event, Mark, Outcome, Snapshot, Status, Stop, Turn};
 use crate::world::{Abilities, Observation, Probe, Ran, RunError, Tester};
 
@@ -37,11 +37,30 @@ fn a_pass_that_arrives_after_an_edit_is_not_applied() {
     let is_pass = |(_, finding): &(_, Finding)| matches!(finding, Finding::Judged { verdict: Ok((verdict, _)), .. } if verdict.outcome == Outcome::Passes);
     assert!(run.until(|run| run.findings.borrow().iter().any(is_pass)));
     red.write("tests.txt", STRICTER);
-    assert!(run.report(0) && run.session().best().is_none() && run.session().stopped.is_none());
+    assert!(run.report(0) && run.session().stopped.is_none());
     run.send(Command::Accept(candidate(1)));
     run.settle();
     assert!(run.session().error.as_ref().unwrap().cause.contains("no longer passes"));
     assert_eq!((red.code(), run.session().best().is_none()), (BUGGY.into(), true));
+}
+
+#[test]
+fn a_pass_is_trimmed_and_assessed_before_the_search_ends() {
+    let red = Red::new(Mode::Fix, Options { jobs: Some(1), ..Options::default() });
+    let run = Simulation::start(&red, false);
+    while run.test(0) && run.report(0) {}
+    let wordy = "def add(a, b):\n    c = 1\n    return  abs(a + b)\n";
+    let id =
+        run.propose(fixture::proposal(site(None), BUGGY, &BUGGY[..BUGGY.find("\n\n").unwrap() + 1], wordy)).unwrap();
+    while run.test(0) && run.report(0) {}
+    let session = run.session();
+    let best = session.best().unwrap();
+    assert_eq!(session.candidates[id].assessment.as_ref().unwrap().trimmed_to, Some(best.id));
+    assert_eq!(best.draft().unwrap().text, "def add(a, b):\n    return a + b\n");
+    assert!(best.assessment.is_some() && session.passing().len() == 1 && session.is_searching());
+    drop(session);
+    run.wait(8.0);
+    assert_eq!(run.session().stopped, Some(Stop::Found));
 }
 
 #[test]
@@ -396,6 +415,8 @@ proptest! {
         check_passes(&run);
         let session = run.session();
         assert!(!session.is_searching(), "nothing is done, and the search has not stopped");
+        let is_open = session.accepted.is_none() && session.error.is_none() && session.stopped != Some(Stop::Green);
+        assert!(!is_open || session.fixes().all(|pass| pass.assessment.is_some()), "a pass is never assessed");
         assert!(session.candidates.iter().all(|candidate| !matches!(candidate.status, Status::Testing(_))));
     }
 }

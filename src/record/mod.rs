@@ -1,6 +1,7 @@
 //! Runs tests once more with probes in their code, and checks that this changed nothing.
 
 mod probes;
+mod replay;
 #[cfg(test)]
 pub mod tests;
 
@@ -12,6 +13,7 @@ use regex::Regex;
 
 pub use self::probes::{HAND_WRITTEN_DEBUG, Subject};
 use self::probes::{Probed, Refusals};
+pub use self::replay::Replay;
 use crate::code::{File, Patch};
 use crate::session::{Failure, FailureKind, Frame, Snapshot};
 use crate::trace::{Recording, Secrets, SiteKind, Slice, StepId, Trace};

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::assessment::{Assessment, Confidence};
 use super::failure::{Outcome, Stage, Verdict};
 use super::ids::{CandidateId, SuspectId};
 use super::origin::Origin;
@@ -81,6 +82,8 @@ pub struct Candidate {
     pub rejected: bool,
     /// See `Event::Weighed`.
     pub gain: Option<f32>,
+    /// Only while it passes.
+    pub assessment: Option<Assessment>,
 }
 
 impl Candidate {
@@ -93,6 +96,10 @@ impl Candidate {
 
     pub fn is(&self, outcome: Outcome) -> bool {
         !self.rejected && self.verdict().is_some_and(|verdict| verdict.outcome == outcome)
+    }
+
+    pub fn confidence(&self) -> Option<Confidence> {
+        Some(self.assessment.as_ref()?.confidence)
     }
 
     /// The targets that were seen to pass with it.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::assessment::{Answer, Assessment, Dilemma};
 use super::candidate::{Proposal, Site};
 use super::diagnosis::{Diagnosis, Groundwork};
 use super::failure::{Baseline, Stage, Verdict};
@@ -213,6 +214,18 @@ pub enum Event {
     Weighed {
         candidate: CandidateId,
         gain: f32,
+    },
+    /// Replaces any earlier one. Without one, the pass is being examined.
+    Assessed {
+        candidate: CandidateId,
+        assessment: Option<Assessment>,
+    },
+    /// Replaces or withdraws any earlier one.
+    Posed {
+        dilemma: Option<Dilemma>,
+    },
+    Answered {
+        answer: Answer,
     },
     Rejected {
         candidate: CandidateId,

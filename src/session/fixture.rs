@@ -29,6 +29,16 @@ pub fn judged(candidate: CandidateId, verdict: Verdict) -> Event {
     Event::Judged { candidate, verdict, basis: Basis { tree: Some(tree()), patched: String::new() } }
 }
 
+/// With one piece of evidence, which decides it.
+pub fn assessed(candidate: CandidateId, kind: Sign) -> Event {
+    let confidence = if kind.bearing() == Bearing::For { Confidence::Strong } else { Confidence::Weak };
+    let evidence = vec![Evidence::new(kind, "the evidence")];
+    Event::Assessed {
+        candidate,
+        assessment: Some(Assessment { confidence, evidence, group: candidate, trimmed_to: None }),
+    }
+}
+
 pub fn failure() -> Failure {
     let test = File::new("tests/test_pages.py", TESTS.into()).unwrap().functions()[2].clone();
     Failure {

@@ -21,7 +21,7 @@ impl Session {
                 self.tree = Some(tree);
                 self.steered += 1;
                 self.recordings.clear();
-                self.diagnosis = None;
+                (self.diagnosis, self.dilemma) = (None, None);
                 self.candidates.keys().for_each(|id| self.date_verdict(id));
             }
             Event::Grounded { groundwork } => {
@@ -100,15 +100,25 @@ impl Session {
                 self.queued += usize::from(stage.is_none());
                 candidate.retesting |= candidate.is(Outcome::Passes);
                 (candidate.status, candidate.outdated) = (stage.map_or(Status::Queued, Status::Testing), false);
+                candidate.assessment = None;
             }
             Event::Judged { candidate: id, verdict, basis } => {
                 let candidate = self.candidates.get_mut(id)?;
                 (candidate.status, candidate.basis) = (Status::Judged(Box::new(verdict)), basis);
-                candidate.retesting = false;
+                (candidate.retesting, candidate.assessment) = (false, None);
                 self.date_verdict(id);
             }
+            Event::Assessed { candidate, assessment } => {
+                self.candidates.get_mut(candidate).filter(|own| own.is(Outcome::Passes))?.assessment = assessment
+            }
+            Event::Posed { dilemma } => self.dilemma = dilemma,
+            Event::Answered { answer } => {
+                self.answers.push(answer);
+                self.dilemma = None;
+            }
             Event::Rejected { candidate } => {
-                self.candidates.get_mut(candidate)?.rejected = true;
+                let rejected = self.candidates.get_mut(candidate)?;
+                (rejected.rejected, rejected.assessment) = (true, None);
                 self.base = self.base.filter(|&base| base != candidate);
             }
             Event::Accepted { candidate } => {
@@ -166,7 +176,7 @@ impl Session {
 
     fn retest_passes(&mut self) {
         for pass in self.candidates.iter_mut().filter(|candidate| candidate.is(Outcome::Passes)) {
-            (pass.status, pass.retesting) = (Status::Queued, true);
+            (pass.status, pass.retesting, pass.assessment) = (Status::Queued, true, None);
         }
     }
 
@@ -196,6 +206,7 @@ impl Session {
                 retesting: false,
                 rejected: false,
                 gain: None,
+                assessment: None,
             });
         }
     }
@@ -208,7 +219,7 @@ impl Session {
         let holds = candidate.basis.tree == self.tree;
         candidate.outdated = !holds && outcome != Outcome::Passes;
         if !holds && outcome == Outcome::Passes {
-            (candidate.status, candidate.retesting) = (Status::Queued, true);
+            (candidate.status, candidate.retesting, candidate.assessment) = (Status::Queued, true, None);
         }
     }
 }

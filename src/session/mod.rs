@@ -1,5 +1,6 @@
 //! Plain data: a session is a fold over events.
 
+mod assessment;
 mod candidate;
 mod diagnosis;
 mod event;
@@ -11,6 +12,7 @@ mod fold;
 mod ids;
 mod lineage;
 mod origin;
+mod ranking;
 mod reason;
 mod recordings;
 mod snapshot;
@@ -20,6 +22,7 @@ pub mod token;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use assessment::{Answer, Assessment, Bearing, Confidence, Dilemma, Evidence, Side, Sign};
 pub use candidate::{Body, Candidate, Draft, Proposal, Site, Status};
 pub use diagnosis::{Diagnosis, Groundwork, Kind};
 pub use event::{Event, Exchange, JournalEntry, ModelInfo, Pace, Prompt, Record, Stop, Tokens, Turn};
@@ -36,7 +39,6 @@ use typed_index_collections::TiVec;
 
 use crate::error::Refusal;
 use crate::trace::Recording;
-use crate::weights::ranking;
 
 #[derive(Clone, Default)]
 pub struct Session {
@@ -65,6 +67,9 @@ pub struct Session {
     pub candidates: TiVec<CandidateId, Candidate>,
     /// How often a candidate has entered the queue.
     pub queued: usize,
+    /// The question that would tell the best passes apart, and the user's answers to earlier ones.
+    pub dilemma: Option<Dilemma>,
+    pub answers: Vec<Answer>,
     /// The candidate that the user chose to go on from.
     pub base: Option<CandidateId>,
     pub accepted: Option<CandidateId>,
@@ -120,25 +125,6 @@ impl Session {
 
     pub fn is_searching(&self) -> bool {
         self.stopped.is_none() && self.error.is_none()
-    }
-
-    pub fn best(&self) -> Option<&Candidate> {
-        self.passing().first().copied()
-    }
-
-    /// The patches that pass, most natural first: without warnings, likely, and small.
-    pub fn passing(&self) -> Vec<&Candidate> {
-        let cost = |candidate: &Candidate| {
-            // Until the model has weighed a patch, it ranks as one that reads no better than the bug.
-            ranking::WARNING * candidate.warnings.len() as f32 + (1.0 + self.patch(candidate.id).size() as f32).ln()
-                - ranking::NATURALNESS * candidate.gain.unwrap_or(0.0)
-                - ranking::PRIOR * candidate.prior.clamp(1e-6, 1.0).ln()
-        };
-        let is_fix = |candidate: &&Candidate| candidate.is(Outcome::Passes) && !candidate.origin.way.needs_consent();
-        let passing = self.candidates.iter().filter(is_fix);
-        let mut ranked: Vec<_> = passing.map(|candidate| (cost(candidate), candidate)).collect();
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        ranked.into_iter().map(|(_, candidate)| candidate).collect()
     }
 
     /// A patch that passes and is no fix, such as the test's update.

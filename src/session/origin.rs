@@ -31,12 +31,14 @@ pub enum Way {
     TestUpdate,
     /// Code that was missing, written by the model.
     Write,
+    /// A fix, and a new test of the answer that the user gave.
+    WithTest,
 }
 
 impl Way {
     /// Its patch may pass, but only the user can say that it is what they want.
     pub fn needs_consent(self) -> bool {
-        matches!(self, Way::TakeBack | Way::TestUpdate)
+        matches!(self, Way::TakeBack | Way::TestUpdate | Way::WithTest)
     }
 
     /// Whether the model writes the function anew, so that every token has the doubt of its writing.

@@ -3,7 +3,7 @@
 use super::ids::{ExchangeId, SuspectId};
 use super::reason::{Reason, Reasons};
 use super::token::Token;
-use crate::code::{Docs, File, Region};
+use crate::code::{Docs, File, Nearby, Region};
 use crate::weights;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,7 @@ pub struct Suspect {
     pub docs: Docs,
     /// What a reader needs beside it: imports, and the header of its class.
     pub context: String,
+    pub nearby: Nearby,
     /// Its text in the last commit, if it has changed since.
     pub committed: Option<String>,
     /// Its text with the model's doubt, once the model has read it.
@@ -47,6 +48,7 @@ impl Suspect {
             passing: 0,
             docs: Docs::default(),
             context: String::new(),
+            nearby: Nearby::default(),
             committed: None,
             reading: Vec::new(),
             read_with: None,
@@ -58,7 +60,12 @@ impl Suspect {
     /// With a function's context and docs from its file, which is slow in a large one.
     pub fn described(self, file: Option<&File>) -> Self {
         match file.and_then(|file| Some((file, file.namesake(&self.code)?))) {
-            Some((file, function)) => Suspect { context: file.context(function), docs: file.docs(function), ..self },
+            Some((file, function)) => Suspect {
+                context: file.context(function),
+                nearby: file.nearby(function),
+                docs: file.docs(function),
+                ..self
+            },
             None => self,
         }
     }

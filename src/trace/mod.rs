@@ -3,6 +3,7 @@
 //! Nothing here knows a language. `record` finds the sites, and has the program report on them.
 
 mod assemble;
+mod behaviour;
 mod compare;
 mod flow;
 mod map;
@@ -14,6 +15,7 @@ mod value;
 mod words;
 
 pub use assemble::{Assembler, Mark, Report};
+pub use behaviour::{Behaviour, Likeness, Sample, clearest, contrast, obscurity};
 pub use compare::Parting;
 pub use map::{Arm, Guard, Map, Routine, RoutineId, Site, SiteId, SiteKind, Write, WriteKind};
 pub use run::{CallId, StepId, Trace};

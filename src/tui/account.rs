@@ -43,7 +43,11 @@ pub fn markdown(session: &Session, candidate: &Candidate, patch: &str) -> Result
     let verdict = if candidate.is(Outcome::Passes) { "It passes the tests" } else { "It has **not** passed the tests" };
     let command = session.baseline.as_ref().map(|baseline| baseline.command.join(" ")).unwrap_or_default();
     writeln!(out, "{verdict} ({}) under {}.", view::status(candidate), code(&command))?;
-    candidate.warnings.iter().try_for_each(|warning| writeln!(out, "\nWarning: {}", code(warning)))?;
+    let evidence = view::evidence(candidate);
+    if !evidence.is_empty() {
+        writeln!(out, "\n### The evidence\n")?;
+        evidence.iter().try_for_each(|(_, line)| writeln!(out, "- {}", code(line)))?;
+    }
     let questions = candidate
         .origin
         .exchange

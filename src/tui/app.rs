@@ -148,6 +148,7 @@ impl App {
             Event::Suspected { .. }
             | Event::Offered { .. }
             | Event::Judged { .. }
+            | Event::Assessed { .. }
             | Event::Rejected { .. }
             | Event::Rescored { .. }
                 if !self.moved && self.focus != Pane::Run =>
@@ -263,8 +264,8 @@ impl App {
         }
     }
 
-    /// The rows of the list of candidates, each with its depth. First come the patches that pass, best
-    /// first. Then, as a tree, the patches that have no suspect, and each suspect's own code.
+    /// The rows of the list of candidates, each with its depth. First come the patches that pass, the best
+    /// of each behaviour. Then, as a tree, the patches that have no suspect, and each suspect's own code.
     pub fn tree(&self) -> Vec<(Node, usize)> {
         let (session, selected) = (&self.session, self.node());
         let (mut roots, mut children) = (Vec::new(), HashMap::<Node, Vec<Node>>::new());
@@ -273,13 +274,19 @@ impl App {
             above.map_or(&mut roots, |above| children.entry(above).or_default()).push(Node::Candidate(candidate.id));
         }
         roots.extend(session.suspects.keys().map(Node::Code));
+        let closest = session.furthest().filter(|_| session.fixes().next().is_none()).map(|closest| closest.id);
         let is_in_tree = |node: Node| {
             let Node::Candidate(id) = node else { return true };
             let candidate = &session.candidates[id];
-            !candidate.is(Outcome::Passes) && (self.show_failed || selected == Some(node) || !is_guess(candidate))
+            !candidate.is(Outcome::Passes)
+                && (self.show_failed || selected == Some(node) || !is_guess(candidate) || closest == Some(id))
         };
-        let mut rows: Vec<_> = session.passing().iter().map(|candidate| (Node::Candidate(candidate.id), 0)).collect();
-        let offers = [Way::TestUpdate, Way::TakeBack].into_iter().filter_map(|way| session.offer(way));
+        let mut passes: Vec<Node> = session.distinct().iter().map(|pass| Node::Candidate(pass.id)).collect();
+        for alike in session.fixes().map(|pass| Node::Candidate(pass.id)) {
+            passes.extend((!passes.contains(&alike) && (self.show_failed || selected == Some(alike))).then_some(alike));
+        }
+        let mut rows: Vec<_> = passes.into_iter().map(|pass| (pass, 0)).collect();
+        let offers = [Way::WithTest, Way::TestUpdate, Way::TakeBack].into_iter().filter_map(|way| session.offer(way));
         rows.extend(offers.map(|offer| (Node::Candidate(offer.id), 0)));
         let mut stack = Vec::from_iter(roots.into_iter().rev().map(|root| (root, 0)));
         while let Some((node, depth)) = stack.pop() {

@@ -10,7 +10,7 @@ use super::keymap::Action;
 use super::popup::Popup;
 use super::text::{fit, plain, span, wrap};
 use super::{Look, overlay, panes};
-use crate::session::{Outcome, Stop, Way};
+use crate::session::{Confidence, Outcome, Stop, Way};
 use crate::view;
 
 pub fn draw(frame: &mut Frame, app: &mut App, look: &Look) {
@@ -78,13 +78,7 @@ fn header(frame: &mut Frame, area: Rect, app: &App, look: &Look) {
 
 fn status(app: &App, look: &Look) -> Line<'static> {
     let (session, key) = (&app.session, |action| look.keymap.key(action));
-    let passing = session.best().map(|best| match app.candidate() {
-        Some(shown) if shown.is(Outcome::Passes) => {
-            format!("#{} passes the tests: read it, then press {} to accept", shown.id, key(Action::Accept))
-        }
-        _ => format!("#{} passes the tests: press {} to see it", best.id, key(Action::Best)),
-    });
-    let (text, scope) = match (&app.note, &session.error, session.accepted, passing, session.stopped) {
+    let (text, scope) = match (&app.note, &session.error, session.accepted, of_a_pass(app, look), session.stopped) {
         (Some(note), ..) => (note.clone(), "status.warning"),
         (_, Some(error), ..) => (format!("{}; {}", error.cause, error.hint), "status.fail"),
         (_, _, Some(id), ..) => (
@@ -95,8 +89,8 @@ fn status(app: &App, look: &Look) -> Line<'static> {
             ),
             "status.pass",
         ),
-        (.., Some(passing), None) => (format!("{passing} (still searching)"), "status.pass"),
-        (.., Some(passing), _) => (passing, "status.pass"),
+        (.., Some((passing, scope)), None) => (format!("{passing} (still searching)"), scope),
+        (.., Some(passing), _) => passing,
         (.., Some(Stop::Green)) if app.watching => {
             ("no test fails; waiting for your files to change".into(), "status.pass")
         }
@@ -130,6 +124,22 @@ fn status(app: &App, look: &Look) -> Line<'static> {
     span(format!(" {text}"), look.theme.get(scope)).into()
 }
 
+/// The status line once a patch passes, and its scope.
+fn of_a_pass(app: &App, look: &Look) -> Option<(String, &'static str)> {
+    let (best, key) = (app.session.best()?, |action| look.keymap.key(action));
+    let shown = app.candidate().filter(|shown| shown.is(Outcome::Passes));
+    let next = match (shown, &app.session.dilemma) {
+        (None, _) => format!("press {} to see it", key(Action::Best)),
+        (Some(_), Some(_)) => {
+            format!("read it; {} tells it from its rivals, {} accepts", key(Action::Answer), key(Action::Accept))
+        }
+        (Some(_), None) => format!("read it, then press {} to accept", key(Action::Accept)),
+    };
+    let pass = shown.unwrap_or(best);
+    let scope = if pass.confidence() == Some(Confidence::Strong) { "status.pass" } else { "status.warning" };
+    Some((format!("#{} passes the tests: {next}", pass.id), scope))
+}
+
 /// As many of the pane's keys as fit, most useful first. Help and quit always do.
 fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
     use Action as A;
@@ -143,6 +153,9 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
         ],
         (Some(Popup::Alternatives { .. }), _) => {
             &[(&[A::Down, A::Up], "choose"), (&[A::Confirm], "branch"), (&[A::Type], "type"), (&[A::Back], "cancel")]
+        }
+        (Some(Popup::Dilemma { .. }), _) => {
+            &[(&[A::Down, A::Up], "choose"), (&[A::Confirm], "answer"), (&[A::Back], "cancel")]
         }
         (Some(Popup::Confirm { .. }), _) => &[],
         (Some(_), _) => &[(&[A::Confirm], "done"), (&[A::Back], "cancel")],

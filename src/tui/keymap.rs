@@ -39,7 +39,7 @@ actions! {
         Continue "continue" ["c"] "search on from this candidate";
         Best "best" ["g"] "go to the best patch that passes, then the next";
         Compare "compare" ["m"] "mark a candidate; on another, compare the two; in the run, show a passing call beside this";
-        Filter "filter" ["f"] "show or hide the candidates that failed or still wait";
+        Filter "filter" ["f"] "show or hide the candidates that failed, still wait, or behave as a better one does";
         Output "output" ["o"] "show the test output";
         Prompt "prompt" ["P"] "show the exact prompt and replies";
         Copy "copy" ["y"] "copy the patch to the clipboard";
@@ -56,6 +56,7 @@ actions! {
         Dismiss "dismiss" ["d"] "dismiss the suspect, or bring it back";
         Find "find" ["/"] "find any function and pin it; in a viewer, search";
         Add "add" ["+"] "add a question of your own";
+        Answer "answer" ["A"] "answer the question that tells the passing patches apart";
         Hint "hint" ["i"] "give the model a hint";
         AskAgain "ask-again" ["R"] "have the model ask new questions";
         Pause "pause" ["p"] "pause; or go on, with a new time limit and budget";

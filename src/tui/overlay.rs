@@ -78,6 +78,17 @@ pub fn draw(frame: &mut Frame, body: Rect, app: &App, look: &Look) {
             );
             frame.render_widget(Text::from_iter(choices.iter().enumerate().map(choice).chain([own])), area);
         }
+        Popup::Dilemma { dilemma, selected } => {
+            let mut lines =
+                wrap(plain(format!("What should `{}` do?", dilemma.call)).into(), usize::from(width) - 4, 0);
+            let sides = dilemma.sides.iter().map(|side| (side.label(), format!("  as #{}", side.candidate)));
+            for (index, (label, patch)) in sides.chain([("none of these".into(), String::new())]).enumerate() {
+                let number = span(format!("{} ", index + 1), theme.get("ui.key"));
+                lines.push(row(index == *selected, vec![number, plain(label), span(patch, theme.get("ui.faint"))]));
+            }
+            let area = open(frame, "Which is right?", Some(lines.len()));
+            frame.render_widget(Text::from(lines), area);
+        }
         Popup::Finder { field, matches, selected } => {
             let area =
                 open(frame, if app.functions.is_some() { "Pin a function" } else { "Reading the project…" }, Some(12));

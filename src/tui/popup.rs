@@ -13,7 +13,9 @@ use super::panes::quote;
 use crate::code::Function;
 use crate::engine::{Command, Wish};
 use crate::session::token::text_of;
-use crate::session::{Candidate, CandidateId, Choice, Draft, Question, QuestionId, Session, Site, Token};
+use crate::session::{
+    Answer, Candidate, CandidateId, Choice, Dilemma, Draft, Question, QuestionId, Session, Site, Token,
+};
 
 pub enum Popup {
     Confirm {
@@ -30,6 +32,11 @@ pub enum Popup {
         site: Site,
         old: Range<usize>,
         choices: Vec<Choice>,
+        selected: usize,
+    },
+    /// The row after the last side says that none is right.
+    Dilemma {
+        dilemma: Dilemma,
         selected: usize,
     },
     /// `matches` are indices of the project's functions.
@@ -115,7 +122,20 @@ impl Popup {
             Some(Action::Up) => *selected = selected.saturating_sub(1),
             _ => {}
         };
+        let numbered =
+            if let Some(KeyCode::Char(digit @ '1'..='9')) = key { Some(digit as usize - '1' as usize) } else { None };
         match self {
+            Popup::Dilemma { ref dilemma, ref mut selected } => {
+                let sides = dilemma.sides.len();
+                step(selected, sides);
+                if let Some(row) =
+                    numbered.or((action == Some(Action::Confirm)).then_some(*selected)).filter(|&row| row <= sides)
+                {
+                    app.moved = false;
+                    app.send(Command::Answer(Answer { dilemma: dilemma.clone(), side: (row < sides).then_some(row) }));
+                    return None;
+                }
+            }
             Popup::Confirm { effect, .. } if key == Some(KeyCode::Char('y')) => {
                 app.effects.push(effect);
                 return None;
@@ -129,11 +149,6 @@ impl Popup {
             Popup::Ask { ref mut field, .. } => edit(field, input),
             Popup::Alternatives { site, ref old, ref choices, ref mut selected } => {
                 step(selected, choices.len());
-                let numbered = if let Some(KeyCode::Char(digit @ '1'..='9')) = key {
-                    Some(digit as usize - '1' as usize)
-                } else {
-                    None
-                };
                 let chosen = numbered.or(matches!(action, Some(Action::Confirm | Action::Branch)).then_some(*selected));
                 match chosen.and_then(|index| choices.get(index)) {
                     Some(choice) => {

@@ -8,7 +8,7 @@ use super::*;
 use crate::code::{Change, Edit, Patch, WholeFile};
 use crate::engine::Wish;
 use crate::session::fixture::{self, candidate, site, suspect};
-use crate::session::{JournalEntry, Mark, Origin, Outcome, TreeId, Turn, Way};
+use crate::session::{JournalEntry, Mark, Origin, Outcome, Sign, TreeId, Turn, Way};
 
 struct Screen {
     app: App,
@@ -79,6 +79,23 @@ fn no_verdict_on_other_files_is_shown_as_standing() {
     screen.hear(Event::Looked { tree: TreeId("another".into()) });
     let text = screen.press("f").text();
     assert!(!text.contains("passes") && text.contains("testing again") && text.contains("was: fails 1"), "{text}");
+}
+
+#[test]
+fn only_a_strong_pass_has_the_colour_of_success() {
+    for (sign, words) in
+        [(None, "passes 5/5"), (Some(Sign::Rival), "passes, weak"), (Some(Sign::Pinned), "passes, strong")]
+    {
+        let mut screen = Screen::new(100, 30);
+        sign.into_iter().for_each(|sign| screen.hear(fixture::assessed(candidate(2), sign)));
+        let (text, success) = (screen.text(), screen.look.theme.get("status.pass").fg);
+        assert!(text.contains(words) && text.contains("the evidence") == sign.is_some(), "{text}");
+        let cells = screen.terminal.backend().buffer().content();
+        let is_green = cells
+            .windows(2)
+            .any(|pair| Some(pair[0].fg) == success && [pair[0].symbol(), pair[1].symbol()] == ["s", "s"]);
+        assert_eq!(is_green, sign == Some(Sign::Pinned), "{text}");
+    }
 }
 
 #[test]
@@ -158,7 +175,7 @@ fn control_sequences_stay_inert_and_a_remote_server_is_named() {
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
     #[test]
-    fn any_keys_work_at_any_size(keys in "[1-5abcdefghijklmnoptvwxyzuUJKGP?/+\\[\\] \r\x1b]{0,40}", width in 1u16..130, height in 1u16..40, heard in 0usize..20) {
+    fn any_keys_work_at_any_size(keys in "[1-5abcdefghijklmnoptvwxyzuUAJKGP?/+\\[\\] \r\x1b]{0,40}", width in 1u16..130, height in 1u16..40, heard in 0usize..20) {
         let mut screen = Screen::new(width, height);
         screen.app = App::default();
         fixture::records().into_iter().chain([Record { at: 20.0, event: offer() }]).take(heard).for_each(|record| screen.app.hear(&record));

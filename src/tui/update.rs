@@ -135,6 +135,10 @@ impl App {
             Action::Filter => self.show_failed = !self.show_failed,
             Action::Best => self.next_best(),
             Action::Hint => self.popup = Some(Popup::ask("A hint for the model", "", Purpose::Hint)),
+            Action::Answer => match self.session.dilemma.clone() {
+                Some(dilemma) => self.popup = Some(Popup::Dilemma { dilemma, selected: 0 }),
+                None => self.note = Some("no call is known to tell the passing patches apart".into()),
+            },
             Action::Add => self.popup = Some(Popup::ask("Your question", "", Purpose::Question(None))),
             Action::Find => {
                 self.effects.extend(self.functions.is_none().then_some(Effect::ListFunctions));
@@ -257,7 +261,7 @@ impl App {
     }
 
     fn next_best(&mut self) {
-        let ranked: Vec<Node> = self.session.passing().iter().map(|candidate| Node::Candidate(candidate.id)).collect();
+        let ranked: Vec<Node> = self.session.distinct().iter().map(|candidate| Node::Candidate(candidate.id)).collect();
         let next =
             ranked.iter().position(|&node| Some(node) == self.node()).map_or(0, |rank| (rank + 1) % ranked.len());
         (self.focus, self.moved) = (Pane::Patch, next > 0);

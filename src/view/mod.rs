@@ -6,7 +6,7 @@ mod story;
 pub use self::prose::analysis;
 pub use self::story::{scene, story};
 use crate::code::{Change, Patch, identifiers, line_around};
-use crate::session::{Body, Candidate, Draft, Outcome, Session, Stage, Status, Stop, Way};
+use crate::session::{Bearing, Body, Candidate, Confidence, Draft, Outcome, Session, Stage, Status, Stop, Way};
 
 /// Text from code, logs or a model, with nothing left in it that a terminal would obey.
 pub fn inert(text: &str) -> String {
@@ -49,7 +49,10 @@ pub fn status(candidate: &Candidate) -> String {
         Status::Testing(Stage::Related) => "related tests".into(),
         Status::Testing(Stage::Suite) => "whole suite".into(),
         Status::Judged(verdict) => match verdict.outcome {
-            Outcome::Passes => format!("passes {0}/{0}", verdict.passed),
+            Outcome::Passes => match candidate.confidence() {
+                Some(confidence) => format!("passes, {}", self::confidence(confidence)),
+                None => format!("passes {0}/{0}", verdict.passed),
+            },
             Outcome::Partial if candidate.is_groundwork() => "a first step".into(),
             Outcome::Partial => format!("fixes {}", verdict.fixed.len()),
             Outcome::Fails => format!("fails {}", verdict.failed),
@@ -60,6 +63,29 @@ pub fn status(candidate: &Candidate) -> String {
         },
     };
     if candidate.outdated { format!("was: {words}") } else { words }
+}
+
+pub fn confidence(confidence: Confidence) -> &'static str {
+    match confidence {
+        Confidence::Strong => "strong",
+        Confidence::Weak => "weak",
+    }
+}
+
+/// What speaks against a pass and for it, each line with its sign. Until that is known, its warnings.
+pub fn evidence(candidate: &Candidate) -> Vec<(Bearing, String)> {
+    let line = |bearing, text: &String| {
+        let mark = match bearing {
+            Bearing::Against => '!',
+            Bearing::For => '+',
+            Bearing::Neither => '·',
+        };
+        (bearing, format!("{mark} {text}"))
+    };
+    match &candidate.assessment {
+        Some(assessment) => assessment.evidence.iter().map(|one| line(one.kind.bearing(), &one.text)).collect(),
+        None => candidate.warnings.iter().map(|warning| line(Bearing::Against, warning)).collect(),
+    }
 }
 
 pub fn stop(why: Stop) -> &'static str {
@@ -87,6 +113,7 @@ pub fn change(session: &Session, candidate: &Candidate, place: impl Fn(&str, u32
                 Way::Mend => "mends",
                 Way::TakeBack => "takes back the change to",
                 Way::TestUpdate => "updates the tests in",
+                Way::WithTest => "the fix and a test of your answer, in",
                 _ => "your patch to",
             };
             format!("{what} {}", files(&session.whole_patch(candidate.id)))

@@ -4,6 +4,7 @@
 
 use std::path::PathBuf;
 
+use super::assessment::{Answer, Assessment, Dilemma};
 use super::code::Patch;
 use super::diagnosis::{Diagnosis, Groundwork};
 use super::mirror::{Wire, mirror};
@@ -63,6 +64,9 @@ mirror! {
         Testing { candidate: usize, stage: Option<Stage> },
         Judged { candidate: usize, verdict: Verdict, #[serde(flatten)] basis: Basis },
         Weighed { candidate: usize, gain: f32 },
+        Assessed { candidate: usize, assessment: Option<Assessment> },
+        Posed { dilemma: Option<Dilemma> },
+        Answered { answer: Answer },
         Rejected { candidate: usize },
         Pointed { candidate: usize },
         Accepted { candidate: usize },

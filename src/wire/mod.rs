@@ -4,6 +4,7 @@
 //! a default for logs that lack them; none may be renamed, dropped or given another meaning. The
 //! types that the search thinks in are free to change.
 
+mod assessment;
 mod code;
 mod diagnosis;
 mod event;
@@ -17,5 +18,5 @@ mod testing;
 mod tests;
 
 pub use event::{LOG_VERSION, from_line, to_line};
-pub use probes::{ReadTrace, map_to_json, quoted, read_trace};
-pub use result::{Group, OtherPatches, RESULT_VERSION, Summary, SummaryStatus};
+pub use probes::{ReadTrace, map_to_json, quoted, read_samples, read_trace};
+pub use result::{Group, OtherPatches, RESULT_VERSION, Rival, Summary, SummaryStatus};

@@ -6,7 +6,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::trace::{Assembler, Map, Mark, Report, Routine, RoutineId, Shared, SiteKind, Trace, Value};
+use crate::code::identifiers;
+use crate::trace::{
+    Assembler, Map, Mark, Report, Routine, RoutineId, Sample, Shared, SiteKind, Trace, Value, is_secret,
+};
 
 pub struct ReadTrace {
     pub trace: Trace,
@@ -89,6 +92,30 @@ fn head<'a>(fields: &mut impl Iterator<Item = &'a [u8]>) -> Option<Report> {
         place: field()?.parse().ok()?,
         values: Vec::new(),
     })
+}
+
+#[derive(Deserialize)]
+struct Replayed {
+    key: String,
+    call: String,
+    /// Of the parameters.
+    names: Vec<String>,
+    varied: bool,
+    literal: bool,
+    raised: Option<String>,
+    text: String,
+    digest: String,
+}
+
+/// The calls that a replay has logged, each with its key.
+pub fn read_samples(logs: &[Vec<u8>], of_passing: bool) -> impl Iterator<Item = (String, Sample)> {
+    let sample = move |Replayed { key, call, names, varied, literal, raised, text, digest }| {
+        let is_secret = names.iter().chain([&call, &text]).flat_map(|text| identifiers(text)).any(is_secret);
+        let (raises, text) = (raised.is_some(), raised.unwrap_or(text));
+        (key, Sample { call, text, digest, raises, is_varied: varied, of_passing, is_literal: literal, is_secret })
+    };
+    let lines = logs.iter().flat_map(|log| log.split(|&byte| byte == b'\n'));
+    lines.filter_map(|line| serde_json::from_slice(line).ok()).map(sample)
 }
 
 /// For a runtime that finds the sites by their lines.

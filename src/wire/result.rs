@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::assessment::{Confidence, Dilemma, Evidence};
 use super::code::RegionKind;
 use super::diagnosis::Diagnosis;
 use super::event::Tokens;
@@ -31,6 +32,9 @@ pub struct Summary {
     refusal: Option<Error>,
     diagnosis: Option<Diagnosis>,
     patch: Option<String>,
+    confidence: Option<Confidence>,
+    evidence: Vec<Evidence>,
+    dilemma: Option<Dilemma>,
     #[serde(flatten)]
     others: OtherPatches,
     files: Vec<ChangedFile>,
@@ -56,6 +60,14 @@ pub struct OtherPatches {
     pub test_patch: Option<String>,
     pub take_back_patch: Option<String>,
     pub groups: Vec<Group>,
+    pub rivals: Vec<Rival>,
+}
+
+/// A patch that passes too, and that is not known to behave as the fix does.
+#[derive(Serialize)]
+pub struct Rival {
+    pub candidate: usize,
+    pub patch: String,
 }
 
 /// Failures with one cause, and the patch for those alone.
@@ -130,6 +142,7 @@ impl Summary {
     /// `seconds` is the time since aprt started.
     pub fn new(session: &Session, status: SummaryStatus, seconds: f64) -> Self {
         let best = session.best();
+        let assessment = best.and_then(|best| best.assessment.clone());
         let warnings = session.warnings.iter().chain(best.iter().flat_map(|best| &best.warnings));
         let question = |asked: &session::Question| Question {
             text: asked.text.clone(),
@@ -147,6 +160,9 @@ impl Summary {
                     .map(|own| session::Diagnosis { text: session.without_secrets(&own.text), ..own }),
             ),
             patch: None,
+            confidence: Wire::write(assessment.as_ref().map(|assessment| assessment.confidence)),
+            evidence: Wire::write(assessment.map(|assessment| assessment.evidence).unwrap_or_default()),
+            dilemma: Wire::write(session.dilemma.clone()),
             others: OtherPatches::default(),
             files: Vec::new(),
             applied: session.accepted.is_some(),

@@ -77,6 +77,8 @@ pub struct Suspect {
     passing: usize,
     docs: Docs,
     context: String,
+    #[serde(default)]
+    nearby: Nearby,
     committed: Option<String>,
 }
 
@@ -84,16 +86,49 @@ pub struct Suspect {
 impl Wire<session::Suspect> for Suspect {
     fn write(suspect: session::Suspect) -> Self {
         let session::Suspect {
-            code, score, reasons, heat, targets, pointed, passing, docs, context, committed, ..
+            code,
+            score,
+            reasons,
+            heat,
+            targets,
+            pointed,
+            passing,
+            docs,
+            context,
+            nearby,
+            committed,
+            ..
         } = suspect;
         let (function, reasons, docs) = (Wire::write(code), Wire::write(reasons), Wire::write(docs));
-        Suspect { function, score, reasons, heat, targets, pointed, passing, docs, context, committed }
+        let nearby = Wire::write(nearby);
+        Suspect { function, score, reasons, heat, targets, pointed, passing, docs, context, nearby, committed }
     }
 
     fn read(self) -> session::Suspect {
-        let Suspect { function, score, reasons, heat, targets, pointed, passing, docs, context, committed } = self;
+        let Suspect { function, score, reasons, heat, targets, pointed, passing, docs, context, nearby, committed } =
+            self;
         let (reasons, docs, new) = (reasons.read(), docs.read(), session::Suspect::new(function.read(), score, None));
-        session::Suspect { reasons, heat, targets, pointed, passing, docs, context, committed, ..new }
+        session::Suspect {
+            reasons,
+            heat,
+            targets,
+            pointed,
+            passing,
+            docs,
+            context,
+            nearby: nearby.read(),
+            committed,
+            ..new
+        }
+    }
+}
+
+mirror! {
+    #[derive(Default)]
+    struct Nearby for crate::code::Nearby {
+        members: Vec<String>,
+        spare: Vec<String>,
+        guards: Vec<String>,
     }
 }
 
@@ -186,6 +221,7 @@ mirror! {
         TakeBack,
         TestUpdate,
         Write,
+        WithTest,
     }
 }
 
@@ -214,7 +250,7 @@ impl Wire<session::Way> for Family {
             Way::Mend | Way::TakeBack | Way::TestUpdate => Family::Diagnose,
             Way::Sample | Way::Write => Family::Sample,
             Way::Chat => Family::Chat,
-            Way::User => Family::User,
+            Way::User | Way::WithTest => Family::User,
         }
     }
 

@@ -8,7 +8,8 @@ use serde_json::Value as Json;
 use super::*;
 use crate::code::{Change, Edit, Patch, WholeFile};
 use crate::session::{
-    Diagnosis, Event, Groundwork, JournalEntry, Kind, Origin, Reason, Record, Session, Stop, Turn, Way, fixture,
+    Answer, Diagnosis, Dilemma, Event, Groundwork, JournalEntry, Kind, Origin, Reason, Record, Session, Side, Sign,
+    Stop, Turn, Way, fixture,
 };
 
 const EVENTS_OF_THE_FIRST_RELEASE: &str = "started reproduced model_loaded suspected rescored analysed documented recalled \
@@ -98,6 +99,14 @@ fn the_events_since_then_have_this_form() {
         Change::Remove(file("old")),
         Change::Rename { from: "c".into(), to: "d".into() },
     ]);
+    let side = Side {
+        text: "3".into(),
+        raises: false,
+        digest: "d".into(),
+        is_literal: true,
+        candidate: fixture::candidate(1),
+    };
+    let dilemma = Dilemma { call: "f(1)".into(), key: "k".into(), sides: vec![side] };
     let events = [
         Event::Looked { tree: fixture::tree() },
         Event::Remeasured { suspect: fixture::suspect(0), line: 3, heat: vec![1.0], targets: vec![0], passing: 2 },
@@ -122,6 +131,9 @@ fn the_events_since_then_have_this_form() {
         },
         Event::Stopped { why: Stop::Diagnosed },
         Event::Computed { tokens: crate::session::Tokens { read: 2, written: 1 } },
+        fixture::assessed(fixture::candidate(1), Sign::Rival),
+        Event::Posed { dilemma: Some(dilemma.clone()) },
+        Event::Answered { answer: Answer { dilemma, side: Some(0) } },
     ];
     let lines = events.map(|event| {
         let record = Record { at: 1.0, event };

@@ -3,6 +3,10 @@
 use std::sync::Arc;
 
 use super::observation::Lines;
+use crate::code::Region;
+
+const NEAREST_TESTS: usize = 6;
+const QUICK_SECONDS: f64 = 1.0;
 
 /// One test on the code as it stands.
 #[derive(Clone, Debug, Default)]
@@ -30,4 +34,28 @@ pub struct Goal {
     pub selectable: bool,
     /// If a target passes by itself: all the tests, with it last and those before it nearest.
     pub leading_up: Vec<String>,
+}
+
+impl Goal {
+    /// Quick tests that pass and run some code, those first that run most of what the failure runs there.
+    pub fn nearest_passing(&self, code: &Region) -> Vec<&TestRun> {
+        let span = code.lines();
+        let within = |run: &TestRun| {
+            run.lines
+                .get(&code.file)
+                .into_iter()
+                .flatten()
+                .copied()
+                .filter(|line| span.contains(line))
+                .collect::<Vec<_>>()
+        };
+        let failing = self.targets.iter().map(within).find(|lines| !lines.is_empty()).unwrap_or_default();
+        let mut runs: Vec<&TestRun> = self.passing.iter().filter(|run| !within(run).is_empty()).collect();
+        runs.retain(|run| run.seconds.is_some_and(|seconds| seconds <= QUICK_SECONDS));
+        runs.sort_by_cached_key(|run| {
+            std::cmp::Reverse(within(run).iter().filter(|line| failing.contains(line)).count())
+        });
+        runs.truncate(NEAREST_TESTS);
+        runs
+    }
 }

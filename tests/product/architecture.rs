@@ -22,7 +22,7 @@ const LAYERS: [(&str, &str); 19] = [
     ("locate", "context prompts world"),
     ("question", "context prompts world"),
     ("repair", "context locate question assess prompts world"),
-    ("assess", "world"),
+    ("assess", "record world"),
     ("context", "assess prompts world"),
     ("model", "world embedded paths"),
     ("testing", "repo world paths"),

@@ -89,7 +89,9 @@ fn lines(project: &Project) -> BTreeMap<String, Vec<String>> {
 fn check(sample: &str, fault: &Fault) -> Option<String> {
     let (project, reference) = (lay_out(sample, fault), lay_out(sample, fault));
     let consent = if fault.kind == "outdated_test" { "--update-tests" } else { "" };
-    let run = project.run(&format!("fix --no-model --json --apply {consent}"));
+    // Elsewhere it would take a dozen builds for each fault.
+    let assessment = if sample == "python" { "" } else { "--without assessment" };
+    let run = project.run(&format!("fix --no-model --json --apply {consent} {assessment}"));
     let (result, takes_a_search) = (run.json(), fault.kind == "missing_code" || fault.name.ends_with("-then-slip"));
     if !takes_a_search {
         edit(&reference, &fault.fix);

@@ -60,7 +60,7 @@ fn steering_by_question_branch_and_editor() {
         .sees("Your text in place of");
     terminal.press("* 7 *\r").sees("+     return a * 7 *").sees("yours, from #0");
     terminal.press("a").sees("has not passed the tests").press("n").press("r").sees("rejected  yours");
-    terminal.press("e").sees("return sum([b, a])").sees("passes 2/2  yours");
+    terminal.press("e").sees("return sum([b, a])").sees("passes, weak  yours");
 
     // The file changes under the patch, which is merged and tested again.
     project.write("calc.py", &format!("# A comment.\n{BUGGY}"));

@@ -6,7 +6,7 @@ fn check(sample: &str, function: &str, removed: &str) {
     let project = Project::from_fixture(&format!("projects/{sample}"));
     project.configure("");
     let before = project.bytes();
-    let result = project.run("fix --json").expect(0).json();
+    let result = project.run("fix --json --without assessment").expect(0).json();
     assert_eq!((&result["suspects"][0]["function"], project.bytes()), (&function.into(), before), "{result}");
     assert!(
         result["patch"].as_str().unwrap().lines().any(|line| line.starts_with('-') && line.contains(removed)),

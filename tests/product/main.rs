@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod architecture;
+mod assessment;
 mod bad_input;
 mod edits;
 mod everyday;

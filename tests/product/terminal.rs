@@ -74,6 +74,10 @@ impl Terminal {
         self.until(text, |screen, _| screen.contents().contains(text))
     }
 
+    pub fn text(&self) -> String {
+        self.output.lock().unwrap().0.screen().contents()
+    }
+
     pub fn press(&mut self, keys: &str) -> &mut Self {
         self.keys.write_all(keys.as_bytes()).unwrap();
         self

@@ -1,5 +1,6 @@
 //! The slips that people make, undone: small edits that the syntax tree of any language suggests.
 
+mod borrowed;
 mod expressions;
 mod statements;
 mod words;
@@ -9,6 +10,7 @@ use std::ops::Range;
 use regex::Regex;
 use tree_sitter::Node;
 
+pub use self::borrowed::Surroundings;
 use super::language::{Language, text_of, walk};
 
 /// What a language adds to the slips that all share. `$` stands for a value.
@@ -104,6 +106,16 @@ struct Finder<'a> {
 impl Language {
     /// Edits to the body of a function that start `within` these bytes. Not all of them parse.
     pub fn slips(&self, function: &str, within: Range<usize>) -> Vec<Slip> {
+        self.find_slips(function, within, None)
+    }
+
+    /// The same, and those that draw on what is around it or that change several places.
+    pub fn slips_in(&self, function: &str, within: Range<usize>, around: Surroundings) -> Vec<Slip> {
+        let single = self.find_slips(function, within, Some(around));
+        [borrowed::at_like_places(function, &single), single].concat()
+    }
+
+    fn find_slips(&self, function: &str, within: Range<usize>, around: Option<Surroundings>) -> Vec<Slip> {
         let Some(housed) = self.house(function) else { return Vec::new() };
         let compile = |&(pattern, meant): &(&str, _)| Some((Regex::new(&format!("^{pattern}$")).ok()?, meant));
         let mut finder = Finder {
@@ -124,15 +136,19 @@ impl Language {
                 finder.word(node, parent);
                 finder.expression(node, parent);
                 finder.statement(node, parent);
+                around.inspect(|&around| finder.borrow(node, parent, around));
             }
             path.push(node);
             is_code && node.start_byte() < finder.wanted.end && node.end_byte() > finder.wanted.start
         });
         finder.swap_names();
-        let from = self.sole_function(&housed).map_or(housed.own.start, |(_, body)| body.start_byte());
+        let body = self.sole_function(&housed).map(|(_, body)| body);
+        body.zip(around).inspect(|&(body, around)| finder.borrow_statements(body, around));
+        let from = body.map_or(housed.own.start, |body| body.start_byte());
         let own = |slip: Slip| {
-            let inside =
-                slip.range.end > from && slip.range.start >= housed.own.start && slip.range.end <= housed.own.end;
+            let inside = (slip.range.end > from || slip.range.start == from)
+                && slip.range.start >= housed.own.start
+                && slip.range.end <= housed.own.end;
             inside
                 .then(|| Slip { range: slip.range.start - housed.own.start..slip.range.end - housed.own.start, ..slip })
         };
@@ -163,7 +179,10 @@ impl<'a> Finder<'a> {
         walk(node, |inner, depth| {
             path.truncate(depth);
             let is_variable = inner.kind() == "identifier" || is_member(inner);
-            if is_variable && path.last().is_none_or(|&parent| is_read(inner, parent)) {
+            // A field that is called may hold no function.
+            let is_hook = |parent| is_member(inner) && is_call(parent) && self.of(inner).starts_with("self.");
+            if is_variable && path.last().is_none_or(|&parent| is_read(inner, parent) || depth == 2 && is_hook(parent))
+            {
                 let value = self.of(inner);
                 values.extend((!values.contains(&value) && !["self", "cls"].contains(&value)).then_some(value));
             }

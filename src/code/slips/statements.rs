@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use tree_sitter::Node;
 
 use super::{Finder, LONGEST};
+use crate::code::parts::is_block;
 use crate::code::{identifiers, indent_of, line_around};
 use crate::weights::slips;
 
@@ -13,8 +14,7 @@ const NEARBY: usize = 6;
 
 impl Finder<'_> {
     pub(super) fn statement(&mut self, node: Node, parent: Node) {
-        let in_block =
-            parent.kind().contains("block") || ["compound_statement", "statement_list"].contains(&parent.kind());
+        let in_block = is_block(parent);
         let (first, last) =
             (line_around(self.text, node.start_byte()), line_around(self.text, node.end_byte().saturating_sub(1)));
         let indent = &self.text[first.start..first.start + indent_of(&self.text[first.clone()])];

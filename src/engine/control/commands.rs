@@ -34,6 +34,7 @@ impl Control {
             Command::ContinueFrom(candidate) => self.steer(Event::Based { candidate })?,
             Command::Question { index, question } => self.steer(Event::Questioned { index, question })?,
             Command::Hint(text) => self.steer(Event::Hinted { text })?,
+            Command::Answer(answer) => self.answer(answer)?,
             Command::Mark(suspect, mark) => self.steer(Event::Marked { suspect, mark })?,
             Command::Suspect(code) => self.pin(code)?,
             Command::Record(take) => self.want(take),
@@ -57,13 +58,14 @@ impl Control {
         }
         self.look();
         self.renew_budget();
+        self.is_prolonged |= self.first_pass.is_some();
         (self.deadline, self.time_left, self.voided) = (None, None, 0);
         self.emit(Event::Searching);
         Ok(())
     }
 
     /// Steering restarts a search that ran out, but not one that the user paused.
-    fn steer(&mut self, event: Event) -> Result<()> {
+    pub(super) fn steer(&mut self, event: Event) -> Result<()> {
         self.emit(event);
         self.interrupt = true;
         let ran_out = matches!(self.session.stopped, Some(Stop::TimeLimit | Stop::Budget | Stop::Exhausted));

@@ -1,15 +1,16 @@
 //! Decides what the testers and the model do next, and keeps the time limit and the budget.
 
+use std::sync::Arc;
+
 use super::methods::Asked;
 use super::{Control, Mind, News, Order, Phase, TesterId};
 use crate::engine::errand::Errand;
 use crate::engine::memory;
 use crate::engine::thinker::Task;
-use crate::session::{Candidate, CandidateId, Event, Mark, Stage, Status, Stop, Way};
+use crate::session::{Candidate, CandidateId, Event, Mark, Stage, Status, Stop, TreeId, Way};
 use crate::weights::sites::LEAST_SCORE;
+use crate::world::Goal;
 
-/// How many seconds the interface looks for a better patch once one passes.
-const AFTER_A_PASS: f64 = 60.0;
 /// Past this many untested candidates for each tester, the cores are better spent on testing.
 const BACKLOG: usize = 24;
 /// It keeps what a runner learns from the whole suite, such as which binary has which test.
@@ -22,6 +23,7 @@ impl Control {
             if !self.is_thinking() {
                 self.catch_up();
             }
+            self.reassess();
             self.finish_accepting();
             self.keep_time();
             for tester in (0..self.job.options.jobs()).map(TesterId) {
@@ -35,6 +37,7 @@ impl Control {
     /// The clock runs only while the failures are known and the model is loaded.
     fn keep_time(&mut self) {
         let now = self.clock.now();
+        self.look_on(now);
         if !self.session.is_searching() {
             (self.deadline, self.time_left) = (None, None);
             return;
@@ -44,10 +47,7 @@ impl Control {
             return;
         }
         let left = self.time_left.take().unwrap_or(self.job.options.time_limit());
-        let deadline = self.deadline.get_or_insert(now + left);
-        if !self.hurried && self.session.best().is_some() {
-            (*deadline, self.hurried) = (deadline.min(now + AFTER_A_PASS), true);
-        }
+        self.deadline.get_or_insert(now + left);
         if self.deadline.take_if(|deadline| *deadline <= now).is_some() {
             self.stop(Stop::TimeLimit);
         }
@@ -79,7 +79,7 @@ impl Control {
             }
             Phase::Ready(goal) => {
                 let (goal, urgent) = (goal.clone(), self.urgent_candidate());
-                match urgent.is_none().then(|| self.next_take(&tree, &goal).or_else(|| self.next_run())).flatten() {
+                match urgent.is_none().then(|| self.before_candidates(&tree, &goal)).flatten() {
                     Some(run) => run,
                     None => {
                         let candidate = urgent.or_else(|| self.next_candidate())?;
@@ -94,6 +94,16 @@ impl Control {
         let groundwork = self.session.groundwork.patch.clone();
         let is_plain = groundwork.changes.is_empty() || matches!(errand, Errand::Survey { .. });
         Some(if is_plain { errand } else { Errand::Grounded { groundwork, errand: Box::new(errand) } })
+    }
+
+    fn before_candidates(&mut self, tree: &TreeId, goal: &Arc<Goal>) -> Option<Errand> {
+        let examine = |(candidate, examination)| Errand::Examine {
+            tree: tree.clone(),
+            candidate,
+            examination: Box::new(examination),
+            goal: goal.clone(),
+        };
+        self.next_take(tree, goal).or_else(|| self.next_exam().map(examine)).or_else(|| self.next_run())
     }
 
     fn queued(&self) -> impl Iterator<Item = &Candidate> {
@@ -140,7 +150,7 @@ impl Control {
         let open = self.tickets.values().filter(|asked| !matches!(asked, Asked::Done(_))).count();
         News {
             steered: self.session.steered,
-            pending: self.session.pending().count() + open + self.takes.len() + self.taking.len(),
+            pending: self.session.pending().count() + open + self.takes.len() + self.taking.len() + self.exams.open(),
             tested: self.session.tested(),
         }
     }

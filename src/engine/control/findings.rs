@@ -6,19 +6,13 @@ use super::methods::Asked;
 use super::{Control, MOST_VOIDED, Phase, TesterId, suspects};
 use crate::config::Method;
 use crate::engine::errand::Finding;
-use crate::engine::job::Mode;
 use crate::engine::survey::Survey;
 use crate::engine::triage::Triage;
 use crate::error::refuse;
-use crate::session::{
-    Basis, Candidate, CandidateId, Event, Kind, Origin, Outcome, Reason, Stop, Take, TreeId, Verdict, Way,
-};
+use crate::session::{Basis, CandidateId, Event, Kind, Origin, Outcome, Reason, Stop, Take, TreeId, Verdict, Way};
 use crate::weights::findings::PATCH_HELPS;
 use crate::world::{Ran, RunError};
 use crate::{assess, diagnose, repair};
-
-/// After a pass that comes with a warning, `aprt fix` tests this many more in search of a better.
-const SECOND_THOUGHTS: usize = 30;
 
 pub(super) struct Judgement {
     candidate: CandidateId,
@@ -67,6 +61,10 @@ impl Control {
                 }
                 None => self.emit(Event::Testing { candidate, stage: None }),
             },
+            Finding::Examined { tree, candidate, result } => {
+                let result = self.current(&tree, result);
+                self.examined(candidate, result);
+            }
             Finding::Recorded { tree, take, recording } => {
                 self.taking.retain(|&other| other != take);
                 self.current(&tree, recording)
@@ -193,7 +191,6 @@ impl Control {
         if !self.session.candidates[candidate].fixed().is_empty() {
             self.learn_from(candidate);
         }
-        self.conclude();
     }
 
     /// A target that now fails at another line may be shown in a prompt, so it gets its source.
@@ -213,22 +210,6 @@ impl Control {
         }
         if self.job.options.method.unwrap_or_default() == Method::Auto {
             repair::follow_up(&self.session, candidate, verdict).into_iter().for_each(|moved| _ = self.propose(moved));
-        }
-    }
-
-    fn conclude(&mut self) {
-        let session = &self.session;
-        let is_good_enough = |best: &Candidate| {
-            let later = session.candidates.iter().filter(|later| later.id > best.id && later.verdict().is_some());
-            best.warnings.is_empty() || best.origin.way == Way::User || later.count() >= SECOND_THOUGHTS
-        };
-        let is_found = self.job.mode == Mode::Fix
-            && session.best().is_some_and(is_good_enough)
-            && !session.pending().any(|candidate| candidate.origin.moved);
-        if is_found {
-            self.stop(Stop::Found);
-        } else if session.tested() >= self.budget {
-            self.stop(Stop::Budget);
         }
     }
 }

@@ -3,9 +3,11 @@
 //! It hears of one thing at a time, through `hear` or a `Link`, and is then asked for `orders`.
 //! It never waits for a test or for the model. The user's files it reads and writes itself.
 
+mod assessments;
 mod commands;
 mod diagnosis;
 mod dispatch;
+mod ending;
 mod files;
 mod findings;
 mod methods;
@@ -17,6 +19,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use self::assessments::Exams;
 use self::findings::Judgement;
 use self::methods::Asked;
 pub use self::methods::Attention;
@@ -90,7 +93,7 @@ enum Mind {
 #[derive(Clone, Copy, PartialEq)]
 struct News {
     steered: usize,
-    /// Candidates, tickets and recordings.
+    /// Candidates, tickets, recordings and exams.
     pending: usize,
     tested: usize,
 }
@@ -131,6 +134,7 @@ pub struct Control {
     put_off: u32,
     /// Verdicts that wait for the model to be idle.
     held: Vec<Judgement>,
+    exams: Exams,
     /// Runs in a row that a change to the files has voided.
     voided: u32,
 
@@ -148,8 +152,12 @@ pub struct Control {
     deadline: Option<f64>,
     /// The seconds that are left, while the tests of a new tree are run.
     time_left: Option<f64>,
-    /// A pass has brought the deadline forward.
-    hurried: bool,
+    /// When the first patch passed, and how many had been tested by then.
+    first_pass: Option<(f64, usize)>,
+    /// The pass has brought the deadline forward to this.
+    cutoff: Option<f64>,
+    /// The user has had the search go on after a pass.
+    is_prolonged: bool,
     closed: bool,
 }
 
@@ -179,6 +187,7 @@ impl Control {
             accepting: None,
             put_off: 0,
             held: Vec::new(),
+            exams: Exams::default(),
             voided: 0,
             mind: Mind::Loading,
             wishes: Vec::new(),
@@ -189,7 +198,9 @@ impl Control {
             budget: 0,
             deadline: None,
             time_left: None,
-            hurried: false,
+            first_pass: None,
+            cutoff: None,
+            is_prolonged: false,
             closed: false,
         }
     }
@@ -258,7 +269,7 @@ impl Control {
 
     /// When `orders` is to be called even if nothing has happened, by the clock.
     pub fn deadline(&self) -> Option<f64> {
-        self.deadline.filter(|_| !self.closed)
+        self.deadline.into_iter().chain(self.cutoff).reduce(f64::min).filter(|_| !self.closed)
     }
 
     pub fn session(&self) -> &Arc<Session> {
@@ -315,6 +326,7 @@ impl Control {
         self.emit(Event::Looked { tree });
         self.tickets.clear();
         self.takes.clear();
+        self.first_pass = None;
         (self.phase, self.interrupt) = (Phase::Unknown, true);
         if was_known {
             self.emit(Event::Noted { text: format!("{} changed, so the tests are run again", self.changed_files()) });
@@ -337,6 +349,13 @@ impl Control {
     fn emit(&mut self, event: Event) {
         let record = Record { at: ((self.clock.now() - self.epoch) * 1e3).round() / 1e3, event };
         Arc::make_mut(&mut self.session).apply(&record);
+        match record.event {
+            Event::Judged { candidate, .. } => self.exams.forget(candidate),
+            Event::Rejected { .. } | Event::Weighed { .. } | Event::Answered { .. } | Event::Testing { .. } => {
+                self.exams.outdate()
+            }
+            _ => {}
+        }
         if let Some(text) = self.log.append(&record) {
             (self.front_end)(Record { at: record.at, event: Event::Warned { text } });
         }

@@ -9,10 +9,10 @@ use anyhow::Result;
 
 use self::hunk::Hunk;
 use self::omitted::Omitted;
-use crate::code::{Language, Syntax, line_around};
+use crate::code::{Language, Nearby, Syntax, line_around, own_member};
 use crate::prompts::{Prompts, Variables};
 use crate::session::token::words;
-use crate::session::{Failure, Frame, Outcome, Prompt, QuestionId, Reason, Session, Site, Suspect, Token};
+use crate::session::{Failure, Frame, Outcome, Prompt, QuestionId, Reason, Session, Site, Suspect, Take, Token};
 use crate::trace::is_secret;
 use crate::weights;
 use crate::world::{Model, Reply};
@@ -41,6 +41,8 @@ pub struct Brief {
     /// The variables at the last of those, each with its value as printed.
     pub values: Vec<(String, String)>,
     pub failure: Failure,
+    /// With the fields that the recording has seen among the members.
+    pub nearby: Nearby,
     /// What rewrites are confined to, if not the whole function.
     pub hunk: Option<Hunk>,
     pub variables: Variables,
@@ -87,6 +89,7 @@ impl Brief {
                 .cloned()
                 .collect(),
             failure: failure.clone(),
+            nearby: nearby(session, site),
             breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
             variables: Variables {
                 language: language.name.into(),
@@ -142,6 +145,13 @@ impl Brief {
         self.language.syntax(text).errors <= self.syntax.errors
     }
 
+    /// Whether `new` at the byte `at` begins a member that the object does not have.
+    pub fn invents(&self, at: usize, new: &str) -> bool {
+        let (text, members) = ([&self.text[line_around(&self.text, at).start..at], new].concat(), &self.nearby.members);
+        own_member(&text)
+            .is_some_and(|start| !members.is_empty() && !members.iter().any(|name| name.starts_with(start)))
+    }
+
     /// Whether the byte `at` lies inside a comment or docstring, after its first.
     pub fn is_prose(&self, at: usize) -> bool {
         self.syntax.prose.iter().any(|prose| prose.start < at && at < prose.end)
@@ -168,6 +178,26 @@ impl Brief {
 pub fn weight(heat: f32) -> f32 {
     use weights::heat::{WORTH_IF_NOT_RUN, WORTH_IF_RUN};
     if heat > 0.0 { WORTH_IF_RUN + (1.0 - WORTH_IF_RUN) * heat * heat } else { WORTH_IF_NOT_RUN }
+}
+
+fn nearby(session: &Session, site: Site) -> Nearby {
+    let mut nearby = session.suspects[site.suspect].nearby.clone();
+    let seen = || {
+        let recording = session.recording(Take::FIRST).filter(|_| !nearby.members.is_empty())?;
+        let call = recording.trace.steps[session.focus(recording, site.suspect)?].call;
+        let (_, object) = recording.trace.arguments(call).find(|(name, _)| *name == "self")?;
+        Some(
+            object
+                .children
+                .iter()
+                .map(|(name, _)| name.clone())
+                .filter(|name| !nearby.members.contains(name))
+                .collect(),
+        )
+    };
+    let inherited: Vec<String> = seen().unwrap_or_default();
+    nearby.members.extend(inherited);
+    nearby
 }
 
 /// The code whose lines a failure's frames count.

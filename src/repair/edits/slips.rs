@@ -4,7 +4,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::code::{self, Slip, line_around, shared_start};
+use crate::code::{self, Slip, Surroundings, line_around, shared_start};
+use crate::config::Part;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
@@ -79,7 +80,11 @@ fn rank(cx: &Context, brief: &Brief) -> Vec<Slip> {
     let tokens = cx.desk.session().tokens(brief.site);
     let doubts: Vec<(usize, f32)> =
         with_offsets(&tokens).map(|(at, token)| (at + token.text.len(), token.doubt())).collect();
-    let mut slips = brief.language.slips(&brief.text, brief.window.clone());
+    let around = Surroundings { nearby: &brief.nearby, error: &brief.failure.message };
+    let mut slips = match cx.has(Part::Nearby) {
+        true => brief.language.slips_in(&brief.text, brief.window.clone(), around),
+        false => brief.language.slips(&brief.text, brief.window.clone()),
+    };
     for slip in &mut slips {
         let from = doubts.partition_point(|&(end, _)| end <= slip.range.start);
         let to = doubts.partition_point(|&(end, _)| end < slip.range.end);

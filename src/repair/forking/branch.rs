@@ -7,6 +7,7 @@ use super::fork::{self, Fork};
 use super::guards;
 use super::splice::Splice;
 use crate::code::in_word;
+use crate::config::Part;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
@@ -25,6 +26,10 @@ const BATCHES_BEFORE_THE_REST: usize = 2;
 /// A fork's promise, on one scale for all ways of reading.
 fn prior(way: Way, fork: &Fork) -> f32 {
     if way == Way::Reread { forks::REREAD * fork.promise.sqrt() } else { fork.promise }
+}
+
+fn is_worth_growing(cx: &Context, brief: &Brief, fork: &Fork) -> bool {
+    fork.promise > forks::FLOOR && !(cx.has(Part::Nearby) && brief.invents(fork.old.start, &fork.text()))
 }
 
 pub struct Branching {
@@ -54,7 +59,7 @@ impl Branching {
         let tokens = brief.read(cx.model, prompt, end)?;
         let mut forks =
             if self.way == Way::Guards { guards::forks(brief, &tokens) } else { fork::rank(brief, &tokens) };
-        forks.retain(|fork| fork.promise > forks::FLOOR);
+        forks.retain(|fork| is_worth_growing(cx, brief, fork));
         let told = |fork: &Fork| format!("{:.4} {:?} for {:?}", fork.promise, fork.text(), &text[fork.old.clone()]);
         let told = forks.iter().take(WIDTH).map(told).collect::<Vec<_>>().join("\n");
         cx.desk.emit(Event::Replied { exchange, text: told });
@@ -130,7 +135,7 @@ impl Stream for Branching {
         })?;
         self.batches += 1;
         forks.drain(..branches.len());
-        forks.extend(offshoots.into_iter().filter(|fork| fork.promise > forks::FLOOR));
+        forks.extend(offshoots.into_iter().filter(|fork| is_worth_growing(cx, brief, fork)));
         fork::sort(forks);
         Ok(Step::Worked)
     }

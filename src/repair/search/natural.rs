@@ -5,11 +5,14 @@ use crate::repair::brief::Brief;
 use crate::session::{Event, Site, Token};
 use crate::world::{ModelError, Reply};
 
+/// Of the best passes, since each takes a reading of the function.
+const MOST: usize = 6;
+
 /// Weighs one passing patch, once there is another to rank it against.
 pub fn step(cx: &mut Context) -> Reply<Step> {
     let session = cx.desk.session();
     let passing = session.passing();
-    let Some(patch) = passing.iter().find(|patch| passing.len() > 1 && patch.gain.is_none()) else {
+    let Some(patch) = passing.iter().take(MOST).find(|patch| passing.len() > 1 && patch.gain.is_none()) else {
         return Ok(Step::Done);
     };
     let (candidate, draft) = (patch.id, patch.draft());

@@ -42,7 +42,7 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
     let (Promise { first, steepness }, share) = match way {
         Way::Revert | Way::Expected => return ways::FREE,
         Way::Write => (ways::WRITE, 1.0),
-        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate => return 0.0,
+        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate | Way::WithTest => return 0.0,
         Way::Dqure if session.answered() => (ways::ANSWERED, 1.0),
         Way::Branch => (ways::BRANCH, 1.0),
         Way::Slips => (ways::SLIPS, 1.0),
@@ -66,7 +66,7 @@ pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
         Way::Dqure => Box::new(Dqure::new(method == Method::Auto)),
         Way::Sample | Way::Chat => Box::new(Baseline::new(way)),
         Way::Write => Box::<Write>::default(),
-        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate => return None,
+        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate | Way::WithTest => return None,
     })
 }
 

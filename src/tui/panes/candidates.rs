@@ -11,7 +11,8 @@ const STATUS_WIDTH: usize = 14;
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let passing = app.session.candidates.iter().filter(|candidate| candidate.is(Outcome::Passes)).count();
-    let guesses = app.session.candidates.iter().filter(|candidate| is_guess(candidate)).count();
+    let alike = app.session.fixes().count() - app.session.distinct().len();
+    let guesses = alike + app.session.candidates.iter().filter(|candidate| is_guess(candidate)).count();
     let key = canvas.look.keymap.key(Action::Filter);
     let rest = match app.show_failed || guesses == 0 {
         true => format!("{} in all", app.session.candidates.len()),
@@ -44,6 +45,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
                 let mark = if app.marked == Some(candidate.id) { "*" } else { "" };
                 let state = if session.accepted == Some(candidate.id) {
                     crate::tui::text::span("applied", canvas.look.theme.get("status.pass"))
+                } else if candidate.is(Outcome::Fails) && session.headway(candidate) > 0 {
+                    crate::tui::text::span("gets further", canvas.look.theme.get("status.warning"))
                 } else {
                     status(candidate, canvas.look)
                 };

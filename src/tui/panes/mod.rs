@@ -18,7 +18,7 @@ pub use self::suspects::order as suspect_order;
 use super::Look;
 use super::app::{App, Node, Pane, Target};
 use super::text::{fit, plain, span};
-use crate::session::{Candidate, Outcome};
+use crate::session::{Candidate, Confidence, Outcome};
 use crate::view;
 
 pub fn draw(frame: &mut Frame, area: Rect, pane: Pane, app: &mut App, look: &Look) {
@@ -135,7 +135,7 @@ impl Canvas<'_, '_> {
 pub fn status(candidate: &Candidate, look: &Look) -> Span<'static> {
     let scope = match candidate.verdict().map(|verdict| verdict.outcome) {
         _ if candidate.rejected || candidate.outdated => "ui.faint",
-        Some(Outcome::Passes) if candidate.warnings.is_empty() => "status.pass",
+        Some(Outcome::Passes) if candidate.confidence() == Some(Confidence::Strong) => "status.pass",
         Some(Outcome::Passes | Outcome::Partial) => "status.warning",
         Some(_) => "status.fail",
         None if candidate.status == crate::session::Status::Queued => "ui.faint",

@@ -7,7 +7,7 @@ use super::beside::Runs;
 use super::{Canvas, quote, status};
 use crate::code::indent_of;
 use crate::session::token::text_of;
-use crate::session::{Candidate, CandidateId, Way};
+use crate::session::{Bearing, Candidate, CandidateId, Way};
 use crate::tui::app::{App, Shown, Target};
 use crate::tui::listing::{Diff, changes, doubts, hidden, visible};
 use crate::tui::popup::other_choices;
@@ -138,11 +138,13 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
     notes
 }
 
-/// Its verdict, and its warnings.
+/// Its verdict, and the evidence.
 fn outcome(canvas: &Canvas, app: &App, candidate: &Candidate) -> Vec<Line<'static>> {
-    let style = canvas.look.theme.get("status.warning");
-    let warning = |warning| wrap(span(format!(" ! {warning}"), style).into(), canvas.width(), 3);
-    [verdict(canvas, app, candidate)].into_iter().chain(candidate.warnings.iter().flat_map(warning)).collect()
+    let line = |(bearing, text)| {
+        let scope = if bearing == Bearing::Against { "status.warning" } else { "ui.faint" };
+        wrap(span(format!(" {text}"), canvas.look.theme.get(scope)).into(), canvas.width(), 3)
+    };
+    [verdict(canvas, app, candidate)].into_iter().chain(view::evidence(candidate).into_iter().flat_map(line)).collect()
 }
 
 fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
@@ -163,6 +165,7 @@ fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
         Way::TakeBack => "take back",
         Way::TestUpdate => "test update",
         Way::Write => "written",
+        Way::WithTest => "with a test",
     };
     let exchange = candidate.origin.exchange.and_then(|id| app.session.exchanges.get(id));
     let questions: String =

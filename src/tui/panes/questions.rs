@@ -1,5 +1,7 @@
 //! Pane 3: the questions, and the user's hints.
 
+use ratatui::text::Line;
+
 use super::{Canvas, Row};
 use crate::tui::app::{App, Pane, Target};
 use crate::tui::keymap::Action;
@@ -11,6 +13,11 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     canvas
         .border("3 Questions", &about.map(|suspect| format!("on {}", suspect.code.short_label())).unwrap_or_default());
     let (theme, mut rows) = (&canvas.look.theme, Vec::<Row>::new());
+    if let Some(dilemma) = &session.dilemma {
+        let key = span(format!(" {} ", canvas.look.keymap.key(Action::Answer)), theme.get("ui.key"));
+        let line = Line::from_iter([key, span(dilemma.question(), theme.get("status.warning"))]);
+        rows.extend(wrap(line, canvas.width(), 3).into_iter().map(|line| (line, Some(Target::Key(Action::Answer)))));
+    }
     for (index, hint) in session.hints.iter().enumerate() {
         rows.push((plain(fit(&format!(" H{} {hint}", index + 1), canvas.width())).into(), None));
     }

@@ -1,0 +1,139 @@
+//! Finds out how much the tests ask of a patch, by breaking it in small ways.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::exam::{Changed, Exam};
+use crate::code::{Slip, differences, words};
+use crate::session::{Evidence, Outcome, Sign};
+use crate::trace::{Behaviour, Likeness, contrast, shorten};
+use crate::weights::assessment::{ENOUGH_REJECTED, TELLING_SLIP};
+use crate::world::Ran;
+
+const MOST_CHANGES: usize = 3;
+const MOST_CONDITIONS: usize = 2;
+const MOST_VARIATIONS: usize = 12;
+/// Each of these takes a replay.
+const MOST_SURVIVORS: usize = 3;
+const CODE_LETTERS: usize = 50;
+
+#[derive(Clone, Default)]
+pub struct Challenged {
+    pub evidence: Vec<Evidence>,
+    /// Other texts for the patch's own change that seem to pass, and may behave differently.
+    pub variants: Vec<String>,
+}
+
+pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> Ran<Challenged> {
+    let (all, mut found, mut rejected) = (&exam.subject.changed, Challenged::default(), Vec::new());
+    for (index, changed) in all.iter().rev().take(MOST_CHANGES).enumerate() {
+        found.evidence.extend(deletion(exam, changed)?);
+        found.evidence.extend(untaken(exam, changed)?);
+        let Varied { killed, loose } = vary(exam, changed, behaviour)?;
+        rejected.push(if loose.is_empty() { killed } else { 0 });
+        found.evidence.extend(loose.first().map(|(_, words)| Evidence::new(Sign::Loose, words)));
+        found.variants.extend(loose.into_iter().filter(|_| index == 0).map(|(text, _)| text));
+    }
+    if (1..=MOST_CHANGES).contains(&all.len()) && rejected.iter().all(|&count| count >= ENOUGH_REJECTED) {
+        let text = format!("the tests reject {} small variations of it", rejected.iter().sum::<usize>());
+        found.evidence.push(Evidence::new(Sign::Pinned, text));
+    }
+    Ok(found)
+}
+
+fn quote(code: &str) -> String {
+    format!("`{}`", shorten(&code.split_whitespace().collect::<Vec<_>>().join(" "), CODE_LETTERS))
+}
+
+fn touches(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start < b.end && b.start < a.end || b.is_empty() && a.start <= b.start && b.start <= a.end
+}
+
+/// Tests that pass without a statement say nothing of what it should be.
+fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
+    let (language, old, new) = (changed.language, &*changed.old.text, &*changed.new.text);
+    let lines = differences(old.split_inclusive('\n'), new.split_inclusive('\n'));
+    if lines.iter().all(|one| ["", "pass"].contains(&new[one.new.clone()].trim())) {
+        return Ok(Some(Evidence::new(Sign::Deletion, "it only deletes code, which no test misses")));
+    }
+    let written = changed.written();
+    let holds_it = |statement: &&Range<usize>| {
+        written.iter().all(|bytes| statement.start <= bytes.start && bytes.end <= statement.end)
+    };
+    let statements = language.parts(new).statements;
+    let Some(statement) = statements.iter().rfind(holds_it) else { return Ok(None) };
+    let less = language.without(new, statement);
+    let passes = changed.is_other(&less) && exam.outcome_with(changed, &less)? == Outcome::Passes;
+    let text = format!("the tests also pass with {} deleted", quote(&new[statement.clone()]));
+    Ok(passes.then(|| Evidence::new(Sign::Deletion, text)))
+}
+
+/// A condition of the patch that the tests need only one way of.
+fn untaken(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
+    let (language, new, written) = (changed.language, &*changed.new.text, changed.written());
+    let is_new = |condition: &Range<usize>| written.iter().any(|bytes| touches(condition, bytes));
+    for condition in language.parts(new).conditions.into_iter().filter(is_new).take(MOST_CONDITIONS) {
+        for (holds, when) in [(true, "always"), (false, "never")] {
+            let forced = language.forced(&new[condition.clone()], holds);
+            let text = [&new[..condition.start], &forced, &new[condition.end..]].concat();
+            if exam.outcome_with(changed, &text)? == Outcome::Passes {
+                let said = format!("the tests also pass if {} {when} holds", quote(&new[condition]));
+                return Ok(Some(Evidence::new(Sign::Untaken, said)));
+            }
+        }
+    }
+    Ok(None)
+}
+
+#[derive(Default)]
+struct Varied {
+    killed: usize,
+    /// Each text that passes too, and the words for that.
+    loose: Vec<(String, String)>,
+}
+
+fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> Ran<Varied> {
+    let (new, mut varied, mut survivors) = (&*changed.new.text, Varied::default(), 0);
+    for slip in variations(changed) {
+        if survivors == MOST_SURVIVORS || !(exam.has_time)() {
+            break;
+        }
+        let text = slip.apply(new);
+        match exam.outcome_with(changed, &text)? {
+            Outcome::Passes => survivors += 1,
+            Outcome::Unbuildable | Outcome::Conflicts => continue,
+            _ => {
+                varied.killed += 1;
+                continue;
+            }
+        }
+        let (was, theirs) = (quote(&new[slip.range.clone()]), exam.behaviour_with(changed, &text)?);
+        let edit = if slip.text.is_empty() {
+            format!("without {was}")
+        } else {
+            format!("with {} for {was}", quote(&slip.text))
+        };
+        let then = match theirs.compare(behaviour) {
+            Likeness::Differs(theirs, own) => format!("; then {}", contrast(theirs, own)),
+            Likeness::Unknown if slip.weight >= TELLING_SLIP => String::new(),
+            Likeness::Unknown | Likeness::Same => continue,
+        };
+        varied.loose.push((text, format!("the tests also pass {edit}{then}")));
+    }
+    Ok(varied)
+}
+
+/// The commonest slips in the new code. One that adds to it is left out, since any patch has those.
+pub(super) fn variations(changed: &Changed) -> Vec<Slip> {
+    let (new, written, mut seen) = (&*changed.new.text, changed.written(), HashSet::new());
+    let length = |text: &str| words(text).filter(|word| word.contains(char::is_alphanumeric)).count();
+    let mut slips = changed.language.slips(new, 0..new.len());
+    slips.retain(|slip| {
+        let old = &new[slip.range.clone()];
+        let is_at_the_change = written.iter().any(|bytes| touches(&slip.range, bytes));
+        is_at_the_change && !old.contains('\n') && length(&slip.text) <= length(old)
+    });
+    slips.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    let is_new = |slip: &Slip| seen.insert(slip.apply(new)) && changed.is_other(&slip.apply(new));
+    slips.into_iter().filter(is_new).take(MOST_VARIATIONS).collect()
+}

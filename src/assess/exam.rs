@@ -1,0 +1,124 @@
+//! A patch that has passed, as the further runs that assess it see it.
+
+use std::ops::Range;
+
+use super::judge::{Judge, Trial};
+use crate::code::{Change, Edit, File, Function, Language, Patch, Region, differences, words};
+use crate::record::Replay;
+use crate::session::{Failure, Outcome, Snapshot};
+use crate::trace::Behaviour;
+use crate::world::{Goal, Ran, RunError, TestRun, Tester};
+
+/// Failing tests whose calls are replayed.
+const MOST_TARGETS: usize = 6;
+
+/// Some code before a patch and after it, each at its own line.
+#[derive(Clone)]
+pub struct Changed {
+    pub language: &'static Language,
+    pub old: Region,
+    pub new: Region,
+}
+
+impl Changed {
+    /// For a patch whose edits are of whole functions or suspects.
+    pub fn of_edits(patch: &Patch) -> Vec<Changed> {
+        let changed = |Edit { region, text }: &Edit| {
+            let new =
+                Region { line: patch.line_after(&region.file, region.line), text: text.clone(), ..region.clone() };
+            Some(Changed { language: region.language()?, old: region.clone(), new })
+        };
+        patch.edits().filter_map(changed).collect()
+    }
+
+    /// The functions of the code that differ between two versions of a file.
+    pub fn of_files(old: &File, new: &File) -> Vec<Changed> {
+        let changed = |region: Region| {
+            let before = old.namesake(&region).filter(|before| before.text != region.text && !before.test)?;
+            Some(Changed { language: new.language, old: before.region(), new: region })
+        };
+        new.functions().iter().map(Function::region).filter_map(changed).collect()
+    }
+
+    /// The bytes of the new text that are new. Where code was only removed, they are none.
+    pub(super) fn written(&self) -> Vec<Range<usize>> {
+        let (old, new) = (&self.old.text, &self.new.text);
+        let all = differences(words(old), words(new)).into_iter();
+        let is_code = |text: &str| !text.trim().is_empty();
+        all.filter(|one| is_code(&old[one.old.clone()]) || is_code(&new[one.new.clone()])).map(|one| one.new).collect()
+    }
+
+    /// Whether another text for it parses, and is neither the old code nor the new.
+    pub(super) fn is_other(&self, text: &str) -> bool {
+        let [old, new, other] = [&*self.old.text, &self.new.text, text].map(|text| self.language.syntax(text));
+        other.errors <= new.errors && ![old.fingerprint, new.fingerprint].contains(&other.fingerprint)
+    }
+}
+
+/// What is to be examined.
+pub struct Subject {
+    pub patch: Patch,
+    /// A draft's own change is the last.
+    pub changed: Vec<Changed>,
+    /// The function through which the failing test enters the code. Patches to different functions are compared by it.
+    pub entry: Option<Region>,
+    pub failures: Vec<Failure>,
+}
+
+pub struct Exam<'a> {
+    pub subject: &'a Subject,
+    pub tester: &'a mut dyn Tester,
+    pub judge: &'a mut Judge,
+    pub snapshot: &'a Snapshot,
+    pub goal: &'a Goal,
+    pub has_time: &'a dyn Fn() -> bool,
+}
+
+impl Exam<'_> {
+    /// The patch, with another text for one of the things that it changes.
+    fn varied(&self, changed: &Changed, text: &str) -> Patch {
+        let edit = Edit { region: changed.new.clone(), text: text.into() };
+        self.subject.patch.then(&Patch { changes: vec![Change::Edit(edit)] })
+    }
+
+    /// What the failing tests and the related ones say to that.
+    pub(super) fn outcome_with(&mut self, changed: &Changed, text: &str) -> Ran<Outcome> {
+        let (patch, snapshot, goal) = (&self.varied(changed, text), self.snapshot, self.goal);
+        let trial = &mut Trial { snapshot, goal, tester: &mut *self.tester, patch, stage: &mut |_| {} };
+        Ok(self.judge.screen(trial)?.outcome)
+    }
+
+    pub(super) fn behaviour(&mut self) -> Ran<Behaviour> {
+        let functions = self.subject.changed.iter().map(|changed| changed.new.clone()).collect();
+        self.replay(&self.subject.patch, functions, true)
+    }
+
+    pub(super) fn behaviour_with(&mut self, varied: &Changed, text: &str) -> Ran<Behaviour> {
+        let function = Region { text: text.into(), ..varied.new.clone() };
+        self.replay(&self.varied(varied, text), vec![function], true)
+    }
+
+    /// In the passing tests alone.
+    pub(super) fn behaviour_before(&mut self) -> Ran<Behaviour> {
+        let functions = self.subject.changed.iter().map(|changed| changed.old.clone()).collect();
+        self.replay(&Patch::default(), functions, false)
+    }
+
+    fn replay(&mut self, patch: &Patch, mut functions: Vec<Region>, with_targets: bool) -> Ran<Behaviour> {
+        let (Subject { changed, entry, .. }, goal) = (self.subject, self.goal);
+        let entry = entry.iter().filter(|entry| changed.iter().all(|changed| !changed.old.overlaps(entry)));
+        functions
+            .extend(entry.map(|entry| Region { line: patch.line_after(&entry.file, entry.line), ..entry.clone() }));
+        let targets = goal.targets.iter().take(if with_targets { MOST_TARGETS } else { 0 }).collect();
+        let passing: Vec<&TestRun> = changed.last().map(|last| goal.nearest_passing(&last.old)).unwrap_or_default();
+        let (replay, mut behaviour) =
+            (Replay { snapshot: self.snapshot, patch, functions: &functions }, Behaviour::default());
+        for (tests, of_passing) in [(targets, false), (passing, true)].iter().filter(|_| goal.selectable) {
+            match replay.run(self.tester, tests, *of_passing, &mut behaviour) {
+                Err(RunError::Conflict(_)) => break,
+                ran => ran?,
+            }
+        }
+        Ok(behaviour)
+    }
+}

@@ -1,0 +1,158 @@
+//! From all that is known of the passes to each one's assessment, and to the question that parts them.
+
+use super::challenge::Challenged;
+use super::observe::Observed;
+use crate::session::{
+    Assessment, Bearing, Candidate, CandidateId, Confidence, Dilemma, Evidence, Kind, Session, Side, Sign, Way,
+};
+use crate::trace::{Likeness, Sample, contrast, obscurity};
+
+const MOST_RIVALS: usize = 2;
+const MOST_SIDES: usize = 4;
+
+/// What the exams of one pass have shown.
+#[derive(Clone, Default)]
+pub struct Dossier {
+    pub observed: Observed,
+    pub challenged: Option<Challenged>,
+}
+
+impl Dossier {
+    /// For a pass that gets no exam.
+    pub fn of(evidence: Evidence) -> Self {
+        let observed = Observed { evidence: vec![evidence], ..Observed::default() };
+        Dossier { observed, challenged: Some(Challenged::default()) }
+    }
+
+    /// The diagnosis chose its patch among few, and testing variations of an import would say nothing.
+    pub fn of_diagnosis(session: &Session) -> Self {
+        let kind = session.diagnosis.as_ref().map(|diagnosis| diagnosis.kind);
+        Dossier::of(match kind {
+            Some(Kind::Import | Kind::Rename | Kind::Move) => {
+                Evidence::new(Sign::Diagnosed, "it only leads names to their definitions, as the errors ask")
+            }
+            _ => Evidence::new(Sign::Thin, "it mends the error, but another edit might too"),
+        })
+    }
+}
+
+pub struct Pass<'a> {
+    pub candidate: &'a Candidate,
+    pub dossier: &'a Dossier,
+}
+
+impl Pass<'_> {
+    pub fn faults(&self) -> usize {
+        self.candidate.warnings.len() + self.dossier.observed.evidence.iter().filter(|one| one.kind.is_fault()).count()
+    }
+
+    fn compare<'a>(&'a self, other: &'a Pass) -> Likeness<'a> {
+        self.dossier.observed.behaviour.compare(&other.dossier.observed.behaviour)
+    }
+
+    fn sample(&self, key: &str) -> Option<&Sample> {
+        self.dossier.observed.behaviour.0.get(key)
+    }
+
+    /// Whether it does what the user has said that it must not.
+    pub fn is_ruled_out(&self, session: &Session) -> bool {
+        session
+            .answers
+            .iter()
+            .any(|answer| self.sample(&answer.dilemma.key).is_some_and(|own| !answer.allows(&own.digest)))
+    }
+}
+
+/// The passes that have been observed, best first.
+pub struct Field<'a> {
+    session: &'a Session,
+    pub passes: Vec<Pass<'a>>,
+}
+
+impl<'a> Field<'a> {
+    pub fn new(session: &'a Session, passes: impl Iterator<Item = Pass<'a>>) -> Self {
+        let mut ranked: Vec<_> = passes.map(|pass| (session.cost(pass.candidate, pass.faults()), pass)).collect();
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Field { session, passes: ranked.into_iter().map(|(_, pass)| pass).collect() }
+    }
+
+    fn group(&self, pass: &Pass) -> CandidateId {
+        let alike = self.passes.iter().filter(|other| pass.compare(other) == Likeness::Same);
+        alike.map(|other| other.candidate.id).fold(pass.candidate.id, CandidateId::min)
+    }
+
+    pub fn assess(&self, pass: &Pass) -> Assessment {
+        let Dossier { observed, challenged } = pass.dossier;
+        let warnings = pass.candidate.warnings.iter().map(|warning| Evidence::new(Sign::Warning, warning));
+        let found = observed.evidence.iter().chain(challenged.iter().flat_map(|challenged| &challenged.evidence));
+        let mut evidence: Vec<_> = warnings.chain(self.rivals(pass)).chain(found.cloned()).collect();
+        for answer in self.session.answers.iter().filter(|answer| answer.side.is_some()) {
+            let said = |own: &Sample| format!("`{}` {}, as you said", own.call, own.outcome());
+            evidence.extend(pass.sample(&answer.dilemma.key).map(|own| Evidence::new(Sign::Answered, said(own))));
+        }
+        let has = |wanted: &[Sign]| evidence.iter().any(|one| wanted.contains(&one.kind));
+        let lack = match () {
+            () if evidence.iter().any(|one| one.kind.bearing() == Bearing::Against) || has(&[Sign::Diagnosed]) => None,
+            () if challenged.is_none() => Some("another patch ranks higher, so no variations of this were tested"),
+            () if !has(&[Sign::Pinned]) => {
+                Some("too few variations of it could be tested to show that it has to be so")
+            }
+            () if !has(&[Sign::Exercised, Sign::Answered]) => Some("the tests try it on too few inputs"),
+            () => None,
+        };
+        evidence.extend(lack.map(|text| Evidence::new(Sign::Thin, text)));
+        evidence.sort_by_key(|one| one.kind.bearing());
+        evidence.iter_mut().for_each(|one| one.text = self.session.without_secrets(&one.text));
+        let is_weak = evidence.iter().any(|one| one.kind.bearing() == Bearing::Against);
+        let confidence = if is_weak { Confidence::Weak } else { Confidence::Strong };
+        Assessment { confidence, evidence, group: self.group(pass), trimmed_to: None }
+    }
+
+    /// A pass with more faults is no rival, nor is a larger one of which nothing else is known.
+    fn rivals(&self, pass: &Pass) -> Vec<Evidence> {
+        let size = |pass: &Pass| self.session.patch(pass.candidate.id).size();
+        let others = self.passes.iter().filter(|other| other.candidate.id != pass.candidate.id);
+        let mut groups = Vec::new();
+        let rival = |other: &Pass| {
+            let how = match other.compare(pass) {
+                Likeness::Differs(theirs, own) => format!("and with it {}", contrast(theirs, own)),
+                Likeness::Unknown if size(other) <= size(pass) => "with another change".into(),
+                Likeness::Unknown | Likeness::Same => return None,
+            };
+            let group = Some(self.group(other)).filter(|group| !groups.contains(group))?;
+            groups.push(group);
+            Some(Evidence::new(Sign::Rival, format!("#{} passes too, {how}", other.candidate.id)))
+        };
+        let is_unopposed = pass.candidate.origin.way == Way::Mend;
+        others
+            .filter(|other| !is_unopposed && other.faults() <= pass.faults())
+            .filter_map(rival)
+            .take(MOST_RIVALS)
+            .collect()
+    }
+
+    /// Of the calls for which the best pass and its first rival differ, the clearest that parts most others too.
+    pub fn dilemma(&self) -> Option<Dilemma> {
+        let (best, others) = self.passes.split_first()?;
+        let rival = others.iter().find(|other| matches!(other.compare(best), Likeness::Differs(..)))?;
+        let dilemma = |(key, own): (&String, &Sample)| {
+            let theirs = rival.sample(key).filter(|theirs| theirs.digest != own.digest && theirs.text != own.text)?;
+            let mut sides: Vec<Side> = Vec::new();
+            for (pass, sample) in self.passes.iter().filter_map(|pass| Some((pass, pass.sample(key)?))) {
+                let is_public = |text: &String| self.session.without_secrets(text) == *text;
+                if sample.is_secret || !is_public(&sample.call) || !is_public(&sample.text) {
+                    return None;
+                }
+                if sides.len() < MOST_SIDES && sides.iter().all(|side| side.digest != sample.digest) {
+                    let Sample { text, raises, digest, is_literal, .. } = sample.clone();
+                    sides.push(Side { text, raises, digest, is_literal, candidate: pass.candidate.id });
+                }
+            }
+            let (_, _, raises, is_wordy, length) = obscurity(own, theirs);
+            let order = (raises, is_wordy, MOST_SIDES - sides.len(), length);
+            Some((order, Dilemma { call: own.call.clone(), key: key.clone(), sides }))
+        };
+        let all = best.dossier.observed.behaviour.0.iter().filter_map(dilemma);
+        all.min_by_key(|(order, _)| *order).map(|(_, dilemma)| dilemma)
+    }
+}

@@ -1,0 +1,227 @@
+//! Has each pass examined, keeps the assessments up to date, and takes in the user's answer.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, ensure};
+
+use super::{Control, Phase};
+use crate::assess::{self, Dossier, Field, Pass, Unfit};
+use crate::code::{Patch, differing};
+use crate::config::Part;
+use crate::engine::examination::{Depth, Examination, Examined};
+use crate::session::token::{splice, words};
+use crate::session::{
+    Answer, Assessment, Body, Candidate, CandidateId, Confidence, Event, Evidence, Origin, Outcome, Proposal, Session,
+    Sign, Way,
+};
+use crate::weights::assessment::VARIANT;
+
+const MOST_OBSERVED: usize = 16;
+const MOST_CHALLENGED: usize = 4;
+
+/// Behaviours may hold secrets, so none of this is stored, and a resumed session examines again.
+#[derive(Default)]
+pub(super) struct Exams {
+    dossiers: BTreeMap<CandidateId, Dossier>,
+    /// For a pass, the candidate that is the same without what it does not need.
+    smaller: BTreeMap<CandidateId, CandidateId>,
+    /// Those that have been through trimming, or have come of it.
+    trimmed: BTreeSet<CandidateId>,
+    running: BTreeSet<CandidateId>,
+    /// The passes that wait for a step, most urgent first.
+    due: Vec<CandidateId>,
+    is_stale: bool,
+}
+
+impl Exams {
+    pub fn open(&self) -> usize {
+        self.due.len() + self.running.len()
+    }
+
+    /// Something has happened that may change an assessment.
+    pub fn outdate(&mut self) {
+        self.is_stale = true;
+    }
+
+    /// It has a new verdict.
+    pub fn forget(&mut self, id: CandidateId) {
+        self.dossiers.remove(&id);
+        self.outdate();
+    }
+
+    fn smaller<'a>(&self, session: &'a Session, id: CandidateId) -> Option<&'a Candidate> {
+        let smaller = session.candidate(*self.smaller.get(&id)?)?;
+        (smaller.is(Outcome::Passes) || !smaller.rejected && smaller.verdict().is_none()).then_some(smaller)
+    }
+
+    fn field<'a>(&'a self, session: &'a Session) -> Field<'a> {
+        let whole = session.fixes().filter(|candidate| self.smaller(session, candidate.id).is_none());
+        Field::new(
+            session,
+            whole.filter_map(|candidate| Some(Pass { candidate, dossier: self.dossiers.get(&candidate.id)? })),
+        )
+    }
+}
+
+impl Control {
+    pub(super) fn next_exam(&mut self) -> Option<(CandidateId, Examination)> {
+        // In a run that is to be repeatable, what follows from it must not come amid the model's proposals.
+        if self.exams.due.is_empty() || self.job.in_lockstep() && self.is_thinking() {
+            return None;
+        }
+        let id = self.exams.due.remove(0);
+        let candidate = &self.session.candidates[id];
+        let depth = match self.exams.dossiers.get(&id) {
+            Some(dossier) => Depth::Challenge(dossier.observed.behaviour.clone()),
+            None if candidate.origin.way == Way::User || self.exams.trimmed.contains(&id) => Depth::Observe,
+            None => Depth::Trim,
+        };
+        self.exams.running.insert(id);
+        Some((id, Examination::new(&self.session, candidate, depth)))
+    }
+
+    /// There is no result if the files have changed meanwhile.
+    pub(super) fn examined(&mut self, id: CandidateId, result: Option<Examined>) {
+        self.exams.running.remove(&id);
+        self.exams.is_stale = true;
+        match result {
+            None => {}
+            Some(Examined::Observed(observed)) => {
+                _ = self.exams.dossiers.insert(id, Dossier { observed, challenged: None })
+            }
+            Some(Examined::Trimmed(text)) => {
+                let smaller = self.restate(id, &text, None);
+                self.wanted.extend(smaller);
+                self.exams.trimmed.extend(smaller.into_iter().chain([id]));
+                self.exams.smaller.extend(smaller.map(|smaller| (id, smaller)));
+            }
+            Some(Examined::Challenged(challenged)) => {
+                for text in &challenged.variants {
+                    let variant = self.restate(id, text, Some(Origin::new(Way::Slips, None)));
+                    self.wanted.extend(variant.filter(|_| self.session.is_searching()));
+                }
+                self.exams.dossiers.entry(id).and_modify(|dossier| dossier.challenged = Some(challenged));
+            }
+        }
+    }
+
+    /// Proposes a draft again with another text, in which the tokens that stay keep their doubt.
+    fn restate(&mut self, id: CandidateId, text: &str, origin: Option<Origin>) -> Option<CandidateId> {
+        let session = self.session.clone();
+        let (source, draft) = (&session.candidates[id], session.candidates[id].draft()?);
+        let (replaced, written) = differing(&draft.text, text);
+        let proposal = Proposal {
+            site: draft.site,
+            range: 0..session.text(draft.site).len(),
+            tokens: splice(&session.tokens(source.site()?), &replaced, &words(&text[written])),
+            origin: origin.unwrap_or(Origin { moved: false, ..source.origin }),
+            prior: source.prior * if origin.is_some() { VARIANT } else { 1.0 },
+        };
+        match self.propose(proposal.clone()) {
+            // Only its layout differs.
+            Err(Unfit::Duplicate(twin)) if twin == id => {
+                let id = session.candidates.next_key();
+                self.emit(Event::Proposed { id, proposal, warnings: source.warnings.clone() });
+                Some(id)
+            }
+            Ok(id) | Err(Unfit::Duplicate(id)) => Some(id),
+            Err(_) => None,
+        }
+    }
+
+    pub(super) fn reassess(&mut self) {
+        if !matches!(self.phase, Phase::Ready(_)) || self.session.accepted.is_some() {
+            self.exams.due.clear();
+            self.exams.is_stale = true;
+        } else if self.exams.is_stale {
+            self.excuse_from_exams();
+            self.drop_the_ruled_out();
+            self.review().into_iter().for_each(|event| self.emit(event));
+            self.offer_test();
+            self.exams.is_stale = false;
+            self.conclude();
+        }
+    }
+
+    fn excuse_from_exams(&mut self) {
+        let (session, exams) = (&self.session, &mut self.exams);
+        for pass in session.fixes().filter(|pass| !exams.running.contains(&pass.id)) {
+            let unexamined = |why| Dossier::of(Evidence::new(Sign::Thin, format!("it was not examined, since {why}")));
+            let dossier = match () {
+                () if exams.dossiers.contains_key(&pass.id) => continue,
+                () if pass.origin.way == Way::Mend => Dossier::of_diagnosis(session),
+                () if self.job.options.without.contains(&Part::Assessment) => unexamined("the assessment is left out"),
+                () if exams.dossiers.len() >= MOST_OBSERVED => unexamined("so many others pass too"),
+                () => continue,
+            };
+            exams.dossiers.insert(pass.id, dossier);
+        }
+    }
+
+    fn drop_the_ruled_out(&mut self) {
+        let session = self.session.clone();
+        let field = self.exams.field(&session);
+        let losers = field.passes.iter().filter(|pass| pass.is_ruled_out(&session)).map(|pass| pass.candidate.id);
+        losers.collect::<Vec<_>>().into_iter().for_each(|candidate| self.emit(Event::Rejected { candidate }));
+    }
+
+    /// Finds what is due, and gives the events for what has changed. A pass has no assessment while it waits.
+    fn review(&mut self) -> Vec<Event> {
+        let (session, exams) = (&*self.session, &self.exams);
+        let field = exams.field(session);
+        let mut assessments: BTreeMap<_, _> =
+            field.passes.iter().map(|pass| (pass.candidate.id, field.assess(pass))).collect();
+        let challenged = exams.dossiers.values().filter(|dossier| dossier.challenged.is_some()).count();
+        let best =
+            field.passes.first().filter(|best| best.dossier.challenged.is_none() && challenged < MOST_CHALLENGED);
+        best.inspect(|best| _ = assessments.remove(&best.candidate.id));
+        let mut due = Vec::new();
+        for pass in session.fixes() {
+            match exams.smaller(session, pass.id) {
+                Some(smaller) if smaller.is(Outcome::Passes) => {
+                    let evidence = vec![Evidence::new(Sign::Thin, format!("#{} is the same with less", smaller.id))];
+                    let (confidence, trimmed_to) = (Confidence::Weak, Some(smaller.id));
+                    assessments.insert(pass.id, Assessment { confidence, evidence, group: smaller.id, trimmed_to });
+                }
+                None if !exams.dossiers.contains_key(&pass.id) => due.push(pass.id),
+                _ => {}
+            }
+        }
+        due.extend(best.map(|best| best.candidate.id));
+        due.retain(|id| !exams.running.contains(id));
+
+        let mut changes: Vec<_> = session.fixes().map(|pass| (pass, assessments.remove(&pass.id))).collect();
+        changes.retain(|(pass, assessment)| pass.assessment != *assessment);
+        // A front end that waits for all assessments must not find them complete in between.
+        changes.sort_by_key(|(_, assessment)| assessment.is_some());
+        let posed = Some(field.dilemma()).filter(|dilemma| *dilemma != session.dilemma);
+        let assessed = changes.into_iter().map(|(pass, assessment)| Event::Assessed { candidate: pass.id, assessment });
+        let events = posed.map(|dilemma| Event::Posed { dilemma }).into_iter().chain(assessed).collect();
+        self.exams.due = due;
+        events
+    }
+
+    pub(super) fn answer(&mut self, answer: Answer) -> Result<()> {
+        self.ensure_unapplied()?;
+        ensure!(answer.side.is_none() || answer.chosen().is_some(), "the question has no such answer");
+        let text = answer.hint();
+        self.emit(Event::Answered { answer });
+        self.steer(Event::Hinted { text })
+    }
+
+    /// The best patch with the last answer as a test, for the user to take if they like.
+    fn offer_test(&mut self) -> Option<()> {
+        let session = self.session.clone();
+        let (answer, test) = (session.answers.last()?, session.targets().first()?.source.as_ref()?);
+        let best = session.best().filter(|best| best.assessment.is_some())?;
+        let file = self.job.on(&session.groundwork.patch).project.text(&test.file)?;
+        let added = assess::new_test(answer, test, &file)?;
+        let patch: Patch = session.patch(best.id).changes.into_iter().chain([added]).collect();
+        if !session.candidates.iter().any(|known| matches!(&known.body, Body::Patch(own) if *own == patch)) {
+            let (id, origin) = (session.candidates.next_key(), Origin::new(Way::WithTest, None));
+            self.emit(Event::Offered { id, patch, origin, warnings: Vec::new() });
+            self.wanted.insert(id);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,65 @@
+//! How long the search goes on once a patch passes, in case another is better or behaves differently.
+
+use super::{Control, Mind, Phase};
+use crate::config::Part;
+use crate::engine::job::Mode;
+use crate::session::{Confidence, Stop, Way};
+
+/// Seconds after the first pass: in the interface, and in `aprt fix` for a strong patch.
+const IN_THE_INTERFACE: f64 = 60.0;
+const FOR_A_STRONG_PATCH: f64 = 4.0;
+/// For a weak one, as long again as it took to find, within these bounds.
+const FOR_A_WEAK_PATCH: (f64, f64) = (8.0, 30.0);
+/// Or until so many more have been tested, for a strong patch and for a weak one.
+const FURTHER_TESTS: [usize; 2] = [24, 160];
+
+impl Control {
+    /// Ends the search if enough has been tested.
+    pub(super) fn conclude(&mut self) {
+        let session = &self.session;
+        let is_found = session.best().filter(|_| self.job.mode == Mode::Fix).is_some_and(|best| {
+            let further = self.first_pass.map_or(0, |(_, tested)| session.tested().saturating_sub(tested));
+            // Without a model, nothing is left but the diagnosis's lesser guesses.
+            let is_brief = matches!(self.mind, Mind::Absent) || self.job.options.without.contains(&Part::Assessment);
+            best.origin.way == Way::User
+                || is_brief && best.warnings.is_empty()
+                || further >= FURTHER_TESTS[usize::from(best.confidence() != Some(Confidence::Strong))]
+        });
+        if is_found && self.is_all_assessed() {
+            self.stop(Stop::Found);
+        } else if session.tested() >= self.budget {
+            self.stop(Stop::Budget);
+        }
+    }
+
+    fn is_all_assessed(&self) -> bool {
+        let is_awaited = self.session.pending().any(|own| own.origin.moved || self.wanted.contains(&own.id));
+        !is_awaited && self.session.fixes().all(|pass| pass.assessment.is_some())
+    }
+
+    /// Ends it if enough time has passed, and else says when that will be.
+    pub(super) fn look_on(&mut self, now: f64) {
+        self.cutoff = None;
+        let session = &self.session;
+        if session.fixes().next().is_none() {
+            self.first_pass = None;
+        }
+        if session.fixes().next().is_none() || !session.is_searching() || !matches!(self.phase, Phase::Ready(_)) {
+            return;
+        }
+        let (since, _) = *self.first_pass.get_or_insert((now, session.tested()));
+        let is_strong = session.fixes().any(|pass| pass.confidence() == Some(Confidence::Strong));
+        let (seconds, why) = match self.job.mode {
+            // The user has asked for more.
+            Mode::Interactive if self.is_prolonged => return,
+            Mode::Interactive => (IN_THE_INTERFACE, Stop::TimeLimit),
+            _ if self.job.in_lockstep() || !self.is_all_assessed() => return,
+            _ if is_strong => (FOR_A_STRONG_PATCH, Stop::Found),
+            _ => ((since - self.epoch).clamp(FOR_A_WEAK_PATCH.0, FOR_A_WEAK_PATCH.1), Stop::Found),
+        };
+        self.cutoff = Some(since + seconds).filter(|&cutoff| cutoff > now);
+        if self.cutoff.is_none() {
+            self.stop(why);
+        }
+    }
+}

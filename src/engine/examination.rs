@@ -1,0 +1,82 @@
+//! One step in the assessment of a pass, in a form that needs no session.
+
+use std::time::Instant;
+
+use super::job::Job;
+use crate::assess::{self, Challenged, Changed, Exam, Judge, Observed, Subject};
+use crate::code::{File, Function, Region};
+use crate::session::{Candidate, Session, Snapshot, Take};
+use crate::trace::Behaviour;
+use crate::world::{Goal, Ran, Tester};
+
+/// After this long, a step begins no further variation.
+const SECONDS: f64 = 6.0;
+
+pub enum Depth {
+    Trim,
+    Observe,
+    Challenge(Behaviour),
+}
+
+pub enum Examined {
+    /// A text for the candidate's own change that passes too, and is less.
+    Trimmed(String),
+    Observed(Observed),
+    Challenged(Challenged),
+}
+
+pub struct Examination {
+    subject: Subject,
+    /// Each edit of the patch is of one suspect.
+    is_of_drafts: bool,
+    depth: Depth,
+}
+
+impl Examination {
+    pub fn new(session: &Session, candidate: &Candidate, depth: Depth) -> Self {
+        let (patch, failures) = (session.patch(candidate.id), session.targets().iter().take(20).cloned().collect());
+        Examination {
+            subject: Subject { changed: Changed::of_edits(&patch), patch, entry: entry(session), failures },
+            is_of_drafts: session.lineage(Some(candidate.id)).all(|own| own.draft().is_some()),
+            depth,
+        }
+    }
+
+    pub fn run(
+        self,
+        tester: &mut dyn Tester,
+        job: &Job,
+        judge: &mut Judge,
+        on: &Snapshot,
+        goal: &Goal,
+    ) -> Ran<Examined> {
+        let Examination { mut subject, is_of_drafts, depth } = self;
+        if !is_of_drafts {
+            let patched = job.project.supposing(&subject.patch);
+            let in_file = |path| Some(Changed::of_files(&job.project.file(path)?, &patched.file(path)?));
+            subject.changed = subject.patch.paths().into_iter().filter_map(in_file).flatten().collect();
+        }
+        let start = Instant::now();
+        let has_time = &|| job.in_lockstep() || start.elapsed().as_secs_f64() < SECONDS;
+        let exam = &mut Exam { subject: &subject, tester, judge, snapshot: on, goal, has_time };
+        Ok(match depth {
+            Depth::Trim if is_of_drafts && let Some(text) = assess::trim(exam)? => Examined::Trimmed(text),
+            Depth::Trim | Depth::Observe => Examined::Observed(assess::observe(exam)?),
+            Depth::Challenge(behaviour) => {
+                let mut challenged = assess::challenge(exam, &behaviour)?;
+                challenged.variants.retain(|_| is_of_drafts);
+                Examined::Challenged(challenged)
+            }
+        })
+    }
+}
+
+/// The function of the project that the failing test calls on its way to where it went wrong.
+fn entry(session: &Session) -> Option<Region> {
+    let recording = session.recording(Take::FIRST)?;
+    let (trace, culprit) = (&recording.trace, session.culprit(recording)?);
+    let step =
+        [culprit].into_iter().chain(trace.callers(culprit)).filter(|&step| !trace.routine_of(step).test).last()?;
+    let path = &trace.routine_of(step).file;
+    File::new(path, trace.map.files.get(path)?.clone())?.function_at(trace.line(step)).map(Function::region)
+}

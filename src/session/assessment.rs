@@ -1,0 +1,137 @@
+//! How far a pass is to be trusted, and the question that would tell patches apart.
+
+use super::ids::CandidateId;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Confidence {
+    Strong,
+    Weak,
+}
+
+/// A kind of evidence. `docs/assessment.md` says what each means.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sign {
+    Pinned,
+    Exercised,
+    Keeps,
+    Answered,
+    Diagnosed,
+    Rival,
+    Loose,
+    Untaken,
+    Deletion,
+    Disturbs,
+    Literal,
+    Warning,
+    Thin,
+    Changes,
+    Stale,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bearing {
+    Against,
+    For,
+    Neither,
+}
+
+impl Sign {
+    pub fn bearing(self) -> Bearing {
+        use Sign::*;
+        match self {
+            Pinned | Exercised | Keeps | Answered | Diagnosed => Bearing::For,
+            Rival | Loose | Untaken | Deletion | Disturbs | Literal | Warning | Thin => Bearing::Against,
+            Changes | Stale => Bearing::Neither,
+        }
+    }
+
+    /// It speaks against this patch, and not merely of tests that would let others through too.
+    pub fn is_fault(self) -> bool {
+        matches!(self, Sign::Disturbs | Sign::Literal | Sign::Warning)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Evidence {
+    pub kind: Sign,
+    pub text: String,
+}
+
+impl Evidence {
+    pub fn new(kind: Sign, text: impl Into<String>) -> Self {
+        Evidence { kind, text: text.into() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assessment {
+    pub confidence: Confidence,
+    /// What is against it comes first.
+    pub evidence: Vec<Evidence>,
+    /// The first of the passes that behave as it does, which may be itself.
+    pub group: CandidateId,
+    /// A pass that is this patch without the parts that it does not need.
+    pub trimmed_to: Option<CandidateId>,
+}
+
+/// A call for which passing patches have different outcomes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dilemma {
+    pub call: String,
+    /// Its key in a `Behaviour`.
+    pub key: String,
+    pub sides: Vec<Side>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Side {
+    /// A value, or an error's name.
+    pub text: String,
+    pub raises: bool,
+    pub digest: String,
+    /// The call and the text are source code.
+    pub is_literal: bool,
+    /// The best patch with this outcome.
+    pub candidate: CandidateId,
+}
+
+impl Side {
+    pub fn label(&self) -> String {
+        if self.raises { format!("raise {}", self.text) } else { self.text.clone() }
+    }
+}
+
+impl Dilemma {
+    /// As in "`page_count(30, 10)`: 3 or 4?".
+    pub fn question(&self) -> String {
+        format!("`{}`: {}?", self.call, Vec::from_iter(self.sides.iter().map(Side::label)).join(" or "))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    pub dilemma: Dilemma,
+    /// None if no side is right.
+    pub side: Option<usize>,
+}
+
+impl Answer {
+    pub fn chosen(&self) -> Option<&Side> {
+        self.dilemma.sides.get(self.side?)
+    }
+
+    pub fn allows(&self, digest: &str) -> bool {
+        let is_none_of_them = || self.dilemma.sides.iter().all(|side| side.digest != digest);
+        self.chosen().map_or_else(is_none_of_them, |side| side.digest == digest)
+    }
+
+    /// For the model.
+    pub fn hint(&self) -> String {
+        let Dilemma { call, sides, .. } = &self.dilemma;
+        match self.chosen() {
+            Some(side) if side.raises => format!("{call} must {}", side.label()),
+            Some(side) => format!("{call} must give {}", side.text),
+            None => format!("{call} must not give {}", Vec::from_iter(sides.iter().map(Side::label)).join(" or ")),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The order of the patches that pass.
+
+use super::{Candidate, Confidence, Outcome, Session};
+use crate::weights::ranking;
+
+impl Session {
+    pub fn best(&self) -> Option<&Candidate> {
+        self.passing().first().copied()
+    }
+
+    /// Every patch that passes and is meant as a fix, in no order.
+    pub fn fixes(&self) -> impl Iterator<Item = &Candidate> {
+        self.candidates
+            .iter()
+            .filter(|candidate| candidate.is(Outcome::Passes) && !candidate.origin.way.needs_consent())
+    }
+
+    /// The same, strongest first, and without those that have been trimmed.
+    pub fn passing(&self) -> Vec<&Candidate> {
+        let is_trimmed = |candidate: &Candidate| {
+            let smaller = candidate.assessment.as_ref().and_then(|assessment| self.candidate(assessment.trimmed_to?));
+            smaller.is_some_and(|smaller| smaller.is(Outcome::Passes))
+        };
+        let rank = |candidate: &Candidate| {
+            let faults = candidate.assessment.as_ref().map_or(candidate.warnings.len(), |assessment| {
+                assessment.evidence.iter().filter(|evidence| evidence.kind.is_fault()).count()
+            });
+            (candidate.confidence() != Some(Confidence::Strong), self.cost(candidate, faults))
+        };
+        let mut ranked: Vec<_> = self.fixes().filter(|fix| !is_trimmed(fix)).map(|fix| (rank(fix), fix)).collect();
+        ranked.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        ranked.into_iter().map(|(_, candidate)| candidate).collect()
+    }
+
+    /// The best pass of each group that behaves alike, best first.
+    pub fn distinct(&self) -> Vec<&Candidate> {
+        let (mut passing, mut seen) = (self.passing(), std::collections::BTreeSet::new());
+        passing.retain(|pass| seen.insert(pass.assessment.as_ref().map_or(pass.id, |assessment| assessment.group)));
+        passing
+    }
+
+    /// Lower for a pass with fewer faults, and then for one that is small and reads naturally.
+    pub fn cost(&self, candidate: &Candidate, faults: usize) -> f32 {
+        // Until the model has weighed a patch, it ranks as one that reads no better than the bug.
+        ranking::FAULT * faults as f32 + (1.0 + self.patch(candidate.id).size() as f32).ln()
+            - ranking::NATURALNESS * candidate.gain.unwrap_or(0.0)
+            - ranking::PRIOR * candidate.prior.clamp(1e-6, 1.0).ln()
+    }
+}

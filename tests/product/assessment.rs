@@ -1,0 +1,119 @@
+//! What is said of a patch that passes, and the question that tells two apart.
+
+use serde_json::Value as Json;
+
+use crate::project::Project;
+use crate::terminal::Terminal;
+
+const PAGES: &str = "def page_count(items, size):\n    return items // size\n";
+const RIGHT: &str = "return (items + size - 1) // size";
+const BY_CHANCE: &str = "return items // size + 1";
+
+/// Each check is a test of its own.
+fn pages(checks: &[&str]) -> Project {
+    let test = |(number, check)| format!("\n\ndef test_{number}():\n    assert page_count{check}\n");
+    let tests: String = checks.iter().enumerate().map(test).collect();
+    Project::new(&[("pages.py", PAGES), ("test_pages.py", &format!("from pages import page_count\n{tests}"))])
+}
+
+/// Leaves a diff of one file in the home folder, and gives the flag that names it.
+fn diff(project: &Project, file: &str, old: &str, new: &str) -> String {
+    let before = project.read(file);
+    project.write(file, &before.replace(old, new));
+    std::fs::write(project.home.join("own.patch"), project.git("diff")).unwrap();
+    project.write(file, &before);
+    "--patch ../home/own.patch".into()
+}
+
+fn assessed(project: &Project, file: &str, old: &str, new: &str) -> Json {
+    let patch = diff(project, file, old, new);
+    project.run(&format!("fix --no-model --json --apply-if-strong {patch}")).expect(0).json()
+}
+
+#[track_caller]
+fn assert_says(result: &Json, confidence: &str, kind: &str, words: &str) {
+    let says = |one: &Json| one["kind"] == kind && one["text"].as_str().unwrap().contains(words);
+    let has_it = result["evidence"].as_array().unwrap().iter().any(says);
+    assert!(result["confidence"] == confidence && has_it, "{}: {:#}", result["confidence"], result["evidence"]);
+    assert_eq!(result["applied"], confidence == "strong");
+}
+
+#[test]
+fn a_patch_that_the_tests_pin_down_is_strong_and_only_that_is_applied() {
+    let checks = ["(21, 10) == 3", "(20, 10) == 2", "(1, 3) == 1", "(9, 3) == 3", "(0, 7) == 0"];
+    let result = assessed(&pages(&checks), "pages.py", "return items // size", RIGHT);
+    assert_says(&result, "strong", "pinned", "the tests reject");
+    assert_says(&result, "strong", "exercised", "5 different calls of page_count");
+
+    let project = pages(&checks[..1]);
+    let result = assessed(&project, "pages.py", "return items // size", RIGHT);
+    assert_says(&result, "weak", "loose", "; then `page_count(");
+    assert_eq!(project.read("pages.py"), PAGES);
+}
+
+#[test]
+fn each_way_of_passing_by_chance_is_named() {
+    let code = "def label(count, unit):\n    text = f'{count} {unit}'\n    if count < 0:\n        return 'none'\n    return text\n";
+    let tests = "from shop import label\n\n\ndef test_many():\n    assert label(12, 'egg') == '12 eggs'\n\n\n\
+        def test_one():\n    assert label(1, 'egg').startswith('1')\n";
+    let cases = [
+        ("return text", "return text + 's'", "disturbs", "`label(1, 'egg')` gives '1 eggs', not '1 egg'"),
+        ("return text", "return text + 's' if count != 0 else text", "untaken", "if `count != 0` always holds"),
+        ("return text", "return '12 eggs' if count > 1 else text", "literal", "`12 eggs`"),
+    ];
+    for (old, new, kind, words) in cases {
+        let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
+        assert_says(&assessed(&project, "shop.py", old, new), "weak", kind, words);
+    }
+    let tests = "from shop import label\n\n\ndef test_debt():\n    assert label(-1, 'egg') == '-1 egg'\n";
+    let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
+    assert_says(&assessed(&project, "shop.py", "count < 0", "count < -1"), "weak", "deletion", "deleted");
+}
+
+#[test]
+fn a_replay_reaches_no_file_and_quotes_no_secret() {
+    let code = "import os\n\n\ndef spend(path, password):\n    os.remove(path)\n    return len(password) - 1\n\n\n\
+        def size(password):\n    return len(password) - 1\n";
+    let project = Project::new(&[("vault.py", code)]);
+    let [kept, spent] = ["file", "file1"].map(|name| project.home.join(name));
+    std::fs::write(&kept, "").unwrap();
+    let tests = format!(
+        "from vault import *\n\n\ndef test_spend():\n    open({spent:?}, 'w').close()\n    assert spend({spent:?}, 'hunter') == 6\n\n\n\
+        def test_size():\n    assert size('hunter') == 6\n\n\ndef test_any():\n    assert size('sesame-street')\n"
+    );
+    project.write("test_vault.py", &tests);
+    project.commit();
+    let patch = diff(&project, "vault.py", " - 1", "");
+    let run = project.run(&format!("fix --no-model --json --no-confine {patch}")).expect(0);
+    assert!(kept.exists(), "the replay of spend with a shorter path has removed it");
+    assert!(run.out.contains("may hold a secret") && !run.out.contains("sesame"), "{}", run.out);
+}
+
+#[test]
+fn a_compiled_language_is_assessed_by_its_tests_alone() {
+    let manifest = "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
+    let code = "pub fn is_adult(age: u32) -> bool {\n    age < 18\n}\n\n#[test]\nfn old() {\n    assert!(is_adult(40));\n}\n\n\
+        #[test]\nfn young() {\n    assert!(!is_adult(5));\n}\n";
+    let project =
+        Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", code), (".gitignore", "target\nCargo.lock\n")]);
+    assert_says(&assessed(&project, "src/lib.rs", "age < 18", "age > 18"), "weak", "loose", "with `>=` for `>`");
+}
+
+#[test]
+fn an_answer_drops_the_loser_and_becomes_a_test() {
+    let mut project = pages(&["(21, 10) == 3"]);
+    project.configure("");
+    let editor = project.home.join("editor");
+    std::fs::write(&editor, format!("printf 'def page_count(items, size):\\n    {BY_CHANCE}\\n' > \"$1\"\n")).unwrap();
+    project.env.push(("VISUAL", format!("sh {}", editor.display())));
+    let patch = diff(&project, "pages.py", "return items // size", RIGHT);
+    let mut terminal = Terminal::open(&project, &format!("{patch} --budget 1 --jobs 1"));
+    terminal.sees("passes, weak").press("2j4e").sees(" A `page_count(").press("A").sees("Which is right?");
+    let screen = terminal.sees("as #1").text();
+    let row = screen.lines().find(|line| line.contains("as #1")).unwrap();
+    let key = if row.contains("▸1 ") { "1" } else { "2" };
+    terminal.press(key).sees("as you said").sees("the fix and a test");
+    terminal.press("j").sees("with a test").sees("passes 2/2").press("a").sees("is applied").press("q").exits(0);
+    assert!(project.read("pages.py").contains(RIGHT));
+    assert!(project.read("test_pages.py").contains("\n\n\ndef test_page_count_"), "{}", project.read("test_pages.py"));
+}
