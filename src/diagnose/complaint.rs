@@ -126,7 +126,7 @@ const SHAPES: [(Make, &[&str]); 6] = [
         &[
             r"SyntaxError|IndentationError|TabError|syntax error|PARSE_ERROR|Transform failed|Failed to parse",
             r"^expected (?:'|one of|expression|identifier|item|initializer|primary|declaration|unqualified|operand)",
-            r"(?:'|>) expected|illegal start of|reached end of file|not a statement|unclosed|missing ','",
+            r"(?:'|<\w+>) expected|illegal start of|reached end of file|not a statement|unclosed|missing ','",
             r"closing delimiter|missing terminating|not terminated|at end of input|is not allowed here",
         ],
     ),
@@ -167,7 +167,7 @@ impl Complaint {
 
     /// As in "cart.py:12".
     pub fn place(&self) -> String {
-        self.at.as_ref().map_or_else(|| "the build".into(), |at| format!("{}:{}", at.file, at.line))
+        self.at.as_ref().map_or_else(|| "the project".into(), |at| format!("{}:{}", at.file, at.line))
     }
 
     /// The same fault, wherever its line has moved to.
@@ -277,7 +277,9 @@ mod tests {
         ] {
             assert_eq!(shape_of(text), Shape::Missing { name: name.into(), owner: owner.into() }, "{text}");
         }
-        assert_eq!(shape_of("assert 3 == 4"), Shape::Other);
+        for text in ["assert 3 == 4", "AssertionFailedError: a.txt ==> expected: <5> but was: <6>"] {
+            assert_eq!(shape_of(text), Shape::Other, "{text}");
+        }
     }
 
     proptest::proptest! {

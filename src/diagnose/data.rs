@@ -1,5 +1,6 @@
 //! Other values for a constant, a table's entry or a pattern, from what the tests expected.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -129,12 +130,37 @@ impl Clues {
                 (Class::Name, _) if !file.text[word.range.end..].starts_with([':', '.', '(']) => {
                     other_names(file, old, &keys, &words[start..])
                 }
+                (Class::Name, _) if is_row && !keys.is_empty() => self.fellows(file, old, &words[start..]),
                 _ => Vec::new(),
             };
+            found.extend(self.swapped(file, word, &words[index + 1..]).map(|splice| (1, splice)));
             let fresh = others.into_iter().filter(|(_, new)| new != old);
             found.extend(fresh.map(|(cost, new)| (cost + apart, Splice::new(file, word.range.clone(), new))));
         }
         found
+    }
+
+    fn says(&self, text: &str) -> bool {
+        let own = name_words(text);
+        !own.is_empty() && own.iter().all(|word| self.words[0].contains(word))
+    }
+
+    /// The other keys of a table, where the failure names both.
+    fn fellows(&self, file: &File, old: &str, table: &[&Lexeme]) -> Vec<(u32, String)> {
+        let keys =
+            table.iter().filter(|word| word.class == Class::Name && file.text[word.range.end..].starts_with(':'));
+        let names: BTreeSet<&str> = keys.map(|word| file.spelling(word)).collect();
+        names.into_iter().filter(|name| self.says(old) && self.says(name)).map(|name| (2, name.into())).collect()
+    }
+
+    /// A string and the next one in the other order, where the failure names both.
+    fn swapped(&self, file: &File, first: &Lexeme, rest: &[&Lexeme]) -> Option<Splice> {
+        let second = rest.iter().find(|word| word.class != Class::Sign)?;
+        let between = &file.text[first.range.end..second.range.start];
+        let is_named = |word: &Lexeme| word.class == Class::Text && self.says(file.spelling(word));
+        let is_pair = is_named(first) && is_named(second) && between.trim_matches(['"', '\'', ' ', '\n', '\t']) == ",";
+        let text = [file.spelling(second), between, file.spelling(first)].concat();
+        is_pair.then(|| Splice::new(file, first.range.start..second.range.end, text))
     }
 }
 
@@ -206,6 +232,10 @@ fn other_texts(old: &str, said: &[String], is_pattern: bool) -> Vec<(u32, String
             );
         }
     }
+    // The capitals of a short code, such as an escape.
+    let other_case = [old.to_uppercase(), old.to_lowercase()].into_iter().filter(|_| old.len() <= 4);
+    let is_said = |new: &String| said.iter().any(|text| text.contains(&new.replace("\\\\", "\\")));
+    found.extend(other_case.filter(is_said).map(|new| (2, new)));
     // A format differs from its results, but has the same punctuation.
     if let [got, wanted, ..] = said {
         let [got, wanted] = [got, wanted].map(|text| text.chars().collect::<Vec<_>>());

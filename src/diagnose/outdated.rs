@@ -39,7 +39,11 @@ pub fn update(sources: &Sources, failures: &[Failure]) -> Option<Remedy> {
             .commit
             .as_ref()
             .map_or("you changed".into(), |commit| format!("commit {:.7} changed", commit.id.0));
-        let text = format!("{holder} is out of date: {when} \"{}\" to \"{}\" in {path}", old.trim(), new.trim());
+        let what = match old.trim() {
+            "" => format!("a text in {path} to have \"{}\"", new.trim()),
+            old => format!("\"{old}\" to \"{}\" in {path}", new.trim()),
+        };
+        let text = format!("{holder} is out of date: {when} {what}");
         Some(Remedy::new(Kind::OutdatedTest, text, splices, Proof::TestPasses))
     })
 }
@@ -77,8 +81,8 @@ fn is_on_purpose(old: &str, new: &str) -> bool {
     let ops = capture_diff_slices(Algorithm::Myers, &before, &after);
     let changed: usize =
         ops.iter().filter(|op| op.tag() != DiffTag::Equal).map(|op| op.old_range().len() + op.new_range().len()).sum();
-    let is_prose = |text: &str| text.contains(' ') && !text.contains(['\\', '|', '^']);
-    changed > 2 && before.len() > 2 && after.len() > 2 && (is_prose(old) || is_prose(new))
+    let is_prose = |text: &str| text.contains([' ', '=']) && !text.contains(['\\', '|', '^']);
+    changed > 2 && (before.len() > 2 || old.is_empty()) && after.len() > 2 && (is_prose(old) || is_prose(new))
 }
 
 /// The places in the tests and their data that quote the old text, or some words of it.
@@ -103,6 +107,7 @@ fn expectations(sources: &Sources, reworded: &Reworded, failures: &[Failure]) ->
         let whole = |range: std::ops::Range<usize>| {
             let found = text[range.clone()]
                 .match_indices(reworded.old.trim())
+                .filter(|(_, old)| !old.is_empty())
                 .map(move |(at, old)| range.start + at..range.start + at + old.len());
             let is_fresh = |at: &std::ops::Range<usize>| {
                 !text[at.start..].starts_with(reworded.new.trim()) || reworded.old.contains(reworded.new.trim())
@@ -133,13 +138,24 @@ fn expectations(sources: &Sources, reworded: &Reworded, failures: &[Failure]) ->
             let found = whole(word.range.clone());
             let part = found
                 .is_empty()
-                .then(|| counterpart(reworded, file.spelling(word)))
+                .then(|| {
+                    counterpart(reworded, file.spelling(word))
+                        .or_else(|| extended(reworded, file.spelling(word), failures))
+                })
                 .flatten()
                 .filter(|_| failing.contains(&**path));
             splices.extend(found.into_iter().chain(part.map(|part| Splice::new(&file, word.range.clone(), part))));
         }
     }
     splices
+}
+
+/// An expected text with the words that are new before or after it, if a failure shows it so.
+fn extended(Reworded { old, new, .. }: &Reworded, expected: &str, failures: &[Failure]) -> Option<String> {
+    let is_shown =
+        |text: &String| failures.iter().any(|failure| failure.message.contains(text) || failure.report.contains(text));
+    let longer = [[&**new, expected], [expected, new]].map(|parts| parts.concat());
+    longer.into_iter().filter(|_| old.is_empty() && !expected.contains(&**new)).find(is_shown)
 }
 
 /// What has taken the place of some whole words of the old text.

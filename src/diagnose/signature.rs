@@ -1,10 +1,11 @@
 //! Brings calls up to date with a signature that the history shows has changed.
 
+use super::complaint::pattern;
 use super::parameters::{Parameter, calls, keyword, parameters};
 use super::remedy::{Proof, Remedy};
 use super::rename::{replacements, users};
 use super::sources::{Family, Revision, Sources, Splice, Versions};
-use crate::code::{Definition, File, Function, Sort};
+use crate::code::{Definition, File, Function, Sort, identifiers, in_word};
 use crate::session::Kind;
 
 /// Revisions in which to look.
@@ -169,7 +170,10 @@ impl Changed<'_> {
             }
         }
         let is_plain = |value: &&String| {
+            let is_unseen =
+                value.starts_with(char::is_uppercase) && value.chars().all(in_word) && !caller.text.contains(*value);
             !value.starts_with(char::is_lowercase)
+                && (!is_unseen || ["None", "True", "False", "NULL"].contains(&value.as_str()))
                 || ["true", "false", "nil", "null", "nullptr"].contains(&value.as_str())
                 || value.ends_with("()")
         };
@@ -179,9 +183,7 @@ impl Changed<'_> {
         let kept = literals(new);
         values.extend(literals(old).into_iter().filter(|literal| !kept.contains(literal)));
         values.extend((rest == "context.Context").then(|| "context.Background()".into()));
-        values.extend(
-            rest.starts_with("bool").then(|| if new.language.name == "python" { "False" } else { "false" }.into()),
-        );
+        values.extend(nothing(new.language.name, rest).map(String::from));
         // A value that the same change gave a name to goes by that name.
         for value in &mut values {
             let is_its_name = |own: &&Definition| {
@@ -210,8 +212,32 @@ fn literals(file: &File, function: &Function) -> Vec<String> {
     words.filter_map(literal).map(String::from).collect()
 }
 
-/// A value for a parameter that has become, or has ceased to be, a pointer or a reference.
+/// The value of a type that asks for nothing.
+fn nothing(language: &str, kind: &str) -> Option<&'static str> {
+    let is_number = |word: &str| pattern(r"^(u?int\d*(_t)?|s?size_t|long|unsigned|[iu](\d+|size))$").is_match(word);
+    Some(match language {
+        "python" if kind.starts_with("bool") => "False",
+        _ if kind.starts_with("bool") => "false",
+        "rust" if kind.starts_with("Option<") => "None",
+        "c" if kind.contains('*') => "NULL",
+        _ if !kind.contains(['*', '[', '<', '&']) && identifiers(kind).any(is_number) => "0",
+        _ => return None,
+    })
+}
+
+/// A value for a parameter that has become, or has ceased to be, a pointer, a reference or optional.
 fn converted(value: &str, old: &Parameter, new: &Parameter, guess: usize) -> String {
+    match [old, new].map(|parameter| parameter.rest.starts_with("Option<")) {
+        [false, true] => return format!("Some({value})"),
+        [true, false] if value == "None" => {
+            let kind = identifiers(new.rest.split('<').next().unwrap_or_default()).last().unwrap_or("Default");
+            return format!("{}{kind}::default()", if new.rest.starts_with('&') { "&" } else { "" });
+        }
+        [true, false] => {
+            return value.strip_prefix("Some(").and_then(|rest| rest.strip_suffix(')')).unwrap_or(value).into();
+        }
+        _ => {}
+    }
     let points = |parameter: &Parameter| parameter.rest.contains('*') || parameter.rest.starts_with('&');
     match (points(old), points(new)) {
         (true, false) => value

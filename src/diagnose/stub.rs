@@ -9,7 +9,7 @@ use super::imports::modules::{means, qualifier};
 use super::parameters::{calls, keyword, parameters};
 use super::remedy::{Proof, Remedy};
 use super::sources::{Family, Sources, Splice, folder_of, spliced, stem_of};
-use crate::code::{Definition, File, Function, Sort, identifiers, in_word, indent_of};
+use crate::code::{Definition, File, Function, Sort, identifiers, in_word, indent_of, shared_start};
 use crate::session::Kind;
 
 /// Result types to try, each of which costs a build.
@@ -70,7 +70,17 @@ pub fn undefined(sources: &Sources, complaint: &Complaint, name: &str, owner: &s
     let (home, header) = match family {
         Family::C => {
             let is_source = |path: &&String| stem_of(path) == stem_of(&declarer.path) && path.contains(".c");
-            let file = sources.file(sources.paths().iter().find(is_source)?)?;
+            // One header may serve many files. Then it goes to the function with the likest name.
+            let kinship =
+                |file: &Rc<File>| file.functions().iter().map(|own| shared_start(own.short_name(), name)).max();
+            let kin = || {
+                sources.mentioning(family, "").into_iter().filter(|file| file.path.contains(".c") && !file.is_test())
+            };
+            let file = sources
+                .paths()
+                .iter()
+                .find(is_source)
+                .map_or_else(|| kin().max_by_key(kinship), |path| sources.file(path))?;
             let header = if declared.is_member {
                 line.replacen(&format!("{name}("), &format!("{class}::{name}("), 1)
             } else {

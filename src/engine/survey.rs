@@ -128,7 +128,7 @@ fn rank(job: &Job, evidence: &Evidence, named: &Named) -> Result<Vec<Suspect>> {
 /// Data may be defined in a file of which no line runs.
 fn data(project: &Project, evidence: &Evidence, suspects: &[Suspect]) -> Vec<Suspect> {
     let tests = evidence.failures.iter().take(3).filter_map(|failure| Some(&failure.source.as_ref()?.text));
-    let code = suspects.iter().take(8).map(|suspect| &suspect.code.text).chain(tests);
+    let code = suspects.iter().take(locate::MOST_READERS).map(|suspect| &suspect.code.text).chain(tests);
     let is_constant = |word: &&str| word.len() > 2 && word.contains(char::is_uppercase);
     let constants: BTreeSet<&str> = code.flat_map(|text| identifiers(text)).filter(is_constant).collect();
     let unread = project.sources().into_iter().filter(|path| evidence.files.iter().all(|file| file.path != *path));
@@ -144,7 +144,8 @@ fn data(project: &Project, evidence: &Evidence, suspects: &[Suspect]) -> Vec<Sus
         .take(20)
         .collect();
     let holds_a_suspect = |file: &&File| {
-        suspects.iter().take(8).any(|suspect| suspect.code.file == file.path) || file.text.lines().any(assigns)
+        suspects.iter().take(locate::MOST_READERS).any(|suspect| suspect.code.file == file.path)
+            || file.text.lines().any(assigns)
     };
     evidence.data(suspects, &evidence.files.iter().filter(holds_a_suspect).take(40).chain(&others).collect::<Vec<_>>())
 }

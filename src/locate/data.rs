@@ -6,7 +6,7 @@ use crate::session::{Reason, Suspect};
 use crate::weights::data::{IN_THE_MESSAGE, READ, READ_BY_THE_TEST};
 
 /// Functions whose reading counts, and pieces of data that are kept.
-const MOST_READERS: usize = 8;
+pub const MOST_READERS: usize = 24;
 const MOST: usize = 6;
 
 impl Evidence<'_> {
@@ -59,9 +59,11 @@ impl Evidence<'_> {
                     })
             };
             let score = score * if literals.iter().any(is_said) { IN_THE_MESSAGE } else { 1.0 };
+            let is_table =
+                text.lines().count() > 2 && text.lines().next().is_some_and(|first| first.ends_with(['{', '[']));
             let code = Region { file: file.path.clone(), line, text, test: false, function: None };
             let reason = Reason::ReadBy { function: function.clone() };
-            (!literals.is_empty() && !file.is_test_line(line))
+            ((is_table || !literals.is_empty()) && !file.is_test_line(line))
                 .then(|| (Suspect::new(code, score, Some(reason)), own.name.clone()))
         };
         let of = |&file: &&File| {

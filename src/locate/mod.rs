@@ -14,6 +14,7 @@ mod source;
 mod tests;
 
 pub use agent::Agent;
+pub use data::MOST_READERS;
 pub use evidence::Evidence;
 pub use history::History;
 pub use place::{Named, Place};

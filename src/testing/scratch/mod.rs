@@ -232,8 +232,15 @@ impl Scratch {
         let writable = confine::writable(&self.slot, &self.origin);
         confine::confine(&mut command, self.confined.then_some(&writable));
         // The system's folder is better where it is allowed, since a socket's path must be short.
-        if !dunce::canonicalize(std::env::temp_dir()).is_ok_and(|temp| writable.contains(&temp)) {
-            command.env("TMPDIR", self.slot.join("tmp"));
+        let is_open = |folder| dunce::canonicalize(folder).is_ok_and(|folder| writable.contains(&folder));
+        let temp = self.slot.join("tmp");
+        if !is_open(std::env::temp_dir()) {
+            command.env("TMPDIR", &temp);
+        }
+        // A JVM takes `/tmp` whatever `TMPDIR` says. The user's own options come later, and so win.
+        if cfg!(target_os = "linux") && !is_open("/tmp".into()) {
+            let theirs = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
+            command.env("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir=\"{}\" {theirs}", temp.display()));
         }
         command
             .env("CARGO_TARGET_DIR", self.slot.join("target"))
