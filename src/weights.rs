@@ -361,8 +361,8 @@ pub mod assessment {
     pub const ENOUGH_TESTS: usize = 3;
     /// Calls that end as before, to be worth saying.
     pub const ENOUGH_KEPT: usize = 8;
-    /// The share of calls near the passing tests' that a fix may change. Some of them have the bug too.
-    pub const MOST_CHANGED: f32 = 0.5;
+    /// The share of calls near the passing tests' that a fix may change. Half of them may have the bug too.
+    pub const MOST_CHANGED: f32 = 0.75;
     /// A lighter slip, such as swapping the operands of `+`, often changes nothing.
     pub const TELLING_SLIP: f32 = 0.3;
     /// The share of a pass's prior for a variation of it that passes too, and that nothing suggested.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::exam::{Changed, Exam};
-use crate::code::{Slip, differences, words};
+use crate::code::{Slip, words};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::trace::{Behaviour, Likeness, contrast, shorten};
 use crate::weights::assessment::{ENOUGH_REJECTED, TELLING_SLIP};
@@ -51,12 +51,10 @@ fn touches(a: &Range<usize>, b: &Range<usize>) -> bool {
 
 /// Tests that pass without a statement say nothing of what it should be.
 fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
-    let (language, old, new) = (changed.language, &*changed.old.text, &*changed.new.text);
-    let lines = differences(old.split_inclusive('\n'), new.split_inclusive('\n'));
-    if lines.iter().all(|one| ["", "pass"].contains(&new[one.new.clone()].trim())) {
+    let (language, new, written) = (changed.language, &*changed.new.text, changed.written());
+    if written.iter().all(|bytes| ["", "pass"].contains(&new[bytes.clone()].trim())) {
         return Ok(Some(Evidence::new(Sign::Deletion, "it only deletes code, which no test misses")));
     }
-    let written = changed.written();
     let holds_it = |statement: &&Range<usize>| {
         written.iter().all(|bytes| statement.start <= bytes.start && bytes.end <= statement.end)
     };

@@ -6,6 +6,7 @@ use crate::session::Outcome;
 use crate::world::Ran;
 
 const MOST_RUNS: usize = 12;
+const MOST_RESTORED: usize = 24;
 /// With more differences, only single ones are taken back.
 const MOST_PAIRED: usize = 8;
 
@@ -40,19 +41,33 @@ fn in_old_layout(changed: &Changed) -> Changed {
         (syntax.fingerprint, syntax.errors)
     };
     let wanted = meaning(&text);
-    for (find, both_ends) in [(by_lines as fn(&str, &str) -> _, false), (by_words, true)] {
-        // From the end, so that the bytes of the others stay where they are.
-        for one in find(&old.text, &text).iter().rev() {
-            let is_new_spacing = both_ends && one.old.is_empty();
-            let other = taken_back(&old.text, &text, [one]);
-            if !is_new_spacing && meaning(&other) == wanted {
-                text = other;
-            }
-        }
+    for _ in 0..MOST_RESTORED {
+        let lines = by_lines(&old.text, &text).into_iter().flat_map(|one| ends(&old.text, &text, one));
+        // New spacing is that of new code.
+        let words = by_words(&old.text, &text).into_iter().filter(|one| !one.old.is_empty());
+        let all: Vec<Difference> = lines.chain(words).collect();
+        let mut others = all.iter().map(|one| taken_back(&old.text, &text, [one]));
+        let Some(other) = others.find(|other| *other != text && meaning(other) == wanted) else { break };
+        text = other;
     }
     let mut restored = changed.clone();
     restored.new.text = text;
     restored
+}
+
+/// Some changed lines, and the first and the last few of them.
+fn ends(old: &str, new: &str, whole: Difference) -> Vec<Difference> {
+    let lengths = |text: &str, count: usize| {
+        let lines = || text.split_inclusive('\n').map(str::len);
+        (lines().take(count).sum::<usize>(), lines().rev().take(count).sum::<usize>())
+    };
+    let (Difference { old: from, new: to }, mut parts) = (&whole, vec![whole.clone()]);
+    for (olds, news) in [(1, 1), (1, 0), (0, 1)] {
+        let (was, now) = (lengths(&old[from.clone()], olds), lengths(&new[to.clone()], news));
+        parts.push(Difference { old: from.start..from.start + was.0, new: to.start..to.start + now.0 });
+        parts.push(Difference { old: from.end - was.1..from.end, new: to.end - now.1..to.end });
+    }
+    parts
 }
 
 /// Texts that lie between the old one and the new, the nearest to the old first.
