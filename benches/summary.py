@@ -43,7 +43,8 @@ def counts(records: list[Record], locate: bool) -> list[str]:
             own = [r for r in valid if r.get("confidence") == confidence]
             known = [r["right"] for r in own if r.get("right") is not None]
             right = f", of which {sum(known)} right" if known else ""
-            lines.append(f"{len(own)} {confidence}{right}")
+            if own:
+                lines.append(f"{len(own)} {confidence}{right}")
         read = [r["tokens"]["read"] for r in valid if r["verified"] and r.get("tokens")]
         if read:
             lines.append(f"median {statistics.median(read):.0f} tokens read for a fix")

@@ -64,6 +64,12 @@ pub enum Part {
     Slips,
     /// auto: edits that draw on the file and the error, and dropping forks that invent a member
     Nearby,
+    /// auto: running the slips on the tests' calls, to test only those that differ
+    Sifting,
+    /// auto: forcing conditions, and adding those that fit the values of the tests
+    Conditions,
+    /// TokenRepair and D-QURE: rewriting the lines that the run points to, rather than the function
+    Hunks,
     /// auto: forking the code again with the model shown all of it
     Rereading,
     /// auto: forks that begin a new `if`

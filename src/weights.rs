@@ -87,6 +87,8 @@ pub mod findings {
     pub const TELLING_FORK: f32 = 0.9;
     /// A test has seen that this code matters, though a caller can make up for a fault too.
     pub const PATCH_HELPS: f32 = 1.3;
+    /// They pass with one of its conditions forced, which may also only skip the faulty code.
+    pub const FORCED: f32 = 1.3;
     /// The tests pass in the last commit, so the fault is in what has changed since. Not tuned.
     pub const BROKEN_SINCE_COMMIT: f32 = 1.5;
     /// They fail there alike, which takes back about what `evidence::UNCOMMITTED` gave. Not tuned.
@@ -164,6 +166,8 @@ pub mod ways {
     pub const WRITE: Promise = Promise { first: 8.0, steepness: 0.5 };
     /// The unit. Its first batch has most of its fixes.
     pub const BRANCH: Promise = Promise { first: 1.0, steepness: 1.6 };
+    /// It costs two test runs, and then has few and likely edits.
+    pub const CONDITIONS: Promise = Promise { first: 0.5, steepness: 1.3 };
     /// Fewer fixes add a guard than change a line.
     pub const GUARDS: Promise = Promise { first: 0.32, steepness: 1.2 };
     /// It has to read a longer prompt.
@@ -320,6 +324,17 @@ pub mod slips {
     pub const WORTH_REPEATING: f32 = 0.3;
     pub const AT_LIKE_PLACES: f32 = 0.7;
 
+    /// Several statements too many, or one out of place: over how many more than one it concerns.
+    pub const DROP_STATEMENTS: f32 = 0.1;
+    pub const MOVE: f32 = 0.1;
+    /// The share of an edit's weight for that edit with the variable gone that it leaves unused.
+    pub const WITH_DEFINITION: f32 = 1.0;
+    /// A line once more for another name, shared among the names of a kind; more if the names share a word.
+    pub const REPEAT_FOR_THE_ERROR: f32 = 1.0;
+    pub const REPEAT_FOR_A_PARAMETER: f32 = 0.15;
+    pub const REPEAT_FOR_A_FIELD: f32 = 0.3;
+    pub const REPEAT_FOR_A_NAMESAKE: f32 = 3.0;
+
     /// The share that a slip keeps where the model has no doubt of the old text.
     pub const UNDOUBTED: f32 = 0.3;
     /// The power of how much likelier the model finds the new text. It sees only a word or two.
@@ -329,6 +344,48 @@ pub mod slips {
     pub const HOPELESS_GAIN: f32 = -16.0;
     /// One with less than this share of the best one's weight waits for a later step.
     pub const SPREAD: f32 = 0.01;
+}
+
+/// Factors on an edit's weight, for what it does to the calls that the tests make.
+pub mod sifting {
+    /// It changes a call of a failing test, as a fix must.
+    pub const CHANGES: f32 = 3.0;
+    /// That call then gives what the failure says it should.
+    pub const GIVES_THE_EXPECTED: f32 = 30.0;
+    /// It changes none. It may still have an effect that is not seen, such as on a global.
+    pub const CHANGES_NOTHING: f32 = 0.01;
+    /// The same, where some calls could not be repeated.
+    pub const CHANGES_NOTHING_SEEN: f32 = 0.3;
+    /// It changes a call of a passing test, which may not look at the difference.
+    pub const DISTURBS: f32 = 0.03;
+    /// If a smaller share of the edits changes anything, the function's effect is not being seen.
+    pub const BLIND: f32 = 0.03;
+}
+
+/// How often a fix adds a condition of each kind, and in which way.
+pub mod conditions {
+    pub const NONE: f32 = 1.0;
+    pub const TRUTH: f32 = 0.9;
+    pub const TYPE: f32 = 0.8;
+    /// The share of that for a type that the function does not name.
+    pub const UNNAMED_TYPE: f32 = 0.4;
+    pub const SIGN: f32 = 0.3;
+    pub const LENGTH: f32 = 0.08;
+    /// There is one for every two values, and some fit by chance.
+    pub const RELATION: f32 = 0.05;
+    /// The share for a value that the guarded code does not use.
+    pub const UNUSED: f32 = 0.2;
+
+    /// Joined to an old condition.
+    pub const JOINED: f32 = 0.8;
+    /// Around a statement, or around the rest of its block.
+    pub const AROUND: f32 = 0.4;
+    /// Before a statement, with a body that leaves the function or the turn of the loop.
+    pub const EARLY_EXIT: f32 = 0.2;
+    /// Where no passing test comes, every condition fits.
+    pub const UNCHECKED: f32 = 0.3;
+    /// The factor for a condition that makes the tests pass when it is forced this way.
+    pub const FORCED: f32 = 4.0;
 }
 
 /// Which signatures a prompt shows, next to 1 for a private helper that nothing calls, and that may

@@ -1,6 +1,7 @@
 //! Source code as plain data: syntax trees, functions and splicing. A language is one file here.
 
 mod c;
+mod conditions;
 mod context;
 mod docs;
 mod file;
@@ -27,6 +28,7 @@ pub mod tree {
     pub use super::language::{children, text_of, walk};
 }
 
+pub use conditions::{Condition, Spot, rest_of_block};
 pub use docs::Docs;
 pub use file::{File, Function};
 pub use language::{Language, is_stub};

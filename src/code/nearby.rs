@@ -16,6 +16,8 @@ const RECEIVERS: [&str; 2] = ["self.", "this."];
 pub struct Nearby {
     /// The fields and methods that the file's classes have or use as their own. Empty if there are too many.
     pub members: Vec<String>,
+    /// Those of them that the function's own class assigns to.
+    pub fields: Vec<String>,
     /// Imports and private definitions that nothing in the file uses.
     pub spare: Vec<String>,
     /// Early exits of other functions, of names that this one has too. Their first line has no indentation.
@@ -44,9 +46,17 @@ impl File {
         let spare = private.chain(imported).filter(|name| self.is_spare(name)).take(MOST_SPARE);
         Nearby {
             members: members.into_iter().flatten().map(String::from).collect(),
+            fields: self.fields_beside(function),
             spare: spare.map(String::from).collect(),
             guards: self.guards_for(function),
         }
+    }
+
+    fn fields_beside(&self, function: &Function) -> Vec<String> {
+        let methods = self.functions().iter().filter(|other| other.class() == function.class());
+        let targets = methods.flat_map(|method| method.text.lines()).filter_map(|line| line.split_once(" = "));
+        let fields = targets.filter_map(|(target, _)| own_member(target.split(':').next()?));
+        BTreeSet::from_iter(fields).into_iter().take(MOST_MEMBERS).map(String::from).collect()
     }
 
     fn guards_for(&self, function: &Function) -> Vec<String> {

@@ -6,7 +6,7 @@ use std::task::Poll;
 use crate::assess::Unfit;
 use crate::code::Patch;
 use crate::session::{CandidateId, Event, Proposal, Reason, Session, Snapshot, SuspectId};
-use crate::world::{Observation, Probe, Ran};
+use crate::world::{Goal, Observation, Probe, Ran};
 
 /// Stands for a test run that a method has asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +30,9 @@ pub struct Run {
 pub trait Desk {
     /// The session as it is now. Drop it before the next call, or the loop has to copy the session.
     fn session(&self) -> Arc<Session>;
+
+    /// None while the failures are not known.
+    fn goal(&self) -> Option<Arc<Goal>>;
 
     /// The model's change to a question that the user has had a say in is ignored.
     fn emit(&self, event: Event);

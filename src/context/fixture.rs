@@ -8,11 +8,12 @@ use std::task::Poll;
 use super::desk::{Desk, Run, Ticket};
 use crate::assess::{self, Unfit};
 use crate::session::{CandidateId, Event, Proposal, Reason, Record, Session, SuspectId};
-use crate::world::{Observation, Ran};
+use crate::world::{Goal, Observation, Ran};
 
 #[derive(Default)]
 pub struct Table {
     session: RefCell<Arc<Session>>,
+    pub goal: Option<Arc<Goal>>,
     pub runs: RefCell<BTreeMap<Ticket, Run>>,
     /// The test puts each run's result here.
     pub results: RefCell<BTreeMap<Ticket, Observation>>,
@@ -31,6 +32,10 @@ impl Table {
 impl Desk for Table {
     fn session(&self) -> Arc<Session> {
         self.session.borrow().clone()
+    }
+
+    fn goal(&self) -> Option<Arc<Goal>> {
+        self.goal.clone()
     }
 
     fn emit(&self, event: Event) {

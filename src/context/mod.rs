@@ -6,11 +6,12 @@ mod desk;
 pub mod fixture;
 
 pub use self::desk::{Desk, Run, Ticket};
+use crate::code::{Change, Edit, Patch};
 use crate::config::Part;
 use crate::prompts::Prompts;
 use crate::session::token::text_of;
-use crate::session::{CandidateId, Event, Exchange, ExchangeId, Prompt, QuestionId};
-use crate::world::{Branch, Model, Reply};
+use crate::session::{CandidateId, Event, Exchange, ExchangeId, Prompt, QuestionId, Site, Snapshot};
+use crate::world::{Branch, Model, Probe, Reply};
 
 pub struct Context<'a> {
     pub model: &'a mut dyn Model,
@@ -51,6 +52,15 @@ impl Context<'_> {
     pub fn tests_in(&self, seconds: f64) -> Option<usize> {
         let session = self.desk.session();
         (!self.repeatable).then(|| (seconds * (session.tested() + 1) as f64 / session.test_seconds.max(1e-3)) as usize)
+    }
+
+    /// Asks for a test run with another text for a site, which is no candidate.
+    pub fn try_out(&self, site: Site, text: String, probe: Probe) -> Option<Ticket> {
+        let session = self.desk.session();
+        let ((region, base), snapshot) = (session.region(site), Snapshot::Tree(session.tree.clone()?));
+        drop(session);
+        let patch = base.then(&Patch { changes: vec![Change::Edit(Edit { region, text })] });
+        Some(self.desk.request(Run { snapshot, patch, probe }))
     }
 
     pub fn working(&self, on: String) {

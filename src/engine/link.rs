@@ -7,7 +7,7 @@ use super::control::Control;
 use crate::assess::Unfit;
 use crate::context::{Desk, Run, Ticket};
 use crate::session::{CandidateId, Event, Proposal, Reason, Session, SuspectId};
-use crate::world::{Observation, Ran};
+use crate::world::{Goal, Observation, Ran};
 
 /// Has the loop make calls, in the order given.
 pub trait Link {
@@ -22,6 +22,10 @@ pub trait Link {
 impl<L: Link> Desk for L {
     fn session(&self) -> Arc<Session> {
         self.ask(|control| control.session().clone())
+    }
+
+    fn goal(&self) -> Option<Arc<Goal>> {
+        self.ask(|control| control.goal())
     }
 
     fn emit(&self, event: Event) {

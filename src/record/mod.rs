@@ -1,7 +1,10 @@
 //! Runs tests once more with probes in their code, and checks that this changed nothing.
 
+mod facts;
 mod probes;
+mod python;
 mod replay;
+mod sift;
 #[cfg(test)]
 pub mod tests;
 
@@ -11,9 +14,12 @@ use std::time::Instant;
 
 use regex::Regex;
 
+pub use self::facts::{Visit, visits, watching};
 pub use self::probes::{HAND_WRITTEN_DEBUG, Subject};
 use self::probes::{Probed, Refusals};
+pub use self::python::Watched;
 pub use self::replay::Replay;
+pub use self::sift::{Call, Ending, sifted, sifting};
 use crate::code::{File, Patch};
 use crate::session::{Failure, FailureKind, Frame, Snapshot};
 use crate::trace::{Recording, Secrets, SiteKind, Slice, StepId, Trace};

@@ -1,7 +1,7 @@
 //! A candidate's text and patch, from those that it came from.
 
 use super::{Body, Candidate, CandidateId, Draft, Session, Site, Token, token};
-use crate::code::{Change, Edit, Patch};
+use crate::code::{Change, Edit, Patch, Region};
 
 impl Session {
     /// The candidate and those that it came from, nearest first.
@@ -53,6 +53,13 @@ impl Session {
             }
         }
         changes.into_iter().rev().collect()
+    }
+
+    /// A site's code, at its line in the files as its parent leaves them; and the parent's patch.
+    pub fn region(&self, site: Site) -> (Region, Patch) {
+        let (base, code) =
+            (site.parent.map(|id| self.patch(id)).unwrap_or_default(), &self.suspects[site.suspect].code);
+        (Region { line: base.line_after(&code.file, code.line), text: self.text(site).into(), ..code.clone() }, base)
     }
 
     /// The templates of the questions that were in a candidate's prompts.

@@ -33,6 +33,8 @@ pub enum Way {
     Write,
     /// A fix, and a new test of the answer that the user gave.
     WithTest,
+    /// A condition that tells the failing run from the passing ones.
+    Conditions,
 }
 
 impl Way {

@@ -41,6 +41,11 @@ pub enum Reason {
     Unwritten,
     Doubted,
     PatchHelps,
+    /// The failing tests pass if the condition on this line is made to hold always, or never.
+    Forced {
+        line: u32,
+        holds: bool,
+    },
     Reviewed {
         faulty: bool,
         why: String,
@@ -78,6 +83,10 @@ impl fmt::Display for Reason {
             Reason::Unwritten => "is still to be written",
             Reason::Doubted => "the model doubts a token",
             Reason::PatchHelps => "a patch here fixes a test",
+            Reason::Forced { line, holds } => {
+                let when = if *holds { "always" } else { "never" };
+                return write!(f, "the failure goes if line {line}'s condition {when} holds");
+            }
             Reason::Reviewed { faulty: true, why } => return write!(f, "the model suspects it: {why}"),
             Reason::Reviewed { faulty: false, why } => return write!(f, "the model clears it: {why}"),
             Reason::Other { text } => text,
@@ -92,6 +101,13 @@ pub struct Reasons(pub Vec<Reason>);
 impl Reasons {
     pub fn has(&self, reason: &Reason) -> bool {
         self.0.contains(reason)
+    }
+
+    /// The lines whose condition has been forced with success, each with the way.
+    pub fn forced(&self) -> impl Iterator<Item = (u32, bool)> {
+        self.0
+            .iter()
+            .filter_map(|reason| if let Reason::Forced { line, holds } = *reason { Some((line, holds)) } else { None })
     }
 
     pub fn add(&mut self, reason: Reason) {

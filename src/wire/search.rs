@@ -35,6 +35,7 @@ mirror! {
         Unwritten,
         Doubted,
         PatchHelps,
+        Forced { line: u32, holds: bool },
         Reviewed { faulty: bool, why: String },
         Other { text: String },
     }
@@ -127,6 +128,7 @@ mirror! {
     #[derive(Default)]
     struct Nearby for crate::code::Nearby {
         members: Vec<String>,
+        fields: Vec<String>,
         spare: Vec<String>,
         guards: Vec<String>,
     }
@@ -222,6 +224,7 @@ mirror! {
         TestUpdate,
         Write,
         WithTest,
+        Conditions,
     }
 }
 
@@ -244,7 +247,7 @@ impl Wire<session::Way> for Family {
         use session::Way;
         match way {
             Way::Branch | Way::Guards | Way::Reread => Family::Branch,
-            Way::Slips | Way::Revert | Way::Expected => Family::Slip,
+            Way::Slips | Way::Revert | Way::Expected | Way::Conditions => Family::Slip,
             Way::TokenRepair => Family::TokenRepair,
             Way::Dqure => Family::Dqure,
             Way::Mend | Way::TakeBack | Way::TestUpdate => Family::Diagnose,

@@ -21,7 +21,7 @@ const LAYERS: [(&str, &str); 19] = [
     ("record", "wire world"),
     ("locate", "context prompts world"),
     ("question", "context prompts world"),
-    ("repair", "context locate question assess prompts world"),
+    ("repair", "context record locate question assess prompts world"),
     ("assess", "record world"),
     ("context", "assess prompts world"),
     ("model", "world embedded paths"),

@@ -1,5 +1,6 @@
 //! The slips that people make, undone: small edits that the syntax tree of any language suggests.
 
+mod blocks;
 mod borrowed;
 mod expressions;
 mod statements;
@@ -112,7 +113,8 @@ impl Language {
     /// The same, and those that draw on what is around it or that change several places.
     pub fn slips_in(&self, function: &str, within: Range<usize>, around: Surroundings) -> Vec<Slip> {
         let single = self.find_slips(function, within, Some(around));
-        [borrowed::at_like_places(function, &single), single].concat()
+        [borrowed::at_like_places(function, &single), blocks::with_definitions(self, function, &single), single]
+            .concat()
     }
 
     fn find_slips(&self, function: &str, within: Range<usize>, around: Option<Surroundings>) -> Vec<Slip> {
@@ -137,6 +139,7 @@ impl Language {
                 finder.expression(node, parent);
                 finder.statement(node, parent);
                 around.inspect(|&around| finder.borrow(node, parent, around));
+                around.inspect(|&around| finder.block(node, around));
             }
             path.push(node);
             is_code && node.start_byte() < finder.wanted.end && node.end_byte() > finder.wanted.start

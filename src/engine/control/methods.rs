@@ -1,17 +1,18 @@
 //! Answers the methods while the model works, and hears how each task ended.
 
+use std::sync::Arc;
 use std::task::Poll;
 
 use anyhow::Result;
 
-use super::{Control, Mind};
+use super::{Control, Mind, Phase};
 use crate::assess::{self, Unfit};
 use crate::context::{Run, Step, Ticket};
 use crate::engine::command::Wish;
 use crate::engine::memory;
 use crate::engine::thinker::Task;
 use crate::session::{CandidateId, Event, ModelInfo, Proposal, Reason, Stop, SuspectId, Way};
-use crate::world::{ModelError, Observation, Ran, Reply, RunError};
+use crate::world::{Goal, ModelError, Observation, Ran, Reply, RunError};
 
 /// A run that a method has a ticket for.
 pub(super) enum Asked {
@@ -76,6 +77,10 @@ impl Control {
             None if !serving && (is_steered || !self.session.is_searching()) => Attention::GiveUp,
             None => Attention::GoOn,
         }
+    }
+
+    pub fn goal(&self) -> Option<Arc<Goal>> {
+        if let Phase::Ready(goal) = &self.phase { Some(goal.clone()) } else { None }
     }
 
     /// See `Desk::emit`.

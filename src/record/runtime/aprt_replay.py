@@ -20,7 +20,7 @@ import sys
 import types
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 FOLDER = os.environ["APRT_TRACE"]
@@ -238,18 +238,22 @@ class Replay:
         }
 
     def attempt(self, place: tuple[str, str] | None = None, value: Any = None) -> Any:
+        return self.guarded(lambda: self.sample(place, value))
+
+    def guarded(self, work: Callable[[], Any]) -> Any:
+        """None if it is too slow, or would have had an effect."""
         self.is_abandoned = False
         try:
             try:
                 signal.setitimer(signal.ITIMER_VIRTUAL, ATTEMPT_SECONDS)
-                sample = self.sample(place, value)
+                sample = work()
             finally:
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         except BaseException:  # noqa: BLE001  (abandoned, or it has ended the program)
             return None
         return None if self.is_abandoned else sample
 
-    def samples(self) -> Iterator[dict[str, Any]]:
+    def samples(self) -> Iterator[Any]:
         start, first = os.times().elapsed, self.attempt()
         # A call that does not repeat itself says nothing about a patch.
         if first is None or first != self.attempt():
@@ -304,21 +308,36 @@ class Visitor:
         if not self.is_child and hasattr(os, "fork"):
             self.visit(name, sys._getframe(1))
 
+    def has_room(self, name: str) -> bool:
+        in_test = self.counts[name, os.environ.get("PYTEST_CURRENT_TEST")]
+        is_full = self.counts[name] >= CALLS or in_test >= CALLS_OF_A_TEST
+        return not is_full and self.seconds <= RUN_SECONDS
+
+    def admits(self, name: str, arguments: Arguments) -> bool:
+        call = (name, *map(sketch, arguments.values()))
+        if call in self.seen:
+            return False
+        self.seen.add(call)
+        self.counts.update([name, (name, os.environ.get("PYTEST_CURRENT_TEST"))])
+        return True
+
+    def prepare(self, function: Any) -> None:
+        """Does what all children share."""
+
+    def replay(self, name: str, function: Any, arguments: Arguments) -> Replay:
+        return Replay(name, function, arguments)
+
     def visit(self, name: str, frame: types.FrameType) -> None:
         if self.pid != os.getpid():
             self.reset()
-        code, in_test = frame.f_code, (name, os.environ.get("PYTEST_CURRENT_TEST"))
-        is_full = self.counts[name] >= CALLS or self.counts[in_test] >= CALLS_OF_A_TEST
-        if is_full or self.seconds > RUN_SECONDS:
+        code = frame.f_code
+        if not self.has_room(name):
             return
         names, starred, keywords = inspect.getargs(code)
         names[code.co_argcount : code.co_argcount] = filter(None, [starred])
         arguments = {n: frame.f_locals[n] for n in filter(None, [*names, keywords])}
-        call = (name, *map(sketch, arguments.values()))
-        if call in self.seen:
+        if not self.admits(name, arguments):
             return
-        self.seen.add(call)
-        self.counts.update([name, in_test])
         if code not in self.functions:
             gc.unfreeze()  # The warm worker hides what it has loaded from the collector.
             owners = gc.get_referrers(code)
@@ -328,11 +347,12 @@ class Visitor:
         with warnings.catch_warnings():
             # Python warns of a fork among threads. The child's alarm ends any deadlock.
             warnings.simplefilter("ignore")
+            self.prepare(self.functions[code])
             child = os.fork()
         if child == 0:
             try:
                 self.is_child = True
-                Replay(name, self.functions[code], arguments).run()
+                self.replay(name, self.functions[code], arguments).run()
             finally:
                 os._exit(0)
         os.waitpid(child, 0)

@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
-use crate::code::line_around;
+use crate::code::{Language, line_around};
 
-/// How many lines a hunk may grow by.
+/// How many lines a hunk may have, and may grow by.
 const GROWTH: usize = 4;
 
 /// Known by the text around it, which its rewrites keep.
@@ -20,6 +20,14 @@ impl Hunk {
         let start: usize = text.split_inclusive('\n').take(index).map(str::len).sum();
         let end = (line_around(text, start).end + 1).min(text.len());
         Hunk { head: text[..start].into(), tail: text[end..].into() }
+    }
+
+    /// The innermost statement that has a line, or that line alone if the statement is long.
+    pub fn at_statement(language: &Language, text: &str, index: usize) -> Self {
+        let line = Hunk::at_line(text, index);
+        let statement = language.parts(text).statements.into_iter().rfind(|lines| lines.contains(&line.head.len()));
+        let short = statement.filter(|lines| text[lines.clone()].lines().count() <= GROWTH);
+        short.map_or(line, |lines| Hunk { head: text[..lines.start].into(), tail: text[lines.end..].into() })
     }
 
     /// Its place in a version of the function, if that has the same text around it.
@@ -39,7 +47,7 @@ impl Hunk {
             {
                 return Some(text[..at].trim_end().len());
             }
-            if line.starts_with("```") || count > GROWTH + 1 {
+            if line.starts_with("```") || count > 2 * GROWTH {
                 return Some(first);
             }
             at += line.len();

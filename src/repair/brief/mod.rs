@@ -3,6 +3,7 @@
 pub mod hunk;
 pub mod omitted;
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -21,6 +22,9 @@ use crate::world::{Model, Reply};
 const WINDOW: usize = 6000;
 /// A longer docstring is cut to half of this. Cutting shorter ones, with their examples, delays fixes.
 const DOCSTRING: usize = 600;
+/// A body of up to so many bytes is rewritten whole.
+const SHORT_BODY: usize = 160;
+const MOST_LEADS: usize = 4;
 
 #[derive(Clone)]
 pub struct Brief {
@@ -38,6 +42,8 @@ pub struct Brief {
     breaks: Vec<usize>,
     /// The lines of `text` that are on a failure's stack, as indices.
     pub raised: Vec<usize>,
+    /// The lines of `text` that the run points to, best first.
+    leads: Vec<usize>,
     /// The variables at the last of those, each with its value as printed.
     pub values: Vec<(String, String)>,
     pub failure: Failure,
@@ -81,6 +87,7 @@ impl Brief {
         let steered = session.answered();
         let locals = failure.locals.iter().rfind(|locals| line_of(&locals.frame).is_some());
         let brief = Brief {
+            leads: leads(session, site, &raised),
             raised,
             values: locals
                 .into_iter()
@@ -163,6 +170,25 @@ impl Brief {
         weight(self.heat.get(line).copied().unwrap_or(0.0))
     }
 
+    /// Whether a failing test may run the line that holds the byte `at`.
+    pub fn runs_at(&self, at: usize) -> bool {
+        self.weight_at(at) > weights::heat::WORTH_IF_NOT_RUN
+    }
+
+    /// What rewrites take in turn: the statements that the run points to, unless the function is
+    /// short, or the user or the window has set its hunk. Never empty.
+    pub fn hunks(&self, by_the_run: bool) -> Vec<Option<Hunk>> {
+        let is_long = self.text.len().saturating_sub(self.syntax.body) > SHORT_BODY;
+        if !by_the_run || !is_long || self.hunk.is_some() || self.leads.is_empty() {
+            return vec![self.hunk.clone()];
+        }
+        self.leads.iter().map(|&line| Some(Hunk::at_statement(self.language, &self.text, line))).collect()
+    }
+
+    pub fn confined_to(&self, hunk: Option<Hunk>) -> Self {
+        Brief { hunk, ..self.clone() }
+    }
+
     /// Whether it is one function that the model sees all of.
     pub fn is_whole(&self) -> bool {
         self.window.len() == self.text.len() && self.syntax.name.is_some()
@@ -178,6 +204,24 @@ impl Brief {
 pub fn weight(heat: f32) -> f32 {
     use weights::heat::{WORTH_IF_NOT_RUN, WORTH_IF_RUN};
     if heat > 0.0 { WORTH_IF_RUN + (1.0 - WORTH_IF_RUN) * heat * heat } else { WORTH_IF_NOT_RUN }
+}
+
+/// A condition that was forced with success, where the error was raised, the steps nearest to the failure, the hottest line.
+fn leads(session: &Session, site: Site, raised: &[usize]) -> Vec<usize> {
+    let suspect = &session.suspects[site.suspect];
+    let focus = session.recording(Take::FIRST).and_then(|it| Some(it.trace.line(session.focus(it, site.suspect)?)));
+    let asked = session.questions.iter().filter(|question| question.suspect == Some(site.suspect));
+    let later =
+        focus.into_iter().chain(suspect.hottest_line).chain(asked.filter_map(|it| Some(it.seen.as_ref()?.line)));
+    // The lines are those of the code as it stands.
+    let index = |line: u32| {
+        let is_known = session.text(site) == suspect.code.text && suspect.code.lines().contains(&line);
+        is_known.then(|| (line - suspect.code.line) as usize).filter(|&index| index > 0)
+    };
+    let forced = suspect.reasons.forced().filter_map(|(line, _)| index(line));
+    let mut seen = HashSet::new();
+    let all = forced.chain(raised.last().copied()).chain(later.filter_map(index));
+    all.filter(|&line| seen.insert(line)).take(MOST_LEADS).collect()
 }
 
 fn nearby(session: &Session, site: Site) -> Nearby {

@@ -33,7 +33,7 @@ fn is_worth_growing(cx: &Context, brief: &Brief, fork: &Fork) -> bool {
 }
 
 pub struct Branching {
-    /// `Branch`, `Guards` or `Reread`.
+    /// `Branch`, `Guards`, `Reread` or `Conditions`.
     way: Way,
     /// Those not grown yet, best first. None until the code has been read.
     forks: Option<Vec<Fork>>,
@@ -44,6 +44,11 @@ pub struct Branching {
 impl Branching {
     pub fn new(way: Way) -> Self {
         Branching { way, forks: None, batches: 0 }
+    }
+
+    /// Grows these, best first, and reads nothing.
+    pub fn of_forks(way: Way, forks: Vec<Fork>) -> Self {
+        Branching { way, forks: Some(forks), batches: 0 }
     }
 
     /// The forks before the byte `end`.

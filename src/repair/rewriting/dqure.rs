@@ -157,7 +157,10 @@ impl Stream for Dqure {
         }
         self.ask(cx, brief)?;
 
-        let brief = brief.with_questions(&cx.desk.session());
+        // The user's answers may be about any line, and a later cycle rewrites a patch.
+        let hunks = brief.hunks(cx.has(Part::Hunks) && self.base.is_none() && !cx.desk.session().answered());
+        let hunk = hunks[(self.rewrites / WIDTH) as usize % hunks.len()].clone();
+        let brief = brief.confined_to(hunk).with_questions(&cx.desk.session());
         cx.working(format!("rewriting {}", brief.variables.function));
         let rewrite = Rewrite::new(cx, &brief, self.base, Way::Dqure)?;
         self.patches.push(rewrite.attempts(cx, &brief, self.rewrites..self.rewrites + WIDTH)?);

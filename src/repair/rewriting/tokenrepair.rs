@@ -8,6 +8,7 @@ use super::uncertainty::{TOP_K, at_random, departure, suspicious, uncertainty, v
 use crate::config::Part;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
+use crate::repair::brief::hunk::Hunk;
 use crate::repair::stream::Stream;
 use crate::seed;
 use crate::session::{CandidateId, Outcome, Way};
@@ -29,14 +30,20 @@ enum Task {
 
 #[derive(Default)]
 pub struct TokenRepair {
-    /// Breadth first.
-    queue: VecDeque<Task>,
+    /// Breadth first, each with the hunk that its line of rewrites began at.
+    queue: VecDeque<(Option<Hunk>, Task)>,
     sampled: u64,
 }
 
 impl Stream for TokenRepair {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
-        let next = match self.queue.front().unwrap_or(&Task::Sample { failed: None }) {
+        if self.queue.is_empty() {
+            self.queue
+                .extend(brief.hunks(cx.has(Part::Hunks)).into_iter().map(|hunk| (hunk, Task::Sample { failed: None })));
+        }
+        let Some((hunk, task)) = self.queue.front() else { return Ok(Step::Done) };
+        let brief = &brief.confined_to(hunk.clone());
+        let next = match task {
             Task::Sample { failed } if cx.awaits(failed.map(|(id, _)| id).as_slice()) => return Ok(Step::Waiting),
             Task::Refine { patch, .. } if cx.awaits(patch.candidate.as_slice()) => return Ok(Step::Waiting),
             Task::Sample { failed } => sample(cx, brief, *failed, self.sampled)?,
@@ -44,7 +51,7 @@ impl Stream for TokenRepair {
         };
         self.sampled += SAMPLES;
         self.queue.pop_front();
-        self.queue.extend(next);
+        self.queue.extend(next.into_iter().map(|task| (brief.hunk.clone(), task)));
         Ok(Step::Worked)
     }
 }

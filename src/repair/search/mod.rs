@@ -13,7 +13,7 @@ use super::steer::ask_again;
 use super::stream::Stream;
 use crate::config::{Method, Part};
 use crate::context::{Context, Step};
-use crate::locate::{Agent, History};
+use crate::locate::{Agent, Forcing, History};
 use crate::session::{Event, Reason, Session, Site, Way};
 use crate::weights::ways::{EXPLAINING, HOPEFUL_PRIOR, LOCATING, WORTH_STARTING};
 use crate::world::{ModelError, Reply};
@@ -44,6 +44,7 @@ pub struct Search {
     streams: HashMap<(Site, Way), Running>,
     agent: Agent,
     history: History,
+    forcing: Forcing,
     steps: usize,
     /// How many candidates there were at the start. A resumed search must not draw the same samples.
     earlier: Option<usize>,
@@ -57,6 +58,8 @@ impl Search {
     pub fn step(&mut self, cx: &mut Context) -> Reply<Step> {
         let history =
             if self.method == Method::Auto && !cx.has(Part::Diagnosis) { self.history.step(cx) } else { Step::Done };
+        let forcing =
+            if self.method == Method::Auto && cx.has(Part::Conditions) { self.forcing.step(cx) } else { Step::Done };
         let session = cx.desk.session();
         cx.seed = cx.seed.wrapping_add((*self.earlier.get_or_insert(session.candidates.len()) as u64) << 32);
         self.follow_guidance(&session);
@@ -93,7 +96,7 @@ impl Search {
                 Step::Done => {}
             }
         }
-        Ok(if waiting.is_some() { Step::Waiting } else { history })
+        Ok(if waiting.is_some() || forcing == Step::Waiting { Step::Waiting } else { history })
     }
 
     /// Streams start again when the user's words for their prompts have changed.
@@ -112,8 +115,8 @@ impl Search {
         let mut order = Vec::new();
         for way in ways::of(self.method, cx) {
             for &(site, weight) in sites {
-                // Slips are cheap only once the function has been read.
-                if way == Way::Slips && !self.streams.contains_key(&(site, Way::Branch)) {
+                // These are cheap only once the function has been read.
+                if matches!(way, Way::Slips | Way::Conditions) && !self.streams.contains_key(&(site, Way::Branch)) {
                     continue;
                 }
                 if way == Way::Write && !session.suspects[site.suspect].reasons.has(&Reason::Unwritten) {

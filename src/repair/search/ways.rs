@@ -2,6 +2,7 @@
 
 use crate::config::{Method, Part};
 use crate::context::Context;
+use crate::repair::edits::conditions::Conditions;
 use crate::repair::edits::expected::Expected;
 use crate::repair::edits::revert::Revert;
 use crate::repair::edits::slips::Slips;
@@ -20,6 +21,7 @@ pub fn of(method: Method, cx: &Context) -> Vec<Way> {
             let optional = [
                 (Way::Expected, Part::Slips),
                 (Way::Slips, Part::Slips),
+                (Way::Conditions, Part::Conditions),
                 (Way::Guards, Part::Guards),
                 (Way::Reread, Part::Rereading),
             ];
@@ -46,6 +48,7 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
         Way::Dqure if session.answered() => (ways::ANSWERED, 1.0),
         Way::Branch => (ways::BRANCH, 1.0),
         Way::Slips => (ways::SLIPS, 1.0),
+        Way::Conditions => (ways::CONDITIONS, 1.0),
         Way::Guards => (ways::GUARDS, 1.0),
         Way::Reread => (ways::REREAD, fit.reading),
         Way::TokenRepair => (ways::TOKENREPAIR, rewriting),
@@ -61,6 +64,7 @@ pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
         Way::Branch | Way::Guards | Way::Reread => Box::new(Branching::new(way)),
         Way::Expected => Box::new(Expected),
         Way::Revert => Box::new(Revert),
+        Way::Conditions => Box::<Conditions>::default(),
         Way::Slips => Box::<Slips>::default(),
         Way::TokenRepair => Box::<TokenRepair>::default(),
         Way::Dqure => Box::new(Dqure::new(method == Method::Auto)),

@@ -152,6 +152,7 @@ fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
     let way = match candidate.origin.way {
         Way::Branch => "branch",
         Way::Guards => "guard",
+        Way::Conditions => "condition",
         Way::Reread => "reread",
         Way::Slips => "slip",
         Way::Revert => "revert",

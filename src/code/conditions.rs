@@ -1,0 +1,139 @@
+//! Conditions that a Python function might lack, and the spots where it might lack them.
+
+use std::ops::Range;
+
+use super::language::{Language, text_of, walk};
+use super::nearby::Nearby;
+use super::text::{identifiers, indent_of};
+use crate::weights::conditions as weights;
+
+const MOST_VALUES: usize = 14;
+const MOST_CLASSES: usize = 4;
+const TYPES: [&str; 7] = ["str", "bytes", "int", "float", "bool", "(list, tuple)", "dict"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Spot {
+    /// Whole lines.
+    Statement(Range<usize>),
+    Condition(Range<usize>),
+}
+
+impl Spot {
+    pub fn bytes(&self) -> Range<usize> {
+        let (Spot::Statement(bytes) | Spot::Condition(bytes)) = self;
+        bytes.clone()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub text: String,
+    /// The variable or field that it is about.
+    pub value: String,
+    /// How often a fix needs one of its kind, from 0 to 1.
+    pub weight: f32,
+}
+
+impl Language {
+    pub fn spots(&self, function: &str) -> Vec<Spot> {
+        let (parts, body) = (self.parts(function), self.syntax(function).body);
+        let takes_a_guard = |lines: &Range<usize>| {
+            let first = identifiers(&function[lines.clone()]).next().unwrap_or_default();
+            lines.start >= body && !["case", "global", "nonlocal", "import", "from"].contains(&first)
+        };
+        let statements = parts.statements.into_iter().filter(takes_a_guard).map(Spot::Statement);
+        statements.chain(parts.conditions.into_iter().map(Spot::Condition)).collect()
+    }
+
+    /// Of the function's variables and the fields that it could read. Most make no sense at any one spot.
+    pub fn conditions(&self, function: &str, nearby: &Nearby) -> Vec<Condition> {
+        let (mut values, classes) = self.values(function);
+        let is_field = |name: &&String| !name.starts_with("__") && values.iter().any(|value| value == "self");
+        let fields: Vec<String> = nearby.fields.iter().filter(is_field).map(|name| format!("self.{name}")).collect();
+        values.retain(|value| value != "self" && value != "cls");
+        values.truncate(MOST_VALUES);
+        let mut all = Vec::new();
+        let mut add = |value: &str, text: String, weight| all.push(Condition { text, value: value.into(), weight });
+        for value in &values {
+            add(value, format!("{value} is None"), weights::NONE);
+            add(value, value.clone(), weights::TRUTH);
+            for class in TYPES.iter().copied().chain(classes.iter().take(MOST_CLASSES).map(String::as_str)) {
+                let share = if identifiers(function).any(|word| word == class) { 1.0 } else { weights::UNNAMED_TYPE };
+                add(value, format!("isinstance({value}, {class})"), weights::TYPE * share);
+            }
+            ["== 0", "< 0", "> 0"].iter().for_each(|test| add(value, format!("{value} {test}"), weights::SIGN));
+            ["== 1", "> 1"].iter().for_each(|test| add(value, format!("len({value}) {test}"), weights::LENGTH));
+            for other in values.iter().filter(|other| *other != value) {
+                let signs = ["<", "in"].into_iter().chain((value < other).then_some("=="));
+                signs.for_each(|sign| add(value, format!("{value} {sign} {other}"), weights::RELATION));
+            }
+        }
+        for field in fields.iter().filter(|field| !values.contains(field)) {
+            add(field, format!("{field} is None"), weights::NONE);
+            add(field, field.clone(), weights::TRUTH);
+        }
+        all
+    }
+
+    /// What a function binds and the fields that it reads, in order; and the classes that it names.
+    fn values(&self, function: &str) -> (Vec<String>, Vec<String>) {
+        let (mut values, mut classes) = (Vec::new(), Vec::new());
+        let Some(housed) = self.house(function) else { return (values, classes) };
+        walk(housed.tree.root_node(), |node, _| {
+            let (text, Some(parent)) = (text_of(node, &housed.text), node.parent()) else { return true };
+            let is = |field| parent.child_by_field_name(field) == Some(node);
+            let is_bound = ["parameter", "pattern"].iter().any(|kind| parent.kind().contains(kind)) && !is("value")
+                || is("left") && ["assignment", "for_"].iter().any(|kind| parent.kind().starts_with(kind));
+            let is_plain = text.split('.').all(|part| identifiers(part).next() == Some(part));
+            let list = match node.kind() {
+                "identifier" if is_bound => Some(&mut values),
+                "attribute" if is_plain && !is("function") => Some(&mut values),
+                "identifier" if text.starts_with(char::is_uppercase) && text.contains(char::is_lowercase) => {
+                    Some(&mut classes).filter(|_| !text.ends_with("Error") && !is("attribute"))
+                }
+                _ => None,
+            };
+            list.filter(|list| !list.iter().any(|known| known == text))
+                .into_iter()
+                .for_each(|list| list.push(text.into()));
+            !(self.is_prose)(node)
+        });
+        (values, classes)
+    }
+}
+
+/// The lines from a statement's first to the end of its block.
+pub fn rest_of_block(function: &str, start: usize) -> Range<usize> {
+    let (indent, mut end, mut at) = (indent_of(&function[start..]), start, start);
+    for line in function[start..].split_inclusive('\n') {
+        at += line.len();
+        if !line.trim().is_empty() {
+            if indent_of(line) < indent {
+                break;
+            }
+            end = at;
+        }
+    }
+    start..end
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn conditions_are_of_what_the_function_binds_or_could_read() {
+        let function = "    def f(self, a, b: Span = None):\n        'Docs.'\n        for c in a:\n            \
+            if self.size:\n                log(c)\n            print(b)\n\n        return 1\n";
+        let (python, nearby) =
+            (Language::of("a.py").unwrap(), Nearby { fields: vec!["shut".into()], ..Nearby::default() });
+        let all: Vec<String> = python.conditions(function, &nearby).into_iter().map(|one| one.text).collect();
+        for wanted in ["a is None", "isinstance(b, Span)", "c in a", "self.size < 0", "self.shut"] {
+            assert!(all.contains(&wanted.into()), "{wanted} in {all:?}");
+        }
+        assert!(!all.iter().any(|text| text.contains("log") || text.contains("self ")));
+        let spots = python.spots(function);
+        assert_eq!(spots.len(), 6);
+        assert!(function[rest_of_block(function, spots[1].bytes().start)].ends_with("print(b)\n"));
+    }
+}

@@ -1,0 +1,206 @@
+//! Adds a condition that tells the failing run from the passing ones.
+//!
+//! Hundreds are evaluated wherever the tests come. One fits a spot if it would turn a failing test
+//! another way there, and no passing one.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+use std::task::Poll;
+
+use super::queue::{Entry, Queue};
+use super::witnesses::{Witnesses, start};
+use crate::code::{Condition, Slip, Spot, identifiers, indent_of, line_around, rest_of_block};
+use crate::context::{Context, Step, Ticket};
+use crate::record::{Visit, visits, watching};
+use crate::repair::brief::Brief;
+use crate::repair::forking::branch::Branching;
+use crate::repair::forking::fork::Fork;
+use crate::repair::stream::Stream;
+use crate::session::Way;
+use crate::session::token::words;
+use crate::weights::conditions as weights;
+use crate::world::Reply;
+
+const MOST_SPOTS: usize = 40;
+const MOST_EXITS: usize = 4;
+/// Guards whose body the model writes.
+const MOST_GUARDS: usize = 10;
+
+#[derive(Default)]
+pub enum Conditions {
+    #[default]
+    Unasked,
+    /// The failing tests' run, then the passing ones', and the visits of those that have ended.
+    Watching { spots: Vec<Spot>, conditions: Vec<Condition>, tickets: Vec<Ticket>, seen: Vec<Vec<Visit>> },
+    /// The guards have their turn after the first edits.
+    Fitted { edits: Queue, guards: Branching, steps: usize },
+}
+
+impl Stream for Conditions {
+    fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
+        match self {
+            Conditions::Unasked => {
+                let Some(Witnesses { failing, passing, .. }) = Witnesses::of(cx, brief) else { return Ok(Step::Done) };
+                let mut spots = brief.language.spots(&brief.text);
+                spots.retain(|spot| brief.runs_at(spot.bytes().start));
+                spots.sort_by(|a, b| brief.weight_at(b.bytes().start).total_cmp(&brief.weight_at(a.bytes().start)));
+                spots.truncate(MOST_SPOTS);
+                let conditions = brief.language.conditions(&brief.text, &brief.nearby);
+                let watch = |tests| Some(watching(&brief.text, &spots, &conditions, &Vec::from_iter(tests)));
+                let tickets =
+                    [&failing, &passing].into_iter().filter_map(|tests| start(cx, brief, watch(tests))).collect();
+                *self = Conditions::Watching { spots, conditions, tickets, seen: Vec::new() };
+                Ok(Step::Waiting)
+            }
+            Conditions::Watching { spots, conditions, tickets, seen } => {
+                while let Some(&ticket) = tickets.get(seen.len()) {
+                    let Poll::Ready(ran) = cx.desk.collect(ticket) else { return Ok(Step::Waiting) };
+                    seen.push(ran.map_or(Vec::new(), |ran| visits(&ran.recorded)));
+                }
+                let forced = cx.desk.session().suspects[brief.site.suspect].reasons.forced().collect();
+                let [failing, passing] = [0, 1].map(|index| seen.get(index).map_or(&[][..], Vec::as_slice));
+                let first = cx.desk.session().suspects[brief.site.suspect].code.line;
+                *self = Fitting { brief, conditions, failing, passing, forced, first }.all(spots);
+                self.step(cx, brief)
+            }
+            Conditions::Fitted { edits, guards, steps } => {
+                let guards_first = *steps == 1 && guards.best_left().is_some();
+                let step = match !guards_first && edits.step(cx, brief, Way::Conditions)? {
+                    true => Step::Worked,
+                    false => guards.step(cx, brief)?,
+                };
+                *steps += usize::from(step == Step::Worked);
+                Ok(if step == Step::Done && edits.best().is_some() { Step::Waiting } else { step })
+            }
+        }
+    }
+
+    fn best_left(&self) -> Option<f32> {
+        let Conditions::Fitted { edits, guards, .. } = self else { return None };
+        edits.best().into_iter().chain(guards.best_left()).reduce(f32::max)
+    }
+}
+
+struct Fitting<'a> {
+    brief: &'a Brief,
+    conditions: &'a [Condition],
+    failing: &'a [Visit],
+    passing: &'a [Visit],
+    /// See `Reasons::forced`.
+    forced: Vec<(u32, bool)>,
+    /// The function's first line.
+    first: u32,
+}
+
+/// A condition that holds at some visits of the failing tests, and at none of the passing ones.
+struct Fit {
+    holds: String,
+    negated: String,
+    weight: f32,
+    /// The same for those that hold at the same visits.
+    visits: Vec<bool>,
+}
+
+impl Fitting<'_> {
+    fn all(&self, spots: &[Spot]) -> Conditions {
+        let (mut edits, mut guards) = (Vec::new(), Vec::new());
+        for (index, spot) in spots.iter().enumerate() {
+            match spot {
+                Spot::Condition(bytes) => edits.extend(self.joined(index, bytes)),
+                Spot::Statement(lines) => {
+                    let (fits, mut seen) = (self.fits(index, lines, |_| true), HashSet::new());
+                    edits.extend(fits.iter().flat_map(|fit| self.guarded(lines, fit)));
+                    let at = lines.start + indent_of(&self.brief.text[lines.start..]);
+                    let opener = |fit: &Fit| words(&format!("if {}:", fit.holds));
+                    let unlike = fits.iter().filter(|fit| seen.insert(&fit.visits));
+                    guards.extend(unlike.map(|fit| Fork { old: at..at, new: opener(fit), promise: fit.weight }));
+                }
+            }
+        }
+        guards.sort_by(|a, b| b.promise.total_cmp(&a.promise));
+        guards.truncate(MOST_GUARDS);
+        let mut queue = Queue::default();
+        queue.extend(edits);
+        Conditions::Fitted { edits: queue, guards: Branching::of_forks(Way::Conditions, guards), steps: 0 }
+    }
+
+    /// Best first, by the visits of a spot at which it would matter.
+    fn fits(&self, spot: usize, bytes: &Range<usize>, matters: impl Fn(&Visit) -> bool) -> Vec<Fit> {
+        let [failing, passing] = [self.failing, self.passing]
+            .map(|visits| Vec::from_iter(visits.iter().filter(|visit| visit.spot == spot && matters(visit))));
+        let code = &self.brief.text[line_around(&self.brief.text, bytes.start).start..bytes.end];
+        let place = self.brief.weight_at(bytes.start) * if passing.is_empty() { weights::UNCHECKED } else { 1.0 };
+        let mut fits = Vec::new();
+        for ((index, condition), wanted) in
+            self.conditions.iter().enumerate().flat_map(|one| [(one, true), (one, false)])
+        {
+            let holds = |visit: &&Visit| Some((*visit.holds.get(index)?)? == wanted);
+            let Some(visits) = failing.iter().map(holds).collect::<Option<Vec<bool>>>() else { continue };
+            if visits.contains(&true) && passing.iter().all(|visit| holds(visit) == Some(false)) {
+                let mut texts = [condition.text.clone(), self.brief.language.idioms.negated(&condition.text)];
+                texts.rotate_left(usize::from(!wanted));
+                let is_used = identifiers(&condition.value).all(|name| identifiers(code).any(|word| word == name));
+                let ([holds, negated], share) = (texts, if is_used { 1.0 } else { weights::UNUSED });
+                fits.push(Fit { holds, negated, weight: place * condition.weight * share, visits });
+            }
+        }
+        fits.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        fits
+    }
+
+    /// An old condition that holds less often, or more.
+    fn joined(&self, spot: usize, bytes: &Range<usize>) -> Vec<Entry> {
+        let (idioms, old) = (self.brief.language.idioms, &self.brief.text[bytes.clone()]);
+        let line = self.first + self.brief.text[..bytes.start].matches('\n').count() as u32;
+        let mut entries = Vec::new();
+        for to_hold in [false, true] {
+            let share = weights::JOINED * if self.forced.contains(&(line, to_hold)) { weights::FORCED } else { 1.0 };
+            for fit in self.fits(spot, bytes, |visit| visit.own != Some(to_hold)) {
+                let text = if to_hold { [&*fit.holds, old].join(idioms.or) } else { idioms.both(&fit.negated, old) };
+                entries.push(entry(Slip { range: bytes.clone(), text, weight: fit.weight * share }, &fit, to_hold));
+            }
+        }
+        entries
+    }
+
+    /// A statement that is skipped, alone or with the rest of its block, or that is never reached.
+    fn guarded(&self, lines: &Range<usize>, fit: &Fit) -> Vec<Entry> {
+        let (text, language) = (&*self.brief.text, self.brief.language);
+        let (indent, rest) =
+            (&text[lines.start..][..indent_of(&text[lines.start..])], rest_of_block(text, lines.start));
+        let (start, mut entries) = (lines.start + indent.len(), Vec::new());
+        for end in [lines.end, rest.end].into_iter().filter(|&end| end >= lines.end) {
+            let block = language.nest(&format!("if {}:", fit.negated), text[start..end].trim_end(), indent);
+            let block = Vec::from_iter(block.lines().map(str::trim_end)).join("\n") + "\n";
+            entries.push(entry(
+                Slip { range: start..end, text: block, weight: fit.weight * weights::AROUND },
+                fit,
+                end,
+            ));
+        }
+        entries.dedup_by_key(|entry| entry.kind);
+        let returns =
+            text.lines().map(str::trim).filter(|line| line.starts_with("return ") && !line.contains(['(', '[', '{']));
+        let is_in_a_loop = text[..lines.start].lines().any(|line| {
+            indent_of(line) < indent.len() && ["for ", "while "].iter().any(|word| line.trim_start().starts_with(word))
+        });
+        let mut exits = Vec::from_iter(is_in_a_loop.then_some("continue").into_iter().chain(returns).take(MOST_EXITS));
+        exits.extend(exits.iter().all(|exit| *exit == "continue").then_some("return"));
+        for exit in exits {
+            let text = format!("{}\n{indent}", language.nest(&format!("if {}:", fit.holds), exit, indent));
+            entries.push(entry(
+                Slip { range: start..start, text, weight: fit.weight * weights::EARLY_EXIT },
+                fit,
+                exit,
+            ));
+        }
+        entries
+    }
+}
+
+fn entry(slip: Slip, fit: &Fit, form: impl Hash) -> Entry {
+    let mut hasher = DefaultHasher::new();
+    (slip.range.start, &fit.visits, form).hash(&mut hasher);
+    Entry { slip, kind: Some(hasher.finish()) }
+}
