@@ -34,6 +34,12 @@ pub fn cache() -> PathBuf {
     folder("cache", ProjectDirs::cache_dir)
 }
 
+/// Hugging Face's own folder, which other tools share.
+pub fn models() -> PathBuf {
+    let cache = || variable("XDG_CACHE_HOME").unwrap_or_else(|| home().join(".cache"));
+    variable("HF_HOME").unwrap_or_else(|| cache().join("huggingface"))
+}
+
 /// The programs that drive test runners.
 pub fn drivers() -> PathBuf {
     cache().join("drivers")

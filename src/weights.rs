@@ -32,6 +32,13 @@ pub mod evidence {
     pub const EACH_CALL_FURTHER: f32 = 0.7;
     /// A frame did run, but may be of shared plumbing.
     pub const ONLY_ON_THE_STACK: f32 = 0.6;
+    /// It did run, but so does all lazy set-up.
+    pub const RAN_EARLIER: f32 = 0.3;
+    /// Where a test starts a program, what `main` reaches, as a share of what the test itself does.
+    pub const THROUGH_MAIN: f32 = 0.7;
+    /// With no other lead: any function, and more for each word of its name that the test has.
+    pub const ANY_FUNCTION: f32 = 0.05;
+    pub const EACH_SHARED_WORD: f32 = 0.1;
 }
 
 /// Factors on that sum, for what the recording shows a function to have done. A search over them on

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
+use super::confirm::Luck;
 use super::tally::{tally, tally_whole};
 use crate::code::{Change, Edit, Patch, differing};
 use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};
@@ -31,6 +32,7 @@ pub struct Judge {
     /// For each passing test that has failed a candidate: whether it passes unpatched when run in
     /// a selection, away from the tests before it.
     stands_alone: HashMap<String, bool>,
+    luck: Luck,
     /// The snapshot that all this is true of.
     snapshot: Option<Snapshot>,
 }
@@ -39,7 +41,7 @@ impl Judge {
     /// A patch that fails, hangs, does not build or does not fit gets a verdict.
     pub fn judge(&mut self, mut trial: Trial) -> Ran<Verdict> {
         let verdict = self.screen(&mut trial)?;
-        if verdict.outcome == Outcome::Passes { or_conflict(trial.confirm()) } else { Ok(verdict) }
+        if verdict.outcome == Outcome::Passes { or_conflict(trial.confirm(&mut self.luck)) } else { Ok(verdict) }
     }
 
     /// The same without the last stage, so its pass is only likely.
@@ -117,7 +119,7 @@ impl Judge {
 
 impl Trial<'_> {
     /// For tests that cannot be run apart.
-    fn time_for_all(&self) -> f64 {
+    pub(super) fn time_for_all(&self) -> f64 {
         let abilities = self.tester.abilities();
         self.goal
             .seconds
@@ -125,16 +127,7 @@ impl Trial<'_> {
             .max(abilities.least_timeout)
     }
 
-    /// The last word: a clean copy of the snapshot, and the user's own command.
-    fn confirm(&mut self) -> Ran<Verdict> {
-        let usual = self.tester.abilities().timeout;
-        let timeout = if self.goal.selectable { usual } else { self.time_for_all().max(usual) };
-        (self.stage)(Stage::Suite);
-        // A test that hung before, and is excused, must not end the run.
-        self.whole(&Probe { timeout, exact: true, baseline: !self.goal.excused.is_empty(), ..Probe::default() })
-    }
-
-    fn whole(&mut self, probe: &Probe) -> Ran<Verdict> {
+    pub(super) fn whole(&mut self, probe: &Probe) -> Ran<Verdict> {
         let seen = self.tester.run(self.snapshot, self.patch, probe)?;
         Ok(tally_whole(&seen, self.goal))
     }

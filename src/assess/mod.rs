@@ -1,6 +1,7 @@
 //! Is a patch worth a test, what do the tests say of it, and is its pass to be trusted?
 
 mod challenge;
+mod confirm;
 mod exam;
 mod judge;
 mod new_test;
@@ -14,6 +15,7 @@ mod warnings;
 mod weigh;
 
 pub use challenge::{Challenged, challenge};
+pub use confirm::heed_the_command;
 pub use exam::{Changed, Exam, Subject};
 pub use judge::{Judge, Trial};
 pub use new_test::new_test;

@@ -1,6 +1,9 @@
 //! From what one run showed to a verdict.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::code::cut_middle;
 use crate::session::{Failure, Outcome, Verdict};
@@ -8,7 +11,17 @@ use crate::world::{Goal, Observation, State, TestRun};
 
 /// For a run of the user's whole command.
 pub fn tally_whole(report: &Observation, goal: &Goal) -> Verdict {
-    tally(report, &Vec::from_iter(&goal.targets), &Vec::from_iter(&goal.passing), goal)
+    let verdict = tally(report, &Vec::from_iter(&goal.targets), &Vec::from_iter(&goal.passing), goal);
+    let cases: HashMap<&str, usize> = report.passed().map(|result| (&*result.id, result.cases)).collect();
+    let shrunk = |test: &&TestRun| cases.get(&*test.id).is_some_and(|&now| now < test.cases);
+    match goal.targets.iter().chain(&goal.passing).find(shrunk).filter(|_| verdict.outcome == Outcome::Passes) {
+        Some(test) => {
+            let message = format!("only {} of its {} cases ran", cases[&*test.id], test.cases);
+            let failure = Some(Failure { id: test.id.clone(), message, ..Failure::default() });
+            Verdict { outcome: Outcome::Breaks, failed: 1, failure, ..verdict }
+        }
+        None => verdict,
+    }
 }
 
 /// A test counts only if it ran and passed: one that is skipped, or never reached, does not.
@@ -21,17 +34,23 @@ pub fn tally<'a>(report: &'a Observation, targets: &[&'a TestRun], passing: &[&'
     failed.iter().for_each(|result| _ = passed.remove(&*result.id));
 
     // A parameter such as a time or a random id renames a test in every run. Those are counted.
-    let family = |id: &'a str| {
+    let family = |id: &str| {
+        static UNSTEADY: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"0x[0-9a-fA-F]+|\b[0-9A-F]{2}\b|\d+").expect("a valid pattern"));
         let subtest = || id.find("::").and_then(|at| Some(at + id[at..].find('/')?));
-        id.find('[').or_else(subtest).map(|at| &id[..at])
+        let is_titled = id.contains(' ') && UNSTEADY.is_match(id);
+        let titled = || is_titled.then(|| UNSTEADY.replace_all(id, "").into_owned());
+        id.find('[').or_else(subtest).map(|at| id[..at].to_owned()).or_else(titled)
     };
-    let mut spare: HashMap<&str, isize> = HashMap::new();
+    let mut spare: HashMap<String, isize> = HashMap::new();
     let seen =
         report.passed().map(|result| (&*result.id, 1)).chain(passing.iter().chain(targets).map(|test| (&*test.id, -1)));
     seen.filter_map(|(id, count)| Some((family(id)?, count)))
         .for_each(|(name, count)| *spare.entry(name).or_default() += count);
-    let renamed = |id: &&'a str| failed.is_empty() && family(id).is_some_and(|name| spare[name] >= 0);
-    passed.extend(passing.iter().map(|test| &*test.id).filter(renamed));
+    let renamed = |id: &&'a str| failed.is_empty() && family(id).is_some_and(|name| spare[&name] >= 0);
+    // A target that could be chosen by its name has kept that name.
+    let renamable = passing.iter().chain(targets.iter().filter(|_| !goal.selectable));
+    passed.extend(renamable.map(|test| &*test.id).filter(renamed));
 
     let fixed: Vec<String> =
         targets.iter().filter(|test| passed.contains(&*test.id)).map(|test| test.id.clone()).collect();
@@ -104,5 +123,19 @@ mod tests {
         check("a+ b+ ps", true, Outcome::Breaks);
         check("a+ b+", true, Outcome::Breaks);
         check("ah", false, Outcome::Hangs);
+    }
+
+    #[test]
+    fn a_test_may_change_its_name_but_not_lose_a_case() {
+        let outcome = |before: &[(&str, usize)], now: &[(&str, usize)]| {
+            let run = |&(id, cases): &(&str, usize)| TestRun { id: id.into(), cases, ..TestRun::default() };
+            let result = |&(id, cases): &(&str, usize)| TestResult { cases, ..TestResult::new(id, State::Passed) };
+            let report =
+                Observation { results: now.iter().map(result).collect(), complete: true, ..Observation::default() };
+            tally_whole(&report, &Goal { targets: before.iter().map(run).collect(), ..Goal::default() }).outcome
+        };
+        assert_eq!(outcome(&[("Sum/8-byte object <A0-1F>", 1)], &[("Sum/8-byte object <C4-22>", 1)]), Outcome::Passes);
+        assert_eq!(outcome(&[("due at 1700", 1), ("due at 1701", 1)], &[("due at 1805", 1)]), Outcome::Fails);
+        assert_eq!(outcome(&[("Prices::each", 3)], &[("Prices::each", 2)]), Outcome::Breaks);
     }
 }

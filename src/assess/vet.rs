@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::warnings::of_draft;
-use crate::code::is_stub;
+use crate::code::{Syntax, is_stub};
 use crate::session::{Body, CandidateId, Draft, Proposal, Reason, Session, Site, SuspectId, Way};
 
 #[derive(Debug, PartialEq)]
@@ -35,8 +35,7 @@ pub fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit>
         if renamed || is_unwritten || after.errors > before.errors {
             return Err(Unfit::Malformed);
         }
-        let doctests = |text: &str| text.lines().filter(|line| line.trim_start().starts_with(">>> ")).count();
-        if doctests(&text) != doctests(old)
+        if own_tests(&text, &after) != own_tests(old, &before)
             || language.escapes.iter().any(|escape| text.matches(escape).count() > old.matches(escape).count())
         {
             return Err(Unfit::Escapes);
@@ -54,6 +53,14 @@ pub fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit>
     let inherited = session.lineage(site.parent).find(|ancestor| ancestor.suspect() != Some(site.suspect));
     found.extend(inherited.into_iter().flat_map(|ancestor| ancestor.warnings.clone()));
     Ok(found)
+}
+
+/// The tests that stand inside code: examples in its docs, and the marks of inline tests.
+fn own_tests<'a>(text: &'a str, syntax: &Syntax) -> Vec<&'a str> {
+    let docstrings = syntax.prose.iter().map(|bytes| &text[bytes.clone()]).filter(|prose| prose.contains(">>> "));
+    let marks = ["///", "//!", "#[doc", "#[cfg(test", "#[test", "#[ignore", "#[should_panic", ">>> "];
+    let lines = text.lines().filter(|line| marks.iter().any(|mark| line.trim_start().starts_with(mark)));
+    docstrings.flat_map(str::lines).chain(lines).map(str::trim).collect()
 }
 
 /// What a site's patch does beside its own suspect.

@@ -13,6 +13,7 @@ pub const C: Language = Language {
     name: "c",
     extensions: &["c"],
     grammar: || tree_sitter_c::LANGUAGE.into(),
+    is_embedded: false,
     is_test_name: |name| {
         let stem = name.split('.').next().unwrap_or_default();
         stem.split(['_', '-']).any(|part| matches!(part, "test" | "tests" | "unittest")) || stem.ends_with("Test")

@@ -32,6 +32,10 @@ pub const TYPESCRIPT: Language = Language {
 pub const TSX: Language =
     Language { extensions: &["tsx"], grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(), ..TYPESCRIPT };
 
+/// Only a component's scripts are parsed, and those may have types.
+pub const COMPONENT: Language =
+    Language { name: "javascript", extensions: &["vue", "svelte"], is_embedded: true, ..TYPESCRIPT };
+
 const IDIOMS: Idioms = Idioms {
     neighbours: &[
         &["floor", "ceil", "round"],

@@ -1,16 +1,20 @@
 //! What aprt needs to know of a language, and the questions that it answers with that.
 
-use tree_sitter::{Node, Parser, Tree};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use tree_sitter::{Node, Parser, Point, Tree};
 
 use super::slips::Idioms;
 use super::{c, go, java, javascript, python, rust};
 
-const ALL: [&Language; 9] = [
+const ALL: [&Language; 10] = [
     &python::PYTHON,
     &rust::RUST,
     &javascript::JAVASCRIPT,
     &javascript::TYPESCRIPT,
     &javascript::TSX,
+    &javascript::COMPONENT,
     &go::GO,
     &java::JAVA,
     &c::C,
@@ -38,6 +42,8 @@ pub struct Language {
     pub name: &'static str,
     pub extensions: &'static [&'static str],
     pub grammar: fn() -> tree_sitter::Language,
+    /// A file has its code between `<script>` tags.
+    pub is_embedded: bool,
     /// From a file's name: tests, or a runner's configuration.
     pub is_test_name: fn(&str) -> bool,
     pub role: for<'tree> fn(Node<'tree>, &str) -> Role<'tree>,
@@ -110,8 +116,25 @@ impl Language {
     pub fn parse(&self, text: &str) -> Option<Tree> {
         let mut parser = Parser::new();
         parser.set_language(&(self.grammar)()).ok()?;
+        if self.is_embedded {
+            parser.set_included_ranges(&scripts(text)).ok()?;
+        }
         parser.parse(text, None)
     }
+}
+
+/// None in a function's own text, which is then parsed whole.
+fn scripts(text: &str) -> Vec<tree_sitter::Range> {
+    static SCRIPT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?ms)^<script\b(?:[^>"]|"[^"]*")*>(.*?)</script>"#).expect("a valid pattern"));
+    let point = |at: usize| Point::new(text[..at].matches('\n').count(), at - super::line_around(text, at).start);
+    let range = |code: regex::Match| tree_sitter::Range {
+        start_byte: code.start(),
+        end_byte: code.end(),
+        start_point: point(code.start()),
+        end_point: point(code.end()),
+    };
+    SCRIPT.captures_iter(text).filter_map(|found| found.get(1)).map(range).collect()
 }
 
 /// Whether a line says that code is still to be written there.

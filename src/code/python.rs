@@ -9,6 +9,7 @@ pub const PYTHON: Language = Language {
     name: "python",
     extensions: &["py"],
     grammar: || tree_sitter_python::LANGUAGE.into(),
+    is_embedded: false,
     is_test_name: |name| {
         name.starts_with("test_")
             || name.ends_with("_test.py")

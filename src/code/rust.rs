@@ -10,6 +10,7 @@ pub const RUST: Language = Language {
     name: "rust",
     extensions: &["rs"],
     grammar: || tree_sitter_rust::LANGUAGE.into(),
+    is_embedded: false,
     is_test_name: |name| {
         ["test.rs", "tests.rs", "build.rs"].contains(&name) || name.ends_with("_test.rs") || name.ends_with("_tests.rs")
     },

@@ -10,6 +10,7 @@ mod examination;
 mod fixture;
 mod grounded;
 mod job;
+mod lineup;
 mod link;
 pub mod log;
 mod memory;

@@ -7,9 +7,10 @@ use anyhow::Result;
 
 use super::grounded::Grounded;
 use super::job::Job;
+use super::lineup::{candidates, rank, read_the_rest, unseen};
 use super::takes::Plan;
 use super::triage::{Triage, triage};
-use crate::code::{File, Language, identifiers, is_stub};
+use crate::code::{File, Language, is_stub};
 use crate::diagnose;
 use crate::error::refuse;
 use crate::locate::{self, Evidence, Named, Place};
@@ -18,12 +19,6 @@ use crate::reproduce::{Reproduction, at_a_glance, reproduce};
 use crate::session::{Baseline, Excerpt, Failure, Kind, Reason, Snapshot, Suspect};
 use crate::trace::Recording;
 use crate::world::{Goal, Ran, RunError, Tester};
-
-/// Without coverage, this much source is searched for the names that the tests call.
-const SEARCHED_BYTES: usize = 48 << 20;
-
-/// Files that are searched for data.
-const MOST_SEARCHED: usize = 3_000;
 
 /// Failures whose helpers are looked up.
 const MOST_DESCRIBED: usize = 30;
@@ -44,7 +39,7 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     let (mut triage, seen) = triage(tester, job, snapshot, thorough)?;
     let (groundwork, job) = (&triage.groundwork.patch.clone(), &job.on(&triage.groundwork.patch));
     let (tester, Job { project, options, .. }) = (&mut Grounded { tester, groundwork }, job);
-    let Reproduction { mut baseline, goal, warnings, flakiness } = match triage.is_settled {
+    let Reproduction { mut baseline, goal, mut warnings, flakiness } = match triage.is_settled {
         true => at_a_glance(tester.abilities(), &seen, &options.test),
         false => reproduce(tester, snapshot, &seen, &options.test)?,
     };
@@ -65,10 +60,13 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
         failure.helpers = locate::find_helpers(failure, &run.lines, &files);
     }
     baseline.commit = project.head();
+    let is_free = named.regions().next().is_none();
+    let unseen =
+        if is_free { unseen(project, &baseline.targets, &goal, &mut files, &mut warnings) } else { Vec::new() };
     let evidence = Evidence { failures: &baseline.targets, goal: &goal, files: &files, recording: None };
     let first = baseline.targets.first().zip(goal.targets.first()).filter(|_| job.records() && naming.is_ok());
     let record = |(failure, run)| {
-        let mut guesses = evidence.candidates();
+        let mut guesses = candidates(project, &evidence, &unseen);
         guesses.sort_by(|a, b| b.score.total_cmp(&a.score));
         let plan =
             Plan::of_failure(failure, &goal, run, named.regions().chain(guesses.iter().map(|guess| &guess.code)));
@@ -76,7 +74,7 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     };
     let recording = first.map(record).transpose()?;
     let mut suspects =
-        naming.and_then(|()| rank(job, &Evidence { recording: recording.as_deref(), ..evidence }, &named));
+        naming.and_then(|()| rank(job, &Evidence { recording: recording.as_deref(), ..evidence }, &named, &unseen));
     let is_unwritten = triage.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.kind == Kind::MissingCode)
         || groundwork.edits().any(|edit| edit.text.lines().any(is_stub));
     if let (true, Ok(ranked)) = (is_unwritten && job.follows_diagnosis(), &mut suspects) {
@@ -103,53 +101,6 @@ pub fn find_test(project: &Project, failure: &Failure) -> Option<Excerpt> {
     locate::find_test(failure, &read(project, [failure].into_iter(), &Goal::default(), &Named::default()))
 }
 
-fn rank(job: &Job, evidence: &Evidence, named: &Named) -> Result<Vec<Suspect>> {
-    let project = &job.project;
-    let chosen: Vec<Suspect> = named.regions().map(|region| Suspect::new(region.clone(), 1.0, None)).collect();
-    let candidates = if chosen.is_empty() { evidence.candidates() } else { chosen };
-    let paths: BTreeSet<&str> = candidates.iter().map(|suspect| suspect.code.file.as_str()).collect();
-    let past = project.past(paths.into_iter());
-    let mut suspects = evidence.rank(candidates, &past);
-    if job.diagnoses() && named.regions().next().is_none() {
-        suspects.extend(data(project, evidence, &suspects));
-        suspects.sort_by(|a, b| b.score.total_cmp(&a.score));
-    }
-    if suspects.is_empty() {
-        let hint = format!(
-            "name the place with --at FILE:LINE, or if the tests import an installed copy, install it editable; aprt reads {}, and leaves test code alone",
-            Language::KNOWN
-        );
-        return Err(refuse("found no function of the project that the failing tests run", hint));
-    }
-    suspects.iter_mut().for_each(|suspect| named.point(suspect));
-    Ok(suspects)
-}
-
-/// Data may be defined in a file of which no line runs.
-fn data(project: &Project, evidence: &Evidence, suspects: &[Suspect]) -> Vec<Suspect> {
-    let tests = evidence.failures.iter().take(3).filter_map(|failure| Some(&failure.source.as_ref()?.text));
-    let code = suspects.iter().take(locate::MOST_READERS).map(|suspect| &suspect.code.text).chain(tests);
-    let is_constant = |word: &&str| word.len() > 2 && word.contains(char::is_uppercase);
-    let constants: BTreeSet<&str> = code.flat_map(|text| identifiers(text)).filter(is_constant).collect();
-    let unread = project.sources().into_iter().filter(|path| evidence.files.iter().all(|file| file.path != *path));
-    let assigns = |line: &str| {
-        line.contains(['=', '#'])
-            && !line.starts_with("        ")
-            && identifiers(line.split('=').next().unwrap_or_default()).any(|word| constants.contains(word))
-    };
-    let others: Vec<File> = unread
-        .take(MOST_SEARCHED)
-        .filter_map(|path| project.file(&path))
-        .filter(|file| file.text.lines().any(assigns))
-        .take(20)
-        .collect();
-    let holds_a_suspect = |file: &&File| {
-        suspects.iter().take(locate::MOST_READERS).any(|suspect| suspect.code.file == file.path)
-            || file.text.lines().any(assigns)
-    };
-    evidence.data(suspects, &evidence.files.iter().filter(holds_a_suspect).take(40).chain(&others).collect::<Vec<_>>())
-}
-
 /// The path may be relative to the starting folder, or to the root as aprt prints it.
 fn name(project: &Project, at: &str, named: &mut Named) -> Result<()> {
     let place = Place::parse(at);
@@ -172,15 +123,11 @@ fn read<'a>(project: &Project, failures: impl Iterator<Item = &'a Failure>, goal
     let frames = failures.flat_map(|failure| failure.frames.iter().chain(&failure.place));
     let mut paths: BTreeSet<&String> = goal.targets.iter().flat_map(|test| test.lines.keys()).collect();
     frames.for_each(|frame| _ = paths.insert(&frame.file));
+    paths.extend(goal.earlier.keys());
     paths.extend(named.regions().map(|region| &region.file));
     let mut files: Vec<File> = paths.iter().filter_map(|path| project.file(path)).collect();
     if goal.targets.iter().any(|test| test.lines.is_empty()) {
-        let others =
-            project.sources().into_iter().filter(|path| !paths.contains(path)).filter_map(|path| project.file(&path));
-        files.extend(others.scan(0, |size, file| {
-            *size += file.text.len();
-            (*size <= SEARCHED_BYTES).then_some(file)
-        }));
+        read_the_rest(project, &mut files);
     }
     files
 }

@@ -8,7 +8,7 @@ use crate::code::Patch;
 use crate::diagnose::{Clinic, Mended};
 use crate::reproduce::{self, Reproduction};
 use crate::session::{Diagnosis, Groundwork, Kind, Outcome, Snapshot, Verdict, Way};
-use crate::world::{Observation, Probe, Ran, Tester};
+use crate::world::{Observation, Probe, Ran, RunError, Tester};
 
 /// A patch that has been through the user's whole command already.
 pub struct Proven {
@@ -38,7 +38,10 @@ pub fn triage(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     let probe = Probe { baseline: true, exact: true, timeout: abilities.timeout, ..Probe::default() };
     let clinic = Clinic {
         repository: &job.project,
-        run: &mut |patch| tester.run(snapshot, patch, &probe),
+        run: &mut |patch| match patch.paths().into_iter().find(|path| job.project.is_generated(path)) {
+            Some(path) => Err(RunError::Conflict(format!("{path} is generated"))),
+            None => tester.run(snapshot, patch, &probe),
+        },
         wanted: &|id| reproduce::is_wanted(&first, &job.options.test, id),
         has_time: &|| job.follows_diagnosis() && start.elapsed().as_secs_f64() < job.options.time_limit(),
     };
@@ -59,7 +62,9 @@ pub fn triage(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     Ok(match mended {
         _ if !job.follows_diagnosis() || matches!(job.mode, Mode::Locate | Mode::Explain) => (just_words, first),
         Some(mended) if is_green && mended.verdict.outcome == Outcome::Passes => {
-            let proven = Some(Proven { patch: groundwork.patch, ..mended });
+            let Reproduction { goal, .. } = reproduce::at_a_glance(&abilities, &first, &job.options.test);
+            let verdict = assess::heed_the_command(tester, snapshot, &groundwork.patch, &goal, mended.verdict)?;
+            let proven = Some(Proven { patch: groundwork.patch, verdict, ..mended });
             (Triage { proven, is_settled: !thorough, ..just_words }, first)
         }
         Some(_) if is_green => (Triage::default(), first),

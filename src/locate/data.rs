@@ -1,13 +1,14 @@
 //! Constants, tables and patterns as suspects: those that the failing run reads.
 
 use super::evidence::Evidence;
-use crate::code::{Definition, File, Region, Sort, identifiers};
+use crate::code::{Definition, File, Function, Region, Sort, identifiers};
 use crate::session::{Reason, Suspect};
 use crate::weights::data::{IN_THE_MESSAGE, READ, READ_BY_THE_TEST};
 
 /// Functions whose reading counts, and pieces of data that are kept.
 pub const MOST_READERS: usize = 24;
 const MOST: usize = 6;
+const MOST_MAKERS: usize = 3;
 
 impl Evidence<'_> {
     /// `suspects` are ranked, and `files` are all in which data may be defined.
@@ -31,6 +32,8 @@ impl Evidence<'_> {
         found.retain(|data| !suspects.iter().any(|known| known.code.overlaps(&data.code)));
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
         found.truncate(MOST);
+        let is_new = |maker: &Suspect| !suspects.iter().any(|known| known.code.overlaps(&maker.code));
+        found.extend(makers(&read, files).into_iter().filter(is_new).take(MOST_MAKERS));
         found
     }
 
@@ -74,4 +77,26 @@ impl Evidence<'_> {
         };
         files.iter().filter(|file| !file.is_test() && !file.script).flat_map(of).collect()
     }
+}
+
+/// The functions that computed data at import, best first.
+fn makers(read: &[(String, String, f32)], files: &[&File]) -> Vec<Suspect> {
+    let mut found: Vec<Suspect> = Vec::new();
+    for file in files.iter().filter(|file| !file.is_test()) {
+        for data in file.definitions().filter(|own| own.sort == Sort::Data) {
+            let readers = read.iter().filter(|(line, ..)| identifiers(line).any(|word| word == data.name));
+            let Some(score) = readers.map(|(.., score)| *score).reduce(f32::max) else { continue };
+            let is_called =
+                |function: &&Function| file.text[data.range.clone()].contains(&format!("{}(", function.name));
+            let called = files.iter().flat_map(|file| file.functions()).filter(is_called).filter(|own| !own.test);
+            found.extend(called.map(|function| Suspect::new(function.region(), score, Some(Reason::RanEarlier))));
+        }
+    }
+    found.sort_by(|a, b| b.score.total_cmp(&a.score));
+    found.dedup_by(|a, b| a.code == b.code);
+    let described = |maker: Suspect| {
+        let file = files.iter().find(|file| file.path == maker.code.file);
+        maker.described(file.copied())
+    };
+    found.into_iter().map(described).collect()
 }

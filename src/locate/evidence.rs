@@ -46,6 +46,12 @@ impl<'a> Evidence<'a> {
             let functions = self.file(path).into_iter().flat_map(File::functions);
             functions.filter(runs).for_each(|function| add(function.region(), 0.0, None));
         }
+        for (path, lines) in &self.goal.earlier {
+            let functions = self.file(path).into_iter().flat_map(File::functions);
+            for function in functions.filter(|function| lines.iter().any(|line| function.lines().contains(line))) {
+                add(function.region(), weights::RAN_EARLIER, Some(Reason::RanEarlier));
+            }
+        }
         let uncovered = self.failures.iter().zip(&self.goal.targets).filter(|(_, run)| run.lines.is_empty());
         for (failure, _) in uncovered.take(20) {
             let start = failure.source.as_ref().map_or(&failure.report, |source| &source.text);

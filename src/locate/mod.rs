@@ -13,6 +13,7 @@ mod place;
 mod source;
 #[cfg(test)]
 mod tests;
+mod unseen;
 
 pub use agent::Agent;
 pub use data::MOST_READERS;
@@ -21,3 +22,4 @@ pub use forcing::Forcing;
 pub use history::History;
 pub use place::{Named, Place};
 pub use source::{find_helpers, find_test};
+pub use unseen::starts_a_process;

@@ -318,6 +318,18 @@ fn a_pin_goes_first_and_a_partial_fix_is_built_on() {
 }
 
 #[test]
+fn a_doctest_is_a_test() {
+    let python = "def f(a):\n    \"\"\"\n    >>> f(1)\n    3\n    \"\"\"\n    return a + 1\n";
+    let rust = "fn f() {\n    /// ```\n    /// assert!(false);\n    /// ```\n    fn g() {}\n    log(1);\n}\n";
+    for (path, code, old, new) in
+        [("a.py", python, "3\n", "2\n"), ("a.rs", rust, "/// ```\n    /// as", "use std::io;\n    /// as")]
+    {
+        let changed = code.replacen(old, new, 1).replace("a + 1", "1 + a");
+        assert_eq!(table(path, code).propose(proposal(site(None), code, code, &changed)), Err(Unfit::Escapes));
+    }
+}
+
+#[test]
 fn vetting() {
     let desk = table("a.py", CODE);
     let offer = |old, new| desk.propose(proposal(site(None), CODE, old, new));

@@ -14,6 +14,8 @@ use crate::code::Source;
 use crate::session::CommitId;
 use crate::world::{FileChange, Past};
 
+const HEADER_LINES: usize = 6;
+
 /// A file as git's index has it.
 pub(super) struct Tracked {
     pub id: Oid,
@@ -24,6 +26,21 @@ pub(super) struct Tracked {
 impl Project {
     pub(super) fn git(&self) -> Option<Repository> {
         Repository::open(&self.root).ok()
+    }
+
+    /// Git ignores it, or it says that a program wrote it. A patch to it would not last.
+    pub fn is_generated(&self, path: &str) -> bool {
+        let is_ignored = |git: Repository| {
+            let is_tracked = git.index().is_ok_and(|index| index.get_path(Path::new(path), 0).is_some());
+            // Someone who works in an ignored folder means it.
+            let works_there = !self.folder.as_os_str().is_empty() && git.is_path_ignored(&self.folder) == Ok(true);
+            git.is_path_ignored(path) == Ok(true) && !is_tracked && !works_there
+        };
+        let is_unlisted = || self.root.join(path).exists() && !self.files().iter().any(|own| own == path);
+        let text = self.text(path).unwrap_or_default();
+        let head = text.lines().take(HEADER_LINES).collect::<String>().to_lowercase();
+        let says_so = head.contains("@generated") || head.contains("generated") && head.contains("do not edit");
+        says_so || self.git().map_or_else(is_unlisted, is_ignored)
     }
 
     /// The last commit, if there is one.

@@ -15,7 +15,7 @@ use crate::world::FileChange;
 /// A larger source file is generated or data, and is not searched.
 pub const LARGEST_SOURCE: u64 = 2 << 20;
 
-const MANIFESTS: &str = "aprt.toml pyproject.toml setup.py setup.cfg pytest.ini tox.ini Cargo.toml package.json go.mod \
+const MANIFESTS: &str = "aprt.toml pyproject.toml setup.py setup.cfg pytest.ini tox.ini Cargo.toml package.json go.mod go.work \
     pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts CMakeLists.txt";
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 mod copy;
 mod spectrum;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ pub use self::copy::prove_copy_runs;
 use crate::code::{Patch, cut_middle};
 use crate::error::refuse;
 use crate::session::{Baseline, Diagnosis, Failure, Kind, Snapshot};
-use crate::world::{Abilities, Goal, Observation, Probe, Ran, State, TestResult, TestRun, Tester};
+use crate::world::{Abilities, Coverage, Goal, Lines, Observation, Probe, Ran, State, TestResult, TestRun, Tester};
 
 /// Bytes of the command's output that a session keeps.
 const LONGEST_LOG: usize = 400_000;
@@ -167,6 +167,21 @@ fn goal(
     // A command that stops at its first failure says little about how long it takes to pass.
     let least = if abilities.selects_tests() { 0.0 } else { 2.0 };
 
+    let fails = |report: &Observation| report.failed().any(|result| targets.iter().any(|it| it.id == result.id));
+    let failing_runs = 1 + again.iter().filter(|(_, report)| fails(report)).count();
+    let lines_in = |runs: &[Rerun]| {
+        let results = runs.iter().flat_map(|(_, report)| report.failed());
+        let lines = results
+            .flat_map(|result| &*result.lines)
+            .flat_map(|(file, all)| all.iter().map(move |line| (file.clone(), *line)));
+        lines.collect::<BTreeSet<_>>()
+    };
+    let (in_the_suite, apart) = again.split_at(again.len().min(1));
+    let mut earlier = Lines::new();
+    for (file, line) in &lines_in(apart) - &lines_in(in_the_suite) {
+        earlier.entry(file).or_default().push(line);
+    }
+
     let with_coverage = again.into_iter().take(1).flat_map(|(_, report)| report.results);
     let mut covered: HashMap<String, _> = with_coverage.map(|result| (result.id, result.lines)).collect();
     let mut run = |result: &TestResult| TestRun {
@@ -174,6 +189,7 @@ fn goal(
         seconds: is_timed(result).then(|| result.seconds.max(alone)),
         lines: covered.remove(&result.id).unwrap_or_default(),
         reached: result.failure().and_then(Failure::reached),
+        cases: result.cases,
     };
     Goal {
         targets: targets.iter().map(|result| run(result)).collect(),
@@ -181,6 +197,8 @@ fn goal(
         seconds: targets.iter().all(|result| is_timed(result)).then(|| first.seconds.max(least)),
         excused,
         selectable,
+        failing_runs,
+        earlier,
         leading_up: Vec::new(),
     }
 }
@@ -190,14 +208,15 @@ fn warnings(abilities: &Abilities, targets: &[&TestResult], flaky: &[String]) ->
     if let Some(TestResult { id, .. }) = targets.iter().find(|result| matches!(result.state, State::Hung(_))) {
         warnings.push(format!("{id} counts as hanging; if it is only slow, raise --test-timeout"));
     }
-    let denied = targets
-        .iter()
-        .filter_map(|result| result.failure())
-        .find(|failure| failure.report.contains("Permission denied"));
+    let denied = targets.iter().filter_map(|result| result.failure()).find(|failure| is_denied(&failure.report));
     if let Some(Failure { id, .. }) = denied.filter(|_| abilities.confined) {
         warnings.push(format!("{id} may fail only because aprt confines where tests write; --no-confine lifts that"));
     }
     warnings
+}
+
+fn is_denied(output: &str) -> bool {
+    ["ermission denied", "EACCES", "AccessDenied", "Could not create"].iter().any(|words| output.contains(words))
 }
 
 /// A pattern that is a test's whole name means that test alone.
@@ -225,7 +244,11 @@ fn check(report: &Observation, abilities: &Abilities) -> Result<()> {
     }
     let lines: Vec<&str> = report.log.trim().lines().collect();
     let output = cut_middle(&lines[lines.len().saturating_sub(12)..].join("\n"), 2_000);
-    Err(refuse(format!("`{command}` ran no tests:\n{output}"), "make that command work, or give another after --"))
+    let hint = match abilities.confined && is_denied(&report.log) {
+        true => "aprt confines where tests write, which may be the cause; --no-confine lifts that",
+        false => "make that command work, or give another after --",
+    };
+    Err(refuse(format!("`{command}` ran no tests:\n{output}"), hint))
 }
 
 #[derive(Default)]
@@ -257,7 +280,9 @@ fn rerun(
     };
     let mut left = if hangs { 0.0 } else { RETRY_SECONDS };
     while left > 0.0 && runs.len() <= MOST_RETRIES {
-        let report = run(&again)?;
+        // By themselves, they also run what an earlier test had done for them.
+        let coverage = runs.len() == 1 && abilities.coverage == Coverage::OfEachTest && first.passed().next().is_some();
+        let report = run(&Probe { coverage, ..again.clone() })?;
         left -= report.seconds.max(0.01);
         runs.push((false, report));
     }

@@ -21,6 +21,14 @@ pub enum Reason {
     Unrelated,
     NamedByTest,
     Reachable,
+    /// The code that runs is built from it.
+    SourceOf {
+        file: String,
+    },
+    /// For a cache, a shared fixture or a constant.
+    RanEarlier,
+    /// No run was seen, and nothing else speaks for it.
+    InTheProject,
     RaisedHere,
     OnStack,
     CalledOnFailingLine,
@@ -69,6 +77,9 @@ impl fmt::Display for Reason {
             Reason::Unrelated => "the failure does not depend on it",
             Reason::NamedByTest => "the test names it",
             Reason::Reachable => "reachable from the test",
+            Reason::SourceOf { file } => return write!(f, "{file} is generated, and has its namesake"),
+            Reason::RanEarlier => "ran before the test, which uses its result",
+            Reason::InTheProject => "may run where aprt does not see it",
             Reason::RaisedHere => "the error is raised here",
             Reason::OnStack => "on the stack",
             Reason::CalledOnFailingLine => "called on the failing line",

@@ -2,11 +2,15 @@
 
 use anyhow::Result;
 
+use super::formats::gist::gist;
 use super::scratch::Scratch;
 use crate::world::{Coverage, Observation, Probe, State, TestResult};
 
 /// Stands for the compiler among the tests.
 pub const BUILD: &str = "the build";
+
+/// Stands for whatever else makes the command fail.
+pub const COMMAND: &str = "the test command";
 
 pub trait Runner: Send {
     fn name(&self) -> &'static str;
@@ -28,6 +32,11 @@ pub trait Runner: Send {
         10.0
     }
 
+    /// Whether a run of all tests differs from the user's command in what could decide its exit code.
+    fn alters_the_command(&self) -> bool {
+        false
+    }
+
     fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation>;
 }
 
@@ -41,6 +50,17 @@ impl Observation {
     pub fn unbuilt(scratch: &Scratch, error: &str, output: &str) -> Self {
         let results = vec![TestResult::new(BUILD, State::Unbuilt(scratch.failure(BUILD, error, error)))];
         Observation { results, log: scratch.tidy(output), ..Observation::default() }
+    }
+
+    /// A command may fail though no test does, as when it also checks types, coverage or leaks.
+    pub fn heed_exit(&mut self, scratch: &Scratch, succeeded: bool) {
+        if succeeded || self.failed().next().is_some() {
+            self.built.push(COMMAND.into());
+        } else if self.passed().next().is_some() {
+            let message = gist(&self.log).unwrap_or("it failed, though no test did".into());
+            let failure = scratch.failure(COMMAND, &message, &self.log);
+            self.results.push(TestResult::new(COMMAND, State::Failed(failure)));
+        }
     }
 
     /// For a run with coverage, of a project that builds only without.

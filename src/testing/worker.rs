@@ -5,10 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use parking_lot::RwLock;
 
 use super::formats::suggestions;
+use super::process;
 use super::runner::Runner;
-use super::runners;
+use super::runners::{self, Verbatim};
 use super::scratch::recording::Folder;
 use super::scratch::{Scratch, confine};
 use super::suite::Suite;
@@ -16,7 +18,7 @@ use crate::code::Patch;
 use crate::config::Options;
 use crate::repo::{Look, Tree};
 use crate::session::{Snapshot, TreeId};
-use crate::world::{Abilities, Observation, Probe, Ran, RunError, Tester};
+use crate::world::{Abilities, Observation, Probe, Ran, RunError, State, Tester};
 
 /// A look at the user's tree that is quicker than this comes before every run.
 const QUICK_LOOK: Duration = Duration::from_millis(2);
@@ -24,17 +26,24 @@ const QUICK_LOOK: Duration = Duration::from_millis(2);
 const LOOK_SHARE: u32 = 20;
 /// A file that is saved with no change makes a copy doubtful, and so it is made again.
 const COPY_TRIES: usize = 3;
+const PORT_TAKEN: [&str; 3] = ["ddress already in use", "EADDRINUSE", "Only one usage of each socket address"];
+/// With more than so many, it is the fault that makes them hang.
+const MOST_SLOW_TESTS: usize = 2;
+const SLOW_TEST_SECONDS: f64 = 60.0;
 
 pub struct Worker {
     // Before the copy, so that its processes end while the copy is still locked.
     runner: Box<dyn Runner>,
     scratch: Scratch,
+    verbatim: Verbatim,
     abilities: Abilities,
     tree: Tree,
     /// The tree that the copy was last made equal to, while the user's is not known to differ.
     copied: Option<TreeId>,
     /// Before this, another look would cost too large a share of the time.
     next_look: Instant,
+    shares_a_port: bool,
+    has_waited: bool,
 }
 
 impl Worker {
@@ -51,10 +60,60 @@ impl Worker {
             advice: runner.advice(),
             confined: scratch.confined && *confine::AVAILABLE,
         };
-        Ok(Worker { runner, scratch, abilities, tree, copied: None, next_look: Instant::now() })
+        let verbatim = Verbatim::new(&suite.command);
+        Ok(Worker {
+            runner,
+            scratch,
+            verbatim,
+            abilities,
+            tree,
+            copied: None,
+            next_look: Instant::now(),
+            shares_a_port: false,
+            has_waited: false,
+        })
     }
 
+    /// Once a test has found its port taken, no two copies run at once.
     fn observe(&mut self, probe: &Probe) -> Result<Observation> {
+        static TURN: RwLock<()> = RwLock::new(());
+        if !self.shares_a_port {
+            let (_beside_others, seen) = (TURN.read(), self.attempt(probe)?);
+            let reports = seen.failed().filter_map(|result| result.failure()).map(|failure| &failure.report);
+            self.shares_a_port =
+                reports.chain([&seen.log]).any(|text| PORT_TAKEN.iter().any(|words| text.contains(words)));
+            if !self.shares_a_port {
+                return Ok(seen);
+            }
+        }
+        let _alone = TURN.write();
+        self.attempt(probe)
+    }
+
+    /// Beside a test that fails, one that runs out of time may only be slow. It gets longer, once.
+    fn wait_out_slow_tests(&mut self, probe: &Probe, seen: Observation) -> Result<Observation> {
+        let count = |seen: &Observation| seen.failed().filter(|result| matches!(result.state, State::Hung(_))).count();
+        let is_in_doubt =
+            count(&seen) > 0 && seen.failed().count() > count(&seen) && self.abilities.least_timeout == 0.0;
+        if std::mem::replace(&mut self.has_waited, true) || !is_in_doubt || count(&seen) > MOST_SLOW_TESTS {
+            return Ok(seen);
+        }
+        let patient = self.observe(&Probe { timeout: SLOW_TEST_SECONDS, ..probe.clone() })?;
+        if count(&patient) >= count(&seen) {
+            return Ok(seen);
+        }
+        let slowest = patient.passed().map(|result| result.seconds).fold(0.0, f64::max);
+        self.abilities.timeout = self.abilities.timeout.max(2.0 * slowest);
+        Ok(patient)
+    }
+
+    fn attempt(&mut self, probe: &Probe) -> Result<Observation> {
+        if probe.verbatim {
+            let command = self.verbatim.in_copy(&self.scratch)?;
+            let finished = process::run(command, &self.scratch.cancel, |seconds| seconds > probe.timeout)?;
+            let log = self.scratch.tidy(&finished.output);
+            return Ok(Observation { complete: finished.succeeded(), log, ..Observation::default() });
+        }
         let folder =
             probe.recording.as_ref().map(|inputs| Folder::fill(self.scratch.trace_folder(), inputs)).transpose()?;
         let mut observation = self.runner.run(&self.scratch, probe)?;
@@ -108,6 +167,9 @@ impl Tester for Worker {
     }
 
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
+        if probe.verbatim && !self.runner.alters_the_command() {
+            return Ok(Observation { complete: true, ..Observation::default() });
+        }
         let Snapshot::Tree(wanted) = snapshot else {
             self.write(snapshot, patch, true)?;
             return Ok(self.observe(probe)?);
@@ -120,7 +182,10 @@ impl Tester for Worker {
             }
             self.write(snapshot, patch, false)?;
         }
-        let observation = self.observe(probe)?;
+        let mut observation = self.observe(probe)?;
+        if probe.baseline && probe.only.is_none() && patch.changes.is_empty() {
+            observation = self.wait_out_slow_tests(probe, observation)?;
+        }
         if probe.exact {
             self.expect(wanted)?;
         }

@@ -18,6 +18,8 @@ pub struct TestRun {
     pub lines: Arc<Lines>,
     /// The line of its own file at which it failed.
     pub reached: Option<u32>,
+    /// See `TestResult::cases`.
+    pub cases: usize,
 }
 
 #[derive(Debug, Default)]
@@ -32,6 +34,10 @@ pub struct Goal {
     pub seconds: Option<f64>,
     /// The targets fail in the same way when they are run by themselves.
     pub selectable: bool,
+    /// How many runs have seen them fail.
+    pub failing_runs: usize,
+    /// What they execute only when no test has run before them, as for a cache or a shared fixture.
+    pub earlier: Lines,
     /// If a target passes by itself: all the tests, with it last and those before it nearest.
     pub leading_up: Vec<String>,
 }

@@ -24,11 +24,13 @@ pub struct TestResult {
     pub state: State,
     pub seconds: f64,
     pub lines: Arc<Lines>,
+    /// How many invocations ran, where a runner folds those into one result.
+    pub cases: usize,
 }
 
 impl TestResult {
     pub fn new(id: &str, state: State) -> Self {
-        TestResult { id: id.into(), state, seconds: 0.0, lines: Arc::default() }
+        TestResult { id: id.into(), state, seconds: 0.0, lines: Arc::default(), cases: 1 }
     }
 
     pub fn failure(&self) -> Option<&Failure> {

@@ -29,6 +29,9 @@ pub struct Probe {
     /// Whatever it costs, the copy is the snapshot to the byte, and the user's tree still is when
     /// the run ends. Other runs may notice a change to a very large tree a few runs late.
     pub exact: bool,
+    /// The user's command with nothing of aprt's in it, where a driver changes how it runs. There are
+    /// no results, and it is `complete` if it exits with 0, or if there is no such driver.
+    pub verbatim: bool,
     /// Seconds for a test, or for the run. A build is not counted.
     pub timeout: f64,
 }

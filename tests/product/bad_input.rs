@@ -33,7 +33,7 @@ fn wrong_commands_and_places() {
     project.run("").refuses("needs a terminal", "aprt fix");
     project.run("fix -- no-such-runner").refuses("there is no command `no-such-runner`", "PATH");
     project.run("fix -- python3 -m pytest --no-such-flag").refuses("unrecognized arguments", "make that command work");
-    project.run("fix -- false").refuses("found no function", "--at");
+    Project::new(&[("calc.py", "A = 1\n")]).run("locate --no-model -- false").refuses("found no function", "--at");
     project.run("fix --test nothing").refuses("matches none", "test_calc.py::test_add");
     project.run("fix --at nowhere.py:1").refuses("no file nowhere.py", "FILE:LINE");
     project.run("fix --at calc.py::ad").refuses("no function `ad`", "calc.py::add");

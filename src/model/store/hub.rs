@@ -39,7 +39,7 @@ impl Credential {
         let clean = |secret: String, place: String| {
             Some(Credential { secret: secret.trim().into(), place }).filter(|token| !token.secret.is_empty())
         };
-        let file = paths::variable("HF_TOKEN_PATH").unwrap_or_else(|| super::shelf::home().join("token"));
+        let file = paths::variable("HF_TOKEN_PATH").unwrap_or_else(|| paths::models().join("token"));
         clean(std::env::var("HF_TOKEN").unwrap_or_default(), "HF_TOKEN".into())
             .or_else(|| clean(std::fs::read_to_string(&file).ok()?, file.display().to_string()))
     }

@@ -22,11 +22,6 @@ pub struct Shelf {
     ours: PathBuf,
 }
 
-pub fn home() -> PathBuf {
-    let cache = || paths::variable("XDG_CACHE_HOME").unwrap_or_else(|| paths::home().join(".cache"));
-    paths::variable("HF_HOME").unwrap_or_else(|| cache().join("huggingface"))
-}
-
 pub fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<String> = entries
@@ -40,8 +35,8 @@ pub fn names_in(folder: &Path) -> Vec<String> {
 impl Shelf {
     pub fn from_environment() -> Self {
         Shelf {
-            hub: paths::variable("HF_HUB_CACHE").unwrap_or_else(|| home().join("hub")),
-            ours: home().join("assets/aprt"),
+            hub: paths::variable("HF_HUB_CACHE").unwrap_or_else(|| paths::models().join("hub")),
+            ours: paths::models().join("assets/aprt"),
         }
     }
 

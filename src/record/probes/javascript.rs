@@ -78,7 +78,7 @@ impl Dialect for JavaScript {
         (!name.contains('[') && (root.is_some() || root_of(name) == "this")).then_some(name)
     }
 
-    fn install(&self, file: &File, number: usize, _: Node, Setting { map, .. }: &Setting) -> Vec<Insert> {
+    fn install(&self, file: &File, number: usize, root: Node, Setting { map, .. }: &Setting) -> Vec<Insert> {
         if !map.has_probes(&file.path) {
             return Vec::new();
         }
@@ -94,6 +94,7 @@ impl Dialect for JavaScript {
         let load = format!("{global}.Function(\"require\",{runtime})(eval(\"typeof require=='function'&&require\"))");
         let key = format!("{global}[{global}.Symbol.for(\"aprt\")]");
         let keep = format!("{global}.Object.defineProperty({global},{global}.Symbol.for(\"aprt\"),{{value:{load}}})");
-        vec![at_the_end(file, format!("\n;function aprtRecord{number}(){result}{{if(!{key}){keep};return {key}}}\n"))]
+        let text = format!("\n;function aprtRecord{number}(){result}{{if(!{key}){keep};return {key}}}\n");
+        vec![if file.language.is_embedded { Insert { at: root.end_byte(), text } } else { at_the_end(file, text) }]
     }
 }

@@ -22,6 +22,7 @@ struct Line {
     outcome: String,
     seconds: f64,
     hung: bool,
+    cases: Option<usize>,
     file: Option<String>,
     line: Option<u32>,
     message: String,
@@ -76,6 +77,7 @@ pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) 
                     state,
                     seconds: line.seconds.clamp(0.0, 1e6),
                     lines: line.lines.into(),
+                    cases: line.cases.unwrap_or(1),
                 });
             }
             _ => {}

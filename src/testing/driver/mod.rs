@@ -19,7 +19,7 @@ use serde_json::json;
 use self::events::{COLLECTION, ROOT};
 use crate::paths;
 use crate::testing::process::{self, Group};
-use crate::testing::runner::Runner;
+use crate::testing::runner::{COMMAND, Runner};
 use crate::testing::scratch::Scratch;
 use crate::world::{Coverage, Observation, Probe};
 
@@ -56,6 +56,11 @@ pub trait Driver: Send {
     /// See `Runner::checkup`. In a run, a driver gives its advice in its report.
     fn checkup(&self) -> Option<String> {
         None
+    }
+
+    /// See `Runner::alters_the_command`.
+    fn alters_the_command(&self) -> bool {
+        false
     }
 
     /// Handles the request that `APRT_REQUEST` names.
@@ -141,6 +146,10 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         self.driver.checkup()
     }
 
+    fn alters_the_command(&self) -> bool {
+        self.driver.alters_the_command()
+    }
+
     fn coverage(&self) -> Coverage {
         Coverage::OfEachTest
     }
@@ -150,7 +159,7 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         let (root, start) = (scratch.root.to_string_lossy(), Instant::now());
         // A path among a test's parameters would tie its name to one copy.
         let aimed = |ids: &Vec<String>| ids.iter().map(|id| id.replace(ROOT, &root)).collect::<Vec<_>>();
-        let only = probe.only.as_ref().filter(|ids| !ids.iter().any(|id| id == COLLECTION)).map(aimed);
+        let only = probe.only.as_ref().filter(|ids| !ids.iter().any(|id| id == COLLECTION || id == COMMAND)).map(aimed);
         let wish = json!({
             "report": answered.to_string_lossy(), "root": root, "origin": scratch.origin.to_string_lossy(),
             "work": work.to_string_lossy(), "only": only, "coverage": probe.coverage,
@@ -186,7 +195,8 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         let mut report = events::read(BufReader::new(File::open(&answered)?), code.is_none(), log, scratch);
         report.complete &= code.is_some_and(|code| self.driver.verdicts().contains(&code));
         report.seconds = start.elapsed().as_secs_f64();
-        if probe.only.is_none() && report.complete {
+        if only.is_none() && report.complete {
+            report.heed_exit(scratch, code == Some(0));
             self.overhead = (report.seconds - report.results.iter().map(|result| result.seconds).sum::<f64>()).max(0.0);
         }
         Ok(report)

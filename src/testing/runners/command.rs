@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::python;
+use super::Verbatim;
 use crate::code::decode;
 use crate::config::Options;
 use crate::error::{OrRefuse, refuse};
@@ -14,24 +14,21 @@ use crate::testing::formats::gist::gist;
 use crate::testing::formats::junit::{self, Case, Outcome};
 use crate::testing::formats::{frames, gtest, profile};
 use crate::testing::process;
-use crate::testing::runner::Runner;
+use crate::testing::runner::{COMMAND, Runner};
 use crate::testing::scratch::Scratch;
 use crate::world::{Coverage, Observation, Probe, State, TestResult};
 
-const ID: &str = "the test command";
-
 pub struct Plain {
-    command: Vec<String>,
+    command: Verbatim,
     junit: Option<PathBuf>,
     lcov: Option<PathBuf>,
     /// The runner that would serve the command if no reports were named.
     known: Option<&'static str>,
-    installed: Option<Vec<PathBuf>>,
 }
 
 impl Plain {
     pub fn new(command: &[String], Options { junit, lcov, .. }: &Options, known: Option<&'static str>) -> Self {
-        Plain { command: command.into(), junit: junit.clone(), lcov: lcov.clone(), known, installed: None }
+        Plain { command: Verbatim::new(command), junit: junit.clone(), lcov: lcov.clone(), known }
     }
 }
 
@@ -57,11 +54,7 @@ impl Runner for Plain {
     }
 
     fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
-        let mut command = scratch.command(&self.command);
-        let installed = self.installed.get_or_insert_with(|| editable_installs(&self.command, scratch));
-        if !installed.is_empty() {
-            python::extend_python_path(&mut command, installed.clone())?;
-        }
+        let command = self.command.in_copy(scratch)?;
         let [junit, lcov] = [&self.junit, &self.lcov]
             .map(|path| path.as_ref().map(|path| scratch.folder.join(scratch.reaim(path.as_os_str()))));
         // A report of an earlier run must not be read as this one's.
@@ -91,14 +84,14 @@ impl Runner for Plain {
         }
         let failed = report.failed().count() > 0;
         match finished.status {
-            Some(_) if failed => report.built.push(ID.into()),
-            Some(status) if status.success() && !report.results.is_empty() => report.built.push(ID.into()),
-            Some(status) if status.success() => report.results.push(TestResult::new(ID, State::Passed)),
+            Some(_) if failed => report.built.push(COMMAND.into()),
+            Some(status) if status.success() && !report.results.is_empty() => report.built.push(COMMAND.into()),
+            Some(status) if status.success() => report.results.push(TestResult::new(COMMAND, State::Passed)),
             Some(status) => {
                 let message = gist(&report.log).unwrap_or(status.to_string());
-                report.results.push(TestResult::new(ID, State::Failed(scratch.failure(ID, &message, output))))
+                report.results.push(TestResult::new(COMMAND, State::Failed(scratch.failure(COMMAND, &message, output))))
             }
-            None => report.results.push(TestResult::new(ID, State::hung(scratch, ID, probe.timeout, output))),
+            None => report.results.push(TestResult::new(COMMAND, State::hung(scratch, COMMAND, probe.timeout, output))),
         }
         lcov.filter(|_| probe.baseline).inspect(|path| read_lcov(scratch, path, &mut report));
 
@@ -159,15 +152,4 @@ fn read_lcov(scratch: &Scratch, path: &Path, report: &mut Observation) {
         }
         report.cover(&ids, lines);
     }
-}
-
-/// The copies of the project's folders that are on Python's path. Left alone, an editable install
-/// would import the user's tree.
-fn editable_installs(command: &[String], scratch: &Scratch) -> Vec<PathBuf> {
-    let python = command.iter().find(|word| python::is_python(word)).map_or("python3", String::as_str);
-    let output = scratch.command(&[python, "-c", "import sys; print(*sys.path, sep='\\n')"].map(Into::into)).output();
-    let listing = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
-    let own =
-        listing.lines().filter(|path| !path.contains("site-packages") && !Path::new(path).starts_with(&scratch.slot));
-    own.filter_map(|path| Some(scratch.root.join(Path::new(path).strip_prefix(&scratch.origin).ok()?))).collect()
 }

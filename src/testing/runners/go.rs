@@ -22,7 +22,18 @@ const MOST_OUTPUT: usize = 32 << 20;
 const PACKAGE_SECONDS: f64 = 120.0;
 
 pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
-    Ok(has_any(folder, &["go.mod"]).then(|| Suite::at(root, folder, &["go", "test", "./..."])))
+    // At the root of a workspace, `./...` means only the module that is there, if any.
+    let workspace = fs::read_to_string(folder.join("go.work")).unwrap_or_default();
+    let lines = workspace.lines().filter(|line| !line.contains("=>"));
+    let used = lines.flat_map(|line| line.split("//").next().unwrap_or_default().split([' ', '\t', '"', '(', ')']));
+    let is_module =
+        |word: &&str| !word.is_empty() && !word.starts_with("..") && has_any(&folder.join(word), &["go.mod"]);
+    let mut packages: Vec<String> =
+        used.filter(is_module).map(|module| format!("./{}/...", module.trim_start_matches("./"))).collect();
+    packages.iter_mut().filter(|pattern| *pattern == "././...").for_each(|pattern| *pattern = "./...".into());
+    packages.extend((packages.is_empty() && has_any(folder, &["go.mod"])).then(|| "./...".into()));
+    let words: Vec<&str> = ["go", "test"].into_iter().chain(packages.iter().map(String::as_str)).collect();
+    Ok((!packages.is_empty()).then(|| Suite::at(root, folder, &words)))
 }
 
 struct Go {
@@ -115,8 +126,10 @@ impl Go {
         let mut words = self.command.clone();
         let chosen: Option<Vec<_>> = probe.only.iter().flatten().map(|id| id.split_once("::")).collect();
         if let Some(chosen) = chosen.filter(|chosen| !chosen.is_empty()) {
-            if let Some(at) = words.iter().position(|word| word.ends_with("...") && !word.starts_with('-')) {
-                words.splice(at..=at, chosen.iter().map(|(package, _)| package.to_string()).collect::<BTreeSet<_>>());
+            let is_pattern = |word: &String| word.ends_with("...") && !word.starts_with('-');
+            if let Some(at) = words.iter().position(is_pattern) {
+                words.retain(|word| !is_pattern(word));
+                words.splice(at..at, chosen.iter().map(|(package, _)| package.to_string()).collect::<BTreeSet<_>>());
             }
             words.extend([
                 "-vet=off".into(),

@@ -9,6 +9,7 @@ mod node;
 mod python;
 #[cfg(test)]
 mod tests;
+mod verbatim;
 
 use std::path::Path;
 
@@ -40,6 +41,7 @@ pub const KINDS: [Kind; 7] = [
 
 pub use ctest::from_build_folder;
 pub use python::project::{imply_anywhere, without_poetry};
+pub use verbatim::Verbatim;
 
 pub fn for_suite(suite: &Suite, options: &Options) -> Box<dyn Runner> {
     match KINDS.iter().find_map(|kind| (kind.recognise)(suite)) {

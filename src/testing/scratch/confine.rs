@@ -1,9 +1,11 @@
 //! Limits on code that a model wrote: where it may write, and how much of the machine it may take.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use super::mirror::GRADLE;
 use crate::paths;
 
 /// Whether this system can confine writes.
@@ -14,35 +16,60 @@ pub static AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
     return false;
 });
 
-/// The variable that moves each build tool's cache, and where in the home folder it is otherwise.
-const CACHES: [(&str, &str); 7] = [
-    ("XDG_CACHE_HOME", ".cache"),
-    ("CARGO_HOME", ".cargo"),
-    ("GOCACHE", ".cache/go-build"),
-    ("GOMODCACHE", "go/pkg"),
-    ("MAVEN_USER_HOME", ".m2"),
-    ("GRADLE_USER_HOME", ".gradle"),
-    ("npm_config_cache", ".npm"),
+/// For each build tool's cache: the variable that moves it, where in the home folder it is otherwise,
+/// the folders in it that must exist, and the manifests of a project that needs it.
+const CACHES: [(&str, &str, &[&str], &[&str]); 7] = [
+    ("XDG_CACHE_HOME", ".cache", &["pip", "uv"], &["tox.ini", "noxfile.py", "uv.lock"]),
+    ("CARGO_HOME", ".cargo", &["registry", "git"], &["Cargo.toml"]),
+    ("GOCACHE", ".cache/go-build", &[""], &["go.mod"]),
+    ("GOMODCACHE", "go/pkg", &[""], &["go.mod"]),
+    ("MAVEN_USER_HOME", ".m2", &[""], &["pom.xml"]),
+    ("GRADLE_USER_HOME", ".gradle", &[""], GRADLE),
+    ("npm_config_cache", ".npm", &[""], &["package.json"]),
 ];
+/// What lies in a cache's folder and is no cache.
+const CARGO_SETTINGS: [&str; 6] = ["bin", "env", "config", "config.toml", "credentials", "credentials.toml"];
 
-/// The copy, temporary folders and build caches, less the user's tree if it lies in one of them.
-pub fn writable(slot: &Path, origin: &Path) -> Vec<PathBuf> {
-    let in_home = |variable, usual| paths::variable(variable).unwrap_or_else(|| paths::home().join(usual));
-    let caches = CACHES.into_iter().map(|(variable, usual)| in_home(variable, usual)).chain([std::env::temp_dir()]);
-    let folders = caches.chain(["/tmp", "/var/tmp", "/dev", "/proc"].map(PathBuf::from));
-    let others = folders.filter_map(|folder| dunce::canonicalize(folder).ok());
-    others.flat_map(|folder| without(folder, origin)).chain([slot.into()]).collect()
+fn place(variable: &str, usual: &str) -> PathBuf {
+    let in_cache = usual.strip_prefix(".cache/").map(|name| place("XDG_CACHE_HOME", ".cache").join(name));
+    paths::variable(variable).or(in_cache).unwrap_or_else(|| paths::home().join(usual))
 }
 
-/// A right covers all that lies under a folder, so one that holds `origin` is given entry by entry.
-fn without(folder: PathBuf, origin: &Path) -> Vec<PathBuf> {
+/// A right can be given only to a folder that exists, and on a fresh machine none of these does.
+pub fn make_caches<'a>(files: impl Iterator<Item = &'a String>) {
+    let names: HashSet<&str> = files.filter_map(|file| file.rsplit('/').next()).collect();
+    for (variable, usual, folders, manifests) in CACHES {
+        let needed = folders.iter().filter(|_| manifests.iter().any(|manifest| names.contains(manifest)));
+        needed.for_each(|folder| _ = std::fs::create_dir_all(place(variable, usual).join(folder)));
+    }
+}
+
+/// The copy, temporary folders and build caches. Of those, never the user's tree, and of the caches
+/// neither the models, nor aprt's other files, nor programs and their settings.
+pub fn writable(slot: &Path, origin: &Path) -> Vec<PathBuf> {
+    let real = |folders: Vec<PathBuf>| folders.into_iter().filter_map(|folder| dunce::canonicalize(folder).ok());
+    let mut kept = vec![origin.into(), paths::cache(), paths::models()];
+    kept.extend(paths::variable("HF_HUB_CACHE").into_iter().chain(paths::variable("VIRTUAL_ENV")));
+    kept.extend(CARGO_SETTINGS.map(|name| place("CARGO_HOME", ".cargo").join(name)));
+    kept.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
+    let kept: Vec<PathBuf> = real(kept).collect();
+    let caches = real(CACHES.map(|(variable, usual, ..)| place(variable, usual)).into());
+    let temporary = real(
+        [std::env::temp_dir()].into_iter().chain(["/tmp", "/var/tmp", "/dev", "/proc"].map(PathBuf::from)).collect(),
+    );
+    let others = temporary.flat_map(|folder| without(folder, &[origin.into()]));
+    caches.flat_map(|folder| without(folder, &kept)).chain(others).chain([slot.into()]).collect()
+}
+
+/// A right covers all that lies under a folder, so one that holds something `kept` is given entry by entry.
+fn without(folder: PathBuf, kept: &[PathBuf]) -> Vec<PathBuf> {
     const MOST: usize = 2000;
-    if folder.starts_with(origin) {
+    if kept.iter().any(|kept| folder.starts_with(kept)) {
         Vec::new()
-    } else if origin.starts_with(&folder) {
+    } else if kept.iter().any(|kept| kept.starts_with(&folder)) {
         let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().take(MOST);
         let plain = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
-        plain.flat_map(|entry| without(entry.path(), origin)).collect()
+        plain.flat_map(|entry| without(entry.path(), kept)).collect()
     } else {
         vec![folder]
     }

@@ -91,6 +91,8 @@ impl Mirror<'_> {
             || self.from.join(folder).join("src").is_dir() && folder.ancestors().any(|above| has(above, GRADLE));
         match entry.file_name().to_str() {
             Some("target") => has(folder, &["pom.xml"]),
+            Some(".tox") => has(folder, &["tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"]),
+            Some(".nox") => has(folder, &["noxfile.py"]),
             Some("build" | ".gradle") => has(folder, GRADLE) || in_gradle(),
             _ => false,
         }
@@ -122,19 +124,41 @@ impl Mirror<'_> {
         done.map(|()| Vec::new()).with_context(|| format!("cannot copy {}", original.display()))
     }
 
-    /// A `.git` that names another folder, or another work tree, would lead git to the user's.
+    /// The copy's `.git` is always a folder of its own, with no setting that would lead git to the user's tree.
     fn git(&self, path: &Path, metadata: &Metadata) -> Result<Vec<Entry>> {
         let (original, copy) = (self.from.join(path), self.to.join(path));
-        let names_tree =
-            |line: &str| line.split('=').next().is_some_and(|key| key.trim().eq_ignore_ascii_case("worktree"));
-        if !metadata.is_dir()
-            || !fs::read_to_string(original.join("config")).is_ok_and(|config| !config.lines().any(names_tree))
-        {
+        let named = |base: &Path, file: &Path, label: &str| {
+            let text = fs::read_to_string(file).ok()?;
+            dunce::canonicalize(base.join(text.strip_prefix(label)?.trim())).ok()
+        };
+        let own = if metadata.is_dir() {
+            Some(original.clone())
+        } else {
+            named(original.parent().unwrap_or(self.from), &original, "gitdir:")
+        };
+        let shared = own.as_ref().map(|own| named(own, &own.join("commondir"), "").unwrap_or(own.clone()));
+        let config = shared.as_ref().and_then(|shared| fs::read_to_string(shared.join("config")).ok());
+        let (Some(own), Some(shared), Some(config)) = (own, shared, config) else {
             return Ok(remove(&copy).map(|()| Vec::new())?);
-        }
-        let entries = self.folder(path, Mode::Git)?;
+        };
+        let leads_away = |line: &&str| {
+            let key = line.split('=').next().unwrap_or_default().trim().to_lowercase();
+            ["worktree", "worktreeconfig"].contains(&&*key) || key == "bare" && line.contains("true")
+        };
+        let entries = if shared == original && !config.lines().any(|line| leads_away(&line)) {
+            self.folder(path, Mode::Git)?
+        } else {
+            Mirror { from: &shared, to: &copy, known: &Manifest::new(), ..*self }.folder(Path::new(""), Mode::Git)?;
+            for name in ["HEAD", "index"].into_iter().filter(|name| own.join(name).is_file()) {
+                remove(&copy.join(name))?;
+                fs::copy(own.join(name), copy.join(name))?;
+            }
+            remove(&copy.join("config"))?;
+            fs::write(copy.join("config"), Vec::from_iter(config.lines().filter(|line| !leads_away(line))).join("\n"))?;
+            Vec::new()
+        };
         fs::create_dir_all(copy.join("objects/info"))?;
-        fs::write(copy.join("objects/info/alternates"), original.join("objects").as_os_str().as_encoded_bytes())?;
+        fs::write(copy.join("objects/info/alternates"), shared.join("objects").as_os_str().as_encoded_bytes())?;
         Ok(entries)
     }
 

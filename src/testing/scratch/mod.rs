@@ -77,6 +77,9 @@ impl Scratch {
             };
             scratch.sync()?;
             scratch.link_neighbours();
+            if scratch.confined && *confine::AVAILABLE {
+                confine::make_caches(scratch.files());
+            }
             anyhow::Ok(scratch)
         };
         let scratch = claim().or_refuse(
@@ -158,7 +161,18 @@ impl Scratch {
         let (gone, kept): (Vec<_>, Vec<_>) = patch.iter().partition(|change| change.after.is_none());
         gone.into_iter().chain(kept).try_for_each(|change| self.write(change, change.after.as_deref(), time))?;
         (self.written, self.next_sync) = (patch.into(), next_sync);
+        self.link_target();
         Ok(())
+    }
+
+    /// A test may run a program that it knows to be under `target/debug`.
+    fn link_target(&self) {
+        let above = self.folder.ancestors().take_while(|folder| folder.starts_with(&self.root));
+        for target in above.filter(|folder| folder.join("Cargo.toml").is_file()).map(|folder| folder.join("target")) {
+            if fs::symlink_metadata(&target).is_err() && fs::create_dir_all(self.slot.join("target")).is_ok() {
+                let _ = mirror::link(&self.slot.join("target"), &target);
+            }
+        }
     }
 
     fn write(&self, change: &FileChange, content: Option<&[u8]>, time: SystemTime) -> Result<()> {
@@ -266,7 +280,8 @@ impl Scratch {
         self.slot.join("tmp/aprt-trace")
     }
 
-    fn original(&self, path: &Path) -> PathBuf {
+    /// The place in the user's tree of one in the copy.
+    pub fn original(&self, path: &Path) -> PathBuf {
         path.strip_prefix(&self.root).map_or(path.into(), |inside| self.origin.join(inside))
     }
 

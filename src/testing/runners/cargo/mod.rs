@@ -17,7 +17,8 @@ pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
     let Ok(manifest) = std::fs::read_to_string(folder.join("Cargo.toml")) else { return Ok(None) };
     let nextest = has_any(folder, &[".config/nextest.toml"]) && which::which("cargo-nextest").is_ok();
     let mut words = if nextest { vec!["cargo", "nextest", "run"] } else { vec!["cargo", "test"] };
-    words.extend(manifest.lines().any(|line| line.trim() == "[workspace]").then_some("--workspace"));
+    let has = |start| manifest.lines().any(|line| line.trim().starts_with(start));
+    words.extend((has("[workspace]") && !has("default-members")).then_some("--workspace"));
     Ok(Some(Suite::at(root, folder, &words)))
 }
 

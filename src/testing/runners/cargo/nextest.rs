@@ -8,13 +8,14 @@ use regex::Regex;
 use super::common;
 use crate::testing::formats::llvm;
 use crate::testing::process;
-use crate::testing::runner::{BUILD, Runner};
+use crate::testing::runner::{BUILD, COMMAND, Runner};
 use crate::testing::scratch::Scratch;
 use crate::world::{Coverage, Observation, Probe, State, TestResult};
 
 /// As in `FAIL [   0.004s] (2/5) price::orders tests::discount`. Older versions have no count.
 static STATUS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^ {0,11}([A-Z][A-Z +-]*) \[ *([0-9.]+)s\] (?:\([^)]*\) )? *(\S+) (\S+)$").expect("a valid pattern")
+    Regex::new(r"(?m)^ {0,11}([A-Z][A-Z +-]*) \[ *([0-9.]+)s\] (?:\([^)]*\) )? *(\S+) (\S.*)$")
+        .expect("a valid pattern")
 });
 
 pub struct Nextest {
@@ -38,7 +39,13 @@ fn parse(output: &str) -> Vec<(String, &str, f64, &str)> {
             &output[found.get_match().end()..end],
         )
     };
-    found.iter().zip(ends).map(test).collect()
+    // A setup script is no test.
+    found.iter().zip(ends).map(test).filter(|(_, word, ..)| !word.starts_with("SETUP")).collect()
+}
+
+/// For a filter, which a bracket or a comma would end.
+fn escape(name: &str) -> String {
+    name.replace('\\', r"\\").replace(')', r"\)").replace(',', r"\,")
 }
 
 impl Runner for Nextest {
@@ -62,8 +69,10 @@ impl Runner for Nextest {
             [&self.cargo[..], &["--no-fail-fast".into(), format!("--tool-config-file=aprt:{}", config.display())]]
                 .concat();
         let chosen: Option<Vec<_>> =
-            probe.only.iter().flatten().map(|id| id.split_once(' ').filter(|_| id != BUILD)).collect();
-        words.extend(chosen.iter().flatten().map(|(binary, name)| format!("-Ebinary_id(={binary}) & test(={name})")));
+            probe.only.iter().flatten().map(|id| id.split_once(' ').filter(|_| id != BUILD && id != COMMAND)).collect();
+        words.extend(
+            chosen.iter().flatten().map(|(binary, name)| format!("-Ebinary_id(={binary}) & test(={})", escape(name))),
+        );
         words.extend(probe.coverage.then(|| "--cargo-message-format=json".into()));
         words.extend(["--".into()].into_iter().chain(self.harness.clone()).filter(|_| !self.harness.is_empty()));
         let mut command = common::command(scratch, &words, probe)?;
@@ -85,7 +94,7 @@ impl Runner for Nextest {
         }
         let result = |(id, word, seconds, text): (String, &str, f64, &str)| {
             let state = match word {
-                "PASS" | "LEAK" => State::Passed,
+                "PASS" | "LEAK" | "TIMEOUT-PASS" | "SLOW+TMPASS" => State::Passed,
                 "TIMEOUT" => State::hung(scratch, &id, seconds, text),
                 _ => State::Failed(scratch.failure(&id, &common::panic_message(text), text)),
             };
@@ -103,7 +112,10 @@ impl Runner for Nextest {
             None => {
                 report.results.push(TestResult::new(self.name(), State::hung(scratch, self.name(), probe.timeout, "")))
             }
-            Some(_) => report.built.push(self.name().into()),
+            Some(status) => {
+                report.built.push(self.name().into());
+                report.heed_exit(scratch, status.success());
+            }
         }
         if probe.coverage {
             llvm::read(scratch, output, &mut report);
@@ -127,5 +139,8 @@ mod tests {
             [("price tests::a", "PASS", 0.004), ("cart::orders c", "SIGABRT", 1.5)]
         );
         assert_eq!(tests[1].3.trim(), "boom");
+        let tests =
+            parse("  SETUP PASS [   0.1s] seed: sh seed.sh\n        FAIL [   0.1s] (1/1) cart::data adds (1, 2)\n");
+        assert_eq!(Vec::from_iter(tests.iter().map(|test| (&*test.0, test.1))), [("cart::data adds (1, 2)", "FAIL")]);
     }
 }

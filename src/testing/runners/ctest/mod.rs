@@ -2,6 +2,7 @@
 
 mod gcov;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -78,6 +79,9 @@ struct Ctest {
     dependencies: Vec<String>,
     /// The plain build, and the one with coverage.
     configured: [bool; 2],
+    /// Programs of tests that the default target does not build.
+    left_out: Vec<String>,
+    has_looked: bool,
 }
 
 pub fn recognise(suite: &Suite) -> Option<Box<dyn Runner>> {
@@ -104,7 +108,14 @@ pub fn recognise(suite: &Suite) -> Option<Box<dyn Runner>> {
     if settings.is_empty() && which::which("ninja").is_ok() {
         settings.push("-GNinja".into());
     }
-    Some(Box::new(Ctest { command, settings, dependencies, configured: [false; 2] }))
+    Some(Box::new(Ctest {
+        command,
+        settings,
+        dependencies,
+        configured: [false; 2],
+        left_out: Vec::new(),
+        has_looked: false,
+    }))
 }
 
 impl Ctest {
@@ -132,6 +143,14 @@ impl Ctest {
         let mut words = cmake(&["--build", &path, "--parallel", &jobs]);
         let chosen = self.command.windows(2).find(|pair| pair[0] == "-C" || pair[0] == "--build-config");
         words.extend(chosen.into_iter().flat_map(|pair| ["--config".into(), pair[1].clone()]));
+        if !self.left_out.is_empty() {
+            let all = if self.settings.iter().any(|it| it.starts_with("-GVisual") || it == "-GXcode") {
+                "ALL_BUILD"
+            } else {
+                "all"
+            };
+            words.extend(["--target".into(), all.into()].into_iter().chain(self.left_out.iter().cloned()));
+        }
         run(scratch.command(&words))
     }
 }
@@ -202,6 +221,15 @@ impl Runner for Ctest {
         let finished = process::watch(command, &scratch.cancel, |output| {
             (output.contains(" Test ") || output.contains(" Start ")).then_some(2.0 * probe.timeout + 5.0)
         })?;
+        if probe.only.is_none() && !std::mem::replace(&mut self.has_looked, true) {
+            let missing = finished.output.lines().filter_map(|line| line.strip_prefix("Could not find executable "));
+            let built_here = missing.filter(|path| Path::new(path).starts_with(&folder));
+            self.left_out = BTreeSet::from_iter(built_here.map(|path| program_name(path).into())).into_iter().collect();
+            if !self.left_out.is_empty() && self.build(scratch, &folder, false)?.succeeded() {
+                return self.run(scratch, probe);
+            }
+            self.left_out.clear();
+        }
         let log = scratch.tidy(&finished.output);
         let cases = fs::read(&xml).ok().and_then(|bytes| junit::parse(&decode(bytes)).ok());
         if cases.is_none() && finished.status.is_some() && probe.baseline {

@@ -33,9 +33,17 @@ pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
     };
     if has_any(folder, &["pom.xml"]) {
         // A module is built with those that it depends on, or their installed jars would run.
-        let is_parent =
-            |above: &&Path| std::fs::read_to_string(above.join("pom.xml")).is_ok_and(|pom| pom.contains("<module>"));
-        let top = folder.ancestors().skip(1).filter(|above| above.starts_with(root)).filter(is_parent).last();
+        let lists = |above: &Path, module: &Path| {
+            let name = module.strip_prefix(above).unwrap_or(module).to_string_lossy().replace('\\', "/");
+            let pom = std::fs::read_to_string(above.join("pom.xml")).unwrap_or_default();
+            let listed = pom.split("<module>").skip(1).filter_map(|rest| rest.split('<').next());
+            listed
+                .map(|own| own.trim().trim_start_matches("./").trim_end_matches("pom.xml").trim_end_matches('/'))
+                .any(|own| own == name)
+        };
+        let above = folder.ancestors().skip(1).filter(|above| above.starts_with(root));
+        let top = Some(above.fold(folder, |top, above| if lists(above, top) { above } else { top }))
+            .filter(|top| *top != folder);
         let (maven, module) = (tool("mvnw", "mvn"), top.and_then(|top| folder.strip_prefix(top).ok()?.to_str()));
         return Ok(Some(match top.zip(module) {
             Some((top, module)) => Suite::at(root, top, &[&maven, "test", "-pl", module, "-am"]),

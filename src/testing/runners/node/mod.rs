@@ -75,6 +75,11 @@ impl Driver for Node {
         self.name
     }
 
+    /// It keeps a package's failure from ending the command, and turns off instrumentation.
+    fn alters_the_command(&self) -> bool {
+        true
+    }
+
     fn cold(&mut self, scratch: &Scratch) -> Result<Command> {
         Ok(scratch.command(&[&self.launcher[..], &["run".into()], &self.command].concat()))
     }

@@ -2,6 +2,7 @@
 
 pub mod project;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
@@ -92,6 +93,11 @@ impl Driver for Python {
         self.python.as_ref().map(|python| self.command(scratch, python, ours)).transpose()
     }
 
+    /// It turns off coverage, reruns and parallel workers.
+    fn alters_the_command(&self) -> bool {
+        true
+    }
+
     /// 5 says that there were no tests.
     fn verdicts(&self) -> &'static [i32] {
         &[0, 1, 5]
@@ -112,6 +118,28 @@ fn interpreter_of(script: &str) -> Option<String> {
     let first = BufReader::new(File::open(&script).ok()?).lines().next()?.ok()?;
     let named = first.strip_prefix("#!").map(str::trim).filter(|named| is_python(named)).map(PathBuf::from);
     named.into_iter().chain([script.with_file_name("python")]).find(|python| python.is_file())?.to_str().map(Into::into)
+}
+
+/// The copies of the project's folders that are installed editable in a Python that the command may
+/// use. Left alone, that would import the user's tree.
+pub fn editable_installs(command: &[String], scratch: &Scratch) -> Vec<PathBuf> {
+    const SCRIPT: &str = "import os, sys; sys.path[0] = sys.argv[1]; from aprt_tree import Redirect, Tree; \
+        Redirect(*map(Tree, sys.argv[2:])).install(); print(os.environ['PYTHONPATH'])";
+    let named = command.iter().find_map(|word| match program_name(word) {
+        "pytest" | "py.test" => interpreter_of(word),
+        _ => is_python(word).then(|| word.clone()),
+    });
+    let here = scratch.original(&scratch.folder);
+    let is_python_project = named.is_some() || scratch.files().any(|file| file.ends_with(".py"));
+    let usual = is_python_project.then(|| project::pythons(&here, &scratch.origin).ok()?.into_iter().next()).flatten();
+    let pythons = BTreeSet::from_iter(named.into_iter().chain(usual.map(|python| python.to_string_lossy().into())));
+    let ask = |python: String| {
+        let mut ask = scratch.command(&[python, "-c".into(), SCRIPT.into()]);
+        ask.args([&unpack(MODULES, "", |_| Ok(())).ok()?, &scratch.origin, &scratch.root]).env_remove("PYTHONPATH");
+        let listing = String::from_utf8(ask.output().ok()?.stdout).ok()?;
+        Some(Vec::from_iter(std::env::split_paths(listing.trim()).filter(|path| path.starts_with(&scratch.root))))
+    };
+    pythons.into_iter().filter_map(ask).flatten().collect()
 }
 
 pub fn extend_python_path(command: &mut Command, folders: impl IntoIterator<Item = PathBuf>) -> Result<()> {

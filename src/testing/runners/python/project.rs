@@ -10,7 +10,7 @@ use crate::error::refuse;
 use crate::paths;
 use crate::testing::suite::{GIVE_COMMAND, Suite, has_any, program_name};
 
-const MANIFESTS: [&str; 5] = ["pytest.ini", "pyproject.toml", "setup.py", "setup.cfg", "tox.ini"];
+const MANIFESTS: [&str; 6] = ["pytest.ini", "pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "manage.py"];
 
 /// A manifest alone may only configure a linter, so other languages come before this.
 pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
@@ -64,7 +64,7 @@ pub fn without_poetry(command: &[String], folder: &Path) -> Vec<String> {
 }
 
 /// The active environment, the project's own, or else every Python on PATH.
-fn pythons(folder: &Path, root: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn pythons(folder: &Path, root: &Path) -> Result<Vec<PathBuf>> {
     let above = || folder.ancestors().take_while(|folder| folder.starts_with(root));
     let locked = |name: &str| above().find(|folder| folder.join(name).is_file());
     let own = above().flat_map(|folder| [".venv", "venv", "env", ".env"].map(|name| folder.join(name)));
@@ -80,17 +80,31 @@ fn pythons(folder: &Path, root: &Path) -> Result<Vec<PathBuf>> {
 /// pytest where it is installed, since it runs unittest's tests too.
 fn suite(folder: &Path, root: &Path, tests: &[PathBuf]) -> Result<Suite> {
     let pythons = pythons(folder, root)?;
-    let has_pytest = |python: &&PathBuf| {
-        let check = "import importlib.util as u, sys; sys.exit(not u.find_spec('pytest'))";
+    let has = |python: &PathBuf, module: &str| {
+        let check = format!("import importlib.util as u, sys; sys.exit(not u.find_spec('{module}'))");
         Command::new(python)
-            .args(["-B", "-c", check])
+            .args(["-B", "-c", &check])
             .current_dir(folder)
             .output()
             .is_ok_and(|output| output.status.success())
     };
+    let with = |module: &str| pythons.iter().find(|python| has(python, module));
     let unittests = tests.iter().find(|file| fs::read_to_string(file).is_ok_and(|text| text.contains("TestCase")));
     let run = |words: &[&str]| Ok(Suite::at(root, folder, words));
-    match (pythons.iter().find(has_pytest), pythons.first(), unittests.and_then(|file| file.parent())) {
+    // Django's tests need its settings and a database, which only its own runner or plugin sets up.
+    let is_django = has_any(folder, &["manage.py"]) && with("pytest_django").is_none();
+    if let Some(python) = is_django.then(|| with("django")).flatten() {
+        return run(&[&python.to_string_lossy(), "manage.py", "test"]);
+    }
+    let pytest = with("pytest");
+    let manager = |file, module| (pytest.is_none() && has_any(folder, &[file])).then(|| with(module)).flatten();
+    if let Some(python) = manager("tox.ini", "tox") {
+        return run(&[&python.to_string_lossy(), "-m", "tox", "-e", "py"]);
+    }
+    if let Some(python) = manager("noxfile.py", "nox") {
+        return run(&[&python.to_string_lossy(), "-m", "nox"]);
+    }
+    match (pytest, pythons.first(), unittests.and_then(|file| file.parent())) {
         (Some(python), ..) => run(&[&python.to_string_lossy(), "-m", "pytest"]),
         (_, Some(python), Some(tests)) => {
             // Discovery does not enter a folder that is no package.

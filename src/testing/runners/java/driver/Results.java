@@ -33,6 +33,7 @@ final class Results {
         private String trace = "";
         private Path folder;
         private double seconds;
+        private int cases;
         private boolean hung;
 
         void cover(String file, int line) {
@@ -62,6 +63,7 @@ final class Results {
             result.folder = folder;
             result.hung = invocation.flag("hung");
         }
+        result.cases += invocation.string("outcome").equals("skipped") ? 0 : 1;
         result.seconds += invocation.number("seconds");
         Json lines = invocation.object("lines");
         for (String path : lines.keys()) {
@@ -126,7 +128,8 @@ final class Results {
         results.forEach((id, result) -> {
             request.emit(Request.event("start").with("id", id));
             Json event = failed(id) ? failure(id, result) : Request.event("test").with("outcome", result.outcome);
-            request.emit(event.with("id", id).with("seconds", result.seconds).with("lines", Json.of(result.lines)));
+            event.with("id", id).with("seconds", result.seconds).with("cases", result.cases);
+            request.emit(event.with("lines", Json.of(result.lines)));
         });
     }
 

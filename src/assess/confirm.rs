@@ -1,0 +1,111 @@
+//! The last word on a patch: it is not luck, every test runs and passes, and the user's command exits with 0.
+
+use super::judge::Trial;
+use super::tally::tally;
+use crate::code::{Patch, cut_middle};
+use crate::error::refuse;
+use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};
+use crate::world::{Goal, Probe, Ran, Tester};
+
+/// A flaky test fails so often without a patch, and then passes so often with it, at most once in
+/// 200 times: pⁿ(1 − p)ᵐ⁻¹ is largest at p = 5/8. The first pass does not count, as it was sought.
+const FAILING_RUNS: usize = 5;
+const PASSING_RUNS: usize = 4;
+const MOST_TARGETS: usize = 30;
+
+/// Runs without a patch, beyond those of the reproduction, that have failed as they should.
+#[derive(Default)]
+pub struct Luck {
+    failing_runs: usize,
+}
+
+impl Trial<'_> {
+    pub(super) fn confirm(&mut self, luck: &mut Luck) -> Ran<Verdict> {
+        let (goal, patch) = (self.goal, self.patch);
+        // A build does not fail by chance, and a hang takes too long to repeat.
+        let may_be_luck = goal.targets.iter().all(|target| target.seconds.is_some());
+        // The screening and the whole command are two of the runs.
+        for _ in (2..PASSING_RUNS).filter(|_| may_be_luck) {
+            let verdict = self.targets(patch)?;
+            if verdict.outcome != Outcome::Passes {
+                self.expect_failures(FAILING_RUNS)?;
+                return Ok(verdict);
+            }
+        }
+        let lacking = FAILING_RUNS.saturating_sub(goal.failing_runs + luck.failing_runs) * usize::from(may_be_luck);
+        self.expect_failures(lacking)?;
+        luck.failing_runs += lacking;
+
+        let usual = self.tester.abilities().timeout;
+        let slowest = goal.passing.iter().filter_map(|test| test.seconds).fold(0.0, f64::max);
+        let timeout = if goal.selectable { usual.max(2.0 * slowest) } else { self.time_for_all().max(usual) };
+        (self.stage)(Stage::Suite);
+        // A test that hung before, and is excused, must not end the run.
+        let verdict =
+            self.whole(&Probe { timeout, exact: true, baseline: !goal.excused.is_empty(), ..Probe::default() })?;
+        if verdict.outcome != Outcome::Passes {
+            self.expect_failures(if may_be_luck && verdict.fixed.len() < goal.targets.len() {
+                FAILING_RUNS
+            } else {
+                0
+            })?;
+            return Ok(verdict);
+        }
+        heed_the_command(self.tester, self.snapshot, patch, goal, verdict)
+    }
+
+    fn targets(&mut self, patch: &Patch) -> Ran<Verdict> {
+        let (goal, usual) = (self.goal, self.tester.abilities().timeout);
+        let targets = Vec::from_iter(goal.targets.iter().take(MOST_TARGETS));
+        let only = goal.selectable.then(|| targets.iter().map(|test| test.id.clone()).collect());
+        let timeout = if goal.selectable { usual } else { self.time_for_all().max(usual) };
+        let mut seen = self.tester.run(self.snapshot, patch, &Probe { only, timeout, ..Probe::default() })?;
+        let is_other = |id: &String| goal.targets.iter().skip(MOST_TARGETS).any(|target| target.id == *id);
+        seen.results.retain(|result| !is_other(&result.id));
+        Ok(tally(&seen, &targets, &[], goal))
+    }
+
+    fn expect_failures(&mut self, runs: usize) -> Ran<()> {
+        for _ in 0..runs {
+            if let Verdict { outcome: Outcome::Passes, fixed, .. } = self.targets(&Patch::default())? {
+                let cause = format!("the failure is flaky: {} failed and then passed with no change", fixed.join(", "));
+                let hint =
+                    "any patch would look like a fix; make the test fail every time, or leave it out with --test";
+                return Err(refuse(cause, hint).into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The pass of a patch, unless the user's command fails with it all the same. That is not asked where
+/// other tests are known to fail.
+pub fn heed_the_command(
+    tester: &mut dyn Tester,
+    on: &Snapshot,
+    patch: &Patch,
+    goal: &Goal,
+    pass: Verdict,
+) -> Ran<Verdict> {
+    if !goal.excused.is_empty() {
+        return Ok(pass);
+    }
+    // The driver has just run the same tests, but with no coverage.
+    let all: f64 = goal.targets.iter().chain(&goal.passing).filter_map(|test| test.seconds).sum();
+    let timeout = 120.0 + 10.0 * goal.seconds.unwrap_or(all);
+    let probe = Probe { verbatim: true, exact: true, timeout, ..Probe::default() };
+    let seen = tester.run(on, patch, &probe)?;
+    // Without the driver, a project that names its own absolute path runs the user's tree whatever the patch.
+    let essence = |log: &str| log.replace(|c: char| c.is_ascii_hexdigit(), "");
+    let is_blind = |log: &str| !log.trim().is_empty() && essence(log) == essence(&seen.log);
+    let names_a_target = goal.targets.iter().any(|target| seen.log.contains(&target.id));
+    if seen.complete || names_a_target && is_blind(&tester.run(on, &Patch::default(), &probe)?.log) {
+        return Ok(pass);
+    }
+    let command = tester.abilities().command.join(" ");
+    let lines: Vec<&str> = seen.log.trim().lines().collect();
+    let end = cut_middle(&lines[lines.len().saturating_sub(6)..].join("\n"), 1_000);
+    let message = format!("the tests pass, but `{command}` does not exit with 0:\n{end}");
+    let failure = Failure { id: command, message, report: cut_middle(&seen.log, 4_000), ..Failure::default() };
+    Ok(Verdict { outcome: Outcome::Breaks, failed: 1, failure: Some(failure), ..pass })
+}
