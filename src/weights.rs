@@ -17,6 +17,10 @@ pub mod evidence {
     pub const TESTS_ITS_OWNER: f32 = 0.1;
     /// A message often names the caller too.
     pub const IN_THE_MESSAGE: f32 = 0.1;
+    /// An object of this constructor's class lacks a field.
+    pub const LEFT_OUT_A_FIELD: f32 = 0.6;
+    /// A factor: a failure's message calls `__repr__`, so few passing tests run it.
+    pub const ONLY_REPORTS: f32 = 0.4;
     /// A test that just went red was most often broken by the work in hand.
     pub const UNCOMMITTED: f32 = 0.5;
     /// The same, for someone who commits before testing.
@@ -174,7 +178,7 @@ pub mod ways {
     /// The unit. Its first batch has most of its fixes.
     pub const BRANCH: Promise = Promise { first: 1.0, steepness: 1.6 };
     /// It costs two test runs, and then has few and likely edits.
-    pub const CONDITIONS: Promise = Promise { first: 0.5, steepness: 1.3 };
+    pub const CONDITIONS: Promise = Promise { first: 0.7, steepness: 1.5 };
     /// Fewer fixes add a guard than change a line.
     pub const GUARDS: Promise = Promise { first: 0.32, steepness: 1.2 };
     /// It has to read a longer prompt.

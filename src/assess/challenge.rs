@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::exam::{Changed, Exam};
-use crate::code::{Slip, words};
+use crate::code::{Slip, indent_of, words};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::trace::{Behaviour, Likeness, contrast, shorten};
 use crate::weights::assessment::{ENOUGH_REJECTED, TELLING_SLIP};
@@ -29,6 +29,7 @@ pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> Ran<Challenged> {
     for (index, changed) in all.iter().rev().take(MOST_CHANGES).enumerate() {
         found.evidence.extend(deletion(exam, changed)?);
         found.evidence.extend(untaken(exam, changed)?);
+        found.evidence.extend(unchecked_error(exam, changed)?);
         let Varied { killed, loose } = vary(exam, changed, behaviour)?;
         rejected.push(if loose.is_empty() { killed } else { 0 });
         found.evidence.extend(loose.first().map(|(_, words)| Evidence::new(Sign::Loose, words)));
@@ -52,7 +53,11 @@ fn touches(a: &Range<usize>, b: &Range<usize>) -> bool {
 /// Tests that pass without a statement say nothing of what it should be.
 fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
     let (language, new, written) = (changed.language, &*changed.new.text, changed.written());
-    if written.iter().all(|bytes| ["", "pass"].contains(&new[bytes.clone()].trim())) {
+    // A stray argument or operand is a slip like any other.
+    let checks = |text: &str| ["\n", " and ", " or ", " if ", "&&", "||"].map(|mark| text.matches(mark).count());
+    let loses_more =
+        checks(new) != checks(&changed.old.text) || written.iter().any(|it| new[it.clone()].contains("pass"));
+    if loses_more && written.iter().all(|bytes| ["", "pass"].contains(&new[bytes.clone()].trim())) {
         return Ok(Some(Evidence::new(Sign::Deletion, "it only deletes code, which no test misses")));
     }
     let holds_it = |statement: &&Range<usize>| {
@@ -78,6 +83,25 @@ fn untaken(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
                 let said = format!("the tests also pass if {} {when} holds", quote(&new[condition]));
                 return Ok(Some(Evidence::new(Sign::Untaken, said)));
             }
+        }
+    }
+    Ok(None)
+}
+
+/// A new error that the tests do not need to be one.
+fn unchecked_error(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
+    let (language, new) = (changed.language, &*changed.new.text);
+    let is_new_error = |lines: &Range<usize>| {
+        let text = new[lines.clone()].trim();
+        ["raise ", "throw "].iter().any(|word| text.starts_with(word)) && !changed.old.text.contains(text)
+    };
+    let Some(lines) = language.parts(new).statements.into_iter().find(is_new_error) else { return Ok(None) };
+    let start = lines.start + indent_of(&new[lines.clone()]);
+    for exit in ["continue", "return"] {
+        let text = format!("{}{exit}{}\n{}", &new[..start], language.idioms.terminator, &new[lines.end..]);
+        if exam.outcome_with(changed, &text)? == Outcome::Passes {
+            let said = format!("the tests also pass with `{exit}` for {}", quote(&new[lines]));
+            return Ok(Some(Evidence::new(Sign::Loose, said)));
         }
     }
     Ok(None)

@@ -50,7 +50,10 @@ pub(super) fn literals_of_tests(old: &str, new: &str, language: &Language, failu
         tests.any(|test| test.text.contains(literal) && language.syntax(&test.text).literals.contains(literal))
     };
     let telling = |literal: &String| literal.parse::<f64>().map_or(literal.chars().count() > 2, |number| number > 2.0);
-    literals.retain(|literal| !known.contains(literal) && telling(literal) && in_a_test(literal));
+    // As the key of a field that has the same name.
+    let is_a_name = |literal: &String| new.contains(&format!(".{literal}")) && literal.starts_with(char::is_alphabetic);
+    literals
+        .retain(|literal| !known.contains(literal) && !is_a_name(literal) && telling(literal) && in_a_test(literal));
     literals
 }
 

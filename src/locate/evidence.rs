@@ -217,6 +217,14 @@ impl<'a> Evidence<'a> {
         if self.failures.iter().take(20).any(speaks_of_it) {
             add(suspect, weights::IN_THE_MESSAGE, Reason::InMessage);
         }
+        if name == "__init__" && any(&|it| it.message.contains(&format!("'{}' object has no attribute", code.class())))
+        {
+            add(suspect, weights::LEFT_OUT_A_FIELD, Reason::InMessage);
+        }
+        let shows = |failure: &Failure| failure.source.as_ref().is_none_or(|test| test.text.contains("repr"));
+        if name == "__repr__" && !any(&shows) && !suspect.reasons.has(&Reason::RaisedHere) {
+            suspect.score *= weights::ONLY_REPORTS;
+        }
     }
 }
 

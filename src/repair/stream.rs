@@ -8,6 +8,9 @@ use crate::world::Reply;
 pub trait Stream {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step>;
 
+    /// Asks for the test runs that its first step will need, while the model reads the code.
+    fn prepare(&mut self, _: &Context, _: &Brief) {}
+
     /// The prior of the best that it has left to propose, where it knows.
     fn best_left(&self) -> Option<f32> {
         None

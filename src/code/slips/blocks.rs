@@ -127,7 +127,7 @@ mod tests {
     use crate::code::File;
 
     const FILE: &str = "class Van:\n    def __init__(self):\n        self.load = 0\n\n    def plan(self, first_stop, last_stop):\n        \
-        first_stop = find(first_stop)\n        toll = self.toll\n        warn()\n        drive(self.fuel + toll)\n        \
+        first_stop = find(first_stop)\n        toll = self.fee\n        warn()\n        drive(self.fuel + toll)\n        \
         return {\n            'fuel': self.fuel,\n        }\n";
 
     #[test]
@@ -142,7 +142,7 @@ mod tests {
         };
         has(&[("        warn()\n", ""), ("        first_stop =", "        warn()\n        first_stop =")]);
         has(&[("        warn()\n        drive(self.fuel + toll)\n", "")]);
-        has(&[("        toll = self.toll\n", ""), (" + toll", "")]);
+        has(&[("        toll = self.fee\n", ""), (" + toll", "")]);
         has(&[("        toll =", "        last_stop = find(last_stop)\n        toll =")]);
         has(&[("fuel,\n", "fuel,\n            'range': self.range,\n")]);
         has(&[("fuel,\n", "fuel,\n            'load': self.load,\n")]);

@@ -9,9 +9,9 @@ use std::ops::Range;
 use std::task::Poll;
 
 use super::queue::{Entry, Queue};
-use super::witnesses::{Witnesses, start};
+use super::witnesses::Watch;
 use crate::code::{Condition, Slip, Spot, identifiers, indent_of, line_around, rest_of_block};
-use crate::context::{Context, Step, Ticket};
+use crate::context::{Context, Step};
 use crate::record::{Visit, visits, watching};
 use crate::repair::brief::Brief;
 use crate::repair::forking::branch::Branching;
@@ -29,39 +29,45 @@ const MOST_GUARDS: usize = 10;
 
 #[derive(Default)]
 pub enum Conditions {
+    /// The code is not Python's, or its tests cannot be watched.
     #[default]
-    Unasked,
-    /// The failing tests' run, then the passing ones', and the visits of those that have ended.
-    Watching { spots: Vec<Spot>, conditions: Vec<Condition>, tickets: Vec<Ticket>, seen: Vec<Vec<Visit>> },
+    Off,
+    Watching {
+        spots: Vec<Spot>,
+        conditions: Vec<Condition>,
+        watch: Watch,
+    },
     /// The guards have their turn after the first edits.
-    Fitted { edits: Queue, guards: Branching, steps: usize },
+    Fitted {
+        edits: Queue,
+        guards: Branching,
+        steps: usize,
+    },
 }
 
 impl Stream for Conditions {
+    fn prepare(&mut self, cx: &Context, brief: &Brief) {
+        let mut spots = brief.language.spots(&brief.text);
+        spots.retain(|spot| brief.runs_at(spot.bytes().start));
+        spots.sort_by(|a, b| brief.weight_at(b.bytes().start).total_cmp(&brief.weight_at(a.bytes().start)));
+        spots.truncate(MOST_SPOTS);
+        let conditions = brief.language.conditions(&brief.text, &brief.nearby);
+        let watch =
+            Watch::start(cx, brief, |function, tests| Some(watching(&function.text, &spots, &conditions, tests)));
+        *self = watch.map_or(Conditions::Off, |watch| Conditions::Watching { spots, conditions, watch });
+    }
+
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
         match self {
-            Conditions::Unasked => {
-                let Some(Witnesses { failing, passing, .. }) = Witnesses::of(cx, brief) else { return Ok(Step::Done) };
-                let mut spots = brief.language.spots(&brief.text);
-                spots.retain(|spot| brief.runs_at(spot.bytes().start));
-                spots.sort_by(|a, b| brief.weight_at(b.bytes().start).total_cmp(&brief.weight_at(a.bytes().start)));
-                spots.truncate(MOST_SPOTS);
-                let conditions = brief.language.conditions(&brief.text, &brief.nearby);
-                let watch = |tests| Some(watching(&brief.text, &spots, &conditions, &Vec::from_iter(tests)));
-                let tickets =
-                    [&failing, &passing].into_iter().filter_map(|tests| start(cx, brief, watch(tests))).collect();
-                *self = Conditions::Watching { spots, conditions, tickets, seen: Vec::new() };
-                Ok(Step::Waiting)
-            }
-            Conditions::Watching { spots, conditions, tickets, seen } => {
-                while let Some(&ticket) = tickets.get(seen.len()) {
-                    let Poll::Ready(ran) = cx.desk.collect(ticket) else { return Ok(Step::Waiting) };
-                    seen.push(ran.map_or(Vec::new(), |ran| visits(&ran.recorded)));
-                }
-                let forced = cx.desk.session().suspects[brief.site.suspect].reasons.forced().collect();
-                let [failing, passing] = [0, 1].map(|index| seen.get(index).map_or(&[][..], Vec::as_slice));
-                let first = cx.desk.session().suspects[brief.site.suspect].code.line;
-                *self = Fitting { brief, conditions, failing, passing, forced, first }.all(spots);
+            Conditions::Off => Ok(Step::Done),
+            Conditions::Watching { spots, conditions, watch } => {
+                let Poll::Ready(logs) = watch.poll(cx) else { return Ok(Step::Waiting) };
+                let ([failing, passing], session) = (&logs.map(|logs| visits(&logs)), cx.desk.session());
+                let suspect = &session.suspects[brief.site.suspect];
+                let forced =
+                    suspect.reasons.forced().map(|(line, holds)| (line.saturating_sub(suspect.code.line), holds));
+                *self = Fitting { brief, conditions, failing, passing, forced: forced.collect() }.all(spots);
+                drop(session);
                 self.step(cx, brief)
             }
             Conditions::Fitted { edits, guards, steps } => {
@@ -87,10 +93,8 @@ struct Fitting<'a> {
     conditions: &'a [Condition],
     failing: &'a [Visit],
     passing: &'a [Visit],
-    /// See `Reasons::forced`.
+    /// See `Reasons::forced`. The lines are counted from the function's first.
     forced: Vec<(u32, bool)>,
-    /// The function's first line.
-    first: u32,
 }
 
 /// A condition that holds at some visits of the failing tests, and at none of the passing ones.
@@ -152,7 +156,7 @@ impl Fitting<'_> {
     /// An old condition that holds less often, or more.
     fn joined(&self, spot: usize, bytes: &Range<usize>) -> Vec<Entry> {
         let (idioms, old) = (self.brief.language.idioms, &self.brief.text[bytes.clone()]);
-        let line = self.first + self.brief.text[..bytes.start].matches('\n').count() as u32;
+        let line = self.brief.text[..bytes.start].matches('\n').count() as u32;
         let mut entries = Vec::new();
         for to_hold in [false, true] {
             let share = weights::JOINED * if self.forced.contains(&(line, to_hold)) { weights::FORCED } else { 1.0 };

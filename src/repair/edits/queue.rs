@@ -50,10 +50,6 @@ impl Queue {
         self.unweighed.sort_by(|a, b| b.slip.weight.total_cmp(&a.slip.weight));
     }
 
-    pub fn take_unweighed(&mut self) -> Vec<Slip> {
-        self.unweighed.drain(..).map(|entry| entry.slip).collect()
-    }
-
     pub fn best(&self) -> Option<f32> {
         self.unweighed.first().into_iter().chain(self.weighed.last()).map(|entry| entry.slip.weight).reduce(f32::max)
     }

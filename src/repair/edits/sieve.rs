@@ -4,9 +4,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::task::{Poll, ready};
 
 use super::queue::Entry;
-use super::witnesses::{Witnesses, start};
+use super::witnesses::Watch;
 use crate::code::Slip;
-use crate::context::{Context, Ticket};
+use crate::config::Part;
+use crate::context::Context;
 use crate::record::{Call, Ending, sifted, sifting};
 use crate::repair::brief::Brief;
 use crate::session::Failure;
@@ -19,99 +20,72 @@ const WORTH_A_RUN: usize = 24;
 const NONSENSE: [&str; 6] =
     ["SyntaxError", "Abandoned", "NameError", "UnboundLocalError", "AttributeError", "TypeError"];
 
-enum Run {
-    OfFailing(Ticket, Vec<Slip>),
-    /// With those that change a failing call, and then the others.
-    OfPassing(Ticket, Vec<Entry>, Vec<Entry>),
-}
-
+#[derive(Default)]
 pub struct Sieve {
     /// Best first.
     left: Vec<Slip>,
-    run: Option<Run>,
+    /// Of the first of those.
+    watch: Option<Watch>,
 }
 
 impl Sieve {
     pub fn new(left: Vec<Slip>) -> Self {
-        Sieve { left, run: None }
+        Sieve { left, watch: None }
     }
 
     /// What the best of those that are still to come may weigh then.
     pub fn best(&self) -> Option<f32> {
-        let next = match &self.run {
-            Some(Run::OfFailing(_, batch)) => batch.first(),
-            Some(Run::OfPassing(_, changed, _)) => changed.first().map(|entry| &entry.slip),
-            None => self.left.first(),
-        };
-        Some(next?.weight * weights::CHANGES)
+        Some(self.left.first()?.weight * weights::CHANGES)
     }
 
-    /// The next batch, if it may hold one that is better than `at_hand`. What cannot be sifted comes as it is.
-    pub fn poll(&mut self, cx: &Context, brief: &Brief, at_hand: Option<f32>) -> Poll<Vec<Entry>> {
-        let collect = |ticket| cx.desk.collect(ticket).map(|ran| ran.map_or(Vec::new(), |seen| sifted(&seen.recorded)));
-        let calls = match &self.run {
-            Some(Run::OfFailing(ticket, _) | Run::OfPassing(ticket, ..)) => ready!(collect(*ticket)),
-            None if self.best() <= at_hand => return Poll::Ready(Vec::new()),
-            None => Vec::new(),
-        };
-        let (run, witnesses) = (self.run.take(), Witnesses::of(cx, brief));
-        let begin = |slips: Vec<&Slip>, of_passing| {
-            let Witnesses { function, failing, passing } = witnesses.as_ref().filter(|_| slips.len() >= WORTH_A_RUN)?;
-            let tests = Vec::from_iter(if of_passing { passing } else { failing });
-            start(cx, brief, sifting(function, slips.into_iter(), &tests))
-        };
-        self.run = Some(match run {
-            None => match begin(self.left.iter().take(BATCH).collect(), false) {
-                Some(ticket) => Run::OfFailing(ticket, self.left.drain(..BATCH.min(self.left.len())).collect()),
-                None => return Poll::Ready(self.left.drain(..).map(Entry::from).collect()),
-            },
-            Some(Run::OfFailing(_, batch)) => {
-                let (changed, others) = self.sort_out(batch, &calls, &brief.failure);
-                match begin(changed.iter().map(|entry| &entry.slip).collect(), true) {
-                    Some(ticket) => Run::OfPassing(ticket, changed, others),
-                    None => return Poll::Ready(changed.into_iter().chain(others).collect()),
-                }
-            }
-            Some(Run::OfPassing(_, mut changed, others)) => {
-                for (index, entry) in changed.iter_mut().enumerate() {
-                    if endings(&calls, index).flatten().any(|(old, new)| old.digest != new.digest) {
-                        entry.slip.weight *= weights::DISTURBS;
-                    }
-                }
-                return Poll::Ready(changed.into_iter().chain(others).collect());
-            }
-        });
-        Poll::Pending
+    pub fn begin(&mut self, cx: &Context, brief: &Brief) {
+        if self.watch.is_none() && self.left.len() >= WORTH_A_RUN && cx.has(Part::Sifting) {
+            self.watch =
+                Watch::start(cx, brief, |function, tests| sifting(function, self.left.iter().take(BATCH), tests));
+        }
     }
 
-    /// Those that change a call, and the others that may still be right. What there was no time for goes back.
-    fn sort_out(&mut self, batch: Vec<Slip>, calls: &[Call], failure: &Failure) -> (Vec<Entry>, Vec<Entry>) {
+    /// Those of the next batch that may be right. What cannot be sifted comes as it is.
+    pub fn next(&mut self, cx: &Context, brief: &Brief) -> Poll<Vec<Entry>> {
+        self.begin(cx, brief);
+        let Some(watch) = &mut self.watch else { return Poll::Ready(self.left.drain(..).map(Entry::from).collect()) };
+        let [failing, passing] = ready!(watch.poll(cx)).map(|logs| sifted(&logs));
+        self.watch = None;
+        Poll::Ready(self.sort_out(&failing, &passing, &brief.failure))
+    }
+
+    /// What there was no time for is left for the next batch.
+    fn sort_out(&mut self, calls: &[Call], passing: &[Call], failure: &Failure) -> Vec<Entry> {
+        let batch: Vec<Slip> = self.left.drain(..BATCH.min(self.left.len())).collect();
         let effects: Vec<Effect> = (0..batch.len()).map(|index| effect(calls, index, failure)).collect();
         let count = |wanted: fn(&Effect) -> bool| effects.iter().filter(|effect| wanted(effect)).count();
         let is_slow = count(|effect| *effect != Effect::Unknown) < WORTH_A_RUN;
         let is_blind = (count(|effect| matches!(effect, Effect::Changes { .. })) as f32)
             < weights::BLIND * count(|effect| *effect == Effect::Nothing) as f32;
         let is_whole = calls.iter().all(|call| call.old.is_some());
-        let (mut changed, mut others, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
-        for (slip, effect) in batch.into_iter().zip(effects) {
-            let times = |factor: f32, kind| Entry { slip: Slip { weight: slip.weight * factor, ..slip.clone() }, kind };
-            match effect {
-                Effect::Nonsense => {}
-                Effect::Unknown => unknown.push(slip),
-                Effect::Nothing if is_blind => others.push(slip.into()),
-                Effect::Nothing if is_whole => others.push(times(weights::CHANGES_NOTHING, None)),
-                Effect::Nothing => others.push(times(weights::CHANGES_NOTHING_SEEN, None)),
-                Effect::Changes { kind, as_expected } => {
-                    let factor = if as_expected { weights::GIVES_THE_EXPECTED } else { weights::CHANGES };
-                    changed.push(times(factor, is_whole.then_some(kind)));
+        let (mut entries, mut unknown) = (Vec::new(), Vec::new());
+        for (index, (mut slip, effect)) in batch.into_iter().zip(effects).enumerate() {
+            let (factor, kind) = match effect {
+                Effect::Nonsense => continue,
+                Effect::Unknown => {
+                    unknown.push(slip);
+                    continue;
                 }
-            }
+                Effect::Nothing if is_blind => (1.0, None),
+                Effect::Nothing if is_whole => (weights::CHANGES_NOTHING, None),
+                Effect::Nothing => (weights::CHANGES_NOTHING_SEEN, None),
+                Effect::Changes { kind, as_expected: true } => (weights::GIVES_THE_EXPECTED, is_whole.then_some(kind)),
+                Effect::Changes { kind, as_expected: false } => (weights::CHANGES, is_whole.then_some(kind)),
+            };
+            let disturbs = endings(passing, index).flatten().any(|(old, new)| old.digest != new.digest);
+            slip.weight *= factor * if disturbs { weights::DISTURBS } else { 1.0 };
+            entries.push(Entry { slip, kind });
         }
         self.left.splice(..0, unknown);
         if is_slow || is_blind {
-            others.extend(self.left.drain(..).map(Entry::from));
+            entries.extend(self.left.drain(..).map(Entry::from));
         }
-        (changed, others)
+        entries
     }
 }
 

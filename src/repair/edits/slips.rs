@@ -19,57 +19,59 @@ use crate::world::Reply;
 
 #[derive(Default)]
 pub struct Slips {
+    sieve: Sieve,
     queue: Queue,
-    is_ranked: bool,
-    /// The likeliest are tested at once. The rest go through this, from the second step on.
-    sieve: Option<Sieve>,
 }
 
 impl Stream for Slips {
+    fn prepare(&mut self, cx: &Context, brief: &Brief) {
+        self.sieve = Sieve::new(find(cx, brief));
+        self.sieve.begin(cx, brief);
+    }
+
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
-        if !std::mem::replace(&mut self.is_ranked, true) {
-            self.queue.extend(rank(cx, brief).into_iter().map(Entry::from));
+        if self.sieve.best() > self.queue.best() {
+            let Poll::Ready(entries) = self.sieve.next(cx, brief) else { return Ok(Step::Waiting) };
+            self.queue.extend(doubted(cx, brief, entries));
         }
-        match self.sieve.as_mut().map(|sieve| sieve.poll(cx, brief, self.queue.best())) {
-            Some(Poll::Pending) => return Ok(Step::Waiting),
-            Some(Poll::Ready(entries)) => self.queue.extend(entries),
-            None => {}
-        }
-        let has_worked = self.queue.step(cx, brief, Way::Slips)?;
-        if self.sieve.is_none() && cx.has(Part::Sifting) {
-            self.sieve = Some(Sieve::new(self.queue.take_unweighed()));
-        }
-        Ok(match self.best_left() {
-            _ if has_worked => Step::Worked,
-            Some(_) => Step::Waiting,
-            None => Step::Done,
+        Ok(match self.queue.step(cx, brief, Way::Slips)? {
+            true => Step::Worked,
+            false if self.sieve.best().is_some() => Step::Worked,
+            false if self.queue.best().is_some() => Step::Waiting,
+            false => Step::Done,
         })
     }
 
     /// A slip costs far less than a fork, so its whole weight counts.
     fn best_left(&self) -> Option<f32> {
-        self.queue.best().into_iter().chain(self.sieve.as_ref().and_then(Sieve::best)).reduce(f32::max)
+        self.queue.best().into_iter().chain(self.sieve.best()).reduce(f32::max)
     }
 }
 
-/// By the kind of slip, the heat of its line, and the model's doubt of what stands there.
-fn rank(cx: &Context, brief: &Brief) -> Vec<Slip> {
-    let tokens = cx.desk.session().tokens(brief.site);
-    let doubts: Vec<(usize, f32)> =
-        with_offsets(&tokens).map(|(at, token)| (at + token.text.len(), token.doubt())).collect();
+/// Best first, by the kind of slip and the heat of its line.
+fn find(cx: &Context, brief: &Brief) -> Vec<Slip> {
     let around = Surroundings { nearby: &brief.nearby, error: &brief.failure.message };
     let mut slips = match cx.has(Part::Nearby) {
         true => brief.language.slips_in(&brief.text, brief.window.clone(), around),
         false => brief.language.slips(&brief.text, brief.window.clone()),
     };
-    for slip in &mut slips {
-        let from = doubts.partition_point(|&(end, _)| end <= slip.range.start);
-        let to = doubts.partition_point(|&(end, _)| end < slip.range.end);
-        let doubt = doubts.iter().take(to + 1).skip(from).map(|&(_, doubt)| doubt).fold(0.0, f32::max);
-        slip.weight *= brief.weight_at(slip.range.start) * (UNDOUBTED + (1.0 - UNDOUBTED) * doubt);
-    }
+    slips.iter_mut().for_each(|slip| slip.weight *= brief.weight_at(slip.range.start));
     slips.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let mut seen = HashSet::new();
     slips.retain(|slip| seen.insert((slip.range.clone(), slip.text.clone())));
     slips
+}
+
+/// Weighted by the model's doubt of what stands there.
+fn doubted(cx: &Context, brief: &Brief, mut entries: Vec<Entry>) -> Vec<Entry> {
+    let tokens = cx.desk.session().tokens(brief.site);
+    let doubts: Vec<(usize, f32)> =
+        with_offsets(&tokens).map(|(at, token)| (at + token.text.len(), token.doubt())).collect();
+    for Entry { slip, .. } in &mut entries {
+        let from = doubts.partition_point(|&(end, _)| end <= slip.range.start);
+        let to = doubts.partition_point(|&(end, _)| end < slip.range.end);
+        let doubt = doubts.iter().take(to + 1).skip(from).map(|&(_, doubt)| doubt).fold(0.0, f32::max);
+        slip.weight *= UNDOUBTED + (1.0 - UNDOUBTED) * doubt;
+    }
+    entries
 }

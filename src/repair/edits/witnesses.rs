@@ -1,5 +1,7 @@
 //! The tests whose runs say which edits of a Python function are worth a test.
 
+use std::task::{Poll, ready};
+
 use crate::code::Region;
 use crate::context::{Context, Ticket};
 use crate::record::Watched;
@@ -9,15 +11,15 @@ use crate::world::TestRun;
 const MOST_FAILING: usize = 3;
 const QUICK_SECONDS: f64 = 2.0;
 
-pub struct Witnesses {
-    pub function: Region,
-    pub failing: Vec<TestRun>,
-    pub passing: Vec<TestRun>,
+struct Witnesses {
+    function: Region,
+    failing: Vec<TestRun>,
+    passing: Vec<TestRun>,
 }
 
 impl Witnesses {
     /// None for other code, and in a run that is to be repeatable, since the runtimes go by the clock.
-    pub fn of(cx: &Context, brief: &Brief) -> Option<Self> {
+    fn of(cx: &Context, brief: &Brief) -> Option<Self> {
         let is_function = brief.language.name == "python" && brief.syntax.name.is_some();
         let goal = cx.desk.goal().filter(|goal| is_function && goal.selectable && !cx.repeatable)?;
         let session = cx.desk.session();
@@ -31,7 +33,29 @@ impl Witnesses {
     }
 }
 
-pub fn start(cx: &Context, brief: &Brief, watched: Option<Watched>) -> Option<Ticket> {
-    let Watched { text, probe } = watched.filter(|watched| watched.probe.only.iter().any(|only| !only.is_empty()))?;
-    cx.try_out(brief.site, text, probe)
+/// Two runs with a watched function: of the failing tests, and of the passing ones if there are any.
+pub struct Watch {
+    tickets: Vec<Ticket>,
+    logs: Vec<Vec<Vec<u8>>>,
+}
+
+impl Watch {
+    pub fn start(cx: &Context, brief: &Brief, watch: impl Fn(&Region, &[&TestRun]) -> Option<Watched>) -> Option<Self> {
+        let Witnesses { function, failing, passing } = Witnesses::of(cx, brief)?;
+        let start = |tests: Vec<TestRun>| {
+            let Watched { text, probe } = watch(&function, &Vec::from_iter(&tests)).filter(|_| !tests.is_empty())?;
+            cx.try_out(brief.site, text, probe)
+        };
+        let first = start(failing)?;
+        Some(Watch { tickets: [first].into_iter().chain(start(passing)).collect(), logs: Vec::new() })
+    }
+
+    /// What each run has logged. A run that went wrong has logged nothing.
+    pub fn poll(&mut self, cx: &Context) -> Poll<[Vec<Vec<u8>>; 2]> {
+        while let Some(&ticket) = self.tickets.get(self.logs.len()) {
+            self.logs.push(ready!(cx.desk.collect(ticket)).map_or(Vec::new(), |seen| seen.recorded));
+        }
+        let mut logs = std::mem::take(&mut self.logs).into_iter();
+        Poll::Ready([(); 2].map(|()| logs.next().unwrap_or_default()))
+    }
 }

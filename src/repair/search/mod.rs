@@ -20,6 +20,8 @@ use crate::world::{ModelError, Reply};
 
 /// A stream that brings nothing new this many times in a row has run dry.
 const DRY_STEPS: u32 = 12;
+/// These are cheap only once the function has been read.
+const AFTER_READING: [Way; 2] = [Way::Slips, Way::Conditions];
 
 struct Running {
     stream: Box<dyn Stream>,
@@ -115,8 +117,7 @@ impl Search {
         let mut order = Vec::new();
         for way in ways::of(self.method, cx) {
             for &(site, weight) in sites {
-                // These are cheap only once the function has been read.
-                if matches!(way, Way::Slips | Way::Conditions) && !self.streams.contains_key(&(site, Way::Branch)) {
+                if AFTER_READING.contains(&way) && !self.streams.contains_key(&(site, Way::Branch)) {
                     continue;
                 }
                 if way == Way::Write && !session.suspects[site.suspect].reasons.has(&Reason::Unwritten) {
@@ -138,7 +139,20 @@ impl Search {
         order
     }
 
+    fn prepare(&mut self, cx: &Context, site: Site) {
+        let Some(brief) = Brief::new(&cx.desk.session(), site) else { return };
+        for way in ways::of(self.method, cx).into_iter().filter(|way| AFTER_READING.contains(way)) {
+            if let Some(mut stream) = ways::stream(way, self.method) {
+                stream.prepare(cx, &brief);
+                self.streams.insert((site, way), Running { stream, steps: 0, dry: 0 });
+            }
+        }
+    }
+
     fn advance(&mut self, cx: &mut Context, site: Site, way: Way) -> Reply<Step> {
+        if way == Way::Branch && !self.streams.contains_key(&(site, way)) {
+            self.prepare(cx, site);
+        }
         let running = match self.streams.entry((site, way)) {
             Entry::Occupied(running) => running.into_mut(),
             Entry::Vacant(place) => {
