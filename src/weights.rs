@@ -384,8 +384,13 @@ pub mod conditions {
     pub const LENGTH: f32 = 0.08;
     /// There is one for every two values, and some fit by chance.
     pub const RELATION: f32 = 0.05;
-    /// The share for a value that the guarded code does not use.
+    /// The share for a value that the guarded code does not use, or a condition that the function has.
     pub const UNUSED: f32 = 0.2;
+
+    /// The share for the case that a value is there, or not of a type.
+    pub const USUAL: f32 = 0.5;
+    /// The factor for a statement that the run points to.
+    pub const LEAD: f32 = 2.0;
 
     /// Joined to an old condition.
     pub const JOINED: f32 = 0.8;

@@ -1,7 +1,7 @@
 //! The last word on a patch: it is not luck, every test runs and passes, and the user's command exits with 0.
 
-use super::judge::Trial;
 use super::tally::tally;
+use super::trial::Trial;
 use crate::code::{Patch, cut_middle};
 use crate::error::refuse;
 use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};

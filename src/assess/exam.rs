@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::judge::{Judge, Trial};
+use super::judge::Judge;
+use super::trial::Trial;
 use crate::code::{Change, Edit, File, Function, Language, Patch, Region, differences, words};
 use crate::record::Replay;
 use crate::session::{Failure, Outcome, Snapshot};

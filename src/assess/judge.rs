@@ -5,24 +5,15 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use super::confirm::Luck;
-use super::tally::{tally, tally_whole};
+use super::tally::tally;
+use super::trial::Trial;
 use crate::code::{Change, Edit, Patch, differing};
 use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};
-use crate::world::{Coverage, Goal, Observation, Probe, Ran, RunError, State, TestRun, Tester};
+use crate::world::{Coverage, Observation, Probe, Ran, RunError, State, TestRun};
 
 /// Targets in the first stage, and passing tests in the second.
 const FIRST_TARGETS: usize = 6;
 const MOST_RELATED: usize = 300;
-
-/// What is to be judged, against what, and with what.
-pub struct Trial<'a> {
-    pub tester: &'a mut dyn Tester,
-    pub snapshot: &'a Snapshot,
-    pub patch: &'a Patch,
-    pub goal: &'a Goal,
-    /// Hears of each stage after the first as it begins.
-    pub stage: &'a mut dyn FnMut(Stage),
-}
 
 /// What earlier trials have shown of the tests.
 #[derive(Default)]
@@ -114,22 +105,6 @@ impl Judge {
         tests.sort_by_cached_key(|test| (!touches(test, patch), Reverse(self.kills.get(&test.id).copied())));
         tests.truncate(most);
         tests
-    }
-}
-
-impl Trial<'_> {
-    /// For tests that cannot be run apart.
-    pub(super) fn time_for_all(&self) -> f64 {
-        let abilities = self.tester.abilities();
-        self.goal
-            .seconds
-            .map_or(abilities.timeout.min(20.0), |seconds| 2.0 + 4.0 * seconds)
-            .max(abilities.least_timeout)
-    }
-
-    pub(super) fn whole(&mut self, probe: &Probe) -> Ran<Verdict> {
-        let seen = self.tester.run(self.snapshot, self.patch, probe)?;
-        Ok(tally_whole(&seen, self.goal))
     }
 }
 

@@ -63,7 +63,9 @@ fn special_case(old: &str, new: &str, language: &Language, failures: &[Failure])
         let mut lines = new.lines().filter(|line| line.contains(literal) && !old.lines().any(|kept| kept == *line));
         lines.any(|line| {
             identifiers(line).any(|word| matches!(word, "if" | "elif"))
-                && (line.contains("==") || line.contains(" in "))
+                && (line.contains("==")
+                    || line.contains(" in ")
+                    || literal.parse::<f64>().is_err() && line.contains(['<', '>']))
         })
     })
 }

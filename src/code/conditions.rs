@@ -32,6 +32,8 @@ pub struct Condition {
     pub value: String,
     /// How often a fix needs one of its kind, from 0 to 1.
     pub weight: f32,
+    /// What it is in the case that people forget: `None`, or an empty value.
+    pub unusual: bool,
 }
 
 impl Language {
@@ -53,7 +55,9 @@ impl Language {
         values.retain(|value| value != "self" && value != "cls");
         values.truncate(MOST_VALUES);
         let mut all = Vec::new();
-        let mut add = |value: &str, text: String, weight| all.push(Condition { text, value: value.into(), weight });
+        let mut add = |value: &str, text: String, weight| {
+            all.push(Condition { unusual: text != value, text, value: value.into(), weight })
+        };
         for value in &values {
             add(value, format!("{value} is None"), weights::NONE);
             add(value, value.clone(), weights::TRUTH);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::python::{Watched, probe, runtime};
 use crate::code::{Condition, Spot, indent_of};
+use crate::wire;
 use crate::world::TestRun;
 
 /// One time that a test came to a spot.
@@ -31,7 +32,8 @@ pub fn watching(function: &str, spots: &[Spot], conditions: &[Condition], tests:
     insertions.sort_by_key(|(at, _)| *at);
     let mut text = function.to_owned();
     insertions.iter().rev().for_each(|(at, new)| text.insert_str(*at, new));
-    let list = serde_json::Value::from_iter(conditions.iter().map(|condition| &*condition.text)).to_string();
+    let list =
+        format!("[{}]", Vec::from_iter(conditions.iter().map(|condition| wire::quoted(&condition.text))).join(","));
     let files = [("aprt_facts.py", include_str!("runtime/aprt_facts.py")), ("conditions.json", &*list)];
     Watched { text, probe: probe(tests, &files) }
 }

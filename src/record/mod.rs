@@ -19,11 +19,12 @@ pub use self::probes::{HAND_WRITTEN_DEBUG, Subject};
 use self::probes::{Probed, Refusals};
 pub use self::python::Watched;
 pub use self::replay::Replay;
-pub use self::sift::{Call, Ending, sifted, sifting};
+pub use self::sift::sifting;
 use crate::code::{File, Patch};
 use crate::session::{Failure, FailureKind, Frame, Snapshot};
 use crate::trace::{Recording, Secrets, SiteKind, Slice, StepId, Trace};
 use crate::wire;
+pub use crate::wire::read_sifted as sifted;
 use crate::world::{Observation, Probe, Ran, State, Tester};
 
 /// Reports that are kept of the start of a run, and of its end. There are about two to a step.

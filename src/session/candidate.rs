@@ -102,6 +102,12 @@ impl Candidate {
         Some(self.assessment.as_ref()?.confidence)
     }
 
+    /// The evidence against it that is about itself, and not about its tests or rivals.
+    pub fn faults(&self) -> usize {
+        let count = |assessment: &Assessment| assessment.evidence.iter().filter(|one| one.kind.is_fault()).count();
+        self.assessment.as_ref().map_or(self.warnings.len(), count)
+    }
+
     /// The targets that were seen to pass with it.
     pub fn fixed(&self) -> &[String] {
         self.verdict().map_or(&[], |verdict| &verdict.fixed)

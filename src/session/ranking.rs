@@ -22,10 +22,7 @@ impl Session {
             smaller.is_some_and(|smaller| smaller.is(Outcome::Passes))
         };
         let rank = |candidate: &Candidate| {
-            let faults = candidate.assessment.as_ref().map_or(candidate.warnings.len(), |assessment| {
-                assessment.evidence.iter().filter(|evidence| evidence.kind.is_fault()).count()
-            });
-            (candidate.confidence() != Some(Confidence::Strong), self.cost(candidate, faults))
+            (candidate.confidence() != Some(Confidence::Strong), self.cost(candidate, candidate.faults()))
         };
         let mut ranked: Vec<_> = self.fixes().filter(|fix| !is_trimmed(fix)).map(|fix| (rank(fix), fix)).collect();
         ranked.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));

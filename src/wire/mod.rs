@@ -18,5 +18,5 @@ mod testing;
 mod tests;
 
 pub use event::{LOG_VERSION, from_line, to_line};
-pub use probes::{ReadTrace, map_to_json, quoted, read_samples, read_trace};
+pub use probes::{ReadTrace, map_to_json, quoted, read_samples, read_sifted, read_trace, versions_to_json};
 pub use result::{Group, OtherPatches, RESULT_VERSION, Rival, Summary, SummaryStatus};

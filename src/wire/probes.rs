@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::code::identifiers;
+use crate::code::{Region, Slip, identifiers};
 use crate::trace::{
-    Assembler, Map, Mark, Report, Routine, RoutineId, Sample, Shared, SiteKind, Trace, Value, is_secret,
+    Assembler, Ending, Map, Mark, Report, Routine, RoutineId, Sample, Shared, Sifted, SiteKind, Trace, Value, is_secret,
 };
 
 pub struct ReadTrace {
@@ -139,4 +139,26 @@ pub fn map_to_json(map: &Map) -> String {
 /// A string literal of JSON, and so of JavaScript.
 pub fn quoted(text: &str) -> String {
     json!(text).to_string()
+}
+
+pub fn versions_to_json<'a>(function: &Region, edits: impl Iterator<Item = &'a Slip>) -> String {
+    let edits: Vec<_> = edits.map(|edit| (edit.range.start, edit.range.end, &edit.text)).collect();
+    json!({ "text": function.text, "class": function.class().rsplit('.').next(), "edits": edits }).to_string()
+}
+
+/// The calls that `aprt_sift.py` has logged.
+pub fn read_sifted(logs: &[Vec<u8>]) -> Vec<Sifted> {
+    let mut calls = BTreeMap::<usize, Sifted>::new();
+    for line in logs.iter().flat_map(|log| log.split(|&byte| byte == b'\n')) {
+        if let Ok([call]) = serde_json::from_slice::<[usize; 1]>(line) {
+            calls.entry(call).or_default();
+        } else if let Ok((call, edit, digest, error, text)) = serde_json::from_slice(line) {
+            let (call, ending) = (calls.entry(call).or_default(), Ending { digest, error, text });
+            match edit {
+                Some(edit) => _ = call.new.insert(edit, ending),
+                None => call.old = Some(ending),
+            }
+        }
+    }
+    calls.into_values().collect()
 }

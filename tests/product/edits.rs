@@ -62,7 +62,7 @@ fn aprts_own_output_and_a_file_that_never_rests_do_not_stop_it() {
 #[test]
 fn a_resumed_patch_is_tested_against_a_test_that_was_added_since() {
     let project = Project::red();
-    project.run("fix").expect(0);
+    project.run("fix --without assessment").expect(0);
     project.write("test_contrary.py", CONTRARY);
     let mut terminal = Terminal::open(&project, "resume");
     terminal

@@ -175,6 +175,11 @@ impl Brief {
         self.weight_at(at) > weights::heat::WORTH_IF_NOT_RUN
     }
 
+    /// Whether the run points to the first line of these bytes.
+    pub fn is_a_lead(&self, bytes: &Range<usize>) -> bool {
+        self.leads.contains(&self.breaks.partition_point(|&before| before < bytes.start))
+    }
+
     /// What rewrites take in turn: the statements that the run points to, unless the function is
     /// short, or the user or the window has set its hunk. Never empty.
     pub fn hunks(&self, by_the_run: bool) -> Vec<Option<Hunk>> {

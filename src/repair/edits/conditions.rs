@@ -3,12 +3,13 @@
 //! Hundreds are evaluated wherever the tests come. One fits a spot if it would turn a failing test
 //! another way there, and no passing one.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::task::Poll;
 
-use super::queue::{Entry, Queue};
+use super::queue::Entry;
+use super::slips::Slips;
 use super::witnesses::Watch;
 use crate::code::{Condition, Slip, Spot, identifiers, indent_of, line_around, rest_of_block};
 use crate::context::{Context, Step};
@@ -24,8 +25,9 @@ use crate::world::Reply;
 
 const MOST_SPOTS: usize = 40;
 const MOST_EXITS: usize = 4;
-/// Guards whose body the model writes.
+/// Guards whose body the model writes: in all, and of those that hold at the same visits.
 const MOST_GUARDS: usize = 10;
+const MOST_ALIKE: usize = 3;
 
 #[derive(Default)]
 pub enum Conditions {
@@ -39,7 +41,7 @@ pub enum Conditions {
     },
     /// The guards have their turn after the first edits.
     Fitted {
-        edits: Queue,
+        edits: Box<Slips>,
         guards: Branching,
         steps: usize,
     },
@@ -71,20 +73,17 @@ impl Stream for Conditions {
                 self.step(cx, brief)
             }
             Conditions::Fitted { edits, guards, steps } => {
-                let guards_first = *steps == 1 && guards.best_left().is_some();
-                let step = match !guards_first && edits.step(cx, brief, Way::Conditions)? {
-                    true => Step::Worked,
-                    false => guards.step(cx, brief)?,
-                };
+                let is_guards_turn = *steps == 1 && guards.best_left().is_some() || edits.best_left().is_none();
+                let step = if is_guards_turn { guards.step(cx, brief)? } else { edits.step(cx, brief)? };
                 *steps += usize::from(step == Step::Worked);
-                Ok(if step == Step::Done && edits.best().is_some() { Step::Waiting } else { step })
+                Ok(step)
             }
         }
     }
 
     fn best_left(&self) -> Option<f32> {
         let Conditions::Fitted { edits, guards, .. } = self else { return None };
-        edits.best().into_iter().chain(guards.best_left()).reduce(f32::max)
+        edits.best_left().into_iter().chain(guards.best_left()).reduce(f32::max)
     }
 }
 
@@ -113,20 +112,21 @@ impl Fitting<'_> {
             match spot {
                 Spot::Condition(bytes) => edits.extend(self.joined(index, bytes)),
                 Spot::Statement(lines) => {
-                    let (fits, mut seen) = (self.fits(index, lines, |_| true), HashSet::new());
+                    let (fits, mut seen) = (self.fits(index, lines, |_| true), HashMap::<_, usize>::new());
                     edits.extend(fits.iter().flat_map(|fit| self.guarded(lines, fit)));
                     let at = lines.start + indent_of(&self.brief.text[lines.start..]);
                     let opener = |fit: &Fit| words(&format!("if {}:", fit.holds));
-                    let unlike = fits.iter().filter(|fit| seen.insert(&fit.visits));
+                    let unlike = fits.iter().filter(|fit| {
+                        *seen.entry(&fit.visits).and_modify(|count| *count += 1).or_default() < MOST_ALIKE
+                    });
                     guards.extend(unlike.map(|fit| Fork { old: at..at, new: opener(fit), promise: fit.weight }));
                 }
             }
         }
         guards.sort_by(|a, b| b.promise.total_cmp(&a.promise));
         guards.truncate(MOST_GUARDS);
-        let mut queue = Queue::default();
-        queue.extend(edits);
-        Conditions::Fitted { edits: queue, guards: Branching::of_forks(Way::Conditions, guards), steps: 0 }
+        let edits = Box::new(Slips::new(Way::Conditions, edits));
+        Conditions::Fitted { edits, guards: Branching::of_forks(Way::Conditions, guards), steps: 0 }
     }
 
     /// Best first, by the visits of a spot at which it would matter.
@@ -134,7 +134,9 @@ impl Fitting<'_> {
         let [failing, passing] = [self.failing, self.passing]
             .map(|visits| Vec::from_iter(visits.iter().filter(|visit| visit.spot == spot && matters(visit))));
         let code = &self.brief.text[line_around(&self.brief.text, bytes.start).start..bytes.end];
-        let place = self.brief.weight_at(bytes.start) * if passing.is_empty() { weights::UNCHECKED } else { 1.0 };
+        let place = self.brief.weight_at(bytes.start)
+            * if passing.is_empty() { weights::UNCHECKED } else { 1.0 }
+            * if self.brief.is_a_lead(bytes) { weights::LEAD } else { 1.0 };
         let mut fits = Vec::new();
         for ((index, condition), wanted) in
             self.conditions.iter().enumerate().flat_map(|one| [(one, true), (one, false)])
@@ -145,7 +147,10 @@ impl Fitting<'_> {
                 let mut texts = [condition.text.clone(), self.brief.language.idioms.negated(&condition.text)];
                 texts.rotate_left(usize::from(!wanted));
                 let is_used = identifiers(&condition.value).all(|name| identifiers(code).any(|word| word == name));
-                let ([holds, negated], share) = (texts, if is_used { 1.0 } else { weights::UNUSED });
+                let is_asked = texts.iter().any(|text| self.brief.text.contains(&format!("if {text}:")));
+                let share = if is_used && !is_asked { 1.0 } else { weights::UNUSED };
+                let ([holds, negated], share) =
+                    (texts, share * if condition.unusual == wanted { 1.0 } else { weights::USUAL });
                 fits.push(Fit { holds, negated, weight: place * condition.weight * share, visits });
             }
         }

@@ -5,12 +5,12 @@ use std::task::{Poll, ready};
 
 use super::queue::Entry;
 use super::witnesses::Watch;
-use crate::code::Slip;
 use crate::config::Part;
 use crate::context::Context;
-use crate::record::{Call, Ending, sifted, sifting};
+use crate::record::{sifted, sifting};
 use crate::repair::brief::Brief;
 use crate::session::Failure;
+use crate::trace::{Ending, Sifted};
 use crate::weights::sifting as weights;
 
 const BATCH: usize = 600;
@@ -23,40 +23,42 @@ const NONSENSE: [&str; 6] =
 #[derive(Default)]
 pub struct Sieve {
     /// Best first.
-    left: Vec<Slip>,
+    left: Vec<Entry>,
     /// Of the first of those.
     watch: Option<Watch>,
 }
 
 impl Sieve {
-    pub fn new(left: Vec<Slip>) -> Self {
+    pub fn new(mut left: Vec<Entry>) -> Self {
+        left.sort_by(|a, b| b.slip.weight.total_cmp(&a.slip.weight));
         Sieve { left, watch: None }
     }
 
     /// What the best of those that are still to come may weigh then.
     pub fn best(&self) -> Option<f32> {
-        Some(self.left.first()?.weight * weights::CHANGES)
+        Some(self.left.first()?.slip.weight * weights::CHANGES)
     }
 
     pub fn begin(&mut self, cx: &Context, brief: &Brief) {
         if self.watch.is_none() && self.left.len() >= WORTH_A_RUN && cx.has(Part::Sifting) {
-            self.watch =
-                Watch::start(cx, brief, |function, tests| sifting(function, self.left.iter().take(BATCH), tests));
+            self.watch = Watch::start(cx, brief, |function, tests| {
+                sifting(function, self.left.iter().take(BATCH).map(|entry| &entry.slip), tests)
+            });
         }
     }
 
     /// Those of the next batch that may be right. What cannot be sifted comes as it is.
     pub fn next(&mut self, cx: &Context, brief: &Brief) -> Poll<Vec<Entry>> {
         self.begin(cx, brief);
-        let Some(watch) = &mut self.watch else { return Poll::Ready(self.left.drain(..).map(Entry::from).collect()) };
+        let Some(watch) = &mut self.watch else { return Poll::Ready(std::mem::take(&mut self.left)) };
         let [failing, passing] = ready!(watch.poll(cx)).map(|logs| sifted(&logs));
         self.watch = None;
         Poll::Ready(self.sort_out(&failing, &passing, &brief.failure))
     }
 
     /// What there was no time for is left for the next batch.
-    fn sort_out(&mut self, calls: &[Call], passing: &[Call], failure: &Failure) -> Vec<Entry> {
-        let batch: Vec<Slip> = self.left.drain(..BATCH.min(self.left.len())).collect();
+    fn sort_out(&mut self, calls: &[Sifted], passing: &[Sifted], failure: &Failure) -> Vec<Entry> {
+        let batch: Vec<Entry> = self.left.drain(..BATCH.min(self.left.len())).collect();
         let effects: Vec<Effect> = (0..batch.len()).map(|index| effect(calls, index, failure)).collect();
         let count = |wanted: fn(&Effect) -> bool| effects.iter().filter(|effect| wanted(effect)).count();
         let is_slow = count(|effect| *effect != Effect::Unknown) < WORTH_A_RUN;
@@ -64,11 +66,11 @@ impl Sieve {
             < weights::BLIND * count(|effect| *effect == Effect::Nothing) as f32;
         let is_whole = calls.iter().all(|call| call.old.is_some());
         let (mut entries, mut unknown) = (Vec::new(), Vec::new());
-        for (index, (mut slip, effect)) in batch.into_iter().zip(effects).enumerate() {
+        for (index, (mut entry, effect)) in batch.into_iter().zip(effects).enumerate() {
             let (factor, kind) = match effect {
                 Effect::Nonsense => continue,
                 Effect::Unknown => {
-                    unknown.push(slip);
+                    unknown.push(entry);
                     continue;
                 }
                 Effect::Nothing if is_blind => (1.0, None),
@@ -78,12 +80,12 @@ impl Sieve {
                 Effect::Changes { kind, as_expected: false } => (weights::CHANGES, is_whole.then_some(kind)),
             };
             let disturbs = endings(passing, index).flatten().any(|(old, new)| old.digest != new.digest);
-            slip.weight *= factor * if disturbs { weights::DISTURBS } else { 1.0 };
-            entries.push(Entry { slip, kind });
+            entry.slip.weight *= factor * if disturbs { weights::DISTURBS } else { 1.0 };
+            entries.push(Entry { kind: kind.or(entry.kind), ..entry });
         }
         self.left.splice(..0, unknown);
         if is_slow || is_blind {
-            entries.extend(self.left.drain(..).map(Entry::from));
+            entries.append(&mut self.left);
         }
         entries
     }
@@ -98,11 +100,11 @@ enum Effect {
 }
 
 /// For each call that could be repeated, how it ends without an edit and with it.
-fn endings(calls: &[Call], edit: usize) -> impl Iterator<Item = Option<(&Ending, &Ending)>> {
+fn endings(calls: &[Sifted], edit: usize) -> impl Iterator<Item = Option<(&Ending, &Ending)>> {
     calls.iter().filter_map(move |call| Some(Some(call.old.as_ref()?).zip(call.new.get(&edit))))
 }
 
-fn effect(calls: &[Call], edit: usize, failure: &Failure) -> Effect {
+fn effect(calls: &[Sifted], edit: usize, failure: &Failure) -> Effect {
     let (message, test) = (&failure.message, failure.source.as_ref().map_or("", |source| &source.text));
     let changes = || endings(calls, edit).flatten().filter(|(old, new)| old.digest != new.digest);
     let is_nonsense =

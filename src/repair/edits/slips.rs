@@ -17,15 +17,22 @@ use crate::session::token::with_offsets;
 use crate::weights::slips::UNDOUBTED;
 use crate::world::Reply;
 
-#[derive(Default)]
+/// Edits that are sifted, weighed and proposed.
 pub struct Slips {
+    way: Way,
     sieve: Sieve,
     queue: Queue,
 }
 
+impl Slips {
+    pub fn new(way: Way, entries: Vec<Entry>) -> Self {
+        Slips { way, sieve: Sieve::new(entries), queue: Queue::default() }
+    }
+}
+
 impl Stream for Slips {
     fn prepare(&mut self, cx: &Context, brief: &Brief) {
-        self.sieve = Sieve::new(find(cx, brief));
+        self.sieve = Sieve::new(find(cx, brief).into_iter().map(Entry::from).collect());
         self.sieve.begin(cx, brief);
     }
 
@@ -34,7 +41,7 @@ impl Stream for Slips {
             let Poll::Ready(entries) = self.sieve.next(cx, brief) else { return Ok(Step::Waiting) };
             self.queue.extend(doubted(cx, brief, entries));
         }
-        Ok(match self.queue.step(cx, brief, Way::Slips)? {
+        Ok(match self.queue.step(cx, brief, self.way)? {
             true => Step::Worked,
             false if self.sieve.best().is_some() => Step::Worked,
             false if self.queue.best().is_some() => Step::Waiting,
@@ -48,7 +55,7 @@ impl Stream for Slips {
     }
 }
 
-/// Best first, by the kind of slip and the heat of its line.
+/// Weighted by the kind of slip and the heat of its line.
 fn find(cx: &Context, brief: &Brief) -> Vec<Slip> {
     let around = Surroundings { nearby: &brief.nearby, error: &brief.failure.message };
     let mut slips = match cx.has(Part::Nearby) {

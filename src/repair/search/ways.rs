@@ -65,7 +65,7 @@ pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
         Way::Expected => Box::new(Expected),
         Way::Revert => Box::new(Revert),
         Way::Conditions => Box::<Conditions>::default(),
-        Way::Slips => Box::<Slips>::default(),
+        Way::Slips => Box::new(Slips::new(way, Vec::new())),
         Way::TokenRepair => Box::<TokenRepair>::default(),
         Way::Dqure => Box::new(Dqure::new(method == Method::Auto)),
         Way::Sample | Way::Chat => Box::new(Baseline::new(way)),
