@@ -38,6 +38,8 @@ pub mod evidence {
     pub const ONLY_ON_THE_STACK: f32 = 0.6;
     /// It did run, but so does all lazy set-up.
     pub const RAN_EARLIER: f32 = 0.3;
+    /// The same code, if it made the wrong value: about the Ochiai score of its caller.
+    pub const MADE_IT_EARLIER: f32 = 0.8;
     /// Where a test starts a program, what `main` reaches, as a share of what the test itself does.
     pub const THROUGH_MAIN: f32 = 0.7;
     /// With no other lead: any function, and more for each word of its name that the test has.

@@ -22,6 +22,7 @@ pub struct Luck {
 impl Trial<'_> {
     pub(super) fn confirm(&mut self, luck: &mut Luck) -> Ran<Verdict> {
         let (goal, patch) = (self.goal, self.patch);
+        (self.stage)(Stage::Suite);
         // A build does not fail by chance, and a hang takes too long to repeat.
         let may_be_luck = goal.targets.iter().all(|target| target.seconds.is_some());
         // The screening and the whole command are two of the runs.
@@ -39,7 +40,6 @@ impl Trial<'_> {
         let usual = self.tester.abilities().timeout;
         let slowest = goal.passing.iter().filter_map(|test| test.seconds).fold(0.0, f64::max);
         let timeout = if goal.selectable { usual.max(2.0 * slowest) } else { self.time_for_all().max(usual) };
-        (self.stage)(Stage::Suite);
         // A test that hung before, and is excused, must not end the run.
         let verdict =
             self.whole(&Probe { timeout, exact: true, baseline: !goal.excused.is_empty(), ..Probe::default() })?;

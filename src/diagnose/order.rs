@@ -4,7 +4,7 @@ use super::complaint::pattern;
 use super::inquiry::{Findings, Inquiry};
 use super::sources::{Family, Sources};
 use crate::code::{File, Function, Patch, Sort, identifiers};
-use crate::session::{Diagnosis, Kind};
+use crate::session::{Diagnosis, Failure, Kind};
 use crate::world::Ran;
 
 pub fn find(inquiry: &mut Inquiry, sources: &Sources, target: &String, before: &[String]) -> Ran<Findings> {
@@ -13,7 +13,8 @@ pub fn find(inquiry: &mut Inquiry, sources: &Sources, target: &String, before: &
         let seen = inquiry.run(inquiry.snapshot, &Patch::default(), only)?;
         Ok(seen.map(|seen| seen.failed().any(|result| result.id == *target)))
     })?;
-    let is_settled = polluter.is_some_and(|test| meddles(sources, test));
+    let is_settled =
+        polluter.is_some_and(|test| meddles(sources, test)) && !inquiry.failures.iter().any(holds_for_any_state);
     let why = if is_settled { ", which leaves shared state changed" } else { "" };
     let text = format!(
         "{} passes by itself, and fails after {}{why}",
@@ -21,6 +22,18 @@ pub fn find(inquiry: &mut Inquiry, sources: &Sources, target: &String, before: &
         polluter.map_or("other tests", |id| short(id))
     );
     Ok(Findings { diagnosis: Some(Diagnosis::new(Kind::Order, text)), is_settled, ..Findings::default() })
+}
+
+/// A check that has a shared constant on both of its sides should hold whatever another test has made of that.
+fn holds_for_any_state(failure: &Failure) -> bool {
+    let line = || {
+        let (source, line) = failure.source.as_ref().zip(failure.failing_line())?;
+        source.text.lines().nth(line.checked_sub(source.line)? as usize)?.split_once("==")
+    };
+    let is_shared = |name: &&str| name.len() > 1 && *name == name.to_uppercase();
+    line().is_some_and(|(left, right)| {
+        identifiers(left).filter(is_shared).any(|name| identifiers(right).any(|it| it == name))
+    })
 }
 
 fn short(id: &str) -> &str {

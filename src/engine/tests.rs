@@ -11,15 +11,17 @@ use super::fixture::{BUGGY, Red, STRICTER, ScriptedModel, ScriptedTester, Simula
 use super::link::Link;
 use super::*;
 use crate::code::Patch;
-use crate::config::Options;
+use crate::config::{Options, Part};
 use crate::context::{Desk, Run};
 use crate::model::Loaded;
 use crate::session::fixture::{self, candidate, site, suspect};
 use crate::session::{Event, Mark, Outcome, Snapshot, Status, Stop, Turn};
 use crate::world::{Abilities, Observation, Probe, Ran, RunError, Tester};
 
+/// No method asks for a run of its own, so the first proposal is the first to be tested.
 fn red(mode: Mode) -> Red {
-    Red::new(mode, Options { jobs: Some(1), time_limit: Some(10.0), ..Options::default() })
+    let without = vec![Part::Sifting, Part::Conditions];
+    Red::new(mode, Options { jobs: Some(1), time_limit: Some(10.0), without, ..Options::default() })
 }
 
 fn fixed() -> String {

@@ -74,7 +74,9 @@ impl<'a> Evidence<'a> {
         for failure in self.failures {
             for (depth, frame) in failure.frames.iter().rev().enumerate() {
                 let Some(code) = self.file(&frame.file).and_then(|file| file.code_at(frame.line)) else { continue };
-                if code.function.is_some() || depth == 0 && !is_prose(&code, frame.line) {
+                // The lines of Rust's doctests are only roughly those of their file.
+                let is_a_doctest = failure.id.starts_with(&format!("{} - ", frame.file)) || is_prose(&code, frame.line);
+                if code.function.is_some() || depth == 0 && !is_a_doctest {
                     add(code, weights::ONLY_ON_THE_STACK, None);
                 }
             }
@@ -172,6 +174,9 @@ impl<'a> Evidence<'a> {
             Some(Role::PassedOn) => (roles::PASSED_ON, Reason::PassesOn),
             Some(Role::Unrelated) => (roles::UNRELATED, Reason::Unrelated),
         };
+        if factor == roles::MADE && suspect.reasons.has(&Reason::RanEarlier) {
+            suspect.score = suspect.score.max(weights::MADE_IT_EARLIER);
+        }
         let nearness = slice
             .distance_to(trace, &code.file, &code.lines())
             .map_or(0.0, |links| roles::NEAR / (roles::NEAR + links as f32));

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use git2::{Commit, DiffOptions, FileMode, IndexEntry, Oid, Repository};
+use ignore::gitignore::Gitignore;
 
 use super::project::Project;
 use super::stamp::Stamp;
@@ -31,16 +32,19 @@ impl Project {
     /// Git ignores it, or it says that a program wrote it. A patch to it would not last.
     pub fn is_generated(&self, path: &str) -> bool {
         let is_ignored = |git: Repository| {
-            let is_tracked = git.index().is_ok_and(|index| index.get_path(Path::new(path), 0).is_some());
+            let is_tracked = || git.index().is_ok_and(|index| index.get_path(Path::new(path), 0).is_some());
             // Someone who works in an ignored folder means it.
-            let works_there = !self.folder.as_os_str().is_empty() && git.is_path_ignored(&self.folder) == Ok(true);
-            git.is_path_ignored(path) == Ok(true) && !is_tracked && !works_there
+            let works_there = || !self.folder.as_os_str().is_empty() && git.is_path_ignored(&self.folder) == Ok(true);
+            git.is_path_ignored(path) == Ok(true) && !is_tracked() && !works_there()
         };
-        let is_unlisted = || self.root.join(path).exists() && !self.files().iter().any(|own| own == path);
+        let is_listed = || {
+            let (rules, _) = Gitignore::new(self.root.join(".gitignore"));
+            Path::new(path).is_relative() && rules.matched_path_or_any_parents(path, false).is_ignore()
+        };
         let text = self.text(path).unwrap_or_default();
         let head = text.lines().take(HEADER_LINES).collect::<String>().to_lowercase();
         let says_so = head.contains("@generated") || head.contains("generated") && head.contains("do not edit");
-        says_so || self.git().map_or_else(is_unlisted, is_ignored)
+        says_so || self.git().map_or_else(is_listed, is_ignored)
     }
 
     /// The last commit, if there is one.

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 
 pub use self::copy::prove_copy_runs;
-use crate::code::{Patch, cut_middle};
+use crate::code::{Patch, cut_middle, identifiers};
 use crate::error::refuse;
 use crate::session::{Baseline, Diagnosis, Failure, Kind, Snapshot};
 use crate::world::{Abilities, Coverage, Goal, Lines, Observation, Probe, Ran, State, TestResult, TestRun, Tester};
@@ -155,9 +155,13 @@ fn goal(
     excused: Vec<String>,
 ) -> Goal {
     let is_timed = |result: &TestResult| matches!(result.state, State::Passed | State::Failed(_));
-    let fails_alike = |result: &TestResult| {
+    let fails_alike = |result: &&TestResult| {
         let latest = again.iter().flat_map(|(_, report)| &report.results).rfind(|later| later.id == result.id);
-        let [now, then] = [latest, Some(result)].map(|result| Some(result?.failure()?.frames.last()));
+        let [now, then] = [latest, Some(*result)].map(|result| {
+            let Failure { frames, message, .. } = result?.failure()?;
+            let is_an_error = |word: &&str| word.ends_with("Error") && *word != "AssertionError";
+            Some((frames.last(), identifiers(message).next().filter(is_an_error)))
+        });
         now == then
     };
     let selectable = abilities.selects_tests() && targets.iter().all(|result| !is_timed(result) || fails_alike(result));

@@ -37,9 +37,10 @@ fn work_in_progress_of_every_kind() {
             .status()
             .unwrap();
     });
-    check("ignored", "calc.py", |project| {
+    check("untracked, beside an ignored file", "calc.py", |project| {
         project.git("rm -q --cached calc.py");
-        project.write(".gitignore", "calc.py\n");
+        project.write(".gitignore", "notes.py\n");
+        project.write("notes.py", BUGGY);
     });
     check("autocrlf and attributes over mixed endings, in Latin-1", "calc.py", |project| {
         project.git("config core.autocrlf true");

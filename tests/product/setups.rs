@@ -102,6 +102,19 @@ fn a_pass_by_luck_is_no_pass() {
 }
 
 #[test]
+fn a_test_that_needs_an_earlier_one_is_repaired_in_the_suite() {
+    let needs =
+        "SEEN = []\n\n\ndef test_first():\n    SEEN.append(2)\n\n\ndef test_add():\n    assert add(SEEN[0], 3) == 5\n";
+    let suffers = "STEP = [0]\n\n\ndef test_first():\n    STEP[0] = 3\n\n\ndef test_add():\n    assert add(2, STEP[0]) == 2 + STEP[0]\n";
+    for tests in [needs, suffers] {
+        let project = Project::red();
+        project.write("test_calc.py", &format!("from calc import add\n\n{tests}"));
+        project.commit();
+        assert!(project.run("fix --without assessment").expect(0).out.contains("+    return a + b"));
+    }
+}
+
+#[test]
 fn a_slow_test_that_passes_is_no_failure() {
     let tests = format!("import time\n{TEST}\n\ndef test_slow():\n    time.sleep(10.5)\n");
     let result =
