@@ -2,7 +2,7 @@
 
 use super::tally::tally;
 use super::trial::Trial;
-use crate::code::{Patch, cut_middle};
+use crate::code::{Patch, cut_middle, says_the_same};
 use crate::error::refuse;
 use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};
 use crate::world::{Goal, Probe, Ran, Tester};
@@ -12,6 +12,8 @@ use crate::world::{Goal, Probe, Ran, Tester};
 const FAILING_RUNS: usize = 5;
 const PASSING_RUNS: usize = 4;
 const MOST_TARGETS: usize = 30;
+/// Seconds, where the suite has never been seen to run to its end.
+const LONGEST_SUITE: f64 = 1800.0;
 
 /// Runs without a patch, beyond those of the reproduction, that have failed as they should.
 #[derive(Default)]
@@ -91,15 +93,13 @@ pub fn heed_the_command(
         return Ok(pass);
     }
     // The driver has just run the same tests, but with no coverage.
-    let all: f64 = goal.targets.iter().chain(&goal.passing).filter_map(|test| test.seconds).sum();
-    let timeout = 120.0 + 10.0 * goal.seconds.unwrap_or(all);
+    let timeout = goal.seconds.map_or(LONGEST_SUITE, |seconds| 120.0 + 10.0 * seconds);
     let probe = Probe { verbatim: true, exact: true, timeout, ..Probe::default() };
     let seen = tester.run(on, patch, &probe)?;
     // Without the driver, a project that names its own absolute path runs the user's tree whatever the patch.
-    let essence = |log: &str| log.replace(|c: char| c.is_ascii_hexdigit(), "");
-    let is_blind = |log: &str| !log.trim().is_empty() && essence(log) == essence(&seen.log);
     let names_a_target = goal.targets.iter().any(|target| seen.log.contains(&target.id));
-    if seen.complete || names_a_target && is_blind(&tester.run(on, &Patch::default(), &probe)?.log) {
+    let ruined = patch.then(&Patch::ruining(patch.edits().map(|edit| &*edit.region.file)));
+    if seen.complete || names_a_target && says_the_same(&seen.log, &tester.run(on, &ruined, &probe)?.log) {
         return Ok(pass);
     }
     let command = tester.abilities().command.join(" ");

@@ -42,5 +42,5 @@ pub use source::{Source, decode};
 pub use syntax::Syntax;
 pub use text::{
     cut_middle, differing, edit_size, identifiers, in_word, indent_of, line_around, line_start, name_words,
-    shared_start, words,
+    says_the_same, shared_start, words,
 };

@@ -122,6 +122,13 @@ impl Patch {
         self.changes.iter().cloned().chain(moved).collect()
     }
 
+    /// With this, none of the files parses in any language. A run that does not notice has not read them.
+    pub fn ruining<'a>(files: impl Iterator<Item = &'a str>) -> Patch {
+        let top = |file: &str| Region { file: file.into(), line: 1, text: String::new(), test: false, function: None };
+        let files = std::collections::BTreeSet::from_iter(files).into_iter();
+        files.map(|file| Change::Edit(Edit { region: top(file), text: ")(\n".into() })).collect()
+    }
+
     /// The patch that takes this one back.
     pub fn reversed(&self) -> Patch {
         let mut changes: Vec<Change> = self.changes.iter().rev().map(Change::reversed).collect();

@@ -77,6 +77,11 @@ pub fn cut_middle(text: &str, limit: usize) -> String {
     format!("{} [… {} bytes cut …] {}", &text[..head], tail - head, &text[tail..])
 }
 
+/// Whether two outputs differ at most in their times and addresses.
+pub fn says_the_same(a: &str, b: &str) -> bool {
+    a.chars().filter(|c| !c.is_ascii_hexdigit()).eq(b.chars().filter(|c| !c.is_ascii_hexdigit()))
+}
+
 /// The byte at which a line starts, or the end of the text for the line after the last.
 pub fn line_start(text: &str, line: u32) -> Option<usize> {
     let mut starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));

@@ -64,8 +64,9 @@ pub fn triage(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
         Some(mended) if is_green && mended.verdict.outcome == Outcome::Passes => {
             let Reproduction { goal, .. } = reproduce::at_a_glance(&abilities, &first, &job.options.test);
             let verdict = assess::heed_the_command(tester, snapshot, &groundwork.patch, &goal, mended.verdict)?;
+            let is_settled = !thorough && verdict.outcome == Outcome::Passes;
             let proven = Some(Proven { patch: groundwork.patch, verdict, ..mended });
-            (Triage { proven, is_settled: !thorough, ..just_words }, first)
+            (Triage { proven, is_settled, ..just_words }, first)
         }
         Some(_) if is_green => (Triage::default(), first),
         mended => {

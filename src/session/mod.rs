@@ -152,14 +152,13 @@ impl Session {
         lines().unwrap_or(0)
     }
 
-    /// The earliest of the patches that fix no test but take one furthest.
-    pub fn furthest(&self) -> Option<&Candidate> {
-        let failing = self
-            .candidates
-            .iter()
-            .rev()
-            .filter(|candidate| candidate.is(Outcome::Fails) && candidate.warnings.is_empty());
-        failing.filter(|candidate| self.headway(candidate) > 0).max_by_key(|candidate| self.headway(candidate))
+    /// Of the patches that fix no test, the earliest to take one to each later line, furthest first.
+    pub fn closest(&self) -> Vec<&Candidate> {
+        let is_closer = |own: &&Candidate| own.is(Outcome::Fails) && own.warnings.is_empty() && self.headway(own) > 0;
+        let mut closer: Vec<&Candidate> = self.candidates.iter().filter(is_closer).collect();
+        closer.sort_by_key(|candidate| -self.headway(candidate));
+        closer.dedup_by_key(|candidate| self.headway(candidate));
+        closer
     }
 
     /// Whether the user has had a say in the questions.

@@ -12,6 +12,8 @@ pub const BUILD: &str = "the build";
 /// Stands for whatever else makes the command fail.
 pub const COMMAND: &str = "the test command";
 
+pub type Defaults = &'static [(&'static str, &'static str)];
+
 pub trait Runner: Send {
     fn name(&self) -> &'static str;
 
@@ -32,9 +34,10 @@ pub trait Runner: Send {
         10.0
     }
 
-    /// Whether a run of all tests differs from the user's command in what could decide its exit code.
-    fn alters_the_command(&self) -> bool {
-        false
+    /// If a run of all tests differs from the user's command in what could decide its exit code: the
+    /// variables that the command itself needs to end, and to be steady, where the user has not set them.
+    fn verbatim(&self) -> Option<Defaults> {
+        None
     }
 
     fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation>;

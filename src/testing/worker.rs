@@ -109,7 +109,9 @@ impl Worker {
 
     fn attempt(&mut self, probe: &Probe) -> Result<Observation> {
         if probe.verbatim {
-            let command = self.verbatim.in_copy(&self.scratch)?;
+            let mut command = self.verbatim.in_copy(&self.scratch)?;
+            let defaults = self.runner.verbatim().unwrap_or_default().iter().copied();
+            command.envs(defaults.filter(|(name, _)| std::env::var_os(name).is_none()));
             let finished = process::run(command, &self.scratch.cancel, |seconds| seconds > probe.timeout)?;
             let log = self.scratch.tidy(&finished.output);
             return Ok(Observation { complete: finished.succeeded(), log, ..Observation::default() });
@@ -167,7 +169,7 @@ impl Tester for Worker {
     }
 
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
-        if probe.verbatim && !self.runner.alters_the_command() {
+        if probe.verbatim && self.runner.verbatim().is_none() {
             return Ok(Observation { complete: true, ..Observation::default() });
         }
         let Snapshot::Tree(wanted) = snapshot else {

@@ -18,6 +18,9 @@ use crate::session::{
     Way,
 };
 
+/// Of the candidates that only take a test further, so many are listed.
+const MOST_CLOSE: usize = 3;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Pane {
     Failure,
@@ -274,12 +277,13 @@ impl App {
             above.map_or(&mut roots, |above| children.entry(above).or_default()).push(Node::Candidate(candidate.id));
         }
         roots.extend(session.suspects.keys().map(Node::Code));
-        let closest = session.furthest().filter(|_| session.fixes().next().is_none()).map(|closest| closest.id);
+        let shown = if session.fixes().next().is_none() { MOST_CLOSE } else { 0 };
+        let closest = Vec::from_iter(session.closest().into_iter().take(shown).map(|close| close.id));
         let is_in_tree = |node: Node| {
             let Node::Candidate(id) = node else { return true };
             let candidate = &session.candidates[id];
             !candidate.is(Outcome::Passes)
-                && (self.show_failed || selected == Some(node) || !is_guess(candidate) || closest == Some(id))
+                && (self.show_failed || selected == Some(node) || !is_guess(candidate) || closest.contains(&id))
         };
         let mut passes: Vec<Node> = session.distinct().iter().map(|pass| Node::Candidate(pass.id)).collect();
         for alike in session.fixes().map(|pass| Node::Candidate(pass.id)) {

@@ -161,6 +161,21 @@ fn tests_may_write_to_caches_even_on_a_fresh_home_but_not_to_programs_or_models(
 }
 
 #[test]
+#[ignore = "needs Node.js"]
+fn a_scripts_later_step_counts_and_its_watch_mode_does_not() {
+    let test = "const { add } = require('./calc');\nrequire('node:test')('adds', () => require('node:assert').equal(add(2, 3), 5));\n";
+    for (script, code) in [("node --test && node -e 'process.exit(1)'", 1), ("node --test --watch", 0)] {
+        let manifest = serde_json::json!({"scripts": {"test": script}}).to_string();
+        let project = Project::new(&[
+            ("package.json", &manifest),
+            ("calc.js", "exports.add = (a, b) => a - b;\n"),
+            ("calc.test.js", test),
+        ]);
+        with_patch(&project, ("calc.js", "a - b", "a + b"), "").expect(code);
+    }
+}
+
+#[test]
 #[ignore = "needs Go"]
 fn a_go_workspace_is_tested_from_its_root() {
     let test = "package calc\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(2, 3) != 5 {\n\t\tt.Fail()\n\t}\n}\n";
@@ -185,5 +200,7 @@ fn a_test_program_outside_the_default_target_is_built() {
         ("calc.c", "int add(int a, int b) {\n    return a - b;\n}\n"),
         ("tests/add.c", "int add(int, int);\nint main(void) { return add(2, 3) != 5; }\n"),
     ]);
-    with_patch(&project, ("calc.c", "a - b", "a + b"), "").expect(0);
+    for (new, code) in [("a + b", 0), ("a * b", 1)] {
+        with_patch(&project, ("calc.c", "a - b", new), "").expect(code);
+    }
 }

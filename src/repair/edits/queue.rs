@@ -67,6 +67,8 @@ impl Queue {
     /// Weighs a batch and proposes the best. False if all that is left waits for a verdict.
     pub fn step(&mut self, cx: &mut Context, brief: &Brief, way: Way) -> Reply<bool> {
         let session = cx.desk.session();
+        // One that the user has rejected may never get a verdict.
+        self.kinds.values_mut().for_each(|(_, first)| _ = first.take_if(|id| session.candidates[*id].rejected));
         let is_open = |entry: &Entry| self.helps(entry, &session) != Some(false);
         let kept = [&self.unweighed, &self.weighed].map(|list| Vec::from_iter(list.iter().map(is_open)).into_iter());
         for (list, mut kept) in [&mut self.unweighed, &mut self.weighed].into_iter().zip(kept) {
@@ -145,7 +147,9 @@ impl Queue {
             let (tokens, prior) = (words(&text), (priors::EDIT * weight).min(1.0));
             let proposed = cx.desk.propose(Proposal { site: brief.site, range, tokens, origin, prior });
             (room, least) = (room - usize::from(proposed.is_ok()), least.max(weight * SPREAD));
-            if let (Some(kind), Ok(id) | Err(Unfit::Duplicate(id))) = (entry.kind, proposed) {
+            if let (Some(kind), Ok(id) | Err(Unfit::Duplicate(id))) = (entry.kind, proposed)
+                && !cx.desk.session().candidates[id].rejected
+            {
                 self.kinds.entry(kind).or_default().1.get_or_insert(id);
             }
         }

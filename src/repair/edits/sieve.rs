@@ -17,8 +17,7 @@ const BATCH: usize = 600;
 /// With fewer than this in a run, testing them one by one is as quick.
 const WORTH_A_RUN: usize = 24;
 /// The errors of code that makes no sense.
-const NONSENSE: [&str; 6] =
-    ["SyntaxError", "Abandoned", "NameError", "UnboundLocalError", "AttributeError", "TypeError"];
+const NONSENSE: [&str; 5] = ["SyntaxError", "NameError", "UnboundLocalError", "AttributeError", "TypeError"];
 
 #[derive(Default)]
 pub struct Sieve {
@@ -73,6 +72,7 @@ impl Sieve {
                     unknown.push(entry);
                     continue;
                 }
+                Effect::Unfinished => (1.0, None),
                 Effect::Nothing if is_blind => (1.0, None),
                 Effect::Nothing if is_whole => (weights::CHANGES_NOTHING, None),
                 Effect::Nothing => (weights::CHANGES_NOTHING_SEEN, None),
@@ -95,8 +95,13 @@ impl Sieve {
 enum Effect {
     Unknown,
     Nonsense,
+    /// It is slow or endless, or comes to an effect such as a write, which may be just what is lacking.
+    Unfinished,
     Nothing,
-    Changes { kind: u64, as_expected: bool },
+    Changes {
+        kind: u64,
+        as_expected: bool,
+    },
 }
 
 /// For each call that could be repeated, how it ends without an edit and with it.
@@ -111,6 +116,9 @@ fn effect(calls: &[Sifted], edit: usize, failure: &Failure) -> Effect {
         |error: &String| NONSENSE.contains(&&**error) && !test.contains(error) && !message.contains(error);
     if changes().any(|(old, new)| old.error != new.error && new.error.as_ref().is_some_and(is_nonsense)) {
         return Effect::Nonsense;
+    }
+    if changes().any(|(_, new)| new.error.as_deref() == Some("Abandoned")) {
+        return Effect::Unfinished;
     }
     let Some(all) = endings(calls, edit).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()) else {
         return Effect::Unknown;
@@ -142,6 +150,7 @@ mod tests {
             [1, 3, "a", null, "1"]
             [1, 4, "a", null, "1"]
             [1, 5, "a", null, "1"]
+            [1, 6, "", "Abandoned", ""]
             [2]
             [2, null, "b", null, "4"]
             [2, 0, "b", null, "4"]
@@ -153,6 +162,7 @@ mod tests {
             (sifted(&[log.into()]), Failure { message: "assert 4 == 3".into(), ..Failure::default() });
         let [same, broken, right, alike, other, cut] = [0, 1, 2, 3, 4, 5].map(|edit| effect(&calls, edit, &failure));
         assert_eq!([same, broken, cut], [Effect::Nothing, Effect::Nonsense, Effect::Unknown]);
+        assert_eq!(effect(&calls, 6, &failure), Effect::Unfinished);
         assert!(right == alike && matches!(right, Effect::Changes { as_expected: true, .. }));
         assert!(matches!(other, Effect::Changes { as_expected: false, .. }));
     }

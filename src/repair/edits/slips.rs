@@ -43,7 +43,7 @@ impl Stream for Slips {
         }
         Ok(match self.queue.step(cx, brief, self.way)? {
             true => Step::Worked,
-            false if self.sieve.best().is_some() => Step::Worked,
+            false if self.sieve.best() > self.queue.best() => Step::Worked,
             false if self.queue.best().is_some() => Step::Waiting,
             false => Step::Done,
         })

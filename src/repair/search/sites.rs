@@ -9,8 +9,8 @@ use crate::weights::sites::{
 pub fn sites(session: &Session, venture: bool) -> Vec<(Site, f32)> {
     let chosen = session.base.and_then(|id| session.candidate(id));
     let open = session.best().is_none();
-    let bases = match (chosen, session.best_partial().filter(|_| open), session.furthest().filter(|_| open && venture))
-    {
+    let further = session.closest().first().copied().filter(|_| open && venture);
+    let bases = match (chosen, session.best_partial().filter(|_| open), further) {
         (Some(chosen), ..) => vec![(Some(chosen), 1.0), (None, BESIDE_THE_CHOSEN)],
         (_, Some(partial), _) => vec![(None, 1.0), (Some(partial), ON_A_PARTIAL_FIX)],
         (.., Some(further)) => vec![(None, 1.0), (Some(further), ON_HEADWAY)],

@@ -19,7 +19,7 @@ use serde_json::json;
 use self::events::{COLLECTION, ROOT};
 use crate::paths;
 use crate::testing::process::{self, Group};
-use crate::testing::runner::{COMMAND, Runner};
+use crate::testing::runner::{COMMAND, Defaults, Runner};
 use crate::testing::scratch::Scratch;
 use crate::world::{Coverage, Observation, Probe};
 
@@ -58,9 +58,9 @@ pub trait Driver: Send {
         None
     }
 
-    /// See `Runner::alters_the_command`.
-    fn alters_the_command(&self) -> bool {
-        false
+    /// See `Runner::verbatim`.
+    fn verbatim(&self) -> Option<Defaults> {
+        None
     }
 
     /// Handles the request that `APRT_REQUEST` names.
@@ -146,8 +146,8 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         self.driver.checkup()
     }
 
-    fn alters_the_command(&self) -> bool {
-        self.driver.alters_the_command()
+    fn verbatim(&self) -> Option<Defaults> {
+        self.driver.verbatim()
     }
 
     fn coverage(&self) -> Coverage {

@@ -18,8 +18,10 @@ pub static AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
 
 /// For each build tool's cache: the variable that moves it, where in the home folder it is otherwise,
 /// the folders in it that must exist, and the manifests of a project that needs it.
-const CACHES: [(&str, &str, &[&str], &[&str]); 7] = [
-    ("XDG_CACHE_HOME", ".cache", &["pip", "uv"], &["tox.ini", "noxfile.py", "uv.lock"]),
+const CACHES: [(&str, &str, &[&str], &[&str]); 9] = [
+    ("XDG_CACHE_HOME", ".cache", &["pip", "uv", "virtualenv"], &["tox.ini", "noxfile.py", "uv.lock"]),
+    ("CCACHE_DIR", ".cache/ccache", &[""], &["CMakeLists.txt"]),
+    ("COREPACK_HOME", ".cache/node/corepack", &[""], &["pnpm-lock.yaml", "yarn.lock"]),
     ("CARGO_HOME", ".cargo", &["registry", "git"], &["Cargo.toml"]),
     ("GOCACHE", ".cache/go-build", &[""], &["go.mod"]),
     ("GOMODCACHE", "go/pkg", &[""], &["go.mod"]),
@@ -36,11 +38,14 @@ fn place(variable: &str, usual: &str) -> PathBuf {
 }
 
 /// A right can be given only to a folder that exists, and on a fresh machine none of these does.
-pub fn make_caches<'a>(files: impl Iterator<Item = &'a String>) {
+pub fn make_caches<'a>(origin: &Path, files: impl Iterator<Item = &'a String>) {
     let names: HashSet<&str> = files.filter_map(|file| file.rsplit('/').next()).collect();
     for (variable, usual, folders, manifests) in CACHES {
         let needed = folders.iter().filter(|_| manifests.iter().any(|manifest| names.contains(manifest)));
-        needed.for_each(|folder| _ = std::fs::create_dir_all(place(variable, usual).join(folder)));
+        let outside = needed
+            .map(|folder| place(variable, usual).join(folder))
+            .filter(|it| it.is_absolute() && !it.starts_with(origin));
+        outside.for_each(|folder| _ = std::fs::create_dir_all(folder));
     }
 }
 

@@ -148,7 +148,8 @@ impl Mirror<'_> {
         let entries = if shared == original && !config.lines().any(|line| leads_away(&line)) {
             self.folder(path, Mode::Git)?
         } else {
-            Mirror { from: &shared, to: &copy, known: &Manifest::new(), ..*self }.folder(Path::new(""), Mode::Git)?;
+            Mirror { from: &shared, to: &copy, skip: &[], linked: &[], known: &Manifest::new() }
+                .folder(Path::new(""), Mode::Git)?;
             for name in ["HEAD", "index"].into_iter().filter(|name| own.join(name).is_file()) {
                 remove(&copy.join(name))?;
                 fs::copy(own.join(name), copy.join(name))?;

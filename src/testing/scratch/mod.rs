@@ -78,7 +78,7 @@ impl Scratch {
             scratch.sync()?;
             scratch.link_neighbours();
             if scratch.confined && *confine::AVAILABLE {
-                confine::make_caches(scratch.files());
+                confine::make_caches(origin, scratch.files());
             }
             anyhow::Ok(scratch)
         };
@@ -167,7 +167,9 @@ impl Scratch {
 
     /// A test may run a program that it knows to be under `target/debug`.
     fn link_target(&self) {
-        let above = self.folder.ancestors().take_while(|folder| folder.starts_with(&self.root));
+        let is_in_the_copy =
+            |folder: &&Path| dunce::canonicalize(folder).is_ok_and(|real| real.starts_with(&self.root));
+        let above = self.folder.ancestors().take_while(|folder| folder.starts_with(&self.root)).filter(is_in_the_copy);
         for target in above.filter(|folder| folder.join("Cargo.toml").is_file()).map(|folder| folder.join("target")) {
             if fs::symlink_metadata(&target).is_err() && fs::create_dir_all(self.slot.join("target")).is_ok() {
                 let _ = mirror::link(&self.slot.join("target"), &target);

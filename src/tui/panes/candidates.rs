@@ -46,7 +46,11 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
                 let state = if session.accepted == Some(candidate.id) {
                     crate::tui::text::span("applied", canvas.look.theme.get("status.pass"))
                 } else if candidate.is(Outcome::Fails) && session.headway(candidate) > 0 {
-                    crate::tui::text::span("gets further", canvas.look.theme.get("status.warning"))
+                    let line = candidate.verdict().and_then(|verdict| verdict.failure.as_ref()?.reached());
+                    crate::tui::text::span(
+                        format!("to line {}", line.unwrap_or_default()),
+                        canvas.look.theme.get("status.warning"),
+                    )
                 } else {
                     status(candidate, canvas.look)
                 };

@@ -177,7 +177,17 @@ impl Runner for Ctest {
         if probe.coverage && gcov::advice().is_some() {
             return Ok(Observation::default());
         }
-        let built = self.build(scratch, &folder, probe.coverage)?;
+        // Once built, a program is no longer missed, and would go stale.
+        let list = scratch.slot.join("cmake-left-out");
+        self.left_out = fs::read_to_string(&list).unwrap_or_default().lines().map(String::from).collect();
+        let mut built = self.build(scratch, &folder, probe.coverage)?;
+        let is_gone =
+            |line: &str| ["unknown target", "No rule to make target"].iter().any(|words| line.contains(words));
+        if !built.succeeded() && !self.left_out.is_empty() && built.output.lines().any(is_gone) {
+            mirror::remove(&list)?;
+            self.left_out.clear();
+            built = self.build(scratch, &folder, probe.coverage)?;
+        }
         match built.succeeded() {
             true => {}
             false if probe.coverage => return Ok(Observation::uncovered()),
@@ -221,14 +231,12 @@ impl Runner for Ctest {
         let finished = process::watch(command, &scratch.cancel, |output| {
             (output.contains(" Test ") || output.contains(" Start ")).then_some(2.0 * probe.timeout + 5.0)
         })?;
-        if probe.only.is_none() && !std::mem::replace(&mut self.has_looked, true) {
-            let missing = finished.output.lines().filter_map(|line| line.strip_prefix("Could not find executable "));
-            let built_here = missing.filter(|path| Path::new(path).starts_with(&folder));
-            self.left_out = BTreeSet::from_iter(built_here.map(|path| program_name(path).into())).into_iter().collect();
-            if !self.left_out.is_empty() && self.build(scratch, &folder, false)?.succeeded() {
-                return self.run(scratch, probe);
-            }
-            self.left_out.clear();
+        let missing = finished.output.lines().filter_map(|line| line.strip_prefix("Could not find executable "));
+        let missing =
+            BTreeSet::from_iter(missing.filter(|path| Path::new(path).starts_with(&folder)).map(program_name));
+        if !missing.is_empty() && !std::mem::replace(&mut self.has_looked, true) {
+            fs::write(&list, Vec::from_iter(self.left_out.iter().map(String::as_str).chain(missing)).join("\n"))?;
+            return self.run(scratch, probe);
         }
         let log = scratch.tidy(&finished.output);
         let cases = fs::read(&xml).ok().and_then(|bytes| junit::parse(&decode(bytes)).ok());

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use crate::code::Source;
 use crate::error::OrRefuse;
 use crate::testing::driver::{Driven, Driver, program, unpack};
-use crate::testing::runner::Runner;
+use crate::testing::runner::{Defaults, Runner};
 use crate::testing::scratch::Scratch;
 use crate::testing::suite::{Suite, has_any, program_name, topmost};
 
@@ -19,6 +19,8 @@ pub const FILES: &[(&str, &str)] = program!("child.mjs" "command.mjs" "driver.mj
     "session.mjs" "sourcemap.cjs" "vitest-reporter.cjs" "vitest-runner.cjs" "vitest.cjs" "warm.mjs"
     "watchdog.cjs");
 const RUNNERS: [&str; 4] = ["vitest", "jest", "node:test", "mocha"];
+/// Scripts may name each other in a circle.
+const MOST_WORDS: usize = 100;
 const LAUNCHERS: [&str; 13] =
     ["npm", "npx", "pnpm", "yarn", "node", "tsx", "vitest", "jest", "mocha", "c8", "nyc", "env", "cross-env"];
 
@@ -53,6 +55,8 @@ struct Node {
     /// Node, and the driver.
     launcher: [String; 2],
     command: Vec<String>,
+    /// Without the driver, the command would never end.
+    watches: bool,
 }
 
 /// A script may hide the runner, so the driver is asked.
@@ -67,7 +71,24 @@ pub fn recognise(suite: &Suite) -> Option<Box<dyn Runner>> {
         name,
         launcher: ["node".into(), driver.to_str()?.into()],
         command: suite.command.clone(),
+        watches: watches(suite),
     }))
+}
+
+/// Whether the command, or a script that it leads to, asks for a watch mode.
+fn watches(suite: &Suite) -> bool {
+    let manifest = std::fs::read(suite.here().join("package.json")).unwrap_or_default();
+    let manifest: Json = serde_json::from_str(&Source::decode(manifest).text).unwrap_or_default();
+    let mut words: Vec<&str> = suite.command.iter().map(String::as_str).collect();
+    for index in 0..MOST_WORDS {
+        let script = words.get(index).and_then(|word| manifest["scripts"][word].as_str());
+        words.extend(script.into_iter().flat_map(str::split_whitespace));
+    }
+    let asks = |pair: &[&str]| {
+        pair[1].starts_with("--watch") && !pair[1].ends_with("=false")
+            || RUNNERS.contains(&pair[0]) && ["-w", "watch", "dev"].contains(&pair[1])
+    };
+    words.windows(2).any(asks)
 }
 
 impl Driver for Node {
@@ -76,8 +97,8 @@ impl Driver for Node {
     }
 
     /// It keeps a package's failure from ending the command, and turns off instrumentation.
-    fn alters_the_command(&self) -> bool {
-        true
+    fn verbatim(&self) -> Option<Defaults> {
+        (!self.watches).then_some(&[("CI", "true")])
     }
 
     fn cold(&mut self, scratch: &Scratch) -> Result<Command> {

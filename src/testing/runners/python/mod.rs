@@ -11,7 +11,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::testing::driver::{Driven, Driver, program, unpack};
-use crate::testing::runner::Runner;
+use crate::testing::runner::{Defaults, Runner};
 use crate::testing::scratch::Scratch;
 use crate::testing::suite::{Suite, program_name};
 
@@ -94,8 +94,8 @@ impl Driver for Python {
     }
 
     /// It turns off coverage, reruns and parallel workers.
-    fn alters_the_command(&self) -> bool {
-        true
+    fn verbatim(&self) -> Option<Defaults> {
+        Some(&[("PYTHONHASHSEED", "0")])
     }
 
     /// 5 says that there were no tests.
