@@ -14,12 +14,12 @@ const SAMPLES = fileURLToPath(new URL("../fixtures/projects", import.meta.url));
 const env = { ...process.env, PATH: path.join(MODULES, ".bin") + path.delimiter + process.env.PATH };
 
 export class Project {
-  /** `source` is the name of a sample project, or the text of each file. */
-  constructor(t, source) {
+  /** `source` is the name of a sample project, or the text of each file. `copy` is the folder for it. */
+  constructor(t, source, copy = "copy") {
     this.t = t;
     this.home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aprt node ")));
-    [this.root, this.origin, this.work] = ["copy", "origin", "work"].map((name) => path.join(this.home, name));
-    for (const folder of [this.root, this.origin, this.work]) fs.mkdirSync(folder);
+    [this.root, this.origin, this.work] = [copy, "origin", "work"].map((name) => path.join(this.home, name));
+    for (const folder of [this.root, this.origin, this.work]) fs.mkdirSync(folder, { recursive: true });
     if (typeof source === "string") fs.cpSync(path.join(SAMPLES, source), this.root, { recursive: true });
     else Object.entries(source).forEach(([file, text]) => this.write(file, text));
     install(this.root);

@@ -1,6 +1,7 @@
 // Awkward suites, written once and run by every runner.
 
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { test } from "node:test";
 import { Project } from "./harness.js";
 
@@ -171,4 +172,87 @@ test("a missing snapshot is not written", (t) => {
     });
     assert.deepEqual(project.run(command).outcomes, { "a.test.js::a": "failed" });
   }
+});
+
+test("Jest's patterns do not see the folders that the copy lies under", async (t) => {
+  const jest = {
+    testPathIgnorePatterns: ["\\.cache", "^.*/up/", "<rootDir>/old/", "origin/built/"],
+    modulePathIgnorePatterns: ["\\.cache"],
+    transformIgnorePatterns: ["\\.cache", "<rootDir>/node_modules/", "/node_modules/"],
+    coveragePathIgnorePatterns: ["\\.cache"],
+  };
+  const ignored = [".cache", "up", "old", "built"].map((folder) => [`${folder}/b.test.js`, "throw 1;"]);
+  const files = {
+    ...Object.fromEntries(ignored),
+    "package.json": JSON.stringify({ jest }),
+    "lib.js": "exports.one = 1;",
+    "real.js": "exports.two = 2;",
+    // The mock is hoisted only if the file is transformed.
+    "src/old/a.test.js": `const { one } = require("../../lib.js");
+jest.mock("../../lib.js", () => ({ one: 2 }));
+it("a", () => expect(one).toBe(require("../../real.js").two));`,
+  };
+  const project = new Project(t, files, ".cache/up/origin");
+  const id = "src/old/a.test.js::a";
+  const { outcomes, log } = project.run("jest --coverage");
+  assert.deepEqual(outcomes, { [id]: "passed" }, log);
+  assert.match(log, /real\.js +\| +100/);
+  const ask = project.serve("jest");
+  for (const only of [null, [id]]) assert.deepEqual((await ask({ only })).outcomes, { [id]: "passed" });
+});
+
+test("Mocha: a hook that exits is no pass", (t) => {
+  const project = new Project(t, {
+    "test/a.js": `describe("s", () => { it("a", () => {}); after(() => process.exit(0)); });
+describe("t", () => { it("b", () => { throw new Error(); }); });`,
+  });
+  const { outcomes, code } = project.run("mocha");
+  assert.deepEqual([code, outcomes], [1, { "test/a.js::s > a": "passed", "test/a.js": "failed" }]);
+});
+
+test("Mocha: tests can be chosen under .only and --delay", (t) => {
+  const project = new Project(t, {
+    "test/a.js": `setTimeout(() => { it.only("a", () => {}); it.only("b", () => {}); run(); }, 200);`,
+  });
+  assert.deepEqual(project.run("mocha --delay", { only: ["test/a.js::b"] }).outcomes, { "test/a.js::b": "passed" });
+});
+
+const CHROMIUM = "/usr/bin/chromium";
+
+test("Vitest's browser mode", { skip: !existsSync(CHROMIUM) && "needs Chromium" }, (t) => {
+  const project = new Project(t, {
+    "package.json": '{ "type": "module" }',
+    "vitest.config.js": `import { playwright } from "@vitest/browser-playwright";
+const provider = playwright({ launchOptions: { executablePath: "${CHROMIUM}" } });
+const browser = { enabled: true, headless: true, screenshotFailures: false, provider, instances: [{ browser: "chromium" }] };
+export default { cacheDir: ".vite", server: { fs: { strict: false } }, test: { globals: true, browser } };`,
+    "lib.js": 'export function explode() {\n  throw new RangeError("too far");\n}',
+    "a.test.js": `import { explode } from "./lib.js";
+it("twin", () => { document.title; });
+it("twin", () => { explode(); });
+it.skip("later", () => {});
+let tries = 0;
+it("retried", { retry: 1 }, () => { if (tries++ === 0) explode(); });
+describe("set up", () => { beforeAll(explode); it("inner", () => {}); });`,
+    "b.test.js": 'import { explode } from "./lib.js";\nexplode();',
+    "c.test.js": 'it("passes", () => {});',
+  });
+  const id = (title) => `a.test.js::chromium > ${title}`;
+  const passing = { "c.test.js::chromium > passes": "passed" };
+  const { outcomes, tests, code, log } = project.run("vitest");
+  const expected = {
+    [id("twin")]: "passed",
+    [id("twin #2")]: "failed",
+    [id("later")]: "skipped",
+    [id("retried")]: "failed",
+    [id("set up > inner")]: "failed",
+    "b.test.js": "failed",
+  };
+  assert.deepEqual([code, outcomes], [1, { ...expected, ...passing }], JSON.stringify(outcomes) + log);
+  assert.deepEqual(tests[id("twin #2")].frames, [
+    { file: "a.test.js", line: 3 },
+    { file: "lib.js", line: 2 },
+  ]);
+  const chosen = project.run("vitest", { only: Object.keys(passing), coverage: true });
+  assert.deepEqual([chosen.code, chosen.outcomes], [0, passing], chosen.log);
 });

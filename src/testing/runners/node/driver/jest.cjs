@@ -9,6 +9,7 @@ const { amend, readPlan, unhook } = require("./plan.cjs");
 const UNWANTED =
   /^(-[buof]|--(no-)?(ci|bail|watch(All|-all|man)?|update-?[sS]napshot|only-?([cC]hanged|[fF]ailures)|test-?[rR]unner))$/;
 const UNWANTED_IN_A_SHORTCUT = /^(-i|--(no-)?(coverage|collect-?[cC]overage|run-?[iI]n-?[bB]and|force-?[eE]xit))$/;
+const PATTERNS = /IgnorePatterns$|^unmockedModulePathPatterns$|^testRegex$/;
 
 /** Follows Jest's own dependencies, which pnpm does not hoist. @param {string} from @param {string[]} names */
 const resolve = (from, names) => names.reduce((file, name) => createRequire(file).resolve(name), from);
@@ -19,9 +20,47 @@ const cli = (script) =>
     ? path.join(script, "../../package.json")
     : resolve(script, ["jest-cli/package.json"]);
 
+/** @param {string} text */
+const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** Jest matches patterns against whole paths. This hides from one the folders that only the copy
+ * lies under, such as `.cache`, and has `<rootDir>` stand for the user's tree too, where links lead.
+ * @param {string} pattern @param {import("./types.d.ts").Plan} plan */
+function relocate(pattern, { root, origin }) {
+  const [ours, theirs] = [root.split(path.sep), origin.split(path.sep)];
+  let shared = "";
+  while (ours.length > 1 && ours.at(-1) === theirs.pop()) shared = path.sep + ours.pop() + shared;
+  const [hidden, copy] = [ours.join(path.sep), root + path.sep].map(literal);
+  // Jest puts `<rootDir>` in without escaping more than its separators.
+  const names = [root, origin].flatMap((folder) => [folder.replaceAll("\\", "\\\\"), literal(folder)]);
+  const tokens = new RegExp(String.raw`(${names.map(literal).join("|")})|\\.|\[(?:\\.|[^\]\\])*\]|\^`, "g");
+  const moved = pattern.replace(tokens, (token, isRoot) => {
+    if (isRoot) return `(?:(?<=^${hidden})${literal(shared)}|^${literal(origin)})`;
+    return token === "^" ? `(?<=^|^${hidden})` : token;
+  });
+  return `^(?:(?=${copy})${hidden}|(?!${copy})).*?(?:${moved})`;
+}
+
+/** @param {any} jestConfig The module. */
+function relocatePatterns(jestConfig) {
+  const { readConfigs } = jestConfig;
+  const moved = (/** @type {any} */ config) => {
+    const plan = readPlan();
+    const move = (/** @type {string | RegExp} */ pattern) =>
+      typeof pattern === "string" ? relocate(pattern, plan) : pattern;
+    const keys = Object.keys(config).filter((key) => PATTERNS.test(key) && config[key]);
+    return Object.freeze({ ...config, ...Object.fromEntries(keys.map((key) => [key, config[key].map(move)])) });
+  };
+  jestConfig.readConfigs = async (/** @type {unknown[]} */ ...args) => {
+    const read = await readConfigs(...args);
+    return { ...read, configs: read.configs.map(moved) };
+  };
+}
+
 /** @param {string} script @param {string[]} given */
 function prepare(script, given) {
   unhook();
+  relocatePatterns(require(resolve(cli(script), ["@jest/core", "jest-config"])));
   process.env.APRT_CIRCUS = resolve(cli(script), ["jest-config", "jest-circus/runner"]);
   const ours = ["--ci", "--bail=0", "--no-watch", "--no-watchAll", "--no-watchman"];
   // Each candidate leaves a file in the cache, and aprt prunes only its own folders.

@@ -32,7 +32,15 @@ function listen(probe, runner) {
   /** @type {Map<any, Test>} */
   const names = new Map();
   const fallback = path.resolve("package.json");
-  select(probe, runner.suite, names, fallback);
+  // By then `--delay` is over, and `.only` has had its say, which would bring dropped tests back.
+  runner.on("start", () => select(probe, runner.suite, names, fallback));
+  let hasEnded = false;
+  runner.on("end", () => (hasEnded = true));
+  process.on("exit", () => {
+    if (hasEnded || probe.running.size > 0) return;
+    const error = { message: "the process ended before the tests did", stack: "" };
+    probe.loaded(probe.file(runner.currentRunnable?.file ?? fallback), [error]);
+  });
   const name = (/** @type {any} */ test) =>
     names.get(test.retriedTest?.() ?? test) ?? probe.child(probe.file(test.file ?? fallback), test.fullTitle());
 

@@ -71,7 +71,7 @@ export class Report {
     } else if (note.kind === "result") {
       if (note.result.hung) this.hung.push(note.result.id);
       this.result(note.result, folders);
-    } else {
+    } else if (note.kind === "loaded") {
       if (launch) this.owners.set(note.test.id, launch);
       if (note.hung) this.hung.push(note.test.id);
       this.step(note.test.id, note.faults, folders);

@@ -59,6 +59,7 @@ export interface Result extends Test {
 export type Note = (
   | { kind: "launch"; launch: Launch }
   | { kind: "exit" }
+  | { kind: "busy" }
   | { kind: "start"; test: Test }
   | { kind: "result"; result: Result }
   | { kind: "loaded"; test: Test; faults: Fault[]; hung?: boolean }

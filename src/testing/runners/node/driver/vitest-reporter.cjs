@@ -1,10 +1,16 @@
-// A reporter only in name. It is the one way in that leaves the user's configuration in force,
-// and from there it chooses the files and gives each project a runner that carries the probe.
+// A reporter is the one way in that leaves the user's configuration in force. From there it chooses
+// the files and gives each project a runner that carries the probe. It reports only for a browser,
+// which has a runner of its own.
 
-const { mkdirSync, readFileSync, writeFileSync } = require("node:fs");
+const { existsSync, mkdirSync, readFileSync, writeFileSync } = require("node:fs");
 const path = require("node:path");
+const { unescape } = require("node:querystring");
 const { pathToFileURL } = require("node:url");
-const { readPlan, wantsFile } = require("./plan.cjs");
+const { describe } = require("./fault.cjs");
+const { readPlan, send, wantsFile } = require("./plan.cjs");
+const { Probe } = require("./probe.cjs");
+
+/** @import { Test } from "./types.d.ts" */
 
 let written = 0;
 
@@ -35,13 +41,57 @@ function standardRunner() {
 function prepare(project) {
   const custom = project.config.runner;
   const base = custom ? `import Base from ${JSON.stringify(custom)};` : standardRunner();
-  project.config.runner = writeModule(base, "vitest-runner.cjs", "extend(Base)", !custom);
+  if (!project.config.browser?.enabled)
+    project.config.runner = writeModule(base, "vitest-runner.cjs", "extend(Base)", !custom);
   const glob = project.globTestFiles.bind(project);
   project.globTestFiles = async (/** @type {unknown[]} */ ...args) => {
     const [found, plan] = [await glob(...args), readPlan()];
     const keep = (/** @type {string[]} */ files) => files.filter((file) => wantsFile(plan, file));
     return Array.isArray(found) ? keep(found) : { ...found, testFiles: keep(found.testFiles) };
   };
+}
+
+/** A browser's stacks name URLs, which Vitest can map to files. @param {any} browser @param {any} error @returns {unknown} */
+function mapped(browser, error) {
+  if (typeof error?.stack !== "string") return error;
+  const frame = (/** @type {any} */ { file, line, column }) =>
+    `    at ${existsSync(file) ? file : unescape(file)}:${line}:${column}`;
+  const stack = browser.parseErrorStacktrace(error).map(frame).join("\n");
+  return { ...error, stack, cause: mapped(browser, error.cause) };
+}
+
+/** The tasks that are meant to run. Vitest marks them as skipped if a suite's hook fails. */
+const due = new WeakSet();
+
+/** @param {any} task */
+function noteDue(task) {
+  if (task.mode === "run") due.add(task);
+  task.tasks?.forEach(noteDue);
+}
+
+/** Reports the tests of a suite that has ended.
+ * @param {Probe} probe @param {any} browser @param {any} suite @param {Test} parent
+ * @param {unknown[]} inherited The errors of outer hooks. */
+function reportSuite(probe, browser, suite, parent, inherited) {
+  /** @type {(task: any) => unknown[]} */
+  const errorsOf = (task) => task.result?.errors?.map((/** @type {any} */ error) => mapped(browser, error)) ?? [];
+  const own = errorsOf(suite);
+  /** @type {(task: any) => boolean} */
+  const isBlocked = (task) => task.tasks?.some(isBlocked) ?? (due.has(task) && !/pass|fail/.test(task.result?.state));
+  probe.loaded(probe.file(parent.file), suite.tasks.some(isBlocked) ? [] : own);
+  for (const task of suite.tasks) {
+    const test = probe.child(parent, task.name);
+    const blame = isBlocked(task) ? [...own, ...inherited] : [];
+    if (task.tasks) {
+      reportSuite(probe, browser, task, test, blame);
+      continue;
+    }
+    const { state, duration = 0 } = task.result ?? {};
+    // A test that passed on a retry still has its errors.
+    const faults = [...errorsOf(task), ...blame].map((error) => describe(error));
+    const outcome = faults.length > 0 || state === "fail" ? "failed" : state === "pass" ? "passed" : "skipped";
+    send({ kind: "result", result: { ...test, outcome, seconds: duration / 1000, faults } });
+  }
 }
 
 class Reporter {
@@ -59,6 +109,24 @@ class Reporter {
     for (const { config } of readPlan().coverage ? [vitest, ...vitest.projects] : []) {
       config.inspector = { ...config.inspector, openInMainProcess: true };
     }
+  }
+
+  /** @param {any} module */
+  onTestModuleCollected({ task }) {
+    noteDue(task);
+  }
+
+  /** @param {any} test */
+  onTestCaseResult({ project }) {
+    if (project.config.browser?.enabled) send({ kind: "busy" });
+  }
+
+  /** @param {any} module */
+  onTestModuleEnd({ project, task }) {
+    if (!project.config.browser?.enabled) return;
+    const probe = new Probe();
+    const file = probe.file(task.filepath);
+    reportSuite(probe, project.browser, task, task.projectName ? probe.child(file, task.projectName) : file, []);
   }
 }
 
