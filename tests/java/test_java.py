@@ -51,6 +51,20 @@ ODD_OUTCOMES = {
     "SetupTest::(setup)": "failed",
 }
 
+THRESHOLD = """<plugin>
+  <groupId>org.jacoco</groupId><artifactId>jacoco-maven-plugin</artifactId>
+  <version>0.8.16</version>
+  <executions>
+    <execution><goals><goal>prepare-agent</goal></goals></execution>
+    <execution>
+      <id>check</id><phase>test</phase><goals><goal>check</goal></goals>
+      <configuration><rules><rule><limits>
+        <limit><counter>METHOD</counter><value>TOTALCOUNT</value><minimum>99</minimum></limit>
+      </limits></rule></rules></configuration>
+    </execution>
+  </executions>
+</plugin>"""
+
 
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
@@ -283,6 +297,53 @@ def test_an_early_exit_is_not_a_pass(driver, tmp_path):
     assert (project.code, project.of("done")) == (2, [])
 
 
+def test_a_failure_whose_report_is_overwritten_is_not_a_pass(driver, tmp_path):
+    project = Project(driver, tmp_path, "maven-junit4", "mvn", "-q", "test")
+    prices = "src/main/java/shop/Prices.java"
+    again = """3.5.4</version><executions><execution>
+      <id>again</id><goals><goal>test</goal></goals>
+      <configuration><argLine>-Dsign=-1</argLine></configuration>
+    </execution></executions>"""
+    with (
+        project.patched("pom.xml", "3.5.4</version>", again),
+        project.patched(
+            prices, "+ discount", '+ Integer.getInteger("sign", 1) * discount'
+        ),
+    ):
+        tests = project.run()
+    assert tests["shop.PricesTest::(setup)"]["message"].endswith("but was:<2200>")
+    assert project.code == 1
+
+
+def test_errors_where_the_pom_forbids_ignoring_them(driver, tmp_path):
+    project = Project(driver, tmp_path, "maven-junit4", "mvn", "-q", "test")
+    strict = """3.5.4</version>
+      <configuration><testFailureIgnore>false</testFailureIgnore></configuration>"""
+    with (
+        project.patched("pom.xml", "3.5.4</version>", strict),
+        project.patched("src/main/java/shop/Prices.java", "+ discount", "/ 0"),
+    ):
+        project.run()
+    assert (project.code, project.events[-1]["event"]) == (1, "done")
+
+
+def test_a_coverage_threshold_holds_only_for_the_whole_suite(driver, tmp_path):
+    prices, ten = "src/main/java/shop/Prices.java", "shop.PricesTest::tenPercentOff"
+    project = Project(driver, tmp_path, "maven-junit4", "mvn", "-q", "test")
+    with project.patched("pom.xml", "</plugins>", THRESHOLD + "</plugins>"):
+        project.run()
+        assert (project.code, project.events[-1]["event"]) == (1, "done")
+        with (
+            project,
+            project.patched(prices, "+ discount;", "- discount; } static int N = 1; {"),
+        ):
+            assert outcomes(project.run([ten])) == {ten: "passed"}
+            assert "needs a build" in project.log.read_text()
+            assert project.code == 0
+            project.run()
+            assert (project.code, project.of("done")) == (2, [])
+
+
 def test_gradle(driver, tmp_path):
     source, ends = "src/main/java/ranges/Range.java", "ranges.RangeTest::holdsItsEnds"
     with Project(driver, tmp_path, "gradle", "gradle", "test") as project:
@@ -290,6 +351,9 @@ def test_gradle(driver, tmp_path):
         odd.write_text(ODD.replace("PACKAGE", "ranges"))
         with (project.root / "build.gradle").open("a") as script:
             script.write("println 'daemon ' + new File('/proc/self/stat').text\n")
+        (project.root / "gradle.properties").write_text(
+            "org.gradle.unsafe.isolated-projects=true\n"
+        )
         baseline = project.run()
         group = re.search(r"daemon \d+ \(.*\) . \d+ (\d+)", project.log.read_text())
         assert int(group[1]) == project.last.pid

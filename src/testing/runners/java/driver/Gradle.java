@@ -13,6 +13,8 @@ final class Gradle extends Build {
     private static final String NO_NATIVE = "-Dorg.gradle.native=false";
     private static final List<String> SETTINGS = List.of("--no-daemon", NO_NATIVE, "--continue", "--console=plain",
             "-Dorg.gradle.configuration-cache=false", "-Dorg.gradle.unsafe.configuration-cache=false",
+            // Isolated projects need that cache, which forbids the init script's listeners.
+            "-Dorg.gradle.isolated-projects=false", "-Dorg.gradle.unsafe.isolated-projects=false",
             "-Dorg.gradle.vfs.watch=false", "-Pkotlin.compiler.execution.strategy=in-process");
 
     private final Path events;
@@ -30,8 +32,8 @@ final class Gradle extends Build {
                 .with("only", patterns(only)).with("excluded", patterns(excluded));
         Path file = Files.writeString(request.work.resolve("gradle.json"), settings.toString());
         List<String> words = new ArrayList<>(command);
-        words.removeIf(word -> word.matches(
-                "-t|--(continuous|scan|fail-fast|(no-)?(daemon|continue)|configuration-cache|console=.*)"));
+        words.removeIf(word -> word.matches("-t|--(continuous|scan|fail-fast|(no-)?(daemon|continue)|console=.*"
+                + "|configuration-cache|isolated-projects)"));
         words.addAll(SETTINGS);
         words.addAll(List.of("--init-script", Driver.home().resolve("aprt.gradle").toString()));
         ProcessBuilder builder = new ProcessBuilder(words);

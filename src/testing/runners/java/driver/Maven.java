@@ -30,6 +30,14 @@ final class Maven extends Build {
     private static final String CRASH = "The forked VM terminated without";
     private static final String CLASS_PATH = "surefire.test.class.path";
     private static final Pattern CRASHED = Pattern.compile("(?m)Crashed tests:\\n(?:\\[\\w+] )?([\\w.$]+)$");
+    private static final Pattern FAILED_CLASS =
+            Pattern.compile("(?m)^(?:\\[ERROR] )?Tests run: .* <<< FAILURE! -+ in ([\\w.$]+)\\n((?:.+\\n){0,40})");
+    /** What Surefire says in place of failing the build, since we have it ignore failures. */
+    private static final Pattern IGNORED = Pattern.compile(
+            "(?m)^\\[ERROR] (There (are test failures|was a timeout)|Tests run: \\d+, Failures: (?!0, Errors: 0)[\\w, :]+$)");
+    /** Goals that fail because tests or compilers did. Surefire 3 gives no reason if all failures are exceptions. */
+    private static final String CONSEQUENCE = ".*(There are test failures|Compilation failure|Coverage checks have not).*"
+            + "|.*maven-(surefire|failsafe)-plugin.* on project \\S+: *";
     private static final Pattern BY_FAILSAFE = Pattern.compile("(.*\\.)?(IT\\w*|\\w*IT|\\w*ITCase)(\\$.*)?::.*");
 
     /** Exists while the project's Surefire is known to be old. Those fail on a list of methods, and exclude none. */
@@ -56,6 +64,8 @@ final class Maven extends Build {
             words.removeIf(word -> word.matches("-D(it\\.)?test=.*"));
             words.add("-Dtest=" + filter(only.stream().filter(late.negate()), byMethod));
             words.add("-Dit.test=" + filter(only.stream().filter(late), byMethod));
+            // A few tests cannot meet a threshold that is meant for all.
+            words.add("-Djacoco.skip=true");
         }
         if (!excluded.isEmpty() && byMethod) {
             List<String> patterns = excluded.stream().flatMap(Maven::patterns).collect(Collectors.toList());
@@ -128,11 +138,19 @@ final class Maven extends Build {
             String cause = "The JVM ended during a test of this class, by System.exit or a crash";
             results.add(Results.invocation(Ids.of(crashed.group(1), null), "failed", 0, cause), tree.root);
         }
+        // A later execution overwrites a class's report, and a project may turn reports off or write them elsewhere.
+        for (Matcher failed = FAILED_CLASS.matcher(log); failed.find();) {
+            if (!results.failedIn(failed.group(1)) && tree.source(failed.group(1), tree.root).isPresent()) {
+                String trace = failed.group(2).replaceFirst("^.* <<< \\w+!\\n", "");
+                results.add(Results.invocation(Ids.of(failed.group(1), null), "failed", 0, trace), tree.root);
+            }
+        }
         List<String> objections =
                 log.lines().filter(line -> line.startsWith("[ERROR] Failed to execute goal")).collect(Collectors.toList());
         boolean explained = results.anyFailed() && !objections.isEmpty()
-                && objections.stream().allMatch(line -> line.matches(".*(There are test failures|Compilation failure).*"));
-        return reports.size() == files.size() && !log.contains(CRASH) && (code == 0 || explained);
+                && objections.stream().allMatch(line -> line.matches(CONSEQUENCE));
+        boolean hidden = !results.anyFailed() && IGNORED.matcher(log).find();
+        return reports.size() == files.size() && !log.contains(CRASH) && !hidden && (code == 0 || explained);
     }
 
     /** The fork's system properties, if it was seen. An old Surefire reports Maven's own in their place. */

@@ -101,6 +101,11 @@ final class Results {
         return !compiled() || results.keySet().stream().anyMatch(this::failed);
     }
 
+    /** Whether a test of this class, or of one nested with it, failed. */
+    boolean failedIn(String type) {
+        return results.keySet().stream().anyMatch(id -> failed(id) && Ids.outermost(Ids.type(id)).equals(Ids.outermost(type)));
+    }
+
     boolean failed(String id) {
         return results.containsKey(id) && results.get(id).outcome.equals("failed");
     }
