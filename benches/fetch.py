@@ -72,7 +72,7 @@ REGISTRIES = {client.__name__: client for client in (pypi, crates, npm, go, debi
 
 
 def release(registry: str, name: str, version: str, runner: str | None) -> Path:
-    """The unpacked release, with the npm package `runner` installed in it."""
+    """The unpacked release, with the npm packages in `runner` installed in it."""
     cache = cache_home() / "aprt-bench" / "projects"
     folder = cache / "-".join(filter(None, [name.split("/")[-1], version, runner]))
     if not folder.exists():
@@ -82,7 +82,9 @@ def release(registry: str, name: str, version: str, runner: str | None) -> Path:
             tree = REGISTRIES[registry](Path(scratch), name, version)
             if runner:
                 # Beside the tree, or npm would install all its development tools too.
-                call(tree, "npm", "install", "-s", f"--prefix={scratch}", runner)
+                call(
+                    tree, "npm", "install", "-s", f"--prefix={scratch}", *runner.split()
+                )
                 Path(scratch, "node_modules").rename(tree / "node_modules")
             tree.rename(folder)
     return folder

@@ -1,5 +1,6 @@
-"""A real project in each of six languages, with five small faults put in, one at a time."""
+"""A real project in each of six languages, with small faults put in, one at a time."""
 
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -11,10 +12,28 @@ from regressions import interpreter
 from toolchains import toolchain
 
 TABLE = Path(__file__).with_suffix(".toml")
+LARGE = TABLE.with_name("projects-large.toml")
 
 
-def table() -> dict[str, dict[str, Any]]:
-    return tomllib.loads(TABLE.read_text(encoding="utf-8"))
+def table(large: bool = False) -> dict[str, dict[str, Any]]:
+    return tomllib.loads((LARGE if large else TABLE).read_text(encoding="utf-8"))
+
+
+def edited(text: str, edit: dict[str, str]) -> str:
+    if text.count(edit["old"]) != 1:
+        raise Invalid(f"the old text is not in {edit['file']} exactly once")
+    return text.replace(edit["old"], edit["new"])
+
+
+def set_up(project: dict[str, Any], root: Path) -> None:
+    """Makes the changes that a release needs for a green and quick suite."""
+    for edit in project.get("setup", []):
+        path = root / edit["file"]
+        path.write_bytes(edited(path.read_bytes().decode(), edit).encode())
+    for removal in project.get("remove", []):
+        for path in list(root.glob(removal["files"])):
+            if re.search(removal.get("matching", "").encode(), path.read_bytes()):
+                path.unlink()
 
 
 def lay_out(project: dict[str, Any], fault: dict[str, str], root: Path) -> Case:
@@ -24,12 +43,11 @@ def lay_out(project: dict[str, Any], fault: dict[str, str], root: Path) -> Case:
     file, tools = fault["file"], toolchain(fault["file"])
     with (root / ".gitignore").open("a", encoding="utf-8") as ignored:
         ignored.write(f"\n{tools.ignored}")
+    set_up(project, root)
     # As bytes, since some of these files end their lines in CRLF.
     reference = (root / file).read_bytes().decode()
-    if reference.count(fault["old"]) != 1:
-        raise Invalid("the old text is not in the file exactly once")
     command = tools.command
     if file.endswith(".py"):
         command = [interpreter(), *command[1:]]
     case = Case(root, command, file, fault["function"], reference)
-    return plant(case, reference.replace(fault["old"], fault["new"]))
+    return plant(case, edited(reference, fault))

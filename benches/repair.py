@@ -81,6 +81,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
         help="only this language; may be repeated",
     )
     add("--cases", type=numbers, help="only these faults of each project, as in 1,3-5")
+    add("--large", action="store_true", help="the projects of 20,000 lines or more")
     split = argv.index("--") if "--" in argv else len(argv)
     args = parser.parse_args(argv[:split])
     args.extra = argv[split + 1 :]
@@ -100,9 +101,11 @@ def cases(args: argparse.Namespace) -> dict[str, LayOut]:
         tasks = choose(humanevalfix.tasks(args.data)[: args.first], args.cases).values()
         return {task["task_id"]: partial(humanevalfix.lay_out, task) for task in tasks}
     if args.suite == "projects":
-        table = projects.table()
+        table = projects.table(args.large)
+        # Names of their own, so that one results file can hold both tables.
+        size = "-large" if args.large else ""
         return {
-            f"{language}/{n}": partial(projects.lay_out, table[language], fault)
+            f"{language}{size}/{n}": partial(projects.lay_out, table[language], fault)
             for language in args.language or table
             for n, fault in choose(table[language]["faults"], args.cases).items()
         }

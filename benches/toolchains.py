@@ -51,6 +51,7 @@ BY_SUFFIX = {
     ".java": Toolchain(["mvn", "--batch-mode", "test"], maven, "/target\n"),
     ".cpp": Toolchain(["sh", "-c", CMAKE], ctest, "/build\n"),
 }
+BY_SUFFIX[".c"] = BY_SUFFIX[".cpp"]
 
 
 def toolchain(file: str) -> Toolchain:

@@ -181,6 +181,9 @@ def test_cases_are_chosen_by_position(tmp_path):
     assert chosen(*tasks, "--cases", "1,3") == ["Go/0", "Go/4"]
     assert chosen("projects", "--language", "go", "--cases", "4-5") == ["go/4", "go/5"]
     assert len(chosen("projects")) == 30
+    large = chosen("projects", "--large")
+    assert len(large) == 18
+    assert not set(large) & set(chosen("projects"))
     with pytest.raises(SystemExit, match="cases 1 to 3"):
         chosen(*tasks, "--cases", "4")
 
@@ -190,6 +193,35 @@ def test_each_project_has_faults_in_five_functions_of_its_product_code():
         faults = project["faults"]
         assert len({fault["function"] for fault in faults}) == 5
         assert not any(judge.is_test_file(fault["file"]) for fault in faults)
+
+
+def test_each_large_project_has_faults_in_three_files_of_its_product_code():
+    large = projects.table(large=True)
+    assert list(large) == list(projects.table())
+    for project in large.values():
+        files = {fault["file"] for fault in project["faults"]}
+        assert len(files) == 3
+        assert not any(map(judge.is_test_file, files))
+
+
+def test_a_project_is_edited_and_rid_of_matching_files(tmp_path):
+    for name, text in {"pom": "a\r\n", "a.js": "tools", "b.js": "", "c": ""}.items():
+        (tmp_path / name).write_bytes(text.encode())
+    project = {
+        "setup": [{"file": "pom", "old": "a", "new": "b"}],
+        "remove": [{"files": "*.js", "matching": "to+ls"}, {"files": "c"}],
+    }
+    projects.set_up(project, tmp_path)
+    left = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    assert left == {"pom": b"b\r\n", "b.js": b""}
+
+
+@pytest.mark.parametrize("text", ["b", "a a"])
+def test_an_edit_must_match_exactly_once(text):
+    edit = {"file": "f.py", "old": "a", "new": "c"}
+    assert projects.edited("a b", edit) == "c b"
+    with pytest.raises(projects.Invalid, match=r"f\.py exactly once"):
+        projects.edited(text, edit)
 
 
 @pytest.mark.parametrize(
