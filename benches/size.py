@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +24,8 @@ from judge import rank
 from summary import cpu_name
 
 SMALL, MEDIUM, LARGE = 50, 5_000, 50_000
+HUNKS = (100, 1_000, 10_000)
+LOCATE = ("locate", "--no-model")
 WARM_RUNS, POLL_SECONDS, LIMIT = 3, 0.005, 120
 PYTEST = ["python", "-m", "pytest", "tests"]
 CODE = "def total(price, tax):\n    return price - tax\n"
@@ -91,14 +94,14 @@ def lay_out(folder: Path, files: dict[str, str]) -> None:
     os.sync()
 
 
-def measure(aprt: str, folder: Path, command: list[str], label: str) -> Figures:
+def measure(aprt: str, folder: Path, command: list[str], label: str, words: Sequence[str] = LOCATE) -> Figures:
     note, peak = folder / "notes" / "started", 0
     note.write_text("")
     # A file, because a full pipe would stall aprt while this polls.
     with (folder / "reply").open("w+", encoding="utf-8") as reply:
         start = time.monotonic()
         process = subprocess.Popen(
-            [aprt, "locate", "--no-model", "--json", "--", *command],
+            [aprt, *words, "--json", "--", *command],
             cwd=folder / "project",
             env={**os.environ, "APRT_HOME": str(folder / "home")},
             stdin=subprocess.DEVNULL,
@@ -164,6 +167,29 @@ def sizes(aprt: str, temp: Path) -> None:
         row(f"ratio of {LARGE:,} to {MEDIUM:,}, {state}", ratios)
 
 
+def with_a_diff(aprt: str, folder: Path, hunks: int, files: int) -> Figures:
+    """Seconds and MB for `aprt fix --patch` to read, merge, test and print a diff."""
+    text = "".join(f"A{n} = 1\n" + "#\n" * 9 for n in range(hunks // files))
+    tables = {f"table{n}.py": text for n in range(files)}
+    lay_out(folder, tables)
+    root = folder / "project"
+    for name, old in (tables | {"shop.py": CODE}).items():
+        (root / name).write_text(old.replace("= 1", "= 2").replace(" - ", " + "))
+    (folder / "diff").write_text(git(root, "diff"))
+    git(root, "checkout", "-q", ".")
+    words = ["fix", "--no-model", "--without=assessment", f"--patch={folder / 'diff'}"]
+    return measure(aprt, folder, PYTEST, f"{hunks:,} hunks", words)[1:]
+
+
+def diffs(aprt: str, temp: Path) -> None:
+    print("\n| diff | total, s | peak memory, MB |\n| --- | ---: | ---: |")
+    for spread, share in (("one file", 0), ("files of five", 5)):
+        for hunks in HUNKS:
+            files = hunks // share if share else 1
+            figures = with_a_diff(aprt, temp / f"diff{hunks}-{share}", hunks, files)
+            row(f"{hunks:,} hunks in {spread}", figures)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     built = Path(__file__).resolve().parents[1] / "target/release/aprt"
@@ -175,6 +201,7 @@ def main() -> None:
     print(f"{cpu_name()}, {os.cpu_count()} cores; warm is a median of {WARM_RUNS}\n")
     with tempfile.TemporaryDirectory(prefix="aprt-size-") as temp:
         sizes(aprt, Path(temp))
+        diffs(aprt, Path(temp))
         print("\n| case | total, s | peak memory, MB |\n| --- | ---: | ---: |")
         for number, (label, (files, command)) in enumerate(HARD.items()):
             folder = Path(temp, f"hard{number}")

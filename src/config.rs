@@ -68,6 +68,8 @@ pub enum Part {
     Sifting,
     /// auto: forcing conditions, and adding those that fit the values of the tests
     Conditions,
+    /// Building many candidates of Rust, Go, C or C++ into one program
+    Schemata,
     /// TokenRepair and D-QURE: rewriting the lines that the run points to, rather than the function
     Hunks,
     /// auto: forking the code again with the model shown all of it

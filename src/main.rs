@@ -9,6 +9,8 @@ mod diagnose;
 mod embedded;
 mod engine;
 mod error;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod ids;
 mod locate;
 mod model;
@@ -31,6 +33,8 @@ mod wire;
 mod world;
 
 fn main() -> std::process::ExitCode {
+    #[cfg(fuzzing)]
+    return fuzz::main();
     cli::main()
 }
 

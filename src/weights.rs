@@ -264,6 +264,18 @@ pub mod priors {
     pub const REWRITE: f32 = 0.1;
     /// The edit has fixed a test already.
     pub const MOVED: f32 = 1.0;
+    /// A factor for one that was slow in a schema or fits none, and so costs as much as fifty that do.
+    pub const SET_ASIDE: f32 = 0.02;
+}
+
+/// Testing slips that the model has not weighed.
+pub mod sweep {
+    /// The power of a site's weight. That is set for the model, which cannot afford as many places.
+    pub const EVENNESS: f32 = 0.5;
+    /// A lighter slip is on a line that the failing tests never run.
+    pub const FLOOR: f32 = 0.003;
+    /// Once all heavier slips have been proposed, the model has little to choose from.
+    pub const COVERED: f32 = 0.1;
 }
 
 /// How common each slip is, next to 1 for `<` in place of `<=`. Where the code offers many of one

@@ -97,9 +97,12 @@ pub fn heed_the_command(
     let probe = Probe { verbatim: true, exact: true, timeout, ..Probe::default() };
     let seen = tester.run(on, patch, &probe)?;
     // Without the driver, a project that names its own absolute path runs the user's tree whatever the patch.
-    let names_a_target = goal.targets.iter().any(|target| seen.log.contains(&target.id));
+    // And Jest finds no tests if it is told to ignore a folder that the copy lies under.
+    let title = |id: &'_ str| id.rsplit("::").next().unwrap_or_default().to_owned();
+    let may_be_blind =
+        seen.log.contains("No tests found") || goal.targets.iter().any(|target| seen.log.contains(&title(&target.id)));
     let ruined = patch.then(&Patch::ruining(patch.edits().map(|edit| &*edit.region.file)));
-    if seen.complete || names_a_target && says_the_same(&seen.log, &tester.run(on, &ruined, &probe)?.log) {
+    if seen.complete || may_be_blind && says_the_same(&seen.log, &tester.run(on, &ruined, &probe)?.log) {
         return Ok(pass);
     }
     let command = tester.abilities().command.join(" ");

@@ -1,7 +1,7 @@
 //! Tests a patch in stages, cheapest first. Only the user's own command can pass it.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use super::confirm::Luck;
@@ -9,7 +9,7 @@ use super::tally::tally;
 use super::trial::Trial;
 use crate::code::{Change, Edit, Patch, differing};
 use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};
-use crate::world::{Coverage, Observation, Probe, Ran, RunError, State, TestRun};
+use crate::world::{Coverage, Goal, Observation, Probe, Ran, RunError, State, TestRun};
 
 /// Targets in the first stage, and passing tests in the second.
 const FIRST_TARGETS: usize = 6;
@@ -24,6 +24,8 @@ pub struct Judge {
     /// a selection, away from the tests before it.
     stands_alone: HashMap<String, bool>,
     luck: Luck,
+    /// The functions, by file and line, that have been seen to heed a schema's switch.
+    switched: HashSet<(String, u32)>,
     /// The snapshot that all this is true of.
     snapshot: Option<Snapshot>,
 }
@@ -37,18 +39,31 @@ impl Judge {
 
     /// The same without the last stage, so its pass is only likely.
     pub(super) fn screen(&mut self, trial: &mut Trial) -> Ran<Verdict> {
-        if self.snapshot.as_ref() != Some(trial.snapshot) {
-            *self = Judge { snapshot: Some(trial.snapshot.clone()), ..Judge::default() };
-        }
+        self.turn_to(trial.snapshot);
         or_conflict(match trial.goal.selectable {
             true => self.in_stages(trial),
             false => trial.whole(&Probe { timeout: trial.time_for_all(), ..Probe::default() }),
         })
     }
 
+    fn turn_to(&mut self, snapshot: &Snapshot) {
+        if self.snapshot.as_ref() != Some(snapshot) {
+            *self = Judge { snapshot: Some(snapshot.clone()), ..Judge::default() };
+        }
+    }
+
+    pub(super) fn has_switched(&mut self, snapshot: &Snapshot) -> &mut HashSet<(String, u32)> {
+        self.turn_to(snapshot);
+        &mut self.switched
+    }
+
+    pub(super) fn first_targets<'a>(&self, goal: &'a Goal, patch: &Patch) -> Vec<&'a TestRun> {
+        self.deadliest(Vec::from_iter(&goal.targets), patch, FIRST_TARGETS)
+    }
+
     fn in_stages(&mut self, trial: &mut Trial) -> Ran<Verdict> {
         let (patch, targets) = (trial.patch, Vec::from_iter(&trial.goal.targets));
-        let first = self.deadliest(targets.clone(), patch, FIRST_TARGETS);
+        let first = self.first_targets(trial.goal, patch);
         let mut verdict = self.some(trial, patch, &first, &[])?;
         if verdict.fixed.is_empty() {
             return Ok(verdict);

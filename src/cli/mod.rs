@@ -8,7 +8,7 @@ mod journal;
 mod models;
 mod output;
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Read};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -140,7 +140,10 @@ fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Ou
 fn prepare(job: Job, patch: Option<&Path>) -> Result<Job> {
     let recovery = journal::recover(&job.project)?;
     let read = |path: &Path| -> Result<Patch> {
-        let bytes = std::fs::read(path).or_refuse(format!("cannot read {}", path.display()), "give --patch a file")?;
+        // Twice as much, since it may be UTF-16.
+        let (mut bytes, most) = (Vec::new(), 2 * diff::LARGEST as u64 + 8);
+        let read = std::fs::File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes));
+        read.or_refuse(format!("cannot read {}", path.display()), "give --patch a file")?;
         let patch = error::contain(|| diff::read(&code::decode(bytes))).or_refuse(
             format!("cannot use the patch {}", path.display()),
             "make it with `git diff --no-color`; it may edit, add, remove and rename text files",

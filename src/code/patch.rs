@@ -1,5 +1,7 @@
 //! A change to any files of a project, as data. `repo` merges it into the files as they are.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::region::Region;
 use super::text::edit_size;
 
@@ -49,6 +51,10 @@ impl Change {
         }
     }
 
+    pub fn edit(&self) -> Option<&Edit> {
+        if let Change::Edit(edit) = self { Some(edit) } else { None }
+    }
+
     fn reversed(&self) -> Change {
         match self.clone() {
             Change::Edit(Edit { region, text }) => {
@@ -69,7 +75,7 @@ pub struct Patch {
 
 impl Patch {
     pub fn edits(&self) -> impl Iterator<Item = &Edit> {
-        self.changes.iter().filter_map(|change| if let Change::Edit(edit) = change { Some(edit) } else { None })
+        self.changes.iter().filter_map(Change::edit)
     }
 
     /// Each file once, in order.
@@ -112,32 +118,39 @@ impl Patch {
 
     /// This patch, and then one that was made for the files as this one leaves them.
     pub fn then(&self, later: &Patch) -> Patch {
-        let back = self.reversed();
-        let moved = later.changes.iter().cloned().map(|mut change| {
-            if let Change::Edit(Edit { region, .. }) = &mut change {
-                region.line = back.line_after(&region.file, region.line);
-            }
-            change
-        });
+        let moved = self.reversed().moving(later.changes.clone());
         self.changes.iter().cloned().chain(moved).collect()
     }
 
     /// With this, none of the files parses in any language. A run that does not notice has not read them.
     pub fn ruining<'a>(files: impl Iterator<Item = &'a str>) -> Patch {
         let top = |file: &str| Region { file: file.into(), line: 1, text: String::new(), test: false, function: None };
-        let files = std::collections::BTreeSet::from_iter(files).into_iter();
+        let files = BTreeSet::from_iter(files).into_iter();
         files.map(|file| Change::Edit(Edit { region: top(file), text: ")(\n".into() })).collect()
     }
 
     /// The patch that takes this one back.
     pub fn reversed(&self) -> Patch {
-        let mut changes: Vec<Change> = self.changes.iter().rev().map(Change::reversed).collect();
+        Patch { changes: self.moving(self.changes.iter().rev().map(Change::reversed).collect()) }
+    }
+
+    /// Puts each edit at `line_after` its line, without a pass over this patch for each.
+    fn moving(&self, mut changes: Vec<Change>) -> Vec<Change> {
+        let mut growths = BTreeMap::<(&str, u32), i64>::new();
+        self.edits()
+            .for_each(|edit| *growths.entry((&edit.region.file, edit.region.line)).or_default() += edit.growth());
+        let (mut last, mut total) = ("", 0);
+        for ((file, _), growth) in &mut growths {
+            total = *growth + if last == *file { total } else { 0 };
+            (last, *growth) = (file, total);
+        }
         for change in &mut changes {
             if let Change::Edit(Edit { region, .. }) = change {
-                region.line = self.line_after(&region.file, region.line);
+                let above = growths.range((&*region.file, 0)..(&*region.file, region.line)).next_back();
+                region.line = u32::try_from(i64::from(region.line) + above.map_or(0, |(_, total)| *total)).unwrap_or(1);
             }
         }
-        Patch { changes }
+        changes
     }
 }
 

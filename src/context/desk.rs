@@ -43,6 +43,9 @@ pub trait Desk {
     /// Makes it a candidate, if it is worth a test.
     fn propose(&self, proposal: Proposal) -> Result<CandidateId, Unfit>;
 
+    /// How many more candidates could be screened together at little cost, and the suspects for which that works.
+    fn room(&self) -> (usize, Vec<SuspectId>);
+
     /// Queues a test run. A method that needs its result answers `Step::Waiting`, so that the model
     /// goes on with others, and is stepped again when the run has ended.
     fn request(&self, run: Run) -> Ticket;

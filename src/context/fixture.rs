@@ -53,6 +53,10 @@ impl Desk for Table {
         Ok(id)
     }
 
+    fn room(&self) -> (usize, Vec<SuspectId>) {
+        (0, Vec::new())
+    }
+
     fn request(&self, run: Run) -> Ticket {
         let ticket = self.runs.borrow().keys().last().copied().unwrap_or_default().next();
         self.runs.borrow_mut().insert(ticket, run);

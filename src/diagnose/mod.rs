@@ -26,6 +26,8 @@ mod sources;
 mod stub;
 mod syntax;
 
+#[cfg(any(test, fuzzing))]
+pub use self::complaint::shape_of;
 pub use self::environment::of_build_tool;
 pub use self::general::{general, of_data, several};
 pub use self::inquiry::{Findings, Guess, Inquiry};

@@ -10,7 +10,7 @@ use super::grounded::Grounded;
 use super::job::Job;
 use super::survey::{self, Survey};
 use super::takes::Plan;
-use crate::assess::{Judge, Trial};
+use crate::assess::{Batch, Judge, Screened, Trial};
 use crate::code::{Patch, Region};
 use crate::context::{Run, Ticket};
 use crate::diagnose::{Findings, Inquiry, investigate};
@@ -52,6 +52,12 @@ pub enum Errand {
         patch: Patch,
         goal: Arc<Goal>,
     },
+    Screen {
+        tree: TreeId,
+        candidates: Vec<(CandidateId, Patch)>,
+        goal: Arc<Goal>,
+        failures: Vec<Failure>,
+    },
     Examine {
         tree: TreeId,
         candidate: CandidateId,
@@ -87,6 +93,11 @@ pub enum Finding {
         tree: TreeId,
         candidate: CandidateId,
         verdict: Ran<(Verdict, String)>,
+    },
+    Screened {
+        tree: TreeId,
+        batch: Vec<CandidateId>,
+        screened: Ran<Screened>,
     },
     Examined {
         tree: TreeId,
@@ -169,6 +180,15 @@ impl<'a> Bench<'a> {
                     Ok((verdict, patched))
                 });
                 Finding::Judged { tree, candidate, verdict }
+            }
+            Errand::Screen { tree, candidates, goal, failures } => {
+                let screened = self.with_tester(|tester, job, judge| {
+                    let (snapshot, read) =
+                        (&Snapshot::Tree(tree.clone()), &|path: &str| Some(job.project.file(path)?.text));
+                    Batch { tester, snapshot, goal: &goal, failures: &failures, candidates: &candidates, read }
+                        .screen(judge)
+                });
+                Finding::Screened { tree, batch: candidates.iter().map(|(id, _)| *id).collect(), screened }
             }
             Errand::Examine { tree, candidate, examination, goal } => {
                 let snapshot = Snapshot::Tree(tree.clone());

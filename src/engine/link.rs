@@ -40,6 +40,10 @@ impl<L: Link> Desk for L {
         self.ask(|control| control.propose(proposal))
     }
 
+    fn room(&self) -> (usize, Vec<SuspectId>) {
+        self.ask(|control| control.room())
+    }
+
     fn request(&self, run: Run) -> Ticket {
         self.ask(|control| control.request(run))
     }

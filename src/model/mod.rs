@@ -108,3 +108,14 @@ pub fn describe_device(options: &Options) -> Result<(String, Option<String>)> {
     };
     Ok((name, chosen.note))
 }
+
+/// See `crate::fuzz`. The bytes are a header, and noughts stand for the weights.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(header: &[u8]) {
+    let _ = load::vet_header(header);
+    let file = tempfile::NamedTempFile::new().expect("a temporary file");
+    std::fs::write(&file, header).and_then(|()| file.as_file().set_len(1 << 20)).expect("room for it");
+    static BACKEND: std::sync::LazyLock<decoder::Backend> =
+        std::sync::LazyLock::new(|| decoder::Backend::new(candle_core::Device::Cpu, 1));
+    let _ = Local::load(file.path(), &BACKEND, Arc::default());
+}

@@ -120,6 +120,16 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
     })
 }
 
+/// See `crate::fuzz`.
+#[cfg(any(test, fuzzing))]
+pub fn sample_map() -> crate::trace::Map {
+    static MAP: LazyLock<crate::trace::Map> = LazyLock::new(|| {
+        let file = File::new("pages.py", include_str!("../../tests/fixtures/recorded/python/pages.py").into());
+        probes::probe(&Vec::from_iter(file.map(|file| Subject { file, lines: None })), &Refusals::new(), &|_| None).map
+    });
+    MAP.clone()
+}
+
 pub fn unrecorded(why: String) -> Recording {
     Recording { notes: vec![why], ..Recording::default() }
 }

@@ -8,6 +8,10 @@ use git2::DiffOptions;
 use crate::code::{Change, Edit, Patch, Region, Source, WholeFile};
 use crate::world::FileChange;
 
+/// Of a diff that is read.
+pub const LARGEST: usize = 16 << 20;
+const MOST_CHANGES: usize = 20_000;
+
 /// A diff that `git apply` takes at the root.
 pub fn write(changes: &[FileChange]) -> Result<Vec<u8>> {
     let mut out = Vec::new();
@@ -63,8 +67,11 @@ fn quoted(side: &str, path: &str) -> String {
 /// Each hunk becomes an edit, whose context helps to find it again. libgit2's parser is not used,
 /// since it fails on a new empty file.
 pub fn read(text: &str) -> Result<Patch> {
+    ensure!(text.len() <= LARGEST, "it is larger than {} MB", LARGEST >> 20);
     let files = PatchSet::parse(text, ParseOptions::gitdiff()).map(|file| changes(&file.map_err(anyhow::Error::msg)?));
-    Ok(Patch { changes: files.collect::<Result<Vec<_>>>()?.concat() })
+    let changes = files.collect::<Result<Vec<_>>>()?.concat();
+    ensure!(changes.len() <= MOST_CHANGES, "it has {} hunks, and aprt takes up to {MOST_CHANGES}", changes.len());
+    Ok(Patch { changes })
 }
 
 fn changes(file: &FilePatch<str>) -> Result<Vec<Change>> {

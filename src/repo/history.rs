@@ -6,7 +6,7 @@ use std::path::{MAIN_SEPARATOR_STR, Path};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use git2::{Commit, DiffOptions, FileMode, IndexEntry, Oid, Repository};
+use git2::{AttrCheckFlags, Commit, Diff, DiffOptions, FileMode, IndexEntry, Oid, Repository, Tree};
 use ignore::gitignore::Gitignore;
 
 use super::project::Project;
@@ -32,7 +32,10 @@ impl Project {
     /// Git ignores it, or it says that a program wrote it. A patch to it would not last.
     pub fn is_generated(&self, path: &str) -> bool {
         let is_ignored = |git: Repository| {
-            let is_tracked = || git.index().is_ok_and(|index| index.get_path(Path::new(path), 0).is_some());
+            let is_tracked = || match git.index() {
+                Ok(index) => index.get_path(Path::new(path), 0).is_some(),
+                Err(_) => git.revparse_single(&format!("HEAD:{path}")).is_ok(),
+            };
             // Someone who works in an ignored folder means it.
             let works_there = || !self.folder.as_os_str().is_empty() && git.is_path_ignored(&self.folder) == Ok(true);
             git.is_path_ignored(path) == Ok(true) && !is_tracked() && !works_there()
@@ -90,19 +93,20 @@ impl Project {
     pub(super) fn changes_back_to(&self, commit: &CommitId, count: impl Fn(&str) -> bool) -> Result<Vec<FileChange>> {
         let git = self.git().context("the project has no git repository")?;
         let tree = git.find_commit(commit.0.parse()?)?.tree()?;
-        let mut options = DiffOptions::new();
-        options.include_untracked(true).recurse_untracked_dirs(true).ignore_submodules(true);
         let mut changes = Vec::new();
-        for delta in git.diff_tree_to_workdir_with_index(Some(&tree), Some(&mut options))?.deltas() {
+        for delta in diff_to_files(&git, &tree)?.deltas() {
             let then = delta.old_file();
             let path =
                 then.path().and_then(Path::to_str).filter(|path| count(path) && !self.is_installed_or_built(path));
             let path = path.filter(|path| then.exists() || self.file(path).is_some());
             let Some(now) = path.and_then(|path| self.unchanged(path).ok()) else { continue };
+            let filter = git.get_attr(Path::new(&now.path), "filter", AttrCheckFlags::default()).unwrap_or_default();
             let (after, mode) = match then.mode() {
+                // The commit has only what a program such as Git LFS would make the file from.
+                _ if filter.is_some() => continue,
                 _ if !then.exists() => (None, None),
                 FileMode::Link | FileMode::Commit => continue,
-                mode => (Some(git.find_blob(then.id())?.content().into()), Some(u32::from(mode))),
+                mode => (Some(as_checked_out(git.find_blob(then.id())?.content(), &now)), Some(u32::from(mode))),
             };
             changes.push(FileChange { after, mode: now.mode.or(mode), ..now });
         }
@@ -113,4 +117,29 @@ impl Project {
 pub(super) fn text_in(git: &Repository, commit: &Commit, path: &str) -> Option<String> {
     let blob = git.find_blob(commit.tree().ok()?.get_path(Path::new(path)).ok()?.id()).ok()?;
     Some(Source::decode(blob.content().into()).text)
+}
+
+/// From a tree to the files as they are.
+pub(super) fn diff_to_files<'a>(git: &'a Repository, tree: &Tree) -> Result<Diff<'a>> {
+    let mut options = DiffOptions::new();
+    options.include_untracked(true).recurse_untracked_dirs(true).ignore_submodules(true);
+    if git.index().is_ok() {
+        return Ok(git.diff_tree_to_workdir_with_index(Some(tree), Some(&mut options))?);
+    }
+    // libgit2 cannot read a split or a sparse index, so this handle gets one in memory.
+    let mut index = git2::Index::new()?;
+    index.read_tree(&git.head()?.peel_to_tree()?)?;
+    git.set_index(&mut index)?;
+    Ok(git.diff_tree_to_workdir_with_index(Some(tree), Some(&mut options))?)
+}
+
+/// Git may keep with LF what it checks out with CRLF.
+fn as_checked_out(blob: &[u8], now: &FileChange) -> Vec<u8> {
+    let lines = || now.before.iter().flat_map(|bytes| bytes.split_inclusive(|&byte| byte == b'\n'));
+    match str::from_utf8(blob) {
+        Ok(text) if !text.contains('\r') && lines().next().is_some_and(|line| line.ends_with(b"\r\n")) => {
+            text.replace('\n', "\r\n").into()
+        }
+        _ => blob.into(),
+    }
 }

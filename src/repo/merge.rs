@@ -4,6 +4,18 @@ use git2::MergeFileInput;
 
 use crate::code::{Edit, File, line_start};
 
+/// In one pass. None unless the edits are in order, apart, and each at its own line.
+pub fn splice_all(text: &str, edits: &[&Edit]) -> Option<String> {
+    let (mut new, mut rest, mut line) = (String::new(), text, 1);
+    for Edit { region, text } in edits {
+        let (before, from) = rest.split_at(line_start(rest, region.line.checked_sub(line)? + 1)?);
+        rest = from.strip_prefix(&region.text).filter(|_| region.text.ends_with('\n'))?;
+        new.extend([before, text]);
+        line = region.lines().end;
+    }
+    Some(new + rest)
+}
+
 /// `line` is where the edit's lines are expected. None if they are gone, or have changed where the
 /// edit changes them.
 pub fn splice(text: &str, edit: &Edit, line: u32) -> Option<String> {

@@ -8,7 +8,7 @@ use std::collections::btree_map::Entry;
 
 use anyhow::{Context, Result, ensure};
 
-use super::merge::splice;
+use super::merge::{splice, splice_all};
 use super::project::Project;
 use crate::code::{Change, Edit, Patch, Source, WholeFile, line_after};
 use crate::paths;
@@ -26,10 +26,14 @@ impl Project {
     /// The same on top of other changes, which are part of the result.
     pub fn changes_on(&self, base: Vec<FileChange>, patch: &Patch) -> Result<Vec<FileChange>> {
         let files = base.into_iter().map(|change| (change.path.clone(), change)).collect();
-        let mut overlay = Overlay { project: self, files, edits: Vec::new() };
-        for change in &patch.changes {
-            match change {
-                Change::Edit(edit) => overlay.edit(edit)?,
+        let mut overlay = Overlay { project: self, files, edits: BTreeMap::new() };
+        let are_of_one_file =
+            |a: &Change, b: &Change| matches!((a, b), (Change::Edit(_), Change::Edit(_))) && a.path() == b.path();
+        for run in patch.changes.chunk_by(are_of_one_file) {
+            match &run[0] {
+                Change::Edit(first) => {
+                    overlay.edit(&first.region.file, run.iter().filter_map(Change::edit).collect())?
+                }
                 Change::Add(file) => overlay.add(file)?,
                 Change::Remove(file) => overlay.remove(file)?,
                 Change::Rename { from, to } => overlay.rename(from, to)?,
@@ -64,7 +68,8 @@ impl Project {
 struct Overlay<'a> {
     project: &'a Project,
     files: BTreeMap<String, FileChange>,
-    edits: Vec<&'a Edit>,
+    /// Those made so far, by file.
+    edits: BTreeMap<&'a str, Vec<&'a Edit>>,
 }
 
 impl<'a> Overlay<'a> {
@@ -75,17 +80,26 @@ impl<'a> Overlay<'a> {
         })
     }
 
-    fn edit(&mut self, edit: &'a Edit) -> Result<()> {
-        let (region, path) = (&edit.region, &edit.region.file);
-        let line = line_after(self.edits.iter().copied(), path, region.line);
-        self.edits.push(edit);
+    fn edit(&mut self, path: &'a str, edits: Vec<&'a Edit>) -> Result<()> {
+        let mut made = self.edits.remove(path).unwrap_or_default();
         let file = self.file(path)?;
         let source = Source::decode(file.after.take().with_context(|| format!("{path} is gone"))?);
-        let text = splice(&source.text, edit, line).with_context(|| match &region.function {
-            Some(name) => format!("{name} in {path} has changed where the patch changes it"),
-            None => format!("{path} does not have the lines that the patch changes at line {}", region.line),
-        })?;
+        let text = match splice_all(&source.text, &edits).filter(|_| made.is_empty()) {
+            Some(text) => {
+                made = edits;
+                text
+            }
+            None => edits.into_iter().try_fold(source.text.clone(), |text, edit| {
+                let (region, line) = (&edit.region, line_after(made.iter().copied(), path, edit.region.line));
+                made.push(edit);
+                splice(&text, edit, line).with_context(|| match &region.function {
+                    Some(name) => format!("{name} in {path} has changed where the patch changes it"),
+                    None => format!("{path} does not have the lines that the patch changes at line {}", region.line),
+                })
+            })?,
+        };
         file.after = Some(source.encode(&text)?);
+        self.edits.insert(path, made);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use git2::DiffOptions;
 
-use super::history::text_in;
+use super::history::{diff_to_files, text_in};
 use super::project::{LARGEST_SOURCE, Project};
 use crate::session::CommitId;
 use crate::world::{Commit, Repository};
@@ -37,12 +37,11 @@ impl Repository for Project {
             let git = self.git()?;
             let tree = |commit: &CommitId| git.find_commit(commit.0.parse().ok()?).ok()?.tree().ok();
             let mut options = DiffOptions::new();
-            options.include_untracked(true).recurse_untracked_dirs(true).ignore_submodules(true);
+            options.ignore_submodules(true);
             let diff = match to {
-                Some(to) => git.diff_tree_to_tree(Some(&tree(from)?), Some(&tree(to)?), Some(&mut options)),
-                None => git.diff_tree_to_workdir_with_index(Some(&tree(from)?), Some(&mut options)),
+                Some(to) => git.diff_tree_to_tree(Some(&tree(from)?), Some(&tree(to)?), Some(&mut options)).ok()?,
+                None => diff_to_files(&git, &tree(from)?).ok()?,
             };
-            let diff = diff.ok()?;
             let paths = diff.deltas().filter_map(|delta| delta.new_file().path()?.to_str());
             Some(paths.filter(|path| !self.is_installed_or_built(path)).map(String::from).collect())
         };

@@ -333,6 +333,20 @@ fn a_tree_is_named_by_the_content_of_what_git_does_not_ignore() {
 }
 
 #[test]
+fn a_commit_comes_back_as_git_would_check_it_out_even_with_a_split_index() {
+    let attributes = b"a.py eol=crlf\nbig.py filter=lfs-like\n";
+    let fixture = Fixture::new(&[(".gitattributes", attributes), ("a.py", b"x = 1\r\n"), ("big.py", b"pointer\n")]);
+    ["init -q", "add -A", "commit -qm first", "update-index --split-index"]
+        .iter()
+        .for_each(|step| _ = fixture.git(step));
+    fixture.write("a.py", "x = 2\r\n");
+    fixture.write("big.py", "content\n");
+    let changes = fixture.project.changes_back_to(&fixture.project.head().unwrap(), |_| true).unwrap();
+    let files = Vec::from_iter(changes.iter().map(|change| (&*change.path, change.after.as_deref())));
+    assert_eq!(files, [("a.py", Some(&b"x = 1\r\n"[..]))]);
+}
+
+#[test]
 fn git_applies_our_diffs() {
     let crlf = CODE.replace('\n', "\r\n");
     for (name, content) in

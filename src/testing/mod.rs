@@ -3,6 +3,8 @@
 mod detect;
 mod driver;
 mod formats;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod process;
 mod runner;
 mod runners;

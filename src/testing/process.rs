@@ -76,6 +76,7 @@ impl Drop for Group {
     }
 }
 
+#[derive(Debug)]
 pub struct Finished {
     /// None if it ran out of time.
     pub status: Option<ExitStatus>,
@@ -84,7 +85,21 @@ pub struct Finished {
     pub seconds: f64,
 }
 
+/// Of no process at all.
+impl Default for Finished {
+    fn default() -> Self {
+        Finished { status: Some(ExitStatus::default()), output: String::new(), seconds: 0.0 }
+    }
+}
+
 impl Finished {
+    /// As if one command had run both. A hang counts for more than a failure, and that than a success.
+    pub fn add(&mut self, next: Finished) {
+        self.status = if self.succeeded() { next.status } else { next.status.and(self.status) };
+        self.output.push_str(&next.output);
+        self.seconds += next.seconds;
+    }
+
     pub fn succeeded(&self) -> bool {
         self.status.is_some_and(|status| status.success())
     }
@@ -97,8 +112,17 @@ pub fn run(command: Command, cancel: &AtomicBool, mut expired: impl FnMut(f64) -
 
 /// For a command that builds and then tests. `progress` sees whole lines of output as they come,
 /// and may answer with the seconds that the next step is given.
-pub fn watch(command: Command, cancel: &AtomicBool, mut progress: impl FnMut(&str) -> Option<f64>) -> Result<Finished> {
-    let mut deadline = BUILD_SECONDS;
+pub fn watch(command: Command, cancel: &AtomicBool, progress: impl FnMut(&str) -> Option<f64>) -> Result<Finished> {
+    watch_from(BUILD_SECONDS, command, cancel, progress)
+}
+
+/// The same for a command whose first step has only these seconds.
+pub fn watch_from(
+    mut deadline: f64,
+    command: Command,
+    cancel: &AtomicBool,
+    mut progress: impl FnMut(&str) -> Option<f64>,
+) -> Result<Finished> {
     let (finished, last) = supervise(command, cancel, |seconds, capture| {
         let lines = capture.lock().take_lines();
         deadline = Some(&*lines)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::*;
-use crate::assess::{Judge, Trial};
+use crate::assess::{Batch, Fate, Judge, Trial};
 use crate::code::{Change, Edit, Patch, Region, WholeFile};
 use crate::config::Options;
 use crate::repo::{Project, Tree};
@@ -73,6 +73,26 @@ impl Fixture {
         let verdict = self.try_patch(goal, &patch, &mut |_| {}).unwrap();
         assert_eq!(self.whole(path), region);
         verdict
+    }
+
+    /// What becomes of each replacement of `old` in a schema: None if its function cannot be switched.
+    pub fn screen(&mut self, known: &Reproduction, path: &str, old: &str, news: &[&str]) -> Option<Vec<String>> {
+        let (project, snapshot) = (&self.tree.project().clone(), &self.snapshot());
+        let file = project.file(path).unwrap();
+        let region = file.functions().iter().find(|function| function.text.contains(old)).unwrap().region();
+        let edit = |new: &&str| Change::Edit(Edit { region: region.clone(), text: region.text.replace(old, new) });
+        let candidates =
+            &Vec::from_iter((0..).map(Into::into).zip(news.iter().map(|new| Patch::from_iter([edit(new)]))));
+        let (goal, failures, read) =
+            (&known.goal, &known.baseline.targets, &|path: &str| Some(project.file(path)?.text));
+        let batch = Batch { tester: &mut self.worker, snapshot, goal, failures, candidates, read };
+        let mut screened = batch.screen(&mut self.judge).unwrap();
+        screened.fates.sort_by_key(|(id, _)| *id);
+        let name = |(_, fate): &(_, Fate)| match fate {
+            Fate::Judged(verdict) => format!("{:?}", verdict.outcome),
+            other => format!("{other:?}"),
+        };
+        screened.unswitchable.is_empty().then(|| screened.fates.iter().map(name).collect())
     }
 
     pub fn check(&mut self, goal: &Goal, path: &str, patches: &[(&[(&str, &str)], Outcome)]) {

@@ -18,7 +18,7 @@ use crate::code::Patch;
 use crate::config::Options;
 use crate::repo::{Look, Tree};
 use crate::session::{Snapshot, TreeId};
-use crate::world::{Abilities, Observation, Probe, Ran, RunError, State, Tester};
+use crate::world::{Abilities, FileChange, Observation, Probe, Ran, RunError, State, Tester};
 
 /// A look at the user's tree that is quicker than this comes before every run.
 const QUICK_LOOK: Duration = Duration::from_millis(2);
@@ -42,6 +42,8 @@ pub struct Worker {
     copied: Option<TreeId>,
     /// Before this, another look would cost too large a share of the time.
     next_look: Instant,
+    /// The last patch to that tree, and what it comes to.
+    merged: Option<(Patch, Vec<FileChange>)>,
     shares_a_port: bool,
     has_waited: bool,
 }
@@ -69,6 +71,7 @@ impl Worker {
             tree,
             copied: None,
             next_look: Instant::now(),
+            merged: None,
             shares_a_port: false,
             has_waited: false,
         })
@@ -108,6 +111,7 @@ impl Worker {
     }
 
     fn attempt(&mut self, probe: &Probe) -> Result<Observation> {
+        self.scratch.switch = probe.switch;
         if probe.verbatim {
             let mut command = self.verbatim.in_copy(&self.scratch)?;
             let defaults = self.runner.verbatim().unwrap_or_default().iter().copied();
@@ -142,8 +146,17 @@ impl Worker {
             Snapshot::Tree(_) => Vec::new(),
             Snapshot::Commit(commit) => self.tree.changes_back_to(commit)?,
         };
-        let changes = project.changes_on(base, patch).map_err(|error| RunError::Conflict(format!("{error:#}")))?;
-        Ok(self.scratch.prepare(&changes, exactly)?)
+        let (patch, changes) = match self.merged.take().filter(|(last, _)| !exactly && last == patch) {
+            Some(same) => same,
+            None => {
+                let changes =
+                    project.changes_on(base, patch).map_err(|error| RunError::Conflict(format!("{error:#}")))?;
+                (patch.clone(), changes)
+            }
+        };
+        self.scratch.prepare(&changes, exactly)?;
+        self.merged = matches!(snapshot, Snapshot::Tree(_)).then_some((patch, changes));
+        Ok(())
     }
 
     /// The copy is of `wanted` if the user's tree was that at a look before the copying, and no file

@@ -22,6 +22,9 @@ pub struct Probe {
     /// The patch has probes. These files, as names and texts, are put in the folder that `APRT_TRACE`
     /// names, and the `.log` files that the run leaves there come back.
     pub recording: Option<Vec<(String, String)>>,
+    /// The patch is a `Schema`, and this is the number of the variant to run. A runner may start what it
+    /// has built of the same patch by any shortcut.
+    pub switch: Option<usize>,
     /// Stop at the first failure.
     pub stop: bool,
     /// The code is as the user left it, so wait out a slow start and go on after a hang.

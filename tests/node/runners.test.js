@@ -1,7 +1,6 @@
 // Awkward suites, written once and run by every runner.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
 import { test } from "node:test";
 import { Project } from "./harness.js";
 
@@ -219,7 +218,7 @@ test("Mocha: tests can be chosen under .only and --delay", (t) => {
 
 const CHROMIUM = "/usr/bin/chromium";
 
-test("Vitest's browser mode", { skip: !existsSync(CHROMIUM) && "needs Chromium" }, (t) => {
+test("Vitest's browser mode", (t) => {
   const project = new Project(t, {
     "package.json": '{ "type": "module" }',
     "vitest.config.js": `import { playwright } from "@vitest/browser-playwright";

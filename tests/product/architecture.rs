@@ -41,7 +41,7 @@ fn sources(module: &str) -> Vec<(String, String)> {
         .filter(|path| path.extension().is_some_and(|extension| extension == "rs"));
     let product = files.filter(|path| {
         !path.parent().unwrap().ends_with("runtime")
-            && !["tests.rs", "fixture.rs", "faults.rs"].iter().any(|name| path.ends_with(name))
+            && !["tests.rs", "fixture.rs", "faults.rs", "fuzz.rs"].iter().any(|name| path.ends_with(name))
     });
     let read = |path: std::path::PathBuf| {
         (

@@ -81,6 +81,8 @@ fn one_that_changes_the_tests_says_so_and_a_wrong_one_is_refused() {
     assert_eq!(offer(&gaming).expect(0).json()["warnings"], json!(["it changes the tests in test_calc.py"]));
 
     offer("some words").refuses("cannot use the patch", "git diff");
+    offer(&gaming.repeat(20_001)).refuses("20001 hunks, and aprt takes up to 20000", "git diff");
+    offer(&" ".repeat(40 << 20)).refuses("larger than 16 MB", "git diff");
     offer(&gaming.replace("add(4, 1)", "add(9, 9)")).refuses("test_calc.py does not have the lines", "as they are");
     offer(&gaming.replace("/test_calc.py", "/../x.py")).refuses("lies outside the project", "root");
     project.run("fix --patch nothing.diff").refuses("cannot read nothing.diff", "a file");

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::batches::FEWEST;
 use super::methods::Asked;
 use super::{Control, Mind, News, Order, Phase, TesterId};
 use crate::engine::errand::Errand;
@@ -82,9 +83,20 @@ impl Control {
                 match urgent.is_none().then(|| self.before_candidates(&tree, &goal)).flatten() {
                     Some(run) => run,
                     None => {
-                        let candidate = urgent.or_else(|| self.next_candidate())?;
-                        self.emit(Event::Testing { candidate, stage: Some(Stage::Targets) });
-                        Errand::Judge { tree, candidate, patch: self.session.patch(candidate), goal }
+                        let batch = urgent.map_or_else(|| self.next_candidates(), |urgent| vec![urgent]);
+                        for &candidate in &batch {
+                            self.emit(Event::Testing { candidate, stage: Some(Stage::Targets) });
+                        }
+                        match batch[..] {
+                            [] => return None,
+                            [candidate] => {
+                                Errand::Judge { tree, candidate, patch: self.session.patch(candidate), goal }
+                            }
+                            _ => {
+                                let candidates = batch.iter().map(|&id| (id, self.session.patch(id))).collect();
+                                Errand::Screen { tree, candidates, goal, failures: self.session.targets().into() }
+                            }
+                        }
                     }
                 }
             }
@@ -126,24 +138,28 @@ impl Control {
         Some(Errand::Run { ticket, run })
     }
 
-    /// Moved edits first, and then the most promising.
-    fn next_candidate(&self) -> Option<CandidateId> {
+    /// Moved edits first, and then the most promising, with the next best that can share its build.
+    fn next_candidates(&self) -> Vec<CandidateId> {
         let session = &self.session;
         let started = session.candidates.iter().filter(|candidate| candidate.status != Status::Queued).count();
         if !session.is_searching() || started >= self.budget {
-            return None;
+            return Vec::new();
         }
         let score = |candidate: &Candidate| candidate.suspect().map_or(1.0, |id| session.suspects[id].score);
         let promise = |candidate: &Candidate| match candidate.origin.way {
             Way::TakeBack => 0.0,
-            _ => candidate.prior * score(candidate).max(LEAST_SCORE),
+            _ => candidate.prior * score(candidate).max(LEAST_SCORE) * self.batches.urgency(candidate.id),
         };
         let next = match self.queued().find(|candidate| candidate.origin.moved) {
             Some(moved) => Some(moved),
             None if self.job.in_lockstep() => self.queued().next(),
             None => self.queued().min_by(|a, b| promise(b).total_cmp(&promise(a))),
         };
-        next.map(|candidate| candidate.id)
+        let is_batched = next.is_some_and(|next| !next.origin.moved && self.fits_a_batch(next));
+        let mut batch = Vec::from_iter(self.queued().filter(|candidate| is_batched && self.fits_a_batch(candidate)));
+        batch.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
+        batch.truncate(self.batch_size().min(self.budget - started));
+        if batch.len() < FEWEST { Vec::from_iter(next) } else { batch }.iter().map(|candidate| candidate.id).collect()
     }
 
     pub(super) fn news(&self) -> News {
@@ -191,7 +207,7 @@ impl Control {
             }
             return None;
         }
-        let backlog = if self.job.in_lockstep() { 0 } else { BACKLOG * self.job.options.jobs() };
+        let backlog = if self.job.in_lockstep() { 0 } else { BACKLOG * self.job.options.jobs() + self.cheap_backlog() };
         let is_ready = news.pending == 0 || news.pending <= backlog && self.idle != Some(news);
         is_ready.then(|| Task::Search { afresh: std::mem::take(&mut self.search_is_stale) })
     }

@@ -15,9 +15,9 @@ use crate::world::{Ran, RunError};
 use crate::{assess, diagnose, repair};
 
 pub(super) struct Judgement {
-    candidate: CandidateId,
-    verdict: Verdict,
-    basis: Basis,
+    pub candidate: CandidateId,
+    pub verdict: Verdict,
+    pub basis: Basis,
 }
 
 impl Control {
@@ -61,6 +61,10 @@ impl Control {
                 }
                 None => self.emit(Event::Testing { candidate, stage: None }),
             },
+            Finding::Screened { tree, batch, screened } => {
+                let screened = self.current(&tree, screened).unwrap_or_default();
+                self.screened(tree, &batch, screened);
+            }
             Finding::Examined { tree, candidate, result } => {
                 let result = self.current(&tree, result);
                 self.examined(candidate, result);
@@ -177,7 +181,7 @@ impl Control {
         }
     }
 
-    fn record(&mut self, Judgement { candidate, mut verdict, basis }: Judgement) {
+    pub(super) fn record(&mut self, Judgement { candidate, mut verdict, basis }: Judgement) {
         if basis.tree != self.session.tree {
             return self.emit(Event::Testing { candidate, stage: None });
         }

@@ -106,6 +106,9 @@ impl Control {
         let vetted = assess::vet(&self.session, &proposal);
         if let Err(Unfit::Duplicate(twin)) = vetted {
             self.wanted.extend((proposal.origin.way == Way::User).then_some(twin));
+            if proposal.origin.exchange.is_some() {
+                self.batches.bring_back(twin);
+            }
             if self.session.candidate(twin).is_some_and(|twin| twin.outdated && !twin.rejected) {
                 self.emit(Event::Testing { candidate: twin, stage: None });
             }

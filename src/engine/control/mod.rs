@@ -4,6 +4,7 @@
 //! It never waits for a test or for the model. The user's files it reads and writes itself.
 
 mod assessments;
+mod batches;
 mod commands;
 mod diagnosis;
 mod dispatch;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use self::assessments::Exams;
+use self::batches::Batches;
 use self::findings::Judgement;
 use self::methods::Asked;
 pub use self::methods::Attention;
@@ -135,6 +137,7 @@ pub struct Control {
     /// Verdicts that wait for the model to be idle.
     held: Vec<Judgement>,
     exams: Exams,
+    batches: Batches,
     /// Runs in a row that a change to the files has voided.
     voided: u32,
 
@@ -188,6 +191,7 @@ impl Control {
             put_off: 0,
             held: Vec::new(),
             exams: Exams::default(),
+            batches: Batches::default(),
             voided: 0,
             mind: Mind::Loading,
             wishes: Vec::new(),
@@ -326,7 +330,7 @@ impl Control {
         self.emit(Event::Looked { tree });
         self.tickets.clear();
         self.takes.clear();
-        self.first_pass = None;
+        (self.first_pass, self.batches) = (None, Batches::default());
         (self.phase, self.interrupt) = (Phase::Unknown, true);
         if was_known {
             self.emit(Event::Noted { text: format!("{} changed, so the tests are run again", self.changed_files()) });

@@ -6,5 +6,6 @@ mod queue;
 pub mod revert;
 mod sieve;
 pub mod slips;
+pub mod sweep;
 pub mod transplant;
 mod witnesses;

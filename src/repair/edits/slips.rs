@@ -56,7 +56,7 @@ impl Stream for Slips {
 }
 
 /// Weighted by the kind of slip and the heat of its line.
-fn find(cx: &Context, brief: &Brief) -> Vec<Slip> {
+pub(super) fn find(cx: &Context, brief: &Brief) -> Vec<Slip> {
     let around = Surroundings { nearby: &brief.nearby, error: &brief.failure.message };
     let mut slips = match cx.has(Part::Nearby) {
         true => brief.language.slips_in(&brief.text, brief.window.clone(), around),

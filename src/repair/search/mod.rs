@@ -9,6 +9,7 @@ use std::collections::hash_map::Entry;
 
 use self::sites::sites;
 use super::brief::Brief;
+use super::edits::sweep::Sweep;
 use super::steer::ask_again;
 use super::stream::Stream;
 use crate::config::{Method, Part};
@@ -47,6 +48,7 @@ pub struct Search {
     agent: Agent,
     history: History,
     forcing: Forcing,
+    sweep: Sweep,
     steps: usize,
     /// How many candidates there were at the start. A resumed search must not draw the same samples.
     earlier: Option<usize>,
@@ -66,8 +68,11 @@ impl Search {
         cx.seed = cx.seed.wrapping_add((*self.earlier.get_or_insert(session.candidates.len()) as u64) << 32);
         self.follow_guidance(&session);
         let (sites, unasked) = (sites(&session, self.method == Method::Auto), session.questions.is_empty());
-        let order = self.order(cx, &session, &sites);
         drop(session);
+        if self.method == Method::Auto && cx.has(Part::Slips) {
+            self.sweep.step(cx, &sites);
+        }
+        let order = self.order(cx, &cx.desk.session(), &sites);
         if let (true, Some((site, _))) = (self.interactive && self.steps == 1 && unasked, sites.first()) {
             match ask_again(cx, site.suspect) {
                 Err(ModelError::TooLong(_)) => {}
@@ -118,6 +123,9 @@ impl Search {
         for way in ways::of(self.method, cx) {
             for &(site, weight) in sites {
                 if AFTER_READING.contains(&way) && !self.streams.contains_key(&(site, Way::Branch)) {
+                    continue;
+                }
+                if way == Way::Slips && self.sweep.covers(site) {
                     continue;
                 }
                 if way == Way::Write && !session.suspects[site.suspect].reasons.has(&Reason::Unwritten) {

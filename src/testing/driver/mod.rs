@@ -3,7 +3,7 @@
 //! The protocol is in `docs/internals.md`: a request is a file, the answer is a file of events,
 //! and a warm server takes one request after another.
 
-mod events;
+pub mod events;
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};

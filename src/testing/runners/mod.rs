@@ -1,9 +1,9 @@
 //! One file or folder for each runner, with its driver if it has one.
 
-mod cargo;
+pub mod cargo;
 mod command;
-mod ctest;
-mod go;
+pub mod ctest;
+pub mod go;
 mod java;
 mod node;
 mod python;

@@ -56,7 +56,15 @@ fn lay_out(sample: &Sample) -> Fixture {
 fn check(sample: Sample) {
     let mut fixture = lay_out(&sample);
     let before = fixture.stamps();
-    let Reproduction { baseline, goal, warnings, .. } = fixture.reproduce().unwrap();
+    let known = fixture.reproduce().unwrap();
+    if [".rs", ".go", ".c", ".cpp"].iter().any(|end| sample.file.ends_with(end)) {
+        let fates =
+            fixture.screen(&known, sample.file, sample.bug, &[sample.wrong, "nameless", sample.endless, sample.fix]);
+        // The grammar of C lacks the extension that makes an expression of a loop.
+        let endless = if sample.file.ends_with(".c") { "Apart" } else { "Doubtful" };
+        assert_eq!(fates.unwrap(), ["Fails", "Unbuildable", endless, "Survives"]);
+    }
+    let Reproduction { baseline, goal, warnings, .. } = known;
     assert_eq!((&*baseline.runner, baseline.targets.len(), warnings), (sample.runner, 1, vec![]), "{baseline:#?}");
     let failure = &baseline.targets[0];
     assert!(failure.id.contains(sample.failure.0) && failure.message.contains(sample.failure.1), "{failure:#?}");
@@ -125,6 +133,20 @@ const CARGO: Sample = Sample {
 #[test]
 fn cargo_workspace() {
     check(CARGO);
+}
+
+#[test]
+fn a_function_that_runs_during_the_build_is_not_judged_by_a_switch() {
+    let build = r#"include!("sum.rs"); fn main() { println!("cargo::rustc-env=SUM={}", sum(2, 3)); }"#;
+    let files = [
+        ("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2021\"\n"),
+        ("sum.rs", "fn sum(a: i32, b: i32) -> i32 {\n    a - b\n}\n"),
+        ("build.rs", build),
+        ("src/lib.rs", r#"#[test] fn adds() { assert_eq!(env!("SUM"), "5"); }"#),
+    ];
+    let mut fixture = open(&files, "", Options::default());
+    let known = fixture.reproduce().unwrap();
+    assert_eq!(fixture.screen(&known, "sum.rs", "a - b", &["a * b", "a + b"]), None);
 }
 
 #[test]

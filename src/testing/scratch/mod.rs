@@ -18,6 +18,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use self::mirror::{Manifest, Mirror};
+use crate::code::SWITCH;
 use crate::config::Options;
 use crate::error::OrRefuse;
 use crate::testing::formats::suggestions::FIX_IT_VARIABLES;
@@ -44,9 +45,26 @@ pub struct Scratch {
     /// The patch that is written now.
     written: Vec<FileChange>,
     written_at: Option<SystemTime>,
+    /// Counts the changes to what a build would make.
+    revision: u64,
+    /// See `Probe::switch`.
+    pub switch: Option<usize>,
     /// Before this, another sync would cost too large a share of the time.
     next_sync: Instant,
     _lock: File,
+}
+
+/// What a runner knows of its last build, until the copy has other sources.
+#[derive(Default)]
+pub struct Built<T>(u64, T);
+
+impl<T: Default> Built<T> {
+    pub fn of(&mut self, scratch: &Scratch) -> &mut T {
+        if self.0 != scratch.revision {
+            *self = Built(scratch.revision, T::default());
+        }
+        &mut self.1
+    }
 }
 
 impl Scratch {
@@ -72,6 +90,8 @@ impl Scratch {
                 confined: !options.no_confine,
                 written: Vec::new(),
                 written_at: None,
+                revision: 0,
+                switch: None,
                 next_sync: Instant::now(),
                 _lock: lock,
             };
@@ -142,6 +162,7 @@ impl Scratch {
     /// away too: always if `exactly`, and otherwise as often as the tree's size allows.
     pub fn prepare(&mut self, patch: &[FileChange], exactly: bool) -> Result<()> {
         let mut again = self.written == patch;
+        self.revision += u64::from(!again || exactly);
         if exactly || self.manifest.len() <= ALWAYS_SYNCED || Instant::now() >= self.next_sync {
             again &= self
                 .sync()?
@@ -205,8 +226,12 @@ impl Scratch {
         let depth = self.folder.components().count() - self.root.components().count();
         let alias = paths::variable("PWD").and_then(|folder| Some(folder.ancestors().nth(depth)?.to_owned()));
         let alias = alias.filter(|alias| dunce::canonicalize(alias).is_ok_and(|real| real == self.origin));
-        let names = alias.iter().map(|alias| alias.to_string_lossy()).chain([origin]).map(|name| regex::escape(&name));
-        match Regex::new(&format!(r#"(^|[\s:;="'])(?:{})($|[/\\\s:;"'])"#, names.collect::<Vec<_>>().join("|"))) {
+        let names = alias.iter().map(|alias| alias.to_string_lossy()).chain([origin]);
+        let names: Vec<String> = names.filter(|name| text.contains(&**name)).map(|name| regex::escape(&name)).collect();
+        if names.is_empty() {
+            return text.into();
+        }
+        match Regex::new(&format!(r#"(^|[\s:;="'])(?:{})($|[/\\\s:;"'])"#, names.join("|"))) {
             Ok(pattern) => pattern
                 .replace_all(text, |found: &regex::Captures| format!("{}{root}{}", &found[1], &found[2]))
                 .into_owned()
@@ -244,7 +269,8 @@ impl Scratch {
             .envs(FIX_IT_VARIABLES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()))
             .env("PWD", &self.folder)
             .env("GIT_CEILING_DIRECTORIES", &self.slot)
-            .env("APRT_TRACE", self.trace_folder());
+            .env("APRT_TRACE", self.trace_folder())
+            .envs(self.switch.map(|number| (SWITCH, number.to_string())));
         let writable = confine::writable(&self.slot, &self.origin);
         confine::confine(&mut command, self.confined.then_some(&writable));
         // The system's folder is better where it is allowed, since a socket's path must be short.

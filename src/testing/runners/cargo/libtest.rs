@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::common::{command, first_error, panic_message, unbuilt};
+use super::direct::Binaries;
 use crate::testing::formats::llvm;
 use crate::testing::process::{self, Finished};
 use crate::testing::runner::{BUILD, Runner};
@@ -24,14 +25,15 @@ pub struct Cargo {
     harness: Vec<String>,
     /// The flags that choose the binary of each test seen so far.
     homes: HashMap<String, Vec<String>>,
+    binaries: Binaries,
 }
 
 impl Cargo {
     pub fn new(cargo: Vec<String>, harness: Vec<String>) -> Self {
-        Cargo { cargo, harness, homes: HashMap::new() }
+        Cargo { cargo, harness, homes: HashMap::new(), binaries: Binaries::default() }
     }
 
-    fn test(&self, scratch: &Scratch, probe: &Probe, serial: bool) -> Result<Finished> {
+    fn test(&mut self, scratch: &Scratch, probe: &Probe, serial: bool) -> Result<Finished> {
         let (mut cargo, mut harness) = (self.cargo.clone(), self.harness.clone());
         // A doctest has no exact name, so with one among them all tests run.
         let homes: Option<Vec<_>> = probe.only.iter().flatten().map(|id| self.homes.get(id)).collect();
@@ -43,6 +45,11 @@ impl Cargo {
             }
             harness.extend(probe.only.iter().flatten().map(|id| id.split(" (").next().unwrap_or(id).into()));
             harness.extend((!harness.iter().any(|word| word == "--exact")).then(|| "--exact".into()));
+            // Namesakes are numbered in Cargo's order of the binaries.
+            let is_unique = |id: &String| !id.contains(" (") && !self.homes.contains_key(&format!("{id} (2)"));
+            if probe.switch.is_some() && probe.only.iter().flatten().all(is_unique) {
+                return self.binaries.test(scratch, probe, &cargo, &harness);
+            }
         }
         cargo.extend(probe.coverage.then(|| "--message-format=json".into()));
         let mut command =
@@ -128,7 +135,7 @@ impl Runner for Cargo {
     }
 }
 
-struct Test<'a> {
+pub struct Test<'a> {
     id: String,
     word: &'a str,
     /// Its captured output.
@@ -137,7 +144,7 @@ struct Test<'a> {
     seconds: f64,
 }
 
-fn parse(output: &str) -> Vec<Test<'_>> {
+pub fn parse(output: &str) -> Vec<Test<'_>> {
     let (mut tests, mut seen) = (Vec::new(), HashMap::<&str, usize>::new());
     let sections: Vec<&str> = output.split("\nrunning ").collect();
     for (before, binary) in sections.iter().zip(&sections[1..]) {

@@ -1,8 +1,9 @@
 //! Rust: `cargo test` and `cargo nextest run`.
 
-mod common;
-mod libtest;
-mod nextest;
+pub mod common;
+mod direct;
+pub mod libtest;
+pub mod nextest;
 
 use std::path::Path;
 

@@ -25,7 +25,7 @@ pub struct Nextest {
 }
 
 /// Each test's id, the word for its result, its seconds, and what it printed.
-fn parse(output: &str) -> Vec<(String, &str, f64, &str)> {
+pub fn parse(output: &str) -> Vec<(String, &str, f64, &str)> {
     let output = output.split("\n     Summary [").next().unwrap_or(output);
     let found: Vec<_> = STATUS.captures_iter(output).collect();
     let ends = found.iter().skip(1).map(|next| next.get_match().start()).chain([output.len()]);

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::testing::formats::collect;
-use crate::testing::process::{self, BUILD_SECONDS};
+use crate::testing::process;
 use crate::testing::scratch::Scratch;
 use crate::world::Lines;
 
@@ -37,18 +37,25 @@ pub fn begin(tests: &mut Command, build: &Path, seconds: f64) {
 }
 
 pub fn read(scratch: &Scratch, build: &Path) -> Result<Lines> {
-    let mut executed = Vec::new();
+    let (mut executed, program) = (Vec::new(), fs::read_to_string(build.join("aprt-gcov")).unwrap_or_default());
+    let program = if Path::new(&program).is_file() { &program } else { "gcov" };
     for files in counts(build).chunks(8) {
-        let mut gcov = Command::new("gcov");
+        let mut gcov = Command::new(program);
+        gcov.args(program.contains("llvm-cov").then_some("gcov"));
         gcov.args(["--stdout", "--relative-only", "--source-prefix"]).arg(&scratch.root).args(files).current_dir(build);
-        let listing = process::run(gcov, &scratch.cancel, |seconds| seconds > BUILD_SECONDS)?.output;
+        // It quotes every header again for each file, which is more than the usual cap on output would keep.
+        let mut listing = String::new();
+        process::watch(gcov, &scratch.cancel, |lines| {
+            listing.push_str(lines);
+            None
+        })?;
         executed.extend(parse(&listing, |file| scratch.resolve(&scratch.root.join(file).to_string_lossy())));
     }
     Ok(collect(executed))
 }
 
 /// Lines such as `   3*:   12:  return a;`, each file starting with `-: 0:Source:a.c`.
-fn parse(listing: &str, resolve: impl Fn(&str) -> Option<String>) -> Vec<(String, u32)> {
+pub fn parse(listing: &str, resolve: impl Fn(&str) -> Option<String>) -> Vec<(String, u32)> {
     let (mut executed, mut file) = (Vec::new(), None);
     for line in listing.lines() {
         match line.splitn(3, ':').map(str::trim).collect::<Vec<_>>()[..] {

@@ -1,6 +1,6 @@
 //! CTest, on a build of aprt's own that has the settings of the user's.
 
-mod gcov;
+pub mod gcov;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -15,8 +15,7 @@ use crate::testing::formats::gtest;
 use crate::testing::formats::junit::{self, Case, Outcome};
 use crate::testing::process::{self, BUILD_SECONDS, Finished};
 use crate::testing::runner::{BUILD, Runner};
-use crate::testing::scratch::Scratch;
-use crate::testing::scratch::mirror;
+use crate::testing::scratch::{Built, Scratch, mirror};
 use crate::testing::suite::{Suite, has_any, program_name, topmost};
 use crate::world::{Coverage, Observation, Probe, State, TestResult};
 
@@ -82,6 +81,7 @@ struct Ctest {
     /// Programs of tests that the default target does not build.
     left_out: Vec<String>,
     has_looked: bool,
+    has_built_the_schema: Built<bool>,
 }
 
 pub fn recognise(suite: &Suite) -> Option<Box<dyn Runner>> {
@@ -115,6 +115,7 @@ pub fn recognise(suite: &Suite) -> Option<Box<dyn Runner>> {
         configured: [false; 2],
         left_out: Vec::new(),
         has_looked: false,
+        has_built_the_schema: Built::default(),
     }))
 }
 
@@ -180,7 +181,8 @@ impl Runner for Ctest {
         // Once built, a program is no longer missed, and would go stale.
         let list = scratch.slot.join("cmake-left-out");
         self.left_out = fs::read_to_string(&list).unwrap_or_default().lines().map(String::from).collect();
-        let mut built = self.build(scratch, &folder, probe.coverage)?;
+        let is_built = probe.switch.is_some() && *self.has_built_the_schema.of(scratch);
+        let mut built = if is_built { Finished::default() } else { self.build(scratch, &folder, probe.coverage)? };
         let is_gone =
             |line: &str| ["unknown target", "No rule to make target"].iter().any(|words| line.contains(words));
         if !built.succeeded() && !self.left_out.is_empty() && built.output.lines().any(is_gone) {
@@ -189,7 +191,7 @@ impl Runner for Ctest {
             built = self.build(scratch, &folder, probe.coverage)?;
         }
         match built.succeeded() {
-            true => {}
+            true => *self.has_built_the_schema.of(scratch) = probe.switch.is_some(),
             false if probe.coverage => return Ok(Observation::uncovered()),
             false if !self.configured[0] => {
                 let cause =
@@ -206,7 +208,7 @@ impl Runner for Ctest {
             "--output-junit",
             &xml.to_string_lossy(),
             "--timeout",
-            &(probe.timeout + 0.5).to_string(),
+            &(probe.timeout + if probe.switch.is_some() { 0.05 } else { 0.5 }).to_string(),
             "--test-output-size-passed",
             "4000000",
             "--test-output-size-failed",
@@ -236,6 +238,7 @@ impl Runner for Ctest {
             BTreeSet::from_iter(missing.filter(|path| Path::new(path).starts_with(&folder)).map(program_name));
         if !missing.is_empty() && !std::mem::replace(&mut self.has_looked, true) {
             fs::write(&list, Vec::from_iter(self.left_out.iter().map(String::as_str).chain(missing)).join("\n"))?;
+            *self.has_built_the_schema.of(scratch) = false;
             return self.run(scratch, probe);
         }
         let log = scratch.tidy(&finished.output);
@@ -303,7 +306,7 @@ fn results(scratch: &Scratch, Case { name, outcome, seconds, text, .. }: Case, l
 }
 
 /// With the lines of source that the compiler quotes.
-fn first_error(output: &str) -> &str {
+pub fn first_error(output: &str) -> &str {
     let is_error =
         |line: &&str| line.contains("error:") || line.contains(": error ") || line.contains("undefined reference");
     let before: usize = output.split_inclusive('\n').take_while(|line| !is_error(line)).map(str::len).sum();

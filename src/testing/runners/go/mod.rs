@@ -1,5 +1,7 @@
 //! `go test`, read from its stream of JSON events.
 
+mod direct;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
@@ -7,10 +9,11 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Deserialize;
 
+use self::direct::{Binaries, Request};
 use crate::code::cut_middle;
 use crate::error::refuse;
 use crate::testing::formats::profile;
-use crate::testing::process;
+use crate::testing::process::{self, Finished};
 use crate::testing::runner::{BUILD, Runner};
 use crate::testing::scratch::{Scratch, mirror};
 use crate::testing::suite::{Suite, has_any, program_name};
@@ -42,6 +45,7 @@ struct Go {
     rest: Vec<String>,
     /// The path of each of the project's modules, and its folder. Longest first.
     modules: Option<Vec<(String, String)>>,
+    binaries: Binaries,
 }
 
 pub fn recognise(Suite { command, .. }: &Suite) -> Option<Box<dyn Runner>> {
@@ -51,7 +55,7 @@ pub fn recognise(Suite { command, .. }: &Suite) -> Option<Box<dyn Runner>> {
     let mut words: Vec<String> =
         command.iter().filter(|word| !matches!(word.as_str(), "-json" | "-failfast")).cloned().collect();
     let rest = words.split_off(words.iter().position(|word| word == "-args").unwrap_or(words.len()));
-    Some(Box::new(Go { command: words, rest, modules: None }))
+    Some(Box::new(Go { command: words, rest, modules: None, binaries: Binaries::default() }))
 }
 
 #[derive(Default, Deserialize)]
@@ -66,14 +70,14 @@ struct Event {
 
 /// A test, or without a name a package. The action is that of its last event.
 #[derive(Debug, Default, PartialEq)]
-struct Test {
+pub struct Test {
     action: String,
     output: String,
     seconds: f64,
 }
 
 /// The tests by package and name, and what the compiler said, which Go 1.24 began to put in events.
-fn parse(output: &str) -> (BTreeMap<(String, String), Test>, String) {
+pub fn parse(output: &str) -> (BTreeMap<(String, String), Test>, String) {
     let (mut tests, mut compiler) = (BTreeMap::<_, Test>::new(), String::new());
     for line in output.split_inclusive('\n') {
         match serde_json::from_str::<Event>(line) {
@@ -102,8 +106,19 @@ fn pattern(names: &BTreeSet<&str>) -> String {
     names.iter().map(exact).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join("|")
 }
 
+/// The packages of the tests that are asked for, and their `-run` pattern. None if all are to run.
+fn chosen(probe: &Probe) -> Option<(Vec<&str>, String)> {
+    let ids: Vec<_> = probe.only.iter().flatten().map(|id| id.split_once("::")).collect::<Option<_>>()?;
+    let (packages, names): (BTreeSet<&str>, BTreeSet<&str>) = ids.into_iter().unzip();
+    (!packages.is_empty()).then(|| (packages.into_iter().collect(), pattern(&names)))
+}
+
+fn is_pattern(word: &str) -> bool {
+    word.ends_with("...") && !word.starts_with('-')
+}
+
 /// Up to the stack of a panic, and without the places that `t.Error` puts first.
-fn message(output: &str) -> String {
+pub fn message(output: &str) -> String {
     let lines = output.lines().take_while(|line| !line.starts_with("goroutine ")).map(str::trim);
     let lines = lines.filter(|line| !line.starts_with("Error Trace:") && !line.starts_with("Test:"));
     let unplaced = lines.map(|line| {
@@ -124,23 +139,60 @@ impl Go {
 
     fn command(&self, scratch: &Scratch, probe: &Probe, profile: &Path) -> std::process::Command {
         let mut words = self.command.clone();
-        let chosen: Option<Vec<_>> = probe.only.iter().flatten().map(|id| id.split_once("::")).collect();
-        if let Some(chosen) = chosen.filter(|chosen| !chosen.is_empty()) {
-            let is_pattern = |word: &String| word.ends_with("...") && !word.starts_with('-');
-            if let Some(at) = words.iter().position(is_pattern) {
+        if let Some((packages, pattern)) = chosen(probe) {
+            if let Some(at) = words.iter().position(|word| is_pattern(word)) {
                 words.retain(|word| !is_pattern(word));
-                words.splice(at..at, chosen.iter().map(|(package, _)| package.to_string()).collect::<BTreeSet<_>>());
+                words.splice(at..at, packages.into_iter().map(String::from));
             }
-            words.extend([
-                "-vet=off".into(),
-                format!("-run={}", pattern(&chosen.iter().map(|(_, name)| *name).collect())),
-            ]);
+            words.extend(["-vet=off".into(), format!("-run={pattern}")]);
         }
         if probe.coverage {
             let all: Vec<String> = self.modules.iter().flatten().map(|(module, _)| format!("{module}/...")).collect();
             words.extend([format!("-coverprofile={}", profile.display()), format!("-coverpkg={}", all.join(","))]);
         }
         scratch.command(&[&words[..], &["-json".into(), "-count=1".into()], &self.rest].concat())
+    }
+
+    fn test_directly(
+        &mut self,
+        scratch: &Scratch,
+        probe: &Probe,
+        packages: &[&str],
+        pattern: &str,
+    ) -> Result<Finished> {
+        let mut go_test = self.command.clone();
+        go_test.retain(|word| !is_pattern(word) && !word.starts_with('.'));
+        // The compiler is to go on after ten errors.
+        go_test.extend(self.modules.iter().flatten().map(|(module, _)| format!("-gcflags={module}/...=-e")));
+        let mut flags = vec![format!("-test.run={pattern}")];
+        flags.extend(self.command.iter().any(|word| word == "-short").then(|| "-test.short".into()));
+        flags.extend(self.rest.iter().skip(1).cloned());
+        let mut all = Finished::default();
+        for &package in packages {
+            let folder = &scratch.root.join(self.path_of(package).unwrap_or_default());
+            let request = Request { go_test: &go_test, package, folder, flags: &flags, timeout: probe.timeout };
+            all.add(self.binaries.test(scratch, request)?);
+        }
+        Ok(all)
+    }
+
+    fn test(&self, scratch: &Scratch, probe: &Probe, profile: &Path) -> Result<Finished> {
+        // A large suite says more than the usual cap on output would keep.
+        let (mut stream, mut running) = (String::new(), 0);
+        let finished = process::watch(self.command(scratch, probe, profile), &scratch.cancel, |output| {
+            let mut moved = false;
+            for line in output.split_inclusive('\n') {
+                let is =
+                    |actions: &[&str]| actions.iter().any(|action| line.contains(&format!(r#""Action":"{action}""#)));
+                let change = i32::from(is(&["run"])) - i32::from(is(&["pass", "fail", "skip"]));
+                running += if line.contains(r#""Test":"#) { change } else { 0 };
+                moved |= change != 0 || is(&["start"]);
+                stream.push_str(if change != 0 || stream.len() < MOST_OUTPUT { line } else { "" });
+            }
+            // While no test runs, Go is building, or a package is setting itself up.
+            moved.then_some(probe.timeout + if running > 0 { 0.0 } else { PACKAGE_SECONDS })
+        })?;
+        Ok(Finished { output: stream, ..finished })
     }
 }
 
@@ -169,22 +221,11 @@ impl Runner for Go {
         self.modules.get_or_insert_with(|| modules(scratch));
         let file = scratch.slot.join("cover.out");
         mirror::remove(&file)?;
-        // A large suite says more than the usual cap on output would keep.
-        let (mut stream, mut running) = (String::new(), 0);
-        let finished = process::watch(self.command(scratch, probe, &file), &scratch.cancel, |output| {
-            let mut moved = false;
-            for line in output.split_inclusive('\n') {
-                let is =
-                    |actions: &[&str]| actions.iter().any(|action| line.contains(&format!(r#""Action":"{action}""#)));
-                let change = i32::from(is(&["run"])) - i32::from(is(&["pass", "fail", "skip"]));
-                running += if line.contains(r#""Test":"#) { change } else { 0 };
-                moved |= change != 0 || is(&["start"]);
-                stream.push_str(if change != 0 || stream.len() < MOST_OUTPUT { line } else { "" });
-            }
-            // While no test runs, Go is building, or a package is setting itself up.
-            moved.then_some(probe.timeout + if running > 0 { 0.0 } else { PACKAGE_SECONDS })
-        })?;
-        let (tests, compiler) = parse(&stream);
+        let finished = match chosen(probe).filter(|_| probe.switch.is_some()) {
+            Some((packages, pattern)) => self.test_directly(scratch, probe, &packages, &pattern)?,
+            None => self.test(scratch, probe, &file)?,
+        };
+        let (tests, compiler) = parse(&finished.output);
         let log = scratch.tidy(&tests.values().fold(compiler.clone(), |log, test| log + &test.output));
         let mut report =
             Observation { complete: finished.status.is_some(), seconds: finished.seconds, ..Observation::default() };

@@ -1,0 +1,129 @@
+//! Which candidates are screened together, and what becomes of those that need a build of their own.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::findings::Judgement;
+use super::{Control, Phase};
+use crate::assess::{Fate, Screened};
+use crate::config::Part;
+use crate::session::{Basis, Candidate, CandidateId, Event, FailureKind, SuspectId, TreeId, Way};
+use crate::weights::priors::SET_ASIDE;
+
+/// A batch's tests should take about this many seconds.
+const SECONDS: f64 = 4.0;
+/// What it costs to start them, and what a test that hangs does.
+const START: f64 = 0.02;
+const HANG: f64 = 0.2;
+/// With fewer, a schema's own runs cost more than it saves.
+pub(super) const FEWEST: usize = 4;
+const MOST: usize = 160;
+/// So many batches may wait for each tester, since a step of the model takes as long as several.
+const QUEUED: usize = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Turn {
+    First,
+    Usual,
+    /// When little else is left.
+    Last,
+}
+
+/// Of the session's tree.
+#[derive(Default)]
+pub(super) struct Batches {
+    apart: BTreeMap<CandidateId, Turn>,
+    unswitchable: BTreeSet<SuspectId>,
+}
+
+impl Batches {
+    /// A factor on a candidate's promise.
+    pub fn urgency(&self, id: CandidateId) -> f32 {
+        match self.apart.get(&id) {
+            Some(Turn::First) => 1e9,
+            Some(Turn::Last) => SET_ASIDE,
+            _ => 1.0,
+        }
+    }
+
+    /// For one that is proposed again, with more to speak for it.
+    pub fn bring_back(&mut self, id: CandidateId) {
+        self.apart.get_mut(&id).filter(|turn| **turn == Turn::Last).into_iter().for_each(|turn| *turn = Turn::Usual);
+    }
+}
+
+impl Control {
+    fn is_switchable(&self, suspect: SuspectId) -> bool {
+        self.session.suspects[suspect].code.is_switchable()
+            && !self.batches.unswitchable.contains(&suspect)
+            && !self.job.in_lockstep()
+            && !self.job.options.without.contains(&Part::Schemata)
+            && self.session.targets().first().is_some_and(|target| target.kind != FailureKind::Unbuilt)
+    }
+
+    pub(super) fn fits_a_batch(&self, candidate: &Candidate) -> bool {
+        !self.batches.apart.contains_key(&candidate.id) && candidate.suspect().is_some_and(|id| self.is_switchable(id))
+    }
+
+    pub(super) fn batch_size(&self) -> usize {
+        let Phase::Ready(goal) = &self.phase else { return FEWEST };
+        let seconds = match goal.selectable {
+            true => goal.targets.iter().map(|test| test.seconds.unwrap_or(HANG)).fold(0.0, f64::max),
+            false => goal.seconds.unwrap_or(SECONDS),
+        };
+        ((SECONDS / (START + seconds)) as usize).clamp(FEWEST, MOST)
+    }
+
+    /// How many of the candidates that wait need not hold up the model.
+    pub(super) fn cheap_backlog(&self) -> usize {
+        let last = self.session.pending().filter(|it| self.batches.apart.get(&it.id) == Some(&Turn::Last)).count();
+        last + self.batched().min(self.capacity())
+    }
+
+    fn batched(&self) -> usize {
+        self.session.pending().filter(|candidate| self.fits_a_batch(candidate)).count()
+    }
+
+    fn capacity(&self) -> usize {
+        QUEUED * self.batch_size() * self.job.options.jobs()
+    }
+
+    /// See `Desk::room`.
+    pub fn room(&self) -> (usize, Vec<SuspectId>) {
+        let left = self.budget.saturating_sub(self.session.tested() + self.session.pending().count());
+        let suspects = self.session.suspects.keys().filter(|&id| self.is_switchable(id)).collect();
+        (self.capacity().saturating_sub(self.batched()).min(left), suspects)
+    }
+
+    pub(super) fn screened(&mut self, tree: TreeId, batch: &[CandidateId], screened: Screened) {
+        let Screened { fates, unswitchable } = screened;
+        let suspects = self.session.suspects.iter_enumerated();
+        let deaf = BTreeSet::from_iter(suspects.filter(|(_, it)| unswitchable.contains(&it.code)).map(|(id, _)| id));
+        let (mut fates, mut digests) = (BTreeMap::from_iter(fates), BTreeMap::new());
+        for &candidate in batch {
+            let turn = match fates.remove(&candidate) {
+                Some(Fate::Judged(verdict)) => {
+                    let patch = self.session.whole_patch(candidate);
+                    let patched =
+                        digests.entry(patch.paths().join("\n")).or_insert_with(|| self.job.project.basis(&patch));
+                    let basis = Basis { tree: Some(tree.clone()), patched: patched.clone() };
+                    self.record(Judgement { candidate, verdict: *verdict, basis });
+                    continue;
+                }
+                Some(Fate::Survives) => Some(Turn::First),
+                Some(Fate::Doubtful) => Some(Turn::Last),
+                Some(Fate::Apart) => Some(turn_of(&self.session.candidates[candidate])),
+                None => None,
+            };
+            self.batches.apart.extend(turn.map(|turn| (candidate, turn)));
+            self.emit(Event::Testing { candidate, stage: None });
+        }
+        let stranded = self.session.pending().filter(|it| it.suspect().is_some_and(|id| deaf.contains(&id)));
+        stranded.for_each(|candidate| _ = self.batches.apart.insert(candidate.id, turn_of(candidate)));
+        self.batches.unswitchable.extend(deaf);
+    }
+}
+
+/// A slip that the model has not weighed was proposed only because it seemed to cost nothing.
+fn turn_of(candidate: &Candidate) -> Turn {
+    if candidate.origin.way == Way::Slips && candidate.origin.exchange.is_none() { Turn::Last } else { Turn::Usual }
+}
