@@ -30,7 +30,7 @@ fn an_exchange_is_one_statement_unless_later_ones_need_it() {
         ("a.rs", RUST, "        total += item;\n", "", Some("total item;")),
         ("a.rs", RUST, "-= 1;", "-= 1;\n        break;", Some("total 1;")),
         ("a.rs", RUST, "= 0", "= 1", Some("let total")),
-        ("a.rs", RUST, "continue;", "total = 0;", Some("if }")),
+        ("a.rs", RUST, "continue;", "total = 0;", Some("for }")),
         ("a.rs", RUST, "-> u32", "-> u64", None),
         ("a.go", GO, "+= 2", "+= 3", Some("total 2")),
         ("a.go", GO, "item + first", "item", Some("next next")),

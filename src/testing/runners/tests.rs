@@ -60,9 +60,7 @@ fn check(sample: Sample) {
     if [".rs", ".go", ".c", ".cpp"].iter().any(|end| sample.file.ends_with(end)) {
         let fates =
             fixture.screen(&known, sample.file, sample.bug, &[sample.wrong, "nameless", sample.endless, sample.fix]);
-        // The grammar of C lacks the extension that makes an expression of a loop.
-        let endless = if sample.file.ends_with(".c") { "Apart" } else { "Doubtful" };
-        assert_eq!(fates.unwrap(), ["Fails", "Unbuildable", endless, "Survives"]);
+        assert_eq!(fates.unwrap(), ["Fails", "Unbuildable", "Doubtful", "Survives"]);
     }
     let Reproduction { baseline, goal, warnings, .. } = known;
     assert_eq!((&*baseline.runner, baseline.targets.len(), warnings), (sample.runner, 1, vec![]), "{baseline:#?}");
