@@ -94,7 +94,13 @@ def lay_out(folder: Path, files: dict[str, str]) -> None:
     os.sync()
 
 
-def measure(aprt: str, folder: Path, command: list[str], label: str, words: Sequence[str] = LOCATE) -> Figures:
+def measure(
+    aprt: str,
+    folder: Path,
+    command: list[str],
+    label: str,
+    words: Sequence[str] = LOCATE,
+) -> Figures:
     note, peak = folder / "notes" / "started", 0
     note.write_text("")
     # A file, because a full pipe would stall aprt while this polls.
