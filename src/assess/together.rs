@@ -149,6 +149,8 @@ impl Batch<'_> {
             let fate = match verdict.outcome {
                 Outcome::Passes | Outcome::Partial => Fate::Survives,
                 _ if tester.was_slow && !verdict.fixed.is_empty() => Fate::Survives,
+                // The schema is built, so it was the start that took too long.
+                Outcome::Unbuildable => Fate::Doubtful,
                 _ if tester.was_slow => Fate::Doubtful,
                 _ => Fate::Judged(verdict.into()),
             };

@@ -109,7 +109,7 @@ pub fn describe_device(options: &Options) -> Result<(String, Option<String>)> {
     Ok((name, chosen.note))
 }
 
-/// See `crate::fuzz`. The bytes are a header, and noughts stand for the weights.
+/// A target for the fuzzer. The bytes are a header, and noughts stand for the weights.
 #[cfg(any(test, fuzzing))]
 pub fn fuzz(header: &[u8]) {
     let _ = load::vet_header(header);

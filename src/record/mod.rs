@@ -120,7 +120,7 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
     })
 }
 
-/// See `crate::fuzz`.
+/// What the fuzzer's traces are read against.
 #[cfg(any(test, fuzzing))]
 pub fn sample_map() -> crate::trace::Map {
     static MAP: LazyLock<crate::trace::Map> = LazyLock::new(|| {

@@ -14,6 +14,8 @@ use regex::Regex;
 use crate::error::OrRefuse;
 
 pub const BUILD_SECONDS: f64 = 3600.0;
+/// What a test binary is given to come to its first test.
+pub const START_SECONDS: f64 = 2.0;
 /// Bytes kept from the start of the output, and again from its end.
 const KEPT: usize = 2 << 20;
 

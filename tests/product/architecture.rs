@@ -104,6 +104,8 @@ fn the_world_is_reached_only_where_it_should_be() {
         // What is stored or printed has types of its own.
         forbidden.extend((pure.contains(&module) && module != "wire").then_some("serde"));
         for (path, text) in sources(module) {
+            // The code that is written into the user's program has a `std` of its own.
+            let text = text.replace("aprt_std::", "");
             forbidden.iter().for_each(|name| assert!(!text.contains(name), "{path} names {name}"));
         }
     }

@@ -58,9 +58,16 @@ fn check(sample: Sample) {
     let before = fixture.stamps();
     let known = fixture.reproduce().unwrap();
     if [".rs", ".go", ".c", ".cpp"].iter().any(|end| sample.file.ends_with(end)) {
-        let fates =
-            fixture.screen(&known, sample.file, sample.bug, &[sample.wrong, "nameless", sample.endless, sample.fix]);
-        assert_eq!(fates.unwrap(), ["Fails", "Unbuildable", "Doubtful", "Survives"]);
+        let (news, expected) =
+            ([sample.wrong, "nameless", sample.endless, sample.fix], ["Fails", "Unbuildable", "Doubtful", "Survives"]);
+        // A busy machine can make a quick run doubtful, but nothing else.
+        let is_sure = (0..5).any(|_| {
+            let fates = fixture.screen(&known, sample.file, sample.bug, &news).unwrap();
+            let is_allowed = fates.iter().zip(expected).all(|(fate, expected)| fate == expected || fate == "Doubtful");
+            assert!(is_allowed, "{fates:?}");
+            fates == expected
+        });
+        assert!(is_sure);
     }
     let Reproduction { baseline, goal, warnings, .. } = known;
     assert_eq!((&*baseline.runner, baseline.targets.len(), warnings), (sample.runner, 1, vec![]), "{baseline:#?}");

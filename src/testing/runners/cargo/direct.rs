@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::common::command;
-use crate::testing::process::{self, BUILD_SECONDS, Finished};
+use crate::testing::process::{self, BUILD_SECONDS, Finished, START_SECONDS};
 use crate::testing::scratch::{Built, Scratch};
 use crate::world::Probe;
 
@@ -46,8 +46,8 @@ impl Binaries {
             let mut binary = command(scratch, std::slice::from_ref(executable), probe)?;
             let package = manifest_path.parent().unwrap_or(&scratch.folder);
             binary.args(harness).current_dir(package).env("CARGO_MANIFEST_DIR", package).env("RUST_TEST_THREADS", "1");
-            all.add(process::watch_from(probe.timeout, binary, &scratch.cancel, |output| {
-                output.contains("test ").then_some(probe.timeout)
+            all.add(process::watch_from(probe.timeout + START_SECONDS, binary, &scratch.cancel, |output| {
+                (output.contains("running ") || output.contains("test ")).then_some(probe.timeout)
             })?);
         }
         Ok(all)

@@ -5,11 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::testing::process::{self, BUILD_SECONDS, Finished};
+use crate::testing::process::{self, BUILD_SECONDS, Finished, START_SECONDS};
 use crate::testing::scratch::{Built, Scratch};
-
-/// What a test binary is given besides a test's own time.
-const START_SECONDS: f64 = 0.1;
 
 #[derive(Default)]
 pub struct Binaries {
