@@ -188,15 +188,17 @@ fn a_rewrite_of_code_with_tabs_begins_with_them() {
 fn the_time_limit_and_a_signal_end_the_search() {
     let project = Project::red();
     project.write("test_calc.py", UNFIXABLE);
-    assert!(project.run("fix --time-limit 1").expect(1).err.contains("the time is up"));
+    assert!(project.run("fix --jobs 1 --time-limit 1").expect(1).err.contains("the time is up"));
 
-    let mut child = project.command("fix --events").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child =
+        project.command("fix --jobs 1 --events").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let mut events = BufReader::new(child.stdout.take().unwrap()).lines();
     assert!(events.any(|line| line.unwrap().contains("\"judged\"")));
     Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
     events.for_each(drop);
     assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert!(project.run("clean").expect(0).out.starts_with("removed 1 scratch folder"));
+    let cleaned = project.run("clean").expect(0).out;
+    assert!(cleaned.starts_with("removed 1 scratch folder"), "{cleaned}");
 }
 
 #[test]

@@ -43,8 +43,17 @@ function standBy(adapter, script) {
   if (readSync(0, Buffer.alloc(1)) === 0) process.exit(0);
 }
 
+/** Node's watch mode cannot be turned off from within, so the runner is started again without it. */
+function leaveWatchMode() {
+  const flags = process.execArgv.filter((flag) => !/^--watch(-preserve-output)?$/.test(flag));
+  if (flags.length === process.execArgv.length) return;
+  const args = [...flags, ...process.argv.slice(1)];
+  process.exit(require("node:child_process").spawnSync(process.execPath, args, { stdio: "inherit" }).status ?? 1);
+}
+
 function hook() {
   if (process.execArgv.includes("--test")) {
+    leaveWatchMode();
     const isolated = !/test-isolation[ =]none/.test(process.execArgv.join(" "));
     if (isolated) process.env.APRT_NODE_TEST = "1";
     else require("./node-test.cjs").attach("");
