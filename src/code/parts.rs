@@ -15,10 +15,21 @@ pub struct Parts {
     pub statements: Vec<Range<usize>>,
     /// Of each `if` and conditional expression, without the brackets that the language asks for.
     pub conditions: Vec<Range<usize>>,
+    /// The statements that come right after an exit from their block.
+    pub unreachable: Vec<Range<usize>>,
 }
 
 pub(super) fn is_block(node: Node) -> bool {
     node.kind().contains("block") || ["compound_statement", "statement_list"].contains(&node.kind())
+}
+
+fn follows_exit(statement: Node, text: &str) -> bool {
+    let mut earlier = std::iter::successors(statement.prev_named_sibling(), Node::prev_named_sibling);
+    let is_exit = |node: Node| {
+        let first = text[node.byte_range()].split(|c: char| !c.is_alphanumeric() && c != '_').next();
+        first.is_some_and(|word| ["return", "raise", "throw", "break", "continue"].contains(&word))
+    };
+    statement.kind() != "labeled_statement" && earlier.find(|node| !node.is_extra()).is_some_and(is_exit)
 }
 
 impl Language {
@@ -33,7 +44,9 @@ impl Language {
             let (first, last) = (line_around(text, node.start_byte()), line_around(text, node.end_byte().max(1) - 1));
             let starts_line = first.start + indent_of(&text[first.clone()]) == node.start_byte();
             if is_code && node.is_named() && starts_line && !is_block(node) && node.parent().is_some_and(is_block) {
-                parts.statements.extend(own(first.start..last.end + 1));
+                let lines = own(first.start..last.end + 1);
+                parts.unreachable.extend(lines.clone().filter(|_| follows_exit(node, text)));
+                parts.statements.extend(lines);
             }
             parts.conditions.extend(condition(node, text).and_then(|condition| own(condition.byte_range())));
             is_code

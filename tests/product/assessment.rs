@@ -68,6 +68,8 @@ fn each_way_of_passing_by_chance_is_named() {
     let tests = "from shop import label\n\n\ndef test_debt():\n    assert label(-1, 'egg') == '-1 egg'\n";
     let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
     assert_says(&assessed(&project, "shop.py", "count < 0", "count < -1"), "weak", "deletion", "deleted");
+    let early = assessed(&project, "shop.py", "    if count", "    return text\n    # Debts.\n    if count");
+    assert_says(&early, "weak", "deletion", "`if count < 0: return 'none'` can no longer be reached");
 }
 
 #[test]
