@@ -145,7 +145,7 @@ mod tests {
         ];
         for (path, text) in functions {
             let language = Language::of(path).unwrap();
-            let Parts { statements, conditions } = language.parts(text);
+            let Parts { statements, conditions, .. } = language.parts(text);
             assert_eq!(Vec::from_iter(conditions.into_iter().map(|bytes| &text[bytes])), ["a < 1"], "{path}");
             assert_eq!(statements.len(), 2, "{path}");
             let less = language.without(text, &statements[1]);
