@@ -61,15 +61,15 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
         return Ok(Some(Evidence::new(Sign::Deletion, "it only deletes code, which no test misses")));
     }
     let parts = language.parts(new);
-    let (statements, unreachable) = (parts.statements, parts.unreachable);
-    if unreachable.len() > language.parts(&changed.old.text).unreachable.len() {
-        let text = format!("{} can no longer be reached, which no test misses", quote(&new[unreachable[0].clone()]));
+    if parts.unreachable.len() > language.parts(&changed.old.text).unreachable.len() {
+        let code = quote(&new[parts.unreachable[0].clone()]);
+        let text = format!("{code} can no longer be reached, which no test misses");
         return Ok(Some(Evidence::new(Sign::Deletion, text)));
     }
     let holds_it = |statement: &&Range<usize>| {
         written.iter().all(|bytes| statement.start <= bytes.start && bytes.end <= statement.end)
     };
-    let Some(statement) = statements.iter().rfind(holds_it) else { return Ok(None) };
+    let Some(statement) = parts.statements.iter().rfind(holds_it) else { return Ok(None) };
     let less = language.without(new, statement);
     let passes = changed.is_other(&less) && exam.outcome_with(changed, &less)? == Outcome::Passes;
     let text = format!("the tests also pass with {} deleted", quote(&new[statement.clone()]));
