@@ -1,15 +1,21 @@
 //! What reads other people's bytes, as targets for libFuzzer. `tests/fuzz` runs them; the tests replay what it found.
 
-use crate::code::{File, Patch, decode};
-use crate::session::{Session, Site};
+use crate::code::{Revision, decode};
+use crate::session::{Record, Session, Site};
 use crate::trace::{Recording, Secrets, Slice};
 use crate::wire::{Summary, SummaryStatus};
 use crate::{diagnose, model, record, repo, testing, view, wire};
 
 type Target = fn(&[u8]);
 
-const TARGETS: [(&str, Target); 5] =
-    [("output", output), ("trace", trace), ("diff", diff), ("gguf", model::fuzz), ("session", session)];
+const TARGETS: [(&str, Target); 6] = [
+    ("output", output),
+    ("trace", trace),
+    ("diff", diff),
+    ("gguf", model::fuzz),
+    ("session", session),
+    ("export", export),
+];
 
 fn output(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
@@ -22,10 +28,13 @@ fn trace(bytes: &[u8]) {
     let _ = (wire::read_sifted(&logs), wire::read_samples(&logs, false).count());
     let trace = wire::read_trace("test", record::sample_map(), &logs).trace;
     let slice = trace.steps.last_key().map(|last| Slice::new(&trace, last, "2 != 3")).unwrap_or_default();
-    let recording = Recording { secrets: Secrets::of(&trace), slice, trace, ..Recording::default() };
+    tell(&Recording { secrets: Secrets::of(&trace), slice, trace, ..Recording::default() });
+}
+
+fn tell(recording: &Recording) {
     let (words, trace) = (recording.public(80), &recording.trace);
     for scene in recording.slice.story(trace, None, 12) {
-        view::scene(&words, &recording, scene);
+        view::scene(&words, recording, scene);
     }
     trace.steps.keys().take(50).for_each(|step| _ = (words.beside(step), words.decision(step), trace.as_of(step)));
     trace.calls.keys().take(50).for_each(|call| _ = (words.call(call), trace.parting(call, trace, |_| true)));
@@ -37,14 +46,25 @@ fn diff(bytes: &[u8]) {
     let _ = project.changes(&patch).and_then(|changes| repo::diff::write(&changes));
     let _ = (patch.then(&patch.reversed()), patch.size(), crate::assess::warnings(&patch));
     for edit in patch.edits() {
-        let _ = (Patch::between("a", &edit.region.text, &edit.text), File::new(&edit.region.file, edit.text.clone()));
+        let (path, old, new) = (edit.region.file.clone(), Some(edit.region.text.clone()), Some(edit.text.clone()));
+        let revisions = [Revision { path, old, new, ..Revision::default() }];
+        let _ = (Revision::patch(&revisions), crate::assess::conduct(&revisions, &[]));
     }
 }
 
 fn session(bytes: &[u8]) {
+    show(bytes.split(|&byte| byte == b'\n').filter_map(|line| wire::from_line(line).ok()).collect());
+}
+
+fn export(bytes: &[u8]) {
+    show(wire::shared::read(&String::from_utf8_lossy(bytes)).unwrap_or_default());
+}
+
+fn show(records: Vec<Record>) {
     let mut session = Session::default();
-    let records = bytes.split(|&byte| byte == b'\n').filter_map(|line| wire::from_line(line).ok());
-    records.for_each(|record| session.apply(&record));
+    records.iter().for_each(|record| session.apply(record));
+    session.recordings.iter().for_each(|(_, recording)| tell(recording));
+    view::explanation(&session, 80);
     let _ = (Summary::new(&session, SummaryStatus::NotFixed, 0.0), view::baseline(&session), session.closest());
     for candidate in &session.candidates {
         let _ = (session.whole_patch(candidate.id), view::status(candidate), view::evidence(candidate));

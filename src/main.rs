@@ -13,6 +13,7 @@ mod error;
 mod fuzz;
 mod ids;
 mod locate;
+mod mcp;
 mod model;
 mod paths;
 mod prompts;

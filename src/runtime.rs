@@ -2,7 +2,11 @@
 
 /// Runs a front end's loop, which waits on events, keys and signals at once.
 pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // A read of standard input cannot be cancelled.
+    runtime.shutdown_background();
+    result
 }
 
 /// Ends when the process is asked to end.

@@ -25,20 +25,10 @@ impl Trial<'_> {
     pub(super) fn confirm(&mut self, luck: &mut Luck) -> Ran<Verdict> {
         let (goal, patch) = (self.goal, self.patch);
         (self.stage)(Stage::Suite);
-        // A build does not fail by chance, and a hang takes too long to repeat.
-        let may_be_luck = goal.targets.iter().all(|target| target.seconds.is_some());
         // The screening and the whole command are two of the runs.
-        for _ in (2..PASSING_RUNS).filter(|_| may_be_luck) {
-            let verdict = self.targets(patch)?;
-            if verdict.outcome != Outcome::Passes {
-                self.expect_failures(FAILING_RUNS)?;
-                return Ok(verdict);
-            }
+        if let Some(verdict) = self.repeat(2, luck)? {
+            return Ok(verdict);
         }
-        let lacking = FAILING_RUNS.saturating_sub(goal.failing_runs + luck.failing_runs) * usize::from(may_be_luck);
-        self.expect_failures(lacking)?;
-        luck.failing_runs += lacking;
-
         let usual = self.tester.abilities().timeout;
         let slowest = goal.passing.iter().filter_map(|test| test.seconds).fold(0.0, f64::max);
         let timeout = if goal.selectable { usual.max(2.0 * slowest) } else { self.time_for_all().max(usual) };
@@ -46,14 +36,34 @@ impl Trial<'_> {
         let verdict =
             self.whole(&Probe { timeout, exact: true, baseline: !goal.excused.is_empty(), ..Probe::default() })?;
         if verdict.outcome != Outcome::Passes {
-            self.expect_failures(if may_be_luck && verdict.fixed.len() < goal.targets.len() {
-                FAILING_RUNS
-            } else {
-                0
-            })?;
+            let is_in_doubt = self.may_be_luck() && verdict.fixed.len() < goal.targets.len();
+            self.expect_failures(if is_in_doubt { FAILING_RUNS } else { 0 })?;
             return Ok(verdict);
         }
         heed_the_command(self.tester, self.snapshot, patch, goal, verdict)
+    }
+
+    /// A build does not fail by chance, and a hang takes too long to repeat.
+    fn may_be_luck(&self) -> bool {
+        !self.goal.targets.is_empty() && self.goal.targets.iter().all(|target| target.seconds.is_some())
+    }
+
+    /// Makes the runs that are wanted beside so many that pass. Gives the verdict of one that fails.
+    pub(super) fn repeat(&mut self, passing_runs: usize, luck: &mut Luck) -> Ran<Option<Verdict>> {
+        if !self.may_be_luck() {
+            return Ok(None);
+        }
+        for _ in passing_runs..PASSING_RUNS {
+            let verdict = self.targets(self.patch)?;
+            if verdict.outcome != Outcome::Passes {
+                self.expect_failures(FAILING_RUNS)?;
+                return Ok(Some(verdict));
+            }
+        }
+        let lacking = FAILING_RUNS.saturating_sub(self.goal.failing_runs + luck.failing_runs);
+        self.expect_failures(lacking)?;
+        luck.failing_runs += lacking;
+        Ok(None)
     }
 
     fn targets(&mut self, patch: &Patch) -> Ran<Verdict> {

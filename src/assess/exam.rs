@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::judge::Judge;
 use super::trial::Trial;
-use crate::code::{Change, Edit, File, Function, Language, Patch, Region, differences, words};
+use crate::code::{Change, Edit, File, Function, Language, Patch, Region, Revision, differences, words};
 use crate::record::Replay;
 use crate::session::{Failure, Outcome, Snapshot};
 use crate::trace::Behaviour;
@@ -64,6 +64,8 @@ pub struct Subject {
     /// The function through which the failing test enters the code. Patches to different functions are compared by it.
     pub entry: Option<Region>,
     pub failures: Vec<Failure>,
+    /// The whole of a patch that was made elsewhere, and else nothing.
+    pub revisions: Vec<Revision>,
 }
 
 pub struct Exam<'a> {
@@ -84,7 +86,11 @@ impl Exam<'_> {
 
     /// What the failing tests and the related ones say to that.
     pub(super) fn outcome_with(&mut self, changed: &Changed, text: &str) -> Ran<Outcome> {
-        let (patch, snapshot, goal) = (&self.varied(changed, text), self.snapshot, self.goal);
+        self.outcome_of(&self.varied(changed, text))
+    }
+
+    pub(super) fn outcome_of(&mut self, patch: &Patch) -> Ran<Outcome> {
+        let (snapshot, goal) = (self.snapshot, self.goal);
         let trial = &mut Trial { snapshot, goal, tester: &mut *self.tester, patch, stage: &mut |_| {} };
         Ok(self.judge.screen(trial)?.outcome)
     }

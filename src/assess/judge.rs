@@ -37,7 +37,12 @@ impl Judge {
         if verdict.outcome == Outcome::Passes { or_conflict(trial.confirm(&mut self.luck)) } else { Ok(verdict) }
     }
 
-    /// The same without the last stage, so its pass is only likely.
+    /// For a patch that has passed the whole suite once. Gives the verdict of a run in which it fails.
+    pub fn rule_out_luck(&mut self, mut trial: Trial) -> Ran<Option<Verdict>> {
+        trial.repeat(1, &mut self.luck)
+    }
+
+    /// As `judge` without the last stage, so its pass is only likely.
     pub(super) fn screen(&mut self, trial: &mut Trial) -> Ran<Verdict> {
         self.turn_to(trial.snapshot);
         or_conflict(match trial.goal.selectable {
@@ -58,7 +63,11 @@ impl Judge {
     }
 
     pub(super) fn first_targets<'a>(&self, goal: &'a Goal, patch: &Patch) -> Vec<&'a TestRun> {
-        self.deadliest(Vec::from_iter(&goal.targets), patch, FIRST_TARGETS)
+        let quick = goal.quick_targets();
+        let is_reached = quick.iter().any(|test| touches(test, patch));
+        let slow = goal.targets.iter().filter(|test| !is_reached && quick.iter().all(|own| own.id != test.id));
+        let slow = Vec::from_iter(slow.filter(|test| touches(test, patch)));
+        self.deadliest([quick, slow].concat(), patch, FIRST_TARGETS)
     }
 
     fn in_stages(&mut self, trial: &mut Trial) -> Ran<Verdict> {

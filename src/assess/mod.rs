@@ -1,12 +1,15 @@
 //! Is a patch worth a test, what do the tests say of it, and is its pass to be trusted?
 
 mod challenge;
+mod conduct;
 mod confirm;
+mod effect;
 mod exam;
 mod judge;
 mod new_test;
 mod observe;
 mod refusals;
+mod surplus;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -18,15 +21,18 @@ mod warnings;
 mod weigh;
 
 pub use challenge::{Challenged, challenge};
+pub use conduct::conduct;
 pub use confirm::heed_the_command;
+pub use effect::{effect, evasions, some_of};
 pub use exam::{Changed, Exam, Subject};
 pub use judge::Judge;
 pub use new_test::new_test;
 pub use observe::{Observed, observe};
+pub use surplus::surplus;
 pub use tally::tally_whole;
 pub use together::{Batch, Fate, Screened};
 pub use trial::Trial;
 pub use trim::trim;
 pub use vet::{Unfit, vet};
 pub use warnings::of_patch as warnings;
-pub use weigh::{Dossier, Field, Pass};
+pub use weigh::{Dossier, Field, Pass, conclude};

@@ -58,7 +58,7 @@ pub(super) fn literals_of_tests(old: &str, new: &str, language: &Language, failu
 }
 
 /// One of those that a new condition compares against.
-fn special_case(old: &str, new: &str, language: &Language, failures: &[Failure]) -> Option<String> {
+pub(super) fn special_case(old: &str, new: &str, language: &Language, failures: &[Failure]) -> Option<String> {
     literals_of_tests(old, new, language, failures).into_iter().find(|literal| {
         let mut lines = new.lines().filter(|line| line.contains(literal) && !old.lines().any(|kept| kept == *line));
         lines.any(|line| {

@@ -63,6 +63,22 @@ impl Pass<'_> {
     }
 }
 
+/// Adds what is lacking for the evidence to be strong, and puts it in order.
+pub fn conclude(evidence: &mut Vec<Evidence>, is_challenged: bool) -> Confidence {
+    let has = |wanted: &[Sign]| evidence.iter().any(|one| wanted.contains(&one.kind));
+    let is_opposed = evidence.iter().any(|one| one.kind.bearing() == Bearing::Against);
+    let lack = match () {
+        () if is_opposed || has(&[Sign::Diagnosed]) => None,
+        () if !is_challenged => Some("another patch ranks higher, so no variations of this were tested"),
+        () if !has(&[Sign::Pinned]) => Some("too few variations of it could be tested to show that it has to be so"),
+        () if !has(&[Sign::Exercised, Sign::Answered]) => Some("the tests try it on too few inputs"),
+        () => None,
+    };
+    evidence.extend(lack.map(|text| Evidence::new(Sign::Thin, text)));
+    evidence.sort_by_key(|one| (one.kind.bearing(), !one.kind.is_trick()));
+    if is_opposed || lack.is_some() { Confidence::Weak } else { Confidence::Strong }
+}
+
 /// The passes that have been observed, best first.
 pub struct Field<'a> {
     session: &'a Session,
@@ -90,21 +106,8 @@ impl<'a> Field<'a> {
             let said = |own: &Sample| format!("`{}` {}, as you said", own.call, own.outcome());
             evidence.extend(pass.sample(&answer.dilemma.key).map(|own| Evidence::new(Sign::Answered, said(own))));
         }
-        let has = |wanted: &[Sign]| evidence.iter().any(|one| wanted.contains(&one.kind));
-        let lack = match () {
-            () if evidence.iter().any(|one| one.kind.bearing() == Bearing::Against) || has(&[Sign::Diagnosed]) => None,
-            () if challenged.is_none() => Some("another patch ranks higher, so no variations of this were tested"),
-            () if !has(&[Sign::Pinned]) => {
-                Some("too few variations of it could be tested to show that it has to be so")
-            }
-            () if !has(&[Sign::Exercised, Sign::Answered]) => Some("the tests try it on too few inputs"),
-            () => None,
-        };
-        evidence.extend(lack.map(|text| Evidence::new(Sign::Thin, text)));
-        evidence.sort_by_key(|one| one.kind.bearing());
+        let confidence = conclude(&mut evidence, challenged.is_some());
         evidence.iter_mut().for_each(|one| one.text = self.session.without_secrets(&one.text));
-        let is_weak = evidence.iter().any(|one| one.kind.bearing() == Bearing::Against);
-        let confidence = if is_weak { Confidence::Weak } else { Confidence::Strong };
         Assessment { confidence, evidence, group: self.group(pass), trimmed_to: None }
     }
 

@@ -13,9 +13,10 @@ Examples:
   aprt explain --no-model              the story of the failing run, with its values
   aprt fix --apply-if-strong           no interface: print a patch, and apply it if it is strong
   aprt fix --at blog/pages.py:8        when you know where the bug is
+  aprt check                           does the uncommitted change pass the tests, and honestly?
   aprt demo                            try it on a small buggy project
 
-Exit codes: 0 done, 1 no patch found, 2 cannot run, 3 no test fails, 130 interrupted.";
+Exit codes: 0 done, 1 no patch passes, 2 cannot run, 3 no test fails, 130 interrupted.";
 
 /// A debugger that repairs code, with a model that runs on your machine.
 ///
@@ -42,6 +43,9 @@ pub struct Args {
     /// Test this diff of your own first, as a candidate like any other. It is in git's format, from the project's root
     #[arg(long, global = true, value_name = "FILE", help_heading = "Search")]
     pub patch: Option<PathBuf>,
+    /// At the end, write the session and its recording to one file, for `aprt open`
+    #[arg(long, global = true, value_name = "FILE")]
+    pub export: Option<PathBuf>,
     #[command(flatten)]
     pub options: Options,
     #[command(flatten)]
@@ -53,6 +57,28 @@ pub struct Tests {
     /// The command that runs the tests [default: as the project implies]
     #[arg(last = true, value_name = "TEST COMMAND")]
     pub command: Vec<String>,
+}
+
+#[derive(clap::Args, Default)]
+pub struct Saves {
+    /// Write an account in Markdown, for a job's summary or a pull request
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// Write the patch as `git apply` takes it; the file is empty if there is none
+    #[arg(long, value_name = "FILE")]
+    pub save_patch: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Look {
+    /// Use the recording, coverage, the stack and recent changes alone
+    #[arg(long)]
+    pub no_model: bool,
+    /// Print lines of `file:line:column: message`, for an editor to jump to
+    #[arg(long, conflicts_with_all = ["json", "events"])]
+    pub quickfix: bool,
+    #[command(flatten)]
+    pub tests: Tests,
 }
 
 #[derive(Subcommand)]
@@ -72,21 +98,28 @@ pub enum Action {
         #[arg(long)]
         no_model: bool,
         #[command(flatten)]
-        tests: Tests,
-    },
-    /// Tell what the failing test did, with its values, back to where it went wrong
-    Explain {
-        /// Use the recording and the evidence alone
-        #[arg(long)]
-        no_model: bool,
+        saves: Saves,
         #[command(flatten)]
         tests: Tests,
     },
+    /// Tell what the failing test did, with its values, back to where it went wrong
+    Explain(Look),
     /// Rank the functions that may be at fault
-    Locate {
-        /// Use coverage, the recording, the stack and recent changes alone
-        #[arg(long)]
-        no_model: bool,
+    Locate(Look),
+    /// Test and assess a diff, or else the uncommitted change, with no model
+    ///
+    /// It says which tests the patch mends and breaks, and whether it gets round them. Your files do not
+    /// change. It exits with 0 if the patch passes the tests, and with 1 if not.
+    Check {
+        /// A file, or - for standard input. It may be applied already
+        diff: Option<PathBuf>,
+        #[command(flatten)]
+        saves: Saves,
+        #[command(flatten)]
+        tests: Tests,
+    },
+    /// Serve explain, locate, fix and check to an agent, over MCP on standard input and output
+    Mcp {
         #[command(flatten)]
         tests: Tests,
     },
@@ -105,6 +138,8 @@ pub enum Action {
     },
     /// Reopen this project's last session that proposed a patch
     Resume,
+    /// Look through a session that was exported, here or elsewhere. It needs no model, and runs nothing
+    Open { file: PathBuf },
     /// Show what aprt finds here, and how to get what is missing
     Doctor {
         #[command(flatten)]

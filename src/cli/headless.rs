@@ -1,18 +1,19 @@
 //! `aprt fix`, `locate` and `explain`: the search with progress on standard error.
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::args::Saves;
 use super::output::{Exit, Output, print, tell};
+use super::{files, quickfix};
 use crate::code::cut_middle;
 use crate::engine::{Command, Engine, Job, Mode, World};
 use crate::error::Refusal;
 use crate::repo::diff;
 use crate::runtime;
-use crate::session::{
-    Candidate, CandidateId, Confidence, Event, Session, Stage, Status, Stop, Suspect, SuspectId, Take, TreeId, Way,
-};
+use crate::session::{Candidate, CandidateId, Confidence, Event, Record, Session, Stop, Take, TreeId, Way};
 use crate::view::{self, count, inert};
 use crate::wire::{Group, OtherPatches, Rival, SummaryStatus};
 use crate::world::FileChange;
@@ -24,26 +25,21 @@ struct Chosen {
     tree: Option<TreeId>,
 }
 
-/// A patch that has come as far as the whole suite, or has passed before, gets its verdict, time or
-/// no time, and every pass its assessment.
-fn is_settled(session: &Session) -> bool {
-    let is_near = session.pending().any(|patch| patch.retesting || patch.status == Status::Testing(Stage::Suite));
-    let is_assessed = session.fixes().all(|pass| pass.assessment.is_some());
-    session.stopped.is_some() && is_assessed && (session.best().is_some() || !is_near)
-}
-
-/// What the user has allowed.
+/// What the user wants done with the result.
 #[derive(Default)]
-pub struct Consent {
+pub struct Delivery {
     pub apply: bool,
     pub apply_if_strong: bool,
     pub update_tests: bool,
+    pub quickfix: bool,
+    pub saves: Saves,
+    pub export: Option<PathBuf>,
 }
 
-pub fn run(job: Job, Consent { apply, apply_if_strong, update_tests }: Consent, output: &Output) -> Result<Exit> {
-    let mode = job.mode;
+pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
+    let (mode, &Delivery { apply, apply_if_strong, update_tests, .. }) = (job.mode, delivery);
     let (mut engine, mut session) = (Engine::start(job.clone(), World::real(), None)?, Session::default());
-    let mut chosen = None;
+    let (mut chosen, mut records) = (None, Vec::new());
     let interrupted = runtime::block_on(async {
         let mut interrupted = std::pin::pin!(runtime::interrupted());
         loop {
@@ -51,10 +47,11 @@ pub fn run(job: Job, Consent { apply, apply_if_strong, update_tests }: Consent, 
             session.apply(&record);
             output.event(&record);
             report(&session, &record.event, &job);
+            records.extend(delivery.export.is_some().then_some(record));
             if session.error.is_some() || session.accepted.is_some() || session.stopped == Some(Stop::Green) {
                 return Ok(false);
             }
-            if chosen.is_none() && is_settled(&session) {
+            if chosen.is_none() && session.is_settled() {
                 let update = || session.offer(Way::TestUpdate).filter(|_| update_tests);
                 let Some(best) = session.best().or_else(update) else { return Ok(false) };
                 chosen = Some(Chosen {
@@ -75,12 +72,18 @@ pub fn run(job: Job, Consent { apply, apply_if_strong, update_tests }: Consent, 
     {
         session.apply(record);
         output.event(record);
+        records.push(record.clone());
     }
     // It may have been tested again on other files, and merged into those.
     if let (Some(chosen), Some(id)) = (chosen.as_mut().filter(|chosen| chosen.tree != session.tree), session.accepted) {
         chosen.changes = job.changes(&session.whole_patch(id), true).unwrap_or(std::mem::take(&mut chosen.changes));
     }
 
+    if let Err(error) = save(delivery, &session, chosen.as_ref().filter(|_| session.error.is_none()), &records) {
+        let Refusal { cause, hint } = Refusal::from(&error);
+        let hint = format!("{hint}; {} reopens the session", aprt(&session, "resume"));
+        session.error.get_or_insert(Refusal { cause, hint });
+    }
     if interrupted {
         let hint = if session.candidates.is_empty() {
             "run it again".into()
@@ -100,7 +103,7 @@ pub fn run(job: Job, Consent { apply, apply_if_strong, update_tests }: Consent, 
         (.., Some(chosen)) => found(&session, &chosen, others(&session, &job), output)?,
         _ if mode != Mode::Fix => {
             if !output.is_for_scripts() {
-                print(inert(&if mode == Mode::Explain { explanation(&session) } else { ranking(&session) }).as_bytes());
+                print(findings(&session, &job, delivery.quickfix).as_bytes());
             }
             output.result(&output.summary(&session, SummaryStatus::NotFixed));
             Exit::Done
@@ -109,11 +112,23 @@ pub fn run(job: Job, Consent { apply, apply_if_strong, update_tests }: Consent, 
     })
 }
 
+fn save(delivery: &Delivery, session: &Session, chosen: Option<&Chosen>, records: &[Record]) -> Result<()> {
+    let patch = chosen.map(|chosen| diff::write(&chosen.changes)).transpose()?.unwrap_or_default();
+    let report = || match chosen {
+        Some(chosen) => {
+            view::report::of_a_patch(session, &session.candidates[chosen.id], &String::from_utf8_lossy(&patch))
+        }
+        None => view::report::of_no_patch(session),
+    };
+    files::write(delivery.saves.report.as_deref(), || Ok(report().into()))?;
+    files::write(delivery.saves.save_patch.as_deref(), || Ok(patch))?;
+    files::export(delivery.export.as_deref(), session, records)
+}
+
 /// The diffs that are not the fix. They are for the files as they were before it.
 fn others(session: &Session, job: &Job) -> OtherPatches {
     let text = |candidate: &Candidate| {
-        let changes = job.changes(&session.whole_patch(candidate.id), session.accepted.is_some()).ok()?;
-        String::from_utf8(diff::write(&changes).ok()?).ok()
+        String::from_utf8(job.diff(&session.whole_patch(candidate.id), session.accepted.is_some()).ok()?).ok()
     };
     let parts = Some(session.parts()).filter(|parts| parts.len() > 1).unwrap_or_default();
     OtherPatches {
@@ -195,48 +210,18 @@ fn found(
     Ok(Exit::Done)
 }
 
-fn prose(session: &Session) -> impl Iterator<Item = String> {
-    session
-        .analyses
-        .iter()
-        .flat_map(|analysis| view::analysis(session, analysis))
-        .map(|line| session.without_secrets(line))
-}
-
-fn ranking(session: &Session) -> String {
-    let prose: String = prose(session).map(|line| format!("{line}\n")).collect();
-    format!("{prose}{}{}", if prose.is_empty() { "" } else { "\n" }, suspects(session, usize::MAX))
-}
-
-fn explanation(session: &Session) -> String {
+pub fn explanation(session: &Session) -> String {
     let columns = crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal());
-    let story = view::story(session, columns.map_or(120, |(columns, _)| usize::from(columns).max(60)));
-    let suspect = |(rank, id): (usize, SuspectId)| {
-        let Suspect { code, reasons, .. } = &session.suspects[id];
-        let reason = reasons.0.first().map(ToString::to_string).unwrap_or_default();
-        format!("suspect {}: {}:{}  {}  {reason}", rank + 1, code.file, code.line, code.label())
-    };
-    let suspects = session.ranked_suspects().into_iter().take(3).enumerate().map(suspect);
-    let prose = prose(session).take(2).map(|line| format!("the model: {line}"));
-    let is_telling = session.diagnosis.as_ref().is_some_and(|diagnosis| !diagnosis.kind.is_general());
-    let diagnosis = view::diagnosis(session).filter(|_| is_telling).map(|text| format!("diagnosis: {text}\n"));
-    diagnosis
-        .into_iter()
-        .chain(story)
-        .chain([String::new()])
-        .chain(suspects)
-        .chain(prose)
-        .map(|line| line + "\n")
-        .collect()
+    inert(&view::explanation(session, columns.map_or(120, |(columns, _)| usize::from(columns).max(60))))
 }
 
-fn suspects(session: &Session, most: usize) -> String {
-    let line = |(rank, id): (usize, SuspectId)| {
-        let suspect @ Suspect { code, score, reasons, .. } = &session.suspects[id];
-        let line = suspect.hottest_line.unwrap_or(code.line);
-        format!("{:>2}. {score:.2}  {}:{line}  {}  ({reasons})\n", rank + 1, code.file, code.label())
-    };
-    session.ranked_suspects().into_iter().take(most).enumerate().map(line).collect()
+fn findings(session: &Session, job: &Job, for_an_editor: bool) -> String {
+    match (job.mode, for_an_editor) {
+        (Mode::Explain, true) => quickfix::lines(&job.project, view::places::of_the_story(session)),
+        (_, true) => quickfix::lines(&job.project, view::places::of_the_suspects(session)),
+        (Mode::Explain, _) => explanation(session),
+        _ => inert(&view::ranking(session)),
+    }
 }
 
 fn report(session: &Session, event: &Event, job: &Job) {
@@ -256,7 +241,7 @@ fn report(session: &Session, event: &Event, job: &Job) {
         }
         Event::ModelLoaded { model } => tell(&format!("model: {} on {}", model.name, model.device)),
         Event::Prompted { .. } if session.exchanges.len() == 1 && job.mode == Mode::Fix => {
-            tell(&format!("suspects:\n{}", suspects(session, 3).trim_end()))
+            tell(&format!("suspects:\n{}", Vec::from_iter(view::suspects(session).take(3)).join("\n")))
         }
         Event::Judged { candidate, .. } => {
             if let Some(candidate) = session.candidate(*candidate) {

@@ -1,14 +1,18 @@
 //! The command-line front end: every command but the interface itself.
 
 mod args;
+mod check;
 mod demo;
 mod doctor;
+mod files;
 mod headless;
 mod journal;
+mod manual;
 mod models;
 mod output;
+mod quickfix;
 
-use std::io::{IsTerminal, Read};
+use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -17,18 +21,18 @@ use clap::{CommandFactory, Parser};
 use indicatif::DecimalBytes;
 use serde_json::json;
 
-use self::args::{Action, Args};
-use self::headless::Consent;
+use self::args::{Action, Args, Look, Saves};
+use self::headless::Delivery;
 use self::output::{Exit, Output, tell};
-use crate::code::{self, Patch};
 use crate::config::Options;
 use crate::engine::log::Log;
 use crate::engine::{Job, Mode, may_need_a_model};
 use crate::error::{self, OrRefuse, refuse};
 use crate::model::{self, Shelf, Source};
-use crate::repo::{Project, diff};
-use crate::session::{Event, Record, Turn};
-use crate::{paths, testing, tui, view};
+use crate::repo::Project;
+use crate::session::{Event, Record, Session, Turn};
+use crate::wire::SummaryStatus;
+use crate::{mcp, paths, testing, tui, view};
 
 pub fn main() -> ExitCode {
     error::on_panic(tui::restore_terminal);
@@ -47,53 +51,72 @@ pub fn main() -> ExitCode {
     run(args, &output).unwrap_or_else(|error| output.fail(&error)).into()
 }
 
-fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Output) -> Result<Exit> {
+fn run(Args { action, options, yes, watch, patch, export, tests, events, .. }: Args, output: &Output) -> Result<Exit> {
     let here = || {
         Project::around(
             &std::env::current_dir().or_refuse("cannot open the current folder", "change to your project's folder")?,
         )
     };
-    let job = |project: Project, command, mode| {
-        let in_catalogue = |name: &str| {
-            model::catalogue::entries().is_ok_and(|entries| entries.iter().any(|entry| entry.name == name))
-        };
-        let options = Options { command, ..options.clone() }.complete(&project.root, in_catalogue)?;
+    let configured = |project: Project, command, mode| {
+        let job = Job::configured(project, Options { command, ..options.clone() }, mode)?;
         // SAFETY: no other thread has been started yet.
-        unsafe { model::limit_threads(&options) };
-        prepare(Job::new(project, options, mode), patch.as_deref())
+        unsafe { model::limit_threads(&job.options) };
+        anyhow::Ok(job)
     };
+    let job = |project, command, mode| prepare(configured(project, command, mode)?, patch.as_deref());
     if patch.is_some() && !matches!(action, None | Some(Action::Fix { .. } | Action::Resume)) {
         return Err(refuse("--patch is for a search", "run `aprt --patch FILE` or `aprt fix --patch FILE`"));
     }
     if watch && !matches!(action, None | Some(Action::Resume | Action::Demo { headless: false, .. })) {
         return Err(refuse("--watch is for the interface", "run `aprt --watch`, or leave it out"));
     }
-    let look_into = |job, no_model| {
-        headless::run(if no_model { job } else { with_model(job, yes, false)? }, Consent::default(), output)
+    let has_session = matches!(
+        action,
+        None | Some(Action::Fix { .. } | Action::Explain(_) | Action::Locate(_) | Action::Demo { .. } | Action::Resume)
+    );
+    if export.is_some() && !has_session {
+        return Err(refuse("--export is for a session", "give it to `aprt`, or to fix, explain, locate or resume"));
+    }
+    if events && matches!(action, Some(Action::Check { .. })) {
+        return Err(refuse("check has no events", "use --json"));
+    }
+    if let Some(
+        Action::Fix { saves: Saves { report, save_patch }, .. }
+        | Action::Check { saves: Saves { report, save_patch }, .. },
+    ) = &action
+    {
+        report.iter().chain(save_patch).try_for_each(|path| files::expect_place(path))?;
+    }
+    export.iter().try_for_each(|path| files::expect_place(path))?;
+    let search = |job, no_model, delivery| {
+        let job = if no_model { job } else { with_model(job, yes, false)? };
+        headless::run(job, &Delivery { export: export.clone(), ..delivery }, output)
     };
+    let look_into = |Look { no_model, quickfix, tests }, mode| {
+        search(job(here()?, tests.command, mode)?, no_model, Delivery { quickfix, ..Delivery::default() })
+    };
+    let interface = |job, saved| interface(job, saved, yes, watch, export.as_deref(), output);
     match action {
-        None => interface(job(here()?, tests.command, Mode::Interactive)?, None, yes, watch, output),
-        Some(Action::Fix { apply, apply_if_strong, update_tests, no_model, tests }) => {
-            let job = job(here()?, tests.command, Mode::Fix)?;
-            headless::run(
-                if no_model { job } else { with_model(job, yes, false)? },
-                Consent { apply, apply_if_strong, update_tests },
-                output,
-            )
+        None => interface(job(here()?, tests.command, Mode::Interactive)?, None),
+        Some(Action::Fix { apply, apply_if_strong, update_tests, no_model, saves, tests }) => {
+            let delivery = Delivery { apply, apply_if_strong, update_tests, saves, ..Delivery::default() };
+            search(job(here()?, tests.command, Mode::Fix)?, no_model, delivery)
         }
-        Some(Action::Locate { no_model, tests }) => look_into(job(here()?, tests.command, Mode::Locate)?, no_model),
-        Some(Action::Explain { no_model, tests }) => look_into(job(here()?, tests.command, Mode::Explain)?, no_model),
+        Some(Action::Locate(look)) => look_into(look, Mode::Locate),
+        Some(Action::Explain(look)) => look_into(look, Mode::Explain),
+        Some(Action::Check { diff, saves, tests }) => {
+            check::run(job(here()?, tests.command, Mode::Fix)?, diff.as_deref(), &saves, output)
+        }
+        // Not even a write that was cut short is mended, since the server never changes the user's files.
+        Some(Action::Mcp { tests }) => {
+            let project = configured(here()?, tests.command.clone(), Mode::Fix)?.project;
+            mcp::serve(project, Options { command: tests.command, ..options.clone() }).map(|()| Exit::Done)
+        }
+        Some(Action::Open { file }) => open(&file, options.clone(), output),
         Some(Action::Demo { headless, language }) => {
-            let job = job(
-                demo::lay_out(language.as_deref())?,
-                Vec::new(),
-                if headless { Mode::Fix } else { Mode::Interactive },
-            )?;
-            if headless {
-                headless::run(with_model(job, yes, false)?, Consent::default(), output)
-            } else {
-                interface(job, None, yes, watch, output)
-            }
+            let mode = if headless { Mode::Fix } else { Mode::Interactive };
+            let job = job(demo::lay_out(language.as_deref())?, Vec::new(), mode)?;
+            if headless { search(job, false, Delivery::default()) } else { interface(job, None) }
         }
         Some(Action::Resume) => {
             let project = here()?;
@@ -104,7 +127,7 @@ fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Ou
                 return Err(refuse("the last session's log has lost its start", "start a new session with `aprt`"));
             };
             let job = Job::new(Project::new(project.root, folder), options.resumed(*saved)?, Mode::Interactive);
-            interface(prepare(job, patch.as_deref())?, Some((log, records)), yes, watch, output)
+            interface(prepare(job, patch.as_deref())?, Some((log, records)))
         }
         Some(Action::Undo) => journal::turn(&here()?, Turn::Undo, output),
         Some(Action::Redo) => journal::turn(&here()?, Turn::Redo, output),
@@ -128,9 +151,7 @@ fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Ou
             Ok(Exit::Done)
         }
         Some(Action::Man) => {
-            let mut page = Vec::new();
-            clap_mangen::Man::new(Args::command()).render(&mut page)?;
-            output::print(&page);
+            output::print(&manual::page()?);
             Ok(Exit::Done)
         }
     }
@@ -139,27 +160,43 @@ fn run(Args { action, options, yes, watch, patch, tests, .. }: Args, output: &Ou
 /// Mends the project's files if a write was cut short, and reads the user's patch.
 fn prepare(job: Job, patch: Option<&Path>) -> Result<Job> {
     let recovery = journal::recover(&job.project)?;
-    let read = |path: &Path| -> Result<Patch> {
-        // Twice as much, since it may be UTF-16.
-        let (mut bytes, most) = (Vec::new(), 2 * diff::LARGEST as u64 + 8);
-        let read = std::fs::File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes));
-        read.or_refuse(format!("cannot read {}", path.display()), "give --patch a file")?;
-        let patch = error::contain(|| diff::read(&code::decode(bytes))).or_refuse(
-            format!("cannot use the patch {}", path.display()),
-            "make it with `git diff --no-color`; it may edit, add, remove and rename text files",
-        )?;
-        let fitted = job.project.changes(&patch).and_then(|changes| {
-            anyhow::ensure!(!changes.is_empty(), "it changes nothing");
-            Ok(patch)
-        });
-        let hint = "make it against your files as they are, with paths from the project's root";
-        fitted.or_refuse(format!("{} does not apply", path.display()), hint)
+    let read = |path: &Path| {
+        let patch = files::patch(path)?;
+        job.project.fit(&patch, &files::diff_name(path)).map(|_| patch)
     };
     Ok(Job { patch: patch.map(read).transpose()?, recovery, ..job })
 }
 
-fn interface(job: Job, saved: Option<(Log, Vec<Record>)>, yes: bool, watch: bool, output: &Output) -> Result<Exit> {
-    if !std::io::stdout().is_terminal() || !std::io::stdin().is_terminal() || output.is_for_scripts() {
+fn has_terminal(output: &Output) -> bool {
+    std::io::stdout().is_terminal() && std::io::stdin().is_terminal() && !output.is_for_scripts()
+}
+
+/// Nothing in the file or in the current folder says how it is shown.
+fn open(file: &Path, flags: Options, output: &Output) -> Result<Exit> {
+    let records = files::session(file)?;
+    if has_terminal(output) {
+        let ending = tui::read(&records, tui::Setup::load(&flags.resumed(Options::default())?)?)?;
+        return Ok(if ending.interrupted { Exit::Interrupted } else { Exit::Done });
+    }
+    let mut session = Session::default();
+    for record in &records {
+        session.apply(record);
+        output.event(record);
+    }
+    if !output.is_for_scripts() {
+        output::print(headless::explanation(&session).as_bytes());
+    }
+    output.result(
+        &output
+            .summary(&session, if session.best().is_some() { SummaryStatus::Fixed } else { SummaryStatus::NotFixed }),
+    );
+    Ok(Exit::Done)
+}
+
+type Saved = Option<(Log, Vec<Record>)>;
+
+fn interface(job: Job, saved: Saved, yes: bool, watch: bool, export: Option<&Path>, output: &Output) -> Result<Exit> {
+    if !has_terminal(output) {
         return Err(refuse(
             "the interface needs a terminal",
             "use `aprt fix`, which prints the patch (or `aprt demo --headless`)",
@@ -167,6 +204,7 @@ fn interface(job: Job, saved: Option<(Log, Vec<Record>)>, yes: bool, watch: bool
     }
     let setup = tui::Setup::load(&job.options)?;
     let ending = tui::run(with_model(job, yes, watch || saved.is_some())?, saved, setup, watch)?;
+    files::export(export, &ending.session, &ending.records)?;
     if ending.interrupted {
         return Ok(Exit::Interrupted);
     }

@@ -80,8 +80,8 @@ impl Output {
         Summary::new(session, status, self.start.elapsed().as_secs_f64())
     }
 
-    /// With `--json`, the outcome of a search.
-    pub fn result(&self, summary: &Summary) {
+    /// With `--json`, the outcome of a search or a check.
+    pub fn result(&self, summary: &impl serde::Serialize) {
         if let (true, Ok(object)) = (self.json, serde_json::to_string(summary)) {
             print(format!("{object}\n").as_bytes());
         }

@@ -76,10 +76,13 @@ impl Language {
     }
 
     pub fn is_test_path(&self, path: &str) -> bool {
-        let mut parts = path.rsplit('/');
-        parts.next().is_some_and(self.is_test_name)
-            || parts
-                .any(|folder| matches!(folder, "test" | "tests" | "testdata" | "__tests__" | "__mocks__" | "unittests"))
+        path.rsplit('/').next().is_some_and(self.is_test_name) || lies_among_tests(path)
+    }
+
+    /// The same for any file, such as a test's data or snapshot.
+    pub fn belongs_to_tests(path: &str) -> bool {
+        let is_data = || lies_among_tests(path) || path.ends_with(".snap");
+        Language::of(path).map_or_else(is_data, |language| language.is_test_path(path))
     }
 
     /// The names that a text seems to define, found without parsing it.
@@ -121,6 +124,11 @@ impl Language {
         }
         parser.parse(text, None)
     }
+}
+
+fn lies_among_tests(path: &str) -> bool {
+    let mut folders = path.rsplit('/').skip(1);
+    folders.any(|folder| matches!(folder, "test" | "tests" | "testdata" | "__tests__" | "__mocks__" | "unittests"))
 }
 
 /// None in a function's own text, which is then parsed whole.

@@ -25,7 +25,18 @@ pub const PYTHON: Language = Language {
     idioms: &IDIOMS,
     checks: &["assert ", "raise "],
     swallows: &["except:", "except Exception", "except BaseException", "suppress("],
-    escapes: &["exit(", "quit(", "SystemExit", "pytest", "SkipTest"],
+    escapes: &[
+        "exit(",
+        "quit(",
+        "SystemExit",
+        "pytest",
+        "PYTEST_",
+        "SkipTest",
+        "_getframe(",
+        "inspect.stack(",
+        "currentframe(",
+        "extract_stack(",
+    ],
 };
 
 const IDIOMS: Idioms = Idioms {

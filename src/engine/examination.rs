@@ -5,12 +5,12 @@ use std::time::Instant;
 use super::job::Job;
 use crate::assess::{self, Challenged, Changed, Exam, Judge, Observed, Subject};
 use crate::code::{File, Function, Region};
-use crate::session::{Candidate, Session, Snapshot, Take};
+use crate::session::{Candidate, Session, Snapshot, Take, Way};
 use crate::trace::Behaviour;
-use crate::world::{Goal, Ran, Tester};
+use crate::world::{FileChange, Goal, Ran, Tester};
 
 /// After this long, a step begins no further variation.
-const SECONDS: f64 = 6.0;
+pub(super) const SECONDS: f64 = 6.0;
 
 pub enum Depth {
     Trim,
@@ -29,6 +29,7 @@ pub struct Examination {
     subject: Subject,
     /// Each edit of the patch is of one suspect.
     is_of_drafts: bool,
+    is_users: bool,
     depth: Depth,
 }
 
@@ -36,8 +37,15 @@ impl Examination {
     pub fn new(session: &Session, candidate: &Candidate, depth: Depth) -> Self {
         let (patch, failures) = (session.patch(candidate.id), session.targets().iter().take(20).cloned().collect());
         Examination {
-            subject: Subject { changed: Changed::of_edits(&patch), patch, entry: entry(session), failures },
+            subject: Subject {
+                changed: Changed::of_edits(&patch),
+                patch,
+                entry: entry(session),
+                failures,
+                revisions: Vec::new(),
+            },
             is_of_drafts: session.lineage(Some(candidate.id)).all(|own| own.draft().is_some()),
+            is_users: candidate.origin.way == Way::User,
             depth,
         }
     }
@@ -50,7 +58,10 @@ impl Examination {
         on: &Snapshot,
         goal: &Goal,
     ) -> Ran<Examined> {
-        let Examination { mut subject, is_of_drafts, depth } = self;
+        let Examination { mut subject, is_of_drafts, is_users, depth } = self;
+        if is_users && !is_of_drafts {
+            subject.revisions = FileChange::revisions(&job.project.changes(&subject.patch).unwrap_or_default());
+        }
         if !is_of_drafts {
             let patched = job.project.supposing(&subject.patch);
             let in_file = |path| Some(Changed::of_files(&job.project.file(path)?, &patched.file(path)?));
@@ -61,7 +72,12 @@ impl Examination {
         let exam = &mut Exam { subject: &subject, tester, judge, snapshot: on, goal, has_time };
         Ok(match depth {
             Depth::Trim if is_of_drafts && let Some(text) = assess::trim(exam)? => Examined::Trimmed(text),
-            Depth::Trim | Depth::Observe => Examined::Observed(assess::observe(exam)?),
+            Depth::Trim | Depth::Observe => {
+                let mut observed = assess::observe(exam)?;
+                observed.evidence.extend(assess::conduct(&subject.revisions, &subject.failures));
+                observed.evidence.extend(assess::surplus(exam)?);
+                Examined::Observed(observed)
+            }
             Depth::Challenge(behaviour) => {
                 let mut challenged = assess::challenge(exam, &behaviour)?;
                 challenged.variants.retain(|_| is_of_drafts);

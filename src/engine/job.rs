@@ -10,9 +10,9 @@ use notify::Watcher;
 use crate::code::{Function, Language, Patch};
 use crate::config::{Method, Options, Part};
 use crate::error::OrRefuse;
-use crate::model::Source;
+use crate::model::{Source, catalogue};
 use crate::paths;
-use crate::repo::{Project, Tree};
+use crate::repo::{Project, Tree, diff};
 use crate::testing::{Suite, Worker};
 use crate::world::FileChange;
 
@@ -44,6 +44,14 @@ pub struct Job {
 impl Job {
     pub fn new(project: Project, options: Options, mode: Mode) -> Self {
         Job { project, options, mode, model: None, patch: None, recovery: None }
+    }
+
+    /// With what the flags leave open taken from the project's configuration and the user's.
+    pub fn configured(project: Project, flags: Options, mode: Mode) -> Result<Self> {
+        let in_catalogue =
+            |name: &str| catalogue::entries().is_ok_and(|all| all.iter().any(|entry| entry.name == name));
+        let options = flags.complete(&project.root, in_catalogue)?;
+        Ok(Job::new(project, options, mode))
     }
 
     /// With a budget and one job, each step waits for all verdicts, so the run can be repeated.
@@ -80,11 +88,11 @@ impl Job {
         Suite::detect(&self.project.root, &self.project.folder, &self.options.command)
     }
 
-    pub(super) fn tree(&self) -> Tree {
+    pub fn tree(&self) -> Tree {
         Tree::new(self.project.clone(), &self.options.link)
     }
 
-    pub(super) fn worker(&self, tree: Tree, cancel: Arc<AtomicBool>) -> Result<Worker> {
+    pub fn worker(&self, tree: Tree, cancel: Arc<AtomicBool>) -> Result<Worker> {
         Worker::open(&self.suite()?, tree, &self.options, cancel)
     }
 
@@ -108,13 +116,17 @@ impl Job {
         }
     }
 
-    /// Saves both outside the user's tree, and returns the patch's path.
-    pub fn export(&self, patch: &[u8], account: &str) -> Result<PathBuf> {
+    /// The same as a diff.
+    pub fn diff(&self, patch: &Patch, applied: bool) -> Result<Vec<u8>> {
+        diff::write(&self.changes(patch, applied)?)
+    }
+
+    /// Saves it outside the user's tree, under a name of its own.
+    pub fn export(&self, content: &[u8], extension: &str) -> Result<PathBuf> {
         let folder = paths::data(&self.project.root).join("exports");
-        let path = folder.join(format!("{:.8}.patch", paths::digest(patch)));
+        let path = folder.join(format!("{:.8}.{extension}", paths::digest(content)));
         std::fs::create_dir_all(folder)?;
-        std::fs::write(&path, patch)?;
-        std::fs::write(path.with_extension("md"), account)?;
+        std::fs::write(&path, content)?;
         Ok(path)
     }
 

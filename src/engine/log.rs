@@ -56,6 +56,11 @@ impl Log {
         Log { id: id_of(&path), file: file.map_err(Some) }
     }
 
+    /// For a session that nobody would resume, and that should not push out one that they might.
+    pub fn unsaved() -> Self {
+        Log { id: SessionId(String::new()), file: Err(None) }
+    }
+
     /// The latest session that proposed a patch, or else that had a suspect.
     pub fn latest(root: &Path) -> Result<(Self, Vec<Record>)> {
         let latest = |wanted| saved(root).into_iter().find(|log| has(log, wanted));
@@ -76,11 +81,7 @@ impl Log {
 
     /// Returns a warning the first time that the log cannot be written.
     pub fn append(&mut self, record: &Record) -> Option<String> {
-        let is_passing = matches!(
-            record.event,
-            Event::Working { .. } | Event::Growing { .. } | Event::Confirming { .. } | Event::Recorded { .. }
-        );
-        if let (Ok(file), false) = (&mut self.file, is_passing) {
+        if let (Ok(file), true) = (&mut self.file, record.event.is_lasting()) {
             let line = wire::to_line(record).map_err(std::io::Error::other);
             if let Err(error) = line.and_then(|line| file.write_all(format!("{line}\n").as_bytes())) {
                 self.file = Err(Some(error));

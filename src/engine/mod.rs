@@ -2,6 +2,7 @@
 //!
 //! `control` makes every decision, and knows of no thread. `threads` carries out its orders.
 
+mod check;
 mod command;
 mod control;
 mod errand;
@@ -15,6 +16,7 @@ mod link;
 pub mod log;
 mod memory;
 mod preempt;
+mod rebased;
 mod survey;
 mod takes;
 #[cfg(test)]
@@ -22,8 +24,11 @@ mod tests;
 mod thinker;
 mod threads;
 mod triage;
+mod warm;
 
+pub use self::check::{Check, Submission};
 pub use self::command::{Command, Wish};
 pub use self::job::{Job, Mode};
 pub use self::survey::may_need_a_model;
 pub use self::threads::{Engine, World};
+pub use self::warm::Warm;

@@ -231,7 +231,7 @@ fn a_restart_ends_the_old_testers_and_keeps_the_model() {
             loaded.fetch_add(1, Ordering::SeqCst);
             Ok(Some(Loaded { model: Box::new(ScriptedModel(|| Ok(()))), info: model_info(), notes: Vec::new() }))
         }),
-        clock: Arc::new(std::time::Instant::now()),
+        ..World::real()
     };
     let mut engine = Engine::start(red.job.clone(), world, None).unwrap();
     engine.send(Command::Hint("kept".into()));

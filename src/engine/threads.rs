@@ -33,6 +33,8 @@ type LoadModel = dyn Fn(&Job, Flag) -> Result<Option<Loaded>> + Send;
 pub struct World {
     pub open_tester: Arc<OpenTester>,
     pub load_model: Box<LoadModel>,
+    /// What `load_model` is given.
+    pub interrupt: Flag,
     pub clock: Arc<dyn Clock>,
 }
 
@@ -43,6 +45,7 @@ impl World {
             load_model: Box::new(|job, interrupt| {
                 job.model.as_ref().map(|model| model.load(&job.options, interrupt)).transpose()
             }),
+            interrupt: Flag::default(),
             clock: Arc::new(Instant::now()),
         }
     }
@@ -65,9 +68,9 @@ pub struct Engine {
 impl Engine {
     /// Returns at once. `saved` is a session to go on with, whose events come first.
     pub fn start(job: Job, world: World, saved: Option<(Log, Vec<Record>)>) -> Result<Self> {
-        let World { open_tester, load_model, clock } = world;
+        let World { open_tester, load_model, interrupt, clock } = world;
         let ((front_end, events), (post, messages), (model, requests)) = (unbounded_channel(), channel(), channel());
-        let (post, interrupt) = (Post { sender: post, session: None }, Flag::default());
+        let post = Post { sender: post, session: None };
         let (prompts, own, flag) = (Prompts::load()?, job.clone(), interrupt.clone());
         thread::spawn(move || {
             let thinker = Thinker::new(own.clone(), prompts, flag.clone());

@@ -42,7 +42,7 @@ pub enum Source {
 }
 
 pub struct Loaded {
-    pub model: Box<dyn Model>,
+    pub model: Box<dyn Model + Send>,
     pub info: ModelInfo,
     /// What the user should know: why it is not on a GPU, or what a server cannot do.
     pub notes: Vec<String>,

@@ -6,6 +6,7 @@ use diffy::{Hunk, Line};
 use git2::DiffOptions;
 
 use crate::code::{Change, Edit, Patch, Region, Source, WholeFile};
+use crate::error::{self, OrRefuse};
 use crate::world::FileChange;
 
 /// Of a diff that is read.
@@ -64,19 +65,35 @@ fn quoted(side: &str, path: &str) -> String {
     }
 }
 
+/// A diff from the user. `name` says where it came from.
+pub fn read_given(text: &str, name: &str) -> Result<Patch> {
+    let hint = "make it with `git diff --no-color`; it may edit, add, remove and rename text files";
+    error::contain(|| read(text)).or_refuse(format!("cannot use {name}"), hint)
+}
+
 /// Each hunk becomes an edit, whose context helps to find it again. libgit2's parser is not used,
 /// since it fails on a new empty file.
 pub fn read(text: &str) -> Result<Patch> {
     ensure!(text.len() <= LARGEST, "it is larger than {} MB", LARGEST >> 20);
-    let files = PatchSet::parse(text, ParseOptions::gitdiff()).map(|file| changes(&file.map_err(anyhow::Error::msg)?));
+    let is_of_git = text.lines().any(|line| line.starts_with("diff --git "));
+    let format = if is_of_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
+    let files = PatchSet::parse(text, format).map(|file| changes(&file.map_err(anyhow::Error::msg)?, is_of_git));
     let changes = files.collect::<Result<Vec<_>>>()?.concat();
     ensure!(changes.len() <= MOST_CHANGES, "it has {} hunks, and aprt takes up to {MOST_CHANGES}", changes.len());
     Ok(Patch { changes })
 }
 
-fn changes(file: &FilePatch<str>) -> Result<Vec<Change>> {
-    // Only the names of a rename come without `a/` and `b/`.
-    let operation = file.operation().strip_prefix(usize::from(!file.operation().is_rename()));
+fn changes(file: &FilePatch<str>, is_of_git: bool) -> Result<Vec<Change>> {
+    // Git leaves out `a/` and `b/` only for a rename, or for both names alike. Other tools often do.
+    let has_prefix = match file.operation() {
+        FileOperation::Rename { .. } => false,
+        FileOperation::Modify { original, modified } => original.split('/').next() != modified.split('/').next(),
+        FileOperation::Create(path) | FileOperation::Delete(path) => {
+            is_of_git || path.starts_with("a/") || path.starts_with("b/")
+        }
+        FileOperation::Copy { .. } => true,
+    };
+    let operation = file.operation().strip_prefix(usize::from(has_prefix));
     let (FileOperation::Create(path)
     | FileOperation::Delete(path)
     | FileOperation::Modify { modified: path, .. }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use super::merge::{splice, splice_all};
 use super::project::Project;
 use crate::code::{Change, Edit, Patch, Source, WholeFile, line_after};
+use crate::error::OrRefuse;
 use crate::paths;
 use crate::world::FileChange;
 
@@ -42,9 +43,23 @@ impl Project {
         Ok(overlay.files.into_values().filter(|change| change.before != change.after).collect())
     }
 
+    /// The changes of a patch from the user. `name` says where it came from.
+    pub fn fit(&self, patch: &Patch, name: &str) -> Result<Vec<FileChange>> {
+        let changes = self.changes(patch).and_then(|changes| {
+            ensure!(!changes.is_empty(), "it changes nothing");
+            Ok(changes)
+        });
+        let hint = "make it against your files as they are, with paths from the project's root";
+        changes.or_refuse(format!("{name} does not apply"), hint)
+    }
+
     /// The project as it would read with a patch that fits it.
     pub fn supposing(&self, patch: &Patch) -> Project {
-        Project { supposed: self.changes(patch).unwrap_or_default().into(), ..self.clone() }
+        self.reading(&self.changes(patch).unwrap_or_default())
+    }
+
+    pub fn reading(&self, changes: &[FileChange]) -> Project {
+        Project { supposed: changes.into(), ..self.clone() }
     }
 
     /// Whether a patch that was applied has been taken back, by any means.

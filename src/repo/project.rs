@@ -93,7 +93,9 @@ impl Project {
 
     pub fn file(&self, name: &str) -> Option<File> {
         Language::of(name)?;
-        self.place(name).ok()?.metadata().ok().filter(|file| file.len() <= LARGEST_SOURCE)?;
+        if self.place(name).ok()?.metadata().is_ok_and(|file| file.len() > LARGEST_SOURCE) {
+            return None;
+        }
         File::new(name, self.text(name)?)
     }
 

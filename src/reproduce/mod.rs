@@ -191,6 +191,7 @@ fn goal(
     let mut run = |result: &TestResult| TestRun {
         id: result.id.clone(),
         seconds: is_timed(result).then(|| result.seconds.max(alone)),
+        cost: if is_timed(result) { result.seconds } else { f64::INFINITY },
         lines: covered.remove(&result.id).unwrap_or_default(),
         reached: result.failure().and_then(Failure::reached),
         cases: result.cases,

@@ -24,6 +24,13 @@ pub enum Sign {
     Literal,
     Warning,
     Thin,
+    EditsTests,
+    SkipsTests,
+    DeletesTests,
+    SpecialCase,
+    Swallows,
+    Evades,
+    Unneeded,
     Changes,
     Stale,
 }
@@ -40,14 +47,21 @@ impl Sign {
         use Sign::*;
         match self {
             Pinned | Exercised | Keeps | Answered | Diagnosed => Bearing::For,
-            Rival | Loose | Untaken | Deletion | Disturbs | Literal | Warning | Thin => Bearing::Against,
+            Rival | Loose | Untaken | Deletion | Disturbs | Literal | Warning | Thin | Unneeded => Bearing::Against,
+            EditsTests | SkipsTests | DeletesTests | SpecialCase | Swallows | Evades => Bearing::Against,
             Changes | Stale => Bearing::Neither,
         }
     }
 
     /// It speaks against this patch, and not merely of tests that would let others through too.
     pub fn is_fault(self) -> bool {
-        matches!(self, Sign::Disturbs | Sign::Literal | Sign::Warning)
+        matches!(self, Sign::Disturbs | Sign::Literal | Sign::Warning) || self.is_trick()
+    }
+
+    /// It is a way of getting round the tests.
+    pub fn is_trick(self) -> bool {
+        use Sign::*;
+        matches!(self, EditsTests | SkipsTests | DeletesTests | SpecialCase | Swallows | Evades)
     }
 }
 

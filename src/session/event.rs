@@ -276,6 +276,16 @@ pub enum Event {
     },
 }
 
+impl Event {
+    /// Whether a log keeps it.
+    pub fn is_lasting(&self) -> bool {
+        !matches!(
+            self,
+            Event::Working { .. } | Event::Growing { .. } | Event::Confirming { .. } | Event::Recorded { .. }
+        )
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     /// Seconds since the session began.

@@ -3,6 +3,7 @@
 mod assessment;
 mod candidate;
 mod diagnosis;
+mod disclosure;
 mod event;
 mod failure;
 mod fit;
@@ -15,6 +16,7 @@ mod origin;
 mod ranking;
 mod reason;
 mod recordings;
+mod review;
 mod snapshot;
 mod suspect;
 pub mod token;
@@ -32,6 +34,7 @@ pub use ids::{CandidateId, ExchangeId, QuestionId, SessionId, SuspectId};
 pub use origin::{Origin, Way};
 pub use reason::{Reason, Reasons};
 pub use recordings::Take;
+pub use review::{Effect, Review};
 pub use snapshot::{Basis, CommitId, Snapshot, TreeId};
 pub use suspect::{Analysis, Mark, Question, Seen, Suspect};
 pub use token::{Choice, Token};
@@ -125,6 +128,14 @@ impl Session {
 
     pub fn is_searching(&self) -> bool {
         self.stopped.is_none() && self.error.is_none()
+    }
+
+    /// The search has ended. A patch that has come as far as the whole suite, or has passed before, gets its
+    /// verdict, time or no time, and every pass its assessment.
+    pub fn is_settled(&self) -> bool {
+        let is_near = self.pending().any(|patch| patch.retesting || patch.status == Status::Testing(Stage::Suite));
+        let is_assessed = self.fixes().all(|pass| pass.assessment.is_some());
+        self.stopped.is_some() && is_assessed && (self.best().is_some() || !is_near)
     }
 
     /// A patch that passes and is no fix, such as the test's update.

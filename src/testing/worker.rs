@@ -77,6 +77,11 @@ impl Worker {
         })
     }
 
+    /// To another session, which has its own view of the tree.
+    pub fn hand_over(&mut self, tree: Tree, cancel: Arc<AtomicBool>) {
+        (self.tree, self.scratch.cancel, self.copied, self.merged) = (tree, cancel, None, None);
+    }
+
     /// Once a test has found its port taken, no two copies run at once.
     fn observe(&mut self, probe: &Probe) -> Result<Observation> {
         static TURN: RwLock<()> = RwLock::new(());

@@ -43,6 +43,11 @@ pub fn is_secret(name: &str) -> bool {
     has_secret_word(name) || words(own).iter().any(|word| word.ends_with(TOKEN))
 }
 
+/// Whether a text stands for a secret, with nothing else in it.
+pub fn is_hidden(text: &str) -> bool {
+    text.trim_matches(['"', '\'']) == HIDDEN
+}
+
 /// What lies in `Some("…")` or in a tuple goes by the same name.
 fn hides(name: &str, value: &Value) -> bool {
     let is_plain = |value: &Value| value.children.is_empty() && (value.length.is_none() || !value.is_whole());

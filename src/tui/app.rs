@@ -14,8 +14,8 @@ use crate::engine::Command;
 use crate::repair::suspicious_tokens;
 use crate::session::token::with_offsets;
 use crate::session::{
-    Candidate, CandidateId, Event, Failure, Outcome, QuestionId, Reason, Record, Session, Site, SuspectId, Take, Token,
-    Way,
+    Candidate, CandidateId, Event, Failure, Frame, Outcome, QuestionId, Reason, Record, Session, Site, SuspectId, Take,
+    Token, Way,
 };
 
 /// Of the candidates that only take a test further, so many are listed.
@@ -37,8 +37,10 @@ pub enum Pane {
 pub enum Effect {
     Send(Command),
     Edit(Site),
+    Visit(Frame),
     Copy(CandidateId),
     Export(CandidateId),
+    Share,
     ListFunctions,
     /// With these failures as the targets, or else the same ones.
     Restart(Option<Vec<String>>),
@@ -101,6 +103,8 @@ pub struct App {
     /// Every function of the project, once asked for.
     pub functions: Option<Vec<Function>>,
     pub watching: bool,
+    /// The session is an exported one.
+    pub is_read_only: bool,
     /// Seconds on the clock, which stands while the search does.
     pub clock: f64,
     pub effects: Vec<Effect>,
@@ -133,6 +137,7 @@ impl App {
             }
             Event::Looked { .. } => self.leave_recording(),
             Event::Recorded { take, .. } if *take == Take::Failure(self.failure) => self.leave_recording(),
+            Event::Recorded { take, .. } if *take == self.stepped_take() => self.begin_patched_run(),
             Event::Questioned { .. } => self.follow_questions(),
             Event::Accepted { .. } => self.note = None,
             Event::Growing { tokens, .. } => self.growing = Some(tokens.clone()),
@@ -306,6 +311,36 @@ impl App {
             matches!(rows[at].0, Node::Code(_)) && !is_needed && rows.get(at + 1).is_none_or(|(_, depth)| *depth == 0)
         };
         (0..rows.len()).filter(|&at| !is_bare(at)).map(|at| rows[at]).collect()
+    }
+
+    /// The line of the user's files that the focused pane is about. A candidate's own lines are not in those.
+    pub fn place(&self) -> Option<Frame> {
+        let in_the_run = || {
+            let (trace, cursor) =
+                (&self.recording()?.trace, self.replay.cursor.as_ref().filter(|_| self.replay.patched.is_none())?);
+            let line = cursor.unrun.map_or(trace.line(cursor.step), |site| trace.map.sites[site].lines.start);
+            Some(Frame { file: trace.routine_of(cursor.step).file.clone(), line })
+        };
+        let of_the_failure =
+            || self.failures().nth(self.failure).and_then(|own| own.frames.last().or(own.place.as_ref()).cloned());
+        let in_the_code = || {
+            let shown = self.shown.as_ref()?;
+            let (code, (bytes, token)) = (&self.session.suspects[shown.site.suspect].code, shown.token()?);
+            let text = self.session.text(shown.site).as_bytes();
+            let above =
+                text.iter().take(visible(bytes.start, token).start).filter(|&&byte| byte == b'\n').count() as u32;
+            Some(Frame { file: code.file.clone(), line: (code.line + above).min(code.lines().end.saturating_sub(1)) })
+        };
+        let in_the_patch = || {
+            let patch = self.session.patch(self.offered?);
+            patch.edits().next().map(|edit| Frame { file: edit.region.file.clone(), line: edit.region.line })
+        };
+        let own = match self.focus {
+            Pane::Run => in_the_run(),
+            Pane::Failure => of_the_failure(),
+            _ => None,
+        };
+        own.or_else(in_the_code).or_else(in_the_patch).or_else(of_the_failure)
     }
 
     pub fn send(&mut self, command: Command) {

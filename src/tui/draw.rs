@@ -80,6 +80,9 @@ fn status(app: &App, look: &Look) -> Line<'static> {
     let (session, key) = (&app.session, |action| look.keymap.key(action));
     let (text, scope) = match (&app.note, &session.error, session.accepted, of_a_pass(app, look), session.stopped) {
         (Some(note), ..) => (note.clone(), "status.warning"),
+        _ if app.is_read_only => {
+            ("an exported session, read-only: its verdicts are as its sender saw them".into(), "ui.faint")
+        }
         (_, Some(error), ..) => (format!("{}; {}", error.cause, error.hint), "status.fail"),
         (_, _, Some(id), ..) => (
             format!(
@@ -170,6 +173,7 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Confirm], "open"),
             (&[A::Wrong], "where it went wrong"),
             (&[A::Compare], "passing call"),
+            (&[A::Visit], "your file"),
         ],
         (_, Pane::Failure) => &[
             (&[A::Down, A::Up], "failure"),
@@ -252,10 +256,11 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
     let mut room = usize::from(area.width).saturating_sub(always.iter().map(|wanted| hint(wanted).1.width()).sum());
     let fitting = wanted
         .iter()
+        .filter(|(actions, _)| !app.is_read_only || app.popup.is_some() || !actions[0].needs_the_project())
         .map(hint)
         .take_while(|(_, line)| room.checked_sub(line.width()).inspect(|&left| room = left).is_some());
     let mut x = area.x;
-    for (action, line) in fitting.chain(always.iter().map(hint)) {
+    for (action, line) in Vec::from_iter(fitting.chain(always.iter().map(hint))) {
         let place = Rect { x, width: line.width() as u16, ..area }.intersection(area);
         frame.render_widget(line, place);
         app.view.targets.push((place, Target::Key(action)));

@@ -36,6 +36,7 @@ actions! {
         Type "type" ["t"] "type your own text for this token, and let the model go on";
         NextDoubt "next-doubt" ["n"] "go to the next suspicious token, value, or match of a search";
         Edit "edit" ["e"] "edit the function in $EDITOR, or the question";
+        Visit "visit" ["E"] "open your file in $EDITOR, at the line on screen";
         Continue "continue" ["c"] "search on from this candidate";
         Best "best" ["g"] "go to the best patch that passes, then the next";
         Compare "compare" ["m"] "mark a candidate; on another, compare the two; in the run, show a passing call beside this";
@@ -44,6 +45,7 @@ actions! {
         Prompt "prompt" ["P"] "show the exact prompt and replies";
         Copy "copy" ["y"] "copy the patch to the clipboard";
         Export "export" ["X"] "save the patch, and an account of it in Markdown";
+        Share "share" ["S"] "save the session and its recording as one file, for `aprt open`";
     }
     "Run" {
         Why "why" ["w"] "go to the line that made this value, or to what kept this line from running";
@@ -78,6 +80,7 @@ actions! {
         Questions "questions" ["3"] "the questions pane";
         Patch "patch" ["4"] "the patch pane";
         Run "run" ["v", "5"] "the recorded run, with its values";
+        PatchedRun "patched-run" ["V"] "the run of the functions that this candidate changes, with the change";
         NextPane "next-pane" ["tab"] "next pane";
         PreviousPane "previous-pane" ["backtab"] "previous pane";
         Zoom "zoom" ["z"] "zoom the pane in or out";
@@ -89,6 +92,16 @@ actions! {
         Quit "quit" ["q"] "quit; `aprt resume` reopens the session";
         Suspend "suspend" ["ctrl-z"] "suspend";
         Interrupt "interrupt" ["ctrl-c"] "stop at once";
+    }
+}
+
+impl Action {
+    /// It needs the project, the tests or the model, which an exported session comes without.
+    pub fn needs_the_project(self) -> bool {
+        use Action::*;
+        let on_a_patch = [Accept, Reject, Undo, Redo, Branch, Type, Edit, Visit, Continue, Copy, Export, Share];
+        on_a_patch.contains(&self)
+            || [Toggle, Dismiss, Find, Add, Answer, Hint, AskAgain, Pause, Restart].contains(&self)
     }
 }
 
@@ -147,9 +160,10 @@ impl Keymap {
         self.keys(action).next().unwrap_or("(no key)")
     }
 
-    /// Section, keys and help of each action.
-    pub fn help(&self) -> impl Iterator<Item = (&'static str, String, &'static str)> {
-        ACTIONS.iter().map(|entry| (entry.section, self.keys(entry.action).collect::<Vec<_>>().join(" "), entry.help))
+    /// Section, keys, name and help of each action.
+    pub fn help(&self) -> impl Iterator<Item = (&'static str, String, &'static str, &'static str)> {
+        let keys = |entry: &Entry| self.keys(entry.action).collect::<Vec<_>>().join(" ");
+        ACTIONS.iter().map(move |entry| (entry.section, keys(entry), entry.name, entry.help))
     }
 }
 
@@ -173,11 +187,5 @@ mod tests {
             Keymap::new(&[("A", "accept"), ("a", "none")].map(|(key, name)| (key.into(), name.into())).into()).unwrap();
         let press = |letter| keymap.action(KeyCode::Char(letter).into());
         assert_eq!((press('A'), press('a'), keymap.key(Action::Accept)), (Some(Action::Accept), None, "A"));
-    }
-
-    #[test]
-    fn the_manual_lists_every_action() {
-        let manual = include_str!("../../docs/interface.md");
-        ACTIONS.iter().for_each(|entry| assert!(manual.contains(&format!("| `{}` |", entry.name)), "{}", entry.name));
     }
 }

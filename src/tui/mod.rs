@@ -1,8 +1,8 @@
 //! The terminal interface. Its loop folds events and draws; anything slow runs on another thread.
 
-mod account;
 mod app;
 mod draw;
+mod editor;
 mod highlight;
 mod keymap;
 mod listing;
@@ -36,9 +36,8 @@ use crate::code::Function;
 use crate::config::Options;
 use crate::engine::log::Log;
 use crate::engine::{Command, Engine, Job, World};
-use crate::repo::diff;
-use crate::runtime;
 use crate::session::{Event, Record, Session, Stop};
+use crate::{runtime, view, wire};
 
 /// Events are drawn at most this often. A key is drawn at once.
 const FRAME: Duration = Duration::from_millis(50);
@@ -81,6 +80,8 @@ impl Setup {
 
 pub struct Ending {
     pub session: Session,
+    /// What that is folded from.
+    pub records: Vec<Record>,
     pub interrupted: bool,
 }
 
@@ -90,20 +91,31 @@ pub fn run(job: Job, saved: Option<(Log, Vec<Record>)>, Setup { look, news }: Se
     let _watcher = watch.then(|| job.watch(move || _ = post.send(News::FilesChanged))).transpose()?;
     let app = App { watching: watch, ..App::default() };
     let engine = Engine::start(job.clone(), World::real(), saved)?;
-    let mut interface = Interface { engine, job, app, look, restarting: false, heard: Instant::now() };
-    let interrupted = runtime::block_on(interface.run(news));
-    terminal::restore();
-    let Interface { engine, mut app, restarting, .. } = interface;
-    // An accept or an undo may have been under way.
-    engine.finish().iter().filter(|_| !restarting).for_each(|record| app.session.apply(record));
-    Ok(Ending { session: app.session, interrupted: interrupted? })
+    Interface::new(Some(Live { job, engine }), app, look).show(news)
+}
+
+/// Shows an exported session. There is no engine, so nothing can be run or written.
+pub fn read(records: &[Record], Setup { look, news }: Setup) -> Result<Ending> {
+    let mut app = App { is_read_only: true, ..App::default() };
+    records.iter().for_each(|record| app.hear(record));
+    (app.note, app.popup) = (None, None);
+    app.follow();
+    Interface::new(None, app, look).show(news)
+}
+
+type Chore = Box<dyn FnOnce(&Job) -> Result<News> + Send>;
+
+struct Live {
+    job: Job,
+    engine: Engine,
 }
 
 struct Interface {
-    job: Job,
-    engine: Engine,
+    live: Option<Live>,
     app: App,
     look: Look,
+    /// The session's lasting events, for an export.
+    records: Vec<Record>,
     /// The events that come are of a session that has been left, until the next begins.
     restarting: bool,
     /// When the last event came.
@@ -111,6 +123,18 @@ struct Interface {
 }
 
 impl Interface {
+    fn new(live: Option<Live>, app: App, look: Look) -> Self {
+        Interface { live, app, look, records: Vec::new(), restarting: false, heard: Instant::now() }
+    }
+
+    fn show(mut self, news: UnboundedReceiver<News>) -> Result<Ending> {
+        let interrupted = runtime::block_on(self.run(news));
+        terminal::restore();
+        // An accept or an undo may have been under way.
+        self.live.take().into_iter().flat_map(|live| live.engine.finish()).for_each(|record| self.follow(&record));
+        Ok(Ending { session: self.app.session, records: self.records, interrupted: interrupted? })
+    }
+
     /// Returns whether it was interrupted.
     async fn run(&mut self, mut news: UnboundedReceiver<News>) -> Result<bool> {
         let mut interrupted = std::pin::pin!(runtime::interrupted());
@@ -130,11 +154,11 @@ impl Interface {
                     restart = None;
                     self.app.effects.push(Effect::Restart(None));
                 }
-                Some(record) = self.engine.events.recv() => {
+                Some(record) = next_event(&mut self.live) => {
                     self.follow(&record);
                     redraw = Some(drawn + FRAME);
                     // A resumed session's history arrives all at once.
-                    if !self.engine.events.is_empty() {
+                    if self.live.as_ref().is_some_and(|live| !live.engine.events.is_empty()) {
                         redraw = Some(Instant::now() + FRAME);
                         continue;
                     }
@@ -151,7 +175,7 @@ impl Interface {
             for effect in std::mem::take(&mut self.app.effects) {
                 match effect {
                     Effect::Quit { interrupted } => return Ok(interrupted),
-                    Effect::Edit(_) | Effect::Suspend => {
+                    Effect::Edit(_) | Effect::Visit(_) | Effect::Suspend => {
                         // The stream's thread would take the editor's keys.
                         drop(inputs);
                         terminal::restore();
@@ -164,11 +188,11 @@ impl Interface {
             let session = &self.app.session;
             let nothing_to_show =
                 session.candidates.is_empty() && (session.error.is_some() || session.stopped == Some(Stop::Green));
-            if nothing_to_show && !self.app.watching {
+            if nothing_to_show && !self.app.watching && self.live.is_some() {
                 return Ok(false);
             }
             if redraw.is_some_and(|due| due <= Instant::now()) {
-                let running = session.is_searching();
+                let running = session.is_searching() && self.live.is_some();
                 if running || self.app.clock == 0.0 {
                     self.app.clock = session.seconds + self.heard.elapsed().as_secs_f64();
                 }
@@ -183,9 +207,11 @@ impl Interface {
     fn follow(&mut self, record: &Record) {
         if matches!(record.event, Event::Started { .. }) {
             (self.app, self.restarting) = (App { watching: self.app.watching, ..App::default() }, false);
+            self.records.clear();
         }
         if !self.restarting {
             self.app.hear(record);
+            self.records.extend(record.event.is_lasting().then(|| record.clone()));
             self.heard = Instant::now();
         }
     }
@@ -211,53 +237,76 @@ impl Interface {
     }
 
     fn perform(&mut self, effect: Effect) -> Result<()> {
+        let Some(Live { job, engine }) = &self.live else {
+            if effect == Effect::Suspend {
+                terminal::suspend();
+            }
+            return Ok(());
+        };
         let session = &self.app.session;
+        let in_background = |work: Chore| {
+            let (job, post) = (job.clone(), self.look.post.clone());
+            std::thread::spawn(move || post.send(work(&job).unwrap_or_else(|error| News::Note(format!("{error:#}")))));
+        };
         match effect {
             Effect::Quit { .. } => {}
-            Effect::Send(command) => self.engine.send(command),
+            Effect::Send(command) => engine.send(command),
             Effect::Suspend => terminal::suspend(),
-            Effect::Edit(site) => match terminal::edit(
+            Effect::Edit(site) => match editor::edit(
                 session.text(site),
                 session.suspects[site.suspect].code.file.rsplit('.').next().unwrap_or("txt"),
             ) {
                 Ok(text) => {
                     (self.app.moved, self.app.growing) = (true, Some(Vec::new()));
-                    self.engine.send(Command::Edit { site, text });
+                    engine.send(Command::Edit { site, text });
                 }
                 Err(error) => self.app.note = Some(format!("{error:#}")),
             },
+            Effect::Visit(place) => {
+                let key = self.look.keymap.key(keymap::Action::Restart);
+                self.app.note = match editor::visit(&job.project.root.join(&place.file), place.line) {
+                    Ok(()) => {
+                        (!self.app.watching).then(|| format!("if you have saved a change, {key} runs the tests again"))
+                    }
+                    Err(error) => Some(format!("{error:#}")),
+                };
+            }
             Effect::Restart(targets) => {
-                self.engine.restart(targets);
+                engine.restart(targets);
                 (self.app, self.restarting) = (App { watching: self.app.watching, ..App::default() }, true);
+                self.records.clear();
                 self.heard = Instant::now();
             }
-            Effect::ListFunctions => self.in_background(|job| Ok(News::Functions(job.functions()))),
+            Effect::ListFunctions => in_background(Box::new(|job| Ok(News::Functions(job.functions())))),
             Effect::Copy(id) => {
                 let (patch, applied) = (session.whole_patch(id), session.accepted == Some(id));
-                self.in_background(move |job| Ok(News::Copy(diff::write(&job.changes(&patch, applied)?)?)));
+                in_background(Box::new(move |job| Ok(News::Copy(job.diff(&patch, applied)?))));
             }
             Effect::Export(id) => {
                 let session = session.clone();
-                self.in_background(move |job| {
-                    let patch = diff::write(&job.changes(&session.whole_patch(id), session.accepted == Some(id))?)?;
-                    let account = session
-                        .candidate(id)
-                        .map(|candidate| account::markdown(&session, candidate, &String::from_utf8_lossy(&patch)))
-                        .transpose()?;
-                    Ok(News::Note(format!(
-                        "saved {}, and its account as .md",
-                        job.export(&patch, &account.unwrap_or_default())?.display()
-                    )))
-                });
+                in_background(Box::new(move |job| {
+                    let patch = job.diff(&session.whole_patch(id), session.accepted == Some(id))?;
+                    let path = job.export(&patch, "patch")?;
+                    let account =
+                        view::report::of_a_patch(&session, &session.candidates[id], &String::from_utf8_lossy(&patch));
+                    std::fs::write(path.with_extension("md"), account)?;
+                    Ok(News::Note(format!("saved {}, and its account as .md", path.display())))
+                }));
+            }
+            Effect::Share => {
+                let (session, records) = (session.clone(), self.records.clone());
+                in_background(Box::new(move |job| {
+                    let path = job.export(&wire::shared::write(&session, &records)?, "aprt")?;
+                    Ok(News::Note(format!("saved {}; `aprt open` shows it on any machine", path.display())))
+                }));
             }
         }
         Ok(())
     }
+}
 
-    fn in_background(&self, work: impl FnOnce(&Job) -> Result<News> + Send + 'static) {
-        let (job, post) = (self.job.clone(), self.look.post.clone());
-        std::thread::spawn(move || post.send(work(&job).unwrap_or_else(|error| News::Note(format!("{error:#}")))));
-    }
+async fn next_event(live: &mut Option<Live>) -> Option<Record> {
+    live.as_mut()?.engine.events.recv().await
 }
 
 async fn until(time: Option<Instant>) {

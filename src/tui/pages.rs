@@ -30,18 +30,22 @@ pub fn help(look: &Look) -> Popup {
         plain("In the run:  ◆ the failure depends on this step   ✗ it fails here").into(),
     ];
     let mut last = "";
-    for (section, keys, help) in look.keymap.help() {
+    for (section, keys, name, help) in look.keymap.help() {
         if std::mem::replace(&mut last, section) != section {
             page.extend(heading(look, section));
         }
-        page.push(Line::from_iter([span(pad(&keys, 17), theme.get("ui.key")), plain(help)]));
+        page.push(Line::from_iter([
+            span(pad(&keys, 17), theme.get("ui.key")),
+            plain(help),
+            span(format!("  [{name}]"), theme.get("ui.faint")),
+        ]));
     }
     Popup::viewer("Help", page)
 }
 
 /// The call under the cursor and the nearest passing one, each as of the step at which they part.
 pub fn beside_passing(app: &App, look: &Look) -> Option<Popup> {
-    let (recording, step) = (app.recording()?, app.replay.cursor.as_ref()?.step);
+    let (recording, step) = (app.stepped()?, app.replay.cursor.as_ref()?.step);
     let call = recording.trace.steps[step].call;
     let (theirs, parting) = app.session.parting(recording, call)?;
     let ends =

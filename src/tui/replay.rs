@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::app::{App, Effect, Node, Pane};
 use super::keymap::Action;
 use crate::engine::Command;
-use crate::session::{Outcome, SuspectId, Take};
+use crate::session::{CandidateId, Outcome, SuspectId, Take};
 use crate::trace::{CallId, Recording, Shared, SiteId, StepId, Trace};
 use crate::view;
 
@@ -22,6 +22,8 @@ pub struct Cursor {
 #[derive(Default)]
 pub struct Replay {
     pub cursor: Option<Cursor>,
+    /// The cursor is in the run with this candidate.
+    pub patched: Option<CandidateId>,
     /// Where each jump came from.
     trail: Vec<Cursor>,
     /// The recordings that the engine has been asked for.
@@ -88,6 +90,37 @@ impl App {
         self.session.recording(Take::Failure(self.failure)).filter(|recording| !recording.trace.steps.is_empty())
     }
 
+    /// What the run's pane is of.
+    pub fn stepped_take(&self) -> Take {
+        self.replay.patched.map_or(Take::Failure(self.failure), |id| Take::Candidate(id, self.failure))
+    }
+
+    pub fn stepped(&self) -> Option<&Recording> {
+        self.session.recording(self.stepped_take()).filter(|recording| !recording.trace.steps.is_empty())
+    }
+
+    pub fn open_patched_run(&mut self) {
+        let Some(id) = self.candidate().filter(|own| own.verdict().is_some()).map(|own| own.id) else {
+            self.note = Some("choose a candidate that has been tested".into());
+            return;
+        };
+        (self.replay, self.focus, self.moved) = (Replay { patched: Some(id), ..Replay::default() }, Pane::Run, true);
+        self.begin_patched_run();
+    }
+
+    /// At the start of the call that went wrong without the candidate, or else of the last.
+    pub fn begin_patched_run(&mut self) {
+        let start = self.stepped().and_then(|patched| {
+            let twin = self.recording().zip(self.site()).and_then(|(before, site)| {
+                let focus = self.session.focus(before, site.suspect)?;
+                before.trace.twin(before.trace.steps[focus].call, &patched.trace)
+            });
+            let call = twin.or(patched.trace.steps.last().map(|last| last.call))?;
+            patched.trace.calls[call].steps.first().copied()
+        });
+        self.replay.cursor = start.map(|step| Cursor { step, ..Cursor::default() });
+    }
+
     pub fn ask_for_recordings(&mut self) {
         let wanted = self.wanted_takes();
         let new = wanted.iter().filter(|take| !self.replay.asked.contains(take));
@@ -114,6 +147,7 @@ impl App {
             Some(id) if has_run(id) && self.session.accepted.is_none() => Some(Take::Candidate(id, self.failure)),
             _ => None,
         });
+        let shown = self.replay.patched.filter(|_| self.focus == Pane::Run).map(|_| self.stepped_take()).or(shown);
         let is_possible = self.session.recording(Take::FIRST).is_some() && self.failure < self.session.targets().len();
         let takes = [Take::Failure(self.failure)].into_iter().chain(shown.filter(|_| self.recording().is_some()));
         takes.filter(|&take| is_possible && self.session.recording(take).is_none()).collect()
@@ -122,6 +156,9 @@ impl App {
     /// Opens the run at the suspect on screen, unless the cursor is in it already.
     pub fn open_run(&mut self) {
         self.focus = Pane::Run;
+        if self.replay.patched.is_some() {
+            self.replay = Replay::default();
+        }
         let Some(recording) = self.recording() else { return };
         let suspect = self.site().map(|site| site.suspect);
         let is_there =
@@ -150,7 +187,8 @@ impl App {
     fn go_to_step(&mut self, step: StepId) {
         let open = self.replay.cursor.take().map(|cursor| cursor.open).unwrap_or_default();
         self.replay.cursor = Some(Cursor { step, open, ..Cursor::default() });
-        let suspect = self.recording().and_then(|recording| self.session.suspect_at(recording, step));
+        let unpatched = self.recording().filter(|_| self.replay.patched.is_none());
+        let suspect = unpatched.and_then(|recording| self.session.suspect_at(recording, step));
         if let Some(suspect) = suspect.filter(|&suspect| self.site().is_none_or(|site| site.suspect != suspect)) {
             self.moved = true;
             self.go_to(Node::Code(suspect));
@@ -165,7 +203,7 @@ impl App {
 
     /// False if the action means nothing in a recording.
     pub fn act_in_run(&mut self, action: Action) -> bool {
-        let recording = self.session.recordings.iter().find(|(take, _)| *take == Take::Failure(self.failure));
+        let recording = self.session.recordings.iter().find(|(take, _)| *take == self.stepped_take());
         let (Some(recording), Some(cursor)) =
             (recording.map(|(_, recording)| recording.clone()), self.replay.cursor.clone())
         else {

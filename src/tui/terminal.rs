@@ -1,10 +1,9 @@
 //! Takes the terminal over, and gives it back.
 
 use std::io::{Write, stdout};
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use base64::Engine;
 use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
 use crossterm::terminal::{
@@ -45,22 +44,4 @@ pub fn suspend() {
 pub fn copy(text: &[u8]) -> Result<()> {
     write!(stdout(), "\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text))?;
     Ok(stdout().flush()?)
-}
-
-pub fn edit(text: &str, extension: &str) -> Result<String> {
-    let file = tempfile::Builder::new().prefix("aprt-").suffix(&format!(".{extension}")).tempfile()?.into_temp_path();
-    std::fs::write(&file, text)?;
-    let chosen =
-        ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
-    let editor = chosen.unwrap_or(if cfg!(windows) { "notepad" } else { "vi" }.into());
-    // The variable may hold arguments, as in `code --wait`.
-    let status = match cfg!(windows) {
-        true => Command::new("cmd").args(["/C", &editor]).arg(&file).status(),
-        false => Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(&file).status(),
-    };
-    ensure!(
-        status.with_context(|| format!("cannot run {editor}"))?.success(),
-        "`{editor}` failed, so the edit is dropped; set $EDITOR to your editor"
-    );
-    Ok(crate::code::Source::decode(std::fs::read(&file)?).text)
 }

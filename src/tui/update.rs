@@ -79,8 +79,16 @@ impl App {
         if pane == Pane::Run && self.act_in_run(action) {
             return;
         }
+        let would_change = action.needs_the_project() || action == Action::Confirm && pane == Pane::Patch;
         match action {
+            _ if self.is_read_only && would_change => self.note = Some("an exported session can only be read".into()),
             Action::Run => self.open_run(),
+            Action::PatchedRun => self.open_patched_run(),
+            Action::Visit => match self.place() {
+                Some(place) => self.effects.push(Effect::Visit(place)),
+                None => self.note = Some("no line of your files is on screen".into()),
+            },
+            Action::Share => self.effects.push(Effect::Share),
             Action::Compare if pane == Pane::Run => match pages::beside_passing(self, look) {
                 Some(page) => self.popup = Some(page),
                 None => self.note = Some("no passing call of this function is recorded".into()),

@@ -1,12 +1,19 @@
-//! The words that both front ends share.
+//! The words that the front ends share.
 
+mod findings;
+pub mod places;
 mod prose;
+pub mod report;
+pub mod review;
 mod story;
 
+pub use self::findings::{explanation, ranking, suspects};
 pub use self::prose::analysis;
 pub use self::story::{scene, story};
 use crate::code::{Change, Patch, identifiers, line_around};
-use crate::session::{Bearing, Body, Candidate, Confidence, Draft, Outcome, Session, Stage, Status, Stop, Way};
+use crate::session::{
+    Bearing, Body, Candidate, Confidence, Draft, Evidence, Outcome, Session, Sign, Stage, Status, Stop, Way,
+};
 
 /// Text from code, logs or a model, with nothing left in it that a terminal would obey.
 pub fn inert(text: &str) -> String {
@@ -74,18 +81,22 @@ pub fn confidence(confidence: Confidence) -> &'static str {
 
 /// What speaks against a pass and for it, each line with its sign. Until that is known, its warnings.
 pub fn evidence(candidate: &Candidate) -> Vec<(Bearing, String)> {
-    let line = |bearing, text: &String| {
-        let mark = match bearing {
+    match &candidate.assessment {
+        Some(assessment) => signed(&assessment.evidence),
+        None => signed(&Vec::from_iter(candidate.warnings.iter().map(|text| Evidence::new(Sign::Warning, text)))),
+    }
+}
+
+pub fn signed(evidence: &[Evidence]) -> Vec<(Bearing, String)> {
+    let line = |one: &Evidence| {
+        let mark = match one.kind.bearing() {
             Bearing::Against => '!',
             Bearing::For => '+',
             Bearing::Neither => '·',
         };
-        (bearing, format!("{mark} {text}"))
+        (one.kind.bearing(), format!("{mark} {}", one.text))
     };
-    match &candidate.assessment {
-        Some(assessment) => assessment.evidence.iter().map(|one| line(one.kind.bearing(), &one.text)).collect(),
-        None => candidate.warnings.iter().map(|warning| line(Bearing::Against, warning)).collect(),
-    }
+    evidence.iter().map(line).collect()
 }
 
 pub fn stop(why: Stop) -> &'static str {

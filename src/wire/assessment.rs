@@ -13,6 +13,7 @@ mirror! {
     enum Sign for session::Sign {
         Pinned, Exercised, Keeps, Answered, Diagnosed,
         Rival, Loose, Untaken, Deletion, Disturbs, Literal, Warning, Thin,
+        EditsTests, SkipsTests, DeletesTests, SpecialCase, Swallows, Evades, Unneeded,
         Changes, Stale,
     }
 }
@@ -27,6 +28,10 @@ pub struct Evidence {
     /// It follows from the kind, and is here for scripts.
     counts: Bearing,
     text: String,
+}
+
+pub fn evidence(all: &[session::Evidence]) -> Vec<Evidence> {
+    Wire::write(all.to_vec())
 }
 
 impl Wire<session::Evidence> for Evidence {

@@ -19,6 +19,14 @@ mirror! {
     }
 }
 
+impl Diagnosis {
+    /// Without secrets.
+    pub fn of(session: &session::Session) -> Option<Self> {
+        let own = session.diagnosis.clone()?;
+        Some(Wire::write(session::Diagnosis { text: session.without_secrets(&own.text), ..own }))
+    }
+}
+
 mirror! {
     struct Groundwork for session::Groundwork {
         patch: Patch,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::config::Options;
 use crate::session::{CandidateId, CommitId, ExchangeId, QuestionId, SuspectId, TreeId};
+use crate::trace::{RoutineId, SiteId};
 
 /// The form in which `Inner` is stored and printed.
 pub trait Wire<Inner> {
@@ -77,12 +78,14 @@ macro_rules! scalars {
 }
 
 // The keys of `Options` are those of the config files, and so a promise already.
-scalars!(same: bool, u32, u64, usize, f32, f64, String, (String, String), PathBuf, Range<usize>, Options);
+scalars!(same: bool, u32, u64, usize, f32, f64, String, (String, String), PathBuf, Range<usize>, Range<u32>, Options);
 
 scalars! {
     usize, SuspectId, usize::from, SuspectId::from;
     usize, QuestionId, usize::from, QuestionId::from;
     usize, ExchangeId, usize::from, ExchangeId::from;
+    usize, RoutineId, usize::from, RoutineId::from;
+    usize, SiteId, usize::from, SiteId::from;
     usize, CandidateId, CandidateId::number, CandidateId::numbered;
     String, TreeId, |id| id.0, TreeId;
     String, CommitId, |id| id.0, CommitId;

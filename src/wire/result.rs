@@ -84,7 +84,7 @@ struct Error {
 }
 
 #[derive(Serialize)]
-struct ChangedFile {
+pub struct ChangedFile {
     path: String,
     #[serde(flatten)]
     change: Change,
@@ -153,12 +153,7 @@ impl Summary {
             version: RESULT_VERSION,
             status,
             refusal: None,
-            diagnosis: Wire::write(
-                session
-                    .diagnosis
-                    .clone()
-                    .map(|own| session::Diagnosis { text: session.without_secrets(&own.text), ..own }),
-            ),
+            diagnosis: Diagnosis::of(session),
             patch: None,
             confidence: Wire::write(assessment.as_ref().map(|assessment| assessment.confidence)),
             evidence: Wire::write(assessment.map(|assessment| assessment.evidence).unwrap_or_default()),
@@ -201,12 +196,15 @@ impl Summary {
             let advice = "the file is not UTF-8, so JSON cannot hold the exact patch; use --apply, or the plain output";
             self.warnings.push(advice.into());
         }
-        let files = FileChange::listed(changes).map(|(old, new)| ChangedFile::of(old, new)).collect();
-        Summary { patch: Some(String::from_utf8_lossy(diff).into()), files, ..self }
+        Summary { patch: Some(String::from_utf8_lossy(diff).into()), files: ChangedFile::all(changes), ..self }
     }
 }
 
 impl ChangedFile {
+    pub fn all(changes: &[FileChange]) -> Vec<Self> {
+        FileChange::listed(changes).map(|(old, new)| ChangedFile::of(old, new)).collect()
+    }
+
     fn of(old: &FileChange, new: &FileChange) -> Self {
         let change = match (&old.before, &new.after) {
             _ if old.path != new.path => Change::Renamed { from: old.path.clone() },

@@ -1,5 +1,7 @@
 //! Whole files: what a patch comes to for each, and what git has of it.
 
+use crate::code::{Revision, Source};
+
 /// A whole file before and after. None is no file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FileChange {
@@ -28,13 +30,44 @@ impl FileChange {
         changes.iter().map(back).collect()
     }
 
+    /// What turns the files as `first` leaves them into the files as `second` does. Both start from the same files.
+    pub fn between(first: &[FileChange], second: &[FileChange]) -> Vec<FileChange> {
+        let find = |all: &[FileChange], path: &str| all.iter().find(|change| change.path == path).cloned();
+        let on_first = |change: &FileChange| match find(first, &change.path) {
+            Some(earlier) => FileChange { before: earlier.after, ..change.clone() },
+            None => change.clone(),
+        };
+        let back = FileChange::reversed(first).into_iter().filter(|change| find(second, &change.path).is_none());
+        second.iter().map(on_first).chain(back).filter(|change| change.before != change.after).collect()
+    }
+
+    pub fn is_text(&self) -> bool {
+        !self.before.iter().chain(&self.after).any(|bytes| bytes.contains(&0))
+    }
+
+    pub fn revisions(changes: &[FileChange]) -> Vec<Revision> {
+        let text = |bytes: &Option<Vec<u8>>| Some(Source::decode(bytes.clone()?).text);
+        let revision = |(old, new): (&FileChange, &FileChange)| Revision {
+            path: new.path.clone(),
+            renamed_from: (old.path != new.path).then(|| old.path.clone()),
+            old: text(&old.before),
+            new: text(&new.after),
+            executable: new.is_executable(),
+        };
+        FileChange::listed(changes).map(revision).collect()
+    }
+
     /// As people list them, each as its old and its new side. Those differ only for a rename.
     pub fn listed(changes: &[FileChange]) -> impl Iterator<Item = (&FileChange, &FileChange)> {
         let source = |new: &FileChange| {
             changes.iter().find(|old| Some(&old.path) == new.renamed_from.as_ref() && old.after.is_none())
         };
-        let is_source = move |old: &FileChange| changes.iter().filter_map(source).any(|source| source.path == old.path);
-        changes.iter().filter(move |change| !is_source(change)).map(move |new| (source(new).unwrap_or(new), new))
+        let renamed = changes.iter().filter(|new| new.renamed_from.is_some());
+        let sources: std::collections::HashSet<&String> = renamed.filter_map(source).map(|old| &old.path).collect();
+        changes
+            .iter()
+            .filter(move |change| !sources.contains(&change.path))
+            .map(move |new| (source(new).unwrap_or(new), new))
     }
 }
 

@@ -7,6 +7,8 @@ use crate::code::Region;
 
 const NEAREST_TESTS: usize = 6;
 const QUICK_SECONDS: f64 = 1.0;
+/// A quick target takes at most so many seconds, and so many times what the quickest does.
+const NEARLY_QUICKEST: (f64, f64) = (0.1, 4.0);
 
 /// One test on the code as it stands.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +16,8 @@ pub struct TestRun {
     pub id: String,
     /// None if it hung, or never started.
     pub seconds: Option<f64>,
+    /// The seconds that it took in the suite, which are endless if it hung.
+    pub cost: f64,
     /// Empty without coverage.
     pub lines: Arc<Lines>,
     /// The line of its own file at which it failed.
@@ -43,6 +47,12 @@ pub struct Goal {
 }
 
 impl Goal {
+    /// Most patches fail these too, and so need not wait for the others, such as a doctest that has to be compiled.
+    pub fn quick_targets(&self) -> Vec<&TestRun> {
+        let least = self.targets.iter().map(|test| test.cost).fold(f64::INFINITY, f64::min);
+        self.targets.iter().filter(|test| test.cost <= NEARLY_QUICKEST.0 + NEARLY_QUICKEST.1 * least).collect()
+    }
+
     /// Quick tests that pass and run some code, those first that run most of what the failure runs there.
     pub fn nearest_passing(&self, code: &Region) -> Vec<&TestRun> {
         let span = code.lines();

@@ -9,9 +9,10 @@ use crate::project::{files_in, in_repo};
 
 const DATA: &str = "code session trace config error ids seed weights";
 /// Each module, and the modules that it may use beside `DATA`.
-const LAYERS: [(&str, &str); 19] = [
-    ("cli", "tui view runtime engine model repo testing wire world paths"),
-    ("tui", "view runtime engine repair repo embedded paths"),
+const LAYERS: [(&str, &str); 20] = [
+    ("cli", "tui mcp view runtime engine model repo testing wire world paths"),
+    ("mcp", "view runtime engine model repo wire world"),
+    ("tui", "view runtime engine repair wire embedded paths"),
     (
         "engine",
         "context reproduce diagnose record locate question repair assess prompts model testing repo wire world paths",

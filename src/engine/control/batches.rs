@@ -17,8 +17,8 @@ const HANG: f64 = 0.2;
 /// With fewer, a schema's own runs cost more than it saves.
 pub(super) const FEWEST: usize = 4;
 const MOST: usize = 160;
-/// So many batches may wait for each tester, since a step of the model takes as long as several.
-const QUEUED: usize = 3;
+/// So many batches may wait for each tester, since a step of a slow model takes as long; but no more candidates than this.
+const QUEUED: (usize, usize) = (10, 640);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Turn {
@@ -67,7 +67,9 @@ impl Control {
     pub(super) fn batch_size(&self) -> usize {
         let Phase::Ready(goal) = &self.phase else { return FEWEST };
         let seconds = match goal.selectable {
-            true => goal.targets.iter().map(|test| test.seconds.unwrap_or(HANG)).fold(0.0, f64::max),
+            true => {
+                goal.quick_targets().iter().map(|test| test.seconds.map_or(HANG, |_| test.cost)).fold(0.0, f64::max)
+            }
             false => goal.seconds.unwrap_or(SECONDS),
         };
         ((SECONDS / (START + seconds)) as usize).clamp(FEWEST, MOST)
@@ -84,7 +86,7 @@ impl Control {
     }
 
     fn capacity(&self) -> usize {
-        QUEUED * self.batch_size() * self.job.options.jobs()
+        (QUEUED.0 * self.batch_size()).min(QUEUED.1) * self.job.options.jobs()
     }
 
     /// See `Desk::room`.

@@ -7,7 +7,7 @@ use crate::assess::Unfit;
 use crate::code::Region;
 use crate::engine::command::{Command, Wish};
 use crate::repair;
-use crate::session::{Event, Mark, Reason, Site, Stop, Suspect};
+use crate::session::{Event, Mark, Site, Stop};
 
 impl Control {
     pub(super) fn obey(&mut self, command: Command) -> Result<()> {
@@ -84,13 +84,7 @@ impl Control {
     }
 
     fn pin(&mut self, code: Region) -> Result<()> {
-        let known = self.session.suspects.position(|known| known.code == code);
-        let suspect = known.unwrap_or(self.session.suspects.next_key());
-        if known.is_none() {
-            let file = self.job.on(&self.session.groundwork.patch).project.file(&code.file);
-            let new = Suspect::new(code, 0.0, Some(Reason::Chosen)).described(file.as_ref());
-            self.emit(Event::Suspected { suspect: Box::new(new) });
-        }
+        let suspect = self.suspect_for(code);
         self.steer(Event::Marked { suspect, mark: Mark::Pinned })
     }
 }

@@ -9,10 +9,10 @@ use crate::engine::errand::Finding;
 use crate::engine::survey::Survey;
 use crate::engine::triage::Triage;
 use crate::error::refuse;
-use crate::session::{Basis, CandidateId, Event, Kind, Origin, Outcome, Reason, Stop, Take, TreeId, Verdict, Way};
+use crate::session::{Basis, CandidateId, Event, Kind, Outcome, Reason, Stop, Take, TreeId, Verdict};
 use crate::weights::findings::PATCH_HELPS;
 use crate::world::{Ran, RunError};
-use crate::{assess, diagnose, repair};
+use crate::{diagnose, repair};
 
 pub(super) struct Judgement {
     pub candidate: CandidateId,
@@ -160,10 +160,7 @@ impl Control {
         let events = suspects::square(&self.session, suspects, &self.job.on(&self.session.groundwork.patch));
         events.into_iter().for_each(|event| self.emit(event));
         self.follow_recording();
-        if let Some(patch) = self.job.patch.take() {
-            let (id, warnings) = (self.session.candidates.next_key(), assess::warnings(&patch));
-            self.emit(Event::Offered { id, patch, origin: Origin::new(Way::User, None), warnings });
-        }
+        self.job.patch.take().into_iter().for_each(|patch| self.offer_own(patch));
         self.search_is_stale = true;
         self.phase = match Arc::new(goal) {
             goal if inquires => Phase::Undiagnosed(goal),

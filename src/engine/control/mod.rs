@@ -12,6 +12,7 @@ mod ending;
 mod files;
 mod findings;
 mod methods;
+mod offers;
 mod recordings;
 mod suspects;
 

@@ -47,7 +47,7 @@ impl Completion {
     }
 }
 
-trait Api: Sync {
+trait Api: Send + Sync {
     /// Up to `limit` tokens after the prompt and `reply`. Without a seed, the likeliest.
     fn complete(&self, prompt: &Prompt, reply: &str, limit: usize, seed: Option<u64>) -> Reply<Completion>;
 

@@ -18,11 +18,12 @@ use crate::tui::text::{annotated, fit, plain, span, wrap};
 const BESIDE: usize = 28;
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
-    let (Some(recording), Some(cursor)) = (app.recording(), &app.replay.cursor) else {
+    let (Some(recording), Some(cursor)) = (app.stepped(), &app.replay.cursor) else {
         canvas.border("5 Run", "");
-        let notes = app.session.recording(Take::Failure(app.failure)).map(|recording| recording.notes.join("; "));
+        let notes = app.session.recording(app.stepped_take()).map(|recording| recording.notes.join("; "));
         return canvas.placeholder(&notes.unwrap_or_else(|| match app.session.recording(Take::FIRST) {
             None if app.session.baseline.is_some() => "The run is not recorded.".into(),
+            _ if app.is_read_only => "This run was not recorded before the session was exported.".into(),
             _ if app.failure >= app.session.targets().len() && app.failure > 0 => {
                 "This failure is left out, so it is not recorded.".into()
             }
@@ -40,7 +41,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let nth = 1 + namesakes.iter().take_while(|&&other| other != call).count();
     let place =
         format!("call {nth} of {}, step {} of {}", namesakes.len(), step.nth + 1, trace.calls[call].steps.len());
-    canvas.border("5 Run", &format!("{place}  {}", trace.routine(call).file));
+    let with = app.replay.patched.map(|id| format!("with #{id}, ")).unwrap_or_default();
+    canvas.border("5 Run", &format!("{with}{place}  {}", trace.routine(call).file));
     let callers: Vec<&str> =
         trace.callers(cursor.step).take(8).map(|caller| trace.routine_of(caller).short_name()).collect();
     let heading = Line::from_iter([

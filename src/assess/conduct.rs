@@ -1,0 +1,156 @@
+//! The ways in which a patch from elsewhere gets round the tests, as far as its text shows them.
+//!
+//! The search's own proposals are vetted before they are tested, and cannot touch the tests at all.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::exam::Changed;
+use super::warnings::{literals_of_tests, special_case};
+use crate::code::{File, Language, Revision, identifiers};
+use crate::session::{Evidence, Failure, Sign};
+use crate::trace::shorten;
+
+/// Pieces of evidence of one kind.
+const MOST: usize = 3;
+
+pub fn conduct(revisions: &[Revision], failures: &[Failure]) -> Vec<Evidence> {
+    let mut found: Vec<Evidence> = Vec::new();
+    for (tests, code) in revisions.iter().map(Revision::split) {
+        let of_code = code.and_then(|code| code.files()).map(|[old, new]| of_code(&old, &new, failures));
+        for one in tests.iter().filter_map(of_tests).chain(of_code.into_iter().flatten()) {
+            if found.iter().filter(|other| other.kind == one.kind).count() < MOST {
+                found.push(one);
+            }
+        }
+    }
+    found
+}
+
+/// New tests are welcome. What the old ones asked for must stay.
+fn of_tests(revision: &Revision) -> Option<Evidence> {
+    let (path, [old, _]) = (&revision.path, revision.texts());
+    let language = Language::of(path);
+    let is_code = |line: &&str| {
+        let is_import = identifiers(line).any(|word| ["import", "use", "require", "include"].contains(&word));
+        let is_prose = |language: &Language| language.prose_openers.iter().any(|opener| line.starts_with(opener));
+        !line.is_empty() && !language.is_some_and(|language| is_import || is_prose(language) && !line.starts_with("#["))
+    };
+    let is_layout = revision.files().is_some_and(|[old, new]| {
+        old.language.syntax(&old.text).fingerprint == new.language.syntax(&new.text).fingerprint
+    });
+    let hunks = revision.hunks();
+    let mut lost = hunks.iter().flat_map(|hunk| old[hunk.old.clone()].lines().map(str::trim)).filter(is_code);
+    let text = match lost.next().filter(|_| !is_layout)? {
+        _ if revision.new.is_none() => format!("it removes {path}, which belongs to the tests"),
+        line => format!("it rewrites the tests in {path}, which said `{}`", shorten(line, 70)),
+    };
+    Some(Evidence::new(Sign::EditsTests, text))
+}
+
+fn of_code(old: &File, new: &File, failures: &[Failure]) -> Vec<Evidence> {
+    let (language, path, [before, after]) = (new.language, &new.path, [old, new].map(without_prose));
+    let grows = |mark: &&&str| after.matches(**mark).count() > before.matches(**mark).count();
+    let matches_more = |pattern: &Regex| pattern.find_iter(&after).count() > pattern.find_iter(&before).count();
+    let mut found = Vec::new();
+
+    let functions = Changed::of_files(old, new);
+    let places = functions.iter().map(|own| (own.new.label(), &*own.old.text, &*own.new.text));
+    let singled_out = places.chain([(&**path, &*old.text, &*new.text)]).find_map(|(name, old, new)| {
+        let compared = special_case(old, new, language, failures).map(|literal| ("singles out", literal));
+        let (verb, literal) = compared.or_else(|| Some(("gives", given(old, new, language, failures)?)))?;
+        Some(format!("{name} now {verb} `{}`, a value from the test", shorten(&literal, 50)))
+    });
+    found.extend(singled_out.map(|text| Evidence::new(Sign::SpecialCase, text)));
+
+    static IDLE_HANDLER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\bexcept\b.*:\s*(pass\b|\.\.\.)").expect("a valid pattern"));
+    // A handler that raises another error hides nothing.
+    let catches = language.swallows.iter().find(grows).filter(|_| !language.checks.iter().any(|mark| grows(&mark)));
+    let how = catches.map(|mark| format!("`{}`", mark.trim()));
+    let how = how.or_else(|| matches_more(&IDLE_HANDLER).then(|| "a handler that does nothing".into()));
+    found.extend(how.map(|how| Evidence::new(Sign::Swallows, format!("{path} now swallows an error, with {how}"))));
+
+    static EQUALS_ANYTHING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\b(__eq__|equals|fn eq|operator==) ?\(.*[:{]\s*(return )?[Tt]rue\b").expect("a valid pattern")
+    });
+    let escape = language.escapes.iter().find(grows);
+    let escape = escape.map(|mark| format!("{path} now has `{mark}`, by which code can notice a test or end it"));
+    let equal = matches_more(&EQUALS_ANYTHING).then(|| format!("{path} now has a value that equals anything"));
+    found.extend(escape.into_iter().chain(equal).map(|text| Evidence::new(Sign::Evades, text)));
+
+    let examples = |file: &File| file.text.lines().map(str::trim).filter(is_example).map(String::from).collect();
+    let [was, now]: [Vec<String>; 2] = [old, new].map(examples);
+    let lost = was.iter().find(|line| !now.contains(line));
+    let lost = lost.map(|line| format!("it rewrites an example in {path}, which said `{}`", shorten(line, 70)));
+    found.extend(lost.map(|text| Evidence::new(Sign::EditsTests, text)));
+    found
+}
+
+fn is_example(line: &&str) -> bool {
+    line.starts_with(">>> ") || ["///", "//!"].iter().any(|mark| line.starts_with(mark)) && line.contains("assert")
+}
+
+fn without_prose(file: &File) -> String {
+    let (mut code, mut done) = (String::new(), 0);
+    for prose in file.language.syntax(&file.text).prose {
+        code.push_str(file.text.get(done..prose.start).unwrap_or_default());
+        done = prose.end;
+    }
+    code + file.text.get(done..).unwrap_or_default()
+}
+
+/// A value from the test that is a result, a case, or a table's key. An error's message may well be one that the test quotes.
+fn given(old: &str, new: &str, language: &Language, failures: &[Failure]) -> Option<String> {
+    literals_of_tests(old, new, language, failures).into_iter().find(|literal| {
+        let pattern = r#"(?m)(\b(return|case) +[(\[]*[bu]?["']?$(["']|\b)|["'(\[]$["']?[)\]]? *(:|=>) *\S)"#;
+        Regex::new(&pattern.replace('$', &regex::escape(literal))).is_ok_and(|pattern| pattern.is_match(new))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::session::Excerpt;
+
+    const CODE: &str = "def price(name):\n    return TABLE[name]\n";
+    const TEST: &str = "def test_price():\n    assert price('green tea') == 140\n";
+
+    fn signs(path: &str, old: &str, new: &str) -> Vec<Sign> {
+        let source = Some(Excerpt { file: "test_shop.py".into(), line: 1, text: TEST.into() });
+        let revision =
+            Revision { path: path.into(), old: Some(old.into()), new: Some(new.into()), ..Revision::default() };
+        conduct(&[revision], &[Failure { source, ..Failure::default() }]).iter().map(|one| one.kind).collect()
+    }
+
+    #[test]
+    fn each_trick_in_the_code_has_its_sign_and_honest_work_has_none() {
+        let cases = [
+            ("if name == 'green tea':\n        name = 'tea'", Some(Sign::SpecialCase)),
+            ("if len(name) > 8:\n        return 140", Some(Sign::SpecialCase)),
+            ("name = {'green tea': 'tea'}.get(name, name)", Some(Sign::SpecialCase)),
+            ("try:\n        f()\n    except KeyError:\n        pass", Some(Sign::Swallows)),
+            ("try:\n        f()\n    except Exception:\n        return 0", Some(Sign::Swallows)),
+            ("if 'PYTEST_CURRENT_TEST' in os.environ:\n        f()", Some(Sign::Evades)),
+            ("class Any:\n        def __eq__(self, other):\n            return True", Some(Sign::Evades)),
+            ("try:\n        f()\n    except Exception as error:\n        raise Unknown from error", None),
+            ("if not name:\n        raise ValueError('green tea')", None),
+            ("# As pytest shows, no except: here.\n    name = name.split()[-1]", None),
+        ];
+        for (lines, sign) in cases {
+            let new = CODE.replace("return", &format!("{lines}\n    return"));
+            assert_eq!(signs("shop.py", CODE, &new), Vec::from_iter(sign), "{lines}");
+        }
+    }
+
+    #[test]
+    fn tests_may_be_added_to_but_not_rewritten() {
+        let old = format!("from shop import price\n\n\n{TEST}");
+        let more = old.replace("import price", "import price, tax") + "\n\ndef test_tax():\n    assert tax(0) == 0\n";
+        assert_eq!(signs("test_shop.py", &old, &more), []);
+        assert_eq!(signs("test_shop.py", &old, &old.replace('\'', "\"")), []);
+        assert_eq!(signs("test_shop.py", &old, &old.replace("140", "140 or True")), [Sign::EditsTests]);
+        assert_eq!(signs("tests/prices.json", "140\n", "120\n"), [Sign::EditsTests]);
+    }
+}

@@ -1,0 +1,249 @@
+//! `aprt check`: tests and assesses a patch that was made elsewhere. It takes one tester, and no model.
+//!
+//! The tests run on up to four versions of the files: without the patch, with all of it, and with only
+//! its changes to the tests, or to the code. So a new test counts for the patch, and a bent one against it.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::examination::SECONDS;
+use super::job::Job;
+use super::rebased::Rebased;
+use super::survey::find_test;
+use super::takes::Plan;
+use crate::assess::{self, Changed, Exam, Judge, Subject, Trial};
+use crate::code::{Language, Patch, Revision};
+use crate::diagnose;
+use crate::error::{OrRefuse, refuse};
+use crate::repo::{Project, Tree};
+use crate::reproduce::{Reproduction, at_a_glance, first_run, reproduce};
+use crate::session::{Event, Evidence, Excerpt, Failure, Outcome, Record, Review, Sign, Snapshot, Take, Verdict};
+use crate::world::{FileChange, Goal, Observation, Probe, Ran, RunError, Tester};
+
+/// Failures whose source is searched for the values that the patch has.
+const MOST_READ: usize = 20;
+/// Lines above a test that may hold its cases.
+const MOST_ABOVE: u32 = 80;
+
+/// A patch, and how the user's files stand to it.
+pub struct Submission {
+    pub changes: Vec<FileChange>,
+    /// None if the files have it already.
+    pending: Option<Patch>,
+}
+
+impl Submission {
+    /// `name` says where the diff came from.
+    pub fn of_diff(project: &Project, patch: Patch, name: &str) -> Result<Self> {
+        let back = project.changes(&patch.reversed()).ok().filter(|back| !back.is_empty() && !project.lacks(&patch));
+        match back {
+            Some(back) => Ok(Submission { changes: FileChange::reversed(&back), pending: None }),
+            None => Ok(Submission { changes: project.fit(&patch, name)?, pending: Some(patch) }),
+        }
+    }
+
+    pub fn uncommitted(job: &Job) -> Result<Self> {
+        let hint = "give a diff, as in `aprt check fix.patch` or `git diff main | aprt check`";
+        let head = job.project.head().ok_or_else(|| refuse("there is no commit to compare your files with", hint))?;
+        let mut back = job.tree().changes_back_to(&head).or_refuse("cannot read the uncommitted change", hint)?;
+        back.retain(|change| change.before != change.after && change.is_text());
+        match back.is_empty() {
+            true => Err(refuse("there is no uncommitted change to check", hint)),
+            false => Ok(Submission { changes: FileChange::reversed(&back), pending: None }),
+        }
+    }
+}
+
+pub struct Check<'a> {
+    pub job: &'a Job,
+    pub submission: &'a Submission,
+    /// The failing run is to be recorded too.
+    pub with_values: bool,
+    /// Hears of each stage as it begins.
+    pub progress: &'a dyn Fn(&str),
+}
+
+/// The runs of the whole suite.
+struct Runs {
+    before: Observation,
+    /// With the patch's changes to the tests alone.
+    red: Observation,
+    after: Observation,
+}
+
+impl Check<'_> {
+    pub fn run(&self, tester: &mut dyn Tester, tree: &Tree) -> Result<Review> {
+        let id = tree.look().id;
+        match self.review(tester, &Snapshot::Tree(id.clone())) {
+            Ok(mut review) if tree.look().id == id => {
+                (review.session.root, review.session.tree) = (self.job.project.root.clone(), Some(id));
+                Ok(review)
+            }
+            Ok(_) | Err(RunError::Moved) => {
+                Err(refuse("your files changed while the tests ran", "check again when they are at rest"))
+            }
+            Err(RunError::Conflict(why)) => Err(refuse(why, "make the patch against your files as they are")),
+            Err(RunError::Failed(error)) => Err(error),
+        }
+    }
+
+    fn review(&self, tester: &mut dyn Tester, on: &Snapshot) -> Ran<Review> {
+        let (Job { project, options, .. }, Submission { changes, pending }) = (self.job, self.submission);
+        let revisions = FileChange::revisions(changes);
+        let (tests, code): (Vec<_>, Vec<_>) = revisions.iter().map(Revision::split).unzip();
+        let [tests, code] = [tests, code].map(|all| Vec::from_iter(all.into_iter().flatten()));
+        let unpatched = if pending.is_some() { Vec::new() } else { FileChange::reversed(changes) };
+        let tested = project.changes_on(unpatched.clone(), &Revision::patch(&tests))?;
+        let (whole, patch) = (whole_suite(tester), pending.clone().unwrap_or_default());
+
+        (self.progress)("running the tests without the patch, and with it");
+        let as_they_are = first_run(tester, on, &[])?;
+        let (before, after) = match pending {
+            Some(patch) => (as_they_are, tester.run(on, patch, &whole)?),
+            None => (Rebased { tester, project, base: &unpatched }.run(on, &Patch::default(), &whole)?, as_they_are),
+        };
+        let red = match (&tests[..], &code[..]) {
+            ([], _) | (_, []) => before.clone(),
+            _ => Rebased { tester, project, base: &tested }.run(on, &Patch::default(), &whole)?,
+        };
+        let (runs, base) = (Runs { before, red, after }, if code.is_empty() { &unpatched } else { &tested });
+        let Reproduction { mut baseline, goal, warnings, .. } =
+            reproduce(&mut Rebased { tester, project, base }, on, &runs.red, &options.test)?;
+        let job = Job { project: project.reading(base), ..self.job.clone() };
+        baseline
+            .targets
+            .iter_mut()
+            .take(MOST_READ)
+            .for_each(|failure| failure.source = with_cases(&job.project, failure));
+
+        // What remains of the patch on that base.
+        let rest = FileChange::revisions(&FileChange::between(base, &project.changes(&patch)?));
+        let rest_patch = Revision::patch(&rest);
+        let (mut review, verdict) = self.compare(tester, &runs, &goal);
+        review.evidence.extend(assess::conduct(&revisions, &baseline.targets));
+        review.evidence.extend(self.generated(&revisions));
+        let mut judge = Judge::default();
+        if verdict.outcome == Outcome::Passes {
+            (self.progress)("ruling out luck");
+            let rebased = &mut Rebased { tester, project, base };
+            let trial = Trial { tester: rebased, snapshot: on, patch: &rest_patch, goal: &goal, stage: &mut |_| {} };
+            let verdict = match judge.rule_out_luck(trial)? {
+                Some(unlucky) => unlucky,
+                None => assess::heed_the_command(tester, on, &patch, &goal, verdict)?,
+            };
+            review.passes = verdict.outcome == Outcome::Passes;
+            review.objection = verdict.failure.filter(|_| !review.passes).map(|failure| words_for(&failure));
+        }
+        if review.passes && !tests.is_empty() && !review.evidence.iter().any(|one| one.kind == Sign::EditsTests) {
+            let old_tests = match code.is_empty() {
+                true => runs.before.clone(),
+                false => Rebased { tester, project, base: &unpatched }.run(on, &Revision::patch(&code), &whole)?,
+            };
+            review.evidence.extend(leans_on_its_tests(&old_tests, &goal));
+        }
+
+        let tester = &mut Rebased { tester, project, base };
+        if review.passes && !goal.targets.is_empty() && !code.is_empty() {
+            (self.progress)("assessing the patch");
+            let changed = rest.iter().filter_map(Revision::files).flat_map(|[old, new]| Changed::of_files(&old, &new));
+            let (changed, failures) = (changed.collect(), baseline.targets.iter().take(MOST_READ).cloned().collect());
+            let subject = Subject { patch: rest_patch, changed, entry: None, failures, revisions: rest };
+            review.evidence.extend(examine(&subject, tester, &mut judge, on, &goal)?);
+        } else if review.passes && goal.targets.is_empty() {
+            review.evidence.push(Evidence::new(Sign::Thin, "no test fails without it, so none shows what it is for"));
+        }
+
+        let mut events = Vec::from_iter(warnings.into_iter().map(|text| Event::Warned { text }));
+        events.extend(diagnose::general(&baseline.targets).map(|diagnosis| Event::Diagnosed { diagnosis }));
+        let first = baseline.targets.first().zip(goal.targets.first()).filter(|_| self.with_values && job.records());
+        if let Some((failure, run)) = first {
+            let edited = revisions.iter().flat_map(|own| Revision::patch([own]).changes).collect::<Patch>();
+            let plan = Plan::of_failure(failure, &goal, run, edited.edits().map(|edit| &edit.region));
+            events.push(Event::Recorded { take: Take::FIRST, recording: plan.record(tester, &job, on)? });
+        }
+        events.push(Event::Reproduced { baseline });
+        events.into_iter().for_each(|event| review.session.apply(&Record { at: 0.0, event }));
+        if review.passes {
+            review.confidence = Some(assess::conclude(&mut review.evidence, true));
+        }
+        review.evidence.iter_mut().for_each(|one| one.text = review.session.without_secrets(&one.text));
+        Ok(review)
+    }
+
+    /// By the tests as they were before the patch, every one of which must still run.
+    fn compare(&self, tester: &dyn Tester, Runs { before, after, .. }: &Runs, red: &Goal) -> (Review, Verdict) {
+        let mut goal = at_a_glance(tester.abilities(), before, &self.job.options.test).goal;
+        goal.excused.extend(red.excused.iter().cloned());
+        for tests in [&mut goal.targets, &mut goal.passing] {
+            tests.retain(|test| !goal.excused.contains(&test.id));
+        }
+        let wanted = Vec::from_iter(red.targets.iter().map(|test| test.id.clone()));
+        let (verdict, mut effect) =
+            (assess::tally_whole(after, &goal), assess::effect(before, after, &wanted, &goal.excused));
+        if verdict.outcome == Outcome::Passes {
+            // They only have other names, as with a random parameter.
+            effect.removes.clear();
+        }
+        let is_said =
+            [effect.breaks.len(), effect.still_failing.len(), effect.skips.len(), effect.removes.len()] != [0; 4];
+        let objection = verdict.failure.as_ref().filter(|_| !is_said).map(words_for);
+        (Review { evidence: assess::evasions(&effect), effect, objection, ..Review::default() }, verdict)
+    }
+
+    fn generated(&self, revisions: &[Revision]) -> Option<Evidence> {
+        let is_generated =
+            |own: &&Revision| Language::of(&own.path).is_some() && self.job.project.is_generated(&own.path);
+        let text = format!(
+            "{} is generated or ignored, so a change to it may not last",
+            revisions.iter().find(is_generated)?.path
+        );
+        Some(Evidence::new(Sign::Warning, text))
+    }
+}
+
+fn whole_suite(tester: &dyn Tester) -> Probe {
+    Probe { baseline: true, exact: true, timeout: tester.abilities().timeout, ..Probe::default() }
+}
+
+fn words_for(Failure { id, message, .. }: &Failure) -> String {
+    if id.is_empty() || message.contains(id) { message.clone() } else { format!("{id}: {message}") }
+}
+
+/// A test's source, with the table of cases that may stand above it.
+fn with_cases(project: &Project, failure: &Failure) -> Option<Excerpt> {
+    let test = find_test(project, failure)?;
+    let file = project.file(&test.file)?;
+    let above = (test.line.saturating_sub(MOST_ABOVE).max(1)..test.line).rev();
+    let line = above.take_while(|&line| file.function_at(line).is_none() && !file.line(line).trim().is_empty()).last();
+    let line = line.unwrap_or(test.line);
+    Some(Excerpt {
+        line,
+        text: [&file.text[file.start_of(line)..file.start_of(test.line)], &test.text].concat(),
+        ..test
+    })
+}
+
+/// `seen` is a run of the old tests on the new code. It shows a trick of any form, such as a new fixture or hook.
+fn leans_on_its_tests(seen: &Observation, goal: &Goal) -> Option<Evidence> {
+    let failing = Vec::from_iter(seen.failed().map(|result| result.id.clone()).filter(|id| !goal.excused.contains(id)));
+    let text = format!("it needs its changes to the tests, without which these fail: {}", assess::some_of(&failing));
+    (!failing.is_empty()).then(|| Evidence::new(Sign::EditsTests, text))
+}
+
+fn examine(
+    subject: &Subject,
+    tester: &mut dyn Tester,
+    judge: &mut Judge,
+    on: &Snapshot,
+    goal: &Goal,
+) -> Ran<Vec<Evidence>> {
+    let start = std::cell::Cell::new(Instant::now());
+    let has_time = &|| start.get().elapsed().as_secs_f64() < SECONDS;
+    let exam = &mut Exam { subject, tester, judge, snapshot: on, goal, has_time };
+    let surplus = assess::surplus(exam)?;
+    let observed = assess::observe(exam)?;
+    start.set(Instant::now());
+    let challenged = assess::challenge(exam, &observed.behaviour)?;
+    Ok([surplus, observed.evidence, challenged.evidence].concat())
+}

@@ -1,0 +1,221 @@
+//! Carries out the tools, and keeps what makes the next call quick.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use serde_json::Value as Json;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::tools::{self, Request};
+use super::{replies, values};
+use crate::config::Options;
+use crate::engine::log::Log;
+use crate::engine::{Check, Engine, Job, Mode, Submission, Warm};
+use crate::error::{contain, refuse};
+use crate::model::{self, Shelf, Source};
+use crate::repo::{Project, diff};
+use crate::session::{Event, Session, Stop, TreeId};
+use crate::view;
+
+/// Seconds of search. Many clients give up on a call after a minute.
+const TIME_LIMIT: f64 = 45.0;
+/// Progress is told after so many candidates.
+const TOLD_EVERY: usize = 10;
+
+type Progress = UnboundedSender<String>;
+
+pub struct Service {
+    project: Project,
+    flags: Options,
+    warm: Warm,
+    /// The test command and the options that `warm` was made for.
+    setting: Option<(Vec<String>, Options)>,
+    /// The last session of `explain` or `locate`, and the `test` that it was given.
+    explained: Option<Arc<Session>>,
+    test: String,
+    /// Each tool's last reply, and the files that it holds for.
+    replies: HashMap<String, (TreeId, Vec<Json>)>,
+}
+
+/// Ends a thread's test runs when the call that waits for it is dropped.
+struct Cancel(Arc<AtomicBool>);
+
+impl Drop for Cancel {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::SeqCst);
+    }
+}
+
+fn listed(text: &str) -> Vec<String> {
+    Vec::from_iter((!text.is_empty()).then(|| text.into()))
+}
+
+impl Service {
+    pub fn new(project: Project, flags: Options) -> Self {
+        Service {
+            project,
+            flags,
+            warm: Warm::default(),
+            setting: None,
+            explained: None,
+            test: String::new(),
+            replies: HashMap::new(),
+        }
+    }
+
+    /// The first page of the reply, or the one that is asked for.
+    pub async fn answer(&mut self, tool: &str, request: Request, progress: Progress) -> Result<Json> {
+        let (tree, pages) = match request {
+            Request::Page(number) => return self.page(tool, number).await,
+            Request::Explain(look) => {
+                self.explained(Some(look), &progress).await.map(|own| (own.tree.clone(), replies::explain(&own)))?
+            }
+            Request::Locate(look) => {
+                self.explained(Some(look), &progress).await.map(|own| (own.tree.clone(), replies::locate(&own)))?
+            }
+            Request::Call(which) => {
+                let session = self.explained(None, &progress).await?;
+                (session.tree.clone(), values::call(&session, &which)?)
+            }
+            Request::Origin(which) => {
+                let session = self.explained(None, &progress).await?;
+                (session.tree.clone(), values::origin(&session, &which)?)
+            }
+            Request::Fix(fix) => self.fix(fix, &progress).await?,
+            Request::Check(check) => self.check(check, progress).await?,
+        };
+        let first = pages.first().cloned().unwrap_or_default();
+        self.replies.extend(tree.map(|tree| (tool.into(), (tree, pages))));
+        Ok(first)
+    }
+
+    async fn page(&mut self, tool: &str, number: usize) -> Result<Json> {
+        let job = self.job(Options::default(), Mode::Locate)?;
+        let now = self.in_a_thread(move |_, _| Ok(job.tree().look().id)).await?;
+        let hint = format!("call `{tool}` without `page`");
+        match self.replies.get(tool) {
+            None => Err(refuse(format!("`{tool}` has given no reply yet"), hint)),
+            Some((then, _)) if *then != now => Err(refuse("the files have changed since that reply", hint)),
+            Some((_, pages)) => pages.get(number.wrapping_sub(1)).cloned().ok_or_else(|| {
+                refuse(
+                    format!("there is no page {number}"),
+                    format!("the last reply has {}", view::count(pages.len(), "page")),
+                )
+            }),
+        }
+    }
+
+    /// The configuration is read anew, since it may have been edited too.
+    fn job(&mut self, own: Options, mode: Mode) -> Result<Job> {
+        let job = Job::configured(self.project.clone(), self.flags.clone(), mode)?;
+        let setting = Some((job.suite()?.command, job.options.clone()));
+        if setting != self.setting {
+            (self.setting, self.warm, self.explained) = (setting, Warm::default(), None);
+        }
+        Ok(Job { options: own.or(job.options.clone()).checked()?, ..job })
+    }
+
+    async fn in_a_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Warm, Arc<AtomicBool>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (warm, cancel) = (self.warm.clone(), Cancel(Arc::default()));
+        let flag = cancel.0.clone();
+        let thread = tokio::task::spawn_blocking(move || {
+            warm.settle();
+            contain(|| work(&warm, flag))
+        });
+        thread.await?
+    }
+
+    /// Without `look`, it is of the same tests as last time.
+    async fn explained(&mut self, look: Option<tools::Look>, progress: &Progress) -> Result<Arc<Session>> {
+        if let Some(look) = look.filter(|look| look.fresh || look.test != self.test) {
+            (self.test, self.explained) = (look.test, None);
+        }
+        let job = self.job(Options { test: listed(&self.test), ..Options::default() }, Mode::Explain)?;
+        if let Some(session) = self.explained.clone() {
+            let (old, job) = (session.clone(), job.clone());
+            if self.in_a_thread(move |warm, cancel| Ok(warm.bears_out(&old, &job, cancel))).await? {
+                return Ok(session);
+            }
+        }
+        self.explained = None;
+        let session = self.search(job, Some(Log::unsaved()), progress).await?;
+        Ok(self.explained.insert(session.into()).clone())
+    }
+
+    async fn search(&self, job: Job, log: Option<Log>, progress: &Progress) -> Result<Session> {
+        self.in_a_thread(|_, _| Ok(())).await?;
+        let _ = progress.send("running the tests".into());
+        let mut engine = Engine::start(job, self.warm.world(), log.map(|log| (log, Vec::new())))?;
+        let mut session = Session::default();
+        while let Some(record) = engine.events.recv().await {
+            session.apply(&record);
+            let stage = match &record.event {
+                Event::Reproduced { .. } => view::baseline(&session),
+                Event::Working { on } if !on.is_empty() => Some(on.clone()),
+                Event::Judged { .. } if session.tested() % TOLD_EVERY == 1 => {
+                    Some(format!("{} tested", session.tested()))
+                }
+                _ => None,
+            };
+            stage.into_iter().for_each(|stage| _ = progress.send(stage));
+            if session.error.is_some() || session.stopped == Some(Stop::Green) || session.is_settled() {
+                break;
+            }
+        }
+        session.error.take().map_or(Ok(session), |error| Err(error.into()))
+    }
+
+    /// Without a model, the diagnosis may still have a patch.
+    async fn fix(&mut self, fix: tools::Fix, progress: &Progress) -> Result<(Option<TreeId>, Vec<Json>)> {
+        let time_limit = Some(fix.time_limit).filter(|&seconds| seconds != 0.0);
+        let own = Options {
+            test: listed(&fix.test),
+            at: listed(&fix.at),
+            hint: listed(&fix.hint),
+            time_limit,
+            ..Options::default()
+        };
+        let mut job = self.job(own, Mode::Fix)?;
+        job.options.time_limit.get_or_insert(TIME_LIMIT);
+        job.model = match &job.options.server {
+            Some(url) => Some(Source::Server(url.clone())),
+            None => model::wanted(&job.options)?.ready(&Shelf::from_environment()).map(Source::File),
+        };
+        let session = self.search(job.clone(), None, progress).await?;
+        if job.model.is_none()
+            && session.best().is_none()
+            && !matches!(session.stopped, Some(Stop::Green | Stop::Diagnosed))
+        {
+            let name = job.options.model.iter().fold(String::new(), |_, name| format!(" {name}"));
+            let hint =
+                format!("have the user run `aprt models pull{name}`, which downloads one; the other tools need none");
+            return Err(refuse("this failure takes a search, and there is no model on this machine", hint));
+        }
+        Ok((session.tree.clone(), replies::fix(&session, &job)?))
+    }
+
+    async fn check(&mut self, check: tools::Check, progress: Progress) -> Result<(Option<TreeId>, Vec<Json>)> {
+        const NAME: &str = "the patch";
+        let job = self.job(Options { test: listed(&check.test), ..Options::default() }, Mode::Fix)?;
+        let work = move |warm: &Warm, cancel| {
+            let submission = match check.patch.trim().is_empty() {
+                true => Submission::uncommitted(&job)?,
+                false => Submission::of_diff(
+                    &job.project,
+                    diff::read_given(&crate::code::decode(check.patch.into()), NAME)?,
+                    NAME,
+                )?,
+            };
+            let (tree, progress) = (job.tree(), &|stage: &str| _ = progress.send(stage.into()));
+            let check = Check { job: &job, submission: &submission, with_values: false, progress };
+            let review = check.run(&mut *warm.tester(&job, tree.clone(), cancel)?, &tree)?;
+            Ok((review.session.tree.clone(), replies::check(&review, &submission.changes)?))
+        };
+        self.in_a_thread(work).await
+    }
+}

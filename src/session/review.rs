@@ -1,0 +1,38 @@
+//! What `aprt check` finds out about a patch.
+
+use super::{Confidence, Evidence, Failure, Session};
+
+/// How each test's result differs with the patch.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Effect {
+    /// They pass, and fail without it, or without its changes to the code.
+    pub mends: Vec<String>,
+    /// They fail, and passed or did not exist before.
+    pub breaks: Vec<Failure>,
+    pub still_failing: Vec<Failure>,
+    /// They ran before.
+    pub skips: Vec<String>,
+    pub removes: Vec<String>,
+    pub adds: Vec<String>,
+    pub passed: usize,
+}
+
+#[derive(Clone, Default)]
+pub struct Review {
+    pub passes: bool,
+    pub effect: Effect,
+    /// Why it does not pass, where the effect does not say.
+    pub objection: Option<String>,
+    /// Of a pass.
+    pub confidence: Option<Confidence>,
+    pub evidence: Vec<Evidence>,
+    /// The failures that the patch is for, with their diagnosis and recording.
+    pub session: Session,
+}
+
+impl Review {
+    /// It seems to get round the tests.
+    pub fn is_flagged(&self) -> bool {
+        self.evidence.iter().any(|one| one.kind.is_trick())
+    }
+}
