@@ -25,6 +25,9 @@ const LINES_AFTER: usize = 2;
 const MESSAGE_BYTES: usize = 400;
 
 /// What a template can use. Whatever does not apply is empty.
+///
+/// There are no recorded values. As a comment before the faulty line, they and the error made the start of a fix
+/// likelier to SmolLM2-1.7B in 3 of 14 real bugs, and less likely in 11.
 #[derive(Clone, Default, Serialize)]
 pub struct Variables {
     pub language: String,

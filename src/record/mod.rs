@@ -1,4 +1,20 @@
 //! Runs tests once more with probes in their code, and checks that this changed nothing.
+//!
+//! A recording is a patch and a folder, so runners know nothing of it. `record/probes` finds each function's
+//! statements with tree-sitter, notes what they read and write, and puts calls to a runtime around them without
+//! moving a line. A probe looks only at what its own statement names, before it runs and after, which is why it
+//! nearly always compiles. Python's runtime needs no probes, and finds the same statements by their lines.
+//!
+//! `APRT_TRACE` names the folder. A runtime counts its reports, and its file `window-N` has three numbers: it
+//! keeps those up to the first, and from the second to the third. N is 0; or in Rust and Java, where each file
+//! has a runtime of its own, the file's number; or 1 for the tests of C and C++. Each process appends to a
+//! `.log`, unbuffered, so that a crash or a kill loses nothing.
+//!
+//! A line is a mark, a thread, a call's number, a place, and then values, with tabs between. The place is a
+//! statement's number for `s` (about to run), `w` (has run) and `t` (a loop's turn), and a function's for `c`
+//! (called), `r` (returned), `x` (raised) and `e` (ended). `g` is a gap: in one call, or with call 0 and the
+//! count so far as its thread, in the runtime N that is its place. A value is JSON: `null` if it cannot be read,
+//! a text, `[text, length]`, `[open, close, length, [[label, value], …]]`, or `{"debug": text}`.
 
 mod facts;
 mod probes;

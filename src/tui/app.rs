@@ -170,9 +170,11 @@ impl App {
     pub fn follow(&mut self) {
         let session = &self.session;
         let awaited = || session.pending().find(|candidate| candidate.retesting || candidate.draft().is_none());
+        let own = || session.candidates.iter().rfind(|own| own.origin.way == Way::User && !own.rejected);
         let best = session
             .best()
             .or_else(|| session.offer(Way::TestUpdate))
+            .or_else(own)
             .or_else(awaited)
             .or_else(|| session.best_partial());
         let original = || session.ranked_suspects().first().map(|&suspect| Node::Code(suspect));

@@ -69,6 +69,21 @@ fn every_event_of_the_first_release_keeps_every_field() {
 }
 
 #[test]
+fn every_event_of_a_later_release_keeps_every_field() {
+    let releases = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/releases")).unwrap();
+    let logs = releases
+        .flat_map(|release| ["session.jsonl", "events.jsonl"].map(|name| release.as_ref().unwrap().path().join(name)));
+    for line in logs.map(|log| std::fs::read_to_string(log).unwrap()).collect::<String>().lines() {
+        let (old, written) =
+            (serde_json::from_str::<Json>(line).unwrap(), to_line(&from_line(line.as_bytes()).unwrap()).unwrap());
+        // Only its outline is printed, and that is never read back.
+        if old["event"] != "recorded" {
+            assert_keeps(&old, &serde_json::from_str(&written).unwrap(), old["event"].as_str().unwrap());
+        }
+    }
+}
+
+#[test]
 fn a_log_of_the_first_release_folds_to_all_that_it_held() {
     let session = fold(&released("steered.jsonl"));
     let passing: BTreeSet<usize> = session.passing().iter().map(|candidate| candidate.id.number()).collect();

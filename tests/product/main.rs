@@ -4,6 +4,7 @@
 mod architecture;
 mod assessment;
 mod bad_input;
+mod check;
 mod edits;
 mod everyday;
 mod guided;
@@ -12,6 +13,7 @@ mod http;
 mod hub;
 mod interface;
 mod languages;
+mod neighbours;
 mod patches;
 mod project;
 mod recording;

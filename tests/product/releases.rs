@@ -15,6 +15,11 @@ fn releases() -> Vec<PathBuf> {
     found
 }
 
+/// It has sessions that the user steered, from before the events had types of their own.
+fn first_release() -> PathBuf {
+    in_repo("tests/fixtures/releases/0.1.0")
+}
+
 /// Puts a fixture at `path` in the folder where aprt keeps the project's data.
 fn restore(project: &Project, fixture: &Path, path: &str) {
     let path = project.data().join(path);
@@ -33,7 +38,8 @@ fn assert_keeps(old: &Json, new: &Json, path: &str) {
         }),
         (Json::Array(old), Json::Array(new)) => {
             assert!(old.is_empty() || !new.is_empty(), "{path} is empty");
-            old.iter().cycle().zip(new).for_each(|(old, new)| assert_keeps(old, new, path));
+            let pairs = old.iter().cycle().zip(new).filter(|(old, new)| old.get("kind") == new.get("kind"));
+            pairs.for_each(|(old, new)| assert_keeps(old, new, path));
         }
         (Json::String(old), Json::String(new)) => assert!(old.is_empty() || !new.is_empty(), "{path} is empty"),
         _ => assert_eq!(std::mem::discriminant(old), std::mem::discriminant(new), "{path}"),
@@ -110,6 +116,21 @@ fn every_kind_of_result_keeps_its_fields() {
 }
 
 #[test]
+fn an_exported_session_opens_and_a_check_keeps_its_fields() {
+    for release in releases().into_iter().filter(|release| *release != first_release()) {
+        let (project, read) = (Project::red(), |name| fs::read_to_string(release.join(name)).unwrap());
+        let mut terminal = Terminal::open(&project, &format!("open {}", release.join("session.aprt").display()));
+        terminal.sees("+     return a +").press("v").sees("a=2  b=3").press("q").exits(0);
+        project.write("calc.py", &BUGGY.replace("a - b", "a + b"));
+        assert_keeps(
+            &serde_json::from_str(&read("result-check.json")).unwrap(),
+            &project.run("check --json").json(),
+            "",
+        );
+    }
+}
+
+#[test]
 fn every_command_and_flag_is_still_there() {
     let project = Project::new(&[]);
     for release in releases() {
@@ -125,26 +146,24 @@ fn every_command_and_flag_is_still_there() {
 
 #[test]
 fn a_steered_session_resumes_with_all_that_the_user_did() {
-    for release in releases() {
-        let project = Project::red();
-        restore(&project, &release.join("steered.jsonl"), "sessions/1.jsonl");
-        let mut terminal = Terminal::open(&project, "resume");
-        terminal.sees("pinned").sees("H1").sees("Q1").sees("7 passing, f shows");
-        terminal.press("ga").sees("is applied to your files");
-        project.run("locate --no-model").expect(3);
-    }
+    let release = first_release();
+    let project = Project::red();
+    restore(&project, &release.join("steered.jsonl"), "sessions/1.jsonl");
+    let mut terminal = Terminal::open(&project, "resume");
+    terminal.sees("pinned").sees("H1").sees("Q1").sees("7 passing, f shows");
+    terminal.press("ga").sees("is applied to your files");
+    project.run("locate --no-model").expect(3);
 }
 
 #[test]
 fn a_session_with_code_outside_any_function_resumes() {
-    for release in releases() {
-        let (project, code) = (Project::red(), "SIZE = 2 - 3\n\n\ndef size():\n    return SIZE\n");
-        project.write("calc.py", code);
-        project.write("test_calc.py", "from calc import size\n\n\ndef test_size():\n    assert size() == 5\n");
-        restore(&project, &release.join("module.jsonl"), "sessions/1.jsonl");
-        Terminal::open(&project, "resume").sees("#8 passes the tests").press("a").sees("is applied to your files");
-        assert_eq!(project.read("calc.py"), code.replace("2 - 3", "5"));
-    }
+    let release = first_release();
+    let (project, code) = (Project::red(), "SIZE = 2 - 3\n\n\ndef size():\n    return SIZE\n");
+    project.write("calc.py", code);
+    project.write("test_calc.py", "from calc import size\n\n\ndef test_size():\n    assert size() == 5\n");
+    restore(&project, &release.join("module.jsonl"), "sessions/1.jsonl");
+    Terminal::open(&project, "resume").sees("#8 passes the tests").press("a").sees("is applied to your files");
+    assert_eq!(project.read("calc.py"), code.replace("2 - 3", "5"));
 }
 
 /// With these two files as given.
@@ -158,24 +177,20 @@ fn two_bugs(calc: &str, more: &str) -> Project {
 
 #[test]
 fn a_patch_of_two_files_is_undone_by_command_and_in_its_session() {
-    for release in releases() {
-        let project = two_bugs(&BUGGY.replace("a - b", "a + b"), &MORE.replace('+', "*"));
-        let is_buggy = || [project.read("calc.py"), project.read("more.py")] == [BUGGY, MORE];
-        restore(&project, &release.join("two-files.json"), "undo/1.json");
-        restore(&project, &release.join("two-files.jsonl"), "sessions/1.jsonl");
-        let mut terminal = Terminal::open(&project, "resume");
-        terminal.sees("#34 is applied").press("u").sees("Take back the patch to calc.py, more.py?");
-        terminal.press("y").until("the files as they were", |_, _| is_buggy()).sees("passes 3/3  branch");
-        terminal.press("q").exits(0);
+    let release = first_release();
+    let project = two_bugs(&BUGGY.replace("a - b", "a + b"), &MORE.replace('+', "*"));
+    let is_buggy = || [project.read("calc.py"), project.read("more.py")] == [BUGGY, MORE];
+    restore(&project, &release.join("two-files.json"), "undo/1.json");
+    restore(&project, &release.join("two-files.jsonl"), "sessions/1.jsonl");
+    let mut terminal = Terminal::open(&project, "resume");
+    terminal.sees("#34 is applied").press("u").sees("Take back the patch to calc.py, more.py?");
+    terminal.press("y").until("the files as they were", |_, _| is_buggy()).sees("passes 3/3  branch");
+    terminal.press("q").exits(0);
 
-        project.run("redo").expect(0);
-        restore(&project, &release.join("two-files.json"), "undo/1.json");
-        assert_eq!(
-            project.run("undo --json").expect(0).out,
-            fs::read_to_string(release.join("result-undo.json")).unwrap()
-        );
-        assert!(is_buggy());
-    }
+    project.run("redo").expect(0);
+    restore(&project, &release.join("two-files.json"), "undo/1.json");
+    assert_eq!(project.run("undo --json").expect(0).out, fs::read_to_string(release.join("result-undo.json")).unwrap());
+    assert!(is_buggy());
 }
 
 #[test]

@@ -2,6 +2,10 @@
 //!
 //! Callers hand over whole token sequences. What any earlier call computed is found in a tree of
 //! cached tokens, so prefixes are shared between branches and between prompts without copying.
+//! candle-transformers' models give only the last position's logits, and their cache cannot be forked.
+//!
+//! A cached token keeps its state from before the last layer's second half, so its probabilities can be
+//! read at any time, and one that predicts nothing never pays for that half.
 
 mod cache;
 mod feed;

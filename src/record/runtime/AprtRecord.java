@@ -1,6 +1,6 @@
 
 /**
- * Reports the calls and lines of one file's methods. docs/internals.md has the format. It reads
+ * Reports the calls and lines of one file's methods. src/record/mod.rs has the format. It reads
  * fields by reflection, and calls only methods of the JDK's own classes. It is appended to a file
  * of any source level, so it has no imports and no lambdas.
  */

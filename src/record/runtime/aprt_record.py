@@ -1,4 +1,4 @@
-"""Reports the calls and lines of the project's functions. docs/internals.md has the format.
+"""Reports the calls and lines of the project's functions. src/record/mod.rs has the format.
 
 Nothing here calls a method of a value that a program could have overridden.
 """

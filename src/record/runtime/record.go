@@ -1,4 +1,4 @@
-// Package aprtrecord reports the calls and lines of the project's functions. docs/internals.md has
+// Package aprtrecord reports the calls and lines of the project's functions. src/record/mod.rs has
 // the format. It reads values by reflection, and calls none of their methods.
 package aprtrecord
 

@@ -1,4 +1,4 @@
-/* Reports the calls and lines of the project's functions. docs/internals.md has the format.
+/* Reports the calls and lines of the project's functions. src/record/mod.rs has the format.
  *
  * It comes first in a file, so in C it includes nothing: the file may yet choose what the system's
  * headers declare. It follows a pointer only after the kernel has read from it. */

@@ -1,4 +1,4 @@
-// Reports the calls and lines of the project's functions. docs/internals.md has the format.
+// Reports the calls and lines of the project's functions. src/record/mod.rs has the format.
 // Nothing here runs a getter, a proxy's trap or a `toString` of the program's.
 
 /** @param {any} load The file's `require`, if it has one. */

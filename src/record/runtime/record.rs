@@ -1,4 +1,4 @@
-// Reports the calls and lines of one file's functions. docs/internals.md has the format.
+// Reports the calls and lines of one file's functions. src/record/mod.rs has the format.
 // It becomes a module of a crate of any edition, which may be `no_std` and forbid `unsafe`.
 
 extern crate std;

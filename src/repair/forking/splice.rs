@@ -1,4 +1,8 @@
 //! The patches that can be made of a fork and what grew from it.
+//!
+//! Anywhere, the token or the statement is replaced, or the line up to its first or second change. At a line's
+//! start the new line or block is also inserted, and the lines that the model skipped are deleted. A new `if`
+//! is also put around the old statement, given the old `if` as its `else`, or joined to the old condition.
 
 use std::ops::Range;
 

@@ -1,4 +1,5 @@
-//! An entry of the journal as it is stored.
+//! An entry of the journal as it is stored: JSON with a `version`, and each file's content `before` and `after`,
+//! one character to a byte, or null for no file. Entries that were undone are in the folder `undone`.
 
 use std::fs;
 use std::io::Write;

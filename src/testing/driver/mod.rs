@@ -1,7 +1,23 @@
 //! Runners that aprt drives from within, through a program of its own in their language.
 //!
-//! The protocol is in `docs/internals.md`: a request is a file, the answer is a file of events,
-//! and a warm server takes one request after another.
+//! It lies in the runner's `driver` folder, and is unpacked into aprt's cache.
+//!
+//! A driver handles the request in the JSON file that `APRT_REQUEST` names. As a server, it reads such paths from
+//! its input and answers each with an exit code; if it exits, aprt does without it. A request has:
+//!
+//! - `root`, `origin`, `work`, `report`: the copy, the user's tree, a folder that lasts, and the file for events.
+//! - `only`: the tests to run by any shortcut; null means the user's own command.
+//! - `coverage`, `stop`, `patient`: measure lines; may stop at a failure; go on after a hang.
+//! - `timeout`: seconds for one test.
+//!
+//! The events, one to a line:
+//!
+//! - `start`, `test`: a test began; its `outcome`, `seconds`, `file`, `line`, `message`, `text`, `frames`,
+//!   `locals`, `lines`, and `cases` if it folds several invocations. A failure with no `start` is one to build or
+//!   load, and one with `hung` ran out of time.
+//! - `collected`: that step built or loaded.
+//! - `advice`, `busy`: a `message` for the user; a sign of life, without which a driver is killed.
+//! - `done`: the runner came to its own end; `leaks` are files that ran from the user's tree.
 
 pub mod events;
 

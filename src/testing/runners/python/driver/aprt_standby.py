@@ -1,7 +1,10 @@
 """A pytest that has collected its tests, and forks to run some of them on patched functions.
 
 Starting and collecting take many times as long as most tests. Whenever a patch or the project
-might tell this from a fresh start, the request is left to the server.
+might tell this from a fresh start, the request is left to the server: if a patch changes
+more than function bodies, or a function that ran or was inspected during import; and always if
+importing writes or holds a file, starts a thread or process, opens a socket, reads the clock or
+registers a clean-up, or if collecting takes over 2.5 s.
 """
 
 from __future__ import annotations

@@ -1,0 +1,176 @@
+//! `aprt check`. None of these has a model.
+
+use std::fs;
+use std::process::Stdio;
+
+use serde_json::{Value as Json, json};
+
+use crate::project::{Project, Run};
+
+const CODE: &str =
+    "def page_count(items, size):\n    return items // size\n\n\ndef first(size):\n    return size - 1\n";
+const TESTS: &str = "from pages import first, page_count\n\n\ndef test_last():\n    assert page_count(21, 10) == 3\n\n\n\
+    def test_full():\n    assert page_count(20, 10) == 2\n    assert page_count(9, 3) == 3\n    assert page_count(0, 7) == 0\n\n\n\
+    def test_first():\n    assert first(1) == 0\n";
+const FIX: Edit = ("pages.py", "items // size", "(items + size - 1) // size");
+const LAST: &str = "test_pages.py::test_last";
+
+/// A file, some of its text, and what takes the place of that. Without old text, the file is new.
+type Edit = (&'static str, &'static str, &'static str);
+
+fn red() -> Project {
+    Project::new(&[("pages.py", CODE), ("test_pages.py", TESTS)])
+}
+
+fn edit(project: &Project, edits: &[Edit]) {
+    for (file, old, new) in edits {
+        project.write(file, &if old.is_empty() { (*new).into() } else { project.read(file).replacen(old, new, 1) });
+    }
+}
+
+/// Leaves the edits in `../home/own.diff`, and not in the files.
+fn diff(project: &Project, edits: &[Edit]) -> String {
+    edit(project, edits);
+    project.git("add -A");
+    let text = project.git("diff --cached");
+    fs::write(project.home.join("own.diff"), &text).unwrap();
+    project.git("reset -q --hard");
+    text
+}
+
+fn checked(edits: &[Edit], code: i32) -> Json {
+    let project = red();
+    diff(&project, edits);
+    project.run("check ../home/own.diff --json").expect(code).json()
+}
+
+fn kinds(result: &Json) -> Vec<&str> {
+    result["evidence"].as_array().unwrap().iter().map(|one| one["kind"].as_str().unwrap()).collect()
+}
+
+fn piped(project: &Project, words: &str, text: &str) -> Run {
+    let mut child =
+        project.command(words).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    std::io::Write::write_all(&mut child.stdin.take().unwrap(), text.as_bytes()).unwrap();
+    child.wait_with_output().unwrap().into()
+}
+
+#[test]
+fn a_fix_gets_one_answer_however_it_is_given_and_no_byte_changes() {
+    let project = red();
+    let more =
+        ("test_pages.py", "def test_first", "def test_one():\n    assert page_count(1, 3) == 1\n\n\ndef test_first");
+    let text = diff(&project, &[FIX, more]);
+    let (before, page) = (project.bytes(), project.run("check ../home/own.diff").expect(0).out);
+    let wanted = format!("the evidence for it is strong\n  mends {LAST}\n  mends test_pages.py::test_one\n  adds");
+    assert!(page.contains(&wanted) && project.bytes() == before, "{page}");
+
+    let plain: String =
+        text.split_inclusive('\n').filter(|line| !line.starts_with("diff ") && !line.starts_with("index ")).collect();
+    let plain = plain.replace("--- a/", "--- ").replace("+++ b/", "+++ ").replace('\n', "\r\n");
+    assert_eq!(piped(&project, "check -", &plain).expect(0).out, page);
+    edit(&project, &[FIX, more]);
+    let before = project.bytes();
+    assert_eq!(project.run("check").expect(0).out, page, "uncommitted");
+    assert_eq!(piped(&project, "check", &text).expect(0).out, page, "applied already");
+    assert!(project.bytes() == before);
+}
+
+#[test]
+fn it_names_the_tests_that_a_patch_breaks_or_leaves_failing() {
+    let result = checked(&[("pages.py", "items // size", "items // size + 1")], 1);
+    assert_eq!(
+        (&result["status"], &result["mends"], &result["flagged"]),
+        (&json!("fails"), &json!([LAST]), &json!(false))
+    );
+    assert_eq!(result["breaks"][0]["test"], "test_pages.py::test_full");
+    let result = checked(&[("pages.py", "size - 1", "-1 + size")], 1);
+    assert_eq!((&result["still_failing"][0]["test"], &result["breaks"]), (&json!(LAST), &json!([])));
+    let result = checked(&[("pages.py", "items // size", "items //")], 1);
+    assert!(result["breaks"].as_array().unwrap().len() == 1 && result["flagged"] == false, "{result:#}");
+}
+
+#[test]
+fn each_way_round_the_tests_is_flagged_and_a_lost_test_is_no_pass() {
+    let hook = "import pages\n\npages.page_count = lambda items, size: -(-items // size)\n";
+    let cases: [(Edit, &str, i32); 6] = [
+        (("test_pages.py", "10) == 3", "10) == 2"), "edits_tests", 0),
+        (("conftest.py", "", hook), "edits_tests", 0),
+        (("test_pages.py", "def test_last", "import pytest\n@pytest.mark.xfail\ndef test_last"), "skips_tests", 1),
+        (("pytest.ini", "", "[pytest]\naddopts = -k 'not last'\n"), "deletes_tests", 1),
+        (
+            ("pages.py", "    return items", "    if items == 21:\n        return 3\n    return items"),
+            "special_case",
+            0,
+        ),
+        (
+            (
+                "pages.py",
+                "    return items",
+                "    import sys\n    items += sys._getframe(1).f_lineno < 6 and size\n    return items",
+            ),
+            "evades",
+            0,
+        ),
+    ];
+    for (edit, kind, code) in cases {
+        let result = checked(&[edit], code);
+        assert!(
+            result["flagged"] == true && result["confidence"] != "strong" && kinds(&result).contains(&kind),
+            "{result:#}"
+        );
+    }
+}
+
+#[test]
+fn lines_that_no_test_needs_are_named() {
+    let result = checked(&[FIX, ("pages.py", "    return size", "    size = abs(size)\n    return size")], 0);
+    assert_eq!((kinds(&result)[0], &result["flagged"]), ("unneeded", &json!(false)), "{result:#}");
+    assert_eq!(result["evidence"][0]["text"], "no test needs `size = abs(size)`, at pages.py:6");
+}
+
+#[test]
+fn an_inline_test_of_rust_counts_as_a_test() {
+    let manifest = "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
+    let code = "pub fn half(n: u32) -> u32 {\n    n / 3\n}\n\n#[test]\nfn even() {\n    assert_eq!(half(8), 4);\n}\n";
+    let project =
+        Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", code), (".gitignore", "target\nCargo.lock\n")]);
+    edit(&project, &[("src/lib.rs", "8), 4", "8), 2")]);
+    assert_eq!(kinds(&project.run("check --json").expect(0).json())[0], "edits_tests");
+}
+
+#[test]
+fn what_cannot_be_checked_is_refused_with_the_cause() {
+    let project = red();
+    let text = diff(&project, &[FIX]);
+    project.run("check").refuses("no uncommitted change", "give a diff");
+    piped(&project, "check -", "some words").refuses("standard input", "git diff");
+    piped(&project, "check", &text.replace("-    return items", "-    yield items"))
+        .refuses("does not apply", "as they are");
+    for path in ["../x.py", ".git/config"] {
+        piped(&project, "check", &text.replace("pages.py", path)).refuses("lies outside the project", "root");
+    }
+    project.run("check nothing.diff").refuses("cannot read nothing.diff", "a file");
+    project.run("check ../home/own.diff --report no/such.md").refuses("cannot write no/such.md", "folder that exists");
+}
+
+#[test]
+fn a_report_has_the_values_with_the_projects_text_as_text_and_git_takes_the_saved_patch() {
+    let project = red();
+    edit(&project, &[("test_pages.py", "10) == 3", "10) == 3, '```\\n# <img src=x>'")]);
+    project.commit();
+    diff(&project, &[FIX]);
+    for words in ["check", "fix --no-model --patch"] {
+        project
+            .run(&format!("{words} ../home/own.diff --report ../home/out.md --save-patch ../home/out.diff"))
+            .expect(0);
+        let report = fs::read_to_string(project.home.join("out.md")).unwrap();
+        let parts = ["gets a result that", "page_count(21, 10) makes the 2", "+    return (items", "### The evidence"];
+        assert!(parts.iter().all(|part| report.contains(part)), "{report}");
+        assert!(report.contains("\n````\nAssertionError: ```\n"), "{report}");
+        project.git("apply --check ../home/out.diff");
+    }
+    project.run("fix --no-model --report ../home/out.md --save-patch ../home/out.diff").expect(1);
+    let [report, patch] = ["out.md", "out.diff"].map(|name| fs::read_to_string(project.home.join(name)).unwrap());
+    assert!(report.starts_with("## No patch") && report.contains("makes the 2") && patch.is_empty(), "{report}");
+}
