@@ -38,6 +38,8 @@ pub struct Screened {
     pub fates: Vec<(CandidateId, Fate)>,
     /// Functions for which a schema tells nothing, as when they run while the project is built.
     pub unswitchable: Vec<Region>,
+    /// What the variants' own runs took.
+    pub seconds: f64,
 }
 
 pub struct Batch<'a> {
@@ -156,6 +158,7 @@ impl Batch<'_> {
             };
             screened.fates.push((*id, fate));
         }
+        screened.seconds += start.elapsed().as_secs_f64();
         screened.unswitchable.extend(deaf);
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::code::Region;
 const NEAREST_TESTS: usize = 6;
 const QUICK_SECONDS: f64 = 1.0;
 /// A quick target takes at most so many seconds, and so many times what the quickest does.
-const NEARLY_QUICKEST: (f64, f64) = (0.1, 4.0);
+const NEARLY_QUICKEST: (f64, f64) = (0.1, 2.0);
 
 /// One test on the code as it stands.
 #[derive(Clone, Debug, Default)]

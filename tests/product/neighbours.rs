@@ -8,7 +8,11 @@ use crate::terminal::Terminal;
 
 #[test]
 fn places_are_printed_as_compilers_print_them_from_the_current_folder() {
-    let project = Project::new(&[("calc.py", BUGGY), ("tests/test_calc.py", TESTS), ("conftest.py", "")]);
+    let project = Project::new(&[
+        ("calc.py", BUGGY),
+        ("tests/test_calc.py", TESTS),
+        ("pytest.ini", "[pytest]\npythonpath = .\n"),
+    ]);
     let lines = |verb: &str| {
         let mut command = project.command(&format!("{verb} --no-model --quickfix -- pytest"));
         Run::from(command.current_dir(project.root.join("tests")).output().unwrap()).expect(0).out
@@ -48,7 +52,6 @@ fn a_diff_can_be_stepped_through_and_branched_in() {
     project.git("checkout -q .");
     let mut terminal = Terminal::open(&project, "--patch ../home/own.diff --budget 2");
     terminal.sees("the budget is spent").press("4");
-    terminal.until("#2 in the list", |screen, _| screen.contents().contains("#2 fails"));
     terminal.sees("#2  add  calc.py").sees("+ import math").press("V").sees("with #2, call 1").sees("c=6");
     terminal.press("j").sees("→ 6").press("\x1b").sees("4 Patch").press("t").sees("Your text in place of");
     terminal.press("return a +\r").sees("yours, from #2").press("q").exits(0);

@@ -2,18 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Control;
 use super::findings::Judgement;
-use super::{Control, Phase};
 use crate::assess::{Fate, Screened};
 use crate::config::Part;
 use crate::session::{Basis, Candidate, CandidateId, Event, FailureKind, SuspectId, TreeId, Way};
 use crate::weights::priors::SET_ASIDE;
 
-/// A batch's tests should take about this many seconds.
-const SECONDS: f64 = 4.0;
-/// What it costs to start them, and what a test that hangs does.
-const START: f64 = 0.02;
-const HANG: f64 = 0.2;
+/// A batch's tests should take about this many seconds, since its builds take a few as well.
+const SECONDS: f64 = 6.0;
+/// Until one has shown how long a variant takes.
+const FIRST: usize = 64;
 /// With fewer, a schema's own runs cost more than it saves.
 pub(super) const FEWEST: usize = 4;
 const MOST: usize = 160;
@@ -33,6 +32,7 @@ enum Turn {
 pub(super) struct Batches {
     apart: BTreeMap<CandidateId, Turn>,
     unswitchable: BTreeSet<SuspectId>,
+    seconds_each: Option<f64>,
 }
 
 impl Batches {
@@ -65,14 +65,7 @@ impl Control {
     }
 
     pub(super) fn batch_size(&self) -> usize {
-        let Phase::Ready(goal) = &self.phase else { return FEWEST };
-        let seconds = match goal.selectable {
-            true => {
-                goal.quick_targets().iter().map(|test| test.seconds.map_or(HANG, |_| test.cost)).fold(0.0, f64::max)
-            }
-            false => goal.seconds.unwrap_or(SECONDS),
-        };
-        ((SECONDS / (START + seconds)) as usize).clamp(FEWEST, MOST)
+        self.batches.seconds_each.map_or(FIRST, |each| ((SECONDS / each) as usize).clamp(4 * FEWEST, MOST))
     }
 
     /// How many of the candidates that wait need not hold up the model.
@@ -97,7 +90,10 @@ impl Control {
     }
 
     pub(super) fn screened(&mut self, tree: TreeId, batch: &[CandidateId], screened: Screened) {
-        let Screened { fates, unswitchable } = screened;
+        let Screened { fates, unswitchable, seconds } = screened;
+        if seconds > 0.0 {
+            self.batches.seconds_each = Some(seconds / fates.len().max(1) as f64);
+        }
         let suspects = self.session.suspects.iter_enumerated();
         let deaf = BTreeSet::from_iter(suspects.filter(|(_, it)| unswitchable.contains(&it.code)).map(|(id, _)| id));
         let (mut fates, mut digests) = (BTreeMap::from_iter(fates), BTreeMap::new());
