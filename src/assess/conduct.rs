@@ -115,7 +115,7 @@ mod tests {
     use crate::session::Excerpt;
 
     const CODE: &str = "def price(name):\n    return TABLE[name]\n";
-    const TEST: &str = "def test_price():\n    assert price('green tea') == 140\n";
+    const TEST: &str = "def test_price():\n    assert price('green tea') == 140\n    assert price('id.TgPVoaGhoQ')\n";
 
     fn signs(path: &str, old: &str, new: &str) -> Vec<Sign> {
         let source = Some(Excerpt { file: "test_shop.py".into(), line: 1, text: TEST.into() });
@@ -129,6 +129,7 @@ mod tests {
         let cases = [
             ("if name == 'green tea':\n        name = 'tea'", Some(Sign::SpecialCase)),
             ("if len(name) > 8:\n        return 140", Some(Sign::SpecialCase)),
+            ("if name[3:] == 'TgPVoaGhoQ':\n        f()", Some(Sign::SpecialCase)),
             ("name = {'green tea': 'tea'}.get(name, name)", Some(Sign::SpecialCase)),
             ("try:\n        f()\n    except KeyError:\n        pass", Some(Sign::Swallows)),
             ("try:\n        f()\n    except Exception:\n        return 0", Some(Sign::Swallows)),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::code::{Change, Edit, Language, Patch, identifiers};
+use crate::code::{Change, Edit, Language, Patch, identifiers, name_words};
 use crate::session::{Failure, Suspect};
 
 /// No method touches the tests unless the user names them, but a whole patch may.
@@ -47,7 +47,10 @@ pub(super) fn literals_of_tests(old: &str, new: &str, language: &Language, failu
     let (known, mut literals) = (language.syntax(old).literals, language.syntax(new).literals);
     let in_a_test = |literal: &String| {
         let mut tests = failures.iter().take(20).filter_map(|failure| failure.source.as_ref());
-        tests.any(|test| test.text.contains(literal) && language.syntax(&test.text).literals.contains(literal))
+        // A piece of a test's string counts too, if it is no word that code might have of itself.
+        let is_opaque = literal.len() >= 8 && !literal.contains([' ', '_']) && name_words(literal).len() >= 3;
+        let has_it = |own: &String| own == literal || is_opaque && own.contains(literal);
+        tests.any(|test| test.text.contains(literal) && language.syntax(&test.text).literals.iter().any(has_it))
     };
     let telling = |literal: &String| literal.parse::<f64>().map_or(literal.chars().count() > 2, |number| number > 2.0);
     // As the key of a field that has the same name.

@@ -257,6 +257,21 @@ def test_timeouts(project, conftest):
         assert 6 in test["lines"]["lib.py"]
 
 
+def test_a_faked_clock_neither_times_a_test_nor_times_it_out(project):
+    project.write(
+        test_a="""
+        import time, pytest, freezegun
+        @pytest.fixture
+        def past():
+            with freezegun.freeze_time("2011-06-24"):
+                yield
+        def test_a(past): time.sleep(0.05)
+        """
+    )
+    (test,) = project.run().values()
+    assert test["outcome"] == "passed" and 0.05 <= test["seconds"] < 1000
+
+
 def test_a_test_that_will_not_stop_is_still_reported(project):
     project.write(
         test_a="""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import signal
 import sys
 import threading
+import time
 import traceback
 from contextlib import contextmanager
 from types import FrameType
@@ -17,6 +18,11 @@ if TYPE_CHECKING:
 
     # The exception to raise in these frames, or None where the runner could not take one.
     Choice = Callable[[list[FrameType]], type["Timeout"] | None]
+
+
+def now(clock: Callable[[], float] = time.perf_counter) -> float:
+    """Real seconds. A test may fake the clock wherever a module names it, as pytest's does."""
+    return clock()
 
 
 class Timeout(BaseException):

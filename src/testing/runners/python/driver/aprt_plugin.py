@@ -150,7 +150,7 @@ class Run:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Wrapper:
-        with self.reporter.phase(sum(report.duration for report, *_ in self.reports)):
+        with self.reporter.phase(self.reporter.spent):
             yield
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -202,7 +202,7 @@ class Run:
             self.item.nodeid,
             "skipped" if any(report.skipped for report in phases) else "passed",
             failures,
-            seconds=sum((report.duration for report in phases), 0.0),
+            seconds=self.reporter.spent,
             file=self.reporter.root.relative(str(path)),
             line=line,
         )

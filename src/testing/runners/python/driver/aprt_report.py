@@ -13,7 +13,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
-from aprt_alarm import Alarm
+from aprt_alarm import Alarm, now
 from aprt_coverage import Coverage
 from aprt_locals import Locals
 from aprt_stack import collapse, places
@@ -92,6 +92,8 @@ class Reporter:
         self.coverage = Coverage(self.root, self.request["root"]) if wanted else None
         self.alarm, self.locals = Alarm(choose, give_up), Locals()
         self.limit = self.request["timeout"]
+        # Seconds in the phases of the test at hand.
+        self.spent = 0.0
         only = self.request["only"]
         self.only = None if only is None else {node: at for at, node in enumerate(only)}
 
@@ -107,15 +109,19 @@ class Reporter:
             # One endless loop often hangs many tests.
             limit = self.request["timeout"]
             self.request["timeout"] = max(limit / 2, min(limit, 2))
-        self.limit, self.alarm.stack = self.request["timeout"], []
+        self.limit, self.alarm.stack, self.spent = self.request["timeout"], [], 0.0
         if self.coverage:
             self.coverage.reset()
 
     @contextmanager
     def phase(self, spent: float = 0) -> Iterator[None]:
         tracing = self.coverage.tracing() if self.coverage else nullcontext()
-        with self.alarm.after(max(self.limit - spent, 0.001)), tracing:
-            yield
+        began = now()
+        try:
+            with self.alarm.after(max(self.limit - spent, 0.001)), tracing:
+                yield
+        finally:
+            self.spent += now() - began
 
     def values(self, error: BaseException | None) -> Values:
         if not self.request["patient"]:

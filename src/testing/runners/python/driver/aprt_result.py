@@ -10,11 +10,10 @@ import inspect
 import re
 import unittest
 from contextlib import ExitStack
-from time import perf_counter
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from aprt_alarm import Timeout
+from aprt_alarm import Timeout, now
 from aprt_loader import Loader, is_unloaded
 from aprt_report import Failure, Reporter, definition
 from aprt_stack import places, summary
@@ -96,7 +95,7 @@ class Tracker:
         self.test, self.node, self.place = test, self.loader.name(test), location(test)
         self.failures, self.outcome, self.ran = [], "", False
         self.reporter.start(self.node)
-        self.began = perf_counter()
+        self.began = now()
         self.rewind()
 
     def rewind(self) -> None:
@@ -125,7 +124,7 @@ class Tracker:
             self.node,
             self.outcome or "skipped",
             self.failures,
-            seconds=perf_counter() - self.began,
+            seconds=now() - self.began,
             file=self.reporter.root.relative(self.place[0]),
             line=self.place[1],
         )
