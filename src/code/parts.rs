@@ -100,16 +100,20 @@ pub struct Difference {
 /// Each text comes in pieces, such as its lines or its words.
 pub fn differences<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<Item = &'a str>) -> Vec<Difference> {
     let (old, new): (Vec<&str>, Vec<&str>) = (old.collect(), new.collect());
-    let bytes = |pieces: &[&str], range: Range<usize>| {
-        let length = |pieces: &[&str]| pieces.iter().map(|piece| piece.len()).sum::<usize>();
-        length(&pieces[..range.start])..length(&pieces[..range.end])
+    let starts = |pieces: &[&str]| {
+        let ends = pieces.iter().scan(0, |end, piece| {
+            *end += piece.len();
+            Some(*end)
+        });
+        Vec::from_iter([0].into_iter().chain(ends))
     };
+    let (in_old, in_new) = (starts(&old), starts(&new));
     // The position that an operation gives for its empty side is not reliable.
     let (mut found, mut at) = (Vec::new(), (0, 0));
     for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
         let end = (at.0 + op.old_range().len(), at.1 + op.new_range().len());
         if op.tag() != DiffTag::Equal {
-            found.push(Difference { old: bytes(&old, at.0..end.0), new: bytes(&new, at.1..end.1) });
+            found.push(Difference { old: in_old[at.0]..in_old[end.0], new: in_new[at.1]..in_new[end.1] });
         }
         at = end;
     }

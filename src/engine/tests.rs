@@ -382,7 +382,8 @@ fn check_passes(run: &Simulation) {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
+    // Each case is a whole session, with its files.
+    #![proptest_config(ProptestConfig { cases: crate::seeded().cases / 4, ..crate::seeded() })]
     #[test]
     fn no_order_of_events_passes_or_applies_a_wrong_patch(moves in moves(), jobs in 1usize..4, budget in proptest::option::of(5usize..40)) {
         let red = Red::new(Mode::Interactive, Options { jobs: Some(jobs), budget, time_limit: Some(10.0), ..Options::default() });

@@ -191,7 +191,7 @@ impl Service {
             && session.best().is_none()
             && !matches!(session.stopped, Some(Stop::Green | Stop::Diagnosed))
         {
-            let name = job.options.model.iter().fold(String::new(), |_, name| format!(" {name}"));
+            let name = job.options.model.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
             let hint =
                 format!("have the user run `aprt models pull{name}`, which downloads one; the other tools need none");
             return Err(refuse("this failure takes a search, and there is no model on this machine", hint));

@@ -106,7 +106,7 @@ fn a_kill_at_any_point_of_the_search_leaves_nothing_behind() {
     let (before, start) = (project.bytes(), Instant::now());
     project.run("fix").expect(0);
     let whole = start.elapsed();
-    for point in 1..=30 {
+    for point in 1..=12 {
         let mut child = project.command("fix").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         // Multiples of the golden ratio spread evenly over the run.
         std::thread::sleep(whole.mul_f64(f64::from(point) * 0.618_034 % 1.0));

@@ -22,6 +22,8 @@ const NEIGHBOURS: [&[&str]; 13] = [
     &["min", "max"],
     &["break", "continue"],
 ];
+/// These are mistaken for each other far more often than for the rest of their row.
+const OPPOSITES: [[&str; 2]; 2] = [["+", "-"], ["+=", "-="]];
 /// Beyond these, a function has too many names to try each in the place of each other.
 const MOST_NAMES: usize = 12;
 
@@ -40,7 +42,8 @@ impl Finder<'_> {
                 let likeness =
                     if word == "=" { slips::OTHER_ASSIGNMENT } else { slips::OTHER_OPERATOR / row.len() as f32 };
                 let boundary = other.trim_end_matches('=') == word.trim_end_matches('=');
-                self.add(range.clone(), *other, if boundary { 1.0 } else { likeness });
+                let is_opposite = OPPOSITES.iter().any(|pair| pair.contains(&word) && pair.contains(other));
+                self.add(range.clone(), *other, if boundary || is_opposite { 1.0 } else { likeness });
             }
         }
         if let Some(number) = word.parse::<i32>().ok().filter(|_| is_number(node.kind())).map(i64::from) {

@@ -13,9 +13,10 @@ const MOST_FUNCTIONS: usize = 4;
 impl Control {
     /// In the interface each function that it changes is a step of its own, with tokens to branch at.
     pub(super) fn offer_own(&mut self, patch: Patch) {
-        let mut revisions = FileChange::revisions(&self.job.project.changes(&patch).unwrap_or_default());
+        let changes = (self.job.mode == Mode::Interactive).then(|| self.job.project.changes(&patch).ok()).flatten();
+        let mut revisions = FileChange::revisions(&changes.unwrap_or_default());
         let functions = Vec::from_iter(revisions.iter_mut().flat_map(take_functions));
-        let in_steps = self.job.mode == Mode::Interactive && (1..=MOST_FUNCTIONS).contains(&functions.len());
+        let in_steps = (1..=MOST_FUNCTIONS).contains(&functions.len());
         let (rest, origin) = (if in_steps { Revision::patch(&revisions) } else { patch }, Origin::new(Way::User, None));
         let (warnings, mut parent) = (assess::warnings(&rest), None);
         if !rest.changes.is_empty() {
