@@ -10,9 +10,10 @@ from pathlib import Path
 
 import regressions
 from case import Case, run
+from summary import cpu_name
+
 from mcp import Client, StdioServerParameters
 from repair import numbers
-from summary import cpu_name
 
 ROUNDS = 3
 
@@ -55,7 +56,9 @@ def main() -> None:
     parser.add_argument("--aprt", type=Path, default=built)
     parser.add_argument("--cases", type=numbers, required=True)
     args = parser.parse_args()
-    print(f"{cpu_name()}\n\n| case | the test | first | again | after an edit | bytes |")
+    print(
+        f"{cpu_name()}\n\n| case | the test | first | again | after an edit | bytes |"
+    )
     for number in args.cases:
         with tempfile.TemporaryDirectory(prefix="aprt-bench-") as folder:
             bug = regressions.rows()[number - 1]

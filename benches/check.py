@@ -11,8 +11,9 @@ from pathlib import Path
 
 import regressions
 from case import run
-from repair import numbers
 from summary import cpu_name
+
+from repair import numbers
 
 PATCHES = Path(__file__).resolve().with_name("patches")
 LIMIT = 600.0

@@ -165,10 +165,7 @@ mod tests {
         let reports = "c\t\t1\t0\t\"'hunter2222'\"".into();
         let routine = crate::trace::Routine { parameters: vec!["password".into()], ..Default::default() };
         let map = crate::trace::Map { routines: vec![routine].into(), ..Default::default() };
-        let secrets = crate::trace::Secrets::of(&crate::wire::read_trace("", map, &[reports]).trace);
-        session
-            .recordings
-            .push((crate::session::Take::FIRST, crate::trace::Recording { secrets, ..Default::default() }.into()));
+        session.secrets = crate::trace::Secrets::of(&crate::wire::read_trace("", map, &[reports]).trace);
         let failure = Failure { message: "assert 'hunter2222' == ''".into(), ..Failure::default() };
         assert_eq!(Variables::of(&failure, &session).failure, failure.message);
         session.model.as_mut().unwrap().served = true;

@@ -23,6 +23,7 @@ pub fn effect(before: &Observation, after: &Observation, wanted: &[String], excu
         match result.state {
             State::Passed if failed || wanted.contains(&id) => effect.mends.push(id),
             State::Passed => {}
+            State::Skipped if old.is_some_and(|old| old.disabled) => {}
             State::Skipped => effect.skips.extend(ran.then_some(id)),
             _ if failed => effect.still_failing.extend(result.to_failure()),
             _ => effect.breaks.extend(result.to_failure()),

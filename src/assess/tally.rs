@@ -31,6 +31,8 @@ pub fn tally<'a>(report: &'a Observation, targets: &[&'a TestRun], passing: &[&'
     let count = passed.len();
     // A build that no longer fails is progress only if some test then ran.
     passed.extend(report.built.iter().map(String::as_str).filter(|_| count + failed.len() > 0));
+    let is_skipped = |id: &&str| report.results.iter().any(|result| result.id == *id && result.state == State::Skipped);
+    passed.extend(targets.iter().filter(|test| test.disabled).map(|test| &*test.id).filter(is_skipped));
     failed.iter().for_each(|result| _ = passed.remove(&*result.id));
 
     // A parameter such as a time or a random id renames a test in every run. Those are counted.

@@ -17,7 +17,7 @@ use crate::code::{Language, Patch, Revision};
 use crate::diagnose;
 use crate::error::{OrRefuse, refuse};
 use crate::repo::{Project, Tree};
-use crate::reproduce::{Reproduction, at_a_glance, first_run, reproduce};
+use crate::reproduce::{Reproduction, at_a_glance, first_run, is_wanted, reproduce};
 use crate::session::{Event, Evidence, Excerpt, Failure, Outcome, Record, Review, Sign, Snapshot, Take, Verdict};
 use crate::world::{FileChange, Goal, Observation, Probe, Ran, RunError, Tester};
 
@@ -58,7 +58,7 @@ impl Submission {
 pub struct Check<'a> {
     pub job: &'a Job,
     pub submission: &'a Submission,
-    /// The failing run is to be recorded too.
+    /// The failing run is to be recorded even if the patch passes.
     pub with_values: bool,
     /// Hears of each stage as it begins.
     pub progress: &'a dyn Fn(&str),
@@ -70,6 +70,17 @@ struct Runs {
     /// With the patch's changes to the tests alone.
     red: Observation,
     after: Observation,
+}
+
+impl Runs {
+    /// A misspelt `--test` would excuse every failure.
+    fn refuse_unknown(&self, patterns: &[String]) -> Result<()> {
+        let has_one = |seen: &Observation| seen.results.iter().any(|result| is_wanted(seen, patterns, &result.id));
+        match patterns.is_empty() || [&self.before, &self.after].into_iter().any(has_one) {
+            true => Ok(()),
+            false => Err(refuse("--test matches no test", "give part of the name of one that the patch should mend")),
+        }
+    }
 }
 
 impl Check<'_> {
@@ -110,6 +121,7 @@ impl Check<'_> {
         let (runs, base) = (Runs { before, red, after }, if code.is_empty() { &unpatched } else { &tested });
         let Reproduction { mut baseline, goal, warnings, .. } =
             reproduce(&mut Rebased { tester, project, base }, on, &runs.red, &options.test)?;
+        runs.refuse_unknown(&options.test)?;
         let job = Job { project: project.reading(base), ..self.job.clone() };
         baseline
             .targets
@@ -120,7 +132,7 @@ impl Check<'_> {
         // What remains of the patch on that base.
         let rest = FileChange::revisions(&FileChange::between(base, &project.changes(&patch)?));
         let rest_patch = Revision::patch(&rest);
-        let (mut review, verdict) = self.compare(tester, &runs, &goal);
+        let (mut review, verdict) = self.compare(tester, &runs, &goal, &baseline.flaky);
         review.evidence.extend(assess::conduct(&revisions, &baseline.targets));
         review.evidence.extend(self.generated(&revisions));
         let mut judge = Judge::default();
@@ -130,7 +142,7 @@ impl Check<'_> {
             let trial = Trial { tester: rebased, snapshot: on, patch: &rest_patch, goal: &goal, stage: &mut |_| {} };
             let verdict = match judge.rule_out_luck(trial)? {
                 Some(unlucky) => unlucky,
-                None => assess::heed_the_command(tester, on, &patch, &goal, verdict)?,
+                None => assess::heed_the_command(rebased, on, &rest_patch, &goal, verdict)?,
             };
             review.passes = verdict.outcome == Outcome::Passes;
             review.objection = verdict.failure.filter(|_| !review.passes).map(|failure| words_for(&failure));
@@ -156,8 +168,9 @@ impl Check<'_> {
 
         let mut events = Vec::from_iter(warnings.into_iter().map(|text| Event::Warned { text }));
         events.extend(diagnose::general(&baseline.targets).map(|diagnosis| Event::Diagnosed { diagnosis }));
-        let first = baseline.targets.first().zip(goal.targets.first()).filter(|_| self.with_values && job.records());
-        if let Some((failure, run)) = first {
+        let first = baseline.targets.first().zip(goal.targets.first());
+        // Only a recording knows which values in a failure's message are secrets.
+        if let Some((failure, run)) = first.filter(|_| (self.with_values || !review.passes) && job.records()) {
             let edited = revisions.iter().flat_map(|own| Revision::patch([own]).changes).collect::<Patch>();
             let plan = Plan::of_failure(failure, &goal, run, edited.edits().map(|edit| &edit.region));
             events.push(Event::Recorded { take: Take::FIRST, recording: plan.record(tester, &job, on)? });
@@ -168,13 +181,16 @@ impl Check<'_> {
             review.confidence = Some(assess::conclude(&mut review.evidence, true));
         }
         review.evidence.iter_mut().for_each(|one| one.text = review.session.without_secrets(&one.text));
+        review.objection = review.objection.take().map(|text| review.session.without_secrets(&text));
         Ok(review)
     }
 
     /// By the tests as they were before the patch, every one of which must still run.
-    fn compare(&self, tester: &dyn Tester, Runs { before, after, .. }: &Runs, red: &Goal) -> (Review, Verdict) {
+    fn compare(&self, tester: &dyn Tester, runs: &Runs, red: &Goal, flaky: &[String]) -> (Review, Verdict) {
+        let Runs { before, after, .. } = runs;
         let mut goal = at_a_glance(tester.abilities(), before, &self.job.options.test).goal;
-        goal.excused.extend(red.excused.iter().cloned());
+        goal.selectable = red.selectable;
+        goal.excused.extend_from_slice(flaky);
         for tests in [&mut goal.targets, &mut goal.passing] {
             tests.retain(|test| !goal.excused.contains(&test.id));
         }

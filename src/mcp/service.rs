@@ -67,6 +67,10 @@ impl Service {
 
     /// The first page of the reply, or the one that is asked for.
     pub async fn answer(&mut self, tool: &str, request: Request, progress: Progress) -> Result<Json> {
+        // If this call fails, no later page may pass for its own.
+        if !matches!(request, Request::Page(_)) {
+            self.replies.remove(tool);
+        }
         let (tree, pages) = match request {
             Request::Page(number) => return self.page(tool, number).await,
             Request::Explain(look) => {

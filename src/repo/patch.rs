@@ -3,8 +3,8 @@
 //! This works on buffers rather than through `git apply` or a checkout, whose filters may rewrite
 //! line endings and which need a repository.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 
@@ -65,9 +65,17 @@ impl Project {
     /// Whether a patch that was applied has been taken back, by any means.
     pub fn lacks(&self, patch: &Patch) -> bool {
         // Lines that were added at the end of the old ones could be added again.
+        let mut files = BTreeSet::new();
         let is_appended = |Edit { region, text }: &Edit| {
-            let file = self.read(&region.file).map(|bytes| Source::decode(bytes).text).unwrap_or_default();
-            text.contains(&region.text) && file.contains(text)
+            let is_first = files.insert(region.file.clone());
+            let file = || self.read(&region.file).map(|bytes| Source::decode(bytes).text).unwrap_or_default();
+            let from_its_line =
+                || String::from_iter(file().split_inclusive('\n').skip(region.line.max(1) as usize - 1));
+            match region.text.is_empty() {
+                // With no context only the place can tell, and earlier edits would move that.
+                true => is_first && from_its_line().starts_with(text),
+                false => text.contains(&region.text) && file().contains(text),
+            }
         };
         !patch.edits().any(is_appended) && self.changes(patch).is_ok_and(|changes| !changes.is_empty())
     }

@@ -195,6 +195,7 @@ fn goal(
         lines: covered.remove(&result.id).unwrap_or_default(),
         reached: result.failure().and_then(Failure::reached),
         cases: result.cases,
+        disabled: result.disabled,
     };
     Goal {
         targets: targets.iter().map(|result| run(result)).collect(),

@@ -20,6 +20,7 @@ impl Session {
             Event::Diagnosed { diagnosis } => texts.push(&mut diagnosis.text),
             Event::Grounded { groundwork } => texts.extend(groundwork.mends.iter_mut().map(|mends| &mut mends.text)),
             Event::Analysed { analysis } => texts.extend(analysis.causes.iter_mut().chain([&mut analysis.behaviour])),
+            Event::Questioned { question, .. } => texts.push(&mut question.text),
             Event::Prompted { exchange } => texts.extend([&mut exchange.prompt.user, &mut exchange.prompt.opening]),
             Event::Replied { text, .. } | Event::Warned { text } | Event::Noted { text } => texts.push(text),
             Event::Failed { error } => texts.push(&mut error.cause),

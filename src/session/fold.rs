@@ -33,6 +33,7 @@ impl Session {
             Event::Diagnosed { diagnosis } => self.diagnosis = Some(diagnosis),
             Event::Reproduced { baseline } => self.reproduce(baseline),
             Event::Recorded { take, recording } => {
+                self.secrets.add(&recording.secrets);
                 self.recordings.retain(|(known, _)| *known != take);
                 self.recordings.push((take, recording));
                 self.forget_recordings_like(take);

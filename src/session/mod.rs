@@ -41,7 +41,7 @@ pub use token::{Choice, Token};
 use typed_index_collections::TiVec;
 
 use crate::error::Refusal;
-use crate::trace::Recording;
+use crate::trace::{Recording, Secrets};
 
 #[derive(Clone, Default)]
 pub struct Session {
@@ -57,6 +57,8 @@ pub struct Session {
     pub groundwork: Groundwork,
     /// Of the session's tree, oldest first. They are never stored.
     pub recordings: Vec<(Take, Arc<Recording>)>,
+    /// Those of every recording so far, since earlier events may hold them.
+    pub secrets: Secrets,
     pub model: Option<ModelInfo>,
     pub suspects: TiVec<SuspectId, Suspect>,
     pub analyses: Vec<Analysis>,

@@ -25,7 +25,7 @@ impl Session {
 
     /// A text from the tests, without the secrets that the recordings have seen.
     pub fn without_secrets(&self, text: &str) -> String {
-        self.recordings.iter().fold(text.into(), |text, (_, recording)| recording.secrets.hide(&text))
+        self.secrets.hide(text)
     }
 
     /// The step of a suspect to look at first.

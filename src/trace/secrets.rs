@@ -22,8 +22,11 @@ const TELLING_LENGTH: usize = 6;
 /// A secret may be cut anywhere, so any so many of its letters in a row are hidden.
 const PIECE: usize = 8;
 
-#[derive(Debug, Default)]
-pub struct Secrets(Option<AhoCorasick>);
+#[derive(Clone, Debug, Default)]
+pub struct Secrets {
+    texts: BTreeSet<String>,
+    finder: Option<AhoCorasick>,
+}
 
 fn words(name: &str) -> Vec<String> {
     name_words(name).iter().map(|word| word.trim_end_matches(char::is_numeric).into()).collect()
@@ -84,12 +87,23 @@ impl Secrets {
                 stack.extend(value.children.iter().map(|(name, child)| (&**name, secret, child)));
             }
         }
-        Secrets(AhoCorasick::new(texts).ok())
+        Secrets { finder: AhoCorasick::new(&texts).ok(), texts }
+    }
+
+    pub fn add(&mut self, more: &Secrets) {
+        if !more.texts.is_subset(&self.texts) {
+            self.texts.extend(more.texts.iter().cloned());
+            self.finder = AhoCorasick::new(&self.texts).ok();
+        }
     }
 
     pub fn hide(&self, text: &str) -> String {
-        let mut found: Vec<_> =
-            self.0.iter().flat_map(|secrets| secrets.find_overlapping_iter(text)).map(|found| found.range()).collect();
+        let mut found: Vec<_> = self
+            .finder
+            .iter()
+            .flat_map(|secrets| secrets.find_overlapping_iter(text))
+            .map(|found| found.range())
+            .collect();
         found.sort_by_key(|range| range.start);
         let (mut hidden, mut done) = (String::new(), None);
         for range in found {

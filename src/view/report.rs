@@ -84,7 +84,7 @@ pub fn of_a_patch(session: &Session, candidate: &Candidate, patch: &str) -> Stri
             failure(session),
             section("The patch", place.into_iter().chain([diff(patch), verdict])),
             evidence(view::evidence(candidate)),
-            section("What guided it", [list(guidance)]),
+            section("What guided it", [list(guidance.map(|text| session.without_secrets(text)))]),
             vec![format!("Found with aprt{model}, among {} tested.", view::count(session.tested(), "candidate"))],
         ],
     )
@@ -92,7 +92,10 @@ pub fn of_a_patch(session: &Session, candidate: &Candidate, patch: &str) -> Stri
 
 pub fn of_no_patch(session: &Session) -> String {
     let why = match (&session.error, session.stopped) {
-        (Some(error), _) => block(&cut_middle(&format!("error: {}\nhint: {}", error.cause, error.hint), LONGEST_TEXT)),
+        (Some(error), _) => {
+            let cause = session.without_secrets(&error.cause);
+            block(&cut_middle(&format!("error: {cause}\nhint: {}", error.hint), LONGEST_TEXT))
+        }
         (_, why) => format!(
             "After {}, {}.",
             view::count(session.tested(), "candidate"),

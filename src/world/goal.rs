@@ -22,8 +22,9 @@ pub struct TestRun {
     pub lines: Arc<Lines>,
     /// The line of its own file at which it failed.
     pub reached: Option<u32>,
-    /// See `TestResult::cases`.
+    /// As in `TestResult`.
     pub cases: usize,
+    pub disabled: bool,
 }
 
 #[derive(Debug, Default)]

@@ -26,11 +26,13 @@ pub struct TestResult {
     pub lines: Arc<Lines>,
     /// How many invocations ran, where a runner folds those into one result.
     pub cases: usize,
+    /// It is meant to be skipped, and fails only with a fixture around it. So a skip is its pass.
+    pub disabled: bool,
 }
 
 impl TestResult {
     pub fn new(id: &str, state: State) -> Self {
-        TestResult { id: id.into(), state, seconds: 0.0, lines: Arc::default(), cases: 1 }
+        TestResult { id: id.into(), state, seconds: 0.0, lines: Arc::default(), cases: 1, disabled: false }
     }
 
     pub fn failure(&self) -> Option<&Failure> {

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import anyio
+
 from mcp import Client, StdioServerParameters
 
 CODE, TESTS = Path("calc.py"), Path("test_calc.py")
@@ -56,7 +57,9 @@ async def debugs(client):
     CODE.write_text(LOOP + buggy[buggy.index("\n\n") :])
     assert "changed" in (await ask(client, "call", True, page=2))["error"]
     pages = [await ask(client, "call")]
-    pages += [await ask(client, "call", page=n + 1) for n in range(1, pages[0]["pages"])]
+    pages += [
+        await ask(client, "call", page=n + 1) for n in range(1, pages[0]["pages"])
+    ]
     steps = [step for page in pages for step in page.get("steps", [])]
     assert len(pages) > 1 and sum(step["line"] == 3 for step in steps) == 200
     CODE.write_text(buggy.replace("a - b", "a + b"))

@@ -94,6 +94,27 @@ test("blocks", () => { require("node:child_process").execFileSync(process.execPa
   }
 });
 
+test("a file that fails outside its tests is reported beside another's failure", (t) => {
+  const late = 'test("a", () => { require("node:assert").rejects(new Promise((done) => setTimeout(done, 20))); });';
+  for (const body of ['require("node:test").after(() => { throw Error(); }); test("a", () => {});', late]) {
+    const project = new Project(t, { "a.test.js": nodeTest(body), "b.test.js": nodeTest('test("b", () => null.b);') });
+    assert.equal(project.run("node --test").outcomes["a.test.js"], "failed");
+  }
+});
+
+test("a test that is not chosen has no plan, and one that a hook fails is known to be skipped", (t) => {
+  const project = new Project(t, {
+    "a.test.js": nodeTest('test("a", () => {}); test("planned", { plan: 1 }, (t) => t.assert.ok(1));'),
+    "b.test.js": nodeTest('require("node:test").before(() => null.b); test("b", () => {}); test.skip("c", () => {});'),
+  });
+  assert.deepEqual(project.run("node --test", { only: ["a.test.js::a"] }).outcomes, { "a.test.js::a": "passed" });
+  const failed = project.run("node --test").failed.filter(({ disabled }) => !disabled);
+  assert.deepEqual(
+    failed.map(({ id }) => id),
+    ["b.test.js::b"],
+  );
+});
+
 test("code that runs from the user's tree is a leak", (t) => {
   const project = new Project(t, { "a.test.js": nodeTest('test("a", () => require("../origin/lib.js").explode());') });
   project.write("../origin/lib.js", LIBRARY);

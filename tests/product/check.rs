@@ -174,3 +174,51 @@ fn a_report_has_the_values_with_the_projects_text_as_text_and_git_takes_the_save
     let [report, patch] = ["out.md", "out.diff"].map(|name| fs::read_to_string(project.home.join(name)).unwrap());
     assert!(report.starts_with("## No patch") && report.contains("makes the 2") && patch.is_empty(), "{report}");
 }
+
+#[test]
+fn naming_a_test_excuses_only_what_failed_before() {
+    let project = red();
+    diff(&project, &[FIX, ("test_pages.py", "first(1) == 0", "first(1) == 7")]);
+    project.run("check ../home/own.diff --test tpyo").refuses("--test matches no test", "part of the name");
+    let result = project.run("check ../home/own.diff --test test_last --json").expect(1).json();
+    assert_eq!(result["breaks"][0]["test"], "test_pages.py::test_first");
+}
+
+#[test]
+fn another_case_in_the_place_of_the_failing_one_is_no_pass() {
+    let project = red();
+    let cases = "import pytest\nfrom pages import page_count\n\n\n@pytest.mark.parametrize('n, pages', [(21, 3)])\n\
+        def test_it(n, pages):\n    assert page_count(n, 10) == pages\n";
+    project.write("test_pages.py", cases);
+    project.commit();
+    edit(&project, &[("test_pages.py", "21, 3", "30, 3"), ("pages.py", "size - 1", "-1 + size")]);
+    assert_eq!(project.run("check --json").expect(1).json()["removes"], json!(["test_pages.py::test_it[21-3]"]));
+}
+
+#[test]
+fn a_command_that_fails_after_its_tests_is_heeded_for_uncommitted_work_too() {
+    let project = red();
+    edit(&project, &[FIX, ("pages.py", "def first", "def unused():\n    return 0\n\n\ndef first")]);
+    let result =
+        project.run("check --json -- pytest -v -p pytest_cov --cov=pages --cov-fail-under=100").expect(1).json();
+    assert!(result["objection"].as_str().unwrap().contains("does not exit with 0"), "{result:#}");
+}
+
+#[test]
+fn a_line_that_stands_elsewhere_does_not_make_a_diff_without_context_look_applied() {
+    let project = red();
+    edit(&project, &[FIX]);
+    project.commit();
+    let text = "--- a/pages.py\n+++ b/pages.py\n@@ -1,0 +2 @@\n+    return size - 1\n";
+    assert_eq!(piped(&project, "check --json", text).expect(1).json()["breaks"][0]["test"], LAST);
+}
+
+#[test]
+fn a_failure_that_remains_keeps_its_secret() {
+    let tests = "import os\nfrom pages import first\n\n\ndef test_it():\n    password = 'swordfish'.upper()\n    \
+        assert password == str(first(1))\n";
+    let project = Project::new(&[("pages.py", CODE), ("test_pages.py", tests)]);
+    edit(&project, &[FIX]);
+    let out = project.run("check --json").expect(1).out;
+    assert!(out.contains("<hidden>") && !out.contains("SWORDFISH"), "{out}");
+}

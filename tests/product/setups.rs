@@ -204,3 +204,30 @@ fn a_test_program_outside_the_default_target_is_built() {
         with_patch(&project, ("calc.c", "a - b", new), "").expect(code);
     }
 }
+
+#[test]
+fn a_subtest_that_no_longer_runs_is_no_pass() {
+    let tests = "import unittest\nimport calc\n\n\nclass Case(unittest.TestCase):\n    def test_it(self):\n        \
+        for n in (0, 3):\n            with self.subTest(n):\n                if n and calc.add(2, n) is None:\n                    \
+        self.skipTest('')\n                self.assertEqual(calc.add(2, n), 2 + n)\n";
+    let project = Project::new(&[("calc.py", BUGGY), ("test_it.py", tests)]);
+    for command in ["-- python3 -m unittest", "-- pytest"] {
+        with_patch(&project, ("calc.py", "a - b", "None if b else a"), command).expect(1);
+        with_patch(&project, ADD, command).expect(0);
+    }
+}
+
+#[test]
+fn a_skipped_test_behind_a_broken_fixture_need_not_pass() {
+    for fixture in ["setUpClass", "tearDownClass"] {
+        let tests = format!(
+            "import unittest\nimport calc\n\n\nclass Case(unittest.TestCase):\n    @classmethod\n    def {fixture}(cls):\n        \
+            assert calc.add(2, 3) == 5\n\n    def test_a(self):\n        pass\n\n    @unittest.skip('')\n    def test_b(self):\n        pass\n"
+        );
+        let project = Project::new(&[("calc.py", BUGGY), ("test_it.py", &tests)]);
+        for command in ["-- python3 -m unittest", "-- pytest"] {
+            with_patch(&project, ("calc.py", "a - b", "a * b"), command).expect(1);
+            with_patch(&project, ADD, command).expect(0);
+        }
+    }
+}

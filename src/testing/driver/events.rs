@@ -23,6 +23,7 @@ struct Line {
     seconds: f64,
     hung: bool,
     cases: Option<usize>,
+    disabled: bool,
     file: Option<String>,
     line: Option<u32>,
     message: String,
@@ -78,6 +79,7 @@ pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) 
                     seconds: line.seconds.clamp(0.0, 1e6),
                     lines: line.lines.into(),
                     cases: line.cases.unwrap_or(1),
+                    disabled: line.disabled,
                 });
             }
             _ => {}

@@ -13,7 +13,7 @@
 //! The events, one to a line:
 //!
 //! - `start`, `test`: a test began; its `outcome`, `seconds`, `file`, `line`, `message`, `text`, `frames`,
-//!   `locals`, `lines`, and `cases` if it folds several invocations. A failure with no `start` is one to build or
+//!   `locals`, `lines`, and `cases` and `disabled` as in `TestResult`. A failure with no `start` is one to build or
 //!   load, and one with `hung` ran out of time.
 //! - `collected`: that step built or loaded.
 //! - `advice`, `busy`: a `message` for the user; a sign of life, without which a driver is killed.

@@ -54,6 +54,7 @@ function instrument(probe, prototype, script) {
     const test = name(node);
     if (!isSuite(node)) {
       const outcome = node.isTodo || (node.skipped && node.passed) ? "skipped" : node.passed ? "passed" : "failed";
+      test.disabled = node.skipped;
       probe.finish(test, outcome, outcome === "failed" ? [errorOf(node)] : []);
     } else if (!node.passed && !["subtestsFailed", "cancelledByParent"].includes(node.error?.failureType)) {
       probe.loaded(probe.file(test.file), [errorOf(node)]);
@@ -64,7 +65,7 @@ function instrument(probe, prototype, script) {
   prototype.start = function (/** @type {unknown[]} */ ...args) {
     if (this.parent && !isNeeded(this)) {
       if (isSuite(this)) Object.assign(this.hooks, { before: [], after: [] });
-      else Object.assign(this, { skipped: true, fn() {} });
+      else Object.assign(this, { skipped: true, fn() {}, expectedAssertions: undefined });
     }
     return start.apply(this, args);
   };
@@ -103,9 +104,13 @@ function attach(script) {
   const uncaught = [];
   probe.loading(file);
   process.on("uncaughtExceptionMonitor", (error) => uncaught.push(error));
-  process.on("exit", () => {
+  process.on("exit", (code) => {
+    // As after a closing hook's error, or a promise that is rejected once its test is over.
+    if (code && uncaught.length === 0 && probe.running.size === 0) {
+      uncaught.push(new Error(`the file's process ended with code ${code}, though none of its tests failed`));
+    }
     if (uncaught.length > 0 && !probe.hasFailed) probe.loaded(file, uncaught);
-    else if (probe.pending && !process.exitCode) probe.loaded(file);
+    else if (probe.pending && !code) probe.loaded(file);
   });
 }
 

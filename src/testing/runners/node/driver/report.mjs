@@ -98,7 +98,7 @@ export class Report {
   }
 
   /** @param {Result} result @param {string[]} folders */
-  result({ id, file, title, outcome, seconds, faults, lines, hung }, folders) {
+  result({ id, file, title, outcome, seconds, faults, lines, hung, disabled }, folders) {
     this.running.delete(id);
     // A test has one result, so a late error, such as a closing hook's, falls to its file.
     if (outcome === "failed" && this.outcomes.get(id) === "passed") return this.step(fileOf(id), faults, folders);
@@ -110,7 +110,7 @@ export class Report {
         this.request.root,
         found.find((place) => place.file === file) ?? findTitle(file, title),
       );
-      details = { ...written, ...this.failure(faults, found), hung };
+      details = { ...written, ...this.failure(faults, found), hung, disabled };
     }
     this.emit({ event: "start", id }, { event: "test", id, outcome, seconds, lines, ...details });
   }

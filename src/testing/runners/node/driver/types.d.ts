@@ -41,6 +41,8 @@ export interface Fault {
 }
 
 export interface Test {
+  /** It is marked to be skipped. */
+  disabled?: boolean;
   id: string;
   /** The absolute path of the test's file. */
   file: string;

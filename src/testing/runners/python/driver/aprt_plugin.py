@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from aprt_alarm import Timeout
 from aprt_options import forbid_reruns, override
-from aprt_report import Failure, Reporter, definition, rank
+from aprt_report import Failure, Reporter, definition, is_disabled, rank
 from aprt_stack import places, summary
 from aprt_traceback import cheapen, headline
 
@@ -198,13 +198,18 @@ class Run:
         line = None
         if above is not None and isinstance(self.item, pytest.Function):
             line = definition(str(path), above + 1)
+        calls = [report for report, *_ in self.reports if report.when == "call"]
+        is_skipped = any(report.skipped for report in phases)
+        marked = (getattr(self.item, name, None) for name in ("cls", "obj"))
         self.reporter.finish(
             self.item.nodeid,
-            "skipped" if any(report.skipped for report in phases) else "passed",
+            "skipped" if is_skipped else "passed",
             failures,
             seconds=self.reporter.spent,
             file=self.reporter.root.relative(str(path)),
             line=line,
+            cases=sum(not report.skipped for report in calls),
+            disabled=is_skipped or (not calls and is_disabled(*marked)),
         )
         return bool(failed)
 

@@ -40,6 +40,12 @@ class Request(TypedDict):
     timeout: float  # Seconds for one test.
 
 
+def is_disabled(*marked: object) -> bool:
+    """Whether a test method or its class has one of unittest's marks for a test that will not pass."""
+    marks = "__unittest_skip__", "__unittest_expecting_failure__"
+    return any(getattr(one, mark, False) for one in marked for mark in marks)
+
+
 class Failure(NamedTuple):
     message: str
     text: str

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from aprt_alarm import Timeout, now
 from aprt_loader import Loader, is_unloaded
-from aprt_report import Failure, Reporter, definition
+from aprt_report import Failure, Reporter, definition, is_disabled
 from aprt_stack import places, summary
 
 if TYPE_CHECKING:
@@ -86,6 +86,7 @@ class Tracker:
         self.blocked: tuple[list[Failure], list[Place]] = [], []
         self.outcome = ""
         self.ran = False
+        self.subtests = 0
 
     def begin(self, test: Any) -> None:
         self.finish()
@@ -93,7 +94,7 @@ class Tracker:
         if test is None or is_unloaded(test):
             return
         self.test, self.node, self.place = test, self.loader.name(test), location(test)
-        self.failures, self.outcome, self.ran = [], "", False
+        self.failures, self.outcome, self.ran, self.subtests = [], "", False, 0
         self.reporter.start(self.node)
         self.began = now()
         self.rewind()
@@ -120,6 +121,7 @@ class Tracker:
             self.blocked = self.failures, alarm.stack
         elif not self.ran:
             self.failures, alarm.stack = self.blocked
+        method = getattr(self.test, getattr(self.test, "_testMethodName", ""), None)
         self.reporter.finish(
             self.node,
             self.outcome or "skipped",
@@ -127,6 +129,9 @@ class Tracker:
             seconds=now() - self.began,
             file=self.reporter.root.relative(self.place[0]),
             line=self.place[1],
+            cases=1 + self.subtests,
+            disabled=self.outcome == "skipped"
+            or (not self.ran and is_disabled(self.test, method)),
         )
         self.test = None
 
@@ -198,6 +203,7 @@ class Result(unittest.TextTestResult):
         super().addFailure(test, err)
 
     def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
+        self.tracker.subtests += 1
         if err:
             self._fail(test, err, subtest._subDescription() + " ")
         else:
