@@ -272,6 +272,8 @@ pub mod priors {
 pub mod sweep {
     /// The power of a site's weight. That is set for the model, which cannot afford as many places.
     pub const EVENNESS: f32 = 0.5;
+    /// A site's weight falls with this power of its rank, which leaves more to the last than `EACH_RANK` does.
+    pub const FALLOFF: f32 = 1.4;
     /// A lighter slip is on a line that the failing tests never run.
     pub const FLOOR: f32 = 0.003;
     /// Once all heavier slips have been proposed, the model has little to choose from.
@@ -291,6 +293,10 @@ pub mod slips {
     pub const ZERO: f32 = 0.1;
     /// Shared among the members in use, of which more differ in type than variables do.
     pub const OTHER_MEMBER: f32 = 0.6;
+    /// One name of a pair for the other, as after a copy; all of a call's; and a check of only one.
+    pub const TWIN: f32 = 0.5;
+    pub const MIRRORED: f32 = 0.3;
+    pub const TWINS_CHECK: f32 = 0.3;
     /// A stray sign or `not`: there are few, and each turns a result around.
     pub const DROP_UNARY: f32 = 0.7;
     /// Operands in the wrong order, where order matters.

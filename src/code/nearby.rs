@@ -38,9 +38,12 @@ impl File {
         let defined = self.definitions().filter(|own| own.is_member).map(|own| &*own.name);
         let members = Some(BTreeSet::from_iter(used.chain(defined))).filter(|all| all.len() <= MOST_MEMBERS);
 
-        let imported =
-            self.imports().iter().filter(|import| !import.contains("__future__") && !import.contains("pub "));
+        let brings_names =
+            |import: &&String| !["__future__", "pub ", "#include"].iter().any(|mark| import.contains(mark));
+        let imported = self.imports().iter().filter(brings_names);
         let imported = imported.flat_map(|import| import.split(',').filter_map(|part| identifiers(part).last()));
+        // Only in Python can a type be called, and a trait is used without being named.
+        let imported = imported.filter(|name| self.language.name == "python" || !name.starts_with(char::is_uppercase));
         let private =
             self.definitions().map(|own| &*own.name).filter(|name| name.starts_with('_') && !name.ends_with("__"));
         let spare = private.chain(imported).filter(|name| self.is_spare(name)).take(MOST_SPARE);

@@ -185,6 +185,17 @@ impl<'a> Evidence<'a> {
         suspect.reasons.0.insert(0, reason);
     }
 
+    /// A crash leaves no frames, but the calls that were open at the last recorded step stand in for them.
+    fn was_running_at_the_crash(&self, code: &Region) -> bool {
+        let has_no_frames = self.failures.first().is_some_and(|failure| failure.frames.is_empty());
+        self.recording.filter(|it| has_no_frames && it.slice.is_guess).is_some_and(
+            |Recording { trace, slice, .. }| {
+                let mut stack = slice.start.into_iter().flat_map(|last| trace.callers(last).chain([last]));
+                stack.any(|step| trace.lies_in(step, &code.file, &code.lines()))
+            },
+        )
+    }
+
     /// What the failures themselves say of the code.
     fn connect(&self, suspect: &mut Suspect) {
         let code = suspect.code.clone();
@@ -194,6 +205,8 @@ impl<'a> Evidence<'a> {
             add(suspect, weights::RAISED_HERE, Reason::RaisedHere);
         } else if any(&|failure| failure.frames.iter().any(|frame| inside(&frame))) {
             add(suspect, weights::ON_THE_STACK, Reason::OnStack);
+        } else if self.was_running_at_the_crash(&code) {
+            add(suspect, weights::RAISED_HERE, Reason::OnStack);
         }
         let name = code.function.as_ref().map_or("", |_| code.short_label());
         let failing_line = |failure: &Failure| {

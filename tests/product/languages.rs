@@ -63,3 +63,16 @@ fn doctor_says_how_to_fetch_jacoco() {
     let report = project.run("doctor").out;
     assert!(report.contains("Maven: mvn test") && report.contains("fetch JaCoCo with `mvn dependency:get"), "{report}");
 }
+
+#[test]
+#[ignore = "needs CMake"]
+fn a_crash_is_put_down_to_the_calls_that_were_running() {
+    let cmake = "cmake_minimum_required(VERSION 3.21)\nproject(p C)\nenable_testing()\nadd_executable(t test_p.c p.c)\nadd_test(t t)\n";
+    let code = "int size(int n) {\n    int all = 0;\n    while (n--)\n        all += 2;\n    return all;\n}\n\n\
+        int first(int *p, int n) {\n    return p[n - n];\n}\n";
+    let test = "int size(int), first(int *, int);\nint main(void) {\n    return first(0, size(3));\n}\n";
+    let project = Project::new(&[("CMakeLists.txt", cmake), ("p.c", code), ("test_p.c", test)]);
+    let suspect = &project.run("locate --no-model --json").expect(0).json()["suspects"][0];
+    assert_eq!(suspect["function"], "first");
+    assert!(suspect["reasons"].to_string().contains("on_stack"), "{suspect}");
+}

@@ -18,6 +18,7 @@ impl Finder<'_> {
             return;
         }
         self.rearrange(node);
+        self.twins(node, parent);
         if is_part(node, parent, &["condition"]) {
             self.condition(node);
         }
@@ -109,7 +110,10 @@ impl Finder<'_> {
         for guard in self.guards(node) {
             match node.kind() == "identifier" || is_member(node) {
                 true => self.add(range.clone(), guard, slips::EXACT_CONDITION),
-                false => self.add(range.clone(), idioms.both(&guard, text), slips::GUARD),
+                false => {
+                    self.add(range.clone(), idioms.both(&guard, text), slips::GUARD);
+                    self.add(range.clone(), [&idioms.negated(&guard), idioms.or, text].concat(), slips::GUARD);
+                }
             }
         }
     }

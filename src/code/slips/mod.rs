@@ -4,6 +4,7 @@ mod blocks;
 mod borrowed;
 mod expressions;
 mod statements;
+mod twins;
 mod words;
 
 use std::ops::Range;

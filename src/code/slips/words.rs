@@ -1,7 +1,10 @@
 //! Slips of one word: an operator, a number or a name.
 
+use std::ops::Range;
+
 use tree_sitter::Node;
 
+use super::twins::contrast;
 use super::{Finder, is_part};
 use crate::code::syntax::is_number;
 use crate::weights::slips;
@@ -23,7 +26,7 @@ const NEIGHBOURS: [&[&str]; 13] = [
     &["break", "continue"],
 ];
 /// These are mistaken for each other far more often than for the rest of their row.
-const OPPOSITES: [[&str; 2]; 2] = [["+", "-"], ["+=", "-="]];
+const OPPOSITES: [[&str; 2]; 3] = [["+", "-"], ["+=", "-="], ["==", "!="]];
 /// Beyond these, a function has too many names to try each in the place of each other.
 const MOST_NAMES: usize = 12;
 
@@ -72,7 +75,7 @@ impl Finder<'_> {
             // A first mention declares the name.
             if known.contains(&name) {
                 let weight = 1.0 / known.len() as f32;
-                known.iter().rev().take(MOST_NAMES).for_each(|other| self.add(range.clone(), *other, weight));
+                known.iter().rev().take(MOST_NAMES).for_each(|other| self.rename(range.clone(), other, weight));
             }
             known.retain(|other| *other != name);
             known.push(name);
@@ -89,7 +92,12 @@ impl Finder<'_> {
             alike
                 .iter()
                 .take(MOST_NAMES)
-                .for_each(|other| self.add(range.clone(), *other, slips::OTHER_MEMBER / alike.len() as f32));
+                .for_each(|other| self.rename(range.clone(), other, slips::OTHER_MEMBER / alike.len() as f32));
         }
+    }
+
+    fn rename(&mut self, range: Range<usize>, other: &str, weight: f32) {
+        let is_twin = self.text.get(range.clone()).is_some_and(|name| contrast(name, other).is_some());
+        self.add(range, other, if is_twin { weight.max(slips::TWIN) } else { weight });
     }
 }

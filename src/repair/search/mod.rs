@@ -16,6 +16,8 @@ use crate::config::{Method, Part};
 use crate::context::{Context, Step};
 use crate::locate::{Agent, Forcing, History};
 use crate::session::{Event, Reason, Session, Site, Way};
+use crate::weights::sites::EACH_RANK;
+use crate::weights::sweep::FALLOFF;
 use crate::weights::ways::{EXPLAINING, HOPEFUL_PRIOR, LOCATING, WORTH_STARTING};
 use crate::world::{ModelError, Reply};
 
@@ -67,10 +69,12 @@ impl Search {
         let session = cx.desk.session();
         cx.seed = cx.seed.wrapping_add((*self.earlier.get_or_insert(session.candidates.len()) as u64) << 32);
         self.follow_guidance(&session);
-        let (sites, unasked) = (sites(&session, self.method == Method::Auto), session.questions.is_empty());
+        let ranked = |at_rank| sites(&session, self.method == Method::Auto, at_rank);
+        let (sites, swept) = (ranked(|rank| EACH_RANK.powf(rank)), ranked(|rank| (1.0 + rank).powf(-FALLOFF)));
+        let unasked = session.questions.is_empty();
         drop(session);
         if self.method == Method::Auto && cx.has(Part::Slips) {
-            self.sweep.step(cx, &sites);
+            self.sweep.step(cx, &swept);
         }
         let order = self.order(cx, &cx.desk.session(), &sites);
         if let (true, Some((site, _))) = (self.interactive && self.steps == 1 && unasked, sites.first()) {

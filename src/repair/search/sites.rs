@@ -1,12 +1,11 @@
 //! Where to look: the suspects as they stand, and on top of a candidate that got part of the way.
 
 use crate::session::{Candidate, Mark, Session, Site, SuspectId};
-use crate::weights::sites::{
-    BESIDE_THE_CHOSEN, EACH_RANK, LEAST_SCORE, ON_A_PARTIAL_FIX, ON_HEADWAY, PINNED, ROOMY_LINES,
-};
+use crate::weights::sites::{BESIDE_THE_CHOSEN, LEAST_SCORE, ON_A_PARTIAL_FIX, ON_HEADWAY, PINNED, ROOMY_LINES};
 
-/// Each with a weight. `venture` adds a patch that only takes a test further.
-pub fn sites(session: &Session, venture: bool) -> Vec<(Site, f32)> {
+/// Each with a weight. `venture` adds a patch that only takes a test further. `at_rank` is the share
+/// of a suspect that has so many before it.
+pub fn sites(session: &Session, venture: bool, at_rank: fn(f32) -> f32) -> Vec<(Site, f32)> {
     let chosen = session.base.and_then(|id| session.candidate(id));
     let open = session.best().is_none();
     let further = session.closest().first().copied().filter(|_| open && venture);
@@ -17,7 +16,7 @@ pub fn sites(session: &Session, venture: bool) -> Vec<(Site, f32)> {
         _ => vec![(None, 1.0)],
     };
     let on = |(base, share): (Option<&Candidate>, f32)| {
-        let weighted = suspects(session, base, chosen.is_some()).into_iter();
+        let weighted = suspects(session, base, chosen.is_some(), at_rank).into_iter();
         let parent = base.map(|base| base.id);
         weighted.map(move |(suspect, weight)| (Site { suspect, parent }, share * weight))
     };
@@ -25,7 +24,7 @@ pub fn sites(session: &Session, venture: bool) -> Vec<(Site, f32)> {
 }
 
 /// Those that run in a test that `base` leaves failing, or `all`.
-fn suspects(session: &Session, base: Option<&Candidate>, all: bool) -> Vec<(SuspectId, f32)> {
+fn suspects(session: &Session, base: Option<&Candidate>, all: bool, at_rank: fn(f32) -> f32) -> Vec<(SuspectId, f32)> {
     let fixed = base.and_then(Candidate::verdict).map_or(&[][..], |verdict| &verdict.fixed);
     let open = |&index: &usize| session.targets().get(index).is_some_and(|target| !fixed.contains(&target.id));
     let mut ranked = session.ranked_suspects();
@@ -39,7 +38,7 @@ fn suspects(session: &Session, base: Option<&Candidate>, all: bool) -> Vec<(Susp
         let suspect = &session.suspects[id];
         // One with little room for a fault hardly pushes the next one down.
         let room = (suspect.extent() as f32 / ROOMY_LINES).min(1.0);
-        let weight = (suspect.score / best).max(LEAST_SCORE).powi(2) * EACH_RANK.powf(rank) * room;
+        let weight = (suspect.score / best).max(LEAST_SCORE).powi(2) * at_rank(rank) * room;
         rank += room;
         (id, if suspect.mark == Mark::Pinned { PINNED } else { weight })
     };
