@@ -274,6 +274,8 @@ pub mod sweep {
     pub const EVENNESS: f32 = 0.5;
     /// A site's weight falls with this power of its rank, which leaves more to the last than `EACH_RANK` does.
     pub const FALLOFF: f32 = 1.4;
+    /// Of all the slips of a function of some fifteen lines.
+    pub const USUAL_WEIGHT: f32 = 25.0;
     /// A lighter slip is on a line that the failing tests never run.
     pub const FLOOR: f32 = 0.003;
     /// Once all heavier slips have been proposed, the model has little to choose from.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::exam::{Changed, Exam};
-use crate::code::{Slip, indent_of, words};
+use crate::code::{Slip, identifiers, indent_of, words};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::trace::{Behaviour, Likeness, contrast, shorten};
 use crate::weights::assessment::{ENOUGH_REJECTED, TELLING_SLIP};
@@ -66,6 +66,14 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
         let text = format!("{code} can no longer be reached, which no test misses");
         return Ok(Some(Evidence::new(Sign::Deletion, text)));
     }
+    // Elsewhere a bare name may be a field.
+    let is_orphan = |name: &&str| {
+        let [(uses, writes), (old_uses, old_writes)] = [new, &changed.old.text].map(|text| mentions(text, name));
+        language.name == "python" && uses == writes && old_writes > 0 && old_uses > old_writes
+    };
+    if let Some(name) = new.lines().filter_map(|line| identifiers(line).next()).find(is_orphan) {
+        return Ok(Some(Evidence::new(Sign::Deletion, format!("`{name}` is no longer used, which no test misses"))));
+    }
     let holds_it = |statement: &&Range<usize>| {
         written.iter().all(|bytes| statement.start <= bytes.start && bytes.end <= statement.end)
     };
@@ -74,6 +82,12 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
     let passes = changed.is_other(&less) && exam.outcome_with(changed, &less)? == Outcome::Passes;
     let text = format!("the tests also pass with {} deleted", quote(&new[statement.clone()]));
     Ok(passes.then(|| Evidence::new(Sign::Deletion, text)))
+}
+
+/// How often a function mentions a name, and how many of its lines assign to it.
+fn mentions(function: &str, name: &str) -> (usize, usize) {
+    let assigns = |line: &&str| line.trim_start().strip_prefix(name).is_some_and(|rest| rest.starts_with(" = "));
+    (identifiers(function).filter(|word| *word == name).count(), function.lines().filter(assigns).count())
 }
 
 /// A condition of the patch that the tests need only one way of.

@@ -39,7 +39,7 @@ impl File {
         let members = Some(BTreeSet::from_iter(used.chain(defined))).filter(|all| all.len() <= MOST_MEMBERS);
 
         let brings_names =
-            |import: &&String| !["__future__", "pub ", "#include"].iter().any(|mark| import.contains(mark));
+            |import: &&String| !import.starts_with('#') && !import.contains("__future__") && !import.contains("pub ");
         let imported = self.imports().iter().filter(brings_names);
         let imported = imported.flat_map(|import| import.split(',').filter_map(|part| identifiers(part).last()));
         // Only in Python can a type be called, and a trait is used without being named.

@@ -165,6 +165,7 @@ impl<'a> Evidence<'a> {
             None if slice.start.is_none() => return,
             None if trace.is_cut => return suspect.score *= roles::LEFT_OUT,
             None => return suspect.score *= if is_run { roles::UNRECORDED } else { roles::OF_ANOTHER_FAILURE },
+            Some(_) if self.was_running_at_the_crash(code) => (roles::MADE, Reason::OnStack),
             Some(Role::Raised) => (roles::MADE, Reason::RaisedHere),
             Some(Role::Made(value)) => {
                 (roles::MADE, Reason::Made { value: recording.public(24).value(code.short_label(), &value) })
@@ -190,7 +191,8 @@ impl<'a> Evidence<'a> {
         let has_no_frames = self.failures.first().is_some_and(|failure| failure.frames.is_empty());
         self.recording.filter(|it| has_no_frames && it.slice.is_guess).is_some_and(
             |Recording { trace, slice, .. }| {
-                let mut stack = slice.start.into_iter().flat_map(|last| trace.callers(last).chain([last]));
+                let last = slice.start.filter(|&last| trace.calls[trace.steps[last].call].returned.is_none());
+                let mut stack = last.into_iter().flat_map(|last| trace.callers(last).chain([last]));
                 stack.any(|step| trace.lies_in(step, &code.file, &code.lines()))
             },
         )

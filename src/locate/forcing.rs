@@ -31,12 +31,13 @@ pub struct Forcing {
 impl Forcing {
     /// Needs no model, and never waits.
     pub fn step(&mut self, cx: &Context) -> Step {
+        let (_, swept) = cx.desk.room();
         let session = cx.desk.session();
         let is_due = session.tested() >= TESTED_FIRST && session.fixes().next().is_none();
         let Some(goal) = cx.desk.goal().filter(|goal| goal.selectable && (is_due || !self.running.is_empty())) else {
             return Step::Done;
         };
-        let left = self.left.get_or_insert_with(|| trials(&session));
+        let left = self.left.get_or_insert_with(|| trials(&session, &swept));
         drop(session);
         let probe = probe(&goal);
         self.running.retain(|(ticket, trial)| {
@@ -67,10 +68,11 @@ fn probe(goal: &Goal) -> Probe {
     Probe { only: Some(tests().map(|test| test.id.clone()).collect()), stop: true, timeout, ..Probe::default() }
 }
 
-fn trials(session: &Session) -> Vec<Trial> {
+/// For the suspects that are `swept`, a trial takes a build in which a hundred candidates could be tested.
+fn trials(session: &Session, swept: &[SuspectId]) -> Vec<Trial> {
     let ranked = session.ranked_suspects().into_iter().filter(|&id| session.suspects[id].mark != Mark::Dismissed);
     let mut trials = Vec::new();
-    for id in ranked.take(MOST_SUSPECTS) {
+    for id in ranked.take(MOST_SUSPECTS).filter(|id| !swept.contains(id)) {
         let (suspect, text) = (&session.suspects[id], &*session.suspects[id].code.text);
         let Some(language) = suspect.code.language() else { continue };
         let index = |at: usize| text[..at].matches('\n').count();

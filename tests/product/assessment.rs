@@ -70,6 +70,9 @@ fn each_way_of_passing_by_chance_is_named() {
     assert_says(&assessed(&project, "shop.py", "count < 0", "count < -1"), "weak", "deletion", "deleted");
     let early = assessed(&project, "shop.py", "    if count", "    return text\n    # Debts.\n    if count");
     assert_says(&early, "weak", "deletion", "`if count < 0: return 'none'` can no longer be reached");
+    let bypass = "if count < -1:\n        return 'none'\n    return f'{count} {unit}'";
+    let bypass = assessed(&project, "shop.py", "if count < 0:\n        return 'none'\n    return text", bypass);
+    assert_says(&bypass, "weak", "deletion", "`text` is no longer used");
 }
 
 #[test]
