@@ -19,7 +19,7 @@ pub mod evidence {
     pub const IN_THE_MESSAGE: f32 = 0.1;
     /// An object of this constructor's class lacks a field.
     pub const LEFT_OUT_A_FIELD: f32 = 0.6;
-    /// A factor: a failure's message calls `__repr__`, so few passing tests run it.
+    /// A factor: a failure's message calls `__repr__` or `fmt`, so few passing tests run it.
     pub const ONLY_REPORTS: f32 = 0.4;
     /// A test that just went red was most often broken by the work in hand.
     pub const UNCOMMITTED: f32 = 0.5;

@@ -10,6 +10,8 @@ use crate::weights::{evidence as weights, roles};
 use crate::world::{Goal, Past, TestRun};
 
 const MOST_SUSPECTS: usize = 30;
+/// How a test shows a value on purpose.
+const SHOWS: [&str; 3] = ["repr", "format!", "to_string"];
 
 pub struct Evidence<'a> {
     /// In the order of the goal's targets.
@@ -108,6 +110,9 @@ impl<'a> Evidence<'a> {
             }
             self.connect(&mut suspect);
             self.trace_back(&mut suspect);
+            if self.only_reports(&suspect) {
+                suspect.score *= weights::ONLY_REPORTS;
+            }
             let code = &suspect.code;
             if particular.iter().any(|&(file, line)| file == code.file && code.lines().contains(&line)) {
                 suspect.score *= roles::ONLY_FOR_THE_FAILURE;
@@ -241,10 +246,15 @@ impl<'a> Evidence<'a> {
         {
             add(suspect, weights::LEFT_OUT_A_FIELD, Reason::InMessage);
         }
-        let shows = |failure: &Failure| failure.source.as_ref().is_none_or(|test| test.text.contains("repr"));
-        if name == "__repr__" && !any(&shows) && !suspect.reasons.has(&Reason::RaisedHere) {
-            suspect.score *= weights::ONLY_REPORTS;
-        }
+    }
+
+    /// Code that shows a value runs for a failure's message, and so in no passing test.
+    fn only_reports(&self, Suspect { code, reasons, .. }: &Suspect) -> bool {
+        let shows = |test: &str| SHOWS.iter().any(|word| test.contains(word));
+        let has_a_part = |reason: &Reason| matches!(reason, Reason::RaisedHere | Reason::Made { .. });
+        ["__repr__", "fmt"].contains(&code.short_label())
+            && self.failures.iter().all(|failure| failure.source.as_ref().is_some_and(|test| !shows(&test.text)))
+            && !reasons.0.iter().any(has_a_part)
     }
 }
 

@@ -47,7 +47,11 @@ impl Project {
         let text = self.text(path).unwrap_or_default();
         let head = text.lines().take(HEADER_LINES).collect::<String>().to_lowercase();
         let says_so = head.contains("@generated") || head.contains("generated") && head.contains("do not edit");
-        says_so || self.git().map_or_else(is_listed, is_ignored)
+        let last = text.lines().next_back().unwrap_or_default();
+        let is_bundle = path.ends_with(".min.js")
+            || last.starts_with("//# sourceMappingURL=")
+            || text.contains("// webpackBootstrap\n/******/");
+        says_so || is_bundle || self.git().map_or_else(is_listed, is_ignored)
     }
 
     /// The last commit, if there is one.

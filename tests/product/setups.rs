@@ -231,3 +231,31 @@ fn a_skipped_test_behind_a_broken_fixture_need_not_pass() {
         }
     }
 }
+
+#[test]
+fn a_project_in_the_temporary_folder_still_gets_one_with_a_plain_path() {
+    let plain = "import tempfile\n\n\ndef test_plain():\n    assert '.' not in tempfile.gettempdir()\n";
+    with_patch(&Project::new(&[("calc.py", BUGGY), ("test_it.py", TEST), ("test_plain.py", plain)]), ADD, "").expect(0);
+}
+
+#[test]
+fn what_only_prints_a_failure_does_not_come_first() {
+    let code = "#[derive(PartialEq)]\npub struct Sum(i32);\n\nimpl std::fmt::Debug for Sum {\n    \
+        fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {\n        self.0.fmt(out)\n    }\n}\n\n\
+        pub fn add(a: i32, b: i32) -> Sum {\n    Sum(a - b)\n}\n\n#[test]\nfn some() {\n    assert_eq!(add(2, 3), Sum(5));\n}\n\n\
+        #[test]\nfn none() {\n    assert_eq!(add(2, 0), Sum(2));\n}\n";
+    let project = Project::new(&[("Cargo.toml", CARGO), ("src/lib.rs", code)]);
+    assert_eq!(suspects(&project, "--without recording")[0], "src/lib.rs add");
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn a_bundle_is_no_suspect_even_if_it_is_committed() {
+    let add = "exports.add = function add(a, b) {\n  return a - b;\n};\n";
+    let test = "require('node:test')('adds', () => {\n  const [a, b] = ['./calc.js', './all.js'].map((it) => require(it).add(2, 3));\n  \
+        require('node:assert').equal(a + b, 4);\n});\n";
+    let bundle = format!("{add}//# sourceMappingURL=all.js.map\n");
+    let project = Project::new(&[("calc.js", add), ("all.js", &bundle), ("a.test.js", test)]);
+    let found = suspects(&project, "-- node --test");
+    assert!(found[0].starts_with("calc.js") && !found.iter().any(|it| it.starts_with("all.js")), "{found:?}");
+}

@@ -273,9 +273,11 @@ impl Scratch {
             .envs(self.switch.map(|number| (SWITCH, number.to_string())));
         let writable = confine::writable(&self.slot, &self.origin);
         confine::confine(&mut command, self.confined.then_some(&writable));
-        // The system's folder is better where it is allowed, since a socket's path must be short.
+        // A folder of the system's is better where it is allowed: tests count on a short, plain path, as for a socket.
         let is_open = |folder| dunce::canonicalize(folder).is_ok_and(|folder| writable.contains(&folder));
-        let temp = self.slot.join("tmp");
+        let spare =
+            Some(PathBuf::from("/var/tmp")).filter(|it| is_open(it.clone()) && tempfile::tempfile_in(it).is_ok());
+        let temp = spare.unwrap_or_else(|| self.slot.join("tmp"));
         if !is_open(std::env::temp_dir()) {
             command.env("TMPDIR", &temp);
         }
