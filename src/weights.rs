@@ -159,8 +159,8 @@ pub mod sites {
     pub const ROOMY_LINES: f32 = 3.0;
 }
 
-/// What each way's next step promises for its cost. The order follows the figures in
-/// `docs/benchmarks.md`.
+/// What each way's next step promises for its cost. Forks and slips find nearly all patches on
+/// two cores, so they come first.
 pub mod ways {
     pub struct Promise {
         /// Of its first step.
