@@ -117,7 +117,8 @@ impl File {
     }
 
     pub fn function_at(&self, line: u32) -> Option<&Function> {
-        self.functions().iter().find(|function| function.lines().contains(&line))
+        let later = self.functions().partition_point(|function| function.lines().end <= line);
+        self.functions().get(later).filter(|function| function.line <= line)
     }
 
     /// The function at a line. Outside one, as at a syntax error or a constant, the lines around

@@ -8,6 +8,8 @@ use super::{identifiers, in_word, indent_of};
 const MOST_MEMBERS: usize = 150;
 const MOST_SPARE: usize = 6;
 const MOST_SIBLINGS: usize = 60;
+/// Bytes. Each is parsed anew for each suspect.
+const LONGEST_SIBLING: usize = 6_000;
 const MOST_GUARDS: usize = 6;
 const LONGEST_GUARD: usize = 240;
 const RECEIVERS: [&str; 2] = ["self.", "this."];
@@ -65,7 +67,7 @@ impl File {
     fn guards_for(&self, function: &Function) -> Vec<String> {
         let mut siblings: Vec<&Function> =
             self.functions().iter().filter(|other| !other.test && *other != function).collect();
-        siblings.retain(|other| other.class() == function.class());
+        siblings.retain(|other| other.class() == function.class() && other.text.len() <= LONGEST_SIBLING);
         siblings.sort_by_key(|other| other.line.abs_diff(function.line));
         let (own, mut guards) = (BTreeSet::from_iter(identifiers(&function.text)), Vec::new());
         for sibling in siblings.into_iter().take(MOST_SIBLINGS).filter(|sibling| sibling.text.contains("if ")) {

@@ -1,5 +1,7 @@
 //! Constants, tables and patterns as suspects: those that the failing run reads.
 
+use std::collections::HashMap;
+
 use super::evidence::Evidence;
 use crate::code::{Definition, File, Function, Region, Sort, identifiers};
 use crate::session::{Reason, Suspect};
@@ -9,12 +11,17 @@ use crate::weights::data::{IN_THE_MESSAGE, READ, READ_BY_THE_TEST};
 pub const MOST_READERS: usize = 24;
 const MOST: usize = 6;
 const MOST_MAKERS: usize = 3;
+const MOST_LOOKED_INTO: usize = 100;
+/// Bytes of one piece of data.
+const LONGEST: usize = 50_000;
+
+/// A line that is read, who reads it, and how suspect that is.
+type Read = (String, String, f32);
 
 impl Evidence<'_> {
     /// `suspects` are ranked, and `files` are all in which data may be defined.
     pub fn data(&self, suspects: &[Suspect], files: &[&File]) -> Vec<Suspect> {
-        // A line that is read, who reads it, and how suspect that is.
-        let mut read: Vec<(String, String, f32)> = Vec::new();
+        let mut read: Vec<Read> = Vec::new();
         for Suspect { code, heat, score, .. } in suspects.iter().take(MOST_READERS) {
             let hot = |(index, line): (usize, &str)| {
                 (line.into(), code.label().into(), READ * score * heat.get(index).unwrap_or(&1.0))
@@ -37,11 +44,9 @@ impl Evidence<'_> {
         found
     }
 
-    fn read_in(&self, read: &[(String, String, f32)], files: &[&File]) -> Vec<(Suspect, String)> {
-        let suspect = |file: &File, own: &Definition| {
-            let readers = read
-                .iter()
-                .filter(|(line, ..)| line.contains(&own.name) && identifiers(line).any(|word| word == own.name));
+    fn read_in(&self, read: &[Read], files: &[&File]) -> Vec<(Suspect, String)> {
+        let (readers, as_parameter) = (readers(read), (String::new(), "the test".to_owned(), READ));
+        let reader = |file: &File, own: &Definition| {
             // A test's parameters are read where the test is made, and show only in its name.
             let value = file.text[own.range.clone()].split(['"', '\'']).nth(1).filter(|value| value.len() > 2);
             let is_parameter = value.is_some_and(|value| {
@@ -49,9 +54,10 @@ impl Evidence<'_> {
                     failure.id.split_once('[').is_some_and(|(_, own)| own.split(['-', ']']).any(|part| part == value))
                 })
             });
-            let as_parameter = (String::new(), "the test".to_owned(), READ);
-            let (_, function, score) =
-                readers.chain(is_parameter.then_some(&as_parameter)).max_by(|a, b| a.2.total_cmp(&b.2))?;
+            let all = readers.get(&*own.name).copied().into_iter().chain(is_parameter.then_some(&as_parameter));
+            all.max_by(|a, b| a.2.total_cmp(&b.2))
+        };
+        let suspect = |(file, own, (_, function, score)): (&File, &Definition, &Read)| {
             let lines = file.lines_around(&own.range);
             let (line, text) = (file.line_of(lines.start), file.text[lines].to_owned());
             let literals = file.language.syntax(&text).literals;
@@ -69,28 +75,42 @@ impl Evidence<'_> {
             ((is_table || !literals.is_empty()) && !file.is_test_line(line))
                 .then(|| (Suspect::new(code, score, Some(reason)), own.name.clone()))
         };
-        let of = |&file: &&File| {
-            file.definitions()
-                .filter(|own| own.sort == Sort::Data)
-                .filter_map(|own| suspect(file, own))
-                .collect::<Vec<_>>()
-        };
-        files.iter().filter(|file| !file.is_test() && !file.script).flat_map(of).collect()
+        let files = files.iter().filter(|file| !file.is_test() && !file.script);
+        best_read(files.copied(), reader).into_iter().filter_map(suspect).collect()
     }
 }
 
+/// The best reader of each name.
+fn readers(read: &[Read]) -> HashMap<&str, &Read> {
+    let mut best = HashMap::<&str, &Read>::new();
+    for (name, reader) in read.iter().flat_map(|reader| identifiers(&reader.0).map(move |name| (name, reader))) {
+        let known = best.entry(name).or_insert(reader);
+        *known = if reader.2 >= known.2 { reader } else { known };
+    }
+    best
+}
+
+/// Only so much is looked into: where macros keep a file from parsing, each of its variables seems to be data.
+fn best_read<'a, 'r>(
+    files: impl Iterator<Item = &'a File>,
+    reader: impl Fn(&File, &Definition) -> Option<&'r Read>,
+) -> Vec<(&'a File, &'a Definition, &'r Read)> {
+    let is_data = |own: &&Definition| own.sort == Sort::Data && own.range.len() <= LONGEST;
+    let data = files.flat_map(|file| file.definitions().filter(is_data).map(move |own| (file, own)));
+    let mut found = Vec::from_iter(data.filter_map(|(file, own)| Some((file, own, reader(file, own)?))));
+    found.sort_by(|a, b| b.2.2.total_cmp(&a.2.2));
+    found.truncate(MOST_LOOKED_INTO);
+    found
+}
+
 /// The functions that computed data at import, best first.
-fn makers(read: &[(String, String, f32)], files: &[&File]) -> Vec<Suspect> {
-    let mut found: Vec<Suspect> = Vec::new();
-    for file in files.iter().filter(|file| !file.is_test()) {
-        for data in file.definitions().filter(|own| own.sort == Sort::Data) {
-            let readers = read.iter().filter(|(line, ..)| identifiers(line).any(|word| word == data.name));
-            let Some(score) = readers.map(|(.., score)| *score).reduce(f32::max) else { continue };
-            let is_called =
-                |function: &&Function| file.text[data.range.clone()].contains(&format!("{}(", function.name));
-            let called = files.iter().flat_map(|file| file.functions()).filter(is_called).filter(|own| !own.test);
-            found.extend(called.map(|function| Suspect::new(function.region(), score, Some(Reason::RanEarlier))));
-        }
+fn makers(read: &[Read], files: &[&File]) -> Vec<Suspect> {
+    let (mut found, readers) = (Vec::new(), readers(read));
+    let sources = files.iter().copied().filter(|file| !file.is_test());
+    for (file, data, (.., score)) in best_read(sources, |_, data| readers.get(&*data.name).copied()) {
+        let is_called = |function: &&Function| file.text[data.range.clone()].contains(&format!("{}(", function.name));
+        let called = files.iter().flat_map(|file| file.functions()).filter(is_called).filter(|own| !own.test);
+        found.extend(called.map(|function| Suspect::new(function.region(), *score, Some(Reason::RanEarlier))));
     }
     found.sort_by(|a, b| b.score.total_cmp(&a.score));
     found.dedup_by(|a, b| a.code == b.code);
