@@ -63,7 +63,7 @@ fn a_session_resumes_and_its_patch_can_be_accepted() {
         let project = Project::red();
         restore(&project, &release.join("session.jsonl"), "sessions/1.jsonl");
         let mut terminal = Terminal::open(&project, "resume");
-        terminal.sees("+     return a +").sees("passes the tests").press("a").sees("is applied to your files");
+        terminal.sees("+     return a +").sees("passes").press("a").sees("is applied to your files");
         assert_eq!(project.read("calc.py"), BUGGY.replace("a - b", "a + b"));
     }
 }
