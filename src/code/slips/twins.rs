@@ -89,9 +89,9 @@ mod tests {
         let python = "def area(x1, x2, old_w, new_w):\n    if x1 < 0:\n        return 0\n    return span(x1, 5, x2)\n";
         has("a.py", python, "x1 < 0", "x1 < 0 or x2 < 0");
         has("a.py", python, "x1, 5, x2)\n", "x2, 5, x1)\n");
-        let c = "void cut(Node *n, int a, int b) {\n    if (a && n->left) n->right->parent = n->data + n->size;\n}\n";
+        let c = "void cut(Node *n, Node *m, int a) {\n    if (a && n->left) m->right->parent = n->data + n->size;\n}\n";
         has("a.c", c, "n->left", "n->left && n->right");
-        has("a.c", c, "n->right", "n->left");
+        has("a.c", c, "m->right", "m->left");
         assert_eq!([super::contrast("a", "b"), super::contrast("size", "data")], [None, None]);
     }
 }
