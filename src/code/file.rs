@@ -45,6 +45,8 @@ impl Function {
 #[derive(Default)]
 struct Outline {
     functions: Vec<Function>,
+    /// The line after each, since counting a long one's takes time.
+    ends: Vec<u32>,
     /// For each function, the first lines of the scopes around it.
     headers: Vec<String>,
     docs: Vec<Docs>,
@@ -117,7 +119,7 @@ impl File {
     }
 
     pub fn function_at(&self, line: u32) -> Option<&Function> {
-        let later = self.functions().partition_point(|function| function.lines().end <= line);
+        let later = self.outline().ends.partition_point(|&end| end <= line);
         self.functions().get(later).filter(|function| function.line <= line)
     }
 
@@ -204,6 +206,7 @@ impl File {
                             text: text[first_line().start..end].into(),
                             test: test || self.is_test() || checks || scopes.iter().any(|scope| scope.test),
                         });
+                        outline.ends.extend(outline.functions.last().map(|function| function.lines().end));
                         return false;
                     }
                     Role::Scope { name, test } => {
