@@ -31,14 +31,16 @@ pub struct Forcing {
 impl Forcing {
     /// Needs no model, and never waits.
     pub fn step(&mut self, cx: &Context) -> Step {
-        let (_, swept) = cx.desk.room();
         let session = cx.desk.session();
         let is_due = session.tested() >= TESTED_FIRST && session.fixes().next().is_none();
         let Some(goal) = cx.desk.goal().filter(|goal| goal.selectable && (is_due || !self.running.is_empty())) else {
             return Step::Done;
         };
-        let left = self.left.get_or_insert_with(|| trials(&session, &swept));
         drop(session);
+        let left = self.left.get_or_insert_with(|| {
+            let (_, swept) = cx.desk.room();
+            trials(&cx.desk.session(), &swept)
+        });
         let probe = probe(&goal);
         self.running.retain(|(ticket, trial)| {
             let Poll::Ready(ran) = cx.desk.collect(*ticket) else { return true };

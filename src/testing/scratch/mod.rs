@@ -275,16 +275,15 @@ impl Scratch {
         confine::confine(&mut command, self.confined.then_some(&writable));
         // A folder of the system's is better where it is allowed: tests count on a short, plain path, as for a socket.
         let is_open = |folder| dunce::canonicalize(folder).is_ok_and(|folder| writable.contains(&folder));
-        let spare =
-            Some(PathBuf::from("/var/tmp")).filter(|it| is_open(it.clone()) && tempfile::tempfile_in(it).is_ok());
-        let temp = spare.unwrap_or_else(|| self.slot.join("tmp"));
+        let is_usable = |folder: &PathBuf| is_open(folder.clone()) && tempfile::tempfile_in(folder).is_ok();
+        let temp = || Some(PathBuf::from("/var/tmp")).filter(is_usable).unwrap_or_else(|| self.slot.join("tmp"));
         if !is_open(std::env::temp_dir()) {
-            command.env("TMPDIR", &temp);
+            command.env("TMPDIR", temp());
         }
         // A JVM takes `/tmp` whatever `TMPDIR` says. The user's own options come later, and so win.
         if cfg!(target_os = "linux") && !is_open("/tmp".into()) {
             let theirs = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
-            command.env("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir=\"{}\" {theirs}", temp.display()));
+            command.env("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir=\"{}\" {theirs}", temp().display()));
         }
         command
             .env("CARGO_TARGET_DIR", self.slot.join("target"))
