@@ -152,7 +152,7 @@ pub mod sites {
     /// Taking a test further is weaker evidence still.
     pub const ON_HEADWAY: f32 = 0.4;
     /// What each rank leaves to the next: most faults are in the first few suspects.
-    pub const EACH_RANK: f32 = 0.6;
+    pub const EACH_RANK: f32 = 0.7;
     /// Scores are guesses, so no suspect counts for less than this.
     pub const LEAST_SCORE: f32 = 0.05;
     /// A wrapper or a getter with fewer lines has little room for a fault.
@@ -184,7 +184,7 @@ pub mod ways {
     /// Fewer fixes add a guard than change a line.
     pub const GUARDS: Promise = Promise { first: 0.32, steepness: 1.2 };
     /// It has to read a longer prompt.
-    pub const REREAD: Promise = Promise { first: 0.28, steepness: 1.2 };
+    pub const REREAD: Promise = Promise { first: 0.2, steepness: 1.2 };
     /// Writing costs several times what reading does, but samples do not run out.
     pub const TOKENREPAIR: Promise = Promise { first: 0.14, steepness: 0.7 };
     /// Rewrites that are not forked afterwards give fewer candidates for the time.
@@ -266,6 +266,16 @@ pub mod priors {
     pub const MOVED: f32 = 1.0;
     /// A factor for one that was slow in a schema or fits none, and so costs as much as fifty that do.
     pub const SET_ASIDE: f32 = 0.02;
+}
+
+/// Testing the edits that sifting and fitting leave, before the model has weighed them.
+pub mod scouting {
+    /// The power of a site's weight. A test costs far less than the model's reading does.
+    pub const EVENNESS: f32 = 0.7;
+    /// A lighter edit waits for the model.
+    pub const FLOOR: f32 = 0.04;
+    /// The share of its prior that an edit has without the model's opinion.
+    pub const UNWEIGHED: f32 = 0.1;
 }
 
 /// Testing slips that the model has not weighed.
@@ -357,6 +367,20 @@ pub mod slips {
     pub const WORTH_REPEATING: f32 = 0.3;
     pub const AT_LIKE_PLACES: f32 = 0.7;
 
+    /// What a like function has in the same place: its lines, one of its statements, or a few of its words.
+    pub const KIN_LINES: f32 = 0.8;
+    pub const KIN_STATEMENT: f32 = 0.5;
+    pub const KIN_WORDS: f32 = 0.4;
+    /// With more such edits than this, the two have gone their own ways, and each edit gets less.
+    pub const FEW_DIFFERENCES: f32 = 8.0;
+    /// The share of their names that two functions must have in common, and of their letter pairs, two lines.
+    pub const LIKE_FUNCTIONS: f32 = 0.25;
+    pub const LIKE_LINES: f32 = 0.5;
+    /// A call of a helper that nothing uses, as a statement of its own.
+    pub const SPARE_STEP: f32 = 0.3;
+    /// The test waits for another error than this statement raises.
+    pub const DEMANDED_ERROR: f32 = 1.5;
+
     /// Several statements too many, or one out of place: over how many more than one it concerns.
     pub const DROP_STATEMENTS: f32 = 0.1;
     pub const MOVE: f32 = 0.1;
@@ -404,6 +428,8 @@ pub mod conditions {
     pub const UNNAMED_TYPE: f32 = 0.4;
     pub const SIGN: f32 = 0.3;
     pub const LENGTH: f32 = 0.08;
+    /// With a helper or a constant that nothing uses, and that fits all the same.
+    pub const SPARE: f32 = 1.5;
     /// There is one for every two values, and some fit by chance.
     pub const RELATION: f32 = 0.05;
     /// The share for a value that the guarded code does not use, or a condition that the function has.
@@ -420,6 +446,8 @@ pub mod conditions {
     pub const AROUND: f32 = 0.4;
     /// Before a statement, with a body that leaves the function or the turn of the loop.
     pub const EARLY_EXIT: f32 = 0.2;
+    /// The same, with the error or the value that the test spells out.
+    pub const DEMANDED_EXIT: f32 = 0.8;
     /// Where no passing test comes, every condition fits.
     pub const UNCHECKED: f32 = 0.3;
     /// The factor for a condition that makes the tests pass when it is forced this way.
@@ -441,6 +469,8 @@ pub mod signatures {
 pub mod ranking {
     /// More than all else together: a patch with a warning or another fault ranks below every one without.
     pub const FAULT: f32 = 100.0;
+    /// It only takes code out of action, or has a condition that no test needs. Some fixes do, so a few words decide no more.
+    pub const HOLLOW: f32 = 3.0;
     /// For each unit by which the model finds it likelier than the old code, as a logarithm.
     pub const NATURALNESS: f32 = 0.3;
     /// The prior only breaks ties.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::exam::{Changed, Exam};
-use crate::code::{Slip, identifiers, indent_of, words};
+use crate::code::{Slip, differences, identifiers, indent_of, words};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::trace::{Behaviour, Likeness, contrast, shorten};
 use crate::weights::assessment::{ENOUGH_REJECTED, TELLING_SLIP};
@@ -28,6 +28,7 @@ pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> Ran<Challenged> {
     let (all, mut found, mut rejected) = (&exam.subject.changed, Challenged::default(), Vec::new());
     for (index, changed) in all.iter().rev().take(MOST_CHANGES).enumerate() {
         found.evidence.extend(deletion(exam, changed)?);
+        found.evidence.extend(silent_handler(changed));
         found.evidence.extend(untaken(exam, changed)?);
         found.evidence.extend(unchecked_error(exam, changed)?);
         let Varied { killed, loose } = vary(exam, changed, behaviour)?;
@@ -74,6 +75,10 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
     if let Some(name) = new.lines().filter_map(|line| identifiers(line).next()).find(is_orphan) {
         return Ok(Some(Evidence::new(Sign::Deletion, format!("`{name}` is no longer used, which no test misses"))));
     }
+    if let Some(name) = made_constant(&changed.old.text, new) {
+        let text = format!("it has a constant in place of `{name}`, which no test misses");
+        return Ok(Some(Evidence::new(Sign::Deletion, text)));
+    }
     let holds_it = |statement: &&Range<usize>| {
         written.iter().all(|bytes| statement.start <= bytes.start && bytes.end <= statement.end)
     };
@@ -82,6 +87,26 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
     let passes = changed.is_other(&less) && exam.outcome_with(changed, &less)? == Outcome::Passes;
     let text = format!("the tests also pass with {} deleted", quote(&new[statement.clone()]));
     Ok(passes.then(|| Evidence::new(Sign::Deletion, text)))
+}
+
+/// A variable of the function that gives way to a number or a truth value.
+pub(super) fn made_constant<'a>(old: &'a str, new: &str) -> Option<&'a str> {
+    let is_constant =
+        |text: &str| text.parse::<f64>().is_ok() || ["true", "false", "none"].contains(&&*text.to_lowercase());
+    differences(words(old), words(new)).into_iter().find_map(|one| {
+        let is_variable = |name: &&str| !is_constant(name) && identifiers(old).filter(|word| word == name).count() > 1;
+        identifiers(&old[one.old]).find(is_variable).filter(|_| is_constant(new[one.new].trim()))
+    })
+}
+
+/// Tests can show that a new handler takes the error that they provoke, but not which others it takes.
+pub(super) fn silent_handler(changed: &Changed) -> Option<Evidence> {
+    let grows = |wanted: [&str; 2]| {
+        let count = |text: &str| identifiers(text).filter(|word| wanted.contains(word)).count();
+        count(&changed.new.text) > count(&changed.old.text)
+    };
+    let text = "its new handler may also hide errors that no test provokes";
+    (grows(["except", "catch"]) && !grows(["raise", "throw"])).then(|| Evidence::new(Sign::Thin, text))
 }
 
 /// How often a function mentions a name, and how many of its lines assign to it.

@@ -1,6 +1,6 @@
 //! The parts of an assessment that need no test run. `tests/product/assessment.rs` has the rest.
 
-use super::challenge::variations;
+use super::challenge::{made_constant, silent_handler, variations};
 use super::observe::stale;
 use super::*;
 use crate::code::{Change, Language, Region};
@@ -24,6 +24,19 @@ fn variations_lie_in_the_new_code_and_add_nothing() {
     let texts: Vec<String> = variations(&changed).iter().map(|slip| slip.apply(&changed.new.text)).collect();
     assert!(texts.contains(&old.replace('-', "*")) && !texts.contains(&old.into()), "{texts:?}");
     assert!(texts.iter().all(|text| text.contains("c = a * 2") && text.len() <= old.len() + 1), "{texts:?}");
+}
+
+#[test]
+fn a_constant_for_a_variable_and_a_handler_that_says_nothing_count_against_a_patch() {
+    let old = "def f(items, at):\n    return items[at + 1] * 2\n";
+    let made = |from, to| made_constant(old, &old.replace(from, to));
+    assert_eq!([made("at + 1", "0"), made("2", "3"), made("+ 1", "- 1")], [Some("at"), None, None]);
+    let is_silent = |body: &str| {
+        let new =
+            format!("def f(items, at):\n    try:\n        return items[at]\n    except KeyError:\n        {body}\n");
+        silent_handler(&changed(old, &new)).is_some()
+    };
+    assert!(is_silent("return 0") && !is_silent("raise Missing(at)"));
 }
 
 #[test]

@@ -46,6 +46,10 @@ impl Pass<'_> {
         self.candidate.warnings.len() + self.dossier.observed.evidence.iter().filter(|one| one.kind.is_fault()).count()
     }
 
+    fn is_hollow(&self) -> bool {
+        self.dossier.challenged.iter().flat_map(|it| &it.evidence).any(|one| one.kind.is_hollow())
+    }
+
     fn compare<'a>(&'a self, other: &'a Pass) -> Likeness<'a> {
         self.dossier.observed.behaviour.compare(&other.dossier.observed.behaviour)
     }
@@ -87,7 +91,8 @@ pub struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub fn new(session: &'a Session, passes: impl Iterator<Item = Pass<'a>>) -> Self {
-        let mut ranked: Vec<_> = passes.map(|pass| (session.cost(pass.candidate, pass.faults()), pass)).collect();
+        let mut ranked: Vec<_> =
+            passes.map(|pass| (session.cost(pass.candidate, pass.faults(), pass.is_hollow()), pass)).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         Field { session, passes: ranked.into_iter().map(|(_, pass)| pass).collect() }
     }
@@ -111,7 +116,7 @@ impl<'a> Field<'a> {
         Assessment { confidence, evidence, group: self.group(pass), trimmed_to: None }
     }
 
-    /// A pass with more faults is no rival, nor is a larger one of which nothing else is known.
+    /// A pass with more against it is no rival, nor is a larger one of which nothing else is known.
     fn rivals(&self, pass: &Pass) -> Vec<Evidence> {
         let size = |pass: &Pass| self.session.patch(pass.candidate.id).size();
         let others = self.passes.iter().filter(|other| other.candidate.id != pass.candidate.id);
@@ -128,7 +133,7 @@ impl<'a> Field<'a> {
         };
         let is_unopposed = pass.candidate.origin.way == Way::Mend;
         others
-            .filter(|other| !is_unopposed && other.faults() <= pass.faults())
+            .filter(|other| !is_unopposed && (other.faults(), other.is_hollow()) <= (pass.faults(), pass.is_hollow()))
             .filter_map(rival)
             .take(MOST_RIVALS)
             .collect()

@@ -9,6 +9,9 @@ use crate::weights::conditions as weights;
 
 const MOST_VALUES: usize = 14;
 const MOST_CLASSES: usize = 4;
+const MOST_WITH_SPARE: usize = 8;
+/// `$` is the value, and `#` the constant.
+const WITH_A_CONSTANT: [&str; 5] = ["len($) > #", "$ > #", "$ in #", "#.search($)", "isinstance($, #)"];
 const TYPES: [&str; 7] = ["str", "bytes", "int", "float", "bool", "(list, tuple)", "dict"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +31,7 @@ impl Spot {
 #[derive(Clone, Debug)]
 pub struct Condition {
     pub text: String,
-    /// The variable or field that it is about.
+    /// The variable or field that it is about, if any.
     pub value: String,
     /// How often a fix needs one of its kind, from 0 to 1.
     pub weight: f32,
@@ -72,6 +75,15 @@ impl Language {
                 signs.for_each(|sign| add(value, format!("{value} {sign} {other}"), weights::RELATION));
             }
         }
+        let qualified = |names: &[String]| Vec::from_iter(names.iter().map(|name| nearby.qualified(name, function)));
+        let (helpers, constants) = (qualified(&nearby.spare), qualified(&nearby.constants));
+        for value in values.iter().take(MOST_WITH_SPARE) {
+            helpers.iter().for_each(|helper| add(value, format!("{helper}({value})"), weights::SPARE));
+            for (constant, form) in constants.iter().flat_map(|name| WITH_A_CONSTANT.map(|form| (name, form))) {
+                add(value, form.replace('$', value).replace('#', constant), weights::SPARE);
+            }
+        }
+        helpers.iter().for_each(|helper| add("", format!("{helper}()"), weights::SPARE));
         for field in fields.iter().filter(|field| !values.contains(field)) {
             add(field, format!("{field} is None"), weights::NONE);
             add(field, field.clone(), weights::TRUTH);
@@ -129,10 +141,19 @@ mod tests {
     fn conditions_are_of_what_the_function_binds_or_could_read() {
         let function = "    def f(self, a, b: Span = None):\n        'Docs.'\n        for c in a:\n            \
             if self.size:\n                log(c)\n            print(b)\n\n        return 1\n";
-        let (python, nearby) =
-            (Language::of("a.py").unwrap(), Nearby { fields: vec!["shut".into()], ..Nearby::default() });
+        let [fields, spare, constants] = ["shut", "_is_odd", "MOST"].map(|name| vec![name.to_owned()]);
+        let nearby = Nearby { fields, spare, members: constants.clone(), constants, ..Nearby::default() };
+        let python = Language::of("a.py").unwrap();
         let all: Vec<String> = python.conditions(function, &nearby).into_iter().map(|one| one.text).collect();
-        for wanted in ["a is None", "isinstance(b, Span)", "c in a", "self.size < 0", "self.shut"] {
+        for wanted in [
+            "a is None",
+            "isinstance(b, Span)",
+            "c in a",
+            "self.size < 0",
+            "self.shut",
+            "_is_odd(c)",
+            "len(a) > self.MOST",
+        ] {
             assert!(all.contains(&wanted.into()), "{wanted} in {all:?}");
         }
         assert!(!all.iter().any(|text| text.contains("log") || text.contains("self ")));

@@ -3,14 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::file::{File, Function};
-use super::{identifiers, in_word, indent_of};
+use super::names::{Class, Definition, Sort};
+use super::{identifiers, in_word, indent_of, name_words};
+use crate::weights::slips::LIKE_FUNCTIONS;
 
 const MOST_MEMBERS: usize = 150;
 const MOST_SPARE: usize = 6;
 const MOST_SIBLINGS: usize = 60;
 /// Bytes. Each is parsed anew for each suspect.
 const LONGEST_SIBLING: usize = 6_000;
-const MOST_GUARDS: usize = 6;
+const MOST_KIN: usize = 2;
+const MOST_GUARDS: usize = 8;
+/// A guard among these may be about the object alone.
+const OPENING_STATEMENTS: usize = 3;
 const LONGEST_GUARD: usize = 240;
 const RECEIVERS: [&str; 2] = ["self.", "this."];
 
@@ -22,8 +27,22 @@ pub struct Nearby {
     pub fields: Vec<String>,
     /// Imports and private definitions that nothing in the file uses.
     pub spare: Vec<String>,
-    /// Early exits of other functions, of names that this one has too. Their first line has no indentation.
+    /// Early exits of other functions, and their calls of private helpers, of names that this one has too.
+    /// Their first line has no indentation.
     pub guards: Vec<String>,
+    /// Constants that nothing in the file uses, those named like the function's own words first.
+    pub constants: Vec<String>,
+    /// The texts of the functions that are most like it.
+    pub kin: Vec<String>,
+}
+
+impl Nearby {
+    /// A name of the file, as this function has to write it.
+    pub fn qualified(&self, name: &str, function: &str) -> String {
+        let is_member = self.members.iter().any(|member| member == name);
+        let receiver = identifiers(function).find(|word| is_member && ["self", "cls", "this"].contains(word));
+        receiver.map_or_else(|| name.into(), |receiver| format!("{receiver}.{name}"))
+    }
 }
 
 /// The start of a member's name, if the text ends in `self.` or `this.` and that.
@@ -54,7 +73,41 @@ impl File {
             fields: self.fields_beside(function),
             spare: spare.map(String::from).collect(),
             guards: self.guards_for(function),
+            constants: self.constants_for(function),
+            kin: self.kin_of(function),
         }
+    }
+
+    fn constants_for(&self, function: &Function) -> Vec<String> {
+        let is_constant = |own: &&Definition| {
+            let is_named_so = !own.name.contains(char::is_lowercase) || own.name.starts_with('_');
+            own.sort == Sort::Data && is_named_so && !own.name.ends_with("__") && self.is_spare(&own.name)
+        };
+        let mut names: Vec<&str> = self.definitions().filter(is_constant).map(|own| &*own.name).collect();
+        let own = BTreeSet::from_iter(name_words(&function.text));
+        names.sort_by_cached_key(|name| !name_words(name).iter().any(|word| own.contains(word)));
+        names.into_iter().take(MOST_SPARE).map(String::from).collect()
+    }
+
+    /// By the names that they share, of which the rare ones say more.
+    fn kin_of(&self, function: &Function) -> Vec<String> {
+        let lexemes = &self.names().lexemes;
+        let names = |function: &Function| -> BTreeSet<&str> {
+            let start = self.start_of(function.line);
+            let later = lexemes[lexemes.partition_point(|lexeme| lexeme.range.start < start)..].iter();
+            let inside = later.take_while(|lexeme| lexeme.range.end <= start + function.text.len());
+            inside.filter(|lexeme| lexeme.class == Class::Name).map(|lexeme| &self.text[lexeme.range.clone()]).collect()
+        };
+        let (own, rarity) = (names(function), |name: &&str| (self.mentions(name) as f32 + 2.0).ln().recip());
+        let likeness = |other: &Function| {
+            let theirs = names(other);
+            own.intersection(&theirs).map(rarity).sum::<f32>() / own.union(&theirs).map(rarity).sum::<f32>()
+        };
+        let others = self.functions().iter().filter(|other| !other.test && *other != function);
+        let short = others.filter(|other| other.text.len().max(function.text.len()) <= LONGEST_SIBLING);
+        let mut kin = Vec::from_iter(short.map(|other| (likeness(other), other)).filter(|it| it.0 >= LIKE_FUNCTIONS));
+        kin.sort_by(|a, b| b.0.total_cmp(&a.0));
+        kin.into_iter().take(MOST_KIN).map(|(_, other)| other.text.clone()).collect()
     }
 
     fn fields_beside(&self, function: &Function) -> Vec<String> {
@@ -70,19 +123,23 @@ impl File {
         siblings.retain(|other| other.class() == function.class() && other.text.len() <= LONGEST_SIBLING);
         siblings.sort_by_key(|other| other.line.abs_diff(function.line));
         let (own, mut guards) = (BTreeSet::from_iter(identifiers(&function.text)), Vec::new());
-        for sibling in siblings.into_iter().take(MOST_SIBLINGS).filter(|sibling| sibling.text.contains("if ")) {
-            let header = &sibling.text[..self.language.syntax(&sibling.text).body];
-            let parameters = header.split(')').next().unwrap_or_default();
-            for statement in self.language.parts(&sibling.text).statements.into_iter().take(3) {
+        let may_have_one = |sibling: &&Function| ["if ", " _", "._"].iter().any(|mark| sibling.text.contains(mark));
+        for sibling in siblings.into_iter().take(MOST_SIBLINGS).filter(may_have_one) {
+            let bound = bound_names(&sibling.text);
+            for (index, statement) in self.language.parts(&sibling.text).statements.into_iter().enumerate() {
                 let text = &sibling.text[statement];
                 let guard = text.replace(&format!("\n{}", &text[..indent_of(text)]), "\n").trim().to_owned();
                 let exits = identifiers(&guard).any(|word| ["return", "raise", "throw", "panic"].contains(&word));
-                let is_foreign = |word| !own.contains(word) && identifiers(parameters).any(|other| other == word);
+                let is_new_helper =
+                    |word: &str| word.starts_with('_') && !own.contains(word) && guard.contains(&format!("{word}("));
+                let is_shared = |word: &str| bound.contains(word) && !["self", "cls"].contains(&word);
+                let is_telling = match guard.starts_with("if") {
+                    true => exits && (index < OPENING_STATEMENTS || identifiers(&guard).any(is_shared)),
+                    false => !exits && identifiers(&guard).any(is_new_helper) && identifiers(&guard).any(is_shared),
+                };
+                let is_foreign = |word| !own.contains(word) && bound.contains(word);
                 let is_lacking = !function.text.contains(guard.lines().next().unwrap_or_default());
-                let fits = guard.starts_with("if")
-                    && exits
-                    && guard.len() <= LONGEST_GUARD
-                    && !identifiers(&guard).any(is_foreign);
+                let fits = is_telling && guard.len() <= LONGEST_GUARD && !identifiers(&guard).any(is_foreign);
                 if fits && is_lacking && guards.len() < MOST_GUARDS && !guards.contains(&guard) {
                     guards.push(guard);
                 }
@@ -90,4 +147,14 @@ impl File {
         }
         guards
     }
+}
+
+/// A function's parameters and the variables that it sets, as far as its text shows them at a glance.
+fn bound_names(function: &str) -> BTreeSet<&str> {
+    let parameters = function.split(')').next().unwrap_or_default();
+    let targets = function.lines().filter_map(|line| {
+        [" = ", " := ", " in "].iter().find_map(|sign| line.split_once(sign)).map(|(target, _)| target.trim_start())
+    });
+    let targets = targets.filter(|target| !target.contains(['.', '(', '[']) && !target.starts_with("if "));
+    targets.chain([parameters]).flat_map(identifiers).collect()
 }

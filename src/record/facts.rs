@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::python::{Watched, probe, runtime};
+use super::python::{REPLAY, Watched, probe, runtime};
 use crate::code::{Condition, Spot, indent_of};
 use crate::wire;
 use crate::world::TestRun;
@@ -34,7 +34,7 @@ pub fn watching(function: &str, spots: &[Spot], conditions: &[Condition], tests:
     insertions.iter().rev().for_each(|(at, new)| text.insert_str(*at, new));
     let list =
         format!("[{}]", Vec::from_iter(conditions.iter().map(|condition| wire::quoted(&condition.text))).join(","));
-    let files = [("aprt_facts.py", include_str!("runtime/aprt_facts.py")), ("conditions.json", &*list)];
+    let files = [REPLAY, ("aprt_facts.py", include_str!("runtime/aprt_facts.py")), ("conditions.json", &*list)];
     Watched { text, probe: probe(tests, &files) }
 }
 

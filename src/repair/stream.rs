@@ -11,6 +11,14 @@ pub trait Stream {
     /// Asks for the test runs that its first step will need, while the model reads the code.
     fn prepare(&mut self, _: &Context, _: &Brief) {}
 
+    /// The weight of the best edit that is worth a test without the model's opinion, once those runs have ended.
+    fn best_offer(&mut self, _: &Context, _: &Brief) -> Option<f32> {
+        None
+    }
+
+    /// Proposes that edit.
+    fn offer(&mut self, _: &Context, _: &Brief) {}
+
     /// The prior of the best that it has left to propose, where it knows.
     fn best_left(&self) -> Option<f32> {
         None

@@ -58,6 +58,11 @@ impl Sign {
         matches!(self, Sign::Disturbs | Sign::Literal | Sign::Warning) || self.is_trick()
     }
 
+    /// The patch may pass only because it takes code out of action.
+    pub fn is_hollow(self) -> bool {
+        matches!(self, Sign::Deletion | Sign::Untaken)
+    }
+
     /// It is a way of getting round the tests.
     pub fn is_trick(self) -> bool {
         use Sign::*;

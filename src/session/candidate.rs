@@ -108,6 +108,11 @@ impl Candidate {
         self.assessment.as_ref().map_or(self.warnings.len(), count)
     }
 
+    /// See `Sign::is_hollow`.
+    pub fn is_hollow(&self) -> bool {
+        self.assessment.iter().flat_map(|assessment| &assessment.evidence).any(|one| one.kind.is_hollow())
+    }
+
     /// The targets that were seen to pass with it.
     pub fn fixed(&self) -> &[String] {
         self.verdict().map_or(&[], |verdict| &verdict.fixed)

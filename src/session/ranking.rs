@@ -22,7 +22,10 @@ impl Session {
             smaller.is_some_and(|smaller| smaller.is(Outcome::Passes))
         };
         let rank = |candidate: &Candidate| {
-            (candidate.confidence() != Some(Confidence::Strong), self.cost(candidate, candidate.faults()))
+            (
+                candidate.confidence() != Some(Confidence::Strong),
+                self.cost(candidate, candidate.faults(), candidate.is_hollow()),
+            )
         };
         let mut ranked: Vec<_> = self.fixes().filter(|fix| !is_trimmed(fix)).map(|fix| (rank(fix), fix)).collect();
         ranked.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
@@ -37,9 +40,11 @@ impl Session {
     }
 
     /// Lower for a pass with fewer faults, and then for one that is small and reads naturally.
-    pub fn cost(&self, candidate: &Candidate, faults: usize) -> f32 {
+    pub fn cost(&self, candidate: &Candidate, faults: usize, is_hollow: bool) -> f32 {
         // Until the model has weighed a patch, it ranks as one that reads no better than the bug.
-        ranking::FAULT * faults as f32 + (1.0 + self.patch(candidate.id).size() as f32).ln()
+        ranking::FAULT * faults as f32
+            + if is_hollow { ranking::HOLLOW } else { 0.0 }
+            + (1.0 + self.patch(candidate.id).size() as f32).ln()
             - ranking::NATURALNESS * candidate.gain.unwrap_or(0.0)
             - ranking::PRIOR * candidate.prior.clamp(1e-6, 1.0).ln()
     }

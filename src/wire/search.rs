@@ -134,6 +134,10 @@ mirror! {
         fields: Vec<String>,
         spare: Vec<String>,
         guards: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        constants: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        kin: Vec<String>,
     }
 }
 

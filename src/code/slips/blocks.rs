@@ -134,7 +134,7 @@ mod tests {
     fn statements_are_moved_removed_and_repeated_for_another_name() {
         let file = File::new("van.py", FILE.into()).unwrap();
         let (function, nearby) = (&file.functions()[1], &file.nearby(&file.functions()[1]));
-        let around = Surroundings { nearby, error: "KeyError: 'range'" };
+        let around = Surroundings { nearby, error: "KeyError: 'range'", demanded: None };
         let slips = file.language.slips_in(&function.text, 0..function.text.len(), around);
         let has = |edits: &[(&str, &str)]| {
             let wanted = edits.iter().fold(function.text.clone(), |text, (old, new)| text.replace(old, new));

@@ -8,6 +8,7 @@ use tree_sitter::Node;
 use super::{Finder, LONGEST, Slip, is_call, is_member, is_part, is_read};
 use crate::code::language::children;
 use crate::code::nearby::{Nearby, own_member};
+use crate::code::parts::is_block;
 use crate::code::{differing, identifiers, in_word, indent_of, line_around, name_words};
 use crate::weights::slips;
 
@@ -20,6 +21,8 @@ pub struct Surroundings<'a> {
     pub nearby: &'a Nearby,
     /// The failure's message.
     pub error: &'a str,
+    /// The class of an error that the test waits for.
+    pub demanded: Option<&'a str>,
 }
 
 impl Finder<'_> {
@@ -36,6 +39,38 @@ impl Finder<'_> {
         if matches!(node.kind(), "except_clause" | "catch_type") {
             self.catch_too(node, around.error);
         }
+        if let Some(error) = around.demanded.filter(|_| parent.kind() == "raise_statement" && is_call(node)) {
+            let class = node.child_by_field_name("function").unwrap_or(node);
+            self.add(class.byte_range(), error, slips::DEMANDED_ERROR);
+        }
+        if is_block(parent) && node.is_named() {
+            self.check_what_is_set(node, parent, around.nearby);
+        }
+    }
+
+    /// What other functions do with a variable, or what a spare helper would, once a statement has set it.
+    fn check_what_is_set(&mut self, statement: Node, block: Node, nearby: &Nearby) {
+        let first = self.of(statement).lines().next().unwrap_or_default();
+        let Some((target, _)) = first.split_once(" = ").or(first.split_once(" := ")) else { return };
+        let Some(name) = identifiers(target).last().filter(|_| !target.contains(['.', '[', '('])) else { return };
+        let spare = self.spare_steps(name, nearby);
+        let guards = nearby.guards.iter().filter(|guard| identifiers(guard).any(|word| word == name));
+        let steps = Vec::from_iter(guards.map(|guard| (guard.clone(), slips::SIBLINGS_GUARD)).chain(spare));
+        // Or only after the statement that holds this one, such as a `try`.
+        let outer = std::iter::successors(Some(block), Node::parent).filter(|it| it.parent().is_some_and(is_block));
+        for after in outer.take(2).chain([statement]) {
+            let line = &self.text[line_around(self.text, after.start_byte())];
+            let (break_, end) = (format!("\n{}", &line[..indent_of(line)]), after.end_byte());
+            for (step, weight) in &steps {
+                self.add(end..end, format!("\n{step}").replace('\n', &break_), *weight);
+            }
+        }
+    }
+
+    fn spare_steps(&self, variable: &str, nearby: &Nearby) -> Vec<(String, f32)> {
+        let (end, share) = (self.language.idioms.terminator, 1.0 / (nearby.spare.len() as f32).sqrt());
+        let step = |name: &String| format!("{}({variable}){end}", nearby.qualified(name, self.text));
+        nearby.spare.iter().map(|name| (step(name), slips::SPARE_STEP * share)).collect()
     }
 
     /// Another member of the same object, whose name is like this one's.
@@ -56,10 +91,7 @@ impl Finder<'_> {
 
     /// A name that nothing uses, called in place of another or around a value.
     fn spare(&mut self, node: Node, parent: Node, name: &str, nearby: &Nearby) {
-        let is_method = nearby.members.iter().any(|member| member == name);
-        let receiver = ["self.", "this."].into_iter().find(|receiver| is_method && self.text.contains(receiver));
-        let (name, share) =
-            (format!("{}{name}", receiver.unwrap_or_default()), 1.0 / (nearby.spare.len() as f32).sqrt());
+        let (name, share) = (nearby.qualified(name, self.text), 1.0 / (nearby.spare.len() as f32).sqrt());
         let is_value = node.kind() == "identifier" || is_call(node) || is_member(node);
         if is_part(node, parent, &["function"]) {
             self.add(node.byte_range(), name, slips::SPARE_INSTEAD * share);
@@ -114,15 +146,19 @@ impl Finder<'_> {
         }
     }
 
-    /// The siblings' guards at the start of the body, and a field that the error misses at its end.
+    /// The siblings' guards and the spare helpers at the start of the body, and a field that the error misses at its end.
     pub(super) fn borrow_statements(&mut self, body: Node, around: Surroundings) {
         let statements: Vec<Node> =
             children(body).into_iter().filter(|node| !(self.language.is_prose)(*node)).collect();
         let (Some(first), Some(last)) = (statements.first(), statements.last()) else { return };
         let line = &self.text[line_around(self.text, first.start_byte())];
         let (break_, start) = (format!("\n{}", &line[..indent_of(line)]), first.start_byte());
-        for guard in &around.nearby.guards {
-            self.add(start..start, format!("{guard}\n").replace('\n', &break_), slips::SIBLINGS_GUARD);
+        let parameters = body.parent().and_then(|function| function.child_by_field_name("parameters"));
+        let names = parameters.into_iter().flat_map(children).filter_map(|own| identifiers(self.of(own)).next());
+        let names = names.filter(|name| !["self", "cls"].contains(name));
+        let spare = Vec::from_iter(names.flat_map(|name| self.spare_steps(name, around.nearby)));
+        for (step, weight) in around.nearby.guards.iter().map(|it| (it.clone(), slips::SIBLINGS_GUARD)).chain(spare) {
+            self.add(start..start, format!("{step}\n").replace('\n', &break_), weight);
         }
         let missed = around.error.split_once("has no attribute '").and_then(|(_, rest)| rest.split('\'').next());
         let sets_fields = self.of(*last).starts_with("self.") && self.of(*last).contains(" = ");
@@ -167,7 +203,7 @@ mod tests {
 
     const FILE: &str = "from text import fold\n\n\nclass Shop:\n    def open(self, name):\n        if self.is_closed:\n            \
         return None\n        return self.net_price\n\n    def buy(self, name, rush):\n        try:\n            \
-        order = place(name)\n        except KeyError as error:\n            raise Refused from error\n        \
+        order = place(name)\n        except KeyError as error:\n            raise Refused() from error\n        \
         if order.size:\n            log(self.gross_price)\n        if order.note:\n            log(name)\n        self.last = order\n";
 
     #[test]
@@ -175,7 +211,11 @@ mod tests {
         let file = File::new("shop.py", FILE.into()).unwrap();
         let (function, nearby) = (&file.functions()[1], &file.nearby(&file.functions()[1]));
         let texts = |error| {
-            let slips = file.language.slips_in(&function.text, 0..function.text.len(), Surroundings { nearby, error });
+            let slips = file.language.slips_in(
+                &function.text,
+                0..function.text.len(),
+                Surroundings { nearby, error, demanded: Some("Shut") },
+            );
             Vec::from_iter(slips.iter().map(|slip| slip.apply(&function.text)))
         };
         let has = |error, edits: &[(&str, &str)]| {
@@ -187,6 +227,9 @@ mod tests {
         has("", &[("place(name)", "place(name, rush=rush)")]);
         has("", &[("        try:", "        if self.is_closed:\n            return None\n        try:")]);
         has("", &[("size:", "size is not None:"), ("note:", "note is not None:")]);
+        has("", &[("Refused", "Shut")]);
+        has("", &[("        try:", "        fold(rush)\n        try:")]);
+        has("", &[("        if order.size", "        fold(order)\n        if order.size")]);
         has("TypeError: unhashable", &[("KeyError", "(KeyError, TypeError)")]);
         has(
             "AttributeError: 'Shop' object has no attribute 'is_closed'",

@@ -3,6 +3,7 @@
 mod blocks;
 mod borrowed;
 mod expressions;
+mod kin;
 mod statements;
 mod twins;
 mod words;
@@ -113,8 +114,10 @@ impl Language {
 
     /// The same, and those that draw on what is around it or that change several places.
     pub fn slips_in(&self, function: &str, within: Range<usize>, around: Surroundings) -> Vec<Slip> {
-        let single = self.find_slips(function, within, Some(around));
-        [borrowed::at_like_places(function, &single), blocks::with_definitions(self, function, &single), single]
+        let single = self.find_slips(function, within.clone(), Some(around));
+        let of_kin = around.nearby.kin.iter().flat_map(|other| kin::edits(self, function, other));
+        let of_kin = of_kin.filter(|slip| (within.start..=within.end).contains(&slip.range.start)).collect();
+        [borrowed::at_like_places(function, &single), blocks::with_definitions(self, function, &single), single, of_kin]
             .concat()
     }
 

@@ -9,11 +9,11 @@ use crate::session::{Confidence, Stop, Way};
 const IN_THE_INTERFACE: f64 = 60.0;
 const FOR_A_STRONG_PATCH: f64 = 4.0;
 /// For a weak one, as long again as it took to find, within these bounds.
-const FOR_A_WEAK_PATCH: (f64, f64) = (8.0, 30.0);
-/// For one with a fault of its own, such as a value from the test.
-const FOR_A_FAULTY_PATCH: (f64, f64) = (20.0, 60.0);
+const FOR_A_WEAK_PATCH: (f64, f64) = (15.0, 40.0);
+/// For one with a fault of its own, such as a value from the test, or that may only take code out of action.
+const FOR_A_FAULTY_PATCH: (f64, f64) = (30.0, 60.0);
 /// Or until so many more have been tested, for a strong patch and for a weak one.
-const FURTHER_TESTS: [usize; 2] = [24, 240];
+const FURTHER_TESTS: [usize; 2] = [48, 480];
 
 impl Control {
     /// Ends the search if enough has been tested.
@@ -58,7 +58,7 @@ impl Control {
             _ if self.job.in_lockstep() || !self.is_all_assessed() => return,
             _ if is_strong => (FOR_A_STRONG_PATCH, Stop::Found),
             _ => {
-                let is_faulty = session.best().is_some_and(|best| best.faults() > 0);
+                let is_faulty = session.best().is_some_and(|best| best.faults() > 0 || best.is_hollow());
                 let (least, most) = if is_faulty { FOR_A_FAULTY_PATCH } else { FOR_A_WEAK_PATCH };
                 ((since - self.epoch).clamp(least, most), Stop::Found)
             }

@@ -9,13 +9,18 @@ from __future__ import annotations
 import json
 import os
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-FOLDER = os.environ["APRT_TRACE"]
+sys.path.insert(0, os.environ["APRT_TRACE"])
+from aprt_replay import FOLDER, Abandoned, has_effect
+
+sys.path.pop(0)
+
 SECONDS = 1.0
 CONDITIONS = [
     compile(text, "<aprt>", "eval")
@@ -26,7 +31,7 @@ CONDITIONS = [
 def letter(condition: Any, scope: dict[str, Any]) -> str:
     try:
         return "1" if eval(condition, scope) else "0"
-    except Exception:  # noqa: BLE001  (most conditions make no sense at most spots)
+    except (Exception, Abandoned, SystemExit):  # noqa: BLE001  (most make no sense)
         return "e"
 
 
@@ -34,6 +39,13 @@ class Watcher:
     def __init__(self) -> None:
         self.pid, self.seconds, self.is_busy = 0, 0.0, False
         self.seen: set[str] = set()
+        self.evaluator: int | None = None
+        sys.addaudithook(self.audit)
+
+    def audit(self, event: str, details: tuple[Any, ...]) -> None:
+        """A condition may call a helper of the project, which must have no effect."""
+        if self.evaluator == threading.get_ident() and has_effect(event, details):
+            raise Abandoned
 
     def log(self, line: str) -> None:
         if line not in self.seen:
@@ -56,7 +68,11 @@ class Watcher:
         scope = {**frame.f_globals, **own}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            line = f"{spot} {''.join(letter(one, scope) for one in CONDITIONS)}"
+            self.evaluator = threading.get_ident()
+            try:
+                line = f"{spot} {''.join(letter(one, scope) for one in CONDITIONS)}"
+            finally:
+                self.evaluator = None
         self.log(line)
         self.seconds, self.is_busy = self.seconds + time.monotonic() - start, False
 

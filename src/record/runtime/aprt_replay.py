@@ -45,6 +45,10 @@ class Abandoned(BaseException):
     """The attempt is too slow, or would have had an effect."""
 
 
+def has_effect(event: str, details: tuple[Any, ...]) -> bool:
+    return bool(EFFECTS.match(event) or event == "open" and details[2] & WRITING)
+
+
 def fields(value: Any) -> dict[str, Any]:
     if isinstance(value, (*SCALARS, *CODE)):
         return {}
@@ -156,7 +160,7 @@ class Replay:
         raise Abandoned
 
     def audit(self, event: str, details: tuple[Any, ...]) -> None:
-        if EFFECTS.match(event) or event == "open" and details[2] & WRITING:
+        if has_effect(event, details):
             self.abandon()
 
     def copied(self) -> Arguments:

@@ -1,5 +1,6 @@
 //! Everything that a method needs to know about the code it is to repair.
 
+mod demand;
 pub mod hunk;
 pub mod omitted;
 
@@ -8,6 +9,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
+use self::demand::Demand;
 use self::hunk::Hunk;
 use self::omitted::Omitted;
 use crate::code::{Language, Nearby, Syntax, line_around, own_member};
@@ -47,6 +49,7 @@ pub struct Brief {
     /// The variables at the last of those, each with its value as printed.
     pub values: Vec<(String, String)>,
     pub failure: Failure,
+    pub demand: Demand,
     /// With the fields that the recording has seen among the members.
     pub nearby: Nearby,
     /// What rewrites are confined to, if not the whole function.
@@ -96,6 +99,7 @@ impl Brief {
                 .cloned()
                 .collect(),
             failure: failure.clone(),
+            demand: Demand::of(failure).unwrap_or_default(),
             nearby: nearby(session, site),
             breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
             variables: Variables {

@@ -47,6 +47,18 @@ pub enum Conditions {
     },
 }
 
+impl Conditions {
+    /// Once the runs that it watches have ended.
+    fn fit(&mut self, cx: &Context, brief: &Brief) {
+        let Conditions::Watching { spots, conditions, watch } = self else { return };
+        let Poll::Ready(logs) = watch.poll(cx) else { return };
+        let ([failing, passing], session) = (&logs.map(|logs| visits(&logs)), cx.desk.session());
+        let suspect = &session.suspects[brief.site.suspect];
+        let forced = suspect.reasons.forced().map(|(line, holds)| (line.saturating_sub(suspect.code.line), holds));
+        *self = Fitting { brief, conditions, failing, passing, forced: forced.collect() }.all(spots);
+    }
+}
+
 impl Stream for Conditions {
     fn prepare(&mut self, cx: &Context, brief: &Brief) {
         let mut spots = brief.language.spots(&brief.text);
@@ -59,19 +71,23 @@ impl Stream for Conditions {
         *self = watch.map_or(Conditions::Off, |watch| Conditions::Watching { spots, conditions, watch });
     }
 
+    fn best_offer(&mut self, cx: &Context, brief: &Brief) -> Option<f32> {
+        self.fit(cx, brief);
+        let Conditions::Fitted { edits, .. } = self else { return None };
+        edits.best_offer(cx, brief)
+    }
+
+    fn offer(&mut self, cx: &Context, brief: &Brief) {
+        if let Conditions::Fitted { edits, .. } = self {
+            edits.offer(cx, brief);
+        }
+    }
+
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
+        self.fit(cx, brief);
         match self {
             Conditions::Off => Ok(Step::Done),
-            Conditions::Watching { spots, conditions, watch } => {
-                let Poll::Ready(logs) = watch.poll(cx) else { return Ok(Step::Waiting) };
-                let ([failing, passing], session) = (&logs.map(|logs| visits(&logs)), cx.desk.session());
-                let suspect = &session.suspects[brief.site.suspect];
-                let forced =
-                    suspect.reasons.forced().map(|(line, holds)| (line.saturating_sub(suspect.code.line), holds));
-                *self = Fitting { brief, conditions, failing, passing, forced: forced.collect() }.all(spots);
-                drop(session);
-                self.step(cx, brief)
-            }
+            Conditions::Watching { .. } => Ok(Step::Waiting),
             Conditions::Fitted { edits, guards, steps } => {
                 let is_guards_turn = *steps == 1 && guards.best_left().is_some() || edits.best_left().is_none();
                 let step = if is_guards_turn { guards.step(cx, brief)? } else { edits.step(cx, brief)? };
@@ -100,6 +116,8 @@ struct Fitting<'a> {
 struct Fit {
     holds: String,
     negated: String,
+    /// See `Condition::value`.
+    about: String,
     weight: f32,
     /// The same for those that hold at the same visits.
     visits: Vec<bool>,
@@ -151,7 +169,13 @@ impl Fitting<'_> {
                 let share = if is_used && !is_asked { 1.0 } else { weights::UNUSED };
                 let ([holds, negated], share) =
                     (texts, share * if condition.unusual == wanted { 1.0 } else { weights::USUAL });
-                fits.push(Fit { holds, negated, weight: place * condition.weight * share, visits });
+                fits.push(Fit {
+                    holds,
+                    negated,
+                    about: condition.value.clone(),
+                    weight: place * condition.weight * share,
+                    visits,
+                });
             }
         }
         fits.sort_by(|a, b| b.weight.total_cmp(&a.weight));
@@ -196,13 +220,13 @@ impl Fitting<'_> {
         });
         let mut exits = Vec::from_iter(is_in_a_loop.then_some("continue").into_iter().chain(returns).take(MOST_EXITS));
         exits.extend(exits.iter().all(|exit| *exit == "continue").then_some("return"));
-        for exit in exits {
+        let demanded = self.brief.demand.exits(&fit.about);
+        let demanded = demanded.iter().map(|exit| (&**exit, weights::DEMANDED_EXIT));
+        for (exit, share) in demanded.chain(exits.into_iter().map(|exit| (exit, weights::EARLY_EXIT))) {
             let text = format!("{}\n{indent}", language.nest(&format!("if {}:", fit.holds), exit, indent));
-            entries.push(entry(
-                Slip { range: start..start, text, weight: fit.weight * weights::EARLY_EXIT },
-                fit,
-                exit,
-            ));
+            // The wording of an error makes no other kind.
+            let form = exit.split('(').next();
+            entries.push(entry(Slip { range: start..start, text, weight: fit.weight * share }, fit, form));
         }
         entries
     }
@@ -211,5 +235,5 @@ impl Fitting<'_> {
 fn entry(slip: Slip, fit: &Fit, form: impl Hash) -> Entry {
     let mut hasher = DefaultHasher::new();
     (slip.range.start, &fit.visits, form).hash(&mut hasher);
-    Entry { slip, kind: Some(hasher.finish()) }
+    Entry { slip, kind: Some(hasher.finish()), matters: true }
 }

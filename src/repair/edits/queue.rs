@@ -8,8 +8,8 @@ use crate::context::Context;
 use crate::repair::brief::Brief;
 use crate::session::token::words;
 use crate::session::{CandidateId, Event, ExchangeId, Origin, Prompt, Proposal, Session, Way};
-use crate::weights::priors;
 use crate::weights::slips::{HOPELESS_GAIN, MOST_GAIN, OPINION, SPREAD};
+use crate::weights::{priors, scouting};
 use crate::world::{ModelError, Reply};
 
 /// Words weighed in a step.
@@ -26,11 +26,13 @@ pub struct Entry {
     pub slip: Slip,
     /// The same for edits that are seen to do the same in the failing tests.
     pub kind: Option<u64>,
+    /// It is seen to change something in them.
+    pub matters: bool,
 }
 
 impl From<Slip> for Entry {
     fn from(slip: Slip) -> Self {
-        Entry { slip, kind: None }
+        Entry { slip, kind: None, matters: false }
     }
 }
 
@@ -52,6 +54,31 @@ impl Queue {
 
     pub fn best(&self) -> Option<f32> {
         self.unweighed.first().into_iter().chain(self.weighed.last()).map(|entry| entry.slip.weight).reduce(f32::max)
+    }
+
+    /// Changes the weights of those that the model has not seen.
+    pub fn reweigh(&mut self, change: impl FnOnce(Vec<Entry>) -> Vec<Entry>) {
+        let entries = change(std::mem::take(&mut self.unweighed));
+        self.extend(entries);
+    }
+
+    /// Of those that are seen to make a difference, and are the first of their kind.
+    fn next_offer(&self) -> Option<usize> {
+        let mut heavy = self.unweighed.iter().take_while(|entry| entry.slip.weight >= scouting::FLOOR);
+        heavy.position(|entry| entry.matters && !self.is_proposed(entry))
+    }
+
+    pub fn best_offer(&self) -> Option<f32> {
+        Some(self.unweighed[self.next_offer()?].slip.weight)
+    }
+
+    /// Proposes that one unweighed. If it helps, the model gets to weigh the others of its kind.
+    pub fn offer(&mut self, cx: &Context, brief: &Brief, way: Way) {
+        if let Some(index) = self.next_offer() {
+            let mut entry = self.unweighed.remove(index);
+            entry.slip.weight *= scouting::UNWEIGHED;
+            self.submit(cx, brief, Origin::new(way, None), entry);
+        }
     }
 
     /// Whether the one of its kind that was proposed fixes a test. None while that is open.
@@ -137,23 +164,29 @@ impl Queue {
 
     fn propose(&mut self, cx: &Context, brief: &Brief, origin: Origin) {
         let mut room = cx.tests_in(SECONDS).unwrap_or(BATCH.1 / 3).clamp(BATCH.0, BATCH.1);
-        let (mut least, mut waiting) = (0.0, Vec::new());
+        let (mut least, mut waiting) = (0.0f32, Vec::new());
         while let Some(entry) = self.weighed.pop_if(|entry| room > 0 && entry.slip.weight >= least) {
             if self.is_proposed(&entry) && self.helps(&entry, &cx.desk.session()) != Some(true) {
                 waiting.push(entry);
                 continue;
             }
-            let Slip { range, text, weight } = entry.slip;
-            let (tokens, prior) = (words(&text), (priors::EDIT * weight).min(1.0));
-            let proposed = cx.desk.propose(Proposal { site: brief.site, range, tokens, origin, prior });
-            (room, least) = (room - usize::from(proposed.is_ok()), least.max(weight * SPREAD));
-            if let (Some(kind), Ok(id) | Err(Unfit::Duplicate(id))) = (entry.kind, proposed)
-                && !cx.desk.session().candidates[id].rejected
-            {
-                self.kinds.entry(kind).or_default().1.get_or_insert(id);
-            }
+            least = least.max(entry.slip.weight * SPREAD);
+            room -= usize::from(self.submit(cx, brief, origin, entry));
         }
         self.weighed.extend(waiting.into_iter().rev());
+    }
+
+    /// Whether it has become a new candidate.
+    fn submit(&mut self, cx: &Context, brief: &Brief, origin: Origin, entry: Entry) -> bool {
+        let Slip { range, text, weight } = entry.slip;
+        let (tokens, prior) = (words(&text), (priors::EDIT * weight).min(1.0));
+        let proposed = cx.desk.propose(Proposal { site: brief.site, range, tokens, origin, prior });
+        if let (Some(kind), &(Ok(id) | Err(Unfit::Duplicate(id)))) = (entry.kind, &proposed)
+            && !cx.desk.session().candidates[id].rejected
+        {
+            self.kinds.entry(kind).or_default().1.get_or_insert(id);
+        }
+        proposed.is_ok()
     }
 }
 

@@ -46,6 +46,11 @@ impl Sieve {
         }
     }
 
+    /// Whether the tests have been asked about a batch that has not been taken yet.
+    pub fn is_sifting(&self) -> bool {
+        self.watch.is_some()
+    }
+
     /// Those of the next batch that may be right. What cannot be sifted comes as it is.
     pub fn next(&mut self, cx: &Context, brief: &Brief) -> Poll<Vec<Entry>> {
         self.begin(cx, brief);
@@ -66,6 +71,7 @@ impl Sieve {
         let is_whole = calls.iter().all(|call| call.old.is_some());
         let (mut entries, mut unknown) = (Vec::new(), Vec::new());
         for (index, (mut entry, effect)) in batch.into_iter().zip(effects).enumerate() {
+            entry.matters |= matches!(effect, Effect::Changes { .. } | Effect::Unfinished);
             let (factor, kind) = match effect {
                 Effect::Nonsense => continue,
                 Effect::Unknown => {

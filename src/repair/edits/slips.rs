@@ -22,11 +22,13 @@ pub struct Slips {
     way: Way,
     sieve: Sieve,
     queue: Queue,
+    /// The queue's weights hold the model's doubts.
+    is_read: bool,
 }
 
 impl Slips {
     pub fn new(way: Way, entries: Vec<Entry>) -> Self {
-        Slips { way, sieve: Sieve::new(entries), queue: Queue::default() }
+        Slips { way, sieve: Sieve::new(entries), queue: Queue::default(), is_read: false }
     }
 }
 
@@ -36,7 +38,23 @@ impl Stream for Slips {
         self.sieve.begin(cx, brief);
     }
 
+    fn best_offer(&mut self, cx: &Context, brief: &Brief) -> Option<f32> {
+        // Only the first batch is sifted ahead of the model, and that of conditions begins here.
+        let is_due = self.sieve.is_sifting() || self.way == Way::Conditions && self.queue.best().is_none();
+        if is_due && let Poll::Ready(entries) = self.sieve.next(cx, brief) {
+            self.queue.extend(if self.is_read { doubted(cx, brief, entries) } else { entries });
+        }
+        self.queue.best_offer()
+    }
+
+    fn offer(&mut self, cx: &Context, brief: &Brief) {
+        self.queue.offer(cx, brief, self.way);
+    }
+
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
+        if !std::mem::replace(&mut self.is_read, true) {
+            self.queue.reweigh(|entries| doubted(cx, brief, entries));
+        }
         if self.sieve.best() > self.queue.best() {
             let Poll::Ready(entries) = self.sieve.next(cx, brief) else { return Ok(Step::Waiting) };
             self.queue.extend(doubted(cx, brief, entries));
@@ -57,7 +75,8 @@ impl Stream for Slips {
 
 /// Weighted by the kind of slip and the heat of its line.
 pub(super) fn find(cx: &Context, brief: &Brief) -> Vec<Slip> {
-    let around = Surroundings { nearby: &brief.nearby, error: &brief.failure.message };
+    let demanded = brief.demand.error.as_deref();
+    let around = Surroundings { nearby: &brief.nearby, error: &brief.failure.message, demanded };
     let mut slips = match cx.has(Part::Nearby) {
         true => brief.language.slips_in(&brief.text, brief.window.clone(), around),
         false => brief.language.slips(&brief.text, brief.window.clone()),

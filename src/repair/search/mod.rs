@@ -1,6 +1,7 @@
 //! Shares the model among methods and suspects: each step goes to the stream that promises most.
 
 mod natural;
+mod scouting;
 mod sites;
 mod ways;
 
@@ -75,6 +76,9 @@ impl Search {
         drop(session);
         if self.method == Method::Auto && cx.has(Part::Slips) {
             self.sweep.step(cx, &swept);
+        }
+        if self.method == Method::Auto && cx.has(Part::Scouting) && !cx.repeatable {
+            self.scout(cx, &swept);
         }
         let order = self.order(cx, &cx.desk.session(), &sites);
         if let (true, Some((site, _))) = (self.interactive && self.steps == 1 && unasked, sites.first()) {
@@ -151,19 +155,23 @@ impl Search {
         order
     }
 
-    fn prepare(&mut self, cx: &Context, site: Site) {
-        let Some(brief) = Brief::new(&cx.desk.session(), site) else { return };
+    fn prepare(&mut self, cx: &Context, brief: &Brief) {
         for way in ways::of(self.method, cx).into_iter().filter(|way| AFTER_READING.contains(way)) {
-            if let Some(mut stream) = ways::stream(way, self.method) {
-                stream.prepare(cx, &brief);
-                self.streams.insert((site, way), Running { stream, steps: 0, dry: 0 });
+            if let Entry::Vacant(place) = self.streams.entry((brief.site, way))
+                && let Some(mut stream) = ways::stream(way, self.method)
+            {
+                stream.prepare(cx, brief);
+                place.insert(Running { stream, steps: 0, dry: 0 });
             }
         }
     }
 
     fn advance(&mut self, cx: &mut Context, site: Site, way: Way) -> Reply<Step> {
-        if way == Way::Branch && !self.streams.contains_key(&(site, way)) {
-            self.prepare(cx, site);
+        let session = cx.desk.session();
+        let (brief, before) = (Brief::new(&session, site), session.queued);
+        drop(session);
+        if let (Way::Branch, Some(brief)) = (way, &brief) {
+            self.prepare(cx, brief);
         }
         let running = match self.streams.entry((site, way)) {
             Entry::Occupied(running) => running.into_mut(),
@@ -172,9 +180,6 @@ impl Search {
                 place.insert(Running { stream, steps: 0, dry: 0 })
             }
         };
-        let session = cx.desk.session();
-        let (brief, before) = (Brief::new(&session, site), session.queued);
-        drop(session);
         let warn = |cx: &Context, text: String| {
             cx.desk.emit(Event::Warned { text });
             Step::Done

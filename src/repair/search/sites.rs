@@ -38,7 +38,7 @@ fn suspects(session: &Session, base: Option<&Candidate>, all: bool, at_rank: fn(
         let suspect = &session.suspects[id];
         // One with little room for a fault hardly pushes the next one down.
         let room = (suspect.extent() as f32 / ROOMY_LINES).min(1.0);
-        let weight = (suspect.score / best).max(LEAST_SCORE).powi(2) * at_rank(rank) * room;
+        let weight = (suspect.score / best).max(LEAST_SCORE).powi(2) * at_rank(rank) * room.sqrt();
         rank += room;
         (id, if suspect.mark == Mark::Pinned { PINNED } else { weight })
     };

@@ -1,0 +1,208 @@
+//! Edits that make a function more like another that does nearly the same, since a change often reaches only one.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::Slip;
+use crate::code::{Language, differences, identifiers, indent_of, words};
+use crate::weights::slips;
+
+/// That are taken over, or given up, at once.
+const MOST_LINES: usize = 8;
+/// A shorter name is renamed only where it stands alone.
+const TELLING_NAME: usize = 4;
+
+/// A line of code in a function's body.
+struct Line<'a> {
+    /// With its line break.
+    bytes: Range<usize>,
+    indent: &'a str,
+    code: &'a str,
+}
+
+impl Line<'_> {
+    /// A branch is the same wherever it stands in a chain.
+    fn essence(&self) -> &str {
+        self.code.strip_prefix("el").filter(|rest| rest.starts_with("if ")).unwrap_or(self.code)
+    }
+
+    fn is_branch(&self) -> bool {
+        self.essence().starts_with("if ") && self.code.ends_with(':')
+    }
+}
+
+fn lines<'a>(language: &Language, text: &'a str) -> Vec<Line<'a>> {
+    let syntax = language.syntax(text);
+    let all = text.split_inclusive('\n').scan(0, |end, line| {
+        let start = std::mem::replace(end, *end + line.len());
+        let (indent, code) = line.split_at(indent_of(line));
+        Some(Line { bytes: start..*end, indent, code: code.trim_end() })
+    });
+    let is_prose = |line: &Line| syntax.prose.iter().any(|own| own.contains(&(line.bytes.start + line.indent.len())));
+    all.filter(|line| line.bytes.end > syntax.body && !line.code.is_empty() && !is_prose(line)).collect()
+}
+
+/// With the other's names as they are, and with this function's in their place.
+pub(super) fn edits(language: &Language, text: &str, other: &str) -> Vec<Slip> {
+    let own = lines(language, text);
+    let renamed = renamed(&own, &lines(language, other), text, other);
+    let mut found = towards(&own, &lines(language, &renamed));
+    found.extend(if renamed == other { Vec::new() } else { towards(&own, &lines(language, other)) });
+    found.retain(|slip| text[slip.range.clone()] != slip.text);
+    let share = (slips::FEW_DIFFERENCES / found.len() as f32).sqrt().min(1.0);
+    found.into_iter().map(|slip| Slip { weight: slip.weight * share, ..slip }).collect()
+}
+
+/// Each name that only the other has, as the name that this function has most often in its place.
+fn renamed(own: &[Line], theirs: &[Line], text: &str, other: &str) -> String {
+    let [ours, theirs] = [own, theirs].map(|lines| Vec::from_iter(lines.iter().map(Line::essence)).join("\n"));
+    let mut votes = BTreeMap::<(&str, &str), usize>::new();
+    for one in differences(words(&theirs), words(&ours)) {
+        let (from, to) = (&theirs[one.old], &ours[one.new]);
+        let is_name = |word: &str| identifiers(word).next() == Some(word);
+        if is_name(from) && is_name(to) && !identifiers(text).any(|word| word == from) {
+            *votes.entry((from, to)).or_default() += 1;
+        }
+    }
+    let mut pairs = Vec::from_iter(votes);
+    pairs.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    let rename = |word: &str| {
+        let whole = pairs.iter().find(|((from, _), _)| *from == word).map(|((_, to), _)| to.to_string());
+        let in_capitals = pairs.iter().find_map(|((from, to), _)| {
+            let from = from.to_uppercase();
+            (from.len() >= TELLING_NAME && word.contains(&from)).then(|| word.replace(&from, &to.to_uppercase()))
+        });
+        whole.or(in_capitals).unwrap_or_else(|| word.into())
+    };
+    words(other).map(rename).collect()
+}
+
+fn towards(own: &[Line], theirs: &[Line]) -> Vec<Slip> {
+    let (Some(first), Some(their_first)) = (own.first(), theirs.first()) else { return Vec::new() };
+    let [old, new] = [own, theirs].map(|lines| Vec::from_iter(lines.iter().map(Line::essence)));
+    // The last two lines that are the same, which say how the other's indentation is to change.
+    let (mut found, mut level, mut at) = (Vec::new(), (first, their_first), (0, 0));
+    for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
+        let end = (at.0 + op.old_range().len(), at.1 + op.new_range().len());
+        if op.tag() == DiffTag::Equal {
+            level = (&own[end.0 - 1], &theirs[end.1 - 1]);
+        } else {
+            let start = own[..at.0].last().map_or(first.bytes.start, |line| line.bytes.end);
+            let gap = Gap { start, old: &own[at.0..end.0], next: own.get(end.0), level };
+            found.extend(gap.edits(&theirs[at.1..end.1]));
+        }
+        at = end;
+    }
+    found
+}
+
+/// Where the function has other lines than its kin, or none.
+struct Gap<'a> {
+    /// The end of the line before.
+    start: usize,
+    old: &'a [Line<'a>],
+    next: Option<&'a Line<'a>>,
+    level: (&'a Line<'a>, &'a Line<'a>),
+}
+
+impl Gap<'_> {
+    fn edits(&self, new: &[Line]) -> Vec<Slip> {
+        let (mut found, end) = (Vec::new(), self.old.last().map_or(self.start, |line| line.bytes.end));
+        let mut add = |range: Range<usize>, text: String, weight: f32| found.push(Slip { range, text, weight });
+        if (1..=MOST_LINES).contains(&new.len()) && self.old.len() <= MOST_LINES {
+            add(
+                self.old.first().map_or(end, |line| line.bytes.start)..end,
+                indented(new, self.level),
+                slips::KIN_LINES,
+            );
+        }
+        for statement in statements(new).filter(|lines| lines.len() <= MOST_LINES) {
+            let text = indented(statement, self.level);
+            [self.start, end].into_iter().for_each(|at| add(at..at, text.clone(), slips::KIN_STATEMENT));
+            let chains = self.old.iter().chain(self.next).filter(|line| line.is_branch() && statement[0].is_branch());
+            for line in chains {
+                let rest = indented(&statement[1..], (line, &statement[0]));
+                let (head, start) = (statement[0].essence(), line.bytes.start + line.indent.len());
+                let at = start + line.code.len() - line.essence().len();
+                add(at..at, format!("{head}\n{rest}{}el", line.indent), slips::KIN_STATEMENT);
+            }
+        }
+        for (line, other) in self.old.iter().filter_map(|line| Some((line, likest(line, new)?))) {
+            let start = line.bytes.start + line.indent.len();
+            add(start..start + line.code.len(), other.into(), slips::KIN_LINES);
+            for one in differences(words(line.code), words(other)) {
+                add(start + one.old.start..start + one.old.end, other[one.new].into(), slips::KIN_WORDS);
+            }
+        }
+        found
+    }
+}
+
+/// The other's lines, moved as far as it takes to put the second of `level` under the first.
+fn indented(lines: &[Line], (own, theirs): (&Line, &Line)) -> String {
+    let blank = if own.indent.starts_with('\t') { "\t" } else { " " };
+    let width = |line: &Line| (line.indent.len() + own.indent.len()).saturating_sub(theirs.indent.len());
+    lines.iter().map(|line| format!("{}{}\n", blank.repeat(width(line)), line.code)).collect()
+}
+
+/// Each line with those that it governs, and the bracket that ends them.
+fn statements<'a>(lines: &'a [Line<'a>]) -> impl Iterator<Item = &'a [Line<'a>]> {
+    let closes = |line: &Line| line.code.starts_with([')', ']', '}']);
+    lines.iter().enumerate().filter(move |(_, line)| !closes(line)).map(move |(index, first)| {
+        let belongs =
+            |line: &&Line| line.indent.len() > first.indent.len() || line.indent == first.indent && closes(line);
+        &lines[index..=index + lines[index + 1..].iter().take_while(belongs).count()]
+    })
+}
+
+fn likest<'a>(line: &Line, others: &[Line<'a>]) -> Option<&'a str> {
+    let scored = others.iter().map(|other| (strsim::sorensen_dice(line.code, other.code) as f32, other.code));
+    scored.filter(|(likeness, _)| *likeness >= slips::LIKE_LINES).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn texts(path: &str, text: &str, other: &str) -> Vec<String> {
+        edits(Language::of(path).unwrap(), text, other).iter().map(|slip| slip.apply(text)).collect()
+    }
+
+    #[test]
+    fn a_function_gets_the_branch_the_check_and_the_words_of_its_kin() {
+        let other = "    def set_width(self, value):\n        'Docs.'\n        if is_auto(value):\n            width = 0\n        \
+            elif is_text(value):\n            width = parse(value.strip(), 10)\n        check(width, MAX_WIDTH)\n        \
+            self.store(width)\n";
+        let text = "def set_height(self, value):\n    if is_text(value):\n        height = parse(value, 16)\n    \
+            self.store(height)\n";
+        let all = texts("a.py", text, other);
+        for (old, new) in [
+            ("if is_text", "if is_auto(value):\n        height = 0\n    elif is_text"),
+            ("    self.store", "    check(height, MAX_HEIGHT)\n    self.store"),
+            ("value, 16", "value.strip(), 16"),
+        ] {
+            assert!(all.contains(&text.replace(old, new)), "{new} in {all:#?}");
+        }
+    }
+
+    #[test]
+    fn a_block_comes_with_its_brace() {
+        let other = "func max(xs []int) int {\n\tif len(xs) == 0 {\n\t\treturn 0\n\t}\n\treturn last(sorted(xs))\n}\n";
+        let text = "func min(xs []int) int {\n\treturn first(sorted(xs))\n}\n";
+        let wanted = text.replace("\treturn", "\tif len(xs) == 0 {\n\t\treturn 0\n\t}\n\treturn");
+        assert!(texts("a.go", text, other).contains(&wanted));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn every_edit_fits_its_text(bodies in prop::array::uniform2("(if |elif |[abé():\t\u{a0}\r ]|\n ){0,30}")) {
+            let [text, other] = bodies.map(|body| format!("def f(a):\n {body}"));
+            prop_assert!(!texts("a.py", &text, &other).contains(&text));
+        }
+    }
+}

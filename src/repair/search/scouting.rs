@@ -1,0 +1,41 @@
+//! Keeps the testers busy with edits that the run speaks for, in places that the model has yet to read.
+
+use super::{AFTER_READING, Search};
+use crate::context::Context;
+use crate::repair::brief::Brief;
+use crate::session::Site;
+use crate::weights::scouting::EVENNESS;
+
+const MOST_SITES: usize = 8;
+/// Each takes up to four test runs to prepare, so only so many more are begun at a step of the model's.
+const SITES_A_STEP: usize = 2;
+/// As many candidates may wait as can be tested in this many seconds, within these bounds.
+const SECONDS: f64 = 4.0;
+const WAITING: (usize, usize) = (10, 24);
+
+impl Search {
+    /// Each site comes with its weight.
+    pub(super) fn scout(&mut self, cx: &Context, sites: &[(Site, f32)]) {
+        let mut sites = Vec::from_iter(sites.iter().map(|&(site, weight)| (site, weight.powf(EVENNESS))));
+        sites.sort_by(|a, b| b.1.total_cmp(&a.1));
+        sites.truncate(MOST_SITES.min(1 + SITES_A_STEP * self.steps));
+        let waiting = cx.desk.session().pending().count();
+        let room = cx.tests_in(SECONDS).unwrap_or(0).clamp(WAITING.0, WAITING.1).saturating_sub(waiting);
+        let mut briefs = Vec::new();
+        for (site, weight) in sites {
+            let Some(brief) = Brief::new(&cx.desk.session(), site).filter(|it| it.language.name == "python") else {
+                continue;
+            };
+            self.prepare(cx, &brief);
+            briefs.push((brief, weight));
+        }
+        for _ in 0..room {
+            let streams = briefs.iter().flat_map(|(brief, weight)| AFTER_READING.map(|way| (brief, weight, way)));
+            let offers = streams.filter_map(|(brief, weight, way)| {
+                Some((weight * self.streams.get_mut(&(brief.site, way))?.stream.best_offer(cx, brief)?, brief, way))
+            });
+            let Some((_, brief, way)) = offers.max_by(|a, b| a.0.total_cmp(&b.0)) else { return };
+            self.streams.entry((brief.site, way)).and_modify(|running| running.stream.offer(cx, brief));
+        }
+    }
+}
