@@ -275,7 +275,7 @@ pub mod scouting {
     /// A lighter edit waits for the model.
     pub const FLOOR: f32 = 0.04;
     /// The share of its prior that an edit has without the model's opinion.
-    pub const UNWEIGHED: f32 = 0.1;
+    pub const UNWEIGHED: f32 = 0.3;
 }
 
 /// Testing slips that the model has not weighed.
@@ -371,6 +371,8 @@ pub mod slips {
     pub const KIN_LINES: f32 = 0.8;
     pub const KIN_STATEMENT: f32 = 0.5;
     pub const KIN_WORDS: f32 = 0.4;
+    /// The share for such an edit that keeps the other's names, though this function has its own for them.
+    pub const KIN_UNRENAMED: f32 = 0.2;
     /// With more such edits than this, the two have gone their own ways, and each edit gets less.
     pub const FEW_DIFFERENCES: f32 = 8.0;
     /// The share of their names that two functions must have in common, and of their letter pairs, two lines.
@@ -428,8 +430,10 @@ pub mod conditions {
     pub const UNNAMED_TYPE: f32 = 0.4;
     pub const SIGN: f32 = 0.3;
     pub const LENGTH: f32 = 0.08;
-    /// With a helper or a constant that nothing uses, and that fits all the same.
+    /// With a constant that nothing uses, and that fits all the same.
     pub const SPARE: f32 = 1.5;
+    /// With a helper of the file that answers a question.
+    pub const HELPER: f32 = 1.2;
     /// There is one for every two values, and some fit by chance.
     pub const RELATION: f32 = 0.05;
     /// The share for a value that the guarded code does not use, or a condition that the function has.

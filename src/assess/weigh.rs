@@ -107,6 +107,10 @@ impl<'a> Field<'a> {
         let warnings = pass.candidate.warnings.iter().map(|warning| Evidence::new(Sign::Warning, warning));
         let found = observed.evidence.iter().chain(challenged.iter().flat_map(|challenged| &challenged.evidence));
         let mut evidence: Vec<_> = warnings.chain(self.rivals(pass)).chain(found.cloned()).collect();
+        let is_answered = self.session.answers.iter().any(|answer| pass.sample(&answer.dilemma.key).is_some());
+        if pass.candidate.origin.way == Way::Conditions && !is_answered {
+            evidence.push(Evidence::new(Sign::Thin, "its condition was chosen to fit these very tests"));
+        }
         for answer in self.session.answers.iter().filter(|answer| answer.side.is_some()) {
             let said = |own: &Sample| format!("`{}` {}, as you said", own.call, own.outcome());
             evidence.extend(pass.sample(&answer.dilemma.key).map(|own| Evidence::new(Sign::Answered, said(own))));

@@ -76,14 +76,14 @@ impl Language {
             }
         }
         let qualified = |names: &[String]| Vec::from_iter(names.iter().map(|name| nearby.qualified(name, function)));
-        let (helpers, constants) = (qualified(&nearby.spare), qualified(&nearby.constants));
+        let (helpers, constants) = (qualified(&nearby.predicates), qualified(&nearby.constants));
         for value in values.iter().take(MOST_WITH_SPARE) {
-            helpers.iter().for_each(|helper| add(value, format!("{helper}({value})"), weights::SPARE));
+            helpers.iter().for_each(|helper| add(value, format!("{helper}({value})"), weights::HELPER));
             for (constant, form) in constants.iter().flat_map(|name| WITH_A_CONSTANT.map(|form| (name, form))) {
                 add(value, form.replace('$', value).replace('#', constant), weights::SPARE);
             }
         }
-        helpers.iter().for_each(|helper| add("", format!("{helper}()"), weights::SPARE));
+        helpers.iter().for_each(|helper| add("", format!("{helper}()"), weights::HELPER));
         for field in fields.iter().filter(|field| !values.contains(field)) {
             add(field, format!("{field} is None"), weights::NONE);
             add(field, field.clone(), weights::TRUTH);
@@ -141,8 +141,8 @@ mod tests {
     fn conditions_are_of_what_the_function_binds_or_could_read() {
         let function = "    def f(self, a, b: Span = None):\n        'Docs.'\n        for c in a:\n            \
             if self.size:\n                log(c)\n            print(b)\n\n        return 1\n";
-        let [fields, spare, constants] = ["shut", "_is_odd", "MOST"].map(|name| vec![name.to_owned()]);
-        let nearby = Nearby { fields, spare, members: constants.clone(), constants, ..Nearby::default() };
+        let [fields, predicates, constants] = ["shut", "_is_odd", "MOST"].map(|name| vec![name.to_owned()]);
+        let nearby = Nearby { fields, predicates, members: constants.clone(), constants, ..Nearby::default() };
         let python = Language::of("a.py").unwrap();
         let all: Vec<String> = python.conditions(function, &nearby).into_iter().map(|one| one.text).collect();
         for wanted in [

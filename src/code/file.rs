@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::docs::{self, Docs};
 use super::language::{Language, Role, text_of, walk};
-use super::names::Names;
+use super::names::{Class, Names};
 use super::region::Region;
 use super::{identifiers, indent_of, line_around};
 
@@ -160,11 +160,13 @@ impl File {
         &self.outline().imports
     }
 
-    /// How often a name stands in the file.
+    /// How often a name stands in the file, outside its comments and docstrings.
     pub(super) fn mentions(&self, name: &str) -> usize {
         let counts = self.mentions.get_or_init(|| {
             let mut counts = HashMap::new();
-            identifiers(&self.text).for_each(|word| *counts.entry(word.to_owned()).or_default() += 1);
+            let code = self.names().lexemes.iter().filter(|lexeme| lexeme.class != Class::Prose);
+            code.flat_map(|lexeme| identifiers(&self.text[lexeme.range.clone()]))
+                .for_each(|word| *counts.entry(word.to_owned()).or_default() += 1);
             counts
         });
         counts.get(name).copied().unwrap_or(0)

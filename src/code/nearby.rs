@@ -1,6 +1,11 @@
 //! What a function's file has that a fix to the function may need.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::file::{File, Function};
 use super::names::{Class, Definition, Sort};
@@ -12,6 +17,7 @@ const MOST_SPARE: usize = 6;
 const MOST_SIBLINGS: usize = 60;
 /// Bytes. Each is parsed anew for each suspect.
 const LONGEST_SIBLING: usize = 6_000;
+const MOST_COMPARED: usize = 300;
 const MOST_KIN: usize = 2;
 const MOST_GUARDS: usize = 8;
 /// A guard among these may be about the object alone.
@@ -32,6 +38,9 @@ pub struct Nearby {
     pub guards: Vec<String>,
     /// Constants that nothing in the file uses, those named like the function's own words first.
     pub constants: Vec<String>,
+    /// Functions of the file that others call as a condition and this one does not, or that only give
+    /// a result and that nothing calls. In the same order.
+    pub predicates: Vec<String>,
     /// The texts of the functions that are most like it.
     pub kin: Vec<String>,
 }
@@ -39,8 +48,8 @@ pub struct Nearby {
 impl Nearby {
     /// A name of the file, as this function has to write it.
     pub fn qualified(&self, name: &str, function: &str) -> String {
-        let is_member = self.members.iter().any(|member| member == name);
-        let receiver = identifiers(function).find(|word| is_member && ["self", "cls", "this"].contains(word));
+        let member = self.members.iter().find(|member| *member == name);
+        let receiver = member.and_then(|_| identifiers(function).find(|word| ["self", "cls", "this"].contains(word)));
         receiver.map_or_else(|| name.into(), |receiver| format!("{receiver}.{name}"))
     }
 }
@@ -59,14 +68,14 @@ impl File {
         let defined = self.definitions().filter(|own| own.is_member).map(|own| &*own.name);
         let members = Some(BTreeSet::from_iter(used.chain(defined))).filter(|all| all.len() <= MOST_MEMBERS);
 
-        let brings_names =
-            |import: &&String| !import.starts_with('#') && !import.contains("__future__") && !import.contains("pub ");
+        let brings_names = |import: &&String| {
+            !import.starts_with('#') && !["__future__", "pub ", "*"].iter().any(|mark| import.contains(mark))
+        };
         let imported = self.imports().iter().filter(brings_names);
         let imported = imported.flat_map(|import| import.split(',').filter_map(|part| identifiers(part).last()));
         // Only in Python can a type be called, and a trait is used without being named.
         let imported = imported.filter(|name| self.language.name == "python" || !name.starts_with(char::is_uppercase));
-        let private =
-            self.definitions().map(|own| &*own.name).filter(|name| name.starts_with('_') && !name.ends_with("__"));
+        let private = self.definitions().map(|own| &*own.name).filter(|name| is_private(name));
         let spare = private.chain(imported).filter(|name| self.is_spare(name)).take(MOST_SPARE);
         Nearby {
             members: members.into_iter().flatten().map(String::from).collect(),
@@ -74,6 +83,7 @@ impl File {
             spare: spare.map(String::from).collect(),
             guards: self.guards_for(function),
             constants: self.constants_for(function),
+            predicates: self.predicates_for(function),
             kin: self.kin_of(function),
         }
     }
@@ -83,10 +93,28 @@ impl File {
             let is_named_so = !own.name.contains(char::is_lowercase) || own.name.starts_with('_');
             own.sort == Sort::Data && is_named_so && !own.name.ends_with("__") && self.is_spare(&own.name)
         };
-        let mut names: Vec<&str> = self.definitions().filter(is_constant).map(|own| &*own.name).collect();
-        let own = BTreeSet::from_iter(name_words(&function.text));
-        names.sort_by_cached_key(|name| !name_words(name).iter().any(|word| own.contains(word)));
-        names.into_iter().take(MOST_SPARE).map(String::from).collect()
+        most_related(self.definitions().filter(is_constant).map(|own| &*own.name).collect(), function)
+    }
+
+    fn predicates_for(&self, function: &Function) -> Vec<String> {
+        static ASKED: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\b(?:if|elif|and|or|not) (?:self\.|cls\.)?(\w+)\([\w.]*\)(?::| and | or |\n)")
+                .expect("a valid pattern")
+        });
+        let defined = BTreeSet::from_iter(self.functions().iter().map(Function::short_name));
+        let mut asked = BTreeSet::from_iter(ASKED.captures_iter(&self.text).map(|found| found.extract::<1>().1[0]));
+        asked.retain(|name| defined.contains(name) && !identifiers(&function.text).any(|word| word == *name));
+        let only_answers = |other: &&Function| {
+            let acts = |statement: Range<usize>| {
+                let first = other.text[statement].lines().next().unwrap_or_default().trim();
+                let sets_a_variable = first.split_once(" = ").is_some_and(|(name, _)| name.chars().all(in_word));
+                !sets_a_variable && !["if ", "for ", "return "].iter().any(|word| first.starts_with(word))
+            };
+            other.text.contains("return ") && !self.language.parts(&other.text).statements.into_iter().any(acts)
+        };
+        let spare = self.functions().iter().filter(|it| is_private(it.short_name()) && self.is_spare(it.short_name()));
+        asked.extend(spare.take(MOST_SIBLINGS).filter(only_answers).map(Function::short_name));
+        most_related(asked, function)
     }
 
     /// By the names that they share, of which the rare ones say more.
@@ -104,8 +132,15 @@ impl File {
             own.intersection(&theirs).map(rarity).sum::<f32>() / own.union(&theirs).map(rarity).sum::<f32>()
         };
         let others = self.functions().iter().filter(|other| !other.test && *other != function);
-        let short = others.filter(|other| other.text.len().max(function.text.len()) <= LONGEST_SIBLING);
-        let mut kin = Vec::from_iter(short.map(|other| (likeness(other), other)).filter(|it| it.0 >= LIKE_FUNCTIONS));
+        let mut short = Vec::from_iter(others.filter(|it| it.text.len().max(function.text.len()) <= LONGEST_SIBLING));
+        short.sort_by_key(|other| other.line.abs_diff(function.line));
+        let mut kin = Vec::from_iter(
+            short
+                .into_iter()
+                .take(MOST_COMPARED)
+                .map(|other| (likeness(other), other))
+                .filter(|it| it.0 >= LIKE_FUNCTIONS),
+        );
         kin.sort_by(|a, b| b.0.total_cmp(&a.0));
         kin.into_iter().take(MOST_KIN).map(|(_, other)| other.text.clone()).collect()
     }
@@ -147,6 +182,17 @@ impl File {
         }
         guards
     }
+}
+
+fn is_private(name: &str) -> bool {
+    name.starts_with('_') && !name.ends_with("__")
+}
+
+/// A few of the names, those first that have most words in common with the function.
+fn most_related(names: BTreeSet<&str>, function: &Function) -> Vec<String> {
+    let (own, mut names) = (BTreeSet::from_iter(name_words(&function.text)), Vec::from_iter(names));
+    names.sort_by_cached_key(|name| Reverse(name_words(name).iter().filter(|word| own.contains(*word)).count()));
+    names.into_iter().take(MOST_SPARE).map(String::from).collect()
 }
 
 /// A function's parameters and the variables that it sets, as far as its text shows them at a glance.

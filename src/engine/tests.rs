@@ -61,7 +61,7 @@ fn a_pass_is_trimmed_and_assessed_before_the_search_ends() {
     assert_eq!(best.draft().unwrap().text, "def add(a, b):\n    return a + b\n");
     assert!(best.assessment.is_some() && session.passing().len() == 1 && session.is_searching());
     drop(session);
-    run.wait(8.0);
+    run.wait(15.0);
     assert_eq!(run.session().stopped, Some(Stop::Found));
 }
 

@@ -137,6 +137,8 @@ mirror! {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         constants: Vec<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        predicates: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
         kin: Vec<String>,
     }
 }

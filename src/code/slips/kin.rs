@@ -6,12 +6,14 @@ use std::ops::Range;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::Slip;
-use crate::code::{Language, differences, identifiers, indent_of, words};
+use crate::code::{Language, differences, identifiers, indent_of, name_words, words};
 use crate::weights::slips;
 
 /// That are taken over, or given up, at once.
 const MOST_LINES: usize = 8;
-/// A shorter name is renamed only where it stands alone.
+/// Of one gap.
+const MOST_STATEMENTS: usize = 16;
+/// A shorter word may be part of another by chance.
 const TELLING_NAME: usize = 4;
 
 /// A line of code in a function's body.
@@ -47,36 +49,39 @@ fn lines<'a>(language: &Language, text: &'a str) -> Vec<Line<'a>> {
 /// With the other's names as they are, and with this function's in their place.
 pub(super) fn edits(language: &Language, text: &str, other: &str) -> Vec<Slip> {
     let own = lines(language, text);
-    let renamed = renamed(&own, &lines(language, other), text, other);
+    let renamed = renamed(language, [text, other]);
     let mut found = towards(&own, &lines(language, &renamed));
-    found.extend(if renamed == other { Vec::new() } else { towards(&own, &lines(language, other)) });
+    let as_they_are = if renamed == other { Vec::new() } else { towards(&own, &lines(language, other)) };
+    found.extend(as_they_are.into_iter().map(|slip| Slip { weight: slip.weight * slips::KIN_UNRENAMED, ..slip }));
     found.retain(|slip| text[slip.range.clone()] != slip.text);
     let share = (slips::FEW_DIFFERENCES / found.len() as f32).sqrt().min(1.0);
     found.into_iter().map(|slip| Slip { weight: slip.weight * share, ..slip }).collect()
 }
 
-/// Each name that only the other has, as the name that this function has most often in its place.
-fn renamed(own: &[Line], theirs: &[Line], text: &str, other: &str) -> String {
-    let [ours, theirs] = [own, theirs].map(|lines| Vec::from_iter(lines.iter().map(Line::essence)).join("\n"));
+/// The other's text, in which each name that this function lacks is the one that most often stands in its place.
+/// The word in which their own names differ, as in `set_width` and `set_height`, is changed within longer ones too.
+fn renamed(language: &Language, texts: [&str; 2]) -> String {
+    let [ours, theirs] = texts.map(|text| Vec::from_iter(lines(language, text).iter().map(Line::essence)).join("\n"));
     let mut votes = BTreeMap::<(&str, &str), usize>::new();
     for one in differences(words(&theirs), words(&ours)) {
         let (from, to) = (&theirs[one.old], &ours[one.new]);
         let is_name = |word: &str| identifiers(word).next() == Some(word);
-        if is_name(from) && is_name(to) && !identifiers(text).any(|word| word == from) {
+        if is_name(from) && is_name(to) && !identifiers(&ours).any(|word| word == from) {
             *votes.entry((from, to)).or_default() += 1;
         }
     }
-    let mut pairs = Vec::from_iter(votes);
-    pairs.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let rename = |word: &str| {
-        let whole = pairs.iter().find(|((from, _), _)| *from == word).map(|((_, to), _)| to.to_string());
-        let in_capitals = pairs.iter().find_map(|((from, to), _)| {
-            let from = from.to_uppercase();
-            (from.len() >= TELLING_NAME && word.contains(&from)).then(|| word.replace(&from, &to.to_uppercase()))
-        });
-        whole.or(in_capitals).unwrap_or_else(|| word.into())
+    let [own_name, other_name] = texts.map(|text| name_words(&language.syntax(text).name.unwrap_or_default()));
+    let unlike = Vec::from_iter(other_name.iter().zip(&own_name).filter(|(from, to)| from != to));
+    let rename = |word: &str| match unlike[..] {
+        [(from, to)] if from.len() >= TELLING_NAME && word.to_lowercase().contains(from) => {
+            word.replace(from, to).replace(&from.to_uppercase(), &to.to_uppercase())
+        }
+        _ => {
+            let voted = votes.iter().filter(|((from, _), _)| *from == word).max_by_key(|(_, count)| **count);
+            voted.map_or(word, |((_, to), _)| to).into()
+        }
     };
-    words(other).map(rename).collect()
+    words(texts[1]).map(rename).collect()
 }
 
 fn towards(own: &[Line], theirs: &[Line]) -> Vec<Slip> {
@@ -118,11 +123,11 @@ impl Gap<'_> {
                 slips::KIN_LINES,
             );
         }
-        for statement in statements(new).filter(|lines| lines.len() <= MOST_LINES) {
+        for statement in statements(new).filter(|lines| lines.len() <= MOST_LINES).take(MOST_STATEMENTS) {
             let text = indented(statement, self.level);
             [self.start, end].into_iter().for_each(|at| add(at..at, text.clone(), slips::KIN_STATEMENT));
             let chains = self.old.iter().chain(self.next).filter(|line| line.is_branch() && statement[0].is_branch());
-            for line in chains {
+            for line in chains.take(MOST_LINES) {
                 let rest = indented(&statement[1..], (line, &statement[0]));
                 let (head, start) = (statement[0].essence(), line.bytes.start + line.indent.len());
                 let at = start + line.code.len() - line.essence().len();

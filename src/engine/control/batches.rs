@@ -33,20 +33,24 @@ pub(super) struct Batches {
     apart: BTreeMap<CandidateId, Turn>,
     unswitchable: BTreeSet<SuspectId>,
     seconds_each: Option<f64>,
+    /// The highest prior with which the model has proposed a candidate again.
+    seconded: BTreeMap<CandidateId, f32>,
 }
 
 impl Batches {
-    /// A factor on a candidate's promise.
-    pub fn urgency(&self, id: CandidateId) -> f32 {
-        match self.apart.get(&id) {
-            Some(Turn::First) => 1e9,
-            Some(Turn::Last) => SET_ASIDE,
-            _ => 1.0,
+    /// A candidate's prior, as it counts in the queue.
+    pub fn urgency(&self, candidate: &Candidate) -> f32 {
+        let prior = self.seconded.get(&candidate.id).map_or(candidate.prior, |again| again.max(candidate.prior));
+        match self.apart.get(&candidate.id) {
+            Some(Turn::First) => prior * 1e9,
+            Some(Turn::Last) => prior * SET_ASIDE,
+            _ => prior,
         }
     }
 
     /// For one that is proposed again, with more to speak for it.
-    pub fn bring_back(&mut self, id: CandidateId) {
+    pub fn bring_back(&mut self, id: CandidateId, prior: f32) {
+        self.seconded.entry(id).and_modify(|most| *most = most.max(prior)).or_insert(prior);
         self.apart.get_mut(&id).filter(|turn| **turn == Turn::Last).into_iter().for_each(|turn| *turn = Turn::Usual);
     }
 }

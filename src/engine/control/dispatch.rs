@@ -148,7 +148,7 @@ impl Control {
         let score = |candidate: &Candidate| candidate.suspect().map_or(1.0, |id| session.suspects[id].score);
         let promise = |candidate: &Candidate| match candidate.origin.way {
             Way::TakeBack => 0.0,
-            _ => candidate.prior * score(candidate).max(LEAST_SCORE) * self.batches.urgency(candidate.id),
+            _ => self.batches.urgency(candidate) * score(candidate).max(LEAST_SCORE),
         };
         let next = match self.queued().find(|candidate| candidate.origin.moved) {
             Some(moved) => Some(moved),

@@ -107,7 +107,7 @@ impl Control {
         if let Err(Unfit::Duplicate(twin)) = vetted {
             self.wanted.extend((proposal.origin.way == Way::User).then_some(twin));
             if proposal.origin.exchange.is_some() {
-                self.batches.bring_back(twin);
+                self.batches.bring_back(twin, proposal.prior);
             }
             if self.session.candidate(twin).is_some_and(|twin| twin.outdated && !twin.rejected) {
                 self.emit(Event::Testing { candidate: twin, stage: None });

@@ -31,7 +31,7 @@ CONDITIONS = [
 def letter(condition: Any, scope: dict[str, Any]) -> str:
     try:
         return "1" if eval(condition, scope) else "0"
-    except (Exception, Abandoned, SystemExit):  # noqa: BLE001  (most make no sense)
+    except BaseException:  # noqa: BLE001  (most conditions make no sense at most spots)
         return "e"
 
 

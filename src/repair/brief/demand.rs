@@ -24,7 +24,7 @@ fn pattern(text: &str) -> Regex {
 static ERROR: LazyLock<Regex> = LazyLock::new(|| pattern(r"[rR]aises(?:Regex)?\(\s*\(?(?:\w+\.)*([A-Z]\w*)"));
 static WORDS: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*,\s*(?:match=)?r?["']\^?([\w ,:;/-]+)\$?["']"#));
 static VALUE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?:==|\bis|,) (None|False|True|0|b?""|b?''|\[\]|\{\}|\(\))\)?\s*$"#));
+    LazyLock::new(|| pattern(r#"(?:==|\bis|assertEqual\(.*,) (None|False|True|0|b?""|b?''|\[\]|\{\}|\(\))\)?\s*$"#));
 
 impl Demand {
     pub fn of(failure: &Failure) -> Option<Self> {

@@ -44,12 +44,19 @@ pub enum Conditions {
         edits: Box<Slips>,
         guards: Branching,
         steps: usize,
+        /// How many conditions had been forced with success by then.
+        forced: usize,
     },
 }
 
 impl Conditions {
-    /// Once the runs that it watches have ended.
+    /// Once the runs that it watches have ended, and anew if forcing shows a place before the model comes to it.
     fn fit(&mut self, cx: &Context, brief: &Brief) {
+        if let Conditions::Fitted { steps: 0, forced, .. } = *self
+            && cx.desk.session().suspects[brief.site.suspect].reasons.forced().count() > forced
+        {
+            self.prepare(cx, brief);
+        }
         let Conditions::Watching { spots, conditions, watch } = self else { return };
         let Poll::Ready(logs) = watch.poll(cx) else { return };
         let ([failing, passing], session) = (&logs.map(|logs| visits(&logs)), cx.desk.session());
@@ -88,7 +95,7 @@ impl Stream for Conditions {
         match self {
             Conditions::Off => Ok(Step::Done),
             Conditions::Watching { .. } => Ok(Step::Waiting),
-            Conditions::Fitted { edits, guards, steps } => {
+            Conditions::Fitted { edits, guards, steps, .. } => {
                 let is_guards_turn = *steps == 1 && guards.best_left().is_some() || edits.best_left().is_none();
                 let step = if is_guards_turn { guards.step(cx, brief)? } else { edits.step(cx, brief)? };
                 *steps += usize::from(step == Step::Worked);
@@ -144,7 +151,12 @@ impl Fitting<'_> {
         guards.sort_by(|a, b| b.promise.total_cmp(&a.promise));
         guards.truncate(MOST_GUARDS);
         let edits = Box::new(Slips::new(Way::Conditions, edits));
-        Conditions::Fitted { edits, guards: Branching::of_forks(Way::Conditions, guards), steps: 0 }
+        Conditions::Fitted {
+            edits,
+            guards: Branching::of_forks(Way::Conditions, guards),
+            steps: 0,
+            forced: self.forced.len(),
+        }
     }
 
     /// Best first, by the visits of a spot at which it would matter.
@@ -220,6 +232,8 @@ impl Fitting<'_> {
         });
         let mut exits = Vec::from_iter(is_in_a_loop.then_some("continue").into_iter().chain(returns).take(MOST_EXITS));
         exits.extend(exits.iter().all(|exit| *exit == "continue").then_some("return"));
+        let owner = text[..lines.start].lines().rfind(|line| !line.trim().is_empty() && indent_of(line) < indent.len());
+        exits.extend(owner.filter(|line| line.trim_start().starts_with("except")).map(|_| "raise"));
         let demanded = self.brief.demand.exits(&fit.about);
         let demanded = demanded.iter().map(|exit| (&**exit, weights::DEMANDED_EXIT));
         for (exit, share) in demanded.chain(exits.into_iter().map(|exit| (exit, weights::EARLY_EXIT))) {

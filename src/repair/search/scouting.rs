@@ -18,17 +18,20 @@ impl Search {
     pub(super) fn scout(&mut self, cx: &Context, sites: &[(Site, f32)]) {
         let mut sites = Vec::from_iter(sites.iter().map(|&(site, weight)| (site, weight.powf(EVENNESS))));
         sites.sort_by(|a, b| b.1.total_cmp(&a.1));
-        sites.truncate(MOST_SITES.min(1 + SITES_A_STEP * self.steps));
-        let waiting = cx.desk.session().pending().count();
-        let room = cx.tests_in(SECONDS).unwrap_or(0).clamp(WAITING.0, WAITING.1).saturating_sub(waiting);
-        let mut briefs = Vec::new();
-        for (site, weight) in sites {
-            let Some(brief) = Brief::new(&cx.desk.session(), site).filter(|it| it.language.name == "python") else {
-                continue;
-            };
-            self.prepare(cx, &brief);
-            briefs.push((brief, weight));
-        }
+        let session = cx.desk.session();
+        let (waiting, left) = (session.pending().count(), cx.desk.room().0);
+        // The desk has no more room than the budget leaves, of which the model keeps most.
+        let most = cx.tests_in(SECONDS).unwrap_or(0).clamp(WAITING.0, WAITING.1).min(left / 8);
+        let room = most.saturating_sub(waiting);
+        let mut to_begin = if self.steps == 0 { 1 } else { SITES_A_STEP.min(room) };
+        let brief = |&(site, weight): &(Site, f32)| {
+            let is_begun = AFTER_READING.iter().any(|&way| self.streams.contains_key(&(site, way)));
+            to_begin = to_begin.checked_sub(usize::from(!is_begun))?;
+            Some((Brief::new(&session, site).filter(|brief| brief.language.name == "python")?, weight))
+        };
+        let briefs = Vec::from_iter(sites.iter().take(MOST_SITES).filter_map(brief));
+        drop(session);
+        briefs.iter().for_each(|(brief, _)| self.prepare(cx, brief));
         for _ in 0..room {
             let streams = briefs.iter().flat_map(|(brief, weight)| AFTER_READING.map(|way| (brief, weight, way)));
             let offers = streams.filter_map(|(brief, weight, way)| {
