@@ -430,7 +430,7 @@ pub mod conditions {
     pub const UNNAMED_TYPE: f32 = 0.4;
     pub const SIGN: f32 = 0.3;
     pub const LENGTH: f32 = 0.08;
-    /// With a constant that nothing uses, and that fits all the same.
+    /// With a constant that nothing uses or that the test names, and that fits all the same.
     pub const SPARE: f32 = 1.5;
     /// With a helper of the file that answers a question.
     pub const HELPER: f32 = 1.2;

@@ -107,20 +107,20 @@ impl<'a> Field<'a> {
         let warnings = pass.candidate.warnings.iter().map(|warning| Evidence::new(Sign::Warning, warning));
         let found = observed.evidence.iter().chain(challenged.iter().flat_map(|challenged| &challenged.evidence));
         let mut evidence: Vec<_> = warnings.chain(self.rivals(pass)).chain(found.cloned()).collect();
-        let is_answered = self.session.answers.iter().any(|answer| pass.sample(&answer.dilemma.key).is_some());
-        if pass.candidate.origin.way == Way::Conditions && !is_answered {
-            evidence.push(Evidence::new(Sign::Thin, "its condition was chosen to fit these very tests"));
-        }
         for answer in self.session.answers.iter().filter(|answer| answer.side.is_some()) {
             let said = |own: &Sample| format!("`{}` {}, as you said", own.call, own.outcome());
             evidence.extend(pass.sample(&answer.dilemma.key).map(|own| Evidence::new(Sign::Answered, said(own))));
+        }
+        let is_fitted = self.session.lineage(Some(pass.candidate.id)).any(|step| step.origin.way == Way::Conditions);
+        if is_fitted && evidence.iter().all(|one| one.kind != Sign::Answered) {
+            evidence.push(Evidence::new(Sign::Thin, "its condition was chosen to fit these very tests"));
         }
         let confidence = conclude(&mut evidence, challenged.is_some());
         evidence.iter_mut().for_each(|one| one.text = self.session.without_secrets(&one.text));
         Assessment { confidence, evidence, group: self.group(pass), trimmed_to: None }
     }
 
-    /// A pass with more against it is no rival, nor is a larger one of which nothing else is known.
+    /// A pass with more faults is no rival, nor is a larger one of which nothing else is known.
     fn rivals(&self, pass: &Pass) -> Vec<Evidence> {
         let size = |pass: &Pass| self.session.patch(pass.candidate.id).size();
         let others = self.passes.iter().filter(|other| other.candidate.id != pass.candidate.id);
@@ -137,7 +137,7 @@ impl<'a> Field<'a> {
         };
         let is_unopposed = pass.candidate.origin.way == Way::Mend;
         others
-            .filter(|other| !is_unopposed && (other.faults(), other.is_hollow()) <= (pass.faults(), pass.is_hollow()))
+            .filter(|other| !is_unopposed && other.faults() <= pass.faults())
             .filter_map(rival)
             .take(MOST_RIVALS)
             .collect()

@@ -37,6 +37,7 @@ pub struct Condition {
     pub weight: f32,
     /// What it is in the case that people forget: `None`, or an empty value.
     pub unusual: bool,
+    pub calls_a_helper: bool,
 }
 
 impl Language {
@@ -57,9 +58,12 @@ impl Language {
         let fields: Vec<String> = nearby.fields.iter().filter(is_field).map(|name| format!("self.{name}")).collect();
         values.retain(|value| value != "self" && value != "cls");
         values.truncate(MOST_VALUES);
+        let qualified = |names: &[String]| Vec::from_iter(names.iter().map(|name| nearby.qualified(name, function)));
+        let (helpers, constants) = (qualified(&nearby.predicates), qualified(&nearby.constants));
         let mut all = Vec::new();
         let mut add = |value: &str, text: String, weight| {
-            all.push(Condition { unusual: text != value, text, value: value.into(), weight })
+            let calls_a_helper = text.split_once('(').is_some_and(|(name, _)| helpers.iter().any(|own| own == name));
+            all.push(Condition { unusual: text != value, text, value: value.into(), weight, calls_a_helper })
         };
         for value in &values {
             add(value, format!("{value} is None"), weights::NONE);
@@ -75,8 +79,6 @@ impl Language {
                 signs.for_each(|sign| add(value, format!("{value} {sign} {other}"), weights::RELATION));
             }
         }
-        let qualified = |names: &[String]| Vec::from_iter(names.iter().map(|name| nearby.qualified(name, function)));
-        let (helpers, constants) = (qualified(&nearby.predicates), qualified(&nearby.constants));
         for value in values.iter().take(MOST_WITH_SPARE) {
             helpers.iter().for_each(|helper| add(value, format!("{helper}({value})"), weights::HELPER));
             for (constant, form) in constants.iter().flat_map(|name| WITH_A_CONSTANT.map(|form| (name, form))) {

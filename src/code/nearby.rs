@@ -23,6 +23,8 @@ const MOST_GUARDS: usize = 8;
 /// A guard among these may be about the object alone.
 const OPENING_STATEMENTS: usize = 3;
 const LONGEST_GUARD: usize = 240;
+/// Statements that begin so do nothing themselves.
+const INERT: [&str; 7] = ["if", "for", "try", "pass", "continue", "break", "return"];
 const RECEIVERS: [&str; 2] = ["self.", "this."];
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -108,7 +110,7 @@ impl File {
             let acts = |statement: Range<usize>| {
                 let first = other.text[statement].lines().next().unwrap_or_default().trim();
                 let sets_a_variable = first.split_once(" = ").is_some_and(|(name, _)| name.chars().all(in_word));
-                !sets_a_variable && !["if ", "for ", "return "].iter().any(|word| first.starts_with(word))
+                !sets_a_variable && !identifiers(first).next().is_some_and(|word| INERT.contains(&word))
             };
             other.text.contains("return ") && !self.language.parts(&other.text).statements.into_iter().any(acts)
         };

@@ -32,8 +32,8 @@ pub fn watching(function: &str, spots: &[Spot], conditions: &[Condition], tests:
     insertions.sort_by_key(|(at, _)| *at);
     let mut text = function.to_owned();
     insertions.iter().rev().for_each(|(at, new)| text.insert_str(*at, new));
-    let list =
-        format!("[{}]", Vec::from_iter(conditions.iter().map(|condition| wire::quoted(&condition.text))).join(","));
+    let entry = |condition: &Condition| format!("[{},{}]", wire::quoted(&condition.text), condition.calls_a_helper);
+    let list = format!("[{}]", Vec::from_iter(conditions.iter().map(entry)).join(","));
     let files = [REPLAY, ("aprt_facts.py", include_str!("runtime/aprt_facts.py")), ("conditions.json", &*list)];
     Watched { text, probe: probe(tests, &files) }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 pub struct Ending {
     /// Of the result and the arguments afterwards, or of the error and its message.
     pub digest: String,
-    /// Beside Python's own, `Abandoned` for a call that was too slow or would have had an effect.
+    /// Beside Python's own, `Endless` for a call that was too slow, and `Abandoned` for one that would have had an effect.
     pub error: Option<String>,
     /// The result as Python prints it, cut short.
     pub text: String,

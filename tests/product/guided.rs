@@ -28,3 +28,21 @@ fn a_condition_that_only_the_failing_run_meets_is_added() {
         events.iter().filter(|event| event["event"] == "proposed" && event.to_string().contains("\"conditions\""));
     assert!(fitted.count() < 60);
 }
+
+#[test]
+fn a_guard_is_made_of_a_spare_helper_and_the_error_that_the_test_waits_for() {
+    let code = "def _is_zq(code):\n    return code.endswith('!')\n\n\ndef _zq_wipe(code):\n    \
+        return open('wiped', 'w').write(code)\n\n\ndef price(code):\n    return len(code) * 7\n";
+    let tests = "import os, pytest\ndef test_plain(): assert price('ab') == 14 and not os.path.exists('wiped')\n\
+        def test_long(): assert price('abcde') == 35\n\
+        def test_refused():\n    with pytest.raises(LookupError, match='withdrawn'):\n        price('ab!')\n";
+    let (proposed, events) = search(code, tests, "slips");
+    let text = |event: &Json| -> String {
+        event["proposal"]["tokens"].as_array().into_iter().flatten().filter_map(|it| it["text"].as_str()).collect()
+    };
+    let guard = text(&proposed);
+    assert!(guard.contains("if _is_zq(code):") && guard.contains("raise LookupError(\"withdrawn\")"), "{guard}");
+    // A helper that would write is stopped, so it holds nowhere.
+    let mut fitted = events.iter().filter(|event| event.to_string().contains("\"conditions\""));
+    assert!(!fitted.any(|event| text(event).contains("_zq_wipe")));
+}

@@ -41,7 +41,7 @@ def test_each_version_meets_each_call_and_the_program_notices_nothing(tmp_path):
     ends = {(row[0], row[1]): row[3] or row[4] for row in rows if len(row) > 1}
     assert [ends[1, edit] for edit in (None, *range(6))] == [
         *("2", "2", "2"),
-        *("NameError", "SyntaxError", "Abandoned", "Abandoned"),
+        *("NameError", "SyntaxError", "Endless", "Abandoned"),
     ]
     assert {edit: end for (call, edit), end in ends.items() if call == 2} == {
         None: "2",
@@ -56,8 +56,27 @@ def test_conditions_are_evaluated_without_using_up_an_iterator(tmp_path):
         "def total(items, floor):\n    visit(0)\n    if visit(1)((floor > 1)):\n        return 0\n"
         "    return sum(items)\nassert total(iter([1, 2]), 1) == 3\ntotal([1], 2)"
     )
-    conditions = ["floor in items", "floor == 1", "items is None"]
+    texts = ["floor in items", "floor == 1", "items is None"]
+    conditions = [[text, False] for text in texts]
     assert run(tmp_path, "aprt_facts.py", code, conditions=conditions) == [
         *("0 e10", "1 e10", "1 e10 0"),
         *("0 000", "1 000", "1 000 1"),
     ]
+
+
+def test_a_helper_that_acts_or_never_ends_leaves_the_program_alone(tmp_path):
+    code = (
+        "out = open('out', 'w', buffering=1)\n"
+        "def take(items): return items.pop()\n"
+        "def spin(items):\n    while items is not None: pass\n"
+        "def say(items): return print(items, file=out)\n"
+        "def wipe(items): return open('wiped', 'w')\n"
+        "def again(items): return total(items) > 1\n"
+        "def total(items):\n    visit(0)\n    return sum(items)\n"
+        "assert [total([2, 1]), total([0])] == [3, 0]"
+    )
+    helpers = ["again", "take", "spin", "say", "wipe"]
+    conditions = [[f"{name}(items)", True] for name in helpers] + [["items", False]]
+    lines = run(tmp_path, "aprt_facts.py", code, conditions=conditions)
+    assert lines == ["0 11e0e1", "0 00e0e1"]
+    assert (tmp_path / "out").read_text() == "" and not (tmp_path / "wiped").exists()

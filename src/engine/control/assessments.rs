@@ -96,8 +96,10 @@ impl Control {
                 self.exams.smaller.extend(smaller.map(|smaller| (id, smaller)));
             }
             Some(Examined::Challenged(challenged)) => {
+                let is_fitted = self.session.candidates[id].origin.way == Way::Conditions;
+                let way = if is_fitted { Way::Conditions } else { Way::Slips };
                 for text in &challenged.variants {
-                    let variant = self.restate(id, text, Some(Origin::new(Way::Slips, None)));
+                    let variant = self.restate(id, text, Some(Origin::new(way, None)));
                     self.wanted.extend(variant.filter(|_| self.session.is_searching()));
                 }
                 self.exams.dossiers.entry(id).and_modify(|dossier| dossier.challenged = Some(challenged));

@@ -7,25 +7,28 @@ for a spot that is a condition itself, a second line with its own letter.
 from __future__ import annotations
 
 import json
+import mmap
 import os
 import sys
-import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, os.environ["APRT_TRACE"])
-from aprt_replay import FOLDER, Abandoned, has_effect
+from aprt_replay import FOLDER, Guard, cut_off
 
 sys.path.pop(0)
 
 SECONDS = 1.0
-CONDITIONS = [
-    compile(text, "<aprt>", "eval")
-    for text in json.loads(Path(FOLDER, "conditions.json").read_bytes())
-]
+PLAN = json.loads(Path(FOLDER, "conditions.json").read_bytes())
+CONDITIONS = [compile(text, "<aprt>", "eval") for text, _ in PLAN]
+# The conditions that call a helper of the project.
+CALLS = [index for index, (_, is_call) in enumerate(PLAN) if is_call]
+# Shared with the children: the letters of CALLS, and 1 for each that has not come to an end.
+answers, endless = (mmap.mmap(-1, len(CALLS) + 1) for _ in range(2))
 
 
 def letter(condition: Any, scope: dict[str, Any]) -> str:
@@ -35,17 +38,31 @@ def letter(condition: Any, scope: dict[str, Any]) -> str:
         return "e"
 
 
+def call_helpers(scope: dict[str, Any]) -> dict[int, str]:
+    """In a child, since a helper may change what it is given, or never end."""
+    answers[:] = b"e" * len(answers)
+    child = os.fork() if CALLS and hasattr(os, "fork") else None
+    if child == 0:
+        try:
+            guard = Guard()
+            cut_off()
+            guard.install()
+            for at, index in enumerate(CALLS):
+                if not endless[at]:
+                    endless[at] = 1
+                    answer = guard.guarded(partial(letter, CONDITIONS[index], scope))
+                    answers[at], endless[at] = ord(answer or "e"), guard.is_slow
+        finally:
+            os._exit(0)
+    if child:
+        os.waitpid(child, 0)
+    return dict(zip(CALLS, answers[:].decode()))
+
+
 class Watcher:
     def __init__(self) -> None:
         self.pid, self.seconds, self.is_busy = 0, 0.0, False
         self.seen: set[str] = set()
-        self.evaluator: int | None = None
-        sys.addaudithook(self.audit)
-
-    def audit(self, event: str, details: tuple[Any, ...]) -> None:
-        """A condition may call a helper of the project, which must have no effect."""
-        if self.evaluator == threading.get_ident() and has_effect(event, details):
-            raise Abandoned
 
     def log(self, line: str) -> None:
         if line not in self.seen:
@@ -55,7 +72,7 @@ class Watcher:
 
     def __call__(self, spot: int) -> Callable[[Any], bool]:
         """Gives what the spot's own condition, if it is one, is to be passed through."""
-        if self.pid != os.getpid():
+        if self.pid != os.getpid() and not self.is_busy:
             self.pid, self.seconds, self.seen = os.getpid(), 0.0, set()
         if self.is_busy or self.seconds > SECONDS:
             return bool
@@ -68,11 +85,12 @@ class Watcher:
         scope = {**frame.f_globals, **own}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            self.evaluator = threading.get_ident()
-            try:
-                line = f"{spot} {''.join(letter(one, scope) for one in CONDITIONS)}"
-            finally:
-                self.evaluator = None
+            known = call_helpers(scope)
+            letters = (
+                known.get(index) or letter(one, scope)
+                for index, one in enumerate(CONDITIONS)
+            )
+            line = f"{spot} {''.join(letters)}"
         self.log(line)
         self.seconds, self.is_busy = self.seconds + time.monotonic() - start, False
 

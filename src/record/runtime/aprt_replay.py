@@ -45,8 +45,14 @@ class Abandoned(BaseException):
     """The attempt is too slow, or would have had an effect."""
 
 
-def has_effect(event: str, details: tuple[Any, ...]) -> bool:
-    return bool(EFFECTS.match(event) or event == "open" and details[2] & WRITING)
+def cut_off() -> None:
+    """In a child: what is open leads nowhere from here on, and it ends soon."""
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_REAL, 4 * CALL_SECONDS)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in os.listdir("/dev/fd"):
+        os.dup2(nowhere, int(descriptor))
+    sys.dont_write_bytecode = True
 
 
 def fields(value: Any) -> dict[str, Any]:
@@ -138,7 +144,42 @@ def places(arguments: Arguments) -> dict[tuple[str, str], Any]:
     return found
 
 
-class Replay:
+class Guard:
+    """Stops the project's code in a child, when it is slow or would have an effect."""
+
+    is_abandoned = is_slow = False
+
+    def install(self) -> None:
+        signal.signal(signal.SIGVTALRM, self.time_out)
+        sys.addaudithook(self.audit)
+
+    def abandon(self) -> None:
+        self.is_abandoned = True
+        raise Abandoned
+
+    def time_out(self, *_: Any) -> None:
+        self.is_slow = True
+        self.abandon()
+
+    def audit(self, event: str, details: tuple[Any, ...]) -> None:
+        if EFFECTS.match(event) or event == "open" and details[2] & WRITING:
+            self.abandon()
+
+    def guarded(self, work: Callable[[], Any]) -> Any:
+        """None if it is too slow, or would have had an effect."""
+        self.is_abandoned = self.is_slow = False
+        try:
+            try:
+                signal.setitimer(signal.ITIMER_VIRTUAL, ATTEMPT_SECONDS)
+                sample = work()
+            finally:
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        except BaseException:  # noqa: BLE001  (abandoned, or it has ended the program)
+            return None
+        return None if self.is_abandoned else sample
+
+
+class Replay(Guard):
     """One call that a test made."""
 
     def __init__(self, name: str, function: Any, arguments: Arguments) -> None:
@@ -153,15 +194,6 @@ class Replay:
             for value in known
             if not fields(value) and not isinstance(value, (list, dict, set))
         }
-        self.is_abandoned = False
-
-    def abandon(self, *_: Any) -> None:
-        self.is_abandoned = True
-        raise Abandoned
-
-    def audit(self, event: str, details: tuple[Any, ...]) -> None:
-        if has_effect(event, details):
-            self.abandon()
 
     def copied(self) -> Arguments:
         memo, copies = dict(self.markers), {}
@@ -244,19 +276,6 @@ class Replay:
     def attempt(self, place: tuple[str, str] | None = None, value: Any = None) -> Any:
         return self.guarded(lambda: self.sample(place, value))
 
-    def guarded(self, work: Callable[[], Any]) -> Any:
-        """None if it is too slow, or would have had an effect."""
-        self.is_abandoned = False
-        try:
-            try:
-                signal.setitimer(signal.ITIMER_VIRTUAL, ATTEMPT_SECONDS)
-                sample = work()
-            finally:
-                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        except BaseException:  # noqa: BLE001  (abandoned, or it has ended the program)
-            return None
-        return None if self.is_abandoned else sample
-
     def samples(self) -> Iterator[Any]:
         start, first = os.times().elapsed, self.attempt()
         # A call that does not repeat itself says nothing about a patch.
@@ -274,16 +293,10 @@ class Replay:
             yield from filter(None, [self.attempt(place, other)])
 
     def run(self) -> None:
-        """In the child. Files and connections that are open lead nowhere from here on."""
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_REAL, 4 * CALL_SECONDS)
-        signal.signal(signal.SIGVTALRM, self.abandon)
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        for descriptor in os.listdir("/dev/fd"):
-            os.dup2(nowhere, int(descriptor))
+        """In the child."""
+        cut_off()
         log = os.open(f"{FOLDER}/replay.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-        sys.dont_write_bytecode = True
-        sys.addaudithook(self.audit)
+        self.install()
         for sample in self.samples():
             os.write(log, json.dumps(sample).encode() + b"\n")
 

@@ -23,7 +23,7 @@ sys.path.pop(0)
 CALLS = 24
 COMPILING_SECONDS, CALL_SECONDS, RUN_SECONDS = 0.7, 0.5, 2.5
 # A version that ends so is not tried again.
-FATAL = ("SyntaxError", "Abandoned", "NameError", "UnboundLocalError")
+FATAL = ("SyntaxError", "Abandoned", "Endless", "NameError", "UnboundLocalError")
 
 PLAN = json.loads(Path(FOLDER, "versions.json").read_bytes())
 # Shared with the children: 1 for each version that has met a fatal error.
@@ -77,7 +77,8 @@ class Sifting(Replay):
                 ending = [f"unknown {index}", None, ""]
             else:
                 self.function.__code__ = code
-                ending = self.guarded(self.ending) or ["", "Abandoned", ""]
+                ended = self.guarded(self.ending)
+                ending = ended or ["", "Endless" if self.is_slow else "Abandoned", ""]
             dead[index] = ending[1] in FATAL and ending[1] != first[1]
             yield [self.number, index, *ending]
 

@@ -4,7 +4,7 @@ mod demand;
 pub mod hunk;
 pub mod omitted;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use anyhow::Result;
@@ -12,7 +12,7 @@ use anyhow::Result;
 use self::demand::Demand;
 use self::hunk::Hunk;
 use self::omitted::Omitted;
-use crate::code::{Language, Nearby, Syntax, line_around, own_member};
+use crate::code::{Language, Nearby, Syntax, identifiers, line_around, own_member};
 use crate::prompts::{Prompts, Variables};
 use crate::session::token::words;
 use crate::session::{Failure, Frame, Outcome, Prompt, QuestionId, Reason, Session, Site, Suspect, Take, Token};
@@ -27,6 +27,8 @@ const DOCSTRING: usize = 600;
 /// A body of up to so many bytes is rewritten whole.
 const SHORT_BODY: usize = 160;
 const MOST_LEADS: usize = 4;
+/// Of those that the failing test names.
+const MOST_CONSTANTS: usize = 3;
 
 #[derive(Clone)]
 pub struct Brief {
@@ -50,7 +52,7 @@ pub struct Brief {
     pub values: Vec<(String, String)>,
     pub failure: Failure,
     pub demand: Demand,
-    /// With the fields that the recording has seen among the members.
+    /// With the fields that the recording has seen among the members, and the test's constants among the file's.
     pub nearby: Nearby,
     /// What rewrites are confined to, if not the whole function.
     pub hunk: Option<Hunk>,
@@ -100,7 +102,7 @@ impl Brief {
                 .collect(),
             failure: failure.clone(),
             demand: Demand::of(failure).unwrap_or_default(),
-            nearby: nearby(session, site),
+            nearby: nearby(session, site, failure),
             breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
             variables: Variables {
                 language: language.name.into(),
@@ -233,8 +235,12 @@ fn leads(session: &Session, site: Site, raised: &[usize]) -> Vec<usize> {
     all.filter(|&line| seen.insert(line)).take(MOST_LEADS).collect()
 }
 
-fn nearby(session: &Session, site: Site) -> Nearby {
+fn nearby(session: &Session, site: Site, failure: &Failure) -> Nearby {
     let mut nearby = session.suspects[site.suspect].nearby.clone();
+    let is_constant = |name: &&str| name.len() > 2 && name.is_ascii() && !name.contains(char::is_lowercase);
+    let named = failure.source.iter().flat_map(|test| identifiers(&test.text)).filter(is_constant);
+    let named = BTreeSet::from_iter(named.filter(|name| nearby.constants.iter().all(|known| known != name)));
+    nearby.constants.extend(named.into_iter().take(MOST_CONSTANTS).map(String::from));
     let seen = || {
         let recording = session.recording(Take::FIRST).filter(|_| !nearby.members.is_empty())?;
         let call = recording.trace.steps[session.focus(recording, site.suspect)?].call;

@@ -173,7 +173,12 @@ impl Fitting<'_> {
         {
             let holds = |visit: &&Visit| Some((*visit.holds.get(index)?)? == wanted);
             let Some(visits) = failing.iter().map(holds).collect::<Option<Vec<bool>>>() else { continue };
-            if visits.contains(&true) && passing.iter().all(|visit| holds(visit) == Some(false)) {
+            // Where no passing test comes, one that they all meet elsewhere would only take the code out of action.
+            let is_usual = || {
+                let mut elsewhere = self.passing.iter().filter_map(|visit| holds(&visit)).peekable();
+                elsewhere.peek().is_some() && elsewhere.all(|holds| holds)
+            };
+            if visits.contains(&true) && passing.iter().all(|visit| holds(visit) == Some(false)) && !is_usual() {
                 let mut texts = [condition.text.clone(), self.brief.language.idioms.negated(&condition.text)];
                 texts.rotate_left(usize::from(!wanted));
                 let is_used = identifiers(&condition.value).all(|name| identifiers(code).any(|word| word == name));

@@ -71,14 +71,14 @@ impl Sieve {
         let is_whole = calls.iter().all(|call| call.old.is_some());
         let (mut entries, mut unknown) = (Vec::new(), Vec::new());
         for (index, (mut entry, effect)) in batch.into_iter().zip(effects).enumerate() {
-            entry.matters |= matches!(effect, Effect::Changes { .. } | Effect::Unfinished);
+            entry.matters |= matches!(effect, Effect::Changes { .. } | Effect::Acts);
             let (factor, kind) = match effect {
                 Effect::Nonsense => continue,
                 Effect::Unknown => {
                     unknown.push(entry);
                     continue;
                 }
-                Effect::Unfinished => (1.0, None),
+                Effect::Acts | Effect::Endless => (1.0, None),
                 Effect::Nothing if is_blind => (1.0, None),
                 Effect::Nothing if is_whole => (weights::CHANGES_NOTHING, None),
                 Effect::Nothing => (weights::CHANGES_NOTHING_SEEN, None),
@@ -101,8 +101,10 @@ impl Sieve {
 enum Effect {
     Unknown,
     Nonsense,
-    /// It is slow or endless, or comes to an effect such as a write, which may be just what is lacking.
-    Unfinished,
+    /// It comes to an effect such as a write, which may be just what is lacking.
+    Acts,
+    /// Or only slow.
+    Endless,
     Nothing,
     Changes {
         kind: u64,
@@ -123,8 +125,10 @@ fn effect(calls: &[Sifted], edit: usize, failure: &Failure) -> Effect {
     if changes().any(|(old, new)| old.error != new.error && new.error.as_ref().is_some_and(is_nonsense)) {
         return Effect::Nonsense;
     }
-    if changes().any(|(_, new)| new.error.as_deref() == Some("Abandoned")) {
-        return Effect::Unfinished;
+    for (error, effect) in [("Endless", Effect::Endless), ("Abandoned", Effect::Acts)] {
+        if changes().any(|(_, new)| new.error.as_deref() == Some(error)) {
+            return effect;
+        }
     }
     let Some(all) = endings(calls, edit).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()) else {
         return Effect::Unknown;
@@ -168,7 +172,7 @@ mod tests {
             (sifted(&[log.into()]), Failure { message: "assert 4 == 3".into(), ..Failure::default() });
         let [same, broken, right, alike, other, cut] = [0, 1, 2, 3, 4, 5].map(|edit| effect(&calls, edit, &failure));
         assert_eq!([same, broken, cut], [Effect::Nothing, Effect::Nonsense, Effect::Unknown]);
-        assert_eq!(effect(&calls, 6, &failure), Effect::Unfinished);
+        assert_eq!(effect(&calls, 6, &failure), Effect::Acts);
         assert!(right == alike && matches!(right, Effect::Changes { as_expected: true, .. }));
         assert!(matches!(other, Effect::Changes { as_expected: false, .. }));
     }
