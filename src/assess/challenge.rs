@@ -192,7 +192,8 @@ fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> Ran<Varied
 /// The commonest slips in the new code. One that adds to it is left out, since any patch has those.
 pub(super) fn variations(changed: &Changed) -> Vec<Slip> {
     let (new, written, mut seen) = (&*changed.new.text, changed.written(), HashSet::new());
-    let length = |text: &str| words(text).filter(|word| word.contains(char::is_alphanumeric)).count();
+    let is_part = |word: &&str| word.contains(|letter: char| letter.is_alphanumeric() || letter == '[');
+    let length = |text: &str| words(text).filter(is_part).count();
     let mut slips = changed.language.slips(new, 0..new.len());
     slips.retain(|slip| {
         let old = &new[slip.range.clone()];
