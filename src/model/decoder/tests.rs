@@ -90,7 +90,9 @@ fn a_real_model_matches_candle_transformers() {
         let input = Tensor::new(&tokens[..length], &Device::Cpu).unwrap().unsqueeze(0).unwrap();
         let expected: Vec<f32> = reference.forward(&input, 0).unwrap().flatten_all().unwrap().to_vec1().unwrap();
         let ours = logits(&mut load(&SMALL, true, 128), &[&tokens[..length]], 1).concat();
-        let mean = ours.iter().zip(&expected).map(|(a, b)| (a - b).abs()).sum::<f32>() / ours.len() as f32;
+        // What all logits have in common changes no probability.
+        let shift = (ours.iter().sum::<f32>() - expected.iter().sum::<f32>()) / ours.len() as f32;
+        let mean = ours.iter().zip(&expected).map(|(a, b)| (a - b - shift).abs()).sum::<f32>() / ours.len() as f32;
         // Logits span about 30. Both sides round activations to eight bits, at different points.
         assert!(mean < 0.25 && largest_gap(&ours, &expected) < 1.5, "{length}: {mean}");
     }
