@@ -75,8 +75,8 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
     if let Some(name) = new.lines().filter_map(|line| identifiers(line).next()).find(is_orphan) {
         return Ok(Some(Evidence::new(Sign::Deletion, format!("`{name}` is no longer used, which no test misses"))));
     }
-    if let Some(name) = made_constant(&changed.old.text, new) {
-        let text = format!("it has a constant in place of `{name}`, which no test misses");
+    if let Some(code) = made_constant(changed) {
+        let text = format!("it has a constant in place of {}, which no test misses", quote(code));
         return Ok(Some(Evidence::new(Sign::Deletion, text)));
     }
     let holds_it = |statement: &&Range<usize>| {
@@ -89,13 +89,21 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
     Ok(passes.then(|| Evidence::new(Sign::Deletion, text)))
 }
 
-/// A variable of the function that gives way to a number or a truth value.
-pub(super) fn made_constant<'a>(old: &'a str, new: &str) -> Option<&'a str> {
+/// Code with a variable that gives way to a number, a truth value, or in Python a name from outside the function.
+pub(super) fn made_constant(changed: &Changed) -> Option<&str> {
+    let (language, old, new) = (changed.language, &*changed.old.text, &*changed.new.text);
     let is_constant =
         |text: &str| text.parse::<f64>().is_ok() || ["true", "false", "none"].contains(&&*text.to_lowercase());
+    let is_variable = |name: &str| !is_constant(name) && identifiers(old).filter(|word| *word == name).count() > 1;
     differences(words(old), words(new)).into_iter().find_map(|one| {
-        let is_variable = |name: &&str| !is_constant(name) && identifiers(old).filter(|word| word == name).count() > 1;
-        identifiers(&old[one.old]).find(is_variable).filter(|_| is_constant(new[one.new].trim()))
+        let is_member = old[..one.old.start].ends_with('.');
+        let (was, is) = (old[one.old].trim(), new[one.new].trim());
+        let is_foreign = language.name == "python"
+            && !is_member
+            && identifiers(is).next() == Some(is)
+            && language.binds(old, was)
+            && !language.binds(new, is);
+        (is_foreign || is_constant(is) && identifiers(was).any(is_variable)).then_some(was)
     })
 }
 
@@ -119,7 +127,8 @@ fn mentions(function: &str, name: &str) -> (usize, usize) {
 fn untaken(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
     let (language, new, written) = (changed.language, &*changed.new.text, changed.written());
     let is_new = |condition: &Range<usize>| written.iter().any(|bytes| touches(condition, bytes));
-    for condition in language.parts(new).conditions.into_iter().filter(is_new).take(MOST_CONDITIONS) {
+    let parts = language.parts(new);
+    for condition in parts.conditions.into_iter().chain(parts.verdicts).filter(is_new).take(MOST_CONDITIONS) {
         for (holds, when) in [(true, "always"), (false, "never")] {
             let forced = language.forced(&new[condition.clone()], holds);
             let text = [&new[..condition.start], &forced, &new[condition.end..]].concat();

@@ -29,8 +29,9 @@ fn variations_lie_in_the_new_code_and_add_nothing() {
 #[test]
 fn a_constant_for_a_variable_and_a_handler_that_says_nothing_count_against_a_patch() {
     let old = "def f(items, at):\n    return items[at + 1] * 2\n";
-    let made = |from, to| made_constant(old, &old.replace(from, to));
-    assert_eq!([made("at + 1", "0"), made("2", "3"), made("+ 1", "- 1")], [Some("at"), None, None]);
+    let made = |from, to| made_constant(&changed(old, &old.replace(from, to))).unwrap_or_default().to_owned();
+    assert_eq!([made("at + 1", "0"), made("2", "3"), made("+ 1", "- 1")], ["at + 1", "", ""]);
+    assert_eq!([made("[at", "[os"), made("[at", "[items")], ["at", ""]);
     let is_silent = |body: &str| {
         let new =
             format!("def f(items, at):\n    try:\n        return items[at]\n    except KeyError:\n        {body}\n");

@@ -93,6 +93,11 @@ impl Language {
         all
     }
 
+    /// Whether a Python function has a parameter or a variable of this name.
+    pub fn binds(&self, function: &str, name: &str) -> bool {
+        self.values(function).0.iter().any(|value| value == name)
+    }
+
     /// What a function binds and the fields that it reads, in order; and the classes that it names.
     fn values(&self, function: &str) -> (Vec<String>, Vec<String>) {
         let (mut values, mut classes) = (Vec::new(), Vec::new());

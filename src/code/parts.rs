@@ -15,6 +15,8 @@ pub struct Parts {
     pub statements: Vec<Range<usize>>,
     /// Of each `if` and conditional expression, without the brackets that the language asks for.
     pub conditions: Vec<Range<usize>>,
+    /// The comparisons and negations that are returned, for a caller to branch on.
+    pub verdicts: Vec<Range<usize>>,
     /// The statements that come right after an exit from their block.
     pub unreachable: Vec<Range<usize>>,
 }
@@ -49,6 +51,7 @@ impl Language {
                 parts.statements.extend(lines);
             }
             parts.conditions.extend(condition(node, text).and_then(|condition| own(condition.byte_range())));
+            parts.verdicts.extend(verdict(node).and_then(|verdict| own(verdict.byte_range())));
             is_code
         });
         parts
@@ -88,6 +91,15 @@ fn condition<'tree>(node: Node<'tree>, text: &str) -> Option<Node<'tree>> {
     let is_bracketed = ["parenthesized_expression", "condition_clause"].contains(&found.kind());
     let inner = found.named_child(0).filter(|_| is_bracketed).unwrap_or(found);
     (!text_of(inner, text).starts_with("let ")).then_some(inner)
+}
+
+fn verdict(node: Node) -> Option<Node> {
+    let is_truth = |value: &Node| {
+        let operator = value.child_by_field_name("operator").map_or("", |operator| operator.kind());
+        ["not_operator", "comparison_operator"].contains(&value.kind())
+            || ["!", "==", "!=", "===", "!==", "<", "<=", ">", ">="].contains(&operator)
+    };
+    node.named_child(0).filter(|value| node.kind() == "return_statement" && is_truth(value))
 }
 
 /// Bytes of an old text, and the bytes of a new one that stand in their place.

@@ -73,6 +73,9 @@ fn each_way_of_passing_by_chance_is_named() {
     let bypass = "if count < -1:\n        return 'none'\n    return f'{count} {unit}'";
     let bypass = assessed(&project, "shop.py", "if count < 0:\n        return 'none'\n    return text", bypass);
     assert_says(&bypass, "weak", "deletion", "`text` is no longer used");
+    let tests = "from shop import is_open\n\n\ndef test_noon():\n    assert is_open(12) and is_open(13)\n";
+    let project = Project::new(&[("shop.py", "def is_open(hour):\n    return hour > 19\n"), ("test_shop.py", tests)]);
+    assert_says(&assessed(&project, "shop.py", "> 19", "> 9"), "weak", "untaken", "if `hour > 9` always holds");
 }
 
 #[test]
