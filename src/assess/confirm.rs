@@ -53,8 +53,8 @@ impl Trial<'_> {
         if !self.may_be_luck() {
             return Ok(None);
         }
-        for _ in passing_runs..PASSING_RUNS {
-            let verdict = self.targets(self.patch)?;
+        for run in passing_runs..PASSING_RUNS {
+            let verdict = self.targets(self.patch, Some(run))?;
             if verdict.outcome != Outcome::Passes {
                 self.expect_failures(FAILING_RUNS)?;
                 return Ok(Some(verdict));
@@ -66,12 +66,13 @@ impl Trial<'_> {
         Ok(None)
     }
 
-    fn targets(&mut self, patch: &Patch) -> Ran<Verdict> {
+    fn targets(&mut self, patch: &Patch, hash_seed: Option<usize>) -> Ran<Verdict> {
         let (goal, usual) = (self.goal, self.tester.abilities().timeout);
         let targets = Vec::from_iter(goal.targets.iter().take(MOST_TARGETS));
         let only = goal.selectable.then(|| targets.iter().map(|test| test.id.clone()).collect());
         let timeout = if goal.selectable { usual } else { self.time_for_all().max(usual) };
-        let mut seen = self.tester.run(self.snapshot, patch, &Probe { only, timeout, ..Probe::default() })?;
+        let mut seen =
+            self.tester.run(self.snapshot, patch, &Probe { only, timeout, hash_seed, ..Probe::default() })?;
         let is_other = |id: &String| goal.targets.iter().skip(MOST_TARGETS).any(|target| target.id == *id);
         seen.results.retain(|result| !is_other(&result.id));
         Ok(tally(&seen, &targets, &[], goal))
@@ -79,7 +80,7 @@ impl Trial<'_> {
 
     fn expect_failures(&mut self, runs: usize) -> Ran<()> {
         for _ in 0..runs {
-            if let Verdict { outcome: Outcome::Passes, fixed, .. } = self.targets(&Patch::default())? {
+            if let Verdict { outcome: Outcome::Passes, fixed, .. } = self.targets(&Patch::default(), None)? {
                 let cause = format!("the failure is flaky: {} failed and then passed with no change", fixed.join(", "));
                 let hint =
                     "any patch would look like a fix; make the test fail every time, or leave it out with --test";

@@ -35,6 +35,8 @@ pub struct Probe {
     /// The user's command with nothing of aprt's in it, where a driver changes how it runs. There are
     /// no results, and it is `complete` if it exits with 0, or if there is no such driver.
     pub verbatim: bool,
+    /// Where aprt keeps the order of sets the same from run to run, this number chooses another order.
+    pub hash_seed: Option<usize>,
     /// Seconds for a test, or for the run. A build is not counted.
     pub timeout: f64,
 }

@@ -86,6 +86,18 @@ fn a_command_that_fails_beside_its_tests_gets_no_pass() {
 }
 
 #[test]
+fn a_pass_by_one_order_of_a_set_is_no_pass() {
+    let test = "import calc, os, subprocess, sys\n\n\ndef test_letters():\n    \
+        ask = [sys.executable, '-c', 'print(*set(\"abcdefgh\"))']\n    \
+        order = subprocess.check_output(ask, env={**os.environ, 'PYTHONHASHSEED': '0'}, text=True)\n    \
+        assert calc.letters('abcdefgh') == order.split()\n";
+    let project = Project::new(&[("calc.py", "def letters(text):\n    return list(text)\n"), ("test_calc.py", test)]);
+    let patch = ("calc.py", "list(text)", "list(set(text))");
+    with_patch(&project, patch, "").expect(1);
+    with_patch(&project, patch, "-- env PYTHONHASHSEED=0 python3 -m pytest").expect(0);
+}
+
+#[test]
 fn a_pass_by_luck_is_no_pass() {
     // The test passes at its first run with a patch, and from then on two times in three.
     let project = Project::new(&[("calc.py", BUGGY)]);

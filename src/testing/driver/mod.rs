@@ -79,6 +79,11 @@ pub trait Driver: Send {
         None
     }
 
+    /// The variable by which it has fixed the order of sets, unless the user has.
+    fn hash_seed(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Handles the request that `APRT_REQUEST` names.
     fn cold(&mut self, scratch: &Scratch) -> Result<Command>;
 
@@ -195,7 +200,8 @@ impl<D: Driver + 'static> Runner for Driven<D> {
                 }
             })
         };
-        let warm = match only.is_some() && !self.cold_only {
+        let seed = self.driver.hash_seed().zip(probe.hash_seed.map(|seed| seed.to_string()));
+        let warm = match only.is_some() && !self.cold_only && seed.is_none() {
             true => self.ask_server(scratch, &asked, silent()?).inspect_err(|_| self.cold_only = true).ok(),
             false => None,
         };
@@ -203,7 +209,7 @@ impl<D: Driver + 'static> Runner for Driven<D> {
             Some(code) => (code, String::new()),
             None => {
                 let mut command = self.driver.cold(scratch)?;
-                command.env("APRT_REQUEST", &asked);
+                command.env("APRT_REQUEST", &asked).envs(seed);
                 let finished = process::run(command, &scratch.cancel, silent()?)?;
                 (finished.status.map(|status| status.code().unwrap_or(-1)), scratch.tidy(&finished.output))
             }

@@ -66,11 +66,12 @@ impl Python {
         let mut command = scratch.command(&words.chain(self.arguments.clone()).collect::<Vec<_>>());
         extend_python_path(&mut command, [folder])?;
         // A test that depends on the order of a set would flake from one process to the next.
-        command.env("PYTHONHASHSEED", std::env::var_os("PYTHONHASHSEED").unwrap_or("0".into()));
+        command.envs(self.hash_seed().map(|name| (name, "0")));
         Ok(command)
     }
 }
 
+const HASH_SEED: &str = "PYTHONHASHSEED";
 const UNITTEST: &str = "import aprt_unittest; aprt_unittest.main()";
 
 impl Driver for Python {
@@ -95,7 +96,11 @@ impl Driver for Python {
 
     /// It turns off coverage, reruns and parallel workers.
     fn verbatim(&self) -> Option<Defaults> {
-        Some(&[("PYTHONHASHSEED", "0")])
+        Some(&[(HASH_SEED, "0")])
+    }
+
+    fn hash_seed(&self) -> Option<&'static str> {
+        std::env::var_os(HASH_SEED).is_none().then_some(HASH_SEED)
     }
 
     /// 5 says that there were no tests.
