@@ -169,6 +169,7 @@ struct Varied {
 
 fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> Ran<Varied> {
     let (new, mut varied, mut survivors) = (&*changed.new.text, Varied::default(), 0);
+    let is_name = |text: &str| changed.language.name == "python" && changed.language.binds(new, text);
     for slip in variations(changed) {
         if survivors == MOST_SURVIVORS || !(exam.has_time)() {
             break;
@@ -191,6 +192,8 @@ fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> Ran<Varied
         let then = match theirs.compare(behaviour) {
             Likeness::Differs(theirs, own) => format!("; then {}", contrast(theirs, own)),
             Likeness::Unknown if slip.weight >= TELLING_SLIP => String::new(),
+            // Where the patch is one name for another, a third that does as well shows that neither is used.
+            _ if changed.written() == [slip.range.clone()] && is_name(&slip.text) => String::new(),
             Likeness::Unknown | Likeness::Same => continue,
         };
         varied.loose.push((text, format!("the tests also pass {edit}{then}")));

@@ -76,6 +76,10 @@ fn each_way_of_passing_by_chance_is_named() {
     let tests = "from shop import is_open\n\n\ndef test_noon():\n    assert is_open(12) and is_open(13)\n";
     let project = Project::new(&[("shop.py", "def is_open(hour):\n    return hour > 19\n"), ("test_shop.py", tests)]);
     assert_says(&assessed(&project, "shop.py", "> 19", "> 9"), "weak", "untaken", "if `hour > 9` always holds");
+    let code = "def size(rows, step, mode):\n    return len(rows) + callable(step)\n";
+    let tests = "from shop import size\n\n\ndef test_size():\n    assert size([1], len, 'a') == 1\n";
+    let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
+    assert_says(&assessed(&project, "shop.py", "(step)", "(mode)"), "weak", "loose", "with `rows` for `mode`");
 }
 
 #[test]
