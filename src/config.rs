@@ -68,6 +68,8 @@ pub enum Part {
     Sifting,
     /// auto: forcing conditions, and adding those that fit the values of the tests
     Conditions,
+    /// auto: forcing values, and finding the expressions that give them
+    Values,
     /// auto: testing the edits that the run speaks for before the model has read their function
     Scouting,
     /// Building many candidates of Rust, Go, C or C++ into one program

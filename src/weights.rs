@@ -100,7 +100,7 @@ pub mod findings {
     pub const TELLING_FORK: f32 = 0.9;
     /// A test has seen that this code matters, though a caller can make up for a fault too.
     pub const PATCH_HELPS: f32 = 1.3;
-    /// They pass with one of its conditions forced, which may also only skip the faulty code.
+    /// They pass with one of its conditions or values forced, which may also only skip the faulty code.
     pub const FORCED: f32 = 1.3;
     /// The tests pass in the last commit, so the fault is in what has changed since. Not tuned.
     pub const BROKEN_SINCE_COMMIT: f32 = 1.5;
@@ -181,14 +181,17 @@ pub mod ways {
     pub const BRANCH: Promise = Promise { first: 1.0, steepness: 1.6 };
     /// It costs two test runs, and then has few and likely edits.
     pub const CONDITIONS: Promise = Promise { first: 0.7, steepness: 1.5 };
+    /// It costs two test runs and a batch of trials, and slips have most of its likely edits.
+    pub const VALUES: Promise = Promise { first: 0.35, steepness: 1.5 };
     /// Fewer fixes add a guard than change a line.
     pub const GUARDS: Promise = Promise { first: 0.32, steepness: 1.2 };
     /// It has to read a longer prompt.
     pub const REREAD: Promise = Promise { first: 0.2, steepness: 1.2 };
-    /// Writing costs several times what reading does, but samples do not run out.
-    pub const TOKENREPAIR: Promise = Promise { first: 0.14, steepness: 0.7 };
+    /// Writing costs several times what reading does, and has yet to find a patch that forks and slips miss.
+    /// But samples do not run out.
+    pub const TOKENREPAIR: Promise = Promise { first: 0.08, steepness: 0.7 };
     /// Rewrites that are not forked afterwards give fewer candidates for the time.
-    pub const REWRITE: Promise = Promise { first: 0.05, steepness: 0.7 };
+    pub const REWRITE: Promise = Promise { first: 0.03, steepness: 0.7 };
     /// A task of AgentFL seldom changes where the search looks.
     pub const LOCATING: f32 = 0.01;
     /// But someone reads what it finds: first the possible causes, and then the rest.
@@ -456,6 +459,25 @@ pub mod conditions {
     pub const UNCHECKED: f32 = 0.3;
     /// The factor for a condition that makes the tests pass when it is forced this way.
     pub const FORCED: f32 = 4.0;
+}
+
+/// How often a fix gives a value another expression of each kind.
+pub mod values {
+    /// A default for the old value, or a part of it.
+    pub const OF_THE_OLD: f32 = 0.3;
+    /// A term or a bound was forgotten.
+    pub const WITH_THE_OLD: f32 = 0.2;
+    /// The old expression goes whole, which is rarer; and there are many pairs, of which some fit by chance.
+    pub const OF_A_TERM: f32 = 0.08;
+    pub const OF_A_PAIR: f32 = 0.02;
+    /// The factor for a line that the run points to.
+    pub const LEAD: f32 = 2.0;
+    /// It gives another value in a passing test, which may not look at the difference.
+    pub const DISTURBS: f32 = 0.03;
+    /// Where no passing test comes, every expression fits.
+    pub const UNCHECKED: f32 = 0.3;
+    /// The factor once the failing tests have passed with its values.
+    pub const FORCED: f32 = 10.0;
 }
 
 /// Which signatures a prompt shows, next to 1 for a private helper that nothing calls, and that may

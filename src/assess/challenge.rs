@@ -98,11 +98,8 @@ pub(super) fn made_constant(changed: &Changed) -> Option<&str> {
     differences(words(old), words(new)).into_iter().find_map(|one| {
         let is_member = old[..one.old.start].ends_with('.');
         let (was, is) = (old[one.old].trim(), new[one.new].trim());
-        let is_foreign = language.name == "python"
-            && !is_member
-            && identifiers(is).next() == Some(is)
-            && language.binds(old, was)
-            && !language.binds(new, is);
+        let is_foreign =
+            !is_member && identifiers(is).next() == Some(is) && language.binds(old, was) && !language.binds(new, is);
         (is_foreign || is_constant(is) && identifiers(was).any(is_variable)).then_some(was)
     })
 }
@@ -169,7 +166,7 @@ struct Varied {
 
 fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> Ran<Varied> {
     let (new, mut varied, mut survivors) = (&*changed.new.text, Varied::default(), 0);
-    let is_name = |text: &str| changed.language.name == "python" && changed.language.binds(new, text);
+    let written = changed.written();
     for slip in variations(changed) {
         if survivors == MOST_SURVIVORS || !(exam.has_time)() {
             break;
@@ -193,7 +190,7 @@ fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> Ran<Varied
             Likeness::Differs(theirs, own) => format!("; then {}", contrast(theirs, own)),
             Likeness::Unknown if slip.weight >= TELLING_SLIP => String::new(),
             // Where the patch is one name for another, a third that does as well shows that neither is used.
-            _ if changed.written() == [slip.range.clone()] && is_name(&slip.text) => String::new(),
+            _ if written == [slip.range.clone()] && changed.language.binds(new, &slip.text) => String::new(),
             Likeness::Unknown | Likeness::Same => continue,
         };
         varied.loose.push((text, format!("the tests also pass {edit}{then}")));

@@ -111,9 +111,9 @@ impl<'a> Field<'a> {
             let said = |own: &Sample| format!("`{}` {}, as you said", own.call, own.outcome());
             evidence.extend(pass.sample(&answer.dilemma.key).map(|own| Evidence::new(Sign::Answered, said(own))));
         }
-        let is_fitted = self.session.lineage(Some(pass.candidate.id)).any(|step| step.origin.way == Way::Conditions);
+        let is_fitted = self.session.lineage(Some(pass.candidate.id)).any(|step| step.origin.way.is_fitted());
         if is_fitted && evidence.iter().all(|one| one.kind != Sign::Answered) {
-            evidence.push(Evidence::new(Sign::Thin, "its condition was chosen to fit these very tests"));
+            evidence.push(Evidence::new(Sign::Thin, "it was chosen among many to fit these very tests"));
         }
         let confidence = conclude(&mut evidence, challenged.is_some());
         evidence.iter_mut().for_each(|one| one.text = self.session.without_secrets(&one.text));

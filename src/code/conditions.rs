@@ -62,8 +62,7 @@ impl Language {
         let (helpers, constants) = (qualified(&nearby.predicates), qualified(&nearby.constants));
         let mut all = Vec::new();
         let mut add = |value: &str, text: String, weight| {
-            let calls_a_helper = text.split_once('(').is_some_and(|(name, _)| helpers.iter().any(|own| own == name));
-            all.push(Condition { unusual: text != value, text, value: value.into(), weight, calls_a_helper })
+            all.push(Condition { unusual: text != value, text, value: value.into(), weight, calls_a_helper: false })
         };
         for value in &values {
             add(value, format!("{value} is None"), weights::NONE);
@@ -80,26 +79,33 @@ impl Language {
             }
         }
         for value in values.iter().take(MOST_WITH_SPARE) {
-            helpers.iter().for_each(|helper| add(value, format!("{helper}({value})"), weights::HELPER));
             for (constant, form) in constants.iter().flat_map(|name| WITH_A_CONSTANT.map(|form| (name, form))) {
                 add(value, form.replace('$', value).replace('#', constant), weights::SPARE);
             }
         }
-        helpers.iter().for_each(|helper| add("", format!("{helper}()"), weights::HELPER));
         for field in fields.iter().filter(|field| !values.contains(field)) {
             add(field, format!("{field} is None"), weights::NONE);
             add(field, field.clone(), weights::TRUTH);
         }
+        for value in values.iter().take(MOST_WITH_SPARE).map(String::as_str).chain([""]) {
+            all.extend(helpers.iter().map(|helper| Condition {
+                text: format!("{helper}({value})"),
+                value: value.into(),
+                weight: weights::HELPER,
+                unusual: true,
+                calls_a_helper: true,
+            }));
+        }
         all
     }
 
-    /// Whether a Python function has a parameter or a variable of this name.
+    /// Whether the function has a parameter or a variable of this name. It is known only of Python.
     pub fn binds(&self, function: &str, name: &str) -> bool {
-        self.values(function).0.iter().any(|value| value == name)
+        self.name == "python" && self.values(function).0.iter().any(|value| value == name)
     }
 
     /// What a function binds and the fields that it reads, in order; and the classes that it names.
-    fn values(&self, function: &str) -> (Vec<String>, Vec<String>) {
+    pub(super) fn values(&self, function: &str) -> (Vec<String>, Vec<String>) {
         let (mut values, mut classes) = (Vec::new(), Vec::new());
         let Some(housed) = self.house(function) else { return (values, classes) };
         walk(housed.tree.root_node(), |node, _| {

@@ -4,6 +4,7 @@ mod c;
 mod conditions;
 mod context;
 mod docs;
+mod expressions;
 mod file;
 mod go;
 mod java;
@@ -32,6 +33,7 @@ pub mod tree {
 
 pub use conditions::{Condition, Spot, rest_of_block};
 pub use docs::Docs;
+pub use expressions::{Form, Hole};
 pub use file::{File, Function};
 pub use language::{Language, is_stub};
 pub use names::{Class, Definition, Lexeme, List, Sort};

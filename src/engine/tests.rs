@@ -20,7 +20,7 @@ use crate::world::{Abilities, Observation, Probe, Ran, RunError, Tester};
 
 /// No method asks for a run of its own, so the first proposal is the first to be tested.
 fn red(mode: Mode) -> Red {
-    let without = vec![Part::Sifting, Part::Conditions];
+    let without = vec![Part::Sifting, Part::Conditions, Part::Values];
     Red::new(mode, Options { jobs: Some(1), time_limit: Some(10.0), without, ..Options::default() })
 }
 

@@ -5,7 +5,7 @@ use std::task::Poll;
 use crate::context::{Context, Step, Ticket};
 use crate::session::{Mark, Reason, Session, Site, SuspectId};
 use crate::weights::findings;
-use crate::world::{Goal, Probe};
+use crate::world::{Observation, Probe, Ran, TestRun};
 
 /// The likeliest candidates get their turn first.
 const TESTED_FIRST: usize = 24;
@@ -41,11 +41,10 @@ impl Forcing {
             let (_, swept) = cx.desk.room();
             trials(&cx.desk.session(), &swept)
         });
-        let probe = probe(&goal);
+        let probe = trial_of(&goal.targets);
         self.running.retain(|(ticket, trial)| {
             let Poll::Ready(ran) = cx.desk.collect(*ticket) else { return true };
-            let passes = |id: &String| ran.as_ref().is_ok_and(|seen| seen.passed().any(|result| result.id == *id));
-            if probe.only.iter().flatten().all(passes) {
+            if has_passed(&probe, &ran) {
                 let is_first = cx.desk.session().suspects[trial.suspect].reasons.forced().next().is_none();
                 cx.desk.rescore(
                     trial.suspect,
@@ -64,10 +63,16 @@ impl Forcing {
     }
 }
 
-fn probe(goal: &Goal) -> Probe {
-    let tests = || goal.targets.iter().take(MOST_TESTS);
+/// A run of failing tests that ends at the first that still fails.
+pub fn trial_of(failing: &[TestRun]) -> Probe {
+    let tests = || failing.iter().take(MOST_TESTS);
     let timeout = 1.0 + 8.0 * tests().map(|test| test.seconds.unwrap_or(0.2)).fold(0.0, f64::max);
     Probe { only: Some(tests().map(|test| test.id.clone()).collect()), stop: true, timeout, ..Probe::default() }
+}
+
+pub fn has_passed(trial: &Probe, ran: &Ran<Observation>) -> bool {
+    let passes = |id: &String| ran.as_ref().is_ok_and(|seen| seen.passed().any(|result| result.id == *id));
+    trial.only.iter().flatten().all(passes)
 }
 
 /// For the suspects that are `swept`, a trial takes a build in which a hundred candidates could be tested.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::python::{REPLAY, Watched, probe, runtime};
+use super::python::{REPLAY, Watched, inserted, probe, runtime};
 use crate::code::{Condition, Spot, indent_of};
 use crate::wire;
 use crate::world::TestRun;
@@ -29,13 +29,10 @@ pub fn watching(function: &str, spots: &[Spot], conditions: &[Condition], tests:
             Spot::Condition(bytes) => insertions.extend([(bytes.start, format!("{call}((")), (bytes.end, "))".into())]),
         }
     }
-    insertions.sort_by_key(|(at, _)| *at);
-    let mut text = function.to_owned();
-    insertions.iter().rev().for_each(|(at, new)| text.insert_str(*at, new));
     let entry = |condition: &Condition| format!("[{},{}]", wire::quoted(&condition.text), condition.calls_a_helper);
     let list = format!("[{}]", Vec::from_iter(conditions.iter().map(entry)).join(","));
     let files = [REPLAY, ("aprt_facts.py", include_str!("runtime/aprt_facts.py")), ("conditions.json", &*list)];
-    Watched { text, probe: probe(tests, &files) }
+    Watched { text: inserted(function, insertions), probe: probe(tests, &files) }
 }
 
 /// Each kind of visit once.

@@ -23,6 +23,7 @@ mod replay;
 mod sift;
 #[cfg(test)]
 pub mod tests;
+mod values;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -36,11 +37,12 @@ use self::probes::{Probed, Refusals};
 pub use self::python::Watched;
 pub use self::replay::Replay;
 pub use self::sift::sifting;
+pub use self::values::{evaluating, forcing};
 use crate::code::{File, Patch};
 use crate::session::{Failure, FailureKind, Frame, Snapshot};
 use crate::trace::{Recording, Secrets, SiteKind, Slice, StepId, Trace};
 use crate::wire;
-pub use crate::wire::read_sifted as sifted;
+pub use crate::wire::{read_evaluations as evaluated, read_sifted as sifted};
 use crate::world::{Observation, Probe, Ran, State, Tester};
 
 /// Reports that are kept of the start of a run, and of its end. There are about two to a step.

@@ -29,6 +29,14 @@ pub fn runtime(name: &str) -> String {
     format!("(__import__('sys').__dict__.get('{name}') or __import__('runpy').run_path({path})['visit'])")
 }
 
+/// The text with each piece put in at its byte.
+pub fn inserted(function: &str, mut pieces: Vec<(usize, String)>) -> String {
+    pieces.sort_by_key(|(at, _)| *at);
+    let mut text = function.to_owned();
+    pieces.iter().rev().for_each(|(at, piece)| text.insert_str(*at, piece));
+    text
+}
+
 /// The function's text with a first statement that calls a runtime. None in any other language.
 pub fn with_visit(function: &Region, name: &str) -> Option<String> {
     let language = function.language().filter(|language| language.name == "python")?;

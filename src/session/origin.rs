@@ -35,12 +35,19 @@ pub enum Way {
     WithTest,
     /// A condition that tells the failing run from the passing ones.
     Conditions,
+    /// An expression that gives a value with which the failing tests pass.
+    Values,
 }
 
 impl Way {
     /// Its patch may pass, but only the user can say that it is what they want.
     pub fn needs_consent(self) -> bool {
         matches!(self, Way::TakeBack | Way::TestUpdate | Way::WithTest)
+    }
+
+    /// Its edits are chosen among very many for fitting the tests, so that their passing says less.
+    pub fn is_fitted(self) -> bool {
+        matches!(self, Way::Conditions | Way::Values)
     }
 
     /// Whether the model writes the function anew, so that every token has the doubt of its writing.

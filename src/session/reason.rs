@@ -54,6 +54,12 @@ pub enum Reason {
         line: u32,
         holds: bool,
     },
+    /// They pass if this code has this value where it now has another.
+    Needs {
+        line: u32,
+        code: String,
+        value: String,
+    },
     Reviewed {
         faulty: bool,
         why: String,
@@ -98,6 +104,9 @@ impl fmt::Display for Reason {
                 let when = if *holds { "always" } else { "never" };
                 return write!(f, "the failure goes if line {line}'s condition {when} holds");
             }
+            Reason::Needs { line, code, value } => {
+                return write!(f, "the failure goes if `{code}` on line {line} is {value}");
+            }
             Reason::Reviewed { faulty: true, why } => return write!(f, "the model suspects it: {why}"),
             Reason::Reviewed { faulty: false, why } => return write!(f, "the model clears it: {why}"),
             Reason::Other { text } => text,
@@ -119,6 +128,14 @@ impl Reasons {
         self.0
             .iter()
             .filter_map(|reason| if let Reason::Forced { line, holds } = *reason { Some((line, holds)) } else { None })
+    }
+
+    /// The lines at which forcing a condition or a value has made the failing tests pass.
+    pub fn forced_lines(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().filter_map(|reason| match *reason {
+            Reason::Forced { line, .. } | Reason::Needs { line, .. } => Some(line),
+            _ => None,
+        })
     }
 
     pub fn add(&mut self, reason: Reason) {

@@ -28,6 +28,10 @@ impl Session {
         self.secrets.hide(text)
     }
 
+    pub fn has_secrets(&self) -> bool {
+        !self.secrets.is_empty()
+    }
+
     /// The step of a suspect to look at first.
     pub fn focus(&self, recording: &Recording, suspect: SuspectId) -> Option<StepId> {
         let code = &self.suspects.get(suspect)?.code;

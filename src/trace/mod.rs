@@ -22,7 +22,7 @@ pub use compare::Parting;
 pub use map::{Arm, Guard, Map, Routine, RoutineId, Site, SiteId, SiteKind, Write, WriteKind};
 pub use run::{Call, CallId, Step, StepId, Trace};
 pub use secrets::{Secrets, is_hidden, is_secret};
-pub use sifted::{Ending, Sifted};
+pub use sifted::{Ending, Evaluation, Sifted};
 pub use slice::{Role, Slice};
 pub use story::Scene;
 pub use value::{Shared, Value};

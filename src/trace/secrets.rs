@@ -60,6 +60,10 @@ fn hides(name: &str, value: &Value) -> bool {
 }
 
 impl Secrets {
+    pub fn is_empty(&self) -> bool {
+        self.texts.is_empty()
+    }
+
     pub fn of(trace: &Trace) -> Self {
         let in_steps = trace.steps.keys().flat_map(|step| trace.read(step).chain(trace.written(step)));
         let results = trace

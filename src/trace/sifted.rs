@@ -1,4 +1,4 @@
-//! How the calls of a function end with each of many edits.
+//! What each of many edits would do in the calls of a function.
 
 use std::collections::BTreeMap;
 
@@ -19,4 +19,14 @@ pub struct Sifted {
     pub old: Option<Ending>,
     /// By the edit's index. Those are missing that there was no time for.
     pub new: BTreeMap<usize, Ending>,
+}
+
+/// What many expressions give at one visit of a hole.
+pub struct Evaluation {
+    pub hole: usize,
+    /// By the form's index, the same for equal values: 0 for the code's own, and None where it makes no sense.
+    /// Those are missing that there was no time for.
+    pub classes: Vec<Option<usize>>,
+    /// Of each class. Empty unless it is a plain value.
+    pub texts: Vec<String>,
 }

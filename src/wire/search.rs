@@ -39,6 +39,7 @@ mirror! {
         Doubted,
         PatchHelps,
         Forced { line: u32, holds: bool },
+        Needs { line: u32, code: String, value: String },
         Reviewed { faulty: bool, why: String },
         Other { text: String },
     }
@@ -234,6 +235,7 @@ mirror! {
         Write,
         WithTest,
         Conditions,
+        Values,
     }
 }
 
@@ -256,7 +258,7 @@ impl Wire<session::Way> for Family {
         use session::Way;
         match way {
             Way::Branch | Way::Guards | Way::Reread => Family::Branch,
-            Way::Slips | Way::Revert | Way::Expected | Way::Conditions => Family::Slip,
+            Way::Slips | Way::Revert | Way::Expected | Way::Conditions | Way::Values => Family::Slip,
             Way::TokenRepair => Family::TokenRepair,
             Way::Dqure => Family::Dqure,
             Way::Mend | Way::TakeBack | Way::TestUpdate => Family::Diagnose,

@@ -46,3 +46,13 @@ fn a_guard_is_made_of_a_spare_helper_and_the_error_that_the_test_waits_for() {
     let mut fitted = events.iter().filter(|event| event.to_string().contains("\"conditions\""));
     assert!(!fitted.any(|event| text(event).contains("_zq_wipe")));
 }
+
+#[test]
+fn a_value_that_makes_the_test_pass_is_told_and_an_expression_is_found_that_gives_it() {
+    let code = "def fee(count, zq, qz):\n    zq.append(qz)\n    units = count + 3\n    return units * 11\n";
+    let tests = "def test_few(): assert fee(1, [], 9) == 44\ndef test_more(): assert fee(5, [2], 31) == 88\n\
+        def test_capped(): assert fee(40, [], 17) == 187\n";
+    let (proposed, events) = search(code, tests, "slips,conditions");
+    assert!(proposed.to_string().contains("\"values\"") && proposed.to_string().contains("qz"), "{proposed}");
+    assert!(events.iter().any(|event| event.to_string().contains("the failure goes if `count + 3` on line 3 is 17")));
+}

@@ -96,8 +96,8 @@ impl Control {
                 self.exams.smaller.extend(smaller.map(|smaller| (id, smaller)));
             }
             Some(Examined::Challenged(challenged)) => {
-                let is_fitted = self.session.candidates[id].origin.way == Way::Conditions;
-                let way = if is_fitted { Way::Conditions } else { Way::Slips };
+                let way =
+                    Some(self.session.candidates[id].origin.way).filter(|way| way.is_fitted()).unwrap_or(Way::Slips);
                 for text in &challenged.variants {
                     let variant = self.restate(id, text, Some(Origin::new(way, None)));
                     self.wanted.extend(variant.filter(|_| self.session.is_searching()));

@@ -11,7 +11,8 @@ const FOR_A_STRONG_PATCH: f64 = 4.0;
 /// For a weak one, as long again as it took to find, within these bounds.
 const FOR_A_WEAK_PATCH: (f64, f64) = (15.0, 40.0);
 /// For one with a fault of its own, such as a value from the test, or that may only take code out of action.
-const FOR_A_FAULTY_PATCH: (f64, f64) = (30.0, 60.0);
+/// The fault is then often in the next suspect.
+const FOR_A_FAULTY_PATCH: (f64, f64) = (60.0, 120.0);
 /// Or until so many more have been tested, for a strong patch and for a weak one.
 const FURTHER_TESTS: [usize; 2] = [48, 480];
 

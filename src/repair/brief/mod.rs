@@ -217,7 +217,7 @@ pub fn weight(heat: f32) -> f32 {
     if heat > 0.0 { WORTH_IF_RUN + (1.0 - WORTH_IF_RUN) * heat * heat } else { WORTH_IF_NOT_RUN }
 }
 
-/// A condition that was forced with success, where the error was raised, the steps nearest to the failure, the hottest line.
+/// What was forced with success, where the error was raised, the steps nearest to the failure, the hottest line.
 fn leads(session: &Session, site: Site, raised: &[usize]) -> Vec<usize> {
     let suspect = &session.suspects[site.suspect];
     let focus = session.recording(Take::FIRST).and_then(|it| Some(it.trace.line(session.focus(it, site.suspect)?)));
@@ -229,7 +229,7 @@ fn leads(session: &Session, site: Site, raised: &[usize]) -> Vec<usize> {
         let is_known = session.text(site) == suspect.code.text && suspect.code.lines().contains(&line);
         is_known.then(|| (line - suspect.code.line) as usize).filter(|&index| index > 0)
     };
-    let forced = suspect.reasons.forced().filter_map(|(line, _)| index(line));
+    let forced = suspect.reasons.forced_lines().filter_map(index);
     let mut seen = HashSet::new();
     let all = forced.chain(raised.last().copied()).chain(later.filter_map(index));
     all.filter(|&line| seen.insert(line)).take(MOST_LEADS).collect()

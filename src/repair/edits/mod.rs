@@ -8,4 +8,5 @@ mod sieve;
 pub mod slips;
 pub mod sweep;
 pub mod transplant;
+pub mod values;
 mod witnesses;

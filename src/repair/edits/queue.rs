@@ -14,8 +14,8 @@ use crate::world::{ModelError, Reply};
 
 /// Words weighed in a step.
 const WIDTH: usize = 96;
-/// Conditions begin alike, so more of each is read.
-const WORDS_OF_A_CONDITION: usize = 3;
+/// Fitted conditions and values begin alike, so more of each is read.
+const FITTED_WORDS: usize = 3;
 /// Of those that behave alike, so many are weighed before one has been tested, and so many if it helps.
 const ALIKE: (usize, usize) = (3, 10);
 /// A step proposes as many as can be tested in this many seconds, within these bounds.
@@ -135,7 +135,7 @@ impl Queue {
 
     /// Indices of the unweighed. Those on the way that do not parse, or are too many of a kind, are dropped.
     fn next_batch(&mut self, session: &Session, brief: &Brief, way: Way) -> Vec<usize> {
-        let width = if way == Way::Conditions { WIDTH / WORDS_OF_A_CONDITION } else { WIDTH };
+        let width = if way.is_fitted() { WIDTH / FITTED_WORDS } else { WIDTH };
         let (mut batch, mut counts, mut index) = (Vec::new(), HashMap::new(), 0);
         while let Some(entry) = self.unweighed.get(index).filter(|_| batch.len() < width) {
             let least = batch.first().map_or(0.0, |&best: &usize| self.unweighed[best].slip.weight * SPREAD);
@@ -204,10 +204,7 @@ fn gains(
     let (old, opening) = (&brief.text[start..], [&*prompt.opening, &before].concat());
     let pair = |slip: &&Slip| {
         let new = &slip.apply(&brief.text)[start..];
-        let depth = match way {
-            Way::Conditions => WORDS_OF_A_CONDITION,
-            _ => 1 + usize::from(slip.text.contains('\n')),
-        };
+        let depth = if way.is_fitted() { FITTED_WORDS } else { 1 + usize::from(slip.text.contains('\n')) };
         [new, old].map(|text| through_words(text, shared_start(old, new), depth).to_owned())
     };
     let pairs: Vec<[String; 2]> = slips.iter().map(pair).collect();

@@ -161,6 +161,7 @@ mod tests {
             [1, 4, "a", null, "1"]
             [1, 5, "a", null, "1"]
             [1, 6, "", "Abandoned", ""]
+            [1, 7, "", "Endless", ""]
             [2]
             [2, null, "b", null, "4"]
             [2, 0, "b", null, "4"]
@@ -172,7 +173,7 @@ mod tests {
             (sifted(&[log.into()]), Failure { message: "assert 4 == 3".into(), ..Failure::default() });
         let [same, broken, right, alike, other, cut] = [0, 1, 2, 3, 4, 5].map(|edit| effect(&calls, edit, &failure));
         assert_eq!([same, broken, cut], [Effect::Nothing, Effect::Nonsense, Effect::Unknown]);
-        assert_eq!(effect(&calls, 6, &failure), Effect::Acts);
+        assert_eq!([6, 7].map(|edit| effect(&calls, edit, &failure)), [Effect::Acts, Effect::Endless]);
         assert!(right == alike && matches!(right, Effect::Changes { as_expected: true, .. }));
         assert!(matches!(other, Effect::Changes { as_expected: false, .. }));
     }

@@ -35,6 +35,7 @@ impl Witnesses {
 
 /// Two runs with a watched function: of the failing tests, and of the passing ones if there are any.
 pub struct Watch {
+    pub failing: Vec<TestRun>,
     tickets: Vec<Ticket>,
     logs: Vec<Vec<Vec<u8>>>,
 }
@@ -42,12 +43,12 @@ pub struct Watch {
 impl Watch {
     pub fn start(cx: &Context, brief: &Brief, watch: impl Fn(&Region, &[&TestRun]) -> Option<Watched>) -> Option<Self> {
         let Witnesses { function, failing, passing } = Witnesses::of(cx, brief)?;
-        let start = |tests: Vec<TestRun>| {
-            let Watched { text, probe } = watch(&function, &Vec::from_iter(&tests)).filter(|_| !tests.is_empty())?;
+        let start = |tests: &[TestRun]| {
+            let Watched { text, probe } = watch(&function, &Vec::from_iter(tests)).filter(|_| !tests.is_empty())?;
             cx.try_out(brief.site, text, probe)
         };
-        let first = start(failing)?;
-        Some(Watch { tickets: [first].into_iter().chain(start(passing)).collect(), logs: Vec::new() })
+        let first = start(&failing)?;
+        Some(Watch { failing, tickets: [first].into_iter().chain(start(&passing)).collect(), logs: Vec::new() })
     }
 
     /// What each run has logged. A run that went wrong has logged nothing.

@@ -6,6 +6,7 @@ use crate::repair::edits::conditions::Conditions;
 use crate::repair::edits::expected::Expected;
 use crate::repair::edits::revert::Revert;
 use crate::repair::edits::slips::Slips;
+use crate::repair::edits::values::Values;
 use crate::repair::forking::branch::Branching;
 use crate::repair::rewriting::baselines::Baseline;
 use crate::repair::rewriting::dqure::Dqure;
@@ -22,6 +23,7 @@ pub fn of(method: Method, cx: &Context) -> Vec<Way> {
                 (Way::Expected, Part::Slips),
                 (Way::Slips, Part::Slips),
                 (Way::Conditions, Part::Conditions),
+                (Way::Values, Part::Values),
                 (Way::Guards, Part::Guards),
                 (Way::Reread, Part::Rereading),
             ];
@@ -49,6 +51,7 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
         Way::Branch => (ways::BRANCH, 1.0),
         Way::Slips => (ways::SLIPS, 1.0),
         Way::Conditions => (ways::CONDITIONS, 1.0),
+        Way::Values => (ways::VALUES, 1.0),
         Way::Guards => (ways::GUARDS, 1.0),
         Way::Reread => (ways::REREAD, fit.reading),
         Way::TokenRepair => (ways::TOKENREPAIR, rewriting),
@@ -65,6 +68,7 @@ pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
         Way::Expected => Box::new(Expected),
         Way::Revert => Box::new(Revert),
         Way::Conditions => Box::<Conditions>::default(),
+        Way::Values => Box::<Values>::default(),
         Way::Slips => Box::new(Slips::new(way, Vec::new())),
         Way::TokenRepair => Box::<TokenRepair>::default(),
         Way::Dqure => Box::new(Dqure::new(method == Method::Auto)),

@@ -153,6 +153,7 @@ fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
         Way::Branch => "branch",
         Way::Guards => "guard",
         Way::Conditions => "condition",
+        Way::Values => "value",
         Way::Reread => "reread",
         Way::Slips => "slip",
         Way::Revert => "revert",
