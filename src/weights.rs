@@ -497,6 +497,8 @@ pub mod ranking {
     pub const FAULT: f32 = 100.0;
     /// It only takes code out of action, or has a condition that no test needs. Some fixes do, so a few words decide no more.
     pub const HOLLOW: f32 = 3.0;
+    /// Of thousands of short expressions some fit by chance, so its being short says little.
+    pub const FITTED_VALUE: f32 = 2.0;
     /// For each unit by which the model finds it likelier than the old code, as a logarithm.
     pub const NATURALNESS: f32 = 0.3;
     /// The prior only breaks ties.

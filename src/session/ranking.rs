@@ -1,6 +1,6 @@
 //! The order of the patches that pass.
 
-use super::{Candidate, Confidence, Outcome, Session};
+use super::{Candidate, Confidence, Outcome, Session, Way};
 use crate::weights::ranking;
 
 impl Session {
@@ -44,6 +44,7 @@ impl Session {
         // Until the model has weighed a patch, it ranks as one that reads no better than the bug.
         ranking::FAULT * faults as f32
             + if is_hollow { ranking::HOLLOW } else { 0.0 }
+            + if candidate.origin.way == Way::Values { ranking::FITTED_VALUE } else { 0.0 }
             + (1.0 + self.patch(candidate.id).size() as f32).ln()
             - ranking::NATURALNESS * candidate.gain.unwrap_or(0.0)
             - ranking::PRIOR * candidate.prior.clamp(1e-6, 1.0).ln()
