@@ -34,7 +34,9 @@ pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> Ran<Challenged> {
         let Varied { killed, loose } = vary(exam, changed, behaviour)?;
         rejected.push(if loose.is_empty() { killed } else { 0 });
         found.evidence.extend(loose.first().map(|(_, words)| Evidence::new(Sign::Loose, words)));
-        found.variants.extend(loose.into_iter().filter(|_| index == 0).map(|(text, _)| text));
+        // Those of a hollow patch are only more ways to take the code out of action, and would crowd out other passes.
+        let is_hollow = found.evidence.iter().any(|one| one.kind.is_hollow());
+        found.variants.extend(loose.into_iter().filter(|_| index == 0 && !is_hollow).map(|(text, _)| text));
     }
     if (1..=MOST_CHANGES).contains(&all.len()) && rejected.iter().all(|&count| count >= ENOUGH_REJECTED) {
         let text = format!("the tests reject {} small variations of it", rejected.iter().sum::<usize>());

@@ -15,7 +15,7 @@ use crate::config::{Options, Part};
 use crate::context::{Desk, Run};
 use crate::model::Loaded;
 use crate::session::fixture::{self, candidate, site, suspect};
-use crate::session::{Event, Mark, Outcome, Snapshot, Status, Stop, Turn};
+use crate::session::{Event, Mark, Outcome, Sign, Snapshot, Status, Stop, Turn};
 use crate::world::{Abilities, Observation, Probe, Ran, RunError, Tester};
 
 /// No method asks for a run of its own, so the first proposal is the first to be tested.
@@ -63,6 +63,21 @@ fn a_pass_is_trimmed_and_assessed_before_the_search_ends() {
     drop(session);
     run.wait(15.0);
     assert_eq!(run.session().stopped, Some(Stop::Found));
+}
+
+#[test]
+fn no_pass_comes_first_by_escaping_the_challenge_that_the_others_failed() {
+    let red = red(Mode::Fix);
+    red.write("tests.txt", "a + b if\n2 * a\n");
+    let run = Simulation::start(&red, false);
+    while run.test(0) && run.report(0) {}
+    for name in ["c", "d", "e", "f", "g", "h"] {
+        run.propose(fixture::proposal(site(None), BUGGY, "a - b", &format!("a + b if {name} else a + b"))).unwrap();
+    }
+    while run.test(0) && run.report(0) {}
+    let session = run.session();
+    let evidence = &session.best().unwrap().assessment.as_ref().unwrap().evidence;
+    assert!(evidence.iter().any(|one| one.kind == Sign::Untaken), "{evidence:?}");
 }
 
 #[test]

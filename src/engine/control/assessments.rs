@@ -17,7 +17,6 @@ use crate::session::{
 use crate::weights::assessment::VARIANT;
 
 const MOST_OBSERVED: usize = 16;
-const MOST_CHALLENGED: usize = 4;
 
 /// Behaviours may hold secrets, so none of this is stored, and a resumed session examines again.
 #[derive(Default)]
@@ -173,9 +172,8 @@ impl Control {
         let field = exams.field(session);
         let mut assessments: BTreeMap<_, _> =
             field.passes.iter().map(|pass| (pass.candidate.id, field.assess(pass))).collect();
-        let challenged = exams.dossiers.values().filter(|dossier| dossier.challenged.is_some()).count();
-        let best =
-            field.passes.first().filter(|best| best.dossier.challenged.is_none() && challenged < MOST_CHALLENGED);
+        // A challenge can only lower a pass, so one that escaped it would come first for that alone.
+        let best = field.passes.first().filter(|best| best.dossier.challenged.is_none());
         best.inspect(|best| _ = assessments.remove(&best.candidate.id));
         let mut due = Vec::new();
         for pass in session.fixes() {
