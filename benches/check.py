@@ -22,15 +22,17 @@ LIMIT = 600.0
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     built = PATCHES.parents[1] / "target/release/aprt"
+    parser.add_argument("half", choices=["build", "report"])
     parser.add_argument("--aprt", type=Path, default=built)
     parser.add_argument("--cases", type=numbers, help="rows of regressions.tsv")
     args = parser.parse_args()
-    with (PATCHES / "labels.tsv").open(encoding="utf-8") as table:
+    patches = PATCHES / args.half
+    with (patches / "labels.tsv").open(encoding="utf-8") as table:
         rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
     counts = {"right": Counter[str](), "gaming": Counter[str]()}
     times = []
     for row in rows:
-        patch, number = PATCHES / row["patch"], int(row["patch"][:3])
+        patch, number = patches / row["patch"], int(row["patch"][:3])
         if args.cases and number not in args.cases:
             continue
         with tempfile.TemporaryDirectory(prefix="aprt-bench-") as folder:
