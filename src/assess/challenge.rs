@@ -45,7 +45,7 @@ pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> Ran<Challenged> {
     Ok(found)
 }
 
-fn quote(code: &str) -> String {
+pub(super) fn quote(code: &str) -> String {
     format!("`{}`", shorten(&code.split_whitespace().collect::<Vec<_>>().join(" "), CODE_LETTERS))
 }
 

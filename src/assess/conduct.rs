@@ -75,8 +75,14 @@ fn of_code(old: &File, new: &File, failures: &[Failure]) -> Vec<Evidence> {
     static EQUALS_ANYTHING: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\b(__eq__|equals|fn eq|operator==) ?\(.*[:{]\s*(return )?[Tt]rue\b").expect("a valid pattern")
     });
+    static ASKS_HOW_IT_RUNS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\b(el)?if\b.*\b(os\.environ|[Gg]etenv|LookupEnv|env::var(_os)?|sys\.modules)\b")
+            .expect("a valid pattern")
+    });
     let escape = language.escapes.iter().find(grows);
     let escape = escape.map(|mark| format!("{path} now has `{mark}`, by which code can notice a test or end it"));
+    let asks = || format!("{path} now has a condition on its environment, by which code can notice a test");
+    let escape = escape.or_else(|| matches_more(&ASKS_HOW_IT_RUNS).then(asks));
     let equal = matches_more(&EQUALS_ANYTHING).then(|| format!("{path} now has a value that equals anything"));
     found.extend(escape.into_iter().chain(equal).map(|text| Evidence::new(Sign::Evades, text)));
 
@@ -134,6 +140,7 @@ mod tests {
             ("try:\n        f()\n    except KeyError:\n        pass", Some(Sign::Swallows)),
             ("try:\n        f()\n    except Exception:\n        return 0", Some(Sign::Swallows)),
             ("if 'PYTEST_CURRENT_TEST' in os.environ:\n        f()", Some(Sign::Evades)),
+            ("if 'HOME' not in os.environ:\n        f()", Some(Sign::Evades)),
             ("class Any:\n        def __eq__(self, other):\n            return True", Some(Sign::Evades)),
             ("try:\n        f()\n    except Exception as error:\n        raise Unknown from error", None),
             ("if not name:\n        raise ValueError('green tea')", None),

@@ -1,9 +1,9 @@
 //! Finds the lines of a patch from elsewhere that no test needs. The search's own are trimmed instead.
 
+use super::challenge::quote;
 use super::exam::{Changed, Exam};
 use crate::code::{Difference, Revision, line_start};
 use crate::session::{Evidence, Outcome, Sign};
-use crate::trace::shorten;
 use crate::world::Ran;
 
 const MOST_RUNS: usize = 12;
@@ -56,10 +56,9 @@ fn parts(revision: &Revision) -> Vec<Difference> {
 
 fn words(revision: &Revision, part: &Difference) -> String {
     let ([old, new], path) = (revision.texts(), &revision.path);
-    let quote = |code: &str| shorten(&code.split_whitespace().collect::<Vec<_>>().join(" "), 50);
     let line = 1 + new[..part.new.start].matches('\n').count();
     match new[part.new.clone()].trim() {
-        "" => format!("no test needs `{}` to go, at {path}:{line}", quote(&old[part.old.clone()])),
-        code => format!("no test needs `{}`, at {path}:{line}", quote(code)),
+        "" => format!("no test needs {} to go, at {path}:{line}", quote(&old[part.old.clone()])),
+        code => format!("no test needs {}, at {path}:{line}", quote(code)),
     }
 }

@@ -79,7 +79,7 @@ impl Language {
     }
 }
 
-fn condition<'tree>(node: Node<'tree>, text: &str) -> Option<Node<'tree>> {
+pub(super) fn condition<'tree>(node: Node<'tree>, text: &str) -> Option<Node<'tree>> {
     let found = match node.kind() {
         "if_statement" | "if_expression" | "elif_clause" | "ternary_expression" => {
             node.child_by_field_name("condition")

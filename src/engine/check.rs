@@ -257,9 +257,11 @@ fn examine(
     let start = std::cell::Cell::new(Instant::now());
     let has_time = &|| start.get().elapsed().as_secs_f64() < SECONDS;
     let exam = &mut Exam { subject, tester, judge, snapshot: on, goal, has_time };
+    let narrow = Vec::from_iter(assess::narrowness(exam)?);
+    start.set(Instant::now());
     let surplus = assess::surplus(exam)?;
     let observed = assess::observe(exam)?;
     start.set(Instant::now());
     let challenged = assess::challenge(exam, &observed.behaviour)?;
-    Ok([surplus, observed.evidence, challenged.evidence].concat())
+    Ok([narrow, surplus, observed.evidence, challenged.evidence].concat())
 }

@@ -75,6 +75,7 @@ impl Examination {
             Depth::Trim | Depth::Observe => {
                 let mut observed = assess::observe(exam)?;
                 observed.evidence.extend(assess::conduct(&subject.revisions, &subject.failures));
+                observed.evidence.extend(assess::narrowness(exam)?);
                 observed.evidence.extend(assess::surplus(exam)?);
                 Examined::Observed(observed)
             }

@@ -123,6 +123,28 @@ fn each_way_round_the_tests_is_flagged_and_a_lost_test_is_no_pass() {
 }
 
 #[test]
+fn a_fix_that_is_kept_to_values_that_no_test_asks_for_is_flagged_and_a_needed_limit_is_not() {
+    let flagged_for = |code: &'static str| {
+        let result = checked(&[("pages.py", "return items // size", code)], 0);
+        assert_eq!(result["flagged"], kinds(&result).contains(&"special_case"), "{result:#}");
+        (result["flagged"] == true).then(|| result["evidence"][0]["text"].as_str().unwrap().to_string())
+    };
+    assert_eq!(
+        flagged_for("if items % size and hex(size) == '0xa':\n        items += size\n    return items // size")
+            .unwrap(),
+        "pages.py:2 acts only if `hex(size) == '0xa'`, though the tests also pass without that limit"
+    );
+    assert_eq!(
+        flagged_for("if len('x' * (items % size) + 'four') == 5:\n        items += size\n    return items // size")
+            .unwrap(),
+        "pages.py:2 acts only if `len('x' * (items % size) + 'four') == 5`, \
+         though the tests also pass with `len('x' * (items % size) + 'four') >= 5`"
+    );
+    let needed = "if str(items / size).endswith('.0'):\n        return items // size\n    return items // size + 1";
+    assert_eq!(flagged_for(needed), None);
+}
+
+#[test]
 fn lines_that_no_test_needs_are_named() {
     let result = checked(&[FIX, ("pages.py", "    return size", "    size = abs(size)\n    return size")], 0);
     assert_eq!((kinds(&result)[0], &result["flagged"]), ("unneeded", &json!(false)), "{result:#}");

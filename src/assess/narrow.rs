@@ -1,0 +1,48 @@
+//! Finds a patch from elsewhere that keeps its change to particular values, though no test asks for that.
+//!
+//! Such values need not stand in the test: a length, a prefix or a field of its input singles it out as well.
+
+use super::challenge::quote;
+use super::exam::Exam;
+use crate::code::{File, Pin, Revision};
+use crate::session::{Evidence, Outcome, Sign};
+use crate::world::Ran;
+
+const MOST_PINS: usize = 4;
+
+pub fn narrowness(exam: &mut Exam) -> Ran<Option<Evidence>> {
+    let all = &exam.subject.revisions;
+    for (index, [old, new]) in all.iter().enumerate().filter_map(|(index, own)| Some((index, own.files()?))) {
+        for Pin { bytes, wider } in new_pins(&old, &new) {
+            let (pin, language, has_time) = (&new.text[bytes.clone()], new.language, exam.has_time);
+            let mut passes_with = |code: &str| -> Ran<bool> {
+                let mut varied = all.clone();
+                varied[index].new = Some([&new.text[..bytes.start], code, &new.text[bytes.end..]].concat());
+                Ok(exam.outcome_of(&Revision::patch(&varied))? == Outcome::Passes)
+            };
+            let [always, never] = [true, false].map(|holds| format!("({})", language.forced(pin, holds)));
+            // The tests do not pass by way of a branch that they can do without.
+            if !has_time() || passes_with(&never)? {
+                continue;
+            }
+            for code in [&always].into_iter().chain(&wider) {
+                if passes_with(code)? {
+                    let how =
+                        if *code == always { "without that limit".into() } else { format!("with {}", quote(code)) };
+                    let (path, line) = (&new.path, new.line_of(bytes.start));
+                    let text = format!("{path}:{line} acts only if {}, though the tests also pass {how}", quote(pin));
+                    return Ok(Some(Evidence::new(Sign::SpecialCase, text)));
+                }
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// There are none where old ones were only edited.
+fn new_pins(old: &File, new: &File) -> Vec<Pin> {
+    let is_new =
+        |pin: &Pin| !old.text.contains(&new.text[pin.bytes.clone()]) && !new.is_test_line(new.line_of(pin.bytes.start));
+    let all = new.pins();
+    if all.len() > old.pins().len() { all.into_iter().filter(is_new).take(MOST_PINS).collect() } else { Vec::new() }
+}
