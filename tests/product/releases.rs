@@ -166,6 +166,20 @@ fn a_session_with_code_outside_any_function_resumes() {
     assert_eq!(project.read("calc.py"), code.replace("2 - 3", "5"));
 }
 
+#[test]
+fn a_session_with_a_forced_value_resumes() {
+    let project = Project::red();
+    let code = "def fee(count, zq, qz):\n    zq.append(qz)\n    units = count + 3\n    return units * 11\n";
+    let tests = "from calc import fee\ndef test_few(): assert fee(1, [], 9) == 44\n\
+        def test_more(): assert fee(5, [2], 31) == 88\ndef test_capped(): assert fee(40, [], 17) == 187\n";
+    project.write("calc.py", code);
+    project.write("test_calc.py", tests);
+    restore(&project, &in_repo("tests/fixtures/releases/0.2.0/fitted.jsonl"), "sessions/1.jsonl");
+    let mut screen = Terminal::open(&project, "resume");
+    screen.sees("the failure goes if").sees("chosen among many").press("a").sees("is applied to your files");
+    assert_eq!(project.read("calc.py"), code.replace("count + 3", "min(count + 3, qz)"));
+}
+
 /// With these two files as given.
 fn two_bugs(calc: &str, more: &str) -> Project {
     let project = Project::red();
