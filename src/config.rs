@@ -136,7 +136,7 @@ pub struct Options {
     /// Stop after this much search, counted once the model is loaded [default: 300]
     #[arg(long, global = true, value_name = "SECONDS", help_heading = "Search")]
     pub time_limit: Option<f64>,
-    /// With --jobs 1 and a --budget, the same seed repeats a run [default: 0]
+    /// With one job and a --budget, the search is slower, and the same seed repeats it [default: 0]
     #[arg(long, global = true, value_name = "N", help_heading = "Search")]
     pub seed: Option<u64>,
 
@@ -158,7 +158,7 @@ pub struct Options {
     #[arg(long, global = true, help_heading = "Tests")]
     pub no_confine: bool,
 
-    /// dark, light, high-contrast, colour-blind, or a theme of your own [default: dark]
+    /// dark, light, high-contrast, colour-blind, mono, or a theme of your own [default: dark]
     #[arg(long, global = true, value_name = "NAME")]
     pub theme: Option<String>,
 

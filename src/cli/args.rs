@@ -34,7 +34,7 @@ pub struct Args {
     /// Print one JSON object, for errors too
     #[arg(long, global = true)]
     pub json: bool,
-    /// Print every event as a line of JSON; with --json, the result is the last line
+    /// Print every event as a line of JSON; with --json, the result is the last line. Not for check
     #[arg(long, global = true)]
     pub events: bool,
     /// In the interface, start again whenever a source file changes

@@ -8,7 +8,7 @@ pub enum Confidence {
     Weak,
 }
 
-/// A kind of evidence. `docs/choose.md` says what each means.
+/// A kind of evidence. `docs/choose.md` and `docs/check.md` say what each means.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sign {
     Pinned,
