@@ -250,9 +250,14 @@ fn of_failure(failure: &Failure, log: &str, sources: &Sources) -> Complaint {
         let named = IMPORTER.captures(&failure.message).map_or(&*failure.id, |found| found.extract::<1>().1[0]);
         Some(Frame { file: sources.resolve(named, &[])?, line: 1 })
     };
-    let on_the_stack = || failure.frames.last().or(failure.place.as_ref()).cloned();
-    let at = unparsed.filter_map(place).last().or_else(on_the_stack).or_else(importer);
-    Complaint { shape, text, at, is_of_build: failure.kind == FailureKind::Unbuilt }
+    let (named, on_the_stack) = (unparsed.filter_map(place).last(), failure.frames.last().or(failure.place.as_ref()));
+    let is_of_build = failure.kind == FailureKind::Unbuilt;
+    // Sound code says the same of a text that it is given or makes: JSON, SQL, or source of its own.
+    let is_sound = |frame: &Frame| sources.file(&frame.file).is_some_and(|file| super::syntax::parses(&file));
+    if shape == Shape::Syntax && !is_of_build && named.is_none() && on_the_stack.is_some_and(is_sound) {
+        shape = Shape::Other;
+    }
+    Complaint { shape, text, at: named.or(on_the_stack.cloned()).or_else(importer), is_of_build }
 }
 
 #[cfg(test)]

@@ -57,6 +57,10 @@ pub fn unbuilt(complaint: &Complaint) -> String {
     format!("{} does not {verb}: {}", complaint.place(), complaint.text.trim_start_matches("SyntaxError: "))
 }
 
+pub fn parses(file: &File) -> bool {
+    damage(file, &file.text).0 == 0
+}
+
 /// How badly a text parses: its errors, and the bytes that they span.
 fn damage(file: &File, text: &str) -> (usize, usize) {
     let Some(parsed) = file.language.parse(text) else { return (usize::MAX, 0) };

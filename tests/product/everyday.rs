@@ -169,6 +169,36 @@ fn a_method_of_strings_is_not_written_for_a_value_of_the_wrong_type() {
     assert_eq!(result["suspects"][0]["function"], "label", "{result}");
 }
 
+fn kind_of(files: &[(&str, &str)]) -> serde_json::Value {
+    Project::new(files).run("explain --no-model --json").json()["diagnosis"]["kind"].take()
+}
+
+#[test]
+fn a_syntax_error_in_a_text_that_the_code_handles_is_not_laid_on_its_file() {
+    let test = "def test_load():\n    from load import load\n    assert load('1 +') == 'x'\n";
+    for (body, kind) in [
+        ("eval(text)", "exception"),
+        ("__import__('sqlite3').connect(':memory:').execute(text)", "exception"),
+        ("'unclosed'", "wrong_value"),
+        ("text +", "build"),
+    ] {
+        let code = format!("def load(text):\n    return {body}\n");
+        assert_eq!(kind_of(&[("load.py", &code), ("test_load.py", test)]), kind, "{body}");
+    }
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn a_syntax_error_in_json_is_not_laid_on_the_file_that_reads_it() {
+    let test = "const { load } = require('./load.js');\nrequire('node:test')('loads', () => {\n  load('{');\n});\n";
+    for (body, is_of_the_file) in [("JSON.parse(text)", false), ("text +", true)] {
+        let code = format!("exports.load = function (text) {{\n  return {body};\n}};\n");
+        let manifest = r#"{"scripts": {"test": "node --test"}}"#;
+        let kind = kind_of(&[("package.json", manifest), ("load.js", &code), ("load.test.js", test)]);
+        assert!(kind.is_string() && (kind == "build") == is_of_the_file, "{body}: {kind}");
+    }
+}
+
 #[test]
 fn a_settled_failure_downloads_no_model() {
     let mut project = with_fault("python", "rename-function");
