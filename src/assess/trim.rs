@@ -22,6 +22,13 @@ pub fn trim(exam: &mut Exam) -> Ran<Option<String>> {
         }
         tried.push(text);
     }
+    while (exam.has_time)()
+        && let Some(text) = least.language.without_idle(&least.new.text, &least.written())
+        && changed.is_other(&text)
+        && exam.outcome_with(changed, &text)? == Outcome::Passes
+    {
+        least.new.text = text;
+    }
     Ok(Some(least.new.text).filter(|text| *text != changed.new.text))
 }
 

@@ -7,6 +7,7 @@ mod docs;
 mod expressions;
 mod file;
 mod go;
+mod idle;
 mod java;
 mod javascript;
 mod language;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::file::File;
-use super::language::{children, text_of, walk};
+use super::language::{children, operands, operation, text_of, walk};
 use super::parts::condition;
 use super::syntax::is_number;
 use super::text::identifiers;
@@ -77,16 +77,6 @@ fn is_later_case(branching: Node) -> bool {
 fn is_length(code: &str) -> bool {
     ["len(", "strlen("].iter().any(|start| code.starts_with(start)) && code.ends_with(')')
         || [".length", ".length()", ".len()", ".size()"].iter().any(|end| code.ends_with(end))
-}
-
-fn operands(node: Node) -> Vec<Node> {
-    children(node).into_iter().filter(|child| !child.is_extra()).collect()
-}
-
-fn operation<'a, 'tree>(node: Node<'tree>, text: &'a str) -> Option<(Node<'tree>, &'a str, Node<'tree>)> {
-    let sign = node.child_by_field_name("operator").or(node.child_by_field_name("operators"))?;
-    let [left, right] = operands(node)[..] else { return None };
-    Some((left, text_of(sign, text), right))
 }
 
 /// A constant that is written out. Empty text and numbers up to 2 mark real edge cases, and do not count.

@@ -83,6 +83,17 @@ fn each_way_of_passing_by_chance_is_named() {
 }
 
 #[test]
+fn a_stray_operand_is_removed_and_not_turned_into_a_zero_or_a_one() {
+    let tests = "from stats import mean\ndef test_two(): assert mean([2, 4]) == 3\n\
+        def test_three(): assert mean([1, 2, 6]) == 3\n";
+    let code = "def mean(xs):\n    return sum(xs) / (len(xs) + 1)\n";
+    let project = Project::new(&[("stats.py", code), ("test_stats.py", tests)]);
+    project.configure("");
+    project.run("fix --apply --method branch --jobs 1 --budget 12").expect(0);
+    assert_eq!(project.read("stats.py"), "def mean(xs):\n    return sum(xs) / len(xs)\n");
+}
+
+#[test]
 fn a_replay_reaches_no_file_and_quotes_no_secret() {
     let code = "import os\n\n\ndef spend(path, password):\n    os.remove(path)\n    return len(password) - 1\n\n\n\
         def size(password):\n    return len(password) - 1\n";
