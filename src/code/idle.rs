@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::language::{Language, operands, operation, text_of, walk};
+use super::language::{Language, code_children, operation, text_of, walk};
 
 /// Words in the kinds of node that bind more tightly than any operator.
 const WHOLE: [&str; 9] =
@@ -35,7 +35,7 @@ fn idle<'tree>(node: Node<'tree>, text: &str) -> Option<(Node<'tree>, Range<usiz
     if node.kind() == "parenthesized_expression" {
         // Those of an `if` are no operand.
         operation(node.parent()?, text)?;
-        let [inner] = operands(node)[..] else { return None };
+        let [inner] = code_children(node)[..] else { return None };
         return WHOLE.iter().any(|word| inner.kind().contains(word)).then(|| (inner, node.byte_range()));
     }
     let (left, sign, right) = operation(node, text)?;

@@ -163,14 +163,15 @@ pub fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()
 }
 
-pub(super) fn operands(node: Node) -> Vec<Node> {
+/// Without the comments.
+pub fn code_children(node: Node) -> Vec<Node> {
     children(node).into_iter().filter(|child| !child.is_extra()).collect()
 }
 
 /// The two sides of a binary operation, and its sign.
 pub(super) fn operation<'a, 'tree>(node: Node<'tree>, text: &'a str) -> Option<(Node<'tree>, &'a str, Node<'tree>)> {
     let sign = node.child_by_field_name("operator").or(node.child_by_field_name("operators"))?;
-    let [left, right] = operands(node)[..] else { return None };
+    let [left, right] = code_children(node)[..] else { return None };
     Some((left, text_of(sign, text), right))
 }
 

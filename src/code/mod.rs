@@ -30,7 +30,7 @@ mod text;
 
 /// For code that walks syntax trees itself.
 pub mod tree {
-    pub use super::language::{children, text_of, walk};
+    pub use super::language::{children, code_children, text_of, walk};
 }
 
 pub use conditions::{Condition, Spot, rest_of_block};

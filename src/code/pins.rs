@@ -5,7 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::file::File;
-use super::language::{children, operands, operation, text_of, walk};
+use super::language::{children, code_children, operation, text_of, walk};
 use super::parts::condition;
 use super::syntax::is_number;
 use super::text::identifiers;
@@ -34,7 +34,7 @@ impl File {
             while let Some(part) = pending.pop() {
                 match operation(part, text) {
                     Some((left, "and" | "&&", right)) => pending.extend([right, left]),
-                    _ if part.kind() == "parenthesized_expression" => pending.extend(operands(part)),
+                    _ if part.kind() == "parenthesized_expression" => pending.extend(code_children(part)),
                     _ if part == whole && is_later_case(node) => {}
                     _ => found.extend(self.pin(part, text_of(node, text))),
                 }
@@ -60,7 +60,8 @@ impl File {
             Some((left, "in", right)) => is_sought(left) || is_particular(right, text),
             _ => node.child_by_field_name("arguments").is_some_and(|arguments| {
                 let callee = &text[node.start_byte()..arguments.start_byte()];
-                COMPARERS.iter().any(|name| callee.ends_with(name)) && operands(arguments).into_iter().any(is_sought)
+                COMPARERS.iter().any(|name| callee.ends_with(name))
+                    && code_children(arguments).into_iter().any(is_sought)
             }),
         };
         let is_general = identifiers(text_of(node, text)).any(|word| GENERAL.contains(&word));

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::language::{Language, Role, children, text_of, walk};
+use super::language::{Language, Role, code_children, text_of, walk};
 use super::slips::Idioms;
 
 pub const PYTHON: Language = Language {
@@ -156,7 +156,7 @@ fn is_prose(node: Node) -> bool {
 fn is_invalid(node: Node, text: &str) -> bool {
     match node.kind() {
         "block" => {
-            let code: Vec<Node> = children(node).into_iter().filter(|child| !child.is_extra()).collect();
+            let code = code_children(node);
             let misplaced = |pair: &[Node]| match pair[1].start_position() {
                 start if start.row > pair[0].end_position().row => start.column != code[0].start_position().column,
                 _ => pair[1].prev_sibling().is_none_or(|before| before.kind() != ";"),

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::{Finder, LONGEST, is_binary, is_call, is_member, is_part, is_read};
-use crate::code::language::children;
+use crate::code::language::code_children;
 use crate::weights::slips;
 
 const LISTS: [&str; 8] =
@@ -54,7 +54,7 @@ impl Finder<'_> {
 
     fn rearrange(&mut self, node: Node) {
         let (kind, range) = (node.kind(), node.byte_range());
-        let parts: Vec<Node> = children(node).into_iter().filter(|part| !part.is_extra()).collect();
+        let parts = code_children(node);
         match &parts[..] {
             [left, right] if is_binary(node) => {
                 [left, right].iter().for_each(|side| self.add(range.clone(), self.of(**side), slips::DROP_OPERAND));

@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::dialect::{Dialect, Frame, Framing, Insert, Setting, Support, as_arguments};
 use super::names::{Variable, bound};
-use crate::code::tree::children;
+use crate::code::tree::{children, code_children};
 use crate::code::{File, WholeFile};
 use crate::trace::Mark;
 
@@ -27,8 +27,7 @@ fn results(frame: &Frame) -> (Vec<String>, Vec<Insert>) {
         return Default::default();
     };
     let is_list = result.kind() == "parameter_list";
-    let types: Vec<Node> =
-        if is_list { children(result).into_iter().filter(|part| !part.is_extra()).collect() } else { vec![result] };
+    let types: Vec<Node> = if is_list { code_children(result) } else { vec![result] };
     if is_list && types.iter().any(|part| part.child_by_field_name("name").is_some()) {
         return (bound(result, &frame.file.text).into_iter().map(|variable| variable.name).collect(), Vec::new());
     }
