@@ -17,6 +17,7 @@ export class Project {
   /** `source` is the name of a sample project, or the text of each file. `copy` is the folder for it. */
   constructor(t, source, copy = "copy") {
     this.t = t;
+    this.env = { ...env };
     this.home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aprt node ")));
     [this.root, this.origin, this.work] = [copy, "origin", "work"].map((name) => path.join(this.home, name));
     for (const folder of [this.root, this.origin, this.work]) fs.mkdirSync(folder, { recursive: true });
@@ -27,6 +28,17 @@ export class Project {
       await this.stop?.();
       fs.rmSync(this.home, { recursive: true });
     });
+  }
+
+  /** Puts one of the Mochas in `old` in the place of the current one. */
+  useMocha(major) {
+    const modules = fileURLToPath(new URL(`old/mocha-${major}/node_modules`, import.meta.url));
+    for (const name of ["mocha", ".bin"]) {
+      fs.unlinkSync(path.join(this.root, "node_modules", name));
+      fs.symlinkSync(path.join(modules, name), path.join(this.root, "node_modules", name));
+    }
+    this.env.PATH = path.join(modules, ".bin") + path.delimiter + this.env.PATH;
+    return this;
   }
 
   write(file, text) {
@@ -63,12 +75,18 @@ export class Project {
       outcomes: Object.fromEntries(tests.map(({ id, outcome }) => [id, outcome])),
       failed: tests.filter(({ outcome }) => outcome === "failed"),
       collected: events.filter(({ event }) => event === "collected").map(({ id }) => id),
+      advice: events.filter(({ event }) => event === "advice").map(({ message }) => message),
       done: events.find(({ event }) => event === "done"),
     };
   }
 
   driver(mode, command, folder, extra) {
-    const options = { cwd: path.join(this.root, folder), env: { ...env, ...extra }, encoding: "utf8", timeout: 90_000 };
+    const options = {
+      cwd: path.join(this.root, folder),
+      env: { ...this.env, ...extra },
+      encoding: "utf8",
+      timeout: 90_000,
+    };
     return spawnSync(process.execPath, [DRIVER, mode, ...command.split(" ")], options);
   }
 
@@ -84,7 +102,7 @@ export class Project {
 
   /** Starts a server, and gives the function that asks it. */
   serve(command) {
-    const options = { cwd: this.root, env, stdio: ["pipe", "pipe", "ignore"] };
+    const options = { cwd: this.root, env: this.env, stdio: ["pipe", "pipe", "ignore"] };
     const server = spawn(process.execPath, [DRIVER, "serve", ...command.split(" ")], options);
     const replies = createInterface(server.stdout)[Symbol.asyncIterator]();
     const ended = once(server, "exit");

@@ -9,6 +9,7 @@ const RUNNERS = {
   jest: ["jest --bail --watchAll", "const before = beforeAll;"],
   "node:test": ["node --test", 'const { describe, it, before } = require("node:test");'],
   mocha: ["mocha --bail --watch", ""],
+  "mocha 6": ["mocha --bail --watch", "", 6],
 };
 
 const LIBRARY = `exports.spin = function spin(n) {
@@ -18,10 +19,12 @@ exports.explode = function explode() {
   throw new RangeError("too far");
 };`;
 
-for (const [name, [command, header]] of Object.entries(RUNNERS)) {
+for (const [name, [command, header, oldMocha]] of Object.entries(RUNNERS)) {
   const load = name === "vitest" ? 'import lib from "../lib.js";' : 'const lib = require("../lib.js");';
-  const suite = (t, body) =>
-    new Project(t, { "package.json": "{}", "lib.js": LIBRARY, "test/a.test.js": `${header} ${load}\n${body}` });
+  const suite = (t, body) => {
+    const files = { "package.json": "{}", "lib.js": LIBRARY, "test/a.test.js": `${header} ${load}\n${body}` };
+    return oldMocha ? new Project(t, files).useMocha(oldMocha) : new Project(t, files);
+  };
   const id = (title) => `test/a.test.js::${title}`;
 
   test(`${name}: namesakes, skips, hooks and frames`, (t) => {
@@ -99,6 +102,17 @@ test("a file that fails outside its tests is reported beside another's failure",
   for (const body of ['require("node:test").after(() => { throw Error(); }); test("a", () => {});', late]) {
     const project = new Project(t, { "a.test.js": nodeTest(body), "b.test.js": nodeTest('test("b", () => null.b);') });
     assert.equal(project.run("node --test").outcomes["a.test.js"], "failed");
+  }
+});
+
+test("a closing hook's error is reported as itself, whether or not a test of its file fails", (t) => {
+  const hook = 'require("node:test").after(() => { throw Error("not closed"); });';
+  for (const body of ["", "null.a"]) {
+    const project = new Project(t, { "a.test.js": nodeTest(`${hook}\ntest("a", () => { ${body} });`) });
+    const { code, tests, outcomes } = project.run("node --test");
+    assert.deepEqual([code, outcomes], [1, { "a.test.js::a": body ? "failed" : "passed", "a.test.js": "failed" }]);
+    const { message, frames } = tests["a.test.js"];
+    assert.deepEqual([message, frames], ["not closed", [{ file: "a.test.js", line: 2 }]]);
   }
 });
 
@@ -228,6 +242,18 @@ describe("t", () => { it("b", () => { throw new Error(); }); });`,
   });
   const { outcomes, code } = project.run("mocha");
   assert.deepEqual([code, outcomes], [1, { "test/a.js::s > a": "passed", "test/a.js": "failed" }]);
+});
+
+test("Mocha, old and new: a retry keeps its test's name, and a file that does not load is named", async (t) => {
+  const retried = 'let n = 0; describe("s", () => it("a", function () { this.retries(2); if (n++ < 2) null.a; }));';
+  const files = { "test/a.js": retried };
+  for (const project of [new Project(t, files), new Project(t, files).useMocha(6)]) {
+    const [ask, id] = [project.serve("mocha"), "test/a.js::s > a"];
+    for (const only of [null, [id]]) assert.deepEqual((await ask({ only })).outcomes, { [id]: "failed" });
+    project.edit("test/a.js", "let n", "let ]");
+    const [unbuilt] = (await ask({ only: [id] })).failed;
+    assert.deepEqual([unbuilt.id, unbuilt.started], ["test/a.js", false]);
+  }
 });
 
 test("Mocha: tests can be chosen under .only and --delay", (t) => {

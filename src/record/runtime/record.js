@@ -5,20 +5,101 @@
 // eslint-disable-next-line no-unused-vars -- each file with probes evaluates this one, and calls it
 function recorder(load) {
   /** @type {(name: string) => any} Tests may have replaced what `require` gives. */
-  const builtIn = process.getBuiltinModule ?? load;
-  const { openSync, readFileSync, writeSync } = builtIn("node:fs");
+  const builtIn = globalThis.process?.getBuiltinModule ?? load;
+  const [fs, process, threads] = ["node:fs", "node:process", "node:worker_threads"].map((name) => builtIn(name));
   const { types } = builtIn("node:util");
+  /** @type {typeof globalThis} This starts within a test, whose mocks may be in place. A new context has none. */
+  const { Atomics, Date, Function, Int32Array, JSON, Math, Object, Reflect, SharedArrayBuffer } =
+    builtIn("node:vm").runInNewContext("this");
   const [ITEMS, DEPTH, NODES, LETTERS, INNER_LETTERS] = [12, 3, 30, 200, 60];
+  /** Milliseconds to wait for the thread that writes. */
+  const PATIENCE = 20_000;
   const { stringify } = JSON;
   const MISSING = Symbol();
   /** @type {WeakMap<object, string[]>} Listing keys takes long, so a large object's are kept as they first were. */
   const large = new WeakMap();
-  const folder = process.env.APRT_TRACE;
-  // A child process that is given an environment of its own records nothing.
-  const window = folder ? readFileSync(`${folder}/window-0`, "utf8") : "0 0 0";
-  const [head, start, end] = window.split(" ").map(Number);
-  const thread = builtIn("node:worker_threads").threadId;
-  const log = folder && openSync(`${folder}/${process.pid}-${thread}-${process.hrtime()[1]}.log`, "a");
+  /** @type {(action: Function) => string} */
+  const sourceOf = (action) => Function.prototype.toString.call(action);
+
+  /** @typedef {{ window: string, write(text: string): void }} Log */
+
+  /** Gives the window, and a new log's descriptor. It also runs as text in a thread, so it uses nothing from here.
+   * @type {(fs: any, folder: string, name: string) => [string, number]} */
+  const open = (fs, folder, name) => {
+    const window = fs.readFileSync(`${folder}/window-0`, "utf8");
+    // Jest starts a recorder for each test file.
+    for (let number = 0; ; number++) {
+      try {
+        return [window, fs.openSync(`${folder}/${name}-${number}.log`, "ax")];
+      } catch (error) {
+        if (/** @type {any} */ (error).code !== "EEXIST") throw error;
+      }
+    }
+  };
+
+  /** A way to write that no later mock can reach, unless one is there already.
+   * @returns {((log: number, text: string) => void) | undefined} */
+  const unmockedWriter = () => {
+    if (process.versions?.bun || process.versions?.deno) return fs.writeSync;
+    try {
+      // mock-fs replaces the native functions under `fs`. Its own are bound, and so have no name in their text.
+      const binding = process.binding("fs");
+      const { writeString } = binding;
+      const isNative = (/** @type {Function} */ action) => /^function \w+\(\) { \[native code]/.test(sourceOf(action));
+      const isNodes = (/** @type {string} */ name) =>
+        sourceOf(fs[name]).startsWith(`function ${name}(path, `) && sourceOf(fs[name]).includes("binding.");
+      if (![binding.open, writeString].every(isNative) || !["openSync", "readFileSync"].every(isNodes))
+        return undefined;
+      return (log, text) => writeString.call(binding, log, text, null, "utf8", undefined, {});
+    } catch {
+      return undefined;
+    }
+  };
+
+  /** A thread has an `fs` of its own. Each line is waited for, so that a crash loses none.
+   * @type {(folder: string, name: string) => Log} */
+  const throughThread = (folder, name) => {
+    const code = `const fs = require("node:fs");
+      const { folder, name, port, done } = require("node:worker_threads").workerData;
+      const answer = () => { Atomics.add(done, 0, 1); Atomics.notify(done, 0); };
+      const [window, log] = (${sourceOf(open)})(fs, folder, name);
+      port.on("message", (text) => { fs.writeSync(log, text); answer(); }).postMessage(window);
+      answer();`;
+    const done = new Int32Array(new SharedArrayBuffer(4));
+    const { port1: ours, port2: port } = new threads.MessageChannel();
+    const options = { eval: true, execArgv: [], env: {}, stdout: true, stderr: true, transferList: [port] };
+    const thread = new threads.Worker(code, { ...options, workerData: { folder, name, port, done } });
+    thread.on("error", () => {}).unref();
+    let [asked, isAlive] = [0, true];
+    const wait = () => {
+      asked += 1;
+      for (let seen; isAlive && (seen = Atomics.load(done, 0)) < asked;) {
+        isAlive = Atomics.wait(done, 0, seen, PATIENCE) !== "timed-out";
+      }
+    };
+    wait();
+    return {
+      window: threads.receiveMessageOnPort(ours)?.message ?? "0 0 0",
+      write(text) {
+        ours.postMessage(text);
+        wait();
+      },
+    };
+  };
+
+  /** @returns {Log} */
+  const connect = () => {
+    const folder = process.env?.APRT_TRACE ?? threads.getEnvironmentData("APRT_TRACE");
+    // A child process that is given an environment of its own records nothing.
+    if (!folder) return { window: "0 0 0", write() {} };
+    const [name, writer] = [`${process.pid}-${threads.threadId}`, unmockedWriter()];
+    if (!writer) return throughThread(folder, name);
+    const [window, log] = open(fs, folder, name);
+    return { window, write: (text) => writer(log, text) };
+  };
+
+  const log = connect();
+  const [head, start, end] = log.window.split(" ").map(Number);
   let [count, nextGap, calls, nodes] = [0, 0, 0, 0];
 
   /** @type {(value: any, name: string) => any} */
@@ -109,7 +190,7 @@ function recorder(load) {
   /** @param {any[]} fields */
   const send = (...fields) => {
     try {
-      writeSync(log, `${fields.join("\t")}\n`);
+      log.write(`${fields.join("\t")}\n`);
     } catch {
       // The stack may be full; the program must not notice the recorder.
     }

@@ -2,9 +2,10 @@
 
 import { existsSync, readFileSync, readdirSync } from "node:fs";
 import path from "node:path";
+import { objection } from "./plan.cjs";
 
 /** @import { RunnerName } from "./types.d.ts" */
-/** @typedef {RunnerName | "other"} Step */
+/** @typedef {RunnerName | "other" | "unknown"} Step The last is a runner of a version that the driver does not fit. */
 
 /** Programs that run the rest of their arguments, and build nothing. */
 const WRAPPERS =
@@ -42,6 +43,14 @@ function manifest(folder) {
 /** @param {string} folder @param {(folder: string) => unknown} test @returns {string | undefined} */
 const findUp = (folder, test) =>
   test(folder) ? folder : path.dirname(folder) === folder ? undefined : findUp(path.dirname(folder), test);
+
+/** The hook judges a runner that is installed elsewhere, once it has started.
+ * @param {RunnerName} runner @param {string} cwd @returns {Step} */
+function installed(runner, cwd) {
+  const home = (/** @type {string} */ folder) => path.join(folder, "node_modules", runner);
+  const owner = findUp(cwd, (folder) => manifest(home(folder)));
+  return owner && objection(runner, home(owner)) ? "unknown" : runner;
+}
 
 /** The packages below a folder: a superset of any workspace's members.
  * @param {string} folder @returns {string[]} */
@@ -103,9 +112,10 @@ export function steps(command, cwd, depth = 0) {
   const [first, ...args] = command.slice(command.findIndex((word) => !/^\w+=/.test(word)));
   if (!first || depth > MOST_NESTING) return ["other"];
   const program = programName(first);
-  if (RUNNERS.test(program)) return [/** @type {RunnerName} */ (program.replace("_", ""))];
+  if (RUNNERS.test(program)) return [installed(/** @type {RunnerName} */ (program.replace("_", "")), cwd)];
   if (MANAGERS.test(program)) return manager(args, cwd, depth);
-  if (/^(node|tsx)$/.test(program) && args.includes("--test")) return ["node:test"];
+  if (/^(node|tsx)$/.test(program) && args.includes("--test"))
+    return [objection("node:test", "") ? "unknown" : "node:test"];
   if (/^(ba)?sh$/.test(program) && args[0] === "-c") return shell(args[1] ?? "", cwd, depth);
   if (/^(run-[sp]|npm-run-all)$/.test(program)) {
     const names = Object.keys(manifest(cwd)?.scripts ?? {});

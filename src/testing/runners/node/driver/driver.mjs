@@ -1,6 +1,6 @@
 // aprt's driver for Vitest, Jest, node:test and Mocha.
 //
-//     driver.mjs name COMMAND...    prints the runner that the command leads to, or exits with 1
+//     driver.mjs name COMMAND...    prints the runner that the command leads to, or exits with 1 if it does not know it
 //     driver.mjs run COMMAND...     handles the request in the file that APRT_REQUEST names
 //     driver.mjs serve COMMAND...   handles each request file named on stdin, and prints its exit code
 
@@ -19,7 +19,8 @@ async function main([mode, ...command]) {
     return 2;
   }
   if (mode === "name") {
-    const runner = steps(command, process.cwd()).find((step) => step !== "other");
+    const found = steps(command, process.cwd());
+    const runner = !found.includes("unknown") && found.find((step) => step !== "other");
     if (runner) console.log(runner);
     return runner ? 0 : 1;
   }

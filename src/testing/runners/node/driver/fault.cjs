@@ -20,6 +20,8 @@ function values(error, message) {
   if (typeof diff === "string" && diff.includes("\n")) return `\n${diff.trim()}`;
   const explained = /^(\+ actual - expected|Expected values to be)/m.test(message);
   if (explained || expected === undefined || error.operator === "==") return "";
+  // Older versions of Vitest put these words on every error.
+  if (actual === "undefined" && expected === "undefined") return "";
   if (states(message, actual) && states(message, expected)) return "";
   return `\nExpected: ${show(expected)}\nActual: ${show(actual)}`;
 }

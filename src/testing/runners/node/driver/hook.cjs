@@ -51,9 +51,21 @@ function leaveWatchMode() {
   process.exit(require("node:child_process").spawnSync(process.execPath, args, { stdio: "inherit" }).status ?? 1);
 }
 
+/** Leaves a runner of an unknown version to itself, and tells the driver so.
+ * @param {RunnerName} runner @param {string} script */
+function stepsAside(runner, script) {
+  const { objection, send, unhook } = require("./plan.cjs");
+  const reason = objection(runner, script.replace(/([\\/](bin|lib[\\/]cli))?[\\/][^\\/]+$/, ""));
+  if (!reason) return false;
+  unhook();
+  send({ kind: "unknown", reason });
+  return true;
+}
+
 function hook() {
   if (process.execArgv.includes("--test")) {
     leaveWatchMode();
+    if (stepsAside("node:test", "")) return;
     const isolated = !/test-isolation[ =]none/.test(process.execArgv.join(" "));
     if (isolated) process.env.APRT_NODE_TEST = "1";
     else require("./node-test.cjs").attach("");
@@ -62,7 +74,7 @@ function hook() {
   const script = realScript();
   if (/[\\/]nyc[\\/]bin[\\/]nyc\.js$/.test(script)) quietenNyc();
   const runner = identify(script);
-  if (!runner) return;
+  if (!runner || stepsAside(runner, script)) return;
   const isFirst = !process.env.APRT_LAUNCH;
   const { execPath: node, execArgv: flags, argv } = process;
   const launch = { runner, node, flags, script, args: argv.slice(2), cwd: process.cwd(), env: { ...process.env } };

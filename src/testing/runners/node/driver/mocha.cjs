@@ -2,7 +2,7 @@
 
 const { existsSync, readFileSync } = require("node:fs");
 const path = require("node:path");
-const { amend, unhook, wantsFile } = require("./plan.cjs");
+const { amend, unhook, unmocked, wantsFile } = require("./plan.cjs");
 const { Probe } = require("./probe.cjs");
 
 /** @import { Test } from "./types.d.ts" */
@@ -27,11 +27,10 @@ function select(probe, suite, names, fallback) {
   for (const inner of suite.suites) select(probe, inner, names, fallback);
 }
 
-/** @param {Probe} probe @param {any} runner */
-function listen(probe, runner) {
+/** @param {Probe} probe @param {any} runner @param {string} fallback The file of what has none. */
+function listen(probe, runner, fallback) {
   /** @type {Map<any, Test>} */
   const names = new Map();
-  const fallback = path.resolve("package.json");
   // By then `--delay` is over, and `.only` has had its say, which would bring dropped tests back.
   runner.on("start", () => select(probe, runner.suite, names, fallback));
   let hasEnded = false;
@@ -41,15 +40,19 @@ function listen(probe, runner) {
     const error = { message: "the process ended before the tests did", stack: "" };
     probe.loaded(probe.file(runner.currentRunnable?.file ?? fallback), [error]);
   });
+  /** A retry is a copy of its test, and before Mocha 7 does not say of which. @type {any} */
+  let retried;
   const name = (/** @type {any} */ test) =>
-    names.get(test.retriedTest?.() ?? test) ?? probe.child(probe.file(test.file ?? fallback), test.fullTitle());
+    names.get(test.currentRetry() > 0 ? retried : test) ??
+    probe.child(probe.file(test.file ?? fallback), test.fullTitle());
 
   runner.on("test", (/** @type {any} */ test) => names.has(test) && probe.start(name(test)));
   runner.on("pass", (/** @type {any} */ test) => probe.finish(name(test), "passed"));
   runner.on("pending", (/** @type {any} */ test) => probe.finish(name(test), "skipped"));
-  runner.on("retry", (/** @type {any} */ test, /** @type {Error} */ error) =>
-    probe.finish(name(test), "failed", [error]),
-  );
+  runner.on("retry", (/** @type {any} */ test, /** @type {Error} */ error) => {
+    if (test.currentRetry() === 0) retried = test;
+    probe.finish(name(test), "failed", [error]);
+  });
   runner.on("fail", (/** @type {any} */ failed, /** @type {Error} */ error) => {
     // A hook's failure is that of the test that it ran for.
     const test = failed.type === "hook" ? failed.ctx?.currentTest : failed;
@@ -72,33 +75,47 @@ function attach(script) {
   process.argv.push(...amend(process.argv.splice(2), UNWANTED, ["--no-bail", "--no-watch", "--no-parallel"]));
   const exported = require(home(script));
   const Mocha = exported.default ?? exported;
-  const { loadFilesAsync } = Mocha.prototype;
+  const { loadFiles, loadFilesAsync } = Mocha.prototype;
   const { run } = Mocha.Runner.prototype;
+  const fallback = path.resolve("package.json");
 
-  // Not before now, as Mocha may start itself again with Node's flags.
-  Mocha.prototype.loadFilesAsync = async function (/** @type {unknown[]} */ ...args) {
-    Mocha.prototype.loadFilesAsync = loadFilesAsync;
+  // Not before the files load, as Mocha may start itself again with Node's flags.
+  const begin = unmocked((/** @type {any} */ mocha) => {
+    Object.assign(Mocha.prototype, { loadFiles }, loadFilesAsync && { loadFilesAsync });
     unhook();
     const probe = new Probe();
     Mocha.Runner.prototype.run = function (/** @type {unknown[]} */ ...args) {
       Mocha.Runner.prototype.run = run;
-      listen(probe, this);
+      listen(probe, this, fallback);
       return run.apply(this, args);
     };
-    const files = this.files.map((/** @type {string} */ file) => path.resolve(file));
-    this.files = files.filter((/** @type {string} */ file) => wantsFile(probe.plan, file) || !standsApart(file));
-    this.suite.on("pre-require", (/** @type {unknown} */ _, /** @type {string} */ file) =>
+    const files = mocha.files.map((/** @type {string} */ file) => path.resolve(file));
+    mocha.files = files.filter((/** @type {string} */ file) => wantsFile(probe.plan, file) || !standsApart(file));
+    mocha.suite.on("pre-require", (/** @type {unknown} */ _, /** @type {string} */ file) =>
       probe.loading(probe.file(file)),
     );
-    this.suite.on("post-require", (/** @type {unknown} */ _, /** @type {string} */ file) =>
+    mocha.suite.on("post-require", (/** @type {unknown} */ _, /** @type {string} */ file) =>
       probe.loaded(probe.file(file)),
     );
-    try {
-      return await loadFilesAsync.apply(this, args);
-    } catch (error) {
+    return (/** @type {unknown} */ error) => {
       if (probe.pending) probe.loaded(probe.pending, [error]);
       throw error;
+    };
+  });
+
+  // Mocha loads its files this way before 7.1.
+  Mocha.prototype.loadFiles = function (/** @type {unknown[]} */ ...args) {
+    const fail = begin(this);
+    try {
+      return loadFiles.apply(this, args);
+    } catch (error) {
+      return fail(error);
     }
+  };
+  if (!loadFilesAsync) return;
+  Mocha.prototype.loadFilesAsync = function (/** @type {unknown[]} */ ...args) {
+    const fail = begin(this);
+    return loadFilesAsync.apply(this, args).catch(fail);
   };
 }
 

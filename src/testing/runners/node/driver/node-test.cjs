@@ -89,14 +89,23 @@ function attach(script) {
   delete process.env.APRT_NODE_TEST;
   unhook();
   const probe = new (require("./probe.cjs").Probe)();
+  /** @type {any} */
+  let root;
   const hook = createHook({
     init(_id, type, _trigger, resource) {
       if (type !== "Test") return;
       hook.disable();
       // The first is the root, which is of the base class.
-      instrument(probe, Object.getPrototypeOf(resource), script);
+      root = resource;
+      instrument(probe, Object.getPrototypeOf(root), script);
     },
   }).enable();
+  // The exit code does not tell of these: Node 24 leaves it at 0, and a failed test sets it anyway.
+  process.on("exit", () => {
+    for (const closing of root?.hooks.after ?? []) {
+      if (closing.error) probe.loaded(probe.file(script || toPath(closing.loc.file)), [errorOf(closing)]);
+    }
+  });
   if (!script) return;
 
   const file = probe.file(script);
@@ -105,7 +114,7 @@ function attach(script) {
   probe.loading(file);
   process.on("uncaughtExceptionMonitor", (error) => uncaught.push(error));
   process.on("exit", (code) => {
-    // As after a closing hook's error, or a promise that is rejected once its test is over.
+    // As after a promise that is rejected once its test is over.
     if (code && uncaught.length === 0 && probe.running.size === 0) {
       uncaught.push(new Error(`the file's process ended with code ${code}, though none of its tests failed`));
     }

@@ -1,30 +1,100 @@
 // The link between the driver and a runner's processes: a plan comes in, and notes go out.
 
-// Taken apart now, since a test may mock `fs` or clear the environment.
-const { openSync, readFileSync, writeSync } = require("node:fs");
+const fs = require("node:fs");
 const path = require("node:path");
+// Taken now, since a test may clear the environment.
 const { APRT_PLAN = "" } = process.env;
+const { defineProperty, deleteProperty, getOwnPropertyDescriptor } = Reflect;
 
-/** @import { Note, Plan } from "./types.d.ts" */
+/** @import { Note, Plan, RunnerName } from "./types.d.ts" */
+
+const GLOBALS = "Array Buffer Date Error JSON Map Math Number Object Set String Symbol process".split(" ");
+
+/** The native functions under `fs`. mock-fs replaces these, so to hold on to those of `fs` is not enough. */
+function fsBinding() {
+  const { noDeprecation } = process;
+  try {
+    // Under `--pending-deprecation`, the warning would pass for the project's.
+    Reflect.set(process, "noDeprecation", true);
+    return /** @type {any} */ (process).binding("fs");
+  } catch {
+    return {};
+  } finally {
+    if (!noDeprecation) deleteProperty(process, "noDeprecation");
+  }
+}
+
+/** Notes what we rely on and tests replace. Gives a function that puts it all back as it is now,
+ * which in turn gives one that undoes that. */
+function snapshot() {
+  const { Worker } = require("node:worker_threads");
+  const whole = [fsBinding(), fs, path, process, Buffer, JSON, Math, Object, Worker.prototype];
+  /** @type {[object, string[]][]} */
+  const owners = whole.map((owner) => [owner, Object.getOwnPropertyNames(owner)]);
+  owners.push([globalThis, GLOBALS], [require("node:module"), ["_load"]]);
+  const originals = owners.flatMap(([owner, names]) =>
+    names.flatMap((name) => {
+      const was = getOwnPropertyDescriptor(owner, name);
+      const isKept = was && (owner === globalThis || name === "env" || typeof was.value === "function");
+      return isKept ? [{ owner, name, was }] : [];
+    }),
+  );
+  return () => {
+    const mocks = originals.flatMap(({ owner, name, was }) => {
+      const mock = getOwnPropertyDescriptor(owner, name);
+      if (mock && mock.value === was.value && mock.get === was.get) return [];
+      defineProperty(owner, name, was);
+      return [{ owner, name, mock }];
+    });
+    return () => {
+      for (const { owner, name, mock } of mocks) {
+        if (mock) defineProperty(owner, name, mock);
+        else deleteProperty(owner, name);
+      }
+    };
+  };
+}
+
+const liftMocks = snapshot();
+let areLifted = false;
+
+/** Makes a synchronous function run with the tests' mocks lifted: they do not hinder it, and spies do not see it.
+ * @template {(...args: any[]) => any} F @param {F} action @returns {F} */
+function unmocked(action) {
+  /** @this {unknown} @param {unknown[]} args */
+  function wrapped(...args) {
+    if (areLifted) return action.apply(this, args);
+    const putBack = liftMocks();
+    areLifted = true;
+    try {
+      return action.apply(this, args);
+    } finally {
+      areLifted = false;
+      putBack();
+    }
+  }
+  return /** @type {F} */ (wrapped);
+}
 
 /** @type {number | undefined} */
 let notes;
 let launch = process.env.APRT_LAUNCH;
 
-/** Read afresh for each test file, as a warm process outlives its plan. @returns {Plan} */
-const readPlan = () => JSON.parse(readFileSync(APRT_PLAN, "utf8"));
+/** Read afresh for each test file, as a warm process outlives its plan. @type {() => Plan} */
+const readPlan = unmocked(() => JSON.parse(fs.readFileSync(APRT_PLAN, "utf8")));
 
-/** @param {Note} note */
-function send(note) {
-  notes ??= openSync(readPlan().notes, "a");
+const send = unmocked((/** @type {Note} */ note) => {
+  notes ??= fs.openSync(readPlan().notes, "a");
   launch ??= process.env.APRT_LAUNCH;
-  writeSync(notes, `${JSON.stringify({ ...note, from: launch })}\n`);
-}
+  fs.writeSync(notes, `${JSON.stringify({ ...note, from: launch })}\n`);
+});
 
 /** The path of one of a project's own files within its tree. @param {string} root @param {string} file */
 function inside(root, file) {
+  // Before all else, as a relative path needs the working folder, which a test may have removed.
+  if (!path.isAbsolute(file)) return undefined;
   const parts = path.relative(root, file).split(path.sep);
-  const foreign = !path.isAbsolute(file) || parts[0] === ".." || parts[0].endsWith(":");
+  const foreign = parts[0] === ".." || parts[0].endsWith(":");
   return foreign || parts.includes("node_modules") ? undefined : parts.join("/");
 }
 
@@ -61,4 +131,22 @@ function amend(args, unwanted, ours) {
   return [...args.slice(0, end).filter((_, at) => !dropped(at) && !isValue(at)), ...ours, ...args.slice(end)];
 }
 
-module.exports = { amend, fileId, fileOf, inside, readPlan, send, unhook, wantsFile };
+/** The first and last major version of each runner whose internals the driver is known to fit.
+ * @type {Record<RunnerName, [number, number]>} */
+const KNOWN = { vitest: [2, 5], jest: [27, 30], mocha: [6, 12], "node:test": [20, 26] };
+
+/** Says why the driver must leave a runner alone, if it must.
+ * @param {RunnerName} runner @param {string} home The folder of its package. */
+function objection(runner, home) {
+  let version = process.versions.node;
+  try {
+    if (runner !== "node:test") ({ version } = JSON.parse(fs.readFileSync(path.join(home, "package.json"), "utf8")));
+  } catch {
+    version = "of an unknown version";
+  }
+  const [[first, last], major] = [KNOWN[runner], parseInt(version)];
+  if (major >= first && major <= last) return undefined;
+  return `aprt knows ${runner} ${first} to ${last}, and this is ${runner} ${version}, so only the command's exit code counts`;
+}
+
+module.exports = { amend, fileId, fileOf, inside, objection, readPlan, send, snapshot, unhook, unmocked, wantsFile };

@@ -1,9 +1,9 @@
 // Lives where the tests run, whatever the runner: names them, times them and reports on them.
 
 const path = require("node:path");
-const { Worker, isMainThread } = require("node:worker_threads");
+const { Worker, isMainThread, setEnvironmentData } = require("node:worker_threads");
 const { describe, withPlace } = require("./fault.cjs");
-const { fileId, inside, readPlan, send } = require("./plan.cjs");
+const { fileId, inside, readPlan, send, unmocked } = require("./plan.cjs");
 
 /** @import { Fault, Note, Outcome, Test } from "./types.d.ts" */
 
@@ -14,12 +14,15 @@ const inspector = () => require("./inspect.cjs");
 const LOAD_SECONDS = 60;
 const MOST_LEAKS = 5;
 
+// The recorder starts at a test's first call, by when that may have replaced the environment.
+if (process.env.APRT_TRACE) setEnvironmentData("APRT_TRACE", process.env.APRT_TRACE);
+
 /** @type {Worker | undefined} */
 let watchdog;
 /** @type {InstanceType<ReturnType<typeof inspector>["Coverage"]> | undefined} */
 let coverage;
 
-function startWatchdog() {
+const startWatchdog = unmocked(() => {
   if (watchdog) return;
   const { APRT_PLAN, APRT_LAUNCH, PATH } = process.env;
   watchdog = new Worker(path.join(__dirname, "watchdog.cjs"), {
@@ -28,7 +31,7 @@ function startWatchdog() {
     workerData: { guardsMainThread: isMainThread },
   });
   watchdog.unref();
-}
+});
 
 class Probe {
   plan = readPlan();
@@ -118,7 +121,7 @@ class Probe {
   }
 
   arm() {
-    const hang = () => this.hung(String(new Error().stack), coverage?.take()).forEach(send);
+    const hang = unmocked(() => this.hung(String(new Error().stack), coverage?.take()).forEach(send));
     Object.defineProperty(process, Symbol.for("aprt.hang"), { value: hang, configurable: true });
     watchdog?.postMessage({ seconds: this.limit, notes: this.hung("") });
   }
@@ -135,6 +138,11 @@ class Probe {
       result: { ...test, outcome: "failed", seconds, faults, lines, hung: true },
     }));
   }
+}
+
+// Runners call these between a test's hooks, while its mocks are in place.
+for (const name of /** @type {const} */ (["file", "child", "wants", "loading", "loaded", "start", "finish"])) {
+  Object.defineProperty(Probe.prototype, name, { value: unmocked(Probe.prototype[name]) });
 }
 
 module.exports = { Probe, startWatchdog };

@@ -9,6 +9,8 @@ import { fileOf } from "./plan.cjs";
 /** @import { Fault, Launch, Note, Outcome, Request, Result, Test } from "./types.d.ts" */
 
 export const BUILD = "the build";
+/** Stands for the tests of a runner that the driver has left alone. */
+const COMMAND = "the test command";
 const [MOST_MESSAGE, MOST_TEXT] = [2_000, 16_000];
 
 /** @param {string} text @param {number} limit */
@@ -22,8 +24,18 @@ function clip(text, limit) {
 /** @param {Fault} fault */
 function fullText({ message, stack }) {
   const isOurs = (/** @type {string} */ line) =>
-    FRAME.test(line) && !/node_modules|node:|[\\/](probe|node-test|mocha|jest-runner)\.cjs/.test(line);
+    FRAME.test(line) && !/node_modules|node:|[\\/](plan|probe|node-test|mocha|jest-runner)\.cjs/.test(line);
   return [message, ...stack.split("\n").filter(isOurs)].join("\n");
+}
+
+/** A command's output as a fault, whose message starts at the first error. @param {string} log @returns {Fault} */
+function fromOutput(log) {
+  const stack = stripVTControlCharacters(log)
+    .replace(/^(> |npm (error|warn)).*\n/gm, "")
+    .trim();
+  const lines = stack.split("\n").filter((line) => !FRAME.test(line));
+  const first = lines.findIndex((line) => /error/i.test(line));
+  return { message: lines.slice(Math.max(first, 0)).join("\n"), stack };
 }
 
 export class Report {
@@ -41,6 +53,8 @@ export class Report {
   leaks = new Set();
   /** @type {string[]} */
   hung = [];
+  /** Why runners were left alone. @type {Set<string>} */
+  objections = new Set();
   /** How many runners are at work. */
   active = 0;
   cutShort = false;
@@ -64,6 +78,8 @@ export class Report {
       this.active += 1;
     } else if (note.kind === "exit") {
       this.active -= 1;
+    } else if (note.kind === "unknown") {
+      this.objections.add(note.reason);
     } else if (note.kind === "leaks") {
       note.files.forEach((file) => this.leaks.add(file));
     } else if (note.kind === "start") {
@@ -135,26 +151,27 @@ export class Report {
     }
   }
 
+  /** Reports the whole command as one test. @param {number} code @param {string} log @param {string[]} folders */
+  believe(code, log, folders) {
+    const [id, outcome, fault] = [COMMAND, /** @type {Outcome} */ (code === 0 ? "passed" : "failed"), fromOutput(log)];
+    const details = code === 0 ? {} : this.failure([fault], places(fault.stack, folders, false));
+    this.objections.forEach((message) => this.emit({ event: "advice", message }));
+    this.step(BUILD, [], []);
+    this.outcomes.set(id, outcome);
+    this.emit({ event: "start", id }, { event: "test", id, outcome, seconds: 0, ...details });
+  }
+
   /** Ends the report, and gives the driver's exit code.
    * @param {number} code The command's. @param {string} log @param {() => string[]} folders */
   close(code, log, folders) {
     const outcomes = [...this.outcomes.values()];
-    if (code !== 0 && !outcomes.includes("failed")) {
+    if (this.objections.size > 0) {
+      this.believe(code, log, folders());
+    } else if (code !== 0 && !outcomes.includes("failed")) {
       // A compiler, a linter, or an error that the runner could pin on no test.
-      const output = stripVTControlCharacters(log)
-        .replace(/^(> |npm (error|warn)).*\n/gm, "")
-        .trim();
-      const lines = output.split("\n").filter((line) => !FRAME.test(line));
-      const message = lines
-        .slice(
-          Math.max(
-            lines.findIndex((line) => /error/i.test(line)),
-            0,
-          ),
-        )
-        .join("\n");
-      if (toFrames(this.request.root, places(output, folders(), true)).length === 0) return 2;
-      this.step(BUILD, [{ message, stack: output }], folders());
+      const fault = fromOutput(log);
+      if (toFrames(this.request.root, places(fault.stack, folders(), true)).length === 0) return 2;
+      this.step(BUILD, [fault], folders());
       if (outcomes.length > 0) return 2;
     } else if (outcomes.length === 0) {
       return 2;

@@ -62,6 +62,7 @@ export type Note = (
   | { kind: "launch"; launch: Launch }
   | { kind: "exit" }
   | { kind: "busy" }
+  | { kind: "unknown"; reason: string }
   | { kind: "start"; test: Test }
   | { kind: "result"; result: Result }
   | { kind: "loaded"; test: Test; faults: Fault[]; hung?: boolean }
