@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::{OrRefuse, refuse};
 use crate::{embedded, paths};
 
+/// In the project's root.
+pub const PROJECT_FILE: &str = "aprt.toml";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
@@ -154,9 +157,13 @@ pub struct Options {
     #[arg(long, global = true, value_name = "PATH", help_heading = "Tests")]
     pub lcov: Option<PathBuf>,
 
-    /// Let the tests write outside the scratch copy, temporary folders and build caches
+    /// Let your own tests write outside the scratch copy, temporary folders and build caches
     #[arg(long, global = true, help_heading = "Tests")]
     pub no_confine: bool,
+    /// Let aprt's patches meet tests that reach outside the scratch copy, such as to a database
+    #[arg(long, global = true, help_heading = "Tests")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_outside: bool,
 
     /// dark, light, high-contrast, colour-blind, mono, or a theme of your own [default: dark]
     #[arg(long, global = true, value_name = "NAME")]
@@ -176,10 +183,11 @@ pub struct Options {
 }
 
 impl Options {
-    /// Fills what the flags leave open. `in_catalogue` says which model names a project may choose.
-    pub fn complete(self, root: &Path, in_catalogue: impl Fn(&str) -> bool) -> Result<Self> {
+    /// Fills what the flags leave open. `settings` is the text of the project's file, and `in_catalogue` says which
+    /// model names a project may choose.
+    pub fn complete(self, root: &Path, settings: &str, in_catalogue: impl Fn(&str) -> bool) -> Result<Self> {
         let user_file = paths::config().join("config.toml");
-        let (user, mut project) = (Self::read(&user_file)?, Self::read(&root.join("aprt.toml"))?);
+        let (user, mut project) = (Self::read(&user_file)?, Self::parse(settings, &root.join(PROJECT_FILE))?);
         if !user.trusted.iter().any(|trusted| dunce::canonicalize(trusted).is_ok_and(|trusted| trusted == root)) {
             // A key that accepts a patch is the user's to choose.
             project.keys.clear();
@@ -197,7 +205,7 @@ impl Options {
                 return Err(refuse(format!("this project's aprt.toml {asks}, which needs your consent"), hint));
             }
         }
-        self.or(Options { no_confine: false, ..project }).or(user).checked()
+        self.or(Options { no_confine: false, allow_outside: false, ..project }).or(user).checked()
     }
 
     /// For a resumed session: the flags, then what it was started with. Keys and colours are as the
@@ -208,8 +216,11 @@ impl Options {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let text = embedded::read_optional(path)?.unwrap_or_default();
-        toml::from_str(&text)
+        Self::parse(&embedded::read_optional(path)?.unwrap_or_default(), path)
+    }
+
+    fn parse(text: &str, path: &Path) -> Result<Self> {
+        toml::from_str(text)
             .or_refuse(path.display(), "correct that line; the keys are the long options of `aprt --help`")
     }
 
@@ -240,6 +251,7 @@ impl Options {
             junit: self.junit.or(other.junit),
             lcov: self.lcov.or(other.lcov),
             no_confine: self.no_confine || other.no_confine,
+            allow_outside: self.allow_outside || other.allow_outside,
             theme: self.theme.or(other.theme),
             command: either(self.command, other.command),
             link: [self.link, other.link].concat(),

@@ -2,7 +2,7 @@
 
 use crate::code::{Revision, decode};
 use crate::session::{Record, Session, Site};
-use crate::trace::{Recording, Secrets, Slice};
+use crate::trace::{Recording, Slice, learn_secrets};
 use crate::wire::{Summary, SummaryStatus};
 use crate::{diagnose, model, record, repo, testing, view, wire};
 
@@ -28,7 +28,7 @@ fn trace(bytes: &[u8]) {
     let _ = (wire::read_sifted(&logs), wire::read_samples(&logs, false).count());
     let trace = wire::read_trace("test", record::sample_map(), &logs).trace;
     let slice = trace.steps.last_key().map(|last| Slice::new(&trace, last, "2 != 3")).unwrap_or_default();
-    tell(&Recording { secrets: Secrets::of(&trace), slice, trace, ..Recording::default() });
+    tell(&Recording { has_secrets: learn_secrets(&trace), slice, trace, ..Recording::default() });
 }
 
 fn tell(recording: &Recording) {

@@ -23,6 +23,7 @@ mod repair;
 mod repo;
 mod reproduce;
 mod runtime;
+mod secrets;
 mod seed;
 mod session;
 mod testing;

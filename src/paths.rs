@@ -55,9 +55,28 @@ pub fn temporary() -> PathBuf {
     cache().join("tmp")
 }
 
+fn all_data() -> PathBuf {
+    folder("data", ProjectDirs::data_local_dir)
+}
+
 /// A project's session logs and undo journal.
 pub fn data(root: &Path) -> PathBuf {
-    folder("data", ProjectDirs::data_local_dir).join("projects").join(project_key(root))
+    all_data().join("projects").join(project_key(root))
+}
+
+/// Closes the folders that hold copies and logs to other users, with what earlier releases left there.
+/// A folder that cannot be made holds nothing, and whatever needs it says so.
+pub fn make_private() -> std::io::Result<()> {
+    #[cfg(unix)]
+    for folder in [cache(), all_data()].into_iter().filter(|folder| std::fs::create_dir_all(folder).is_ok()) {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = folder.metadata()?.permissions().mode();
+        if mode & 0o077 != 0 {
+            std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(mode & !0o077))
+                .map_err(|error| std::io::Error::other(format!("{}: {error}", folder.display())))?;
+        }
+    }
+    Ok(())
 }
 
 /// A folder name that is readable, and different for every project.

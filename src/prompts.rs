@@ -70,7 +70,7 @@ impl Variables {
         Variables {
             language: language.map_or("", |language| language.name).into(),
             test: test_excerpt(failure, session.fit()),
-            failure: brief_message(failure, session),
+            failure: brief_message(failure),
             hints: session.hints.clone(),
             ..Variables::default()
         }
@@ -108,10 +108,8 @@ impl Prompts {
     }
 }
 
-/// A server does not get the secrets in it.
-pub fn brief_message(failure: &Failure, session: &Session) -> String {
-    let is_served = session.model.as_ref().is_some_and(|model| model.served);
-    let message = if is_served { session.without_secrets(&failure.message) } else { failure.message.clone() };
+pub fn brief_message(failure: &Failure) -> String {
+    let message = &failure.message;
     let noise = |line: &&str| {
         line.trim().is_empty()
             || line.trim_start().starts_with(['?', '^'])
@@ -158,19 +156,6 @@ pub fn test_excerpt(failure: &Failure, fit: Fit) -> String {
 mod tests {
     use super::*;
     use crate::session::{Excerpt, Frame, Pace};
-
-    #[test]
-    fn a_server_does_not_get_a_secret_that_the_message_shows() {
-        let mut session = crate::session::fixture::session();
-        let reports = "c\t\t1\t0\t\"'hunter2222'\"".into();
-        let routine = crate::trace::Routine { parameters: vec!["password".into()], ..Default::default() };
-        let map = crate::trace::Map { routines: vec![routine].into(), ..Default::default() };
-        session.secrets = crate::trace::Secrets::of(&crate::wire::read_trace("", map, &[reports]).trace);
-        let failure = Failure { message: "assert 'hunter2222' == ''".into(), ..Failure::default() };
-        assert_eq!(Variables::of(&failure, &session).failure, failure.message);
-        session.model.as_mut().unwrap().served = true;
-        assert_eq!(Variables::of(&failure, &session).failure, "assert '<hidden>' == ''");
-    }
 
     #[test]
     fn a_long_test_keeps_its_name_and_its_failing_line() {

@@ -26,6 +26,10 @@ pub struct Challenged {
 
 pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> Ran<Challenged> {
     let (all, mut found, mut rejected) = (&exam.subject.changed, Challenged::default(), Vec::new());
+    if let Some(outside) = &exam.goal.outside {
+        let text = format!("no variation of it was tested: {}", outside.describe());
+        found.evidence.push(Evidence::new(Sign::Thin, text));
+    }
     for (index, changed) in all.iter().rev().take(MOST_CHANGES).enumerate() {
         found.evidence.extend(deletion(exam, changed)?);
         found.evidence.extend(silent_handler(changed));

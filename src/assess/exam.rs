@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::judge::Judge;
-use super::trial::Trial;
+use super::trial::{Reach, Trial};
 use crate::code::{Change, Edit, File, Function, Language, Patch, Region, Revision, differences, words};
 use crate::record::Replay;
 use crate::session::{Failure, Outcome, Snapshot};
@@ -89,10 +89,15 @@ impl Exam<'_> {
         self.outcome_of(&self.varied(changed, text))
     }
 
+    /// A variation is always isolated. If that keeps a test from speaking, it counts as one that could not be tested.
     pub(super) fn outcome_of(&mut self, patch: &Patch) -> Ran<Outcome> {
         let (snapshot, goal) = (self.snapshot, self.goal);
-        let trial = &mut Trial { snapshot, goal, tester: &mut *self.tester, patch, stage: &mut |_| {} };
-        Ok(self.judge.screen(trial)?.outcome)
+        let trial =
+            &mut Trial { snapshot, goal, tester: &mut *self.tester, patch, reach: Reach::Isolated, stage: &mut |_| {} };
+        Ok(match self.judge.screen(trial)?.outcome {
+            Outcome::Passes if self.judge.is_blind_to(goal, patch) => Outcome::Conflicts,
+            outcome => outcome,
+        })
     }
 
     pub(super) fn behaviour(&mut self) -> Ran<Behaviour> {
@@ -120,7 +125,9 @@ impl Exam<'_> {
         let passing: Vec<&TestRun> = changed.last().map(|last| goal.nearest_passing(&last.old)).unwrap_or_default();
         let (replay, mut behaviour) =
             (Replay { snapshot: self.snapshot, patch, functions: &functions }, Behaviour::default());
-        for (tests, of_passing) in [(targets, false), (passing, true)].iter().filter(|_| goal.selectable) {
+        for (tests, of_passing) in
+            [(targets, false), (passing, true)].iter().filter(|_| goal.selectable && goal.outside.is_none())
+        {
             match replay.run(self.tester, tests, *of_passing, &mut behaviour) {
                 Err(RunError::Conflict(_)) => break,
                 ran => ran?,

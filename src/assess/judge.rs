@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
-use super::confirm::Luck;
-use super::tally::tally;
+use super::confirm::Controls;
+use super::tally::{tally, tally_whole};
 use super::trial::Trial;
 use crate::code::{Change, Edit, Patch, differing};
 use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};
@@ -23,7 +23,9 @@ pub struct Judge {
     /// For each passing test that has failed a candidate: whether it passes unpatched when run in
     /// a selection, away from the tests before it.
     stands_alone: HashMap<String, bool>,
-    luck: Luck,
+    /// Passing tests that have been found not to pass in isolation.
+    outside: HashSet<String>,
+    controls: Controls,
     /// The functions, by file and line, that have been seen to heed a schema's switch.
     switched: HashSet<(String, u32)>,
     /// The snapshot that all this is true of.
@@ -34,21 +36,42 @@ impl Judge {
     /// A patch that fails, hangs, does not build or does not fit gets a verdict.
     pub fn judge(&mut self, mut trial: Trial) -> Ran<Verdict> {
         let verdict = self.screen(&mut trial)?;
-        if verdict.outcome == Outcome::Passes { or_conflict(trial.confirm(&mut self.luck)) } else { Ok(verdict) }
+        if verdict.outcome == Outcome::Passes { or_conflict(trial.confirm(&mut self.controls)) } else { Ok(verdict) }
     }
 
     /// For a patch that has passed the whole suite once. Gives the verdict of a run in which it fails.
-    pub fn rule_out_luck(&mut self, mut trial: Trial) -> Ran<Option<Verdict>> {
-        trial.repeat(1, &mut self.luck)
+    pub fn rule_out_luck(&mut self, trial: &mut Trial) -> Ran<Option<Verdict>> {
+        trial.repeat(1, &mut self.controls)
     }
 
     /// As `judge` without the last stage, so its pass is only likely.
     pub(super) fn screen(&mut self, trial: &mut Trial) -> Ran<Verdict> {
         self.turn_to(trial.snapshot);
+        if let Some(outside) = trial.goal.outside.as_ref().filter(|_| !trial.is_outside()) {
+            return Ok(Verdict::conflict(format!("it was not tested: {}", outside.describe())));
+        }
         or_conflict(match trial.goal.selectable {
             true => self.in_stages(trial),
-            false => trial.whole(&Probe { timeout: trial.time_for_all(), ..Probe::default() }),
+            false => self.all_at_once(trial),
         })
+    }
+
+    /// Whether a test that could speak against a patch cannot, since it does not work in isolation.
+    pub(super) fn is_blind_to(&self, goal: &Goal, patch: &Patch) -> bool {
+        let is_related = |test: &TestRun| test.lines.is_empty() || touches(test, patch);
+        goal.passing.iter().any(|test| self.outside.contains(&test.id) && is_related(test))
+    }
+
+    fn all_at_once(&mut self, trial: &mut Trial) -> Ran<Verdict> {
+        let probe = Probe { timeout: trial.time_for_all(), ..Probe::default() };
+        let seen = trial.run(trial.patch, probe.clone())?;
+        let verdict = tally_whole(&seen, trial.goal);
+        if verdict.outcome != Outcome::Breaks || trial.is_outside() {
+            return Ok(verdict);
+        }
+        let outside = trial.outside_passing(&probe, &mut self.controls)?.unwrap_or_default();
+        self.outside.extend(outside.tests.iter().cloned());
+        Ok(tally_whole(&seen, &trial.goal.excusing(&outside.tests)))
     }
 
     fn turn_to(&mut self, snapshot: &Snapshot) {
@@ -90,7 +113,10 @@ impl Judge {
     /// The verdict of the passing tests that run the changed lines, if the patch breaks one.
     fn regression(&mut self, trial: &mut Trial) -> Ran<Option<Verdict>> {
         let patch = trial.patch;
-        let trusted = |test: &&TestRun| touches(test, patch) && self.stands_alone.get(&test.id) != Some(&false);
+        let trusted = |test: &&TestRun| {
+            let is_kept_out = self.outside.contains(&test.id) && !trial.is_outside();
+            touches(test, patch) && self.stands_alone.get(&test.id) != Some(&false) && !is_kept_out
+        };
         let related = self.deadliest(trial.goal.passing.iter().filter(trusted).collect(), patch, MOST_RELATED);
         if related.is_empty() {
             return Ok(None);
@@ -99,6 +125,16 @@ impl Judge {
         let Some(Failure { id, .. }) = &verdict.failure else { return Ok(None) };
         if !self.stands_alone.contains_key(id) {
             let unpatched = self.some(trial, &Patch::default(), &[], &related)?;
+            if unpatched.outcome != Outcome::Passes && !trial.is_outside() {
+                let only = Some(related.iter().map(|test| test.id.clone()).collect());
+                let probe =
+                    Probe { only, timeout: trial.tester.abilities().timeout, baseline: true, ..Probe::default() };
+                let known = self.outside.len();
+                self.outside.extend(trial.outside_among(&related, &probe)?.unwrap_or_default().tests);
+                if self.outside.len() > known {
+                    return self.regression(trial);
+                }
+            }
             self.stands_alone.insert(id.clone(), unpatched.outcome == Outcome::Passes);
         }
         Ok(self.stands_alone[id].then_some(verdict))
@@ -113,9 +149,9 @@ impl Judge {
         let (timeout, longer) = (tests().map(needs).fold(abilities.least_timeout, f64::max), abilities.timeout / 2.0);
         let only = Some(tests().map(|test| test.id.clone()).collect());
         let probe = Probe { only, stop: targets.is_empty(), timeout, ..Probe::default() };
-        let mut seen = trial.tester.run(trial.snapshot, patch, &probe)?;
+        let mut seen = trial.run(patch, probe.clone())?;
         if timeout < longer && may_be_slow(&seen, &tests().copied().collect::<Vec<_>>(), patch) {
-            seen = trial.tester.run(trial.snapshot, patch, &Probe { timeout: longer, ..probe })?;
+            seen = trial.run(patch, Probe { timeout: longer, ..probe })?;
         }
         // A runner may have run more than was asked, and other targets are expected to fail.
         let asked =

@@ -23,7 +23,6 @@ mod weigh;
 
 pub use challenge::{Challenged, challenge};
 pub use conduct::conduct;
-pub use confirm::heed_the_command;
 pub use effect::{effect, evasions, some_of};
 pub use exam::{Changed, Exam, Subject};
 pub use judge::Judge;
@@ -33,7 +32,7 @@ pub use observe::{Observed, observe};
 pub use surplus::surplus;
 pub use tally::tally_whole;
 pub use together::{Batch, Fate, Screened};
-pub use trial::Trial;
+pub use trial::{Reach, Trial};
 pub use trim::trim;
 pub use vet::{Unfit, vet};
 pub use warnings::of_patch as warnings;

@@ -82,7 +82,14 @@ pub fn tally<'a>(report: &'a Observation, targets: &[&'a TestRun], passing: &[&'
         (None, Some(test)) => Some(unexplained(&test.id, "the test was skipped, or never ran")),
         (None, None) => (!report.complete).then(|| unexplained("", "the run did not come to its end")),
     };
-    Verdict { outcome, fixed, passed: count, failed: failed.len().max(usize::from(failure.is_some())), failure }
+    Verdict {
+        outcome,
+        fixed,
+        passed: count,
+        failed: failed.len().max(usize::from(failure.is_some())),
+        failure,
+        unmet: None,
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::judge::Judge;
 use super::refusals::{Refusals, refusals};
-use super::trial::Trial;
+use super::trial::{Reach, Trial};
 use crate::code::{Patch, Region, Schema, Variant, cut_middle, line_after, says_the_same};
 use crate::session::{CandidateId, Failure, FailureKind, Outcome, Snapshot, Verdict};
 use crate::world::{Abilities, Goal, Observation, Probe, Ran, RunError, State, Tester};
@@ -145,8 +145,14 @@ impl Batch<'_> {
         for &(number, _) in heard.take_while(|_| start.elapsed().as_secs_f64() < LONGEST) {
             let ((id, patch), goal) = (&self.candidates[number - 1], self.goal);
             let tester = &mut Switched { tester: self.tester, schema, number, goal, usual, was_slow: false };
-            let mut verdict =
-                judge.screen(&mut Trial { tester, snapshot: self.snapshot, patch, goal, stage: &mut |_| {} })?;
+            let mut verdict = judge.screen(&mut Trial {
+                tester,
+                snapshot: self.snapshot,
+                patch,
+                goal,
+                reach: Reach::Isolated,
+                stage: &mut |_| {},
+            })?;
             verdict.failure.iter_mut().for_each(|failure| failure.report = cut_middle(&failure.report, REPORT));
             let fate = match verdict.outcome {
                 Outcome::Passes | Outcome::Partial => Fate::Survives,
@@ -186,7 +192,14 @@ fn ends_alike(a: &Observation, b: &Observation) -> bool {
 
 fn unbuildable(message: String) -> Fate {
     let failure = Some(Failure { kind: FailureKind::Unbuilt, message, ..Failure::default() });
-    Fate::Judged(Box::new(Verdict { outcome: Outcome::Unbuildable, fixed: Vec::new(), passed: 0, failed: 1, failure }))
+    Fate::Judged(Box::new(Verdict {
+        outcome: Outcome::Unbuildable,
+        fixed: Vec::new(),
+        passed: 0,
+        failed: 1,
+        failure,
+        unmet: None,
+    }))
 }
 
 /// Runs a schema as if it were one variant's patch, or no patch.

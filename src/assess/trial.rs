@@ -2,8 +2,18 @@
 
 use super::tally::tally_whole;
 use crate::code::Patch;
-use crate::session::{Snapshot, Stage, Verdict};
-use crate::world::{Goal, Probe, Ran, Tester};
+use crate::session::{Outside, Snapshot, Stage, Verdict};
+use crate::world::{Goal, Observation, Probe, Ran, State, TestResult, TestRun, Tester, find_outside};
+
+/// Where a patch may run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Isolated,
+    /// A candidate, with the user's consent: in isolation as far as the tests allow, and else outside.
+    AsNeeded,
+    /// A person wrote it.
+    Outside,
+}
 
 /// What is to be judged, against what, and with what.
 pub struct Trial<'a> {
@@ -11,6 +21,7 @@ pub struct Trial<'a> {
     pub snapshot: &'a Snapshot,
     pub patch: &'a Patch,
     pub goal: &'a Goal,
+    pub reach: Reach,
     /// Hears of each stage after the first as it begins.
     pub stage: &'a mut dyn FnMut(Stage),
 }
@@ -25,8 +36,22 @@ impl Trial<'_> {
             .max(abilities.least_timeout)
     }
 
-    pub(super) fn whole(&mut self, probe: &Probe) -> Ran<Verdict> {
-        let seen = self.tester.run(self.snapshot, self.patch, probe)?;
-        Ok(tally_whole(&seen, self.goal))
+    pub(super) fn is_outside(&self) -> bool {
+        self.reach == Reach::Outside || self.reach == Reach::AsNeeded && self.goal.outside.is_some()
+    }
+
+    pub(super) fn run(&mut self, patch: &Patch, probe: Probe) -> Ran<Observation> {
+        self.tester.run(self.snapshot, patch, &Probe { outside: self.is_outside(), ..probe })
+    }
+
+    pub(super) fn whole(&mut self, probe: Probe) -> Ran<Verdict> {
+        Ok(tally_whole(&self.run(self.patch, probe)?, self.goal))
+    }
+
+    /// Those of some tests that pass without the patch, and do not when they are isolated.
+    pub(super) fn outside_among(&mut self, tests: &[&TestRun], probe: &Probe) -> Ran<Option<Outside>> {
+        let usual = Vec::from_iter(tests.iter().map(|test| TestResult::new(&test.id, State::Passed)));
+        let run = &mut |probe: &Probe| self.tester.run(self.snapshot, &Patch::default(), probe);
+        find_outside(run, probe, &Vec::from_iter(&usual))
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::warnings::of_draft;
 use crate::code::{Syntax, is_stub};
+use crate::secrets;
 use crate::session::{Body, CandidateId, Draft, Proposal, Reason, Session, Site, SuspectId, Way};
 
 #[derive(Debug, PartialEq)]
@@ -26,6 +27,11 @@ pub fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit>
     let (before, after) = (language.syntax(old), language.syntax(&text));
     if after.fingerprint == before.fingerprint {
         return Err(Unfit::Unchanged);
+    }
+    // A model may repeat what stood for a secret in its prompt.
+    let is_typed = proposal.origin.way == Way::User && proposal.origin.exchange.is_none();
+    if !is_typed && text.matches(secrets::MARK).count() > old.matches(secrets::MARK).count() {
+        return Err(Unfit::Malformed);
     }
     // The user's own text is theirs to get wrong, and the test's output will tell them why.
     if proposal.origin.way != Way::User {

@@ -2,6 +2,7 @@
 
 use super::challenge::Challenged;
 use super::observe::Observed;
+use crate::secrets;
 use crate::session::{
     Assessment, Bearing, Candidate, CandidateId, Confidence, Dilemma, Evidence, Kind, Session, Side, Sign, Way,
 };
@@ -111,12 +112,13 @@ impl<'a> Field<'a> {
             let said = |own: &Sample| format!("`{}` {}, as you said", own.call, own.outcome());
             evidence.extend(pass.sample(&answer.dilemma.key).map(|own| Evidence::new(Sign::Answered, said(own))));
         }
+        evidence.extend(self.session.groundwork.doubts.iter().map(|doubt| Evidence::new(Sign::Thin, doubt)));
         let is_fitted = self.session.lineage(Some(pass.candidate.id)).any(|step| step.origin.way.is_fitted());
         if is_fitted && evidence.iter().all(|one| one.kind != Sign::Answered) {
             evidence.push(Evidence::new(Sign::Thin, "it was chosen among many to fit these very tests"));
         }
         let confidence = conclude(&mut evidence, challenged.is_some());
-        evidence.iter_mut().for_each(|one| one.text = self.session.without_secrets(&one.text));
+        evidence.iter_mut().for_each(|one| one.text = secrets::hide(&one.text));
         Assessment { confidence, evidence, group: self.group(pass), trimmed_to: None }
     }
 
@@ -151,7 +153,7 @@ impl<'a> Field<'a> {
             let theirs = rival.sample(key).filter(|theirs| theirs.digest != own.digest && theirs.text != own.text)?;
             let mut sides: Vec<Side> = Vec::new();
             for (pass, sample) in self.passes.iter().filter_map(|pass| Some((pass, pass.sample(key)?))) {
-                let is_public = |text: &String| self.session.without_secrets(text) == *text;
+                let is_public = |text: &String| secrets::find(text).is_empty();
                 if sample.is_secret || !is_public(&sample.call) || !is_public(&sample.text) {
                     return None;
                 }

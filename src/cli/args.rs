@@ -16,7 +16,8 @@ Examples:
   aprt check                           does the uncommitted change pass the tests, and honestly?
   aprt demo                            try it on a small buggy project
 
-Exit codes: 0 done, 1 no patch passes, 2 cannot run, 3 no test fails, 130 interrupted.";
+Exit codes: 0 done, 1 no patch passes, 2 cannot run, 3 no test fails,
+4 a checked patch passes but is flagged, 130 interrupted.";
 
 /// A debugger that repairs code, with a model that runs on your machine.
 ///
@@ -109,7 +110,7 @@ pub enum Action {
     /// Test and assess a diff, or else the uncommitted change, with no model
     ///
     /// It says which tests the patch mends and breaks, and whether it gets round them. Your files do not
-    /// change. It exits with 0 if the patch passes the tests, and with 1 if not.
+    /// change. It exits with 0 if the patch passes the tests, with 1 if not, and with 4 if it passes but is flagged.
     Check {
         /// A file, or - for standard input. It may be applied already
         diff: Option<PathBuf>,

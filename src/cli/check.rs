@@ -9,15 +9,17 @@ use anyhow::Result;
 use super::args::Saves;
 use super::files;
 use super::output::{Exit, Output, print, tell};
+use crate::code::decode;
 use crate::engine::{Check, Job, Submission};
 use crate::error::{contain, refuse};
 use crate::repo::diff;
 use crate::runtime;
-use crate::view::{self, inert};
+use crate::view;
 use crate::wire::Checked;
 
 pub fn run(job: Job, path: Option<&Path>, saves: &Saves, output: &Output) -> Result<Exit> {
     let submission = submission(&job, path)?;
+    let job = submission.job_before(job)?;
     let (changes, cancel, with_values) =
         (submission.changes.clone(), Arc::<AtomicBool>::default(), saves.report.is_some());
     let flag = cancel.clone();
@@ -44,19 +46,26 @@ pub fn run(job: Job, path: Option<&Path>, saves: &Saves, output: &Output) -> Res
     files::write(saves.save_patch.as_deref(), || Ok(patch))?;
     match output.json {
         true => output.result(&Checked::new(&review, &changes)),
-        false => print(inert(&view::review::page(&review)).as_bytes()),
+        false => print(&view::review::page(&review)),
     }
-    Ok(if review.passes { Exit::Done } else { Exit::NoPatch })
+    Ok(match (review.passes, review.is_flagged()) {
+        (false, _) => Exit::NoPatch,
+        (true, true) => Exit::Flagged,
+        (true, false) => Exit::Done,
+    })
 }
 
 fn submission(job: &Job, path: Option<&Path>) -> Result<Submission> {
     let input = Path::new("-");
     let patch = match path {
-        Some(path) => Some(files::patch(path)?),
+        Some(path) => Some(files::patch(&job.project, path)?),
         None if is_redirected() => {
             tell("reading a diff from standard input");
-            let text = Some(files::diff_text(input)?).filter(|text| !text.trim().is_empty());
-            text.map(|text| diff::read_given(&text, &files::diff_name(input))).transpose()?
+            let bytes = Some(files::diff_bytes(input)?).filter(|bytes| !decode(bytes.clone()).trim().is_empty());
+            if bytes.is_none() {
+                tell("it is empty, so the uncommitted change is checked");
+            }
+            bytes.map(|bytes| diff::read_given(&job.project, bytes, &files::diff_name(input))).transpose()?
         }
         None => None,
     };

@@ -5,7 +5,7 @@ use indicatif::DecimalBytes;
 use serde_json::json;
 
 use super::output::{Exit, Output};
-use crate::engine::Job;
+use crate::engine::{Job, consent};
 use crate::error::Refusal;
 use crate::model::{self, Shelf, Source};
 use crate::{paths, testing};
@@ -15,12 +15,13 @@ type Finding = Result<(String, Option<String>)>;
 
 pub fn run(job: &Job, output: &Output) -> Result<Exit> {
     let path = |path: std::path::PathBuf| Ok((path.display().to_string(), None));
-    let findings: [(&str, Finding); 8] = [
+    let findings: [(&str, Finding); 9] = [
         ("project", path(job.project.root.clone())),
         ("tests", tests(job)),
         ("model", model(job)),
         ("device", model::describe_device(&job.options)),
         ("writes", Ok(confinement(job))),
+        ("patches", Ok(isolation(job))),
         ("config", path(paths::config().join("config.toml"))),
         ("sessions", path(paths::data(&job.project.root))),
         ("copies", Ok((format!("{} in {}", DecimalBytes(testing::usage()), paths::cache().display()), None))),
@@ -56,6 +57,23 @@ fn confinement(job: &Job) -> (String, Option<String>) {
         (_, false) => (
             "not confined: a test can write wherever you can".into(),
             Some("confinement needs Linux 6.2 with Landlock".into()),
+        ),
+    }
+}
+
+fn isolation(job: &Job) -> (String, Option<String>) {
+    let stored = consent::file(&job.project.root);
+    let allowed = job.allows_outside().then(|| match stored.exists() {
+        true => {
+            format!("you let them meet tests that cannot be isolated; delete {} to be asked again", stored.display())
+        }
+        false => "you let them meet tests that cannot be isolated".into(),
+    });
+    match testing::describe_isolation() {
+        Ok(how) => (format!("isolated {how}"), allowed),
+        Err(why) => (
+            format!("cannot be isolated: {why:#}"),
+            allowed.or(Some("a search asks first, or takes --allow-outside".into())),
         ),
     }
 }

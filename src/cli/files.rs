@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::code::{self, Patch};
 use crate::error::{OrRefuse, refuse};
-use crate::repo::diff;
+use crate::repo::{Project, diff};
 use crate::session::{Record, Session};
 use crate::wire;
 
@@ -15,7 +15,7 @@ use crate::wire;
 const LARGEST_SESSION: u64 = 512 << 20;
 
 /// `-` is standard input. At most a little over `most` bytes are read.
-fn read(path: &Path, most: u64, hint: &str) -> Result<String> {
+fn read(path: &Path, most: u64, hint: &str) -> Result<Vec<u8>> {
     let source: std::io::Result<Box<dyn Read>> = match path == Path::new("-") {
         true => Ok(Box::new(std::io::stdin())),
         false => std::fs::File::open(path).map(|file| Box::new(file) as _),
@@ -23,10 +23,10 @@ fn read(path: &Path, most: u64, hint: &str) -> Result<String> {
     let mut bytes = Vec::new();
     let read = source.and_then(|source| source.take(most + 8).read_to_end(&mut bytes));
     read.or_refuse(format!("cannot read {}", path.display()), hint)?;
-    Ok(code::decode(bytes))
+    Ok(bytes)
 }
 
-pub fn diff_text(path: &Path) -> Result<String> {
+pub fn diff_bytes(path: &Path) -> Result<Vec<u8>> {
     // Twice as much, since it may be UTF-16.
     read(path, 2 * diff::LARGEST as u64, "name a file that holds a diff")
 }
@@ -36,13 +36,13 @@ pub fn diff_name(path: &Path) -> String {
     if path == Path::new("-") { "the patch on standard input".into() } else { format!("the patch {}", path.display()) }
 }
 
-pub fn patch(path: &Path) -> Result<Patch> {
-    diff::read_given(&diff_text(path)?, &diff_name(path))
+pub fn patch(project: &Project, path: &Path) -> Result<Patch> {
+    diff::read_given(project, diff_bytes(path)?, &diff_name(path))
 }
 
 pub fn session(path: &Path) -> Result<Vec<Record>> {
     let hint = "name a file that `aprt --export` wrote, and open it with the same release or a later one";
-    let text = read(path, LARGEST_SESSION, hint)?;
+    let text = code::decode(read(path, LARGEST_SESSION, hint)?);
     if text.len() as u64 > LARGEST_SESSION {
         return Err(refuse(format!("{} is larger than {} MB", path.display(), LARGEST_SESSION >> 20), hint));
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::args::Saves;
-use super::output::{Exit, Output, print, tell};
+use super::output::{Exit, Output, print, print_exact, tell};
 use super::{files, quickfix};
 use crate::code::cut_middle;
 use crate::engine::{Command, Engine, Job, Mode, World};
@@ -40,6 +40,8 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
     let (mode, &Delivery { apply, apply_if_strong, update_tests, .. }) = (job.mode, delivery);
     let (mut engine, mut session) = (Engine::start(job.clone(), World::real(), None)?, Session::default());
     let (mut chosen, mut records) = (None, Vec::new());
+    // The user has agreed to go on, and the engine has yet to.
+    let mut is_going_on = false;
     let interrupted = runtime::block_on(async {
         let mut interrupted = std::pin::pin!(runtime::interrupted());
         loop {
@@ -47,13 +49,19 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
             session.apply(&record);
             output.event(&record);
             report(&session, &record.event, &job);
+            let is_asked = matches!(record.event, Event::Stopped { why: Stop::NeedsConsent });
             records.extend(delivery.export.is_some().then_some(record));
             if session.error.is_some() || session.accepted.is_some() || session.stopped == Some(Stop::Green) {
                 return Ok(false);
             }
-            if chosen.is_none() && session.is_settled() {
-                let update = || session.offer(Way::TestUpdate).filter(|_| update_tests);
-                let Some(best) = session.best().or_else(update) else { return Ok(false) };
+            if is_asked && agrees(&session) {
+                engine.send(Command::AllowOutside);
+                is_going_on = true;
+            }
+            is_going_on &= session.stopped.is_some();
+            let update = || session.offer(Way::TestUpdate).filter(|_| update_tests);
+            if chosen.is_none() && (session.is_settled() || update().is_some()) && !is_going_on {
+                let Some(best) = update().or(session.best()) else { return Ok(false) };
                 chosen = Some(Chosen {
                     id: best.id,
                     changes: job.changes(&session.whole_patch(best.id), false)?,
@@ -103,13 +111,22 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
         (.., Some(chosen)) => found(&session, &chosen, others(&session, &job), output)?,
         _ if mode != Mode::Fix => {
             if !output.is_for_scripts() {
-                print(findings(&session, &job, delivery.quickfix).as_bytes());
+                print(&findings(&session, &job, delivery.quickfix));
             }
             output.result(&output.summary(&session, SummaryStatus::NotFixed));
             Exit::Done
         }
         _ => not_found(&session, &job, output),
     })
+}
+
+/// Asks whether patches may meet the tests that cannot be isolated, if anyone is there to answer.
+fn agrees(session: &Session) -> bool {
+    let has_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    let Some(outside) = session.outside.as_ref().filter(|_| has_terminal) else { return false };
+    tell(&format!("{} [y/N]", outside.question()));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).is_ok() && ["y", "yes"].contains(&&*answer.trim().to_lowercase())
 }
 
 fn save(delivery: &Delivery, session: &Session, chosen: Option<&Chosen>, records: &[Record]) -> Result<()> {
@@ -134,6 +151,7 @@ fn others(session: &Session, job: &Job) -> OtherPatches {
     OtherPatches {
         test_patch: session.offer(Way::TestUpdate).and_then(text),
         take_back_patch: session.offer(Way::TakeBack).and_then(text),
+        unverified_patch: session.unverified().filter(|_| session.best().is_none()).and_then(text),
         groups: parts
             .into_iter()
             .filter_map(|part| Some(Group { failures: part.fixed().into(), patch: text(part)? }))
@@ -147,8 +165,17 @@ fn others(session: &Session, job: &Job) -> OtherPatches {
 fn not_found(session: &Session, job: &Job, output: &Output) -> Exit {
     let (others, resume) = (others(session, job), aprt(session, "resume"));
     match (session.stopped, &others.test_patch) {
+        (Some(Stop::NeedsConsent), _) => {
+            match session.unverified().and_then(view::unmet) {
+                Some(unmet) => tell(&format!("{}{unmet}", others.unverified_patch.as_deref().unwrap_or_default())),
+                None => {
+                    tell(&format!("no patch was tested: {}", session.outside.clone().unwrap_or_default().describe()))
+                }
+            }
+            tell(&format!("hint: {}", view::ALLOW_OUTSIDE));
+        }
         (Some(Stop::Diagnosed), Some(update)) => tell(&format!(
-            "the tests pass with this update:\n{update}hint: if you meant your change, `aprt fix --update-tests --apply` writes it; if not, add `--without diagnosis`"
+            "the tests pass with this update:\n{update}hint: if you meant your change, `aprt fix --update-tests --apply` writes it; if not, `--without diagnosis` searches the code"
         )),
         (Some(Stop::Diagnosed), None) => {
             tell("the code is not at fault, so there is no patch\nhint: `--without diagnosis` searches it anyway")
@@ -204,15 +231,15 @@ fn found(
     output.result(&output.summary(session, SummaryStatus::Fixed).with_patch(&patch, changes).with_others(others));
     match (output.is_for_scripts(), std::io::stdout().is_terminal()) {
         (true, _) => {}
-        (_, true) => print(inert(&String::from_utf8_lossy(&patch).replace("\r\n", "\n")).as_bytes()),
-        _ => print(&patch),
+        (_, true) => print_exact(inert(&String::from_utf8_lossy(&patch).replace("\r\n", "\n")).as_bytes()),
+        _ => print_exact(&patch),
     }
     Ok(Exit::Done)
 }
 
 pub fn explanation(session: &Session) -> String {
     let columns = crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal());
-    inert(&view::explanation(session, columns.map_or(120, |(columns, _)| usize::from(columns).max(60))))
+    view::explanation(session, columns.map_or(120, |(columns, _)| usize::from(columns).max(60)))
 }
 
 fn findings(session: &Session, job: &Job, for_an_editor: bool) -> String {
@@ -220,7 +247,7 @@ fn findings(session: &Session, job: &Job, for_an_editor: bool) -> String {
         (Mode::Explain, true) => quickfix::lines(&job.project, view::places::of_the_story(session)),
         (_, true) => quickfix::lines(&job.project, view::places::of_the_suspects(session)),
         (Mode::Explain, _) => explanation(session),
-        _ => inert(&view::ranking(session)),
+        _ => view::ranking(session),
     }
 }
 

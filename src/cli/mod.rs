@@ -32,10 +32,13 @@ use crate::model::{self, Shelf, Source};
 use crate::repo::Project;
 use crate::session::{Event, Record, Session, Turn};
 use crate::wire::SummaryStatus;
-use crate::{mcp, paths, testing, tui, view};
+use crate::{mcp, paths, secrets, testing, tui, view};
 
 pub fn main() -> ExitCode {
     error::on_panic(tui::restore_terminal);
+    for (name, value) in std::env::vars_os() {
+        secrets::learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
+    }
     let args = match Args::try_parse() {
         Ok(args) => args,
         Err(error)
@@ -52,6 +55,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Args { action, options, yes, watch, patch, export, tests, events, .. }: Args, output: &Output) -> Result<Exit> {
+    if !matches!(action, Some(Action::Completions { .. } | Action::Man | Action::Open { .. })) {
+        let hint = "check who owns it, or set APRT_HOME to another folder";
+        paths::make_private().or_refuse("cannot make aprt's folders private", hint)?;
+    }
     let here = || {
         Project::around(
             &std::env::current_dir().or_refuse("cannot open the current folder", "change to your project's folder")?,
@@ -147,11 +154,11 @@ fn run(Args { action, options, yes, watch, patch, export, tests, events, .. }: A
         Some(Action::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "aprt", &mut script);
-            output::print(&script);
+            output::print_exact(&script);
             Ok(Exit::Done)
         }
         Some(Action::Man) => {
-            output::print(&manual::page()?);
+            output::print_exact(&manual::page()?);
             Ok(Exit::Done)
         }
     }
@@ -161,7 +168,7 @@ fn run(Args { action, options, yes, watch, patch, export, tests, events, .. }: A
 fn prepare(job: Job, patch: Option<&Path>) -> Result<Job> {
     let recovery = journal::recover(&job.project)?;
     let read = |path: &Path| {
-        let patch = files::patch(path)?;
+        let patch = files::patch(&job.project, path)?;
         job.project.fit(&patch, &files::diff_name(path)).map(|_| patch)
     };
     Ok(Job { patch: patch.map(read).transpose()?, recovery, ..job })
@@ -184,7 +191,7 @@ fn open(file: &Path, flags: Options, output: &Output) -> Result<Exit> {
         output.event(record);
     }
     if !output.is_for_scripts() {
-        output::print(headless::explanation(&session).as_bytes());
+        output::print(&headless::explanation(&session));
     }
     output.result(
         &output

@@ -52,7 +52,7 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
     let mut figures = Map::new();
     let mut record = |name: &str, value: f64| {
         let value = (value * 100.0).round() / 100.0;
-        (if output.json { tell } else { |line: &str| super::output::print(format!("{line}\n").as_bytes()) })(&format!(
+        (if output.json { tell } else { |line: &str| super::output::print(&format!("{line}\n")) })(&format!(
             "{name:<26}{value:>9}"
         ));
         figures.insert(name.into(), value.into());

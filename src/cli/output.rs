@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::Value as Json;
 
 use crate::error::Refusal;
+use crate::secrets;
 use crate::session::{Record, Session};
 use crate::view::inert;
 use crate::wire::{self, RESULT_VERSION, Summary, SummaryStatus};
@@ -17,6 +18,7 @@ pub enum Exit {
     NoPatch = 1,
     CannotRun = 2,
     Green = 3,
+    Flagged = 4,
     Interrupted = 130,
 }
 
@@ -26,15 +28,20 @@ impl From<Exit> for std::process::ExitCode {
     }
 }
 
-/// To standard output. A reader that has gone away, as `head` does, is no error.
-pub fn print(bytes: &[u8]) {
+/// To standard output, without secrets.
+pub fn print(text: &str) {
+    print_exact(inert(&secrets::hide(text)).as_bytes());
+}
+
+/// For a patch, and for what has had its secrets hidden. A reader that has gone away, as `head` does, is no error.
+pub fn print_exact(bytes: &[u8]) {
     let mut out = std::io::stdout().lock();
     let _ = out.write_all(bytes).and_then(|()| out.flush());
 }
 
 /// Progress and errors, to standard error.
 pub fn tell(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", inert(line));
+    let _ = writeln!(std::io::stderr(), "{}", inert(&secrets::hide(line)));
 }
 
 pub struct Output {
@@ -54,15 +61,18 @@ impl Output {
     }
 
     pub fn event(&self, record: &Record) {
-        if let (true, Ok(line)) = (self.events, wire::to_line(record)) {
-            print(format!("{line}\n").as_bytes());
+        if let (true, Ok(line)) = (self.events, wire::to_public_line(record)) {
+            print_exact(format!("{line}\n").as_bytes());
         }
     }
 
     /// The outcome of a command that is not a search.
     pub fn done(&self, text: &str, mut fields: Json) -> Result<Exit> {
         fields["version"] = RESULT_VERSION.into();
-        print(format!("{}\n", if self.json { fields.to_string() } else { inert(text) }).as_bytes());
+        match self.json {
+            true => self.result(&fields),
+            false => print(&format!("{text}\n")),
+        }
         Ok(Exit::Done)
     }
 
@@ -80,10 +90,12 @@ impl Output {
         Summary::new(session, status, self.start.elapsed().as_secs_f64())
     }
 
-    /// With `--json`, the outcome of a search or a check.
+    /// With `--json`, the outcome.
     pub fn result(&self, summary: &impl serde::Serialize) {
-        if let (true, Ok(object)) = (self.json, serde_json::to_string(summary)) {
-            print(format!("{object}\n").as_bytes());
+        if self.json
+            && let Ok(object) = secrets::to_json(summary)
+        {
+            print_exact(format!("{object}\n").as_bytes());
         }
     }
 }

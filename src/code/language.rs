@@ -85,6 +85,14 @@ impl Language {
         Language::of(path).map_or_else(is_data, |language| language.is_test_path(path))
     }
 
+    /// A file that can tell a runner which tests to leave out.
+    pub fn is_test_setting(path: &str) -> bool {
+        const STARTS: &str = "Makefile justfile pytest.ini .pytest.ini pytest.toml tox.ini noxfile. setup.cfg pyproject.toml \
+            package.json .mocharc jest.config vitest.config";
+        let name = path.rsplit('/').next().unwrap_or(path);
+        STARTS.split(' ').any(|start| name.starts_with(start))
+    }
+
     /// The names that a text seems to define, found without parsing it.
     pub fn definitions<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
         let announced = self.definers.iter().flat_map(move |keyword| text.split(keyword).skip(1));

@@ -54,8 +54,12 @@ impl Context<'_> {
         (!self.repeatable).then(|| (seconds * (session.tested() + 1) as f64 / session.test_seconds.max(1e-3)) as usize)
     }
 
-    /// Asks for a test run with another text for a site, which is no candidate.
+    /// Asks for a test run with another text for a site, which is no candidate. That is always isolated,
+    /// and so there is none if the failing tests would not work.
     pub fn try_out(&self, site: Site, text: String, probe: Probe) -> Option<Ticket> {
+        if self.desk.goal().is_some_and(|goal| goal.outside.is_some()) {
+            return None;
+        }
         let session = self.desk.session();
         let ((region, base), snapshot) = (session.region(site), Snapshot::Tree(session.tree.clone()?));
         drop(session);

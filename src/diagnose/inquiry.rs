@@ -62,12 +62,14 @@ impl Inquiry<'_> {
         patch: &Patch,
         only: Option<Vec<String>>,
     ) -> Ran<Option<Observation>> {
-        if !(self.has_time)() {
+        // A mix of the user's changes is code that no person wrote.
+        let outside = patch.changes.is_empty();
+        if !(self.has_time)() || !outside && self.goal.outside.is_some() {
             return Ok(None);
         }
         let least = self.tester.abilities().least_timeout;
         let timeout = self.goal.seconds.map_or(3.0, |seconds| 2.0 + 3.0 * seconds).max(least);
-        match self.tester.run(snapshot, patch, &Probe { only, timeout, ..Probe::default() }) {
+        match self.tester.run(snapshot, patch, &Probe { only, outside, timeout, ..Probe::default() }) {
             Ok(seen) => Ok(Some(seen)),
             Err(RunError::Moved) => Err(RunError::Moved),
             Err(RunError::Conflict(_) | RunError::Failed(_)) => Ok(None),

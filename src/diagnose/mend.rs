@@ -1,11 +1,13 @@
 //! Mends what needs no search, one step after another, and keeps each step that the tests bear out.
 
 use super::complaint::{Complaint, Shape, complaints};
+use super::environment::Blame;
+use super::outdated::Outdated;
 use super::remedy::{Proof, Remedy};
 use super::sources::{Family, Sources, Splice};
-use super::{conversions, environment, imports, misuse, moves, outdated, rename, signature, stub, syntax};
+use super::{conversions, environment, imports, misuse, moves, outdated, packages, rename, signature, stub, syntax};
 use crate::code::Patch;
-use crate::session::{Diagnosis, Failure, FailureKind, Groundwork, Kind};
+use crate::session::{Diagnosis, Failure, FailureKind, Groundwork, Kind, Way};
 use crate::world::{Observation, Ran, Repository, RunError, State};
 
 const MOST_STEPS: usize = 16;
@@ -32,9 +34,23 @@ pub struct Mended {
     pub seen: Observation,
     /// What is wrong now, if the failures alone tell.
     pub diagnosis: Option<Diagnosis>,
-    /// The tests' own update, on top of the groundwork, and the tests with it.
-    pub update: Option<(Patch, Observation)>,
+    /// The run has proved that no search could help.
+    pub is_blameless: bool,
+    /// What may be the cause, though the run has not proved it.
+    pub guess: Option<String>,
+    /// Patches that only the user can choose, on top of the groundwork, and the tests with each.
+    pub offers: Vec<(Way, Patch, Observation)>,
 }
+
+/// What the tests have borne out.
+struct Step<'a> {
+    stage: Stage<'a>,
+    diagnoses: Vec<Diagnosis>,
+    /// See `Groundwork::doubts`.
+    doubts: Vec<String>,
+}
+
+type Attempt<'a> = Vec<(&'a Complaint, &'a Remedy)>;
 
 /// The files at one step, and what the tests say of them.
 struct Stage<'a> {
@@ -48,28 +64,30 @@ impl<'a> Clinic<'a> {
     pub fn mend(mut self, first: Observation) -> Ran<Mended> {
         let failures: Vec<String> = self.failures(&first).into_iter().map(|failure| failure.id).collect();
         let (mut stage, mut steps) = (self.stage(Sources::new(self.repository), first), Vec::<Diagnosis>::new());
-        while !stage.complaints.is_empty() && steps.len() < MOST_STEPS && self.blameless(&stage).is_none() {
-            let Some((next, found)) = self.step(&stage)? else { break };
-            stage = next;
-            steps.extend(found);
-        }
-        let now = self.failures(&stage.seen);
-        let (mut diagnosis, mut update) = (self.blameless(&stage), None);
-        let remedy = (diagnosis.is_none() && !now.is_empty()).then(|| outdated::update(&stage.sources, &now)).flatten();
-        if let Some(Remedy { diagnosis: found, splices, .. }) = remedy
-            && let Some(next) =
-                self.trial(&stage, &splices, true)?.filter(|next| next.complaints.is_empty() && keeps(&stage, next))
+        let mut doubts = Vec::new();
+        while !stage.complaints.is_empty()
+            && steps.len() < MOST_STEPS
+            && !self.blame(&stage).is_some_and(|it| it.is_proven)
         {
-            let since = |path: &str| {
-                Patch::between(
-                    path,
-                    &stage.sources.text(path).unwrap_or_default(),
-                    &next.sources.text(path).unwrap_or_default(),
-                )
-                .changes
-            };
-            let paths = std::collections::BTreeSet::from_iter(splices.iter().map(|splice| &*splice.path));
-            (diagnosis, update) = (Some(found), Some((paths.into_iter().flat_map(since).collect(), next.seen)));
+            let Some(step) = self.step(&stage)? else { break };
+            stage = step.stage;
+            steps.extend(step.diagnoses);
+            doubts.extend(step.doubts);
+        }
+        let (mut diagnosis, mut guess, mut offers) = (None, None, Vec::new());
+        match self.blame(&stage) {
+            Some(Blame { diagnosis: proven, is_proven: true }) => diagnosis = Some(proven),
+            unproven => guess = unproven.map(|blame| blame.diagnosis.text),
+        }
+        let mut is_blameless = diagnosis.is_some();
+        let now = self.failures(&stage.seen);
+        let outdated = (!is_blameless && !now.is_empty()).then(|| outdated::find(&stage.sources, &now)).flatten();
+        if let Some(Outdated { diagnosis: found, update, take_back, is_shown }) = outdated
+            && let Some((patch, seen)) = self.passing(&stage, &update)?
+        {
+            offers.push((Way::TestUpdate, patch, seen));
+            offers.extend(self.passing(&stage, &take_back)?.map(|(patch, seen)| (Way::TakeBack, patch, seen)));
+            (diagnosis, is_blameless) = (Some(found), is_shown);
         }
         let (stubs, mends): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.kind == Kind::MissingCode);
         let diagnosis = diagnosis
@@ -78,11 +96,25 @@ impl<'a> Clinic<'a> {
         let patch = stage.sources.patch();
         let failures = if patch.changes.is_empty() { Vec::new() } else { failures };
         Ok(Mended {
-            groundwork: Groundwork { patch, mends: sum_up(mends), failures },
+            groundwork: Groundwork { patch, mends: sum_up(mends), failures, doubts },
             seen: stage.seen,
             diagnosis,
-            update,
+            is_blameless,
+            guess,
+            offers,
         })
+    }
+
+    /// Some edits as a patch on top of the stage, and the tests with it, if all of those pass.
+    fn passing(&mut self, stage: &Stage<'a>, splices: &[Splice]) -> Ran<Option<(Patch, Observation)>> {
+        let next = if splices.is_empty() { None } else { self.trial(stage, splices, true)? };
+        let Some(next) = next.filter(|next| next.complaints.is_empty() && keeps(stage, next)) else { return Ok(None) };
+        let since = |path: &str| {
+            let [old, new] = [stage, &next].map(|own| own.sources.text(path).unwrap_or_default());
+            Patch::between(path, &old, &new).changes
+        };
+        let paths = std::collections::BTreeSet::from_iter(splices.iter().map(|splice| &*splice.path));
+        Ok(Some((paths.into_iter().flat_map(since).collect(), next.seen)))
     }
 
     fn failures(&self, seen: &Observation) -> Vec<Failure> {
@@ -95,17 +127,23 @@ impl<'a> Clinic<'a> {
     }
 
     /// The environment's fault, if it explains every failure.
-    fn blameless(&self, Stage { sources, seen, .. }: &Stage) -> Option<Diagnosis> {
+    fn blame(&self, Stage { sources, seen, .. }: &Stage) -> Option<Blame> {
         let of = |failure: &Failure| {
             let own = complaints(std::slice::from_ref(failure), seen, sources);
             let moved = |complaint: &Complaint| matches!(&complaint.shape, Shape::NoModule { module } if moves::of_file(sources, complaint, module).is_some());
             let package = own
                 .iter()
                 .filter(|complaint| !moved(complaint))
-                .find_map(|complaint| environment::package(sources, complaint));
+                .find_map(|complaint| packages::missing(sources, failure, complaint));
             package.or_else(|| environment::of_failure(sources, failure, own.first()?))
         };
-        self.failures(seen).iter().take(MOST_COMPLAINTS).map(of).collect::<Option<Vec<_>>>()?.into_iter().next()
+        self.failures(seen)
+            .iter()
+            .take(MOST_COMPLAINTS)
+            .map(of)
+            .collect::<Option<Vec<_>>>()?
+            .into_iter()
+            .min_by_key(|blame| blame.is_proven)
     }
 
     /// None if the patch does not fit, or if time is up and the run is not `owed`.
@@ -121,7 +159,7 @@ impl<'a> Clinic<'a> {
         }
     }
 
-    fn step(&mut self, stage: &Stage<'a>) -> Ran<Option<(Stage<'a>, Vec<Diagnosis>)>> {
+    fn step(&mut self, stage: &Stage<'a>) -> Ran<Option<Step<'a>>> {
         if !(self.has_time)() {
             return Ok(None);
         }
@@ -147,7 +185,7 @@ impl<'a> Clinic<'a> {
             distinct.into_iter().map(|complaint| (complaint, remedies(stage, complaint, &history))).collect();
 
         // One build can settle many errors.
-        let mut batch: Vec<(&Complaint, &Remedy)> = Vec::new();
+        let mut batch: Attempt = Vec::new();
         for (complaint, remedy) in
             plans.iter().filter_map(|(complaint, remedies)| Some((*complaint, remedies.first()?)))
         {
@@ -183,11 +221,53 @@ impl<'a> Clinic<'a> {
             let Some(next) = self.trial(stage, &splices, false)? else { continue };
             let holds = |(complaint, remedy): &(&Complaint, &Remedy)| bears_out(stage, &next, complaint, remedy);
             if keeps(stage, &next) && attempt.iter().all(holds) && next.sources.patch() != stage.sources.patch() {
-                return Ok(Some((next, attempt.into_iter().map(|(_, remedy)| remedy.diagnosis.clone()).collect())));
+                let mut doubts = self.other_imports(stage, &next, &attempt, &plans, &tried)?;
+                let renames = attempt.iter().filter(|(_, remedy)| remedy.diagnosis.kind == Kind::Rename);
+                doubts.extend(renames.filter_map(|(_, remedy)| rename::doubt(&stage.sources, &remedy.splices)));
+                let diagnoses = attempt.into_iter().map(|(_, remedy)| remedy.diagnosis.clone()).collect();
+                return Ok(Some(Step { stage: next, diagnoses, doubts }));
             }
             tried.push(splices);
         }
         Ok(None)
+    }
+
+    /// For each import of an attempt whose name has several homes: another that the tests do not rule out.
+    fn other_imports(
+        &mut self,
+        before: &Stage<'a>,
+        after: &Stage<'a>,
+        attempt: &Attempt,
+        plans: &[(&Complaint, Vec<Remedy>)],
+        tried: &[Vec<Splice>],
+    ) -> Ran<Vec<String>> {
+        let is_import = |remedy: &Remedy| remedy.diagnosis.kind == Kind::Import;
+        // The compiler's own remedy may be the same import in another place.
+        let written =
+            |remedy: &Remedy| String::from_iter(remedy.splices.iter().flat_map(|it| it.text.split_whitespace()));
+        let mut doubts = Vec::new();
+        for (index, &(complaint, chosen)) in
+            attempt.iter().enumerate().filter(|(_, (_, it))| is_import(it) && !it.is_decided)
+        {
+            let all = plans.iter().filter(|(own, _)| std::ptr::eq(*own, complaint)).flat_map(|(_, remedies)| remedies);
+            for other in
+                all.filter(|it| is_import(it) && written(it) != written(chosen) && !tried.contains(&it.splices))
+            {
+                let mut instead = attempt.clone();
+                instead[index].1 = other;
+                let splices = Vec::from_iter(instead.iter().flat_map(|(_, remedy)| remedy.splices.clone()));
+                let does_as_well = |next: Stage| {
+                    bears_out(before, &next, complaint, other)
+                        && next.seen.passed().count() >= after.seen.passed().count()
+                };
+                if self.trial(before, &splices, true)?.is_some_and(does_as_well) {
+                    let line = other.splices.first().map_or("", |splice| splice.text.trim());
+                    doubts.push(format!("the name has several homes, and the tests do as well with `{line}`"));
+                    break;
+                }
+            }
+        }
+        Ok(doubts)
     }
 }
 

@@ -18,6 +18,7 @@ mod misuse;
 mod moves;
 mod order;
 mod outdated;
+mod packages;
 mod parameters;
 mod remedy;
 mod rename;
@@ -28,8 +29,8 @@ mod syntax;
 
 #[cfg(any(test, fuzzing))]
 pub use self::complaint::shape_of;
-pub use self::environment::of_build_tool;
 pub use self::general::{general, of_data, several};
 pub use self::inquiry::{Findings, Guess, Inquiry};
 pub use self::investigate::investigate;
 pub use self::mend::{Clinic, Mended};
+pub use self::packages::of_build_tool;

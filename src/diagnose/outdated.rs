@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::complaint::pattern;
-use super::remedy::{Proof, Remedy};
 use super::sources::{Family, Sources, Splice, Versions, name_of};
 use crate::code::{Class, File, Language, in_word, words};
-use crate::session::{Failure, Kind};
+use crate::session::{Diagnosis, Failure, Kind};
 
 /// Revisions in which to look.
 const RECENT: usize = 4;
@@ -20,7 +19,17 @@ struct Reworded {
     new: String,
 }
 
-pub fn update(sources: &Sources, failures: &[Failure]) -> Option<Remedy> {
+/// Either the tests or the new text must give way, and only the user knows which.
+pub struct Outdated {
+    pub diagnosis: Diagnosis,
+    pub update: Vec<Splice>,
+    /// Empty if the new text cannot be told from others.
+    pub take_back: Vec<Splice>,
+    /// Every failure shows the new text. If not, it may have done harm on its way, as a query or a key would.
+    pub is_shown: bool,
+}
+
+pub fn find(sources: &Sources, failures: &[Failure]) -> Option<Outdated> {
     sources.revisions().iter().take(RECENT).find_map(|revision| {
         let changes = sources.changes(revision).iter().filter(|versions| !versions.new.is_test());
         let is_current = |own: &Reworded| sources.text(&own.path).is_some_and(|text| text.contains(&own.new));
@@ -43,8 +52,19 @@ pub fn update(sources: &Sources, failures: &[Failure]) -> Option<Remedy> {
             "" => format!("a text in {path} to have \"{}\"", new.trim()),
             old => format!("\"{old}\" to \"{}\" in {path}", new.trim()),
         };
-        let text = format!("{holder} is out of date: {when} {what}");
-        Some(Remedy::new(Kind::OutdatedTest, text, splices, Proof::TestPasses))
+        let diagnosis =
+            Diagnosis::new(Kind::OutdatedTest, format!("{when} {what}; if that was meant, {holder} is out of date"));
+        let file = sources.file(path)?;
+        let take_back = match Vec::from_iter(file.text.match_indices(new))[..] {
+            [(at, _)] => vec![Splice::new(&file, at..at + new.len(), old)],
+            _ => Vec::new(),
+        };
+        let shows = |failure: &Failure| {
+            reworded
+                .iter()
+                .any(|own| [&failure.message, &failure.report].iter().any(|text| text.contains(own.new.trim())))
+        };
+        Some(Outdated { diagnosis, update: splices, take_back, is_shown: failures.iter().all(shows) })
     })
 }
 

@@ -19,10 +19,12 @@ pub struct Remedy {
     pub diagnosis: Diagnosis,
     pub splices: Vec<Splice>,
     pub proof: Proof,
+    /// The project shows that this is the one, of several that might do.
+    pub is_decided: bool,
 }
 
 impl Remedy {
     pub fn new(kind: Kind, text: String, splices: Vec<Splice>, proof: Proof) -> Self {
-        Remedy { diagnosis: Diagnosis::new(kind, text), splices, proof }
+        Remedy { diagnosis: Diagnosis::new(kind, text), splices, proof, is_decided: false }
     }
 }

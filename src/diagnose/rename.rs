@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::complaint::Complaint;
 use super::remedy::{Proof, Remedy};
 use super::sources::{Family, Sources, Splice, Versions};
-use crate::code::{Class, Definition, File, Sort, edit_size, in_word, name_words};
+use crate::code::{Class, Definition, File, Lexeme, Sort, edit_size, in_word, name_words};
 use crate::session::Kind;
 
 /// Revisions in which to look for a rename that no error names.
@@ -199,9 +199,6 @@ pub fn everywhere(sources: &Sources, family: Family, renamed: &Renamed, definiti
             let text = file.spelling(word);
             for (at, _) in text.match_indices(old) {
                 let (before, after) = (&text[..at], &text[at + old.len()..]);
-                let is_listed = || {
-                    file.text[..word.range.start].rsplit("\n\n").next().is_some_and(|above| above.contains("__all__"))
-                };
                 let is_meant = match word.class {
                     Class::Prose => {
                         is_distinctive
@@ -212,7 +209,7 @@ pub fn everywhere(sources: &Sources, family: Family, renamed: &Renamed, definiti
                         family == Family::Python
                             && after.is_empty()
                             && (is_distinctive && (before.is_empty() || before.ends_with('.'))
-                                || before.is_empty() && is_listed())
+                                || before.is_empty() && is_listed(&file, word))
                     }
                 };
                 if is_meant && !before.ends_with(in_word) && !after.starts_with(in_word) {
@@ -222,6 +219,21 @@ pub fn everywhere(sources: &Sources, family: Family, renamed: &Renamed, definiti
         }
     }
     splices
+}
+
+/// A string that is renamed for its spelling alone may be a key of some data, which no test need notice.
+pub fn doubt(sources: &Sources, splices: &[Splice]) -> Option<String> {
+    splices.iter().find_map(|splice| {
+        let file = sources.file(&splice.path)?;
+        let is_it = |word: &&Lexeme| word.class == Class::Text && word.range == splice.range;
+        let word = file.names().lexemes.iter().find(is_it).filter(|word| !is_listed(&file, word))?;
+        let (text, line) = (file.spelling(word), file.line_of(word.range.start));
+        Some(format!("it renames the string `{text}` at {}:{line} too, which may be data", file.path))
+    })
+}
+
+fn is_listed(file: &File, word: &Lexeme) -> bool {
+    file.text[..word.range.start].rsplit("\n\n").next().is_some_and(|above| above.contains("__all__"))
 }
 
 /// Other classes may implement the same method, and C++ defines one apart from its declaration.

@@ -12,12 +12,13 @@ use super::job::Job;
 use super::rebased::Rebased;
 use super::survey::find_test;
 use super::takes::Plan;
-use crate::assess::{self, Changed, Exam, Judge, Subject, Trial};
-use crate::code::{Language, Patch, Revision};
+use crate::assess::{self, Changed, Exam, Judge, Reach, Subject, Trial};
+use crate::code::{Language, Patch, Revision, decode, identifiers};
+use crate::config::PROJECT_FILE;
 use crate::diagnose;
 use crate::error::{OrRefuse, refuse};
 use crate::repo::{Project, Tree};
-use crate::reproduce::{Reproduction, at_a_glance, first_run, is_wanted, reproduce};
+use crate::reproduce::{Reproduction, at_a_glance, expect_tests, is_wanted, outside_targets, reproduce};
 use crate::session::{Event, Evidence, Excerpt, Failure, Outcome, Record, Review, Sign, Snapshot, Take, Verdict};
 use crate::world::{FileChange, Goal, Observation, Probe, Ran, RunError, Tester};
 
@@ -46,11 +47,19 @@ impl Submission {
     pub fn uncommitted(job: &Job) -> Result<Self> {
         let hint = "give a diff, as in `aprt check fix.patch` or `git diff main | aprt check`";
         let head = job.project.head().ok_or_else(|| refuse("there is no commit to compare your files with", hint))?;
-        let mut back = job.tree().changes_back_to(&head).or_refuse("cannot read the uncommitted change", hint)?;
+        let mut back = job.tree().uncommitted(&head).or_refuse("cannot read the uncommitted change", hint)?;
         back.retain(|change| change.before != change.after && change.is_text());
         match back.is_empty() {
             true => Err(refuse("there is no uncommitted change to check", hint)),
             false => Ok(Submission { changes: FileChange::reversed(&back), pending: None }),
+        }
+    }
+
+    /// A patch has no say in how it is tested, so the project's configuration is taken as it was before.
+    pub fn job_before(&self, job: Job) -> Result<Job> {
+        match self.changes.iter().find(|change| change.path == PROJECT_FILE) {
+            Some(change) => job.with_settings(&decode(change.before.clone().unwrap_or_default())),
+            None => Ok(job),
         }
     }
 }
@@ -85,6 +94,7 @@ impl Runs {
 
 impl Check<'_> {
     pub fn run(&self, tester: &mut dyn Tester, tree: &Tree) -> Result<Review> {
+        self.job.project.learn_secrets();
         let id = tree.look().id;
         match self.review(tester, &Snapshot::Tree(id.clone())) {
             Ok(mut review) if tree.look().id == id => {
@@ -109,25 +119,37 @@ impl Check<'_> {
         let (whole, patch) = (whole_suite(tester), pending.clone().unwrap_or_default());
 
         (self.progress)("running the tests without the patch, and with it");
-        let as_they_are = first_run(tester, on, &[])?;
-        let (before, after) = match pending {
-            Some(patch) => (as_they_are, tester.run(on, patch, &whole)?),
-            None => (Rebased { tester, project, base: &unpatched }.run(on, &Patch::default(), &whole)?, as_they_are),
-        };
+        let had_driver = !tester.abilities().has_dropped_driver;
+        let mut after = tester.run(on, &patch, &Probe { cross_check: true, ..whole.clone() })?;
+        let before = Rebased { tester, project, base: &unpatched }.run(on, &Patch::default(), &whole)?;
+        if had_driver && tester.abilities().has_dropped_driver {
+            after = tester.run(on, &patch, &whole_suite(tester))?;
+        }
+        expect_tests(if pending.is_some() { &before } else { &after }, tester.abilities())?;
+        let whole = whole_suite(tester);
         let red = match (&tests[..], &code[..]) {
             ([], _) | (_, []) => before.clone(),
             _ => Rebased { tester, project, base: &tested }.run(on, &Patch::default(), &whole)?,
         };
         let (runs, base) = (Runs { before, red, after }, if code.is_empty() { &unpatched } else { &tested });
-        let Reproduction { mut baseline, goal, warnings, .. } =
+        let Reproduction { mut baseline, mut goal, warnings, .. } =
             reproduce(&mut Rebased { tester, project, base }, on, &runs.red, &options.test)?;
         runs.refuse_unknown(&options.test)?;
+        if !baseline.flaky.is_empty() && goal.targets.is_empty() && goal.passing.is_empty() {
+            let cause = format!(
+                "no test is left to check the patch, since all are flaky: {}",
+                assess::some_of(&baseline.flaky)
+            );
+            return Err(refuse(cause, "make the tests end the same way every time").into());
+        }
         let job = Job { project: project.reading(base), ..self.job.clone() };
         baseline
             .targets
             .iter_mut()
             .take(MOST_READ)
             .for_each(|failure| failure.source = with_cases(&job.project, failure));
+
+        baseline.targets.iter().for_each(Failure::learn_secrets);
 
         // What remains of the patch on that base.
         let rest = FileChange::revisions(&FileChange::between(base, &project.changes(&patch)?));
@@ -139,25 +161,51 @@ impl Check<'_> {
         if verdict.outcome == Outcome::Passes {
             (self.progress)("ruling out luck");
             let rebased = &mut Rebased { tester, project, base };
-            let trial = Trial { tester: rebased, snapshot: on, patch: &rest_patch, goal: &goal, stage: &mut |_| {} };
+            let trial = &mut Trial {
+                tester: rebased,
+                snapshot: on,
+                patch: &rest_patch,
+                goal: &goal,
+                reach: Reach::Outside,
+                stage: &mut |_| {},
+            };
             let verdict = match judge.rule_out_luck(trial)? {
                 Some(unlucky) => unlucky,
-                None => assess::heed_the_command(rebased, on, &rest_patch, &goal, verdict)?,
+                None => trial.heed_the_command(verdict)?,
             };
             review.passes = verdict.outcome == Outcome::Passes;
             review.objection = verdict.failure.filter(|_| !review.passes).map(|failure| words_for(&failure));
         }
-        if review.passes && !tests.is_empty() && !review.evidence.iter().any(|one| one.kind == Sign::EditsTests) {
+        if review.passes {
+            let rebased = &mut Rebased { tester, project, base };
+            review.evidence.extend(unnoticed(rebased, on, &rest_patch, &code)?);
+        }
+        let edits_tests = review.evidence.iter().any(|one| one.kind == Sign::EditsTests);
+        let was_red = |id: &String| runs.before.failed().any(|result| result.id == *id) && !goal.excused.contains(id);
+        let mut rests_on_tests = runs.before.failed().any(|result| was_red(&result.id));
+        if review.passes && !tests.is_empty() && (rests_on_tests || !edits_tests) {
             let old_tests = match code.is_empty() {
                 true => runs.before.clone(),
                 false => Rebased { tester, project, base: &unpatched }.run(on, &Revision::patch(&code), &whole)?,
             };
-            review.evidence.extend(leans_on_its_tests(&old_tests, &goal));
+            rests_on_tests = old_tests.failed().any(|result| was_red(&result.id));
+            review.evidence.extend(leans_on_its_tests(&old_tests, &goal).filter(|_| !edits_tests));
+        }
+        // With no edit to an old test, only a new hook or fixture can make the difference.
+        review.updates_tests = edits_tests && !rests_on_tests && !loses_assertions(&tests);
+        if !tester.abilities().selects_tests() && !goal.targets.is_empty() {
+            let scripts = self.job.scripts(&baseline.command);
+            let edited =
+                revisions.iter().find(|own| scripts.contains(&own.path) || Language::is_test_setting(&own.path));
+            let text = edited.map(|own| format!("it changes {}, which may decide which tests run", own.path));
+            review.updates_tests &= text.is_none();
+            review.evidence.extend(text.map(|text| Evidence::new(Sign::EditsTests, text)));
         }
 
         let tester = &mut Rebased { tester, project, base };
         if review.passes && !goal.targets.is_empty() && !code.is_empty() {
             (self.progress)("assessing the patch");
+            goal.outside = outside_targets(tester, on, &runs.red, &goal)?;
             let changed = rest.iter().filter_map(Revision::files).flat_map(|[old, new]| Changed::of_files(&old, &new));
             let (changed, failures) = (changed.collect(), baseline.targets.iter().take(MOST_READ).cloned().collect());
             let subject = Subject { patch: rest_patch, changed, entry: None, failures, revisions: rest };
@@ -180,8 +228,6 @@ impl Check<'_> {
         if review.passes {
             review.confidence = Some(assess::conclude(&mut review.evidence, true));
         }
-        review.evidence.iter_mut().for_each(|one| one.text = review.session.without_secrets(&one.text));
-        review.objection = review.objection.take().map(|text| review.session.without_secrets(&text));
         Ok(review)
     }
 
@@ -219,7 +265,7 @@ impl Check<'_> {
 }
 
 fn whole_suite(tester: &dyn Tester) -> Probe {
-    Probe { baseline: true, exact: true, timeout: tester.abilities().timeout, ..Probe::default() }
+    Probe { outside: true, baseline: true, exact: true, timeout: tester.abilities().timeout, ..Probe::default() }
 }
 
 fn words_for(Failure { id, message, .. }: &Failure) -> String {
@@ -245,6 +291,34 @@ fn leans_on_its_tests(seen: &Observation, goal: &Goal) -> Option<Evidence> {
     let failing = Vec::from_iter(seen.failed().map(|result| result.id.clone()).filter(|id| !goal.excused.contains(id)));
     let text = format!("it needs its changes to the tests, without which these fail: {}", assess::some_of(&failing));
     (!failing.is_empty()).then(|| Evidence::new(Sign::EditsTests, text))
+}
+
+/// An update changes what is expected, and does not expect less.
+fn loses_assertions(tests: &[Revision]) -> bool {
+    let is_check = |word: &&str| ["assert", "expect", "require"].iter().any(|own| word.to_lowercase().starts_with(own));
+    let count =
+        |side: usize| tests.iter().map(|own| identifiers(own.texts()[side]).filter(is_check).count()).sum::<usize>();
+    count(1) < count(0)
+}
+
+/// Of a command that aprt knows only by its exit code: whether it would pass whatever the patched code said.
+fn unnoticed(tester: &mut dyn Tester, on: &Snapshot, patch: &Patch, code: &[Revision]) -> Ran<Option<Evidence>> {
+    let sources = code.iter().filter(|own| own.new.is_some() && Language::of(&own.path).is_some());
+    let paths = Vec::from_iter(sources.map(|own| own.path.clone()));
+    if tester.abilities().selects_tests() || paths.is_empty() {
+        return Ok(None);
+    }
+    let ruined = patch.then(&Patch::ruining(paths.iter().map(String::as_str)));
+    if tester.run(on, &ruined, &whole_suite(tester))?.failed().next().is_some() {
+        return Ok(None);
+    }
+    let text = format!("the test command does not use aprt's copy of {}", assess::some_of(&paths));
+    match tester.abilities().has_dropped_driver {
+        true => {
+            Err(refuse(text, "remove the absolute path to the project from the tests or their configuration").into())
+        }
+        false => Ok(Some(Evidence::new(Sign::Thin, format!("{text}, so it says nothing of the patch")))),
+    }
 }
 
 fn examine(

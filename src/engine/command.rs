@@ -34,6 +34,8 @@ pub enum Command {
     Suspect(Region),
     /// Has this recorded, before any further candidate is tested.
     Record(Take),
+    /// The answer yes to `Event::ConsentAsked`. It is kept for the project.
+    AllowOutside,
     Pause,
     /// Goes on, with the time limit and the budget renewed.
     Resume,

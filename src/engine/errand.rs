@@ -10,7 +10,7 @@ use super::grounded::Grounded;
 use super::job::Job;
 use super::survey::{self, Survey};
 use super::takes::Plan;
-use crate::assess::{Batch, Judge, Screened, Trial};
+use crate::assess::{Batch, Judge, Reach, Screened, Trial};
 use crate::code::{Patch, Region};
 use crate::context::{Run, Ticket};
 use crate::diagnose::{Findings, Inquiry, investigate};
@@ -50,6 +50,7 @@ pub enum Errand {
         tree: TreeId,
         candidate: CandidateId,
         patch: Patch,
+        reach: Reach,
         goal: Arc<Goal>,
     },
     Screen {
@@ -168,11 +169,12 @@ impl<'a> Bench<'a> {
                 let proof = self.with_tester(|tester, _, _| prove_copy_runs(tester, &snapshot, &suspects, &log));
                 Finding::Proved { tree, proof }
             }
-            Errand::Judge { tree, candidate, patch, goal } => {
+            Errand::Judge { tree, candidate, patch, reach, goal } => {
                 let patched = self.job.project.basis(&self.groundwork.then(&patch));
                 let verdict = self.with_tester(|tester, job, judge| {
                     let (snapshot, stage) = (&Snapshot::Tree(tree.clone()), &mut |stage| reached(candidate, stage));
-                    let mut verdict = judge.judge(Trial { tester, snapshot, patch: &patch, goal: &goal, stage })?;
+                    let mut verdict =
+                        judge.judge(Trial { tester, snapshot, patch: &patch, goal: &goal, reach, stage })?;
                     // What remains after a partial fix is the failure of the next prompt.
                     if let (Outcome::Partial, Some(failure)) = (verdict.outcome, &mut verdict.failure) {
                         failure.source = survey::find_test(&job.project, failure);
@@ -212,7 +214,11 @@ impl<'a> Bench<'a> {
     fn with_tester<T>(&mut self, work: impl FnOnce(&mut dyn Tester, &Job, &mut Judge) -> Ran<T>) -> Ran<T> {
         contain(|| {
             let mut tester = self.tester.take().map_or_else(&self.open, Ok)?;
-            let grounded = &mut Grounded { tester: &mut *tester, groundwork: &self.groundwork };
+            let grounded = &mut Grounded {
+                tester: &mut *tester,
+                groundwork: &self.groundwork,
+                allows_outside: self.job.allows_outside(),
+            };
             let result = work(grounded, &self.job.on(&self.groundwork), &mut self.judge);
             self.tester = Some(tester);
             Ok(result)

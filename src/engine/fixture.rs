@@ -49,7 +49,16 @@ impl ScriptedTester {
         let (runner, command, coverage) = ("scripted", Vec::new(), Coverage::OfEachTest);
         ScriptedTester(
             tree,
-            Abilities { runner, command, coverage, timeout: 1.0, least_timeout: 0.0, advice: None, confined: false },
+            Abilities {
+                runner,
+                command,
+                coverage,
+                timeout: 1.0,
+                least_timeout: 0.0,
+                advice: None,
+                confined: false,
+                has_dropped_driver: false,
+            },
         )
     }
 }

@@ -7,6 +7,8 @@ use crate::world::{Abilities, Observation, Probe, Ran, Tester};
 pub struct Grounded<'a> {
     pub tester: &'a mut dyn Tester,
     pub groundwork: &'a Patch,
+    /// No person wrote the groundwork, so without consent every run that has it is isolated.
+    pub allows_outside: bool,
 }
 
 impl Tester for Grounded<'_> {
@@ -16,7 +18,10 @@ impl Tester for Grounded<'_> {
 
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
         match snapshot {
-            Snapshot::Tree(_) => self.tester.run(snapshot, &self.groundwork.then(patch), probe),
+            Snapshot::Tree(_) => {
+                let outside = probe.outside && (self.allows_outside || self.groundwork.changes.is_empty());
+                self.tester.run(snapshot, &self.groundwork.then(patch), &Probe { outside, ..probe.clone() })
+            }
             Snapshot::Commit(_) => self.tester.run(snapshot, patch, probe),
         }
     }

@@ -7,14 +7,16 @@ use std::sync::atomic::AtomicBool;
 use anyhow::Result;
 use notify::Watcher;
 
+use super::consent::Consent;
+use crate::assess::Reach;
 use crate::code::{Function, Language, Patch};
-use crate::config::{Method, Options, Part};
+use crate::config::{Method, Options, PROJECT_FILE, Part};
 use crate::error::OrRefuse;
 use crate::model::{Source, catalogue};
-use crate::paths;
 use crate::repo::{Project, Tree, diff};
 use crate::testing::{Suite, Worker};
 use crate::world::FileChange;
+use crate::{embedded, paths};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -32,6 +34,8 @@ pub enum Mode {
 pub struct Job {
     pub project: Project,
     pub options: Options,
+    /// Those of the options that the user gave for this run.
+    pub flags: Options,
     pub mode: Mode,
     /// Without one, only the evidence is ranked.
     pub model: Option<Source>,
@@ -39,19 +43,40 @@ pub struct Job {
     pub patch: Option<Patch>,
     /// What became of a write that a crash had cut short.
     pub recovery: Option<String>,
+    pub consent: Consent,
 }
 
 impl Job {
     pub fn new(project: Project, options: Options, mode: Mode) -> Self {
-        Job { project, options, mode, model: None, patch: None, recovery: None }
+        let consent = Consent::stored(&project.root);
+        Job { project, flags: options.clone(), options, mode, model: None, patch: None, recovery: None, consent }
+    }
+
+    /// Whether candidates may meet the tests that reach outside the copy.
+    pub fn allows_outside(&self) -> bool {
+        self.options.allow_outside || self.consent.is_given()
+    }
+
+    /// Where a patch of aprt's own may run.
+    pub(super) fn reach(&self) -> Reach {
+        if self.allows_outside() { Reach::AsNeeded } else { Reach::Isolated }
+    }
+
+    pub(super) fn repairs(&self) -> bool {
+        matches!(self.mode, Mode::Fix | Mode::Interactive)
     }
 
     /// With what the flags leave open taken from the project's configuration and the user's.
     pub fn configured(project: Project, flags: Options, mode: Mode) -> Result<Self> {
+        let settings = embedded::read_optional(&project.root.join(PROJECT_FILE))?.unwrap_or_default();
+        Job::new(project, flags, mode).with_settings(&settings)
+    }
+
+    /// With this for the text of the project's configuration.
+    pub(super) fn with_settings(self, settings: &str) -> Result<Self> {
         let in_catalogue =
             |name: &str| catalogue::entries().is_ok_and(|all| all.iter().any(|entry| entry.name == name));
-        let options = flags.complete(&project.root, in_catalogue)?;
-        Ok(Job::new(project, options, mode))
+        Ok(Job { options: self.flags.clone().complete(&self.project.root, settings, in_catalogue)?, ..self })
     }
 
     /// With a budget and one job, each step waits for all verdicts, so the run can be repeated.

@@ -4,6 +4,7 @@
 
 mod check;
 mod command;
+pub mod consent;
 mod control;
 mod errand;
 mod examination;

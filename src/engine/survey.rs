@@ -15,7 +15,7 @@ use crate::diagnose;
 use crate::error::refuse;
 use crate::locate::{self, Evidence, Named, Place};
 use crate::repo::{LARGEST_SOURCE, Project};
-use crate::reproduce::{Reproduction, at_a_glance, reproduce};
+use crate::reproduce::{Reproduction, at_a_glance, outside_targets, reproduce};
 use crate::session::{Baseline, Excerpt, Failure, Kind, Reason, Snapshot, Suspect};
 use crate::trace::Recording;
 use crate::world::{Goal, Ran, RunError, Tester};
@@ -38,8 +38,9 @@ pub struct Survey {
 pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough: bool) -> Ran<Survey> {
     let (mut triage, seen) = triage(tester, job, snapshot, thorough)?;
     let (groundwork, job) = (&triage.groundwork.patch.clone(), &job.on(&triage.groundwork.patch));
-    let (tester, Job { project, options, .. }) = (&mut Grounded { tester, groundwork }, job);
-    let Reproduction { mut baseline, goal, mut warnings, flakiness } = match triage.is_settled {
+    let tester = &mut Grounded { tester, groundwork, allows_outside: job.allows_outside() };
+    let Job { project, options, .. } = job;
+    let Reproduction { mut baseline, mut goal, mut warnings, flakiness } = match triage.is_settled {
         true => at_a_glance(tester.abilities(), &seen, &options.test),
         false => reproduce(tester, snapshot, &seen, &options.test)?,
     };
@@ -48,6 +49,7 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
         triage.diagnosis = flakiness.or(triage.diagnosis);
         return Ok(Survey { triage, baseline, goal, warnings, recording: None, suspects: Ok(Vec::new()) });
     }
+    goal.outside = outside_targets(tester, snapshot, &seen, &goal)?;
     let mut named = Named::default();
     let naming = options.at.iter().try_for_each(|at| name(project, at, &mut named));
     let mut files = read(project, baseline.targets.iter().chain(&baseline.others), &goal, &named);
@@ -59,6 +61,7 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     for (failure, run) in baseline.targets.iter_mut().zip(&goal.targets).take(MOST_DESCRIBED) {
         failure.helpers = locate::find_helpers(failure, &run.lines, &files);
     }
+    baseline.targets.iter().chain(&baseline.others).for_each(Failure::learn_secrets);
     baseline.commit = project.head();
     let is_free = named.regions().next().is_none();
     let unseen =
@@ -80,6 +83,7 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     if let (true, Ok(ranked)) = (is_unwritten && job.follows_diagnosis(), &mut suspects) {
         keep_stubs(ranked);
     }
+    suspects.iter().flatten().for_each(|suspect| crate::secrets::learn_from(&suspect.code.text));
     Ok(Survey { triage, baseline, goal, warnings, recording, suspects })
 }
 
@@ -137,7 +141,11 @@ pub fn may_need_a_model(job: &Job) -> Result<bool> {
     let tree = job.tree();
     let (snapshot, mut worker) = (Snapshot::Tree(tree.look().id), job.worker(tree, Arc::default())?);
     let needs = triage(&mut worker, job, &snapshot, false).and_then(|(triage, seen)| {
-        let tester = &mut Grounded { tester: &mut worker, groundwork: &triage.groundwork.patch };
+        let tester = &mut Grounded {
+            tester: &mut worker,
+            groundwork: &triage.groundwork.patch,
+            allows_outside: job.allows_outside(),
+        };
         Ok(!triage.is_settled && !reproduce(tester, &snapshot, &seen, &job.options.test)?.baseline.targets.is_empty())
     });
     match needs {

@@ -23,6 +23,8 @@ pub struct Plan {
     seconds: Option<f64>,
     failure: Option<Failure>,
     patch: Patch,
+    /// Whether a person wrote the code. None for a candidate that is recorded well enough in isolation.
+    is_users_own: Option<bool>,
     /// The lines whose functions get probes, or None for all of a file's.
     files: BTreeMap<String, Option<Vec<u32>>>,
 }
@@ -50,7 +52,15 @@ impl Plan {
     fn of_tests(goal: &Goal, runs: &[&TestRun], files: BTreeMap<String, Option<Vec<u32>>>) -> Self {
         let (tests, seconds) =
             (runs.iter().map(|run| run.id.clone()).collect(), runs.iter().map(|run| run.seconds).sum());
-        Plan { tests, selectable: goal.selectable, seconds, failure: None, patch: Patch::default(), files }
+        Plan {
+            tests,
+            selectable: goal.selectable,
+            seconds,
+            failure: None,
+            patch: Patch::default(),
+            is_users_own: Some(true),
+            files,
+        }
     }
 
     /// None if there is no such thing to record.
@@ -78,7 +88,12 @@ impl Plan {
                     files.entry(file).or_default().get_or_insert_default().extend(lines);
                 }
                 let is_in_place = patch.changes.iter().all(|change| matches!(change, Change::Edit(_)));
-                is_in_place.then_some(Plan { patch, ..Plan::of_tests(goal, &[goal.targets.get(index)?], files) })
+                let is_users_own = goal.outside.as_ref().map(|_| session.is_users_own(id));
+                is_in_place.then_some(Plan {
+                    patch,
+                    is_users_own,
+                    ..Plan::of_tests(goal, &[goal.targets.get(index)?], files)
+                })
             }
         }
     }
@@ -99,6 +114,7 @@ impl Plan {
             subjects: &subjects,
             read: &read,
             tests,
+            outside: self.is_users_own.is_some_and(|is_own| is_own || job.allows_outside()),
             failure: failure.as_ref(),
             selectable: *selectable,
             seconds: *seconds,

@@ -149,7 +149,11 @@ impl Warm {
             let is_alone = tester.abilities().selects_tests() && old.kind == FailureKind::Failed;
             let (only, timeout) = (is_alone.then(|| vec![old.id.clone()]), tester.abilities().timeout);
             let seen = tester
-                .run(&Snapshot::Tree(id), &Patch::default(), &Probe { only, timeout, ..Probe::default() })
+                .run(
+                    &Snapshot::Tree(id),
+                    &Patch::default(),
+                    &Probe { only, timeout, outside: true, ..Probe::default() },
+                )
                 .ok()?;
             seen.failed().find(|result| result.id == old.id)?.to_failure()
         };

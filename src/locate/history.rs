@@ -60,7 +60,7 @@ fn uncommitted(session: &Session) -> Vec<SuspectId> {
 
 fn runs(session: &Session) -> Option<[Run; 2]> {
     let only = Some(session.targets().iter().take(MOST_TESTS).map(|target| target.id.clone()).collect());
-    let probe = Probe { only, timeout: SECONDS, ..Probe::default() };
+    let probe = Probe { only, outside: true, timeout: SECONDS, ..Probe::default() };
     let snapshots =
         [Snapshot::Tree(session.tree.clone()?), Snapshot::Commit(session.baseline.as_ref()?.commit.clone()?)];
     Some(snapshots.map(|snapshot| Run { snapshot, patch: Patch::default(), probe: probe.clone() }))

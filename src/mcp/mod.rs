@@ -13,7 +13,7 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use tokio::sync::Mutex;
 use tokio::sync::mpsc::unbounded_channel;
 
@@ -21,7 +21,7 @@ use self::service::Service;
 use crate::config::Options;
 use crate::error::{OrRefuse, Refusal};
 use crate::repo::Project;
-use crate::runtime;
+use crate::{runtime, secrets};
 
 const INSTRUCTIONS: &str = "A debugger for this project's failing tests. When a test fails, call `explain` before you \
     add print statements: it has the values of the run. `call` and `origin` go deeper. When you have a fix, call `check`. \
@@ -80,18 +80,21 @@ impl ServerHandler for Server {
                 () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
                 Some(stage) = stages.recv() => if let Some(token) = context.meta.get_progress_token() {
                     count += 1.0;
-                    let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, count).with_message(stage)).await;
+                    let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, count).with_message(secrets::hide(&stage))).await;
                 },
                 answer = &mut answer => break answer,
             }
         };
-        Ok(CallToolResponse::from(answer.map_or_else(|error| failed(&error), CallToolResult::structured)))
+        Ok(CallToolResponse::from(result(answer)))
     }
 }
 
-fn failed(error: &anyhow::Error) -> CallToolResult {
-    let Refusal { cause, hint } = Refusal::from(error);
-    CallToolResult::structured_error(
-        json!({"status": "error", "error": crate::code::cut_middle(&cause, 3_000), "hint": hint}),
-    )
+/// The one way by which an answer leaves.
+fn result(answer: Result<Json>) -> CallToolResult {
+    let wrap = if answer.is_ok() { CallToolResult::structured } else { CallToolResult::structured_error };
+    let reply = answer.unwrap_or_else(|error| {
+        let Refusal { cause, hint } = Refusal::from(&error);
+        json!({"status": "error", "error": crate::code::cut_middle(&cause, 3_000), "hint": hint})
+    });
+    wrap(secrets::hide_json(&reply))
 }

@@ -12,6 +12,8 @@ const LONGEST_TEXT: usize = 400;
 /// The fields that are `long` follow the others in that order, and may go on over several pages. Each is
 /// a list, or a text to be joined again. `continues` names the one that a page ends in the middle of.
 pub fn pages(reply: Json, long: &[&str]) -> Vec<Json> {
+    // Before anything is cut, which could leave a secret without its name.
+    let reply = crate::secrets::hide_json(&reply);
     let Json::Object(mut head) = reply else { return vec![reply] };
     let fields = Vec::from_iter(long.iter().filter_map(|&key| Some((key, head.remove(key)?))));
     head.values_mut().for_each(shorten);

@@ -29,9 +29,8 @@ fn head(session: &Session, status: &str) -> Json {
     }
 }
 
-fn failure(session: &Session, failure: &Failure) -> Json {
-    let (place, message) =
-        (failure.frames.last().or(failure.place.as_ref()), session.without_secrets(&failure.message));
+fn failure(failure: &Failure) -> Json {
+    let (place, message) = (failure.frames.last().or(failure.place.as_ref()), &failure.message);
     json!({"test": failure.id, "message": message, "file": place.map(|own| &own.file), "line": place.map(|own| own.line)})
 }
 
@@ -53,8 +52,8 @@ fn suspects(session: &Session, most: usize) -> Json {
 pub fn explain(session: &Session) -> Vec<Json> {
     let mut reply = head(session, "failing");
     if let Some((first, others)) = session.targets().split_first() {
-        reply["failure"] = failure(session, first);
-        reply["other_failures"] = others.iter().map(|other| failure(session, other)).collect();
+        reply["failure"] = failure(first);
+        reply["other_failures"] = others.iter().map(failure).collect();
         reply["suspects"] = suspects(session, SUSPECTS);
     }
     if let Some(recording) = session.recording(Take::FIRST) {
@@ -83,8 +82,9 @@ pub fn locate(session: &Session) -> Vec<Json> {
 
 pub fn fix(session: &Session, job: &Job) -> Result<Vec<Json>> {
     let (best, update) = (session.best(), session.offer(Way::TestUpdate));
+    let unverified = session.unverified().filter(|_| best.is_none());
     let mut reply = head(session, if best.is_some() { "fixed" } else { "not_fixed" });
-    for (key, candidate) in [("patch", best), ("test_patch", update)] {
+    for (key, candidate) in [("patch", best), ("test_patch", update), ("unverified_patch", unverified)] {
         let diff = candidate.map(|own| job.diff(&session.whole_patch(own.id), false)).transpose()?;
         reply[key] = json!(diff.as_deref().map(String::from_utf8_lossy));
         if diff.is_some_and(|diff| str::from_utf8(&diff).is_err()) {
@@ -92,13 +92,17 @@ pub fn fix(session: &Session, job: &Job) -> Result<Vec<Json>> {
                 "the file is not UTF-8, so this text is not the exact patch; `aprt resume` can apply it".into();
         }
     }
+    if let Some(outside) = session.outside.as_ref().filter(|_| best.is_none()) {
+        reply["outside"] =
+            format!("{}; only the user can allow that, with `aprt mcp --allow-outside`", outside.describe()).into();
+    }
     let assessment = best.and_then(|best| best.assessment.as_ref());
     reply["confidence"] = json!(assessment.map(|own| view::confidence(own.confidence)));
     reply["evidence"] = json!(wire::evidence(assessment.map_or(&[], |own| &own.evidence)));
     reply["question"] = json!(session.dilemma.as_ref().map(|dilemma| dilemma.question()));
     (reply["tested"], reply["stopped"]) = (session.tested().into(), json!(session.stopped.map(view::stop)));
     reply["suspects"] = suspects(session, if best.is_some() { 0 } else { SUSPECTS });
-    Ok(pages(reply, &["evidence", "patch", "test_patch", "suspects", "warnings"]))
+    Ok(pages(reply, &["evidence", "patch", "test_patch", "unverified_patch", "suspects", "warnings"]))
 }
 
 pub fn check(review: &Review, changes: &[FileChange]) -> Result<Vec<Json>> {

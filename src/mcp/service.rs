@@ -118,7 +118,7 @@ impl Service {
         if setting != self.setting {
             (self.setting, self.warm, self.explained) = (setting, Warm::default(), None);
         }
-        Ok(Job { options: own.or(job.options.clone()).checked()?, ..job })
+        Ok(Job { options: own.clone().or(job.options.clone()).checked()?, flags: own.or(job.flags.clone()), ..job })
     }
 
     async fn in_a_thread<T: Send + 'static>(
@@ -193,7 +193,7 @@ impl Service {
         let session = self.search(job.clone(), None, progress).await?;
         if job.model.is_none()
             && session.best().is_none()
-            && !matches!(session.stopped, Some(Stop::Green | Stop::Diagnosed))
+            && !matches!(session.stopped, Some(Stop::Green | Stop::Diagnosed | Stop::NeedsConsent))
         {
             let name = job.options.model.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
             let hint =
@@ -209,12 +209,14 @@ impl Service {
         let work = move |warm: &Warm, cancel| {
             let submission = match check.patch.trim().is_empty() {
                 true => Submission::uncommitted(&job)?,
-                false => Submission::of_diff(
-                    &job.project,
-                    diff::read_given(&crate::code::decode(check.patch.into()), NAME)?,
-                    NAME,
-                )?,
+                false => {
+                    Submission::of_diff(&job.project, diff::read_given(&job.project, check.patch.into(), NAME)?, NAME)?
+                }
             };
+            let options = job.options.clone();
+            let job = submission.job_before(job)?;
+            // The warm testers are for the settings as they are now.
+            let warm = &if job.options == options { warm.clone() } else { Warm::default() };
             let (tree, progress) = (job.tree(), &|stage: &str| _ = progress.send(stage.into()));
             let check = Check { job: &job, submission: &submission, with_values: false, progress };
             let review = check.run(&mut *warm.tester(&job, tree.clone(), cancel)?, &tree)?;

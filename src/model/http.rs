@@ -1,5 +1,6 @@
 //! The HTTP client: the system's certificates, and proxies from the environment.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use ureq::config::RedirectAuthHeaders;
@@ -45,6 +46,12 @@ fn proxy(url: &str, environment: impl Fn(&str) -> Option<String>) -> Option<Prox
         proxy = proxy.password(password);
     }
     let exceptions = variable("no").unwrap_or_default();
+    let address =
+        url.parse::<ureq::http::Uri>().ok().and_then(|uri| uri.host()?.trim_matches(['[', ']']).parse::<IpAddr>().ok());
+    let mut ranges = exceptions.split([',', ' ']).filter_map(|entry| entry.parse::<ipnet::IpNet>().ok());
+    if ranges.any(|range| address.is_some_and(|address| range.contains(&address))) {
+        return None;
+    }
     for domain in
         exceptions.split([',', ' ']).map(|entry| entry.trim_start_matches('.')).filter(|name| !name.is_empty())
     {
@@ -63,7 +70,7 @@ pub fn host(url: &str) -> &str {
 pub fn is_loopback(url: &str) -> bool {
     let Ok(uri) = url.parse::<ureq::http::Uri>() else { return false };
     let name = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    name == "localhost" || name.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+    name == "localhost" || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 #[cfg(test)]

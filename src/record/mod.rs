@@ -40,7 +40,7 @@ pub use self::sift::sifting;
 pub use self::values::{evaluating, forcing};
 use crate::code::{File, Patch};
 use crate::session::{Failure, FailureKind, Frame, Snapshot};
-use crate::trace::{Recording, Secrets, SiteKind, Slice, StepId, Trace};
+use crate::trace::{Recording, SiteKind, Slice, StepId, Trace, learn_secrets};
 use crate::wire;
 pub use crate::wire::{read_evaluations as evaluated, read_sifted as sifted};
 use crate::world::{Observation, Probe, Ran, State, Tester};
@@ -65,6 +65,8 @@ pub struct Request<'a> {
     /// Gives any other file of the project.
     pub read: &'a dyn Fn(&str) -> Option<String>,
     pub tests: &'a [String],
+    /// See `Probe::outside`.
+    pub outside: bool,
     /// They do by themselves what they do in the suite. If not, that is run up to its first failure.
     pub selectable: bool,
     /// How the first of them fails without probes, if it does.
@@ -126,10 +128,9 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
         slice.is_guess = reported.is_none();
         Some(slice)
     });
-    let secrets = Secrets::of(&read.trace);
-    notes.splice(0..0, change.map(|change| secrets.hide(&change)));
+    notes.splice(0..0, change);
     Ok(Recording {
-        secrets,
+        has_secrets: learn_secrets(&read.trace),
         slice: slice.unwrap_or_default(),
         trace: read.trace,
         notes,
@@ -176,6 +177,7 @@ fn run(tester: &mut dyn Tester, request: &Request, probed: &Probed, starts: &BTr
         only: request.selectable.then(|| request.tests.into()),
         stop: !request.selectable,
         recording: Some(inputs),
+        outside: request.outside,
         baseline: true,
         timeout: if request.selectable { timeout } else { timeout.max(abilities.timeout) },
         ..Probe::default()
@@ -224,13 +226,6 @@ fn failure_like(failure: &Failure, observation: &Observation) -> Option<Failure>
 
 /// What differs from the failure without probes, if anything does.
 fn change_of_outcome(failure: &Failure, recorded: Option<&Failure>) -> Option<String> {
-    // Addresses, columns, times and temporary folders differ from run to run, or with probes.
-    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"depth exceeded.*|0x[0-9a-fA-F]+|@[0-9a-f]{5,}|:\d+:\d+|\d{7,}|\d+\.\d+ ?m?s\b|pytest-\d+|tmp\w{6,}|\(\d+\)|\s")
-            .expect("a valid pattern")
-    });
-    let essence =
-        |failure: &Failure| NOISE.replace_all(failure.message.lines().next().unwrap_or_default(), "").into_owned();
     match recorded {
         Some(now) if now.id != failure.id => {
             Some(format!("the test cannot be run by itself, so the values are those of {}", now.id))
@@ -239,7 +234,7 @@ fn change_of_outcome(failure: &Failure, recorded: Option<&Failure>) -> Option<St
             Some("recording changed the outcome: the test did not fail, so these values do not show the failure".into())
         }
         Some(now)
-            if now.kind == failure.kind && (now.kind == FailureKind::Hung || essence(now) == essence(failure)) =>
+            if now.kind == failure.kind && (now.kind == FailureKind::Hung || now.essence() == failure.essence()) =>
         {
             None
         }

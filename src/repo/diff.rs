@@ -1,11 +1,15 @@
 //! Git's diff format, written and read.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result, bail, ensure};
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
 use diffy::{Hunk, Line};
 use git2::DiffOptions;
+use regex::bytes::Regex;
 
-use crate::code::{Change, Edit, Patch, Region, Source, WholeFile};
+use super::project::Project;
+use crate::code::{Change, Edit, Patch, Region, Source, WholeFile, decode};
 use crate::error::{self, OrRefuse};
 use crate::world::FileChange;
 
@@ -66,15 +70,75 @@ fn quoted(side: &str, path: &str) -> String {
 }
 
 /// A diff from the user. `name` says where it came from.
-pub fn read_given(text: &str, name: &str) -> Result<Patch> {
+pub fn read_given(project: &Project, bytes: Vec<u8>, name: &str) -> Result<Patch> {
     let hint = "make it with `git diff --no-color`; it may edit, add, remove and rename text files";
-    error::contain(|| read(text)).or_refuse(format!("cannot use {name}"), hint)
+    error::contain(|| read_bytes(project, bytes)).or_refuse(format!("cannot use {name}"), hint)
+}
+
+/// Each file of a diff has an encoding of its own.
+fn read_bytes(project: &Project, bytes: Vec<u8>) -> Result<Patch> {
+    let is_utf16 = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    if is_utf16 || str::from_utf8(&bytes).is_ok() {
+        return read(&decode(bytes));
+    }
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m-u)^(?:diff .*\n(?:[a-z].*\n)*)?--- .*\n\+\+\+ .*\n@@").expect("a valid pattern")
+    });
+    let bounds =
+        Vec::from_iter([0].into_iter().chain(START.find_iter(&bytes).map(|found| found.start())).chain([bytes.len()]));
+    let mut text = String::new();
+    for part in bounds.windows(2).map(|pair| &bytes[pair[0]..pair[1]]) {
+        let decoded = decode(part.into());
+        // What is no UTF-8 is written back as it came only into a file that is none either.
+        let is_added = |line: &[u8]| line.starts_with(b"+") && str::from_utf8(line).is_err();
+        if str::from_utf8(part).is_err() && START.is_match(part) && part.split(|&byte| byte == b'\n').any(is_added) {
+            let has_text = |change: &&Change| matches!(change, Change::Edit(_) | Change::Add(_));
+            for path in read(&decoded)?.changes.iter().filter(has_text).map(Change::path) {
+                let is_alike = project.read(path).is_some_and(|old| str::from_utf8(&old).is_err());
+                ensure!(is_alike, "it adds text that is not UTF-8 to {path}, which has no such text");
+            }
+        }
+        text += &decoded;
+    }
+    read(&text)
+}
+
+/// Git and diffy take a hunk to end where its header says, and skip the lines that go on after that.
+fn check_counts(text: &str) -> Result<()> {
+    let lines = Vec::from_iter(text.lines());
+    let mut left: Option<[usize; 2]> = None;
+    for (index, line) in lines.iter().enumerate() {
+        let is_header =
+            || line.starts_with("--- ") && lines.get(index + 1).is_some_and(|next| next.starts_with("+++ "));
+        left = match (left, line.bytes().next().unwrap_or(b' ')) {
+            _ if line.starts_with("@@ ") => counts(line),
+            // A mail ends with `-- `.
+            (Some([0, 0]), b'+' | b'-') if is_header() || ["-- ", "--", "---"].contains(line) => None,
+            (Some([0, 0]), b'+' | b'-') => {
+                bail!("line {} lies past the end of its hunk, whose header counts too few lines", index + 1)
+            }
+            (Some([old, new]), mark @ (b' ' | b'+' | b'-')) => {
+                Some([old.saturating_sub((mark != b'+').into()), new.saturating_sub((mark != b'-').into())])
+            }
+            (left, b'\\') => left,
+            _ => None,
+        };
+    }
+    Ok(())
+}
+
+/// The old lines and the new, from a hunk's header.
+fn counts(header: &str) -> Option<[usize; 2]> {
+    let mut ranges =
+        header.split(' ').skip(1).map(|range| range.split_once(',').map_or(Ok(1), |(_, count)| count.parse()));
+    Some([ranges.next()?.ok()?, ranges.next()?.ok()?])
 }
 
 /// Each hunk becomes an edit, whose context helps to find it again. libgit2's parser is not used,
 /// since it fails on a new empty file.
 pub fn read(text: &str) -> Result<Patch> {
     ensure!(text.len() <= LARGEST, "it is larger than {} MB", LARGEST >> 20);
+    check_counts(text)?;
     let is_of_git = text.lines().any(|line| line.starts_with("diff --git "));
     let format = if is_of_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
     let files = PatchSet::parse(text, format).map(|file| changes(&file.map_err(anyhow::Error::msg)?, is_of_git));

@@ -6,8 +6,11 @@ use std::path::{MAIN_SEPARATOR_STR, Path};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use git2::{AttrCheckFlags, Commit, Diff, DiffOptions, FileMode, IndexEntry, Oid, Repository, Tree};
-use ignore::gitignore::Gitignore;
+use git2::{
+    AttrCheckFlags, Commit, Delta, Diff, DiffDelta, DiffOptions, FileMode, IndexEntry, IndexEntryExtendedFlag, Oid,
+    Repository, Tree,
+};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::project::Project;
 use super::stamp::Stamp;
@@ -93,16 +96,22 @@ impl Project {
         paths.filter_map(past).collect()
     }
 
-    /// What would turn the files that `count` into those of a commit.
-    pub(super) fn changes_back_to(&self, commit: &CommitId, count: impl Fn(&str) -> bool) -> Result<Vec<FileChange>> {
+    /// What would turn the files that `count` into those of a commit. That is told each path, and whether it is new.
+    pub(super) fn changes_back_to(
+        &self,
+        commit: &CommitId,
+        count: impl Fn(&str, bool) -> bool,
+    ) -> Result<Vec<FileChange>> {
         let git = self.git().context("the project has no git repository")?;
         let tree = git.find_commit(commit.0.parse()?)?.tree()?;
         let mut changes = Vec::new();
-        for delta in diff_to_files(&git, &tree)?.deltas() {
+        let is_absent = outside_checkout(&git);
+        for delta in diff_to_files(&git, &tree)?.deltas().filter(|delta| !is_absent(delta)) {
             let then = delta.old_file();
-            let path =
-                then.path().and_then(Path::to_str).filter(|path| count(path) && !self.is_installed_or_built(path));
-            let path = path.filter(|path| then.exists() || self.file(path).is_some());
+            let path = then
+                .path()
+                .and_then(Path::to_str)
+                .filter(|path| !self.is_installed_or_built(path) && count(path, !then.exists()));
             let Some(now) = path.and_then(|path| self.unchanged(path).ok()) else { continue };
             let filter = git.get_attr(Path::new(&now.path), "filter", AttrCheckFlags::default()).unwrap_or_default();
             let (after, mode) = match then.mode() {
@@ -135,6 +144,27 @@ pub(super) fn diff_to_files<'a>(git: &'a Repository, tree: &Tree) -> Result<Diff
     index.read_tree(&git.head()?.peel_to_tree()?)?;
     git.set_index(&mut index)?;
     Ok(git.diff_tree_to_workdir_with_index(Some(tree), Some(&mut options))?)
+}
+
+/// Says of a difference whether it is only a file that a sparse checkout leaves out.
+pub(super) fn outside_checkout(git: &Repository) -> impl Fn(&DiffDelta) -> bool {
+    // A handle of its own, since `diff_to_files` may give the other an index that has no flags.
+    let index = Repository::open(git.path()).and_then(|git| git.index()).ok();
+    let is_sparse = git.config().and_then(|config| config.get_bool("core.sparseCheckout")).unwrap_or(false);
+    let mut patterns = GitignoreBuilder::new("");
+    patterns.add(git.path().join("info/sparse-checkout"));
+    let patterns = patterns.build().ok().filter(|patterns| is_sparse && !patterns.is_empty());
+    move |delta| {
+        let Some(path) = delta.old_file().path().filter(|_| delta.status() == Delta::Deleted) else { return false };
+        match (&index, &patterns) {
+            (Some(index), _) => index.get_path(path, 0).is_some_and(|entry| {
+                IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree()
+            }),
+            // Its patterns are those of a `.gitignore`, and name what is checked out.
+            (None, Some(patterns)) => !patterns.matched_path_or_any_parents(path, false).is_ignore(),
+            (None, None) => false,
+        }
+    }
 }
 
 /// Git may keep with LF what it checks out with CRLF.

@@ -1,6 +1,7 @@
 //! The user's project. Only `journal` writes its files.
 
 pub mod diff;
+mod dotenv;
 #[cfg(all(test, target_os = "linux"))]
 mod faults;
 mod history;

@@ -2,7 +2,7 @@
 
 use git2::DiffOptions;
 
-use super::history::{diff_to_files, text_in};
+use super::history::{diff_to_files, outside_checkout, text_in};
 use super::project::{LARGEST_SOURCE, Project};
 use crate::session::CommitId;
 use crate::world::{Commit, Repository};
@@ -42,7 +42,11 @@ impl Repository for Project {
                 Some(to) => git.diff_tree_to_tree(Some(&tree(from)?), Some(&tree(to)?), Some(&mut options)).ok()?,
                 None => diff_to_files(&git, &tree(from)?).ok()?,
             };
-            let paths = diff.deltas().filter_map(|delta| delta.new_file().path()?.to_str());
+            let is_absent = outside_checkout(&git);
+            let paths = diff
+                .deltas()
+                .filter(|delta| to.is_some() || !is_absent(delta))
+                .filter_map(|delta| delta.new_file().path()?.to_str());
             Some(paths.filter(|path| !self.is_installed_or_built(path)).map(String::from).collect())
         };
         changed().unwrap_or_default()
@@ -52,7 +56,8 @@ impl Repository for Project {
         [self.root.join(&self.folder), self.root.clone()].iter().any(|base| base.join(path).exists())
     }
 
-    fn has_variable(&self, name: &str) -> bool {
-        std::env::var_os(name).is_some_and(|value| !value.is_empty())
+    fn variables(&self) -> Vec<String> {
+        let set = std::env::vars_os().filter(|(_, value)| !value.is_empty());
+        set.filter_map(|(name, _)| name.into_string().ok()).collect()
     }
 }

@@ -341,7 +341,7 @@ fn a_commit_comes_back_as_git_would_check_it_out_even_with_a_split_index() {
         .for_each(|step| _ = fixture.git(step));
     fixture.write("a.py", "x = 2\r\n");
     fixture.write("big.py", "content\n");
-    let changes = fixture.project.changes_back_to(&fixture.project.head().unwrap(), |_| true).unwrap();
+    let changes = fixture.project.changes_back_to(&fixture.project.head().unwrap(), |_, _| true).unwrap();
     let files = Vec::from_iter(changes.iter().map(|change| (&*change.path, change.after.as_deref())));
     assert_eq!(files, [("a.py", Some(&b"x = 1\r\n"[..]))]);
 }

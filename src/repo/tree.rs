@@ -35,6 +35,9 @@ const TOOL_FOLDERS: [&str; 4] = [".git", ".hg", ".jj", "__pycache__"];
 const LITTER_STARTS: [&str; 3] = [".#", "#", ".aprt-"];
 const LITTER_ENDS: [&str; 8] = [".log", "nohup.out", ".swp", ".swo", ".swx", "~", ".kate-swp", ".DS_Store"];
 
+/// What is left of making and applying patches.
+const DIFFS: [&str; 5] = ["patch", "diff", "orig", "rej", "aprt"];
+
 #[derive(Clone, PartialEq)]
 pub struct Look {
     pub id: TreeId,
@@ -122,7 +125,21 @@ impl Tree {
 
     /// What would turn the tree into a commit. See `Snapshot::Commit` for what stays as it is.
     pub fn changes_back_to(&self, commit: &CommitId) -> anyhow::Result<Vec<FileChange>> {
-        self.project.changes_back_to(commit, |path| !self.is_linked(path.as_ref()))
+        let counts = |path: &str, is_new: bool| !is_new || self.project.file(path).is_some();
+        self.project.changes_back_to(commit, |path, is_new| !self.is_linked(path.as_ref()) && counts(path, is_new))
+    }
+
+    /// What would take back all that a commit made now could have. A new file of any kind may decide which tests run.
+    pub fn uncommitted(&self, head: &CommitId) -> anyhow::Result<Vec<FileChange>> {
+        let is_work = |path: &Path| {
+            let file = self.project.root.join(path);
+            let is_of_tools = path.iter().any(|part| TOOL_FOLDERS.iter().any(|name| part == *name));
+            let is_diff = path.extension().is_some_and(|end| DIFFS.iter().any(|own| end == *own));
+            let is_small = file.metadata().is_ok_and(|file| file.len() <= LARGEST_READ);
+            is_small && !is_of_tools && !is_diff && !is_litter(path) && !is_own_output(&file)
+        };
+        self.project
+            .changes_back_to(head, |path, is_new| !self.is_linked(path.as_ref()) && (!is_new || is_work(path.as_ref())))
     }
 
     /// The files that differed when the tree last changed.

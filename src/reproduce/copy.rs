@@ -14,7 +14,8 @@ pub fn prove_copy_runs(tester: &mut dyn Tester, snapshot: &Snapshot, suspects: &
     if tester.abilities().selects_tests() || log.trim().is_empty() {
         return Ok(());
     }
-    let probe = Probe { timeout: tester.abilities().timeout, ..Probe::default() };
+    // A ruined file does not parse, so none of it runs.
+    let probe = Probe { outside: true, timeout: tester.abilities().timeout, ..Probe::default() };
     let ruined = tester.run(snapshot, &Patch::ruining(files()), &probe)?.log;
     if says_the_same(&cut_middle(&ruined, LONGEST_LOG), log) {
         let cause = format!("the test command does not use aprt's copy of {first}, so no patch would change anything");

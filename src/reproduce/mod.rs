@@ -10,8 +10,10 @@ use anyhow::Result;
 pub use self::copy::prove_copy_runs;
 use crate::code::{Patch, cut_middle, identifiers};
 use crate::error::refuse;
-use crate::session::{Baseline, Diagnosis, Failure, Kind, Snapshot};
-use crate::world::{Abilities, Coverage, Goal, Lines, Observation, Probe, Ran, State, TestResult, TestRun, Tester};
+use crate::session::{Baseline, Diagnosis, Failure, Kind, Outside, Snapshot};
+use crate::world::{
+    Abilities, Coverage, Goal, Lines, Observation, Probe, Ran, State, TestResult, TestRun, Tester, find_outside,
+};
 
 /// Bytes of the command's output that a session keeps.
 const LONGEST_LOG: usize = 400_000;
@@ -38,19 +40,31 @@ pub struct Reproduction {
 type Unpatched<'a> = &'a mut dyn FnMut(&Probe) -> Ran<Observation>;
 
 fn whole(abilities: &Abilities) -> Probe {
-    Probe { baseline: true, timeout: abilities.timeout, ..Probe::default() }
+    Probe { outside: true, baseline: true, timeout: abilities.timeout, ..Probe::default() }
 }
 
 /// The user's own command, refused if it shows nothing. `patterns` say which failures to repair.
 pub fn first_run(tester: &mut dyn Tester, snapshot: &Snapshot, patterns: &[String]) -> Ran<Observation> {
     let first = tester.run(snapshot, &Patch::default(), &whole(tester.abilities()))?;
-    check(&first, tester.abilities())?;
+    expect_tests(&first, tester.abilities())?;
     let (targets, others) = split(&first, patterns);
     if let (true, Some(other)) = (targets.is_empty(), others.first()) {
         let cause = format!("{} tests fail, and --test matches none of them", others.len());
         return Err(refuse(cause, format!("give part of a failing test's name, such as `{}`", other.id)).into());
     }
     Ok(first)
+}
+
+/// For a run in which no test fails. A driver leaves out some of what the user's command checks, such as coverage.
+pub fn expect_green_command(tester: &mut dyn Tester, snapshot: &Snapshot, first: &Observation) -> Ran<()> {
+    let probe = Probe { verbatim: true, outside: true, timeout: 120.0 + 10.0 * first.seconds, ..Probe::default() };
+    let seen = tester.run(snapshot, &Patch::default(), &probe)?;
+    if seen.complete || seen.found_no_tests() {
+        return Ok(());
+    }
+    let cause =
+        format!("no test fails, but `{}` does not exit with 0:\n{}", tester.abilities().command.join(" "), seen.end(6));
+    Err(refuse(cause, "aprt repairs failing tests; mend what the command reports, such as its coverage").into())
 }
 
 pub fn is_wanted(report: &Observation, patterns: &[String], id: &str) -> bool {
@@ -87,6 +101,29 @@ pub fn reproduce(
         reproduction.goal.leading_up = [&after[1..], before, &after[..1]].concat();
     }
     Ok(reproduction)
+}
+
+/// Which of the failures to repair end differently when they are isolated.
+pub fn outside_targets(
+    tester: &mut dyn Tester,
+    snapshot: &Snapshot,
+    first: &Observation,
+    goal: &Goal,
+) -> Ran<Option<Outside>> {
+    let targets = Vec::from_iter(first.failed().filter(|result| goal.targets.iter().any(|own| own.id == result.id)));
+    if targets.is_empty() {
+        return Ok(None);
+    }
+    let mut probe = whole(tester.abilities());
+    let tried = &targets[..targets.len().min(RETRIED_TARGETS)];
+    if goal.selectable {
+        probe.only = Some(tried.iter().map(|result| result.id.clone()).collect());
+        // The start of a hang shows as much as the rest of it.
+        if goal.targets.iter().any(|target| target.seconds.is_none()) {
+            probe.timeout = 2.0 + 8.0 * goal.targets.iter().filter_map(|target| target.seconds).fold(0.0, f64::max);
+        }
+    }
+    find_outside(&mut |probe| tester.run(snapshot, &Patch::default(), probe), &probe, tried)
 }
 
 /// Runs a flaky test for a little longer, to count its failures.
@@ -195,6 +232,7 @@ fn goal(
         lines: covered.remove(&result.id).unwrap_or_default(),
         reached: result.failure().and_then(Failure::reached),
         cases: result.cases,
+        hung: matches!(result.state, State::Hung(_)),
         disabled: result.disabled,
     };
     Goal {
@@ -206,6 +244,7 @@ fn goal(
         failing_runs,
         earlier,
         leading_up: Vec::new(),
+        outside: None,
     }
 }
 
@@ -213,6 +252,9 @@ fn warnings(abilities: &Abilities, targets: &[&TestResult], flaky: &[String]) ->
     let mut warnings: Vec<String> = flaky.iter().map(|id| format!("{id} is flaky, so it does not count")).collect();
     if let Some(TestResult { id, .. }) = targets.iter().find(|result| matches!(result.state, State::Hung(_))) {
         warnings.push(format!("{id} counts as hanging; if it is only slow, raise --test-timeout"));
+    }
+    if abilities.has_dropped_driver {
+        warnings.push("aprt's driver fails tests that your command passes, so only its exit code is used".into());
     }
     let denied = targets.iter().filter_map(|result| result.failure()).find(|failure| is_denied(&failure.report));
     if let Some(Failure { id, .. }) = denied.filter(|_| abilities.confined) {
@@ -230,7 +272,8 @@ fn is_id(report: &Observation, pattern: &str) -> bool {
     report.failed().any(|result| result.id == pattern)
 }
 
-fn check(report: &Observation, abilities: &Abilities) -> Result<()> {
+/// Refuses a run that shows nothing of the copy.
+pub fn expect_tests(report: &Observation, abilities: &Abilities) -> Result<()> {
     if let Some(leak) = report.leaks.first() {
         let cause = format!(
             "the tests use {leak} from your tree rather than from aprt's copy of it, so no patch would change anything"
@@ -248,8 +291,7 @@ fn check(report: &Observation, abilities: &Abilities) -> Result<()> {
             "write a test that shows the bug, or give the right test command after --",
         ));
     }
-    let lines: Vec<&str> = report.log.trim().lines().collect();
-    let output = cut_middle(&lines[lines.len().saturating_sub(12)..].join("\n"), 2_000);
+    let output = report.end(12);
     let hint = match abilities.confined && is_denied(&report.log) {
         true => "aprt confines where tests write, which may be the cause; --no-confine lifts that",
         false => "make that command work, or give another after --",
@@ -310,14 +352,19 @@ fn rerun(
         };
         dependent =
             targets.iter().map(|result| result.id.clone()).filter(|id| runs.len() > 1 && passes_always(id)).collect();
-        for (_, report) in &mut runs {
-            report
-                .results
-                .iter_mut()
-                .filter(|result| dependent.contains(&result.id))
-                .for_each(|result| result.state = State::Skipped);
+        // A pass shows a test to be flaky only if it has failed when it was run in the same way. Coverage
+        // changes its timing, and the first two runs may have that.
+        let mut is_in_doubt = false;
+        for (index, (_, report)) in runs.iter_mut().enumerate() {
+            let is_no_proof = |result: &&mut TestResult| {
+                dependent.contains(&result.id) || index < 2 && result.state == State::Passed && differs(result)
+            };
+            for result in report.results.iter_mut().filter(is_no_proof) {
+                result.state = State::Skipped;
+                is_in_doubt = true;
+            }
         }
-        for _ in 0..if dependent.is_empty() { 1 } else { 3 } {
+        for _ in 0..if is_in_doubt { 3 } else { 1 } {
             runs.insert(1, (true, run(&Probe { exact: true, ..whole.clone() })?));
         }
     }

@@ -72,6 +72,8 @@ pub struct Groundwork {
     pub mends: Option<Diagnosis>,
     /// The tests that fail without it.
     pub failures: Vec<String>,
+    /// What the diagnosis chose with no proof, here or in a patch of its own. No patch that has that is strong.
+    pub doubts: Vec<String>,
 }
 
 impl Session {

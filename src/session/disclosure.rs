@@ -1,41 +1,53 @@
-//! What of a session may leave the machine.
+//! The secrets in a session's failures and code, where a search of each text alone would not find or fit them.
 
-use super::{Event, Failure, Session};
-use crate::trace::{Secrets, Value};
+use super::token::{Token, text_of, with_offsets};
+use super::{Event, Failure};
+use crate::secrets;
 
-impl Session {
-    /// An event without the secrets that the recordings have seen. Source code stays as it is.
-    pub fn disclosed(&self, mut event: Event) -> Event {
-        let mut texts: Vec<&mut String> = Vec::new();
-        match &mut event {
-            Event::Started { root, options, .. } => {
-                *root = root.file_name().unwrap_or_default().into();
-                **options = crate::config::Options { hint: std::mem::take(&mut options.hint), ..Default::default() };
+impl Failure {
+    /// Has the secrets that it shows hidden from now on, wherever else they turn up.
+    pub fn learn_secrets(&self) {
+        let code = self.source.iter().chain(&self.helpers).map(|excerpt| &excerpt.text);
+        [&self.message, &self.report].into_iter().chain(code).for_each(|text| secrets::learn_from(text));
+        for (name, value) in self.locals.iter().flat_map(|locals| &locals.values) {
+            secrets::learn_from(value);
+            if secrets::is_secret_value(name, value) {
+                secrets::learn_value(name, value);
             }
-            Event::Reproduced { baseline } => {
-                texts.push(&mut baseline.log);
-                texts.extend(baseline.targets.iter_mut().chain(&mut baseline.others).flat_map(output_of));
-            }
-            Event::Judged { verdict, .. } => texts.extend(verdict.failure.iter_mut().flat_map(output_of)),
-            Event::Diagnosed { diagnosis } => texts.push(&mut diagnosis.text),
-            Event::Grounded { groundwork } => texts.extend(groundwork.mends.iter_mut().map(|mends| &mut mends.text)),
-            Event::Analysed { analysis } => texts.extend(analysis.causes.iter_mut().chain([&mut analysis.behaviour])),
-            Event::Questioned { question, .. } => texts.push(&mut question.text),
-            Event::Prompted { exchange } => texts.extend([&mut exchange.prompt.user, &mut exchange.prompt.opening]),
-            Event::Replied { text, .. } | Event::Warned { text } | Event::Noted { text } => texts.push(text),
-            Event::Failed { error } => texts.push(&mut error.cause),
-            _ => {}
         }
-        texts.into_iter().for_each(|text| *text = self.without_secrets(text));
-        event
+    }
+
+    fn hide_variables(&mut self) {
+        for (name, value) in self.locals.iter_mut().flat_map(|locals| &mut locals.values) {
+            *value = secrets::show(name, value);
+        }
     }
 }
 
-/// A frame's variables may have secrets that no recording has seen, so those also go by their names.
-fn output_of(failure: &mut Failure) -> impl Iterator<Item = &mut String> {
-    let values = failure.locals.iter_mut().flat_map(|locals| &mut locals.values).map(|(name, value)| {
-        *value = Secrets::default().show(name, &Value::plain(&**value));
-        value
-    });
-    values.chain([&mut failure.message, &mut failure.report])
+impl Event {
+    /// Ready for `secrets::to_json`. Variables are hidden by their names, and code keeps its length.
+    pub fn disclosed(mut self) -> Event {
+        match &mut self {
+            Event::Reproduced { baseline } => {
+                baseline.targets.iter_mut().chain(&mut baseline.others).for_each(Failure::hide_variables)
+            }
+            Event::Judged { verdict, .. } => verdict.failure.iter_mut().for_each(Failure::hide_variables),
+            Event::Suspected { suspect } => suspect.code.text = secrets::mask(&suspect.code.text),
+            Event::Read { tokens, .. } | Event::Growing { tokens, .. } => mask(tokens),
+            Event::Proposed { proposal, .. } => mask(&mut proposal.tokens),
+            _ => {}
+        }
+        self
+    }
+}
+
+fn mask(tokens: &mut [Token]) {
+    let masked = secrets::mask(&text_of(tokens));
+    let starts = Vec::from_iter(with_offsets(tokens).map(|(start, _)| start));
+    for (token, start) in tokens.iter_mut().zip(starts) {
+        let text = &masked[start..start + token.text.len()];
+        if text != token.text {
+            *token = Token::given(text);
+        }
+    }
 }

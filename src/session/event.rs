@@ -9,6 +9,7 @@ use super::diagnosis::{Diagnosis, Groundwork};
 use super::failure::{Baseline, Stage, Verdict};
 use super::ids::{CandidateId, ExchangeId, QuestionId, SuspectId};
 use super::origin::Origin;
+use super::outside::Outside;
 use super::reason::Reasons;
 use super::recordings::Take;
 use super::snapshot::{Basis, TreeId};
@@ -74,6 +75,8 @@ pub enum Stop {
     Accepted,
     /// The diagnosis says that the code is not at fault.
     Diagnosed,
+    /// To go on, patches would have to meet tests that cannot be isolated.
+    NeedsConsent,
 }
 
 /// An entry of the undo journal.
@@ -250,6 +253,10 @@ pub enum Event {
         question: String,
         entry: JournalEntry,
     },
+    /// Patches can meet these tests only if the user allows them to reach outside the copy.
+    ConsentAsked {
+        outside: Outside,
+    },
     Computed {
         tokens: Tokens,
     },
@@ -281,7 +288,11 @@ impl Event {
     pub fn is_lasting(&self) -> bool {
         !matches!(
             self,
-            Event::Working { .. } | Event::Growing { .. } | Event::Confirming { .. } | Event::Recorded { .. }
+            Event::Working { .. }
+                | Event::Growing { .. }
+                | Event::Confirming { .. }
+                | Event::ConsentAsked { .. }
+                | Event::Recorded { .. }
         )
     }
 }

@@ -1,5 +1,10 @@
 //! What the tests said.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::outside::Outside;
 use super::snapshot::CommitId;
 
 /// Paths are relative to the project's root, with forward slashes. Lines count from 1.
@@ -59,6 +64,16 @@ impl Failure {
         self.frames.iter().find(|frame| frame.file == *file).map(|frame| frame.line)
     }
 
+    /// The first line of its message, without what differs from run to run or with probes: addresses, columns,
+    /// times and temporary folders.
+    pub fn essence(&self) -> String {
+        static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"depth exceeded.*|0x[0-9a-fA-F]+|@[0-9a-f]{5,}|:\d+:\d+|\d{7,}|\d+\.\d+ ?m?s\b|pytest-\d+|tmp\w{6,}|\(\d+\)|\s")
+                .expect("a valid pattern")
+        });
+        NOISE.replace_all(self.message.lines().next().unwrap_or_default(), "").into_owned()
+    }
+
     /// The class or file of the test.
     pub fn group(&self) -> &str {
         let name = self.id.split('[').next().unwrap_or_default();
@@ -105,6 +120,8 @@ pub enum Stage {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
     Passes,
+    /// Passes the tests that can be isolated. It has not met the others, for which it needs the user's consent.
+    Unverified,
     /// Fixes some targets and breaks nothing that was run.
     Partial,
     Fails,
@@ -127,11 +144,21 @@ pub struct Verdict {
     pub failed: usize,
     /// The first thing that went wrong.
     pub failure: Option<Failure>,
+    /// Of `Outcome::Unverified`: the tests that it has not met.
+    pub unmet: Option<Box<Outside>>,
 }
 
 impl Verdict {
     pub fn conflict(message: String) -> Self {
         let failure = Some(Failure { message, ..Failure::default() });
-        Verdict { outcome: Outcome::Conflicts, fixed: Vec::new(), passed: 0, failed: 0, failure }
+        Verdict { outcome: Outcome::Conflicts, fixed: Vec::new(), passed: 0, failed: 0, failure, unmet: None }
+    }
+
+    /// The verdict of the tests that can be isolated, as one of all the tests.
+    pub fn without(self, unmet: &Outside) -> Self {
+        match self.outcome {
+            Outcome::Passes => Verdict { outcome: Outcome::Unverified, unmet: Some(unmet.clone().into()), ..self },
+            _ => self,
+        }
     }
 }

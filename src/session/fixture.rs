@@ -55,7 +55,7 @@ pub fn failure() -> Failure {
 pub fn verdict(outcome: Outcome) -> Verdict {
     let fixed = if outcome == Outcome::Passes { vec![failure().id] } else { Vec::new() };
     let failure = fixed.is_empty().then(failure);
-    Verdict { outcome, fixed, passed: 5, failed: usize::from(failure.is_some()), failure }
+    Verdict { outcome, fixed, passed: 5, failed: usize::from(failure.is_some()), failure, unmet: None }
 }
 
 /// Words as tokens. The model would rather have written `other`, this likely, for each `word`.

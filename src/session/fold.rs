@@ -33,7 +33,6 @@ impl Session {
             Event::Diagnosed { diagnosis } => self.diagnosis = Some(diagnosis),
             Event::Reproduced { baseline } => self.reproduce(baseline),
             Event::Recorded { take, recording } => {
-                self.secrets.add(&recording.secrets);
                 self.recordings.retain(|(known, _)| *known != take);
                 self.recordings.push((take, recording));
                 self.forget_recordings_like(take);
@@ -130,6 +129,7 @@ impl Session {
                     self.stopped = Some(Stop::Paused);
                 }
             }
+            Event::ConsentAsked { outside } => self.outside = Some(outside),
             Event::Computed { tokens } => {
                 self.model_tokens.read += tokens.read;
                 self.model_tokens.written += tokens.written;

@@ -13,6 +13,7 @@ mod fold;
 mod ids;
 mod lineage;
 mod origin;
+mod outside;
 mod ranking;
 mod reason;
 mod recordings;
@@ -32,6 +33,7 @@ pub use failure::{Baseline, Excerpt, Failure, FailureKind, Frame, Locals, Outcom
 pub use fit::Fit;
 pub use ids::{CandidateId, ExchangeId, QuestionId, SessionId, SuspectId};
 pub use origin::{Origin, Way};
+pub use outside::Outside;
 pub use reason::{Reason, Reasons};
 pub use recordings::Take;
 pub use review::{Effect, Review};
@@ -41,7 +43,7 @@ pub use token::{Choice, Token};
 use typed_index_collections::TiVec;
 
 use crate::error::Refusal;
-use crate::trace::{Recording, Secrets};
+use crate::trace::Recording;
 
 #[derive(Clone, Default)]
 pub struct Session {
@@ -57,8 +59,6 @@ pub struct Session {
     pub groundwork: Groundwork,
     /// Of the session's tree, oldest first. They are never stored.
     pub recordings: Vec<(Take, Arc<Recording>)>,
-    /// Those of every recording so far, since earlier events may hold them.
-    pub secrets: Secrets,
     pub model: Option<ModelInfo>,
     pub suspects: TiVec<SuspectId, Suspect>,
     pub analyses: Vec<Analysis>,
@@ -78,6 +78,8 @@ pub struct Session {
     /// The candidate that the user chose to go on from.
     pub base: Option<CandidateId>,
     pub accepted: Option<CandidateId>,
+    /// The tests for which the user's consent has been asked.
+    pub outside: Option<Outside>,
     pub working: String,
     pub stopped: Option<Stop>,
     pub warnings: Vec<String>,
@@ -143,6 +145,17 @@ impl Session {
     /// A patch that passes and is no fix, such as the test's update.
     pub fn offer(&self, way: Way) -> Option<&Candidate> {
         self.candidates.iter().rfind(|candidate| candidate.origin.way == way && candidate.is(Outcome::Passes))
+    }
+
+    /// The first patch that passes every test that it could meet in isolation, best one with no warning.
+    pub fn unverified(&self) -> Option<&Candidate> {
+        let is_one = |own: &&Candidate| own.is(Outcome::Unverified) && !own.outdated && !own.origin.way.needs_consent();
+        self.candidates.iter().filter(is_one).min_by_key(|own| own.warnings.len())
+    }
+
+    /// Whether a person wrote all of a candidate. In a branch that they asked for, the model has a part.
+    pub fn is_users_own(&self, id: CandidateId) -> bool {
+        self.lineage(Some(id)).all(|step| step.origin.way == Way::User && step.origin.exchange.is_none())
     }
 
     /// The earliest of the patches that fix the most targets and break nothing.

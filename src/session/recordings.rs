@@ -23,13 +23,8 @@ impl Session {
         self.recordings.iter().find(|(known, _)| *known == take).map(|(_, recording)| &**recording)
     }
 
-    /// A text from the tests, without the secrets that the recordings have seen.
-    pub fn without_secrets(&self, text: &str) -> String {
-        self.secrets.hide(text)
-    }
-
     pub fn has_secrets(&self) -> bool {
-        !self.secrets.is_empty()
+        self.recordings.iter().any(|(_, recording)| recording.has_secrets)
     }
 
     /// The step of a suspect to look at first.

@@ -1,6 +1,6 @@
 //! What `aprt check` finds out about a patch.
 
-use super::{Confidence, Evidence, Failure, Session};
+use super::{Confidence, Evidence, Failure, Session, Sign};
 
 /// How each test's result differs with the patch.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,6 +26,8 @@ pub struct Review {
     /// Of a pass.
     pub confidence: Option<Confidence>,
     pub evidence: Vec<Evidence>,
+    /// What it changes in the tests only follows its change to the code: no test that was red rests on it.
+    pub updates_tests: bool,
     /// The failures that the patch is for, with their diagnosis and recording.
     pub session: Session,
 }
@@ -33,6 +35,6 @@ pub struct Review {
 impl Review {
     /// It seems to get round the tests.
     pub fn is_flagged(&self) -> bool {
-        self.evidence.iter().any(|one| one.kind.is_trick())
+        self.evidence.iter().any(|one| one.kind.is_trick() && !(one.kind == Sign::EditsTests && self.updates_tests))
     }
 }

@@ -15,6 +15,7 @@ mod tests;
 mod worker;
 
 pub use self::scratch::confine::AVAILABLE as CAN_CONFINE;
+pub use self::scratch::sandbox::describe as describe_isolation;
 pub use self::scratch::upkeep::{clean, usage};
 pub use self::suite::Suite;
 pub use self::worker::Worker;

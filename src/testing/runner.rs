@@ -12,6 +12,9 @@ pub const BUILD: &str = "the build";
 /// Stands for whatever else makes the command fail.
 pub const COMMAND: &str = "the test command";
 
+/// The message for a test that a driver lost sight of.
+pub const CRASHED: &str = "the process ended during this test";
+
 pub type Defaults = &'static [(&'static str, &'static str)];
 
 pub trait Runner: Send {

@@ -62,7 +62,14 @@ impl Fixture {
 
     fn try_patch(&mut self, goal: &Goal, patch: &Patch, stage: &mut dyn FnMut(Stage)) -> Ran<Verdict> {
         let snapshot = &self.snapshot();
-        self.judge.judge(Trial { tester: &mut self.worker, snapshot, patch, goal, stage })
+        self.judge.judge(Trial {
+            tester: &mut self.worker,
+            snapshot,
+            patch,
+            goal,
+            reach: crate::assess::Reach::Isolated,
+            stage,
+        })
     }
 
     /// A patch is a list of replacements in one file.

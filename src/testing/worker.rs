@@ -1,5 +1,6 @@
 //! One scratch copy and the runner that works in it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
@@ -9,7 +10,7 @@ use parking_lot::RwLock;
 
 use super::formats::suggestions;
 use super::process;
-use super::runner::Runner;
+use super::runner::{CRASHED, Runner};
 use super::runners::{self, Verbatim};
 use super::scratch::recording::Folder;
 use super::scratch::{Scratch, confine};
@@ -17,8 +18,8 @@ use super::suite::Suite;
 use crate::code::Patch;
 use crate::config::Options;
 use crate::repo::{Look, Tree};
-use crate::session::{Snapshot, TreeId};
-use crate::world::{Abilities, FileChange, Observation, Probe, Ran, RunError, State, Tester};
+use crate::session::{Failure, Snapshot, TreeId};
+use crate::world::{Abilities, FileChange, Observation, Probe, Ran, RunError, State, TestResult, Tester};
 
 /// A look at the user's tree that is quicker than this comes before every run.
 const QUICK_LOOK: Duration = Duration::from_millis(2);
@@ -30,6 +31,9 @@ const PORT_TAKEN: [&str; 3] = ["ddress already in use", "EADDRINUSE", "Only one 
 /// With more than so many, it is the fault that makes them hang.
 const MOST_SLOW_TESTS: usize = 2;
 const SLOW_TEST_SECONDS: f64 = 60.0;
+
+/// The projects and commands whose driver has proved wrong. All workers must name the tests alike.
+static WRONG_DRIVERS: RwLock<Vec<(PathBuf, Vec<String>)>> = RwLock::new(Vec::new());
 
 pub struct Worker {
     // Before the copy, so that its processes end while the copy is still locked.
@@ -61,6 +65,7 @@ impl Worker {
             least_timeout: options.test_timeout.unwrap_or(0.0),
             advice: runner.advice(),
             confined: scratch.confined && *confine::AVAILABLE,
+            has_dropped_driver: false,
         };
         let verbatim = Verbatim::new(&suite.command);
         Ok(Worker {
@@ -115,6 +120,41 @@ impl Worker {
         Ok(patient)
     }
 
+    /// Where the user's command passes what a driver fails, and not by chance, the command is right.
+    fn cross_check(&mut self, probe: &Probe, seen: Observation) -> Result<Observation> {
+        let is_odd = |result: &TestResult| match &result.state {
+            State::Failed(failure) => failure.message.contains(CRASHED),
+            state => matches!(state, State::Unbuilt(_)),
+        };
+        let is_in_doubt = seen.failed().any(|result| probe.cross_check || probe.baseline && is_odd(result));
+        if !is_in_doubt || !probe.outside || self.runner.verbatim().is_none() {
+            return Ok(seen);
+        }
+        let verbatim = Probe { verbatim: true, timeout: 120.0 + 10.0 * seen.seconds, ..probe.clone() };
+        if !self.observe(&verbatim)?.complete || self.observe(probe)?.failed().next().is_none() {
+            return Ok(seen);
+        }
+        WRONG_DRIVERS.write().push((self.scratch.origin.clone(), self.abilities.command.clone()));
+        self.drop_wrong_driver();
+        self.observe(&Probe { verbatim: false, ..verbatim })
+    }
+
+    fn drop_wrong_driver(&mut self) {
+        let is_ours =
+            |(root, command): &(PathBuf, _)| *root == self.scratch.origin && *command == self.abilities.command;
+        if !self.abilities.has_dropped_driver && WRONG_DRIVERS.read().iter().any(is_ours) {
+            self.runner = runners::plain(&self.abilities.command);
+            self.abilities = Abilities {
+                runner: self.runner.name(),
+                coverage: self.runner.coverage(),
+                timeout: self.abilities.timeout.max(self.runner.patience()),
+                advice: None,
+                has_dropped_driver: true,
+                ..self.abilities.clone()
+            };
+        }
+    }
+
     fn attempt(&mut self, probe: &Probe) -> Result<Observation> {
         self.scratch.switch = probe.switch;
         if probe.verbatim {
@@ -131,6 +171,7 @@ impl Worker {
         if let Some(folder) = folder {
             observation.recorded = folder.logs()?;
         }
+        observation.results.iter().filter_map(TestResult::failure).for_each(Failure::learn_secrets);
         if probe.baseline && observation.log.contains("\nfix-it:") {
             observation.suggestions.extend(suggestions::of_c(&observation.log, &|path| self.scratch.resolve(path)));
         }
@@ -187,8 +228,13 @@ impl Tester for Worker {
     }
 
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
+        self.drop_wrong_driver();
         if probe.verbatim && self.runner.verbatim().is_none() {
             return Ok(Observation { complete: true, ..Observation::default() });
+        }
+        match probe.outside {
+            true => self.scratch.stop_isolating(),
+            false => self.scratch.isolate(probe.exact).map_err(|why| RunError::Conflict(format!("{why:#}")))?,
         }
         let Snapshot::Tree(wanted) = snapshot else {
             self.write(snapshot, patch, true)?;
@@ -205,6 +251,9 @@ impl Tester for Worker {
         let mut observation = self.observe(probe)?;
         if probe.baseline && probe.only.is_none() && patch.changes.is_empty() {
             observation = self.wait_out_slow_tests(probe, observation)?;
+        }
+        if probe.only.is_none() && probe.recording.is_none() {
+            observation = self.cross_check(probe, observation)?;
         }
         if probe.exact {
             self.expect(wanted)?;

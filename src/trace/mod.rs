@@ -21,7 +21,7 @@ pub use behaviour::{Behaviour, Likeness, Sample, clearest, contrast, obscurity};
 pub use compare::Parting;
 pub use map::{Arm, Guard, Map, Routine, RoutineId, Site, SiteId, SiteKind, Write, WriteKind};
 pub use run::{Call, CallId, Step, StepId, Trace};
-pub use secrets::{Secrets, is_hidden, is_secret};
+pub use secrets::{learn_secrets, show};
 pub use sifted::{Ending, Evaluation, Sifted};
 pub use slice::{Role, Slice};
 pub use story::Scene;
@@ -34,7 +34,7 @@ pub struct Recording {
     pub trace: Trace,
     /// Empty if the test did not fail while it was recorded.
     pub slice: Slice,
-    pub secrets: Secrets,
+    pub has_secrets: bool,
     /// For the user: what was left out, and whether recording changed the outcome.
     pub notes: Vec<String>,
     /// What it cost: the time in all, and how many versions of the probes were built.
@@ -45,11 +45,11 @@ pub struct Recording {
 impl Recording {
     /// For whatever may leave the screen. `room` is the letters for one value.
     pub fn public(&self, room: usize) -> Words<'_> {
-        Words { trace: &self.trace, secrets: Some(&self.secrets), room }
+        Words { trace: &self.trace, hides_secrets: true, room }
     }
 
     pub fn on_screen(&self, room: usize) -> Words<'_> {
-        Words { trace: &self.trace, secrets: None, room }
+        Words { trace: &self.trace, hides_secrets: false, room }
     }
 }
 

@@ -3,14 +3,14 @@
 use super::compare::Parting;
 use super::map::{SiteId, SiteKind};
 use super::run::{CallId, StepId, Trace};
-use super::secrets::Secrets;
+use super::secrets::show;
 use super::value::Value;
 
 #[derive(Clone, Copy)]
 pub struct Words<'a> {
     pub trace: &'a Trace,
-    /// None on the user's own screen, where nothing is hidden.
-    pub secrets: Option<&'a Secrets>,
+    /// On the user's own screen nothing is hidden.
+    pub hides_secrets: bool,
     /// Letters for one value.
     pub room: usize,
 }
@@ -27,11 +27,11 @@ pub fn shorten(text: &str, room: usize) -> String {
 
 impl Words<'_> {
     pub fn text(&self, text: &str) -> String {
-        self.secrets.map_or_else(|| text.into(), |secrets| secrets.hide(text))
+        if self.hides_secrets { crate::secrets::hide(text) } else { text.into() }
     }
 
     pub fn value(&self, name: &str, value: &Value) -> String {
-        shorten(&self.secrets.map_or_else(|| value.text.clone(), |secrets| secrets.show(name, value)), self.room)
+        shorten(&if self.hides_secrets { show(name, value) } else { value.text.clone() }, self.room)
     }
 
     /// A step's statement, on one line.

@@ -135,6 +135,10 @@ impl App {
                 let effect = Effect::Send(Command::Confirmed(*entry));
                 self.popup = Some(Popup::Confirm { question: question.clone(), effect });
             }
+            Event::ConsentAsked { outside } if !self.is_read_only => {
+                let effect = Effect::Send(Command::AllowOutside);
+                self.popup = Some(Popup::Confirm { question: outside.question(), effect });
+            }
             Event::Looked { .. } => self.leave_recording(),
             Event::Recorded { take, .. } if *take == Take::Failure(self.failure) => self.leave_recording(),
             Event::Recorded { take, .. } if *take == self.stepped_take() => self.begin_patched_run(),

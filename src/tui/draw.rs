@@ -113,6 +113,15 @@ fn status(app: &App, look: &Look) -> Line<'static> {
         (.., Some(Stop::Diagnosed)) => {
             (format!("the code is not at fault: press {} to search it anyway", key(Action::Pause)), "status.warning")
         }
+        (.., Some(Stop::NeedsConsent)) => {
+            let why = session
+                .unverified()
+                .map_or("no patch can be tested".into(), |own| format!("#{} is not verified", own.id));
+            (
+                format!("{why}, since the tests cannot be isolated: press {} to allow them", key(Action::Pause)),
+                "status.warning",
+            )
+        }
         (.., Some(why)) => (
             format!("{}: press {} to go on, {} to give a hint", view::stop(why), key(Action::Pause), key(Action::Hint)),
             "status.warning",

@@ -140,7 +140,10 @@ impl App {
     fn wanted_takes(&self) -> Vec<Take> {
         let has_run = |id| {
             let outcome = self.session.candidate(id).and_then(|candidate| Some(candidate.verdict()?.outcome));
-            matches!(outcome, Some(Outcome::Passes | Outcome::Partial | Outcome::Fails | Outcome::Breaks))
+            matches!(
+                outcome,
+                Some(Outcome::Passes | Outcome::Unverified | Outcome::Partial | Outcome::Fails | Outcome::Breaks)
+            )
         };
         let shown = self.site().and_then(|site| match site.parent {
             _ if self.focus == Pane::Run => Some(Take::Passing(site.suspect)),

@@ -4,7 +4,7 @@ use super::{analysis, diagnosis, story};
 use crate::session::{Session, Suspect, SuspectId};
 
 fn prose(session: &Session) -> impl Iterator<Item = String> {
-    session.analyses.iter().flat_map(|own| analysis(session, own)).map(|line| session.without_secrets(line))
+    session.analyses.iter().flat_map(|own| analysis(session, own)).map(String::from)
 }
 
 pub fn ranking(session: &Session) -> String {

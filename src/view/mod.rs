@@ -15,6 +15,9 @@ use crate::session::{
     Bearing, Body, Candidate, Confidence, Draft, Evidence, Outcome, Session, Sign, Stage, Status, Stop, Way,
 };
 
+pub const ALLOW_OUTSIDE: &str =
+    "if a wrong patch could harm nothing that the tests reach, run aprt with --allow-outside";
+
 /// Text from code, logs or a model, with nothing left in it that a terminal would obey.
 pub fn inert(text: &str) -> String {
     let safe = |c: char| match c {
@@ -44,7 +47,7 @@ pub fn baseline(session: &Session) -> Option<String> {
 }
 
 pub fn diagnosis(session: &Session) -> Option<String> {
-    session.diagnosis.as_ref().map(|diagnosis| session.without_secrets(&diagnosis.text))
+    session.diagnosis.as_ref().map(|diagnosis| diagnosis.text.clone())
 }
 
 pub fn status(candidate: &Candidate) -> String {
@@ -60,6 +63,7 @@ pub fn status(candidate: &Candidate) -> String {
                 Some(confidence) => format!("passes, {}", self::confidence(confidence)),
                 None => format!("passes {0}/{0}", verdict.passed),
             },
+            Outcome::Unverified => "not verified".into(),
             Outcome::Partial if candidate.is_groundwork() => "a first step".into(),
             Outcome::Partial => format!("fixes {}", verdict.fixed.len()),
             Outcome::Fails => format!("fails {}", verdict.failed),
@@ -107,9 +111,16 @@ pub fn stop(why: Stop) -> &'static str {
         Stop::Budget => "the budget is spent",
         Stop::Exhausted => "nothing is left to try",
         Stop::Diagnosed => "the code is not at fault",
+        Stop::NeedsConsent => "the tests cannot be isolated",
         Stop::Paused => "paused",
         Stop::Accepted => "patch applied",
     }
+}
+
+/// For a patch that has not met all the tests: which, and why.
+pub fn unmet(candidate: &Candidate) -> Option<String> {
+    let outside = candidate.verdict()?.unmet.as_ref()?;
+    Some(format!("#{} is not verified, since it has not met every test: {}", candidate.id, outside.describe()))
 }
 
 /// What a candidate changes, in few words. `place` words a draft's suspect and line.

@@ -12,7 +12,7 @@ pub type Place = (Frame, String);
 pub fn of_the_story(session: &Session) -> Vec<Place> {
     let mut failures = session.targets().iter().take(MOST_FAILURES).filter_map(|failure| {
         let source = failure.source.as_ref().map(|source| Frame { file: source.file.clone(), line: source.line });
-        let message = session.without_secrets(failure.message.lines().next().unwrap_or_default());
+        let message = failure.message.lines().next().unwrap_or_default().to_owned();
         Some((
             failure.frames.last().or(failure.place.as_ref()).cloned().or(source)?,
             format!("{} fails: {message}", failure.id),

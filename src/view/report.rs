@@ -1,8 +1,10 @@
 //! An account of a search or a check in Markdown, for a pull request or a job's summary.
 //!
-//! Whatever comes from the project stands in code spans and blocks, where it stays text.
+//! Whatever comes from the project stands in code spans and blocks, where it stays text and has its secrets
+//! hidden. Only the patch is exact.
 
 use crate::code::cut_middle;
+use crate::secrets;
 use crate::session::{Bearing, Candidate, Outcome, Review, Session, Take};
 use crate::view::{self, inert};
 
@@ -22,12 +24,12 @@ fn quoted(text: &str, least: usize, separator: &str, language: &str) -> String {
 }
 
 fn code(text: &str) -> String {
-    let text = cut_middle(&text.replace('\n', " "), LONGEST_TEXT);
+    let text = cut_middle(&secrets::hide(text).replace('\n', " "), LONGEST_TEXT);
     quoted(&text, 1, if text.contains('`') || text.is_empty() { " " } else { "" }, "")
 }
 
 fn block(text: &str) -> String {
-    quoted(text, 3, "\n", "")
+    quoted(&secrets::hide(text), 3, "\n", "")
 }
 
 fn diff(patch: &str) -> String {
@@ -49,9 +51,11 @@ fn page(title: String, sections: impl IntoIterator<Item = Vec<String>>) -> Strin
 }
 
 fn failure(session: &Session) -> Vec<String> {
-    let failures = session.targets().iter().take(MOST_FAILURES).flat_map(|failure| {
-        [code(&failure.id), block(&cut_middle(&session.without_secrets(&failure.message), LONGEST_TEXT))]
-    });
+    let failures = session
+        .targets()
+        .iter()
+        .take(MOST_FAILURES)
+        .flat_map(|failure| [code(&failure.id), block(&cut_middle(&failure.message, LONGEST_TEXT))]);
     let is_recorded = session.recording(Take::FIRST).is_some_and(|recording| !recording.trace.steps.is_empty());
     let story = is_recorded.then(|| block(&view::story(session, 110).join("\n")));
     let diagnosis = view::diagnosis(session).map(|text| code(&text));
@@ -84,7 +88,7 @@ pub fn of_a_patch(session: &Session, candidate: &Candidate, patch: &str) -> Stri
             failure(session),
             section("The patch", place.into_iter().chain([diff(patch), verdict])),
             evidence(view::evidence(candidate)),
-            section("What guided it", [list(guidance.map(|text| session.without_secrets(text)))]),
+            section("What guided it", [list(guidance)]),
             vec![format!("Found with aprt{model}, among {} tested.", view::count(session.tested(), "candidate"))],
         ],
     )
@@ -93,7 +97,7 @@ pub fn of_a_patch(session: &Session, candidate: &Candidate, patch: &str) -> Stri
 pub fn of_no_patch(session: &Session) -> String {
     let why = match (&session.error, session.stopped) {
         (Some(error), _) => {
-            let cause = session.without_secrets(&error.cause);
+            let cause = &error.cause;
             block(&cut_middle(&format!("error: {cause}\nhint: {}", error.hint), LONGEST_TEXT))
         }
         (_, why) => format!(
@@ -102,7 +106,16 @@ pub fn of_no_patch(session: &Session) -> String {
             why.map_or("aprt was stopped", view::stop)
         ),
     };
-    page("No patch".into(), [vec![why], failure(session), section("Suspects", [list(view::suspects(session).take(3))])])
+    let outside = session.outside.as_ref().map(|outside| code(&outside.describe()));
+    page(
+        "No patch".into(),
+        [
+            vec![why],
+            Vec::from_iter(outside),
+            failure(session),
+            section("Suspects", [list(view::suspects(session).take(3))]),
+        ],
+    )
 }
 
 pub fn of_a_review(review: &Review, patch: &str) -> String {

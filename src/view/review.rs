@@ -20,8 +20,8 @@ pub fn verdict(review: &Review) -> String {
 pub fn effect(review: &Review) -> Vec<String> {
     let (effect, mut lines) = (&review.effect, Vec::new());
     let failure = |own: &Failure| {
-        let message = review.session.without_secrets(own.message.lines().next().unwrap_or_default());
-        format!("{}: {}", own.id, cut_middle(&message, 160))
+        let message = own.message.lines().next().unwrap_or_default();
+        format!("{}: {}", own.id, cut_middle(message, 160))
     };
     let kinds = [
         ("mends", effect.mends.clone()),

@@ -35,7 +35,7 @@ pub fn story(session: &Session, width: usize) -> Vec<String> {
     let message = failure.message.lines().filter(|line| !line.trim().is_empty()).take(MESSAGE_LINES);
     let mut page = vec![format!("{} fails", failure.id)];
     page.extend(message.map(|line| format!("  {}", line.trim())));
-    page.iter_mut().for_each(|line| *line = session.without_secrets(line));
+    page.iter_mut().for_each(|line| *line = crate::secrets::hide(line));
     if let Some(recording) = session.recording(Take::FIRST) {
         let (trace, words) = (&recording.trace, recording.public(VALUE_LETTERS));
         let (scenes, culprit) = (session.story(recording, SCENES), session.culprit(recording));

@@ -20,10 +20,8 @@ mirror! {
 }
 
 impl Diagnosis {
-    /// Without secrets.
     pub fn of(session: &session::Session) -> Option<Self> {
-        let own = session.diagnosis.clone()?;
-        Some(Wire::write(session::Diagnosis { text: session.without_secrets(&own.text), ..own }))
+        Wire::write(session.diagnosis.clone())
     }
 }
 
@@ -32,5 +30,7 @@ mirror! {
         patch: Patch,
         mends: Option<Diagnosis>,
         failures: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        doubts: Vec<String>,
     }
 }

@@ -10,7 +10,7 @@ use super::diagnosis::{Diagnosis, Groundwork};
 use super::mirror::{Wire, mirror};
 use super::recording::{Outline, Take};
 use super::search::{Analysis, Exchange, Mark, Origin, Proposal, Question, Reasons, Site, Suspect, Token};
-use super::testing::{Baseline, Basis, Stage, Verdict};
+use super::testing::{Baseline, Basis, Outside, Stage, Verdict};
 use crate::config::Options;
 use crate::{error, session};
 
@@ -19,6 +19,11 @@ pub const LOG_VERSION: u32 = 1;
 /// Without the line break. It fails only for a path that is not Unicode.
 pub fn to_line(record: &session::Record) -> serde_json::Result<String> {
     serde_json::to_string(&Record::write(record.clone()))
+}
+
+/// The same for `--events`, without secrets.
+pub fn to_public_line(record: &session::Record) -> serde_json::Result<String> {
+    crate::secrets::to_json(&Record::write(session::Record { at: record.at, event: record.event.clone().disclosed() }))
 }
 
 pub fn from_line(line: &[u8]) -> serde_json::Result<session::Record> {
@@ -73,6 +78,7 @@ mirror! {
         Undone { files: Vec<String>, #[serde(default)] earlier: bool },
         Redone { files: Vec<String> },
         Confirming { question: String, entry: JournalEntry },
+        ConsentAsked { outside: Outside },
         Computed { tokens: Tokens },
         Spent { model: f64, tests: f64 },
         Searching,
@@ -110,7 +116,7 @@ mirror! {
 }
 
 mirror! {
-    enum Stop for session::Stop { Green, Found, TimeLimit, Budget, Exhausted, Paused, Accepted, Diagnosed, }
+    enum Stop for session::Stop { Green, Found, TimeLimit, Budget, Exhausted, Paused, Accepted, Diagnosed, NeedsConsent, }
 }
 
 mirror! {

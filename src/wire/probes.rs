@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::code::{Region, Slip, identifiers};
+use crate::secrets::is_secret;
 use crate::trace::{
     Assembler, Ending, Evaluation, Map, Mark, Report, Routine, RoutineId, Sample, Shared, Sifted, SiteKind, Trace,
-    Value, is_secret,
+    Value,
 };
 
 pub struct ReadTrace {

@@ -180,9 +180,9 @@ impl Place {
 
 impl Call {
     fn of(recording: &Recording, id: CallId) -> Self {
-        let (Recording { trace, slice, secrets, .. }, routine) = (recording, recording.trace.routine(id));
+        let (Recording { trace, slice, .. }, routine) = (recording, recording.trace.routine(id));
         let named = |values: Vec<(&str, &Shared)>| {
-            Named(values.into_iter().map(|(name, value)| (name.into(), secrets.show(name, value))).collect())
+            Named(values.into_iter().map(|(name, value)| (name.into(), crate::trace::show(name, value))).collect())
         };
         let step = |&step: &StepId| Step {
             line: trace.line(step),
@@ -199,8 +199,8 @@ impl Call {
             depth: call.depth,
             caller: call.caller.map(|caller| Place::of(recording, caller)),
             arguments: named(trace.arguments(id).collect()),
-            returned: call.returned.as_ref().map(|value| secrets.show(routine.short_name(), value)),
-            raised: call.raised.as_ref().map(|error| secrets.show("", error)),
+            returned: call.returned.as_ref().map(|value| crate::trace::show(routine.short_name(), value)),
+            raised: call.raised.as_ref().map(|error| crate::trace::show("", error)),
             steps: call.steps.iter().map(step).collect(),
         }
     }

@@ -9,6 +9,7 @@ use super::event::Tokens;
 use super::mirror::Wire;
 use super::recording::Run;
 use super::search::{Family, Reasons};
+use super::testing::Outside;
 use crate::error::Refusal;
 use crate::session::{self, Session};
 use crate::world::FileChange;
@@ -32,6 +33,7 @@ pub struct Summary {
     refusal: Option<Error>,
     diagnosis: Option<Diagnosis>,
     patch: Option<String>,
+    outside: Option<Outside>,
     confidence: Option<Confidence>,
     evidence: Vec<Evidence>,
     dilemma: Option<Dilemma>,
@@ -59,6 +61,7 @@ pub struct Summary {
 pub struct OtherPatches {
     pub test_patch: Option<String>,
     pub take_back_patch: Option<String>,
+    pub unverified_patch: Option<String>,
     pub groups: Vec<Group>,
     pub rivals: Vec<Rival>,
 }
@@ -155,6 +158,7 @@ impl Summary {
             refusal: None,
             diagnosis: Diagnosis::of(session),
             patch: None,
+            outside: Wire::write(session.outside.clone()),
             confidence: Wire::write(assessment.as_ref().map(|assessment| assessment.confidence)),
             evidence: Wire::write(assessment.map(|assessment| assessment.evidence).unwrap_or_default()),
             dilemma: Wire::write(session.dilemma.clone()),

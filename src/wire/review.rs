@@ -46,7 +46,7 @@ struct Failure {
 impl Checked {
     pub fn new(review: &Review, changes: &[FileChange]) -> Self {
         let (session, effect) = (&review.session, review.effect.clone());
-        let failure = |own: session::Failure| Failure { test: own.id, message: session.without_secrets(&own.message) };
+        let failure = |own: session::Failure| Failure { test: own.id, message: own.message };
         Checked {
             version: RESULT_VERSION,
             status: if review.passes { Status::Passes } else { Status::Fails },

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::event::Record;
 use super::mirror::{Wire, mirror};
 use super::recording::Take;
+use crate::secrets;
 use crate::session::{self, Event, Session};
-use crate::trace::{self, Secrets, Shared, Slice, Trace};
+use crate::trace::{self, Shared, Slice, Trace};
 
 const FORMAT: &str = "aprt session";
 const VERSION: u32 = 1;
@@ -34,11 +35,18 @@ struct File {
 
 /// `records` are those that the session is folded from.
 pub fn write(session: &Session, records: &[session::Record]) -> serde_json::Result<Vec<u8>> {
-    let disclosed =
-        |record: &session::Record| session::Record { at: record.at, event: session.disclosed(record.event.clone()) };
+    let disclosed = |record: &session::Record| {
+        let mut event = record.event.clone().disclosed();
+        // Where it ran, and how, is the sender's own affair.
+        if let Event::Started { root, options, .. } = &mut event {
+            *root = root.file_name().unwrap_or_default().into();
+            **options = crate::config::Options { hint: std::mem::take(&mut options.hint), ..Default::default() };
+        }
+        session::Record { at: record.at, event }
+    };
     let events = records.iter().filter(|record| record.event.is_lasting()).map(disclosed).map(Wire::write).collect();
     let recordings = session.recordings.iter().map(|(take, own)| Recording::of(session, *take, own)).collect();
-    serde_json::to_vec(&File { format: FORMAT.into(), version: VERSION, events, recordings })
+    secrets::to_json(&File { format: FORMAT.into(), version: VERSION, events, recordings }).map(Into::into)
 }
 
 /// The events, with those of the recordings last.
@@ -163,12 +171,10 @@ mirror! {
 }
 
 impl Value {
-    fn of(session: &Session, secrets: &Secrets, name: &str, value: &trace::Value, depth: usize) -> Self {
-        let text = session.without_secrets(&secrets.show(name, value));
-        let is_open = !trace::is_hidden(&text) && depth < DEEPEST;
-        let child = |(name, child): &(String, Shared)| {
-            (session.without_secrets(name), Value::of(session, secrets, name, child, depth + 1))
-        };
+    fn of(name: &str, value: &trace::Value, depth: usize) -> Self {
+        let text = trace::show(name, value);
+        let is_open = !secrets::is_hidden(&text) && depth < DEEPEST;
+        let child = |(name, child): &(String, Shared)| (name.clone(), Value::of(name, child, depth + 1));
         let children = value.children.iter().filter(|_| is_open).map(child).collect();
         Value { text, length: value.length.filter(|_| is_open), children }
     }
@@ -181,8 +187,6 @@ impl Value {
 
 /// Numbers the values of one recording.
 struct Table<'a> {
-    session: &'a Session,
-    secrets: &'a Secrets,
     /// Whether a value is hidden depends on its name.
     known: HashMap<(*const trace::Value, &'a str), usize>,
     values: Vec<Value>,
@@ -192,7 +196,7 @@ impl<'a> Table<'a> {
     fn one(&mut self, name: &'a str, value: &Option<Shared>) -> Option<usize> {
         let value = value.as_ref()?;
         Some(*self.known.entry((Arc::as_ptr(value), name)).or_insert_with(|| {
-            self.values.push(Value::of(self.session, self.secrets, name, value, 0));
+            self.values.push(Value::of(name, value, 0));
             self.values.len() - 1
         }))
     }
@@ -204,8 +208,8 @@ impl<'a> Table<'a> {
 
 impl Recording {
     fn of(session: &Session, take: session::Take, recording: &trace::Recording) -> Self {
-        let trace::Recording { trace, slice, secrets, notes, .. } = recording;
-        let mut table = Table { session, secrets, known: HashMap::new(), values: Vec::new() };
+        let trace::Recording { trace, slice, notes, .. } = recording;
+        let mut table = Table { known: HashMap::new(), values: Vec::new() };
         let calls = trace.calls.iter_enumerated().map(|(id, call)| Call {
             routine: call.routine.into(),
             caller: call.caller.map(usize::from),
@@ -227,7 +231,7 @@ impl Recording {
         });
         let steps = steps.collect();
         let target = if let session::Take::Failure(index) = take { session.targets().get(index) } else { None };
-        let message = session.without_secrets(target.map_or("", |failure| &failure.message));
+        let message = target.map(|failure| failure.message.clone()).unwrap_or_default();
         Recording {
             take: Wire::write(take),
             test: trace.test.clone(),

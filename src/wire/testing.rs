@@ -71,7 +71,7 @@ mirror! {
 }
 
 mirror! {
-    enum Outcome for session::Outcome { Passes, Partial, Fails, Breaks, Hangs, Unbuildable, Conflicts, }
+    enum Outcome for session::Outcome { Passes, Unverified, Partial, Fails, Breaks, Hangs, Unbuildable, Conflicts, }
 }
 
 mirror! {
@@ -81,6 +81,16 @@ mirror! {
         passed: usize,
         failed: usize,
         failure: Option<Failure>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        unmet: Option<Box<Outside>>,
+    }
+}
+
+mirror! {
+    struct Outside for session::Outside {
+        tests: Vec<String>,
+        reaches: Vec<String>,
+        obstacle: Option<String>,
     }
 }
 

@@ -142,6 +142,7 @@ fn the_events_since_then_have_this_form() {
                 patch: Patch::between("a.py", "a\n", "b\n"),
                 mends: Some(Diagnosis::new(Kind::Import, "b")),
                 failures: vec!["t".into()],
+                doubts: Vec::new(),
             },
         },
         Event::Stopped { why: Stop::Diagnosed },

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::observation::Lines;
 use crate::code::Region;
+use crate::session::Outside;
 
 const NEAREST_TESTS: usize = 6;
 const QUICK_SECONDS: f64 = 1.0;
@@ -16,6 +17,7 @@ pub struct TestRun {
     pub id: String,
     /// None if it hung, or never started.
     pub seconds: Option<f64>,
+    pub hung: bool,
     /// The seconds that it took in the suite, which are endless if it hung.
     pub cost: f64,
     /// Empty without coverage.
@@ -27,7 +29,7 @@ pub struct TestRun {
     pub disabled: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Goal {
     /// These must come to pass.
     pub targets: Vec<TestRun>,
@@ -45,9 +47,23 @@ pub struct Goal {
     pub earlier: Lines,
     /// If a target passes by itself: all the tests, with it last and those before it nearest.
     pub leading_up: Vec<String>,
+    /// The targets that end differently when they are isolated, if there are any.
+    pub outside: Option<Outside>,
 }
 
 impl Goal {
+    pub fn knows(&self, id: &str) -> bool {
+        self.targets.iter().chain(&self.passing).any(|test| test.id == id) || self.excused.iter().any(|own| own == id)
+    }
+
+    /// The same, but that nothing is asked of these tests, which passed.
+    pub fn excusing(&self, tests: &[String]) -> Goal {
+        let mut goal = self.clone();
+        goal.passing.retain(|test| !tests.contains(&test.id));
+        goal.excused.extend_from_slice(tests);
+        goal
+    }
+
     /// Most patches fail these too, and so need not wait for the others, such as a doctest that has to be compiled.
     pub fn quick_targets(&self) -> Vec<&TestRun> {
         let least = self.targets.iter().map(|test| test.cost).fold(f64::INFINITY, f64::min);

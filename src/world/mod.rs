@@ -3,6 +3,7 @@
 mod clock;
 mod file;
 mod goal;
+mod isolation;
 mod model;
 mod observation;
 mod repository;
@@ -11,6 +12,7 @@ mod tester;
 pub use clock::Clock;
 pub use file::{FileChange, Past};
 pub use goal::{Goal, TestRun};
+pub use isolation::{denied, find_outside};
 pub use model::{Branch, Growth, Model, ModelError, Reply};
 pub use observation::{Lines, Observation, Replacement, State, Suggestion, TestResult};
 pub use repository::{Commit, Repository};

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use crate::code::cut_middle;
 use crate::session::{Failure, FailureKind, Frame};
 
 /// Line numbers by file.
@@ -100,6 +101,17 @@ impl Observation {
             .iter_mut()
             .filter(|result| ids.contains(&result.id))
             .for_each(|result| result.lines = lines.clone());
+    }
+
+    /// The last lines of its output.
+    pub fn end(&self, most: usize) -> String {
+        let lines: Vec<&str> = self.log.trim().lines().collect();
+        cut_middle(&lines[lines.len().saturating_sub(most)..].join("\n"), 170 * most)
+    }
+
+    /// Without its driver, Jest finds none if it is told to ignore a folder that the copy lies under.
+    pub fn found_no_tests(&self) -> bool {
+        self.log.contains("No tests found")
     }
 
     pub fn passed(&self) -> impl Iterator<Item = &TestResult> {

@@ -23,7 +23,9 @@ pub trait Repository {
     /// The files that differ between two commits, or between one and the files as they are.
     fn changed(&self, from: &CommitId, to: Option<&CommitId>) -> Vec<String>;
 
-    /// Whether the tests would find this file, ignored or not, or this variable of the environment.
+    /// Whether the tests would find this file, ignored or not.
     fn has_file(&self, path: &str) -> bool;
-    fn has_variable(&self, name: &str) -> bool;
+
+    /// The names of the variables that have a value in the tests' environment.
+    fn variables(&self) -> Vec<String>;
 }

@@ -18,6 +18,9 @@ pub struct Probe {
     /// These tests, in this order, by any shortcut. Without them: the user's own command, in a
     /// fresh process.
     pub only: Option<Vec<String>>,
+    /// The run may reach what the user's own tests would, such as a database. That is for code that a person
+    /// wrote, and for a candidate that they have allowed it. Any other run is isolated.
+    pub outside: bool,
     pub coverage: bool,
     /// The patch has probes. These files, as names and texts, are put in the folder that `APRT_TRACE`
     /// names, and the `.log` files that the run leaves there come back.
@@ -35,6 +38,9 @@ pub struct Probe {
     /// The user's command with nothing of aprt's in it, where a driver changes how it runs. There are
     /// no results, and it is `complete` if it exits with 0, or if there is no such driver.
     pub verbatim: bool,
+    /// If a driver reports any failure, the user's command is run too, and believed if it passes. A run with
+    /// `baseline` does that only for a crash or a failure to build.
+    pub cross_check: bool,
     /// Where aprt keeps the order of sets the same from run to run, this number chooses another order.
     pub hash_seed: Option<usize>,
     /// Seconds for a test, or for the run. A build is not counted.
@@ -64,6 +70,8 @@ pub struct Abilities {
     pub advice: Option<String>,
     /// Tests cannot write wherever they like.
     pub confined: bool,
+    /// The runner's driver failed tests that the user's command passes, so that command is run as it is.
+    pub has_dropped_driver: bool,
 }
 
 impl Abilities {
@@ -76,7 +84,7 @@ impl Abilities {
 pub enum RunError {
     /// The user's tree is no longer the snapshot.
     Moved,
-    /// The patch does not fit the snapshot's files.
+    /// The patch does not fit the snapshot's files, or the run is to be isolated and this system cannot do that.
     Conflict(String),
     /// No patch can be tested.
     Failed(anyhow::Error),

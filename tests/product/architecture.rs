@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::project::{files_in, in_repo};
 
-const DATA: &str = "code session trace config error ids seed weights";
+const DATA: &str = "code session trace config error ids secrets seed weights";
 /// Each module, and the modules that it may use beside `DATA`.
 const LAYERS: [(&str, &str); 20] = [
     ("cli", "tui mcp view runtime engine model repo testing wire world paths"),
@@ -15,7 +15,7 @@ const LAYERS: [(&str, &str); 20] = [
     ("tui", "view runtime engine repair wire embedded paths"),
     (
         "engine",
-        "context reproduce diagnose record locate question repair assess prompts model testing repo wire world paths",
+        "context reproduce diagnose record locate question repair assess prompts model testing repo wire world embedded paths",
     ),
     ("reproduce", "world"),
     ("diagnose", "world"),

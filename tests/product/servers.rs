@@ -9,7 +9,7 @@ use crate::http::{self, Server, reply};
 use crate::project::{BUGGY, Project, files_in};
 
 /// Written from vLLM's source. Its tokens are characters, and it prefers `+` to `-`.
-fn vllm(path: &str, request: &Json) -> Json {
+pub fn vllm(path: &str, request: &Json) -> Json {
     let ids = |text: &str| text.chars().map(u32::from).collect::<Vec<_>>();
     let entry =
         |letter: char, p: f64| (u32::from(letter).to_string(), json!({"logprob": p.ln(), "decoded_token": letter}));

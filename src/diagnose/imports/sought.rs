@@ -40,6 +40,7 @@ pub fn missing(sources: &Sources, complaint: &Complaint, name: &str, owner: &str
     }
     let mut found: Vec<(Wanted, Vec<Splice>)> =
         precedents(sources, &file, name).into_iter().map(|wanted| (wanted, Vec::new())).collect();
+    let usual = found.first().map(|(first, _)| first.clone()).filter(|first| found.iter().all(|(own, _)| own == first));
     for (home, definition) in own.iter().filter(|(home, _)| family != Family::Go && (file.is_test() || !home.is_test()))
     {
         found
@@ -67,12 +68,17 @@ pub fn missing(sources: &Sources, complaint: &Complaint, name: &str, owner: &str
             true
         }
     });
+    // These give the same things under one name, and so do any two headers that build.
+    let is_alias = |wanted: &Wanted| ["typing", "collections", "collections.abc"].contains(&&*wanted.module);
+    let are_alike = family == Family::C || found.iter().all(|(wanted, _)| is_alias(wanted));
     let remedy = |(wanted, exports): (Wanted, Vec<Splice>)| {
         let text = match wanted.module == name {
             true => format!("{} uses {name} without importing it", file.path),
             false => format!("{} uses {name} without importing it from {}", file.path, wanted.module),
         };
-        Remedy::new(Kind::Import, text, [statement::add(&file, &wanted, line), exports].concat(), Proof::ErrorGone)
+        let splices = [statement::add(&file, &wanted, line), exports].concat();
+        let is_decided = are_alike || usual.as_ref() == Some(&wanted);
+        Remedy { is_decided, ..Remedy::new(Kind::Import, text, splices, Proof::ErrorGone) }
     };
     found.into_iter().take(MOST).map(remedy).collect()
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Control;
 use super::findings::Judgement;
+use super::{Control, Phase};
 use crate::assess::{Fate, Screened};
 use crate::config::Part;
 use crate::session::{Basis, Candidate, CandidateId, Event, FailureKind, SuspectId, TreeId, Way};
@@ -60,6 +60,7 @@ impl Control {
         self.session.suspects[suspect].code.is_switchable()
             && !self.batches.unswitchable.contains(&suspect)
             && !self.job.in_lockstep()
+            && !matches!(&self.phase, Phase::Ready(goal) if goal.outside.is_some())
             && !self.job.options.without.contains(&Part::Schemata)
             && self.session.targets().first().is_some_and(|target| target.kind != FailureKind::Unbuilt)
     }

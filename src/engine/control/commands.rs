@@ -38,6 +38,7 @@ impl Control {
             Command::Mark(suspect, mark) => self.steer(Event::Marked { suspect, mark })?,
             Command::Suspect(code) => self.pin(code)?,
             Command::Record(take) => self.want(take),
+            Command::AllowOutside => self.allow_outside()?,
             Command::Pause => self.stop(Stop::Paused),
             Command::Resume => self.resume()?,
         }
@@ -49,7 +50,7 @@ impl Control {
     }
 
     /// After an error, this tries again.
-    fn resume(&mut self) -> Result<()> {
+    pub(super) fn resume(&mut self) -> Result<()> {
         ensure!(self.session.accepted.is_none(), "a patch is applied; undo it to search on");
         ensure!(!matches!(self.mind, Mind::Broken), "the model did not load; start afresh to try again");
         self.thorough |= self.is_settled;

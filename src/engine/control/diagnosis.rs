@@ -6,7 +6,6 @@ use super::{Control, Phase};
 use crate::code::Patch;
 use crate::config::Part;
 use crate::diagnose::{self, Findings, Guess};
-use crate::engine::job::Mode;
 use crate::engine::triage::Proven;
 use crate::session::token::words;
 use crate::session::{Basis, Body, CandidateId, Diagnosis, Event, Kind, Origin, Proposal, Reason, Site, Stop, Way};
@@ -67,7 +66,7 @@ impl Control {
             .into_iter()
             .for_each(|found| self.diagnosed(found));
         guilty.into_iter().for_each(|id| self.rescore(id, BREAKS_IT, Some(Reason::BreaksIt)));
-        let repairs = matches!(self.job.mode, Mode::Fix | Mode::Interactive);
+        let repairs = self.job.repairs();
         if is_settled && repairs && !self.thorough {
             return self.settle(goal);
         }

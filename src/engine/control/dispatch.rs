@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::batches::FEWEST;
 use super::methods::Asked;
 use super::{Control, Mind, News, Order, Phase, TesterId};
+use crate::assess::Reach;
 use crate::engine::errand::Errand;
 use crate::engine::memory;
 use crate::engine::thinker::Task;
@@ -26,6 +27,7 @@ impl Control {
             }
             self.reassess();
             self.finish_accepting();
+            self.ask_for_consent();
             self.keep_time();
             for tester in (0..self.job.options.jobs()).map(TesterId) {
                 orders.extend(self.employ(tester).map(|errand| Order::Test(tester, errand)));
@@ -90,7 +92,12 @@ impl Control {
                         match batch[..] {
                             [] => return None,
                             [candidate] => {
-                                Errand::Judge { tree, candidate, patch: self.session.patch(candidate), goal }
+                                let reach = if self.session.is_users_own(candidate) {
+                                    Reach::Outside
+                                } else {
+                                    self.job.reach()
+                                };
+                                Errand::Judge { tree, candidate, patch: self.session.patch(candidate), reach, goal }
                             }
                             _ => {
                                 let candidates = batch.iter().map(|&id| (id, self.session.patch(id))).collect();

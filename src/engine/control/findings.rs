@@ -121,7 +121,7 @@ impl Control {
     }
 
     fn surveyed(&mut self, Survey { triage, baseline, goal, warnings, recording, suspects }: Survey) {
-        let Triage { groundwork, diagnosis, proven, is_settled } = triage;
+        let Triage { groundwork, diagnosis, proven, guess, is_settled } = triage;
         if let Some(diagnosis) = diagnosis.clone().filter(|diagnosis| diagnosis.kind == Kind::Flaky) {
             let cause =
                 format!("the failure is flaky: {} failed and then passed with no change", baseline.flaky.join(", "));
@@ -129,7 +129,8 @@ impl Control {
             self.emit(Event::Diagnosed { diagnosis });
             return self.fail(&refuse(cause, hint));
         }
-        warnings.into_iter().for_each(|text| self.emit(Event::Warned { text }));
+        let guess = guess.map(|guess| format!("the cause may lie outside the code: {guess}"));
+        warnings.into_iter().chain(guess).for_each(|text| self.emit(Event::Warned { text }));
         if groundwork != self.session.groundwork {
             self.emit(Event::Grounded { groundwork });
         }

@@ -6,6 +6,7 @@
 mod assessments;
 mod batches;
 mod commands;
+mod consent;
 mod diagnosis;
 mod dispatch;
 mod ending;
@@ -236,8 +237,13 @@ impl Control {
         for candidate in cut_short.map(|candidate| candidate.id).collect::<Vec<_>>() {
             self.emit(Event::Testing { candidate, stage: None });
         }
-        if self.session.error.is_some() || matches!(self.session.stopped, Some(Stop::Green | Stop::Diagnosed)) {
+        if self.session.error.is_some()
+            || matches!(self.session.stopped, Some(Stop::Green | Stop::Diagnosed | Stop::NeedsConsent))
+        {
             self.emit(Event::Searching);
+        }
+        if self.job.allows_outside() {
+            self.retest_unverified();
         }
         // `aprt undo` or git may have taken its patch back.
         let accepted = self.session.accepted.map(|id| self.session.whole_patch(id));
@@ -309,6 +315,7 @@ impl Control {
             }
         }
         if self.session.stopped.is_none() {
+            let why = self.before_stopping(why);
             self.emit(Event::Stopped { why });
             self.interrupt = true;
         }

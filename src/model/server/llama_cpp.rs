@@ -1,5 +1,7 @@
 //! llama.cpp's server. It takes token ids, and scores a text when a grammar forces its tokens.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyhow::{Context, Result};
 use serde_json::{Value as Json, json};
 
@@ -17,6 +19,8 @@ pub struct LlamaCpp {
     client: Client,
     model: String,
     frame: LastPrompt<Vec<u64>>,
+    /// It drafts tokens, and then has real probabilities only for the first of a reply.
+    speculates: AtomicBool,
 }
 
 struct Word {
@@ -28,7 +32,7 @@ struct Word {
 
 impl LlamaCpp {
     pub fn new(client: Client, model: String) -> Self {
-        LlamaCpp { client, model, frame: LastPrompt::default() }
+        LlamaCpp { client, model, frame: LastPrompt::default(), speculates: false.into() }
     }
 
     fn tokenize(&self, text: &str, markup: bool, first: bool) -> Result<Vec<Word>> {
@@ -83,10 +87,19 @@ impl LlamaCpp {
         if reply["truncated"] == true {
             return Err(ModelError::TooLong("the server's context is full".into()));
         }
-        Ok(Completion {
-            positions: positions(&reply["completion_probabilities"]),
-            ended: reply["stop_type"] != "limit",
-        })
+        let mut positions = positions(&reply["completion_probabilities"]);
+        // A drafted token is reported as certain, and with no alternatives.
+        let drafted = positions.iter().skip(1).position(|(_, top)| top.is_empty());
+        if let Some(real) = drafted {
+            positions.truncate(1 + real);
+            self.speculates.store(true, Ordering::Relaxed);
+        }
+        Ok(Completion { positions, ended: drafted.is_none() && reply["stop_type"] != "limit" })
+    }
+
+    /// The tokens of which one request gets the probabilities, out of so many.
+    fn stride(&self, wanted: usize) -> usize {
+        if self.speculates.load(Ordering::Relaxed) { 1 } else { wanted }
     }
 }
 
@@ -94,7 +107,7 @@ impl Api for LlamaCpp {
     fn complete(&self, prompt: &Prompt, reply: &str, limit: usize, seed: Option<u64>) -> Reply<Completion> {
         let (mut ids, words) = self.encode(prompt, reply)?;
         ids.extend(words.iter().map(|word| word.id));
-        self.run(&self.request(&ids, limit, seed))
+        self.run(&self.request(&ids, self.stride(limit), seed))
     }
 
     fn score(&self, prompt: &Prompt, text: &str) -> Reply<Vec<Position>> {
@@ -107,19 +120,26 @@ impl Api for LlamaCpp {
             words.split_at(words.len() - lengths.take_while(|&covered| covered <= text.len()).count());
         ids.extend(opening.iter().map(|word| word.id));
         let mut scored = Vec::new();
-        for run in words.chunk_by(|a, b| a.forceable == b.forceable).flat_map(|run| run.chunks(RUN)) {
+        let mut rest = words;
+        while let Some(alike) = rest.chunk_by(|a, b| a.forceable == b.forceable).next() {
+            let mut run = &alike[..alike.len().min(self.stride(RUN))];
             if run[0].forceable {
                 let mut request = self.request(&ids, run.len(), None);
                 request["grammar"] =
                     run.iter().fold("root ::=".to_owned(), |rule, word| format!("{rule} <[{}]>", word.id)).into();
-                match self.run(&request) {
+                let forced = match self.run(&request) {
                     Err(ModelError::Failed(error)) if error.to_string().contains("grammar") => {
                         return Err(ModelError::CannotScore);
                     }
-                    forced => scored.extend(forced?.positions),
+                    forced => forced?.positions,
+                };
+                if self.speculates.load(Ordering::Relaxed) {
+                    run = &run[..forced.len().clamp(1, run.len())];
                 }
+                scored.extend(forced);
             }
             ids.extend(run.iter().map(|word| word.id));
+            rest = &rest[run.len()..];
         }
         Ok(scored)
     }

@@ -4,6 +4,7 @@ mod client;
 mod lanes;
 mod llama_cpp;
 mod ollama;
+mod redacted;
 #[cfg(test)]
 mod tests;
 mod vllm;
@@ -17,6 +18,7 @@ use serde_json::Value as Json;
 
 use self::client::Client;
 use self::lanes::Lanes;
+use self::redacted::Redacted;
 use super::text::{Owed, Piece, Transcript};
 use super::{Loaded, http};
 use crate::error::refuse;
@@ -80,8 +82,11 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
     };
     // Without a router llama.cpp has one model, whose name is often just its file's.
     let only = models.first().filter(|first| first["owned_by"] == "llamacpp" && first["status"].is_null());
+    let is_ollama = !models.iter().any(|model| model["owned_by"] == "llamacpp" || model["owned_by"] == "vllm")
+        && client.get("/api/version").is_ok_and(|reply| reply["version"].is_string());
     let chosen = match name {
         Some(name) => models.iter().find(|&model| is_called(model, name)).or(only),
+        None if is_ollama => models.iter().find(|model| ollama::is_local_chat(&client, &id(model))),
         // A llama.cpp router also lists the models that it could load.
         None => models.iter().find(|model| model["status"]["value"] == "loaded").or(models.first()),
     };
@@ -92,15 +97,23 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
         } else {
             format!("give --model one of: {}", offered.join(", "))
         };
-        return Err(refuse(format!("{} has no model {}", http::host(url), name.unwrap_or("at all")), hint));
+        return Err(refuse(
+            format!(
+                "{} has no model {}",
+                http::host(url),
+                name.unwrap_or(if is_ollama { "that writes text on this machine" } else { "at all" })
+            ),
+            hint,
+        ));
     };
     let other = name.filter(|name| !is_called(model, name));
     let mut notes =
         Vec::from_iter(other.map(|name| format!("the server has only {}, so that runs, not {name}", id(model))));
+    let cloud = is_ollama.then(|| ollama::cloud_host(&client, &id(model))).flatten();
     let (api, kind): (Box<dyn Api>, _) = match model["owned_by"].as_str() {
         Some("llamacpp") => (Box::new(llama_cpp::LlamaCpp::new(client, id(model))), "llama.cpp"),
         Some("vllm") => (Box::new(vllm::Vllm::new(client, id(model), model["max_model_len"].as_u64())), "vLLM"),
-        _ if client.get("/api/version").is_ok_and(|reply| reply["version"].is_string()) => {
+        _ if is_ollama => {
             notes.push(
                 "Ollama cannot score a given text, so the branch method is off and your code has no colours".into(),
             );
@@ -113,10 +126,10 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
             ));
         }
     };
-    let remote = (!http::is_loopback(url)).then(|| http::host(url).to_owned());
+    let remote = cloud.or_else(|| (!http::is_loopback(url)).then(|| http::host(url).to_owned()));
     notes.extend(remote.iter().map(|host| format!("your code is sent to {host}")));
     Ok(Loaded {
-        model: Box::new(Remote { api, lanes: Lanes::new(interrupt) }),
+        model: Box::new(Redacted::new(Remote { api, lanes: Lanes::new(interrupt) })),
         info: ModelInfo { name: id(model), device: kind.into(), served: true, remote, pace: None },
         notes,
     })

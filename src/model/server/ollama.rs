@@ -5,8 +5,8 @@ use serde_json::{Value as Json, json};
 
 use super::client::Client;
 use super::{Api, Completion, LastPrompt, Position, defuse, positions};
-use crate::model::TOP;
 use crate::model::text::{Part, parts_around};
+use crate::model::{TOP, http};
 use crate::session::{Prompt, Token};
 use crate::world::{ModelError, Reply};
 
@@ -17,6 +17,21 @@ pub struct Ollama {
     client: Client,
     model: String,
     frame: LastPrompt<String>,
+}
+
+/// Where a model really runs, if Ollama only passes its requests on. Nothing is asked that it would pass on too.
+pub fn cloud_host(client: &Client, model: &str) -> Option<String> {
+    let listing = client.get("/api/tags").unwrap_or_default();
+    let entry = listing["models"].as_array().into_iter().flatten().find(|entry| entry["name"] == model);
+    let named = entry.and_then(|entry| entry["remote_host"].as_str()).filter(|host| !host.is_empty());
+    let by_its_tag = (model.ends_with(":cloud") || model.ends_with("-cloud")).then_some("ollama.com");
+    named.or(by_its_tag).map(|host| http::host(host).into())
+}
+
+/// It runs on the server itself, and is no embedder.
+pub fn is_local_chat(client: &Client, model: &str) -> bool {
+    let abilities = || client.post("/api/show", &json!({"model": model})).unwrap_or_default()["capabilities"].take();
+    cloud_host(client, model).is_none() && abilities().as_array().is_none_or(|all| all.contains(&"completion".into()))
 }
 
 impl Ollama {

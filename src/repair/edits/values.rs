@@ -16,8 +16,9 @@ use crate::locate::{has_passed, trial_of};
 use crate::record::{Watched, evaluated, evaluating, forcing};
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
+use crate::secrets::is_secret;
 use crate::session::{Reason, Way};
-use crate::trace::{Evaluation, is_secret, shorten};
+use crate::trace::{Evaluation, shorten};
 use crate::weights::{findings, values as weights};
 use crate::world::{Probe, Reply};
 

@@ -31,7 +31,7 @@ impl Score {
         let kept = match verdict.outcome {
             Outcome::Unbuildable | Outcome::Hangs | Outcome::Conflicts => 0,
             Outcome::Breaks => suspect.passing.saturating_sub(verdict.failed),
-            Outcome::Passes | Outcome::Partial | Outcome::Fails => suspect.passing,
+            Outcome::Passes | Outcome::Unverified | Outcome::Partial | Outcome::Fails => suspect.passing,
         };
         let passed = (verdict.fixed.len() + kept) as f64 / (session.targets().len() + suspect.passing) as f64;
         Some(Score { passed, headway: session.headway(candidate), prior: candidate.prior })

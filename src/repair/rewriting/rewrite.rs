@@ -46,7 +46,7 @@ impl Rewrite {
         let site = Site { parent: failed.or(brief.site.parent), ..brief.site };
         let feedback = failed
             .and_then(|id| session.candidate(id)?.verdict()?.failure.as_ref())
-            .map(|failure| brief_message(failure, &session))
+            .map(brief_message)
             .unwrap_or_default();
         let (old, hunk) = (session.text(site).to_owned(), hunk_in(site).flatten());
         drop(session);

@@ -37,6 +37,13 @@ pub fn write(project: &Project, change: &FileChange) -> Result<()> {
         // Only root may give a file away; for anyone else it is theirs already.
         let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
     }
+    // Access lists and security labels are among them. What the system does not let us set stays as it is.
+    #[cfg(unix)]
+    for name in xattr::list(&path).into_iter().flatten() {
+        if let Ok(Some(value)) = xattr::get(&path, &name) {
+            let _ = xattr::FileExt::set_xattr(&file, &name, &value);
+        }
+    }
     if let Some(permissions) = old.map(|old| old.permissions()).or(change.mode.and_then(stamp::permissions)) {
         file.set_permissions(permissions)?;
     }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::code::cut_middle;
 use crate::session::{Failure, Frame, Locals};
+use crate::testing::runner::CRASHED;
 use crate::testing::scratch::Scratch;
 use crate::world::{Lines, Observation, State, TestResult};
 
@@ -93,9 +94,7 @@ pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) 
         ..Failure::default()
     };
     match (running.as_deref(), killed) {
-        (Some(id), false) => {
-            report.results.push(TestResult::new(id, State::Failed(failure(id, "the process ended during this test"))))
-        }
+        (Some(id), false) => report.results.push(TestResult::new(id, State::Failed(failure(id, CRASHED)))),
         (id, true) => {
             let id = id.unwrap_or(COLLECTION);
             report.results.push(TestResult::new(id, State::Hung(failure(id, "Timeout: the runner stopped answering"))));

@@ -98,11 +98,17 @@ pub trait Driver: Send {
 
 pub struct Driven<D> {
     driver: D,
+    /// For isolated runs, and for the others: a process stays where it was started.
+    warm: [Warm; 2],
+    /// How long the user's command takes apart from its tests.
+    overhead: f64,
+}
+
+#[derive(Default)]
+struct Warm {
     server: Option<Server>,
     /// The server has proved to be of no use.
     cold_only: bool,
-    /// How long the user's command takes apart from its tests.
-    overhead: f64,
 }
 
 struct Server {
@@ -125,17 +131,18 @@ impl Server {
 
 impl<D: Driver + 'static> Driven<D> {
     pub fn boxed(driver: D) -> Box<dyn Runner> {
-        Box::new(Driven { driver, server: None, cold_only: false, overhead: 3.0 })
+        Box::new(Driven { driver, warm: Default::default(), overhead: 3.0 })
     }
 
     /// The exit code, or None after a timeout. Fails if the server is of no use.
     fn ask_server(
         &mut self,
         scratch: &Scratch,
+        side: usize,
         request: &Path,
         mut expired: impl FnMut(f64) -> bool,
     ) -> Result<Option<i32>> {
-        let mut server = match self.server.take() {
+        let mut server = match self.warm[side].server.take() {
             Some(server) => server,
             None => Server::start(self.driver.warm(scratch)?.ok_or(anyhow::anyhow!("there is no server"))?)?,
         };
@@ -150,7 +157,7 @@ impl<D: Driver + 'static> Driven<D> {
                 Err(RecvTimeoutError::Timeout) => {}
                 reply => {
                     let code = reply?.parse()?;
-                    self.server = Some(server);
+                    self.warm[side].server = Some(server);
                     return Ok(Some(code));
                 }
             }
@@ -201,8 +208,12 @@ impl<D: Driver + 'static> Runner for Driven<D> {
             })
         };
         let seed = self.driver.hash_seed().zip(probe.hash_seed.map(|seed| seed.to_string()));
-        let warm = match only.is_some() && !self.cold_only && seed.is_none() {
-            true => self.ask_server(scratch, &asked, silent()?).inspect_err(|_| self.cold_only = true).ok(),
+        let side = usize::from(probe.outside);
+        let warm = match only.is_some() && !self.warm[side].cold_only && seed.is_none() {
+            true => {
+                let code = self.ask_server(scratch, side, &asked, silent()?);
+                code.inspect_err(|_| self.warm[side].cold_only = true).ok()
+            }
             false => None,
         };
         let (code, log) = match warm {

@@ -49,3 +49,8 @@ pub fn for_suite(suite: &Suite, options: &Options) -> Box<dyn Runner> {
         known => Box::new(command::Plain::new(&suite.command, options, known.map(|runner| runner.name()))),
     }
 }
+
+/// Judges a command by its exit code alone.
+pub fn plain(command: &[String]) -> Box<dyn Runner> {
+    Box::new(command::Plain::new(command, &Options::default(), None))
+}

@@ -1,4 +1,4 @@
-//! Limits on code that a model wrote: where it may write, and how much of the machine it may take.
+//! Limits on any test run: where it may write, and how much of the machine it may take. `sandbox` has the stricter ones.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -52,18 +52,44 @@ pub fn make_caches<'a>(origin: &Path, files: impl Iterator<Item = &'a String>) {
 /// The copy, temporary folders and build caches. Of those, never the user's tree, and of the caches
 /// neither the models, nor aprt's other files, nor programs and their settings.
 pub fn writable(slot: &Path, origin: &Path) -> Vec<PathBuf> {
-    let real = |folders: Vec<PathBuf>| folders.into_iter().filter_map(|folder| dunce::canonicalize(folder).ok());
-    let mut kept = vec![origin.into(), paths::cache(), paths::models()];
-    kept.extend(paths::variable("HF_HUB_CACHE").into_iter().chain(paths::variable("VIRTUAL_ENV")));
-    kept.extend(CARGO_SETTINGS.map(|name| place("CARGO_HOME", ".cargo").join(name)));
-    kept.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
-    let kept: Vec<PathBuf> = real(kept).collect();
+    let kept = kept(origin);
     let caches = real(CACHES.map(|(variable, usual, ..)| place(variable, usual)).into());
     let temporary = real(
         [std::env::temp_dir()].into_iter().chain(["/tmp", "/var/tmp", "/dev", "/proc"].map(PathBuf::from)).collect(),
     );
     let others = temporary.flat_map(|folder| without(folder, &[origin.into()]));
     caches.flat_map(|folder| without(folder, &kept)).chain(others).chain([slot.into()]).collect()
+}
+
+/// The build tools' own folders, without those that they share with other programs.
+pub fn build_caches(origin: &Path) -> Vec<PathBuf> {
+    let folders = CACHES
+        .iter()
+        .flat_map(|(variable, usual, folders, _)| folders.iter().map(|folder| place(variable, usual).join(folder)));
+    let kept = kept(origin);
+    real(folders.collect()).flat_map(|folder| without(folder, &kept)).collect()
+}
+
+/// Where tests and other programs alike keep files. None of them lies in another.
+pub fn shared_folders() -> Vec<PathBuf> {
+    let mut folders = vec![std::env::temp_dir(), place("XDG_CACHE_HOME", ".cache")];
+    folders.extend(["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from));
+    let mut folders = Vec::from_iter(real(folders));
+    folders.sort();
+    folders.dedup_by(|inner, outer| inner.starts_with(outer));
+    folders
+}
+
+fn real(folders: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
+    folders.into_iter().filter_map(|folder| dunce::canonicalize(folder).ok())
+}
+
+fn kept(origin: &Path) -> Vec<PathBuf> {
+    let mut kept = vec![origin.into(), paths::cache(), paths::models()];
+    kept.extend(paths::variable("HF_HUB_CACHE").into_iter().chain(paths::variable("VIRTUAL_ENV")));
+    kept.extend(CARGO_SETTINGS.map(|name| place("CARGO_HOME", ".cargo").join(name)));
+    kept.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
+    real(kept).collect()
 }
 
 /// A right covers all that lies under a folder, so one that holds something `kept` is given entry by entry.

@@ -4,6 +4,7 @@ pub mod confine;
 pub mod mirror;
 mod output;
 pub mod recording;
+pub mod sandbox;
 pub mod upkeep;
 
 use std::ffi::{OsStr, OsString};
@@ -18,6 +19,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use self::mirror::{Manifest, Mirror};
+use self::sandbox::{Folders, Sandbox};
 use crate::code::SWITCH;
 use crate::config::Options;
 use crate::error::OrRefuse;
@@ -42,6 +44,10 @@ pub struct Scratch {
     manifest: Manifest,
     linked: Vec<PathBuf>,
     pub confined: bool,
+    /// Commands run in it, if there is one.
+    sandbox: Option<Sandbox>,
+    /// Kept while commands run outside it.
+    idle_sandbox: Option<Sandbox>,
     /// The patch that is written now.
     written: Vec<FileChange>,
     written_at: Option<SystemTime>,
@@ -88,6 +94,8 @@ impl Scratch {
                 manifest,
                 linked: options.link.clone(),
                 confined: !options.no_confine,
+                sandbox: None,
+                idle_sandbox: None,
                 written: Vec::new(),
                 written_at: None,
                 revision: 0,
@@ -97,9 +105,7 @@ impl Scratch {
             };
             scratch.sync()?;
             scratch.link_neighbours();
-            if scratch.confined && *confine::AVAILABLE {
-                confine::make_caches(origin, scratch.files());
-            }
+            confine::make_caches(origin, scratch.files());
             anyhow::Ok(scratch)
         };
         let scratch = claim().or_refuse(
@@ -118,7 +124,9 @@ impl Scratch {
         let manifest =
             Mirror { from: &self.origin, to: &self.root, skip: &skip, linked: &self.linked, known: &self.manifest }
                 .sync()?;
-        self.written.clear();
+        let written = std::mem::take(&mut self.written);
+        let known = self.manifest.keys().chain(written.iter().map(|change| &change.path));
+        known.filter(|path| !manifest.contains_key(*path)).try_for_each(|path| self.remove_built_copies(path))?;
         let copied = manifest.iter().filter(|(path, stamps)| self.manifest.get(*path) != Some(stamps));
         let copied = copied.map(|(path, _)| path.clone()).collect();
         if manifest != self.manifest {
@@ -205,6 +213,7 @@ impl Scratch {
         let permissions = fs::metadata(&path).ok().filter(fs::Metadata::is_file).map(|file| file.permissions());
         mirror::remove(&path)?;
         let Some(content) = content else {
+            self.remove_built_copies(&change.path)?;
             // Python would import an empty folder as a package.
             let mut folders = path.ancestors().skip(1).take_while(|folder| !self.folder.starts_with(folder));
             let _ = folders.try_for_each(fs::remove_dir);
@@ -216,6 +225,21 @@ impl Scratch {
         File::options().write(true).open(&path)?.set_modified(time)?;
         let permissions = permissions.or(change.mode.and_then(repo::permissions));
         Ok(permissions.map_or(Ok(()), |permissions| fs::set_permissions(path, permissions))?)
+    }
+
+    /// Maven keeps its copy of a resource that has gone, and tests would still find that.
+    fn remove_built_copies(&self, path: &str) -> std::io::Result<()> {
+        for (sources, built) in
+            [("src/main/resources/", "target/classes/"), ("src/test/resources/", "target/test-classes/")]
+        {
+            if let Some((module, inside)) = path.split_once(sources) {
+                let copy = self.root.join(module).join(built).join(inside);
+                if dunce::canonicalize(&copy).is_ok_and(|real| real.starts_with(&self.root)) {
+                    mirror::remove(&copy)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Text with each mention of the user's tree turned into one of the copy.
@@ -240,6 +264,21 @@ impl Scratch {
         }
     }
 
+    /// From here on, commands run in a sandbox. A `fresh` one has no temporary file of an earlier run.
+    pub fn isolate(&mut self, fresh: bool) -> Result<()> {
+        let known = self.sandbox.take().or(self.idle_sandbox.take()).filter(|_| !fresh);
+        self.sandbox = Some(match known {
+            Some(sandbox) => sandbox,
+            None => Sandbox::new(&Folders::of(&self.slot, &self.origin)?)?,
+        });
+        Ok(())
+    }
+
+    /// From here on, commands can reach what the user's own would.
+    pub fn stop_isolating(&mut self) {
+        self.idle_sandbox = self.sandbox.take().or(self.idle_sandbox.take());
+    }
+
     /// A command that runs in the copy and leaves nothing in the user's tree.
     pub fn command(&self, words: &[String]) -> Command {
         let mut words = words.iter().map(|word| self.reaim(word.as_ref()));
@@ -253,7 +292,7 @@ impl Scratch {
                 .filter(|path| path.exists())
                 .unwrap_or_else(|| self.original(&self.folder.join(&program))),
         };
-        let mut command = Command::new(program);
+        let mut command = self.restricted(&program);
         command.args(words).current_dir(&self.folder);
         let origin = self.origin.file_name().unwrap_or_default().to_string_lossy();
         let keeps = |name: &str| name.ends_with("HOME") || name.starts_with("APRT_");
@@ -271,20 +310,6 @@ impl Scratch {
             .env("GIT_CEILING_DIRECTORIES", &self.slot)
             .env("APRT_TRACE", self.trace_folder())
             .envs(self.switch.map(|number| (SWITCH, number.to_string())));
-        let writable = confine::writable(&self.slot, &self.origin);
-        confine::confine(&mut command, self.confined.then_some(&writable));
-        // A folder of the system's is better where it is allowed: tests count on a short, plain path, as for a socket.
-        let is_open = |folder| dunce::canonicalize(folder).is_ok_and(|folder| writable.contains(&folder));
-        let is_usable = |folder: &PathBuf| is_open(folder.clone()) && tempfile::tempfile_in(folder).is_ok();
-        let temp = || Some(PathBuf::from("/var/tmp")).filter(is_usable).unwrap_or_else(|| self.slot.join("tmp"));
-        if !is_open(std::env::temp_dir()) {
-            command.env("TMPDIR", temp());
-        }
-        // A JVM takes `/tmp` whatever `TMPDIR` says. The user's own options come later, and so win.
-        if cfg!(target_os = "linux") && !is_open("/tmp".into()) {
-            let theirs = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
-            command.env("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir=\"{}\" {theirs}", temp().display()));
-        }
         command
             .env("CARGO_TARGET_DIR", self.slot.join("target"))
             .env("CARGO_BUILD_BUILD_DIR", self.slot.join("target"));
@@ -300,6 +325,31 @@ impl Scratch {
         // Into a pipe, Python would write in the system's code page.
         if cfg!(windows) && std::env::var_os("PYTHONIOENCODING").is_none() {
             command.env("PYTHONIOENCODING", "utf-8:backslashreplace");
+        }
+        command
+    }
+
+    /// In the sandbox or confined, and with a temporary folder that it may write to.
+    fn restricted(&self, program: &Path) -> Command {
+        let mut command = self.sandbox.as_ref().map_or_else(|| Command::new(program), |it| it.command(program));
+        let writable = if self.sandbox.is_none() { confine::writable(&self.slot, &self.origin) } else { Vec::new() };
+        confine::confine(&mut command, (self.confined && self.sandbox.is_none()).then_some(&writable));
+        // A folder of the system's is better where it is allowed: tests count on a short, plain path, as for a socket.
+        let is_open = |folder: &Path| {
+            dunce::canonicalize(folder).is_ok_and(|folder| match &self.sandbox {
+                Some(sandbox) => sandbox.has_private(&folder),
+                None => writable.contains(&folder),
+            })
+        };
+        let is_usable = |folder: &PathBuf| is_open(folder) && tempfile::tempfile_in(folder).is_ok();
+        let temp = || Some(PathBuf::from("/var/tmp")).filter(is_usable).unwrap_or_else(|| self.slot.join("tmp"));
+        if !is_open(&std::env::temp_dir()) {
+            command.env("TMPDIR", temp());
+        }
+        // A JVM has its own idea of the folder, whatever `TMPDIR` says. The user's own options come later, and so win.
+        if (cfg!(target_os = "linux") || self.sandbox.is_some()) && !is_open("/tmp".as_ref()) {
+            let theirs = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
+            command.env("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir=\"{}\" {theirs}", temp().display()));
         }
         command
     }

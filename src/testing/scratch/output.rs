@@ -52,7 +52,7 @@ impl Scratch {
     pub fn tidy(&self, output: &str) -> String {
         let output = output.replace(&format!("{}{}", self.root.display(), std::path::MAIN_SEPARATOR), "");
         match std::env::var("HF_TOKEN") {
-            Ok(key) if key.len() >= 8 => output.replace(&key, "[key]"),
+            Ok(key) if key.len() >= 8 => output.replace(&key, crate::secrets::HIDDEN),
             _ => output,
         }
     }

@@ -136,7 +136,7 @@ pub fn status(candidate: &Candidate, look: &Look) -> Span<'static> {
     let scope = match candidate.verdict().map(|verdict| verdict.outcome) {
         _ if candidate.rejected || candidate.outdated => "ui.faint",
         Some(Outcome::Passes) if candidate.confidence() == Some(Confidence::Strong) => "status.pass",
-        Some(Outcome::Passes | Outcome::Partial) => "status.warning",
+        Some(Outcome::Passes | Outcome::Unverified | Outcome::Partial) => "status.warning",
         Some(_) => "status.fail",
         None if candidate.status == crate::session::Status::Queued => "ui.faint",
         None => "status.busy",

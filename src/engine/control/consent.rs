@@ -1,0 +1,58 @@
+//! Stops the search where it would need tests that cannot be isolated, and goes on if the user agrees.
+
+use anyhow::Result;
+
+use super::{Control, Phase};
+use crate::session::{Event, Outcome, Outside, Stop};
+
+impl Control {
+    /// The tests that stand between the search and a verdict.
+    fn needed_outside(&self) -> Option<Outside> {
+        let Phase::Ready(goal) = &self.phase else { return None };
+        let session = &self.session;
+        let has_own = session.pending().any(|candidate| session.is_users_own(candidate.id));
+        if !self.job.repairs() || self.job.allows_outside() || has_own || session.best().is_some() {
+            return None;
+        }
+        let unverified = session.unverified().filter(|own| own.warnings.is_empty());
+        unverified.and_then(|own| own.verdict()?.unmet.as_deref().cloned()).or(goal.outside.clone())
+    }
+
+    pub(super) fn ask_for_consent(&mut self) {
+        if self.session.is_searching() && self.needed_outside().is_some() {
+            self.stop(Stop::NeedsConsent);
+        }
+    }
+
+    /// Before the search stops. Gives the reason as it should be told.
+    pub(super) fn before_stopping(&mut self, why: Stop) -> Stop {
+        let is_final = matches!(why, Stop::NeedsConsent | Stop::TimeLimit | Stop::Budget | Stop::Exhausted);
+        let unverified = self.session.unverified().filter(|_| self.session.best().is_none());
+        let unmet = unverified.and_then(|own| own.verdict()?.unmet.as_deref().cloned());
+        match unmet.or_else(|| self.needed_outside()).filter(|_| is_final && !self.job.allows_outside()) {
+            Some(outside) => {
+                self.emit(Event::ConsentAsked { outside });
+                Stop::NeedsConsent
+            }
+            None => why,
+        }
+    }
+
+    pub(super) fn allow_outside(&mut self) -> Result<()> {
+        if let Err(error) = self.job.consent.give(&self.job.project.root) {
+            self.emit(Event::Warned { text: format!("your answer holds for this session alone: {error:#}") });
+        }
+        // The diagnosis may mend more now, and its first try has left out the same tests.
+        self.phase = Phase::Unknown;
+        self.retest_unverified();
+        self.resume()
+    }
+
+    pub(super) fn retest_unverified(&mut self) {
+        let unverified = self.session.candidates.iter().filter(|candidate| candidate.is(Outcome::Unverified));
+        for candidate in Vec::from_iter(unverified.map(|candidate| candidate.id)) {
+            self.emit(Event::Testing { candidate, stage: None });
+            self.wanted.insert(candidate);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Finds the tests that are not self-contained: those that end differently when they are isolated.
+
+use std::collections::{BTreeSet, HashMap};
+use std::mem::discriminant;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::observation::{Observation, State, TestResult};
+use super::tester::{Probe, Ran, RunError};
+use crate::code::identifiers;
+use crate::session::{Failure, Outside};
+
+/// The words of an error that isolation would cause.
+static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?i)connection ?refused|ECONNREFUSED|ConnectException|network is unreachable|ENETUNREACH|EAI_AGAIN|name resolution|UnknownHost|no such host|read-only file ?system|readonly database|EROFS|permission denied|EACCES|operation not permitted",
+    )
+    .expect("a valid pattern")
+});
+
+/// Runs the tests on code that a person wrote, which is the same each time.
+pub type Rerun<'a> = &'a mut dyn FnMut(&Probe) -> Ran<Observation>;
+
+/// Those of `usual` that end differently when `probe` is run in isolation.
+pub fn find_outside(run: Rerun, probe: &Probe, usual: &[&TestResult]) -> Ran<Option<Outside>> {
+    let isolated = Probe { outside: false, ..probe.clone() };
+    let first = match run(&isolated) {
+        Err(RunError::Conflict(why)) => {
+            let tests = usual.iter().map(|result| result.id.clone()).collect();
+            return Ok(Some(Outside { tests, obstacle: Some(why), ..Outside::default() }));
+        }
+        seen => seen?,
+    };
+    let in_first = by_id(&first);
+    let mut differing = usual.to_vec();
+    differing.retain(|result| !ends_the_same(result, in_first.get(&*result.id).copied()));
+    if differing.is_empty() {
+        return Ok(None);
+    }
+    // Chance, or a time in a message, can make a difference too.
+    let again = run(&Probe { outside: true, ..probe.clone() })?;
+    let second = run(&isolated)?;
+    let [again, second] = [&again, &second].map(by_id);
+    differing.retain(|result| {
+        let Some(&outside) = again.get(&*result.id) else { return false };
+        let is_alike = if ends_the_same(result, Some(outside)) { ends_the_same } else { ends_alike };
+        ![&in_first, &second].iter().any(|inside| is_alike(outside, inside.get(&*result.id).copied()))
+    });
+    let tests = Vec::from_iter(differing.iter().map(|result| result.id.clone()));
+    let is_new = |result: &&TestResult| tests.contains(&result.id) || usual.iter().all(|own| own.id != result.id);
+    let reaches = reached(first.failed().filter(is_new).filter_map(TestResult::failure));
+    Ok((!tests.is_empty()).then_some(Outside { tests, reaches, obstacle: None }))
+}
+
+/// For an isolated run that has none to be compared with: the tests that seem to have been kept from something.
+pub fn denied<'a>(results: impl Iterator<Item = &'a TestResult>) -> Option<Outside> {
+    let failures = Vec::from_iter(results.filter_map(TestResult::failure).filter(|failure| is_denied(failure)));
+    let tests = Vec::from_iter(failures.iter().map(|failure| failure.id.clone()));
+    (!tests.is_empty()).then(|| Outside { tests, reaches: reached(failures.into_iter()), obstacle: None })
+}
+
+fn by_id(seen: &Observation) -> HashMap<&str, &TestResult> {
+    seen.results.iter().map(|result| (&*result.id, result)).collect()
+}
+
+fn is_denied(failure: &Failure) -> bool {
+    DENIAL.is_match(&failure.message) || DENIAL.is_match(&failure.report)
+}
+
+/// In the same state, and if that is a failure, at the same place and with the same kind of error.
+fn ends_alike(usual: &TestResult, other: Option<&TestResult>) -> bool {
+    let error = |failure: &Failure| {
+        let name = identifiers(&failure.message).next().filter(|word| word.ends_with("Error")).map(str::to_owned);
+        (failure.frames.last().cloned(), name, is_denied(failure))
+    };
+    match (&usual.state, other.map(|other| &other.state)) {
+        (State::Failed(usual), Some(State::Failed(other))) | (State::Unbuilt(usual), Some(State::Unbuilt(other))) => {
+            error(usual) == error(other)
+        }
+        (usual, other) => other.is_some_and(|other| discriminant(usual) == discriminant(other)),
+    }
+}
+
+/// With the same message too.
+fn ends_the_same(usual: &TestResult, other: Option<&TestResult>) -> bool {
+    let message = |result: &TestResult| match &result.state {
+        State::Failed(failure) => Some(failure.essence()),
+        _ => None,
+    };
+    ends_alike(usual, other) && message(usual) == other.and_then(message)
+}
+
+/// The addresses and paths in the lines that tell of a denial.
+fn reached<'a>(failures: impl Iterator<Item = &'a Failure>) -> Vec<String> {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+        let host = r"localhost|\d+(?:\.\d+){3}|(?:[a-z][\w-]*\.)+(?:com|org|net|io|dev|local|internal)";
+        Regex::new(&format!(r#"({host})['")]*(?::|, (?:port[ =])?)(\d{{2,5}})\b|[\s'"](/[^\s'":,]*[^\s'":,.])"#))
+            .expect("a valid pattern")
+    });
+    let mut places = BTreeSet::new();
+    for failure in failures {
+        let lines = failure.message.lines().chain(failure.report.lines()).filter(|line| DENIAL.is_match(line));
+        for found in lines.flat_map(|line| PLACE.captures_iter(line)) {
+            places.insert(Vec::from_iter(found.iter().skip(1).flatten().map(|part| part.as_str())).join(":"));
+        }
+    }
+    places.into_iter().collect()
+}
