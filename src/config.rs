@@ -16,9 +16,11 @@ pub const PROJECT_FILE: &str = "aprt.toml";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
-    /// Every method below that pays, cheapest first
+    /// The repair loop first if the model is not small, and then every method below that pays
     #[default]
     Auto,
+    /// Show the model the failure and the suspects, test its edit, and tell it what that did
+    Loop,
     /// Fork the existing code where the model disagrees with it
     Branch,
     /// Rewrite the function, then fork the rewrite at its most uncertain tokens
@@ -101,9 +103,13 @@ pub struct Options {
     /// A name from `aprt models list`, a Hugging Face id, a GGUF file or a model folder
     #[arg(long, global = true, help_heading = "Model")]
     pub model: Option<String>,
-    /// Use the model on a llama.cpp, vLLM or Ollama server, which then sees your code. A key is read from APRT_API_KEY
+    /// Use a model behind any OpenAI-compatible endpoint, which then sees your code. A key is read from APRT_API_KEY
     #[arg(long, global = true, value_name = "URL", help_heading = "Model")]
     pub server: Option<String>,
+    /// Stop once a server has read and written this many tokens in the repair loop [default: 200000]
+    #[arg(long, global = true, value_name = "N", help_heading = "Model")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token_limit: Option<usize>,
     /// Where the model runs [default: auto]
     #[arg(long, global = true, help_heading = "Model")]
     pub device: Option<DeviceName>,
@@ -205,7 +211,7 @@ impl Options {
                 return Err(refuse(format!("this project's aprt.toml {asks}, which needs your consent"), hint));
             }
         }
-        self.or(Options { no_confine: false, allow_outside: false, ..project }).or(user).checked()
+        self.or(Options { no_confine: false, allow_outside: false, token_limit: None, ..project }).or(user).checked()
     }
 
     /// For a resumed session: the flags, then what it was started with. Keys and colours are as the
@@ -236,6 +242,7 @@ impl Options {
         Options {
             model,
             server,
+            token_limit: self.token_limit.or(other.token_limit),
             device: self.device.or(other.device),
             threads: self.threads.or(other.threads),
             test: either(self.test, other.test),
@@ -264,6 +271,7 @@ impl Options {
         let count = |count: Option<usize>| count.map(|count| count as f64);
         let numbers = [
             ("threads", count(self.threads), 1024.0),
+            ("token-limit", count(self.token_limit), 1e9),
             ("jobs", count(self.jobs), 256.0),
             ("budget", count(self.budget), 1e9),
             ("time-limit", self.time_limit, 1e7),
@@ -288,8 +296,12 @@ impl Options {
 
     /// The methods from papers have the papers' budget, unless a time limit is given alone.
     pub fn budget(&self) -> Option<usize> {
-        let from_paper = !matches!(self.method.unwrap_or_default(), Method::Auto | Method::Branch);
+        let from_paper = !matches!(self.method.unwrap_or_default(), Method::Auto | Method::Loop | Method::Branch);
         self.budget.or((from_paper && self.time_limit.is_none()).then_some(50))
+    }
+
+    pub fn token_limit(&self) -> usize {
+        self.token_limit.unwrap_or(200_000)
     }
 
     pub fn time_limit(&self) -> f64 {

@@ -77,6 +77,63 @@ impl Variables {
     }
 }
 
+/// What `context.jinja` can use.
+#[derive(Default, Serialize)]
+pub struct Overview {
+    pub failures: Vec<FailureText>,
+    /// The names of the failing tests beyond those.
+    pub more_failures: Vec<String>,
+    pub diagnosis: String,
+    pub story: String,
+    pub code: Vec<Listing>,
+    /// Suspects that there was no room for, as `path: name`.
+    pub more_code: Vec<String>,
+    /// The user has named the code that may be changed.
+    pub is_confined: bool,
+}
+
+#[derive(Serialize)]
+pub struct FailureText {
+    pub name: String,
+    pub error: String,
+    pub code: Vec<Listing>,
+}
+
+/// Some lines of a file.
+#[derive(Default, Serialize)]
+pub struct Listing {
+    pub file: String,
+    pub line: u32,
+    pub text: String,
+    /// Its imports, and the header and fields of its class.
+    pub context: String,
+    /// A call of it in the failing run, with the result.
+    pub call: String,
+    /// Its text in the last commit, if it has changed since.
+    pub committed: String,
+}
+
+/// What `turn.jinja` can use: all that has happened since the model's last reply.
+#[derive(Default, Serialize)]
+pub struct News {
+    /// Why its edit could not be tested.
+    pub problem: String,
+    pub verdict: String,
+    pub error: String,
+    /// What it asked for, and of that what does not exist.
+    pub code: Vec<Listing>,
+    pub unknown: Vec<String>,
+    pub hints: Vec<String>,
+    /// Those that the user has switched on, and off again.
+    pub questions: Vec<String>,
+    pub withdrawn: Vec<String>,
+    /// Patches that the user has rejected, and one that they want to go on from.
+    pub rejected: Vec<String>,
+    pub base: String,
+    pub pinned: Vec<Listing>,
+    pub dismissed: Vec<String>,
+}
+
 pub struct Prompts(Environment<'static>);
 
 impl Prompts {
@@ -89,7 +146,8 @@ impl Prompts {
         let repairing = templates!("failure", "questions", "code", "write", "rewrite");
         let asking = templates!("pseudocode", "templates", "ask", "relevance", "refine");
         let locating = templates!("behaviour", "causes", "analysis", "class", "document", "choose", "review", "pick");
-        for (name, built_in) in repairing.into_iter().chain(asking).chain(locating) {
+        let conversing = templates!("instructions", "context", "turn", "intent");
+        for (name, built_in) in repairing.into_iter().chain(asking).chain(locating).chain(conversing) {
             let source = embedded::overridable(&format!("prompts/{name}.jinja"), built_in)?;
             environment
                 .add_template_owned(name, source)
@@ -98,13 +156,20 @@ impl Prompts {
         Ok(Prompts(environment))
     }
 
+    /// A template with variables of its own.
+    pub fn text(&self, name: &str, variables: &impl Serialize) -> Result<String> {
+        let text = self.0.get_template(name)?.render(Serde(variables));
+        Ok(text.or_refuse(format!("the prompt {name}.jinja is wrong"), HINT)?.trim().into())
+    }
+
     pub fn render(&self, name: &str, variables: &Variables, opening: &str) -> Result<Prompt> {
-        let user = self
-            .0
-            .get_template(name)?
-            .render(Serde(variables))
-            .or_refuse(format!("the prompt {name}.jinja is wrong"), HINT)?;
-        Ok(Prompt { system: "You are an expert programmer.".into(), user: user.trim().into(), opening: opening.into() })
+        let user = self.text(name, variables)?;
+        Ok(Prompt {
+            earlier: Vec::new(),
+            system: "You are an expert programmer.".into(),
+            user,
+            opening: opening.into(),
+        })
     }
 }
 

@@ -493,6 +493,8 @@ pub mod signatures {
 
 /// The cost of a patch that passes, next to the logarithm of its size. The cheapest is shown first.
 pub mod ranking {
+    /// For a pass that the model did not give as its answer. That one is seldom the smallest, and mostly the right one.
+    pub const UNREASONED: f32 = 10.0;
     /// More than all else together: a patch with a warning or another fault ranks below every one without.
     pub const FAULT: f32 = 100.0;
     /// It only takes code out of action, or has a condition that no test needs. Some fixes do, so a few words decide no more.

@@ -8,7 +8,7 @@ use super::output::{Exit, Output};
 use crate::engine::{Job, consent};
 use crate::error::Refusal;
 use crate::model::{self, Shelf, Source};
-use crate::{paths, testing};
+use crate::{paths, testing, view};
 
 /// What was found, and advice about it.
 type Finding = Result<(String, Option<String>)>;
@@ -92,11 +92,12 @@ fn model(job: &Job) -> Finding {
         },
     };
     let loaded = source.load(&job.options, Default::default())?;
+    let size = loaded.info.is_small().then(|| view::SMALL_MODEL.to_owned());
     Ok(match source {
-        Source::File(ready) => (format!("{} ({})", ready.name, ready.path.display()), None),
+        Source::File(ready) => (format!("{} ({})", ready.name, ready.path.display()), size),
         Source::Server(url) => (
             format!("{} on {} at {url}", loaded.info.name, loaded.info.device),
-            loaded.notes.into_iter().reduce(|all, note| format!("{all}; {note}")),
+            loaded.notes.into_iter().chain(size).reduce(|all, note| format!("{all}; {note}")),
         ),
     })
 }

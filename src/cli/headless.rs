@@ -13,7 +13,7 @@ use crate::engine::{Command, Engine, Job, Mode, World};
 use crate::error::Refusal;
 use crate::repo::diff;
 use crate::runtime;
-use crate::session::{Candidate, CandidateId, Confidence, Event, Record, Session, Stop, Take, TreeId, Way};
+use crate::session::{Candidate, CandidateId, Confidence, Event, ModelInfo, Record, Session, Stop, Take, TreeId, Way};
 use crate::view::{self, count, inert};
 use crate::wire::{Group, OtherPatches, Rival, SummaryStatus};
 use crate::world::FileChange;
@@ -182,7 +182,11 @@ fn not_found(session: &Session, job: &Job, output: &Output) -> Exit {
         }
         (why, _) => {
             let (why, tested) = (why.map_or("stopped", view::stop), count(session.tested(), "candidate"));
-            tell(&format!("no patch passes the tests: {why} after {tested}"));
+            let tokens = view::tokens(session).map(|tokens| format!(" and {tokens}")).unwrap_or_default();
+            tell(&format!("no patch passes the tests: {why} after {tested}{tokens}"));
+            if session.model.as_ref().is_some_and(ModelInfo::is_small) {
+                tell(view::SMALL_MODEL);
+            }
             if let Some(partial) = session.best_partial() {
                 tell(&format!(
                     "#{} {} of {}",
@@ -214,6 +218,7 @@ fn found(
 ) -> Result<Exit> {
     let patch = diff::write(changes)?;
     let candidate = &session.candidates[*id];
+    view::cause(session, candidate).into_iter().for_each(|cause| tell(&cause));
     candidate.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
     if let Some(confidence) = candidate.confidence() {
         tell(&format!("the evidence for #{id} is {}:", view::confidence(confidence)));
@@ -227,7 +232,12 @@ fn found(
     } else {
         format!("your files are unchanged; pipe it to `git apply`, or accept it in {}", aprt(session, "resume"))
     };
-    tell(&format!("this patch passes the tests ({} tested, {:.1} s); {next}", session.tested(), session.seconds));
+    let tokens = view::tokens(session).map(|tokens| format!(", {tokens}")).unwrap_or_default();
+    tell(&format!(
+        "this patch passes the tests ({} tested, {:.1} s{tokens}); {next}",
+        session.tested(),
+        session.seconds
+    ));
     output.result(&output.summary(session, SummaryStatus::Fixed).with_patch(&patch, changes).with_others(others));
     match (output.is_for_scripts(), std::io::stdout().is_terminal()) {
         (true, _) => {}

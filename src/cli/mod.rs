@@ -229,6 +229,9 @@ fn with_model(mut job: Job, yes: bool, even_if_green: bool) -> Result<Job> {
     if ready.is_none() {
         tell("the model is not ready yet; first checking that a test fails");
         if even_if_green || may_need_a_model(&job)? {
+            if job.options.model.is_none() {
+                tell(view::SMALL_MODEL);
+            }
             ready = Some(model::fetch(wanted, &job.options, &shelf, &mut models::Terminal { yes })?);
         }
     }

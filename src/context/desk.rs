@@ -5,8 +5,8 @@ use std::task::Poll;
 
 use crate::assess::Unfit;
 use crate::code::Patch;
-use crate::session::{CandidateId, Event, Proposal, Reason, Session, Snapshot, SuspectId};
-use crate::world::{Goal, Observation, Probe, Ran};
+use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Session, Snapshot, SuspectId};
+use crate::world::{Goal, Observation, Probe, Ran, Repository};
 
 /// Stands for a test run that a method has asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +42,12 @@ pub trait Desk {
 
     /// Makes it a candidate, if it is worth a test.
     fn propose(&self, proposal: Proposal) -> Result<CandidateId, Unfit>;
+
+    /// The same for a whole patch. Gives the reason if it cannot be written to the files.
+    fn offer(&self, patch: Patch, origin: Origin) -> Result<CandidateId, String>;
+
+    /// The project, as the groundwork leaves it.
+    fn repository(&self) -> Option<Box<dyn Repository + Send>>;
 
     /// How many more candidates could be screened together at little cost, and the suspects for which that works.
     fn room(&self) -> (usize, Vec<SuspectId>);

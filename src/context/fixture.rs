@@ -7,8 +7,9 @@ use std::task::Poll;
 
 use super::desk::{Desk, Run, Ticket};
 use crate::assess::{self, Unfit};
-use crate::session::{CandidateId, Event, Proposal, Reason, Record, Session, SuspectId};
-use crate::world::{Goal, Observation, Ran};
+use crate::code::Patch;
+use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Record, Session, SuspectId};
+use crate::world::{Goal, Observation, Ran, Repository};
 
 #[derive(Default)]
 pub struct Table {
@@ -51,6 +52,16 @@ impl Desk for Table {
         let (warnings, id) = (assess::vet(&self.session(), &proposal)?, self.session().candidates.next_key());
         self.emit(Event::Proposed { id, proposal, warnings });
         Ok(id)
+    }
+
+    fn offer(&self, patch: Patch, origin: Origin) -> Result<CandidateId, String> {
+        let id = self.session().candidates.next_key();
+        self.emit(Event::Offered { id, patch, origin, warnings: Vec::new() });
+        Ok(id)
+    }
+
+    fn repository(&self) -> Option<Box<dyn Repository + Send>> {
+        None
     }
 
     fn room(&self) -> (usize, Vec<SuspectId>) {

@@ -1,5 +1,7 @@
 //! Mends what needs no search, one step after another, and keeps each step that the tests bear out.
 
+use std::cmp::Ordering;
+
 use super::complaint::{Complaint, Shape, complaints};
 use super::environment::Blame;
 use super::outdated::Outdated;
@@ -221,7 +223,10 @@ impl<'a> Clinic<'a> {
             let Some(next) = self.trial(stage, &splices, false)? else { continue };
             let holds = |(complaint, remedy): &(&Complaint, &Remedy)| bears_out(stage, &next, complaint, remedy);
             if keeps(stage, &next) && attempt.iter().all(holds) && next.sources.patch() != stage.sources.patch() {
-                let mut doubts = self.other_imports(stage, &next, &attempt, &plans, &tried)?;
+                let Some(mut doubts) = self.other_imports(stage, &next, &attempt, &plans, &tried)? else {
+                    tried.push(splices);
+                    continue;
+                };
                 let renames = attempt.iter().filter(|(_, remedy)| remedy.diagnosis.kind == Kind::Rename);
                 doubts.extend(renames.filter_map(|(_, remedy)| rename::doubt(&stage.sources, &remedy.splices)));
                 let diagnoses = attempt.into_iter().map(|(_, remedy)| remedy.diagnosis.clone()).collect();
@@ -233,6 +238,7 @@ impl<'a> Clinic<'a> {
     }
 
     /// For each import of an attempt whose name has several homes: another that the tests do not rule out.
+    /// None if they prefer another.
     fn other_imports(
         &mut self,
         before: &Stage<'a>,
@@ -240,7 +246,7 @@ impl<'a> Clinic<'a> {
         attempt: &Attempt,
         plans: &[(&Complaint, Vec<Remedy>)],
         tried: &[Vec<Splice>],
-    ) -> Ran<Vec<String>> {
+    ) -> Ran<Option<Vec<String>>> {
         let is_import = |remedy: &Remedy| remedy.diagnosis.kind == Kind::Import;
         // The compiler's own remedy may be the same import in another place.
         let written =
@@ -256,18 +262,19 @@ impl<'a> Clinic<'a> {
                 let mut instead = attempt.clone();
                 instead[index].1 = other;
                 let splices = Vec::from_iter(instead.iter().flat_map(|(_, remedy)| remedy.splices.clone()));
-                let does_as_well = |next: Stage| {
-                    bears_out(before, &next, complaint, other)
-                        && next.seen.passed().count() >= after.seen.passed().count()
-                };
-                if self.trial(before, &splices, true)?.is_some_and(does_as_well) {
+                let next = self.trial(before, &splices, true)?.filter(|next| bears_out(before, next, complaint, other));
+                let order = next.map(|next| next.seen.passed().count().cmp(&after.seen.passed().count()));
+                if order == Some(Ordering::Greater) {
+                    return Ok(None);
+                }
+                if order == Some(Ordering::Equal) {
                     let line = other.splices.first().map_or("", |splice| splice.text.trim());
                     doubts.push(format!("the name has several homes, and the tests do as well with `{line}`"));
                     break;
                 }
             }
         }
-        Ok(doubts)
+        Ok(Some(doubts))
     }
 }
 

@@ -114,7 +114,15 @@ impl Clock for Mutex<f64> {
 }
 
 pub fn model_info() -> ModelInfo {
-    ModelInfo { name: "scripted".into(), device: "none".into(), served: false, remote: None, pace: None }
+    ModelInfo {
+        name: "scripted".into(),
+        device: "none".into(),
+        served: false,
+        remote: None,
+        pace: None,
+        billions: Some(0.1),
+        chat_only: false,
+    }
 }
 
 /// A project with a red test. Dropping it removes what aprt has kept about it too.

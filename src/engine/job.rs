@@ -62,6 +62,10 @@ impl Job {
         if self.allows_outside() { Reach::AsNeeded } else { Reach::Isolated }
     }
 
+    pub(super) fn method(&self) -> Method {
+        self.options.method.unwrap_or_default()
+    }
+
     pub(super) fn repairs(&self) -> bool {
         matches!(self.mode, Mode::Fix | Mode::Interactive)
     }
@@ -94,7 +98,7 @@ impl Job {
 
     /// A user who names the place, the patch or the method is told the diagnosis, and gets what they asked for.
     pub(super) fn follows_diagnosis(&self) -> bool {
-        let is_auto = self.options.method.unwrap_or_default() == Method::Auto;
+        let is_auto = self.method() == Method::Auto;
         self.diagnoses() && is_auto && self.options.at.is_empty() && self.patch.is_none()
     }
 

@@ -5,9 +5,10 @@ use std::task::Poll;
 
 use super::control::Control;
 use crate::assess::Unfit;
+use crate::code::Patch;
 use crate::context::{Desk, Run, Ticket};
-use crate::session::{CandidateId, Event, Proposal, Reason, Session, SuspectId};
-use crate::world::{Goal, Observation, Ran};
+use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Session, SuspectId};
+use crate::world::{Goal, Observation, Ran, Repository};
 
 /// Has the loop make calls, in the order given.
 pub trait Link {
@@ -38,6 +39,14 @@ impl<L: Link> Desk for L {
 
     fn propose(&self, proposal: Proposal) -> Result<CandidateId, Unfit> {
         self.ask(|control| control.propose(proposal))
+    }
+
+    fn offer(&self, patch: Patch, origin: Origin) -> Result<CandidateId, String> {
+        self.ask(move |control| control.offer_whole(patch, origin))
+    }
+
+    fn repository(&self) -> Option<Box<dyn Repository + Send>> {
+        Some(Box::new(self.ask(|control| control.project())))
     }
 
     fn room(&self) -> (usize, Vec<SuspectId>) {

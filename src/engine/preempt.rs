@@ -14,7 +14,7 @@ use crate::context::{Context, Desk};
 use crate::prompts::Prompts;
 use crate::repair;
 use crate::session::{Event, Prompt, Token, Tokens};
-use crate::world::{Branch, Growth, Model, ModelError, Reply};
+use crate::world::{Answer, Branch, Growth, Model, ModelError, Reply};
 
 /// What stays the same for all of the model's work.
 pub struct Setting {
@@ -55,6 +55,9 @@ impl<L: Link> Preemptible<'_, L> {
         let mut model = Preemptible { model: self.model, link: self.link, setting: self.setting, serving: true };
         let served = match wish {
             Wish::Branch { site, old, text } => repair::branch_at(&mut model.context(), site, old, &text),
+            Wish::AskAgain(suspect) if self.link.session().loop_leads(self.setting.job.method()) => {
+                repair::ask_about_intent(&mut model.context(), suspect)
+            }
             Wish::AskAgain(suspect) => repair::ask_again(&mut model.context(), suspect),
         };
         if let Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) = served {
@@ -93,6 +96,10 @@ impl<L: Link> Model for Preemptible<'_, L> {
                 sink(Growth { branch: indices[growth.branch], ..growth });
             })
         })
+    }
+
+    fn answer(&mut self, prompt: &Prompt, limit: usize, seed: Option<u64>) -> Reply<Answer> {
+        self.persist(|model| model.answer(prompt, limit, seed))
     }
 
     fn weigh(&mut self, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {

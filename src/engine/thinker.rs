@@ -6,12 +6,12 @@ use std::sync::atomic::AtomicBool;
 use super::job::{Job, Mode};
 use super::link::Link;
 use super::preempt::{Preemptible, Setting};
-use crate::config::Part;
-use crate::context::Step;
-use crate::error::contain;
+use crate::config::{Method, Part};
+use crate::context::{Desk, Step};
+use crate::error::{contain, refuse};
 use crate::locate::Agent;
 use crate::prompts::Prompts;
-use crate::repair::Search;
+use crate::repair::{Progress, RepairLoop, Search};
 use crate::world::{Model, Reply};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +25,7 @@ pub enum Task {
 /// The methods, with what they remember from one step to the next.
 pub struct Thinker {
     setting: Setting,
+    repair_loop: RepairLoop,
     search: Search,
     agent: Agent,
 }
@@ -32,7 +33,12 @@ pub struct Thinker {
 impl Thinker {
     /// `interrupt` is the flag that the model was loaded with.
     pub fn new(job: Job, prompts: Prompts, interrupt: Arc<AtomicBool>) -> Self {
-        Thinker { setting: Setting { job, prompts, interrupt }, search: Search::default(), agent: Agent::default() }
+        Thinker {
+            setting: Setting { job, prompts, interrupt },
+            repair_loop: RepairLoop::default(),
+            search: Search::default(),
+            agent: Agent::default(),
+        }
     }
 
     /// A panic is an error like any other, so every task has its end.
@@ -45,13 +51,31 @@ impl Thinker {
         if let Task::Search { afresh: true } = task {
             self.search = Search::new(options.method.unwrap_or_default(), *mode == Mode::Interactive);
             self.agent = Agent::default();
+            self.repair_loop = RepairLoop::default();
         }
         let mut model = Preemptible { model, link, setting: &self.setting, serving: task == Task::Serve };
         model.serve_user()?;
+        let method = self.setting.job.method();
+        let session = link.session();
+        let loop_leads = session.loop_leads(method);
+        let is_chat_only = session.model.as_ref().is_some_and(|model| model.chat_only);
+        drop(session);
         match (task, mode) {
             (Task::Serve, _) => Ok(Step::Worked),
-            (_, Mode::Locate | Mode::Explain) if options.without.contains(&Part::Agentfl) => Ok(Step::Done),
+            (_, Mode::Locate | Mode::Explain) if is_chat_only || options.without.contains(&Part::Agentfl) => {
+                Ok(Step::Done)
+            }
             (_, Mode::Locate | Mode::Explain) => self.agent.step(&mut model.context()),
+            _ if loop_leads => match self.repair_loop.step(&mut model.context())? {
+                Progress::GaveUp if method == Method::Auto && !is_chat_only => self.search.step(&mut model.context()),
+                Progress::GaveUp | Progress::Passed => Ok(Step::Done),
+                Progress::Worked => Ok(Step::Worked),
+                Progress::Waiting => Ok(Step::Waiting),
+            },
+            _ if is_chat_only => {
+                let cause = "that method has the model continue a begun reply, which a chat API cannot do";
+                Err(refuse(cause, "leave out --method, or use llama-server, vLLM or Ollama").into())
+            }
             (_, Mode::Fix | Mode::Interactive) => self.search.step(&mut model.context()),
         }
     }

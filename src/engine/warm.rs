@@ -14,7 +14,7 @@ use crate::model::Loaded;
 use crate::repo::Tree;
 use crate::session::{FailureKind, Kind, Prompt, Session, Snapshot, Token, Tokens};
 use crate::testing::Worker;
-use crate::world::{Abilities, Branch, Growth, Model, Observation, Probe, Ran, Reply, RunError, Tester};
+use crate::world::{Abilities, Answer, Branch, Growth, Model, Observation, Probe, Ran, Reply, RunError, Tester};
 
 /// The last session's threads have this long to end. After that, what they hold is opened anew.
 const WINDING_DOWN: Duration = Duration::from_secs(5);
@@ -89,6 +89,10 @@ impl Model for Lease<Loaded> {
 
     fn extend(&mut self, prompt: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()> {
         self.item().model.extend(prompt, branches, sink)
+    }
+
+    fn answer(&mut self, prompt: &Prompt, limit: usize, seed: Option<u64>) -> Reply<Answer> {
+        self.item().model.answer(prompt, limit, seed)
     }
 
     fn weigh(&mut self, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {

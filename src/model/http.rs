@@ -93,6 +93,14 @@ mod tests {
     }
 
     #[test]
+    fn an_excepted_range_has_no_proxy() {
+        let variables = [("http_proxy", "proxy:1"), ("no_proxy", "example.org, 10.0.0.0/8")];
+        assert!(
+            chosen("http://10.1.2.3:8080", &variables).is_none() && chosen("http://11.1.2.3", &variables).is_some()
+        );
+    }
+
+    #[test]
     fn the_proxy_of_the_scheme_comes_before_the_one_for_all() {
         let variables = [("ALL_PROXY", "socks5://all:1"), ("https_proxy", ""), ("HTTPS_PROXY", "me:p%40ss@secure:2")];
         let secure = chosen("https://hub.example", &variables).unwrap();

@@ -19,6 +19,7 @@ pub struct Local {
     pub decoder: Decoder,
     pub tokenizer: Tokenizer,
     pub has_template: bool,
+    pub billions: f32,
     /// Of the tokens that the decoder has computed, those that the model had chosen or drafted.
     written: usize,
 }
@@ -30,10 +31,13 @@ impl Local {
             let shape = Shape::read(&file)?;
             let slots = memory::cache_slots(backend.footprint(&file), &shape, memory::available(&backend.device))?;
             let tokenizer = Tokenizer::load(&file)?;
+            let sizes = file.tensors().filter_map(|(name, _)| file.size_of(name));
+            let weights: usize = sizes.map(|(rows, columns)| rows * columns).sum();
             anyhow::Ok(Local {
                 decoder: Decoder::load(&file, &shape, backend, slots, interrupt)?,
                 tokenizer,
                 has_template: file.text("tokenizer.chat_template").is_some(),
+                billions: weights as f32 / 1e9,
                 written: 0,
             })
         };

@@ -62,6 +62,8 @@ impl Source {
                     served: false,
                     remote: None,
                     pace,
+                    billions: Some(model.billions),
+                    chat_only: false,
                 };
                 let plain =
                     (!model.has_template).then(|| "the model has no chat template, so it gets plain prompts".into());

@@ -40,6 +40,7 @@ pub const GCD: &str =
 
 pub fn prompt() -> Prompt {
     Prompt {
+        earlier: Vec::new(),
         system: "Be brief.".into(),
         user: format!("Fix this function.\n```python\n{GCD}```"),
         opening: "```python\n".into(),

@@ -1,6 +1,7 @@
 //! The methods that propose patches, and the search that shares the model among them.
 
 mod brief;
+mod conversation;
 mod edits;
 mod forking;
 mod rewriting;
@@ -11,6 +12,7 @@ mod suspicious;
 #[cfg(test)]
 mod tests;
 
+pub use conversation::{ASKING, Progress, RepairLoop, ask_about_intent};
 pub use edits::transplant::follow_up;
 pub use search::Search;
 pub use steer::{ask_again, branch_at, edited};

@@ -27,7 +27,10 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
     let own = session.author(site).and_then(|own| session.exchanges.get(own.origin.exchange?));
     let own = own.filter(|exchange| {
         let mut guidance = session.hints.iter().chain(&brief.variables.questions);
-        exchange.questions == brief.questions && guidance.all(|text| exchange.prompt.user.contains(text))
+        // A prompt of the repair loop asks for an edit, and not for the function.
+        !exchange.prompt.opening.is_empty()
+            && exchange.questions == brief.questions
+            && guidance.all(|text| exchange.prompt.user.contains(text))
     });
     let prompt = own.map_or_else(|| brief.blind_prompt(cx.prompts), |exchange| Ok(exchange.prompt.clone()))?;
     drop(session);
@@ -37,6 +40,28 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
     let p = top.iter().find(|choice| choice.text == text).map_or(1.0, |choice| choice.p);
     let fork = Fork { old: old.clone(), new: vec![Token { text: text.into(), p, top }], promise: p };
     let (desk, exchange) = (cx.desk, cx.record(&prompt, &brief.questions));
+    let proposal = |(range, tokens, share): Splice| Proposal {
+        site,
+        range,
+        tokens,
+        origin: Origin::new(Way::User, Some(exchange)),
+        prior: p * share,
+    };
+    let parses = |proposal: &Proposal| proposal.apply(&brief.text).is_some_and(|text| brief.parses(&text));
+    let candidate = |proposal| match desk.propose(proposal) {
+        Ok(id) | Err(Unfit::Duplicate(id)) => Some(id),
+        Err(_) => None,
+    };
+    // The user's own token is tested first, as it is, while the model goes on from it.
+    let as_typed = fork.swap().map(proposal).filter(parses).and_then(candidate);
+    if desk.session().model.as_ref().is_some_and(|model| model.chat_only) {
+        if !as_typed.is_some_and(|id| point_at(desk, id)) {
+            let text =
+                "that does not parse, and a chat API cannot go on from a token; edit the function, or give a hint";
+            desk.emit(Event::Noted { text: text.into() });
+        }
+        return Ok(());
+    }
     let from =
         if brief.window.contains(&old.start) { brief.window.start } else { line_around(&brief.text, old.start).start };
     let until = |grown: &str| fork.is_complete(&brief.text, grown, brief.language);
@@ -53,20 +78,8 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
             }
         },
     )?;
-    let proposal = |(range, tokens, share): Splice| Proposal {
-        site,
-        range,
-        tokens,
-        origin: Origin::new(Way::User, Some(exchange)),
-        prior: p * share,
-    };
-    let parses = |proposal: &Proposal| proposal.apply(&brief.text).is_some_and(|text| brief.parses(&text));
-    let proposals = splices.into_iter().chain(fork.swap()).map(proposal).filter(parses);
-    let candidate = |proposal| match desk.propose(proposal) {
-        Ok(id) | Err(Unfit::Duplicate(id)) => Some(id),
-        Err(_) => None,
-    };
-    let candidates: Vec<CandidateId> = proposals.filter_map(candidate).collect();
+    let grown = splices.into_iter().map(proposal).filter(parses).filter_map(candidate);
+    let candidates: Vec<CandidateId> = as_typed.into_iter().chain(grown).collect();
     let mut pointed = candidates.into_iter().any(|id| point_at(desk, id));
 
     if brief.is_whole() {

@@ -7,6 +7,8 @@ const WORDS: &str = "password passwd passphrase secret credential authorization 
     signingkey encryptionkey sessionid accesstoken apitoken authtoken refreshtoken bearertoken sessiontoken csrftoken";
 /// These count only as a whole word.
 const SHORT_WORDS: [&str; 3] = ["pwd", "auth", "dsn"];
+/// Variables of the shell and the desktop.
+const LOOKALIKES: [&str; 3] = ["PWD", "SSH_AUTH_SOCK", "XDG_SESSION_ID"];
 /// A lexer has these too, so the value decides.
 const TOKEN: &str = "token";
 /// In the environment, these are secrets too.
@@ -32,6 +34,9 @@ fn is_secret_word(word: &str) -> bool {
 
 /// Whatever has this name is a secret, with all that it holds.
 pub fn has_secret_word(name: &str) -> bool {
+    if LOOKALIKES.contains(&name.trim_matches(['"', '\''])) {
+        return false;
+    }
     let words = words(name);
     words.iter().any(|word| is_secret_word(word) || SHORT_WORDS.contains(&&**word))
         || words.windows(2).any(|pair| !is_secret_word(&pair[1]) && is_secret_word(&pair.concat()))
@@ -67,7 +72,7 @@ pub(super) fn says_nothing(text: &str) -> bool {
 pub(super) fn is_plain_variable(name: &str) -> bool {
     let words = words(name);
     let is_plain = [words.first(), words.last()].into_iter().flatten().any(|word| is_listed(PLAIN_VARIABLES, word));
-    ["PWD", "SSH_AUTH_SOCK", "XDG_SESSION_ID"].contains(&name) || is_plain && !is_secret_variable(name)
+    is_plain && !is_secret_variable(name)
 }
 
 pub(super) fn is_secret_variable(name: &str) -> bool {

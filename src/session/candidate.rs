@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::assessment::{Assessment, Confidence};
+use super::assessment::{Assessment, Confidence, Evidence};
 use super::failure::{Outcome, Stage, Verdict};
 use super::ids::{CandidateId, SuspectId};
-use super::origin::Origin;
+use super::origin::{Origin, Way};
 use super::snapshot::Basis;
 use super::token::{Token, text_of};
 use crate::code::Patch;
@@ -106,6 +106,16 @@ impl Candidate {
     pub fn faults(&self) -> usize {
         let count = |assessment: &Assessment| assessment.evidence.iter().filter(|one| one.kind.is_fault()).count();
         self.assessment.as_ref().map_or(self.warnings.len(), count)
+    }
+
+    /// What shows that it gets round the tests.
+    pub fn tricks(&self) -> impl Iterator<Item = &Evidence> {
+        self.assessment.iter().flat_map(|assessment| &assessment.evidence).filter(|one| one.kind.is_trick())
+    }
+
+    /// The model gave it as its answer, and it does not get round the tests.
+    pub fn is_reasoned(&self) -> bool {
+        self.origin.way == Way::Loop && self.tricks().next().is_none()
     }
 
     /// See `Sign::is_hollow`.

@@ -23,9 +23,32 @@ use crate::trace::Recording;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prompt {
     pub system: String,
+    /// The conversation so far: what was asked, and the model's reply.
+    pub earlier: Vec<(String, String)>,
     pub user: String,
     /// The start of the reply, written for the model.
     pub opening: String,
+}
+
+impl Prompt {
+    /// Roles and texts. For a model that has no system role, the system text opens the first message.
+    pub fn messages(&self, has_system_role: bool) -> Vec<(&'static str, String)> {
+        let earlier =
+            self.earlier.iter().flat_map(|(asked, reply)| [("user", asked.clone()), ("assistant", reply.clone())]);
+        let mut messages = Vec::from_iter(earlier.chain([("user", self.user.clone())]));
+        match has_system_role {
+            _ if self.system.is_empty() => {}
+            true => messages.insert(0, ("system", self.system.clone())),
+            false => messages[0].1.insert_str(0, &format!("{}\n\n", self.system)),
+        }
+        messages
+    }
+
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        let earlier: usize = self.earlier.iter().map(|(asked, reply)| asked.len() + reply.len()).sum();
+        self.system.len() + earlier + self.user.len() + self.opening.len()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +69,19 @@ pub struct ModelInfo {
     pub remote: Option<String>,
     /// Unless it is served, or the run is to be repeatable.
     pub pace: Option<Pace>,
+    /// Its weights, if it or its server tells.
+    pub billions: Option<f32>,
+    /// It can only answer whole messages: it cannot score a text or continue a reply.
+    pub chat_only: bool,
+}
+
+impl ModelInfo {
+    /// Up to this size, a model gets fewer patches right when it is asked than when it guides a search.
+    const MOST_BILLIONS_OF_A_SMALL_ONE: f32 = 9.5;
+
+    pub fn is_small(&self) -> bool {
+        self.billions.is_some_and(|billions| billions <= Self::MOST_BILLIONS_OF_A_SMALL_ONE)
+    }
 }
 
 /// Tokens a second, as measured when the model was loaded.
@@ -77,6 +113,7 @@ pub enum Stop {
     Diagnosed,
     /// To go on, patches would have to meet tests that cannot be isolated.
     NeedsConsent,
+    TokenLimit,
 }
 
 /// An entry of the undo journal.

@@ -124,7 +124,15 @@ pub fn records() -> Vec<Record> {
         },
         Event::Looked { tree: tree() },
         Event::ModelLoaded {
-            model: ModelInfo { name: "tiny".into(), device: "cpu".into(), served: false, remote: None, pace: None },
+            model: ModelInfo {
+                name: "tiny".into(),
+                device: "cpu".into(),
+                served: false,
+                remote: None,
+                pace: None,
+                billions: Some(0.1),
+                chat_only: false,
+            },
         },
         Event::Reproduced { baseline },
         Event::Recorded { take: Take::FIRST, recording: crate::record::tests::of_the_demo(PAGES, TESTS).into() },

@@ -42,6 +42,7 @@ pub use suspect::{Analysis, Mark, Question, Seen, Suspect};
 pub use token::{Choice, Token};
 use typed_index_collections::TiVec;
 
+use crate::config::Method;
 use crate::error::Refusal;
 use crate::trace::Recording;
 
@@ -91,6 +92,18 @@ pub struct Session {
 impl Session {
     pub fn fit(&self) -> Fit {
         self.model.as_ref().and_then(|model| model.pace).map_or(Fit::USUAL, Fit::of)
+    }
+
+    /// What a server has said that it read and wrote.
+    pub fn served_tokens(&self) -> usize {
+        let is_served = self.model.as_ref().is_some_and(|model| model.served);
+        if is_served { self.model_tokens.read.saturating_add(self.model_tokens.written) } else { 0 }
+    }
+
+    /// Whether the model is asked for the fix, rather than only guiding a search.
+    pub fn loop_leads(&self, method: Method) -> bool {
+        let can_lead = |model: &ModelInfo| model.chat_only || !model.is_small();
+        method == Method::Loop || method == Method::Auto && self.model.as_ref().is_some_and(can_lead)
     }
 
     pub fn targets(&self) -> &[Failure] {

@@ -37,6 +37,10 @@ pub enum Way {
     Conditions,
     /// An expression that gives a value with which the failing tests pass.
     Values,
+    /// An edit that the model gave in the repair loop.
+    Loop,
+    /// Such an edit, forked at one of its most uncertain tokens.
+    LoopFork,
 }
 
 impl Way {
@@ -50,9 +54,14 @@ impl Way {
         matches!(self, Way::Conditions | Way::Values)
     }
 
+    /// The model has reasoned about it. What no test needs of it may be needed all the same.
+    pub fn is_of_the_loop(self) -> bool {
+        matches!(self, Way::Loop | Way::LoopFork)
+    }
+
     /// Whether the model writes the function anew, so that every token has the doubt of its writing.
     pub fn rewrites(self) -> bool {
-        matches!(self, Way::TokenRepair | Way::Dqure | Way::Sample | Way::Chat | Way::Write)
+        matches!(self, Way::TokenRepair | Way::Dqure | Way::Sample | Way::Chat | Way::Write) || self.is_of_the_loop()
     }
 }
 

@@ -23,7 +23,7 @@ impl Session {
         };
         let rank = |candidate: &Candidate| {
             (
-                candidate.confidence() != Some(Confidence::Strong),
+                (!candidate.is_reasoned(), candidate.confidence() != Some(Confidence::Strong)),
                 self.cost(candidate, candidate.faults(), candidate.is_hollow()),
             )
         };
@@ -42,7 +42,9 @@ impl Session {
     /// Lower for a pass with fewer faults, and then for one that is small and reads naturally.
     pub fn cost(&self, candidate: &Candidate, faults: usize, is_hollow: bool) -> f32 {
         // Until the model has weighed a patch, it ranks as one that reads no better than the bug.
-        ranking::FAULT * faults as f32
+        let unreasoned = if candidate.origin.way == Way::Loop { 0.0 } else { ranking::UNREASONED };
+        unreasoned
+            + ranking::FAULT * faults as f32
             + if is_hollow { ranking::HOLLOW } else { 0.0 }
             + if candidate.origin.way == Way::Values { ranking::FITTED_VALUE } else { 0.0 }
             + (1.0 + self.patch(candidate.id).size() as f32).ln()

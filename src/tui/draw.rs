@@ -62,7 +62,8 @@ fn header(frame: &mut Frame, area: Rect, app: &App, look: &Look) {
         plain(tests),
     ]);
     let seconds = app.clock as u64;
-    let progress = plain(format!("  {} tested  {}:{:02} ", session.tested(), seconds / 60, seconds % 60));
+    let tokens = view::tokens(session).map(|tokens| format!("  {tokens}")).unwrap_or_default();
+    let progress = plain(format!("{tokens}  {} tested  {}:{:02} ", session.tested(), seconds / 60, seconds % 60));
     let room = usize::from(area.width).saturating_sub(left.width() + progress.width() + 2);
     let model = match &session.model {
         // Never cut short: the user must be able to see that their code leaves the machine.

@@ -136,13 +136,11 @@ pub fn prompt(app: &App, look: &Look) -> Popup {
     let Some(exchange) = exchange else {
         return Popup::viewer("Prompt", vec![plain("No prompt lies behind this.").into()]);
     };
-    let parts = [
-        ("System", &exchange.prompt.system),
-        ("User", &exchange.prompt.user),
-        ("The reply begins", &exchange.prompt.opening),
-    ];
-    let parts = parts
+    let prompt = &exchange.prompt;
+    let parts = [("System", &prompt.system)]
         .into_iter()
+        .chain(prompt.earlier.iter().flat_map(|(asked, reply)| [("User", asked), ("Reply", reply)]))
+        .chain([("User", &prompt.user), ("The reply begins", &prompt.opening)])
         .chain(exchange.replies.iter().map(|reply| ("Reply", reply)))
         .filter(|(_, text)| !text.is_empty());
     Popup::viewer(

@@ -162,6 +162,8 @@ fn control_sequences_stay_inert_and_a_remote_server_is_named() {
     assert!(text.contains("␛[2J␛]0;title␇") && !text.contains('\x1b'), "{text}");
     screen.hear(Event::ModelLoaded {
         model: crate::session::ModelInfo {
+            billions: None,
+            chat_only: false,
             pace: None,
             name: "big".into(),
             device: "vLLM".into(),

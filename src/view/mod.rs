@@ -15,6 +15,9 @@ use crate::session::{
     Bearing, Body, Candidate, Confidence, Draft, Evidence, Outcome, Session, Sign, Stage, Status, Stop, Way,
 };
 
+pub const SMALL_MODEL: &str = "a small model finds slips of a line or two, and seldom a fix that takes reasoning; \
+    for a larger one, give --server the URL of Ollama, LM Studio, llama-server or a hosted API";
+
 pub const ALLOW_OUTSIDE: &str =
     "if a wrong patch could harm nothing that the tests reach, run aprt with --allow-outside";
 
@@ -112,9 +115,23 @@ pub fn stop(why: Stop) -> &'static str {
         Stop::Exhausted => "nothing is left to try",
         Stop::Diagnosed => "the code is not at fault",
         Stop::NeedsConsent => "the tests cannot be isolated",
+        Stop::TokenLimit => "the token limit is reached",
         Stop::Paused => "paused",
         Stop::Accepted => "patch applied",
     }
+}
+
+/// What a server has read and written, which may cost money.
+pub fn tokens(session: &Session) -> Option<String> {
+    Some(session.served_tokens()).filter(|&used| used > 0).map(|used| count(used, "token"))
+}
+
+/// The model's own account of the bug, for a patch of the repair loop.
+pub fn cause(session: &Session, candidate: &Candidate) -> Option<String> {
+    let exchange = session.exchanges.get(candidate.origin.exchange.filter(|_| candidate.origin.way == Way::Loop)?)?;
+    let mut lines = exchange.replies.last()?.lines().map(|line| line.replace("**", ""));
+    let cause = lines.find_map(|line| Some(line.trim().strip_prefix("Cause:")?.trim().to_owned()))?;
+    Some(format!("the model says: {}", crate::code::cut_middle(&cause, 600)))
 }
 
 /// For a patch that has not met all the tests: which, and why.
@@ -136,6 +153,7 @@ pub fn change(session: &Session, candidate: &Candidate, place: impl Fn(&str, u32
                 Way::TakeBack => "takes back the change to",
                 Way::TestUpdate => "updates the tests in",
                 Way::WithTest => "the fix and a test of your answer, in",
+                Way::Loop | Way::LoopFork => "the model's patch to",
                 _ => "your patch to",
             };
             format!("{what} {}", files(&session.whole_patch(candidate.id)))

@@ -86,7 +86,13 @@ pub fn of_a_patch(session: &Session, candidate: &Candidate, patch: &str) -> Stri
         format!("Fix {}", code(suspect.map_or(&files, |suspect| suspect.code.label()))),
         [
             failure(session),
-            section("The patch", place.into_iter().chain([diff(patch), verdict])),
+            section(
+                "The patch",
+                place
+                    .into_iter()
+                    .chain(view::cause(session, candidate).as_deref().map(code))
+                    .chain([diff(patch), verdict]),
+            ),
             evidence(view::evidence(candidate)),
             section("What guided it", [list(guidance)]),
             vec![format!("Found with aprt{model}, among {} tested.", view::count(session.tested(), "candidate"))],

@@ -98,6 +98,10 @@ mirror! {
         remote: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pace: Option<Pace>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        billions: Option<f32>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        chat_only: bool,
     }
 }
 
@@ -116,7 +120,7 @@ mirror! {
 }
 
 mirror! {
-    enum Stop for session::Stop { Green, Found, TimeLimit, Budget, Exhausted, Paused, Accepted, Diagnosed, NeedsConsent, }
+    enum Stop for session::Stop { Green, Found, TimeLimit, Budget, Exhausted, Paused, Accepted, Diagnosed, NeedsConsent, TokenLimit, }
 }
 
 mirror! {

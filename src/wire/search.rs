@@ -179,6 +179,8 @@ mirror! {
 mirror! {
     struct Prompt for session::Prompt {
         system: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        earlier: Vec<(String, String)>,
         user: String,
         opening: String,
     }
@@ -236,6 +238,8 @@ mirror! {
         WithTest,
         Conditions,
         Values,
+        Loop,
+        LoopFork,
     }
 }
 
@@ -251,6 +255,7 @@ pub enum Family {
     Chat,
     User,
     Diagnose,
+    Loop,
 }
 
 impl Wire<session::Way> for Family {
@@ -259,7 +264,8 @@ impl Wire<session::Way> for Family {
         match way {
             Way::Branch | Way::Guards | Way::Reread => Family::Branch,
             Way::Slips | Way::Revert | Way::Expected | Way::Conditions | Way::Values => Family::Slip,
-            Way::TokenRepair => Family::TokenRepair,
+            Way::TokenRepair | Way::LoopFork => Family::TokenRepair,
+            Way::Loop => Family::Loop,
             Way::Dqure => Family::Dqure,
             Way::Mend | Way::TakeBack | Way::TestUpdate => Family::Diagnose,
             Way::Sample | Way::Write => Family::Sample,
@@ -279,6 +285,7 @@ impl Wire<session::Way> for Family {
             Family::Chat => Way::Chat,
             Family::User => Way::User,
             Family::Diagnose => Way::Mend,
+            Family::Loop => Way::Loop,
         }
     }
 }

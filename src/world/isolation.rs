@@ -91,19 +91,30 @@ fn ends_the_same(usual: &TestResult, other: Option<&TestResult>) -> bool {
     ends_alike(usual, other) && message(usual) == other.and_then(message)
 }
 
-/// The addresses and paths in the lines that tell of a denial.
+/// The addresses that the failures mention, and the paths that they were denied. Where there is none, the error.
 fn reached<'a>(failures: impl Iterator<Item = &'a Failure>) -> Vec<String> {
-    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
         let host = r"localhost|\d+(?:\.\d+){3}|(?:[a-z][\w-]*\.)+(?:com|org|net|io|dev|local|internal)";
-        Regex::new(&format!(r#"({host})['")]*(?::|, (?:port[ =])?)(\d{{2,5}})\b|[\s'"](/[^\s'":,]*[^\s'":,.])"#))
-            .expect("a valid pattern")
+        Regex::new(&format!(r#"({host})['")]*(?::|, (?:port[ =])?)(\d{{2,5}})\b"#)).expect("a valid pattern")
     });
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"[\s'"](/[^\s'":,]*[^\s'":,.])"#).expect("a valid pattern"));
     let mut places = BTreeSet::new();
     for failure in failures {
-        let lines = failure.message.lines().chain(failure.report.lines()).filter(|line| DENIAL.is_match(line));
-        for found in lines.flat_map(|line| PLACE.captures_iter(line)) {
-            places.insert(Vec::from_iter(found.iter().skip(1).flatten().map(|part| part.as_str())).join(":"));
+        let variables = failure.locals.iter().flat_map(|locals| &locals.values).map(|(_, value)| value);
+        let texts = Vec::from_iter([&failure.message, &failure.report].into_iter().chain(variables));
+        let addresses = texts.iter().flat_map(|text| ADDRESS.captures_iter(text));
+        let mut own = Vec::from_iter(addresses.map(|found| format!("{}:{}", &found[1], &found[2])));
+        let denials = texts.iter().flat_map(|text| text.lines()).filter(|line| DENIAL.is_match(line));
+        own.extend(denials.flat_map(|line| PATH.captures_iter(line)).map(|found| found[1].to_owned()));
+        if own.is_empty() {
+            let error = texts.iter().find_map(|text| DENIAL.find(text));
+            let is_of_files =
+                |error: &str| ["read", "erofs", "permi", "eacces"].iter().any(|word| error.contains(word));
+            let kind = |error: &str| if is_of_files(&error.to_lowercase()) { "a file or a socket" } else { "a server" };
+            own.extend(error.map(|error| kind(error.as_str()).to_owned()));
         }
+        places.extend(own);
     }
     places.into_iter().collect()
 }

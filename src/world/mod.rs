@@ -13,7 +13,7 @@ pub use clock::Clock;
 pub use file::{FileChange, Past};
 pub use goal::{Goal, TestRun};
 pub use isolation::{denied, find_outside};
-pub use model::{Branch, Growth, Model, ModelError, Reply};
+pub use model::{Answer, Branch, Growth, Model, ModelError, Reply};
 pub use observation::{Lines, Observation, Replacement, State, Suggestion, TestResult};
 pub use repository::{Commit, Repository};
 pub use tester::{Abilities, Coverage, Probe, Ran, RunError, Tester};

@@ -43,13 +43,37 @@ pub struct Growth<'a> {
     pub done: bool,
 }
 
+/// A whole reply. Its tokens have no alternatives if the model gives no probabilities.
+#[derive(Default)]
+pub struct Answer {
+    pub tokens: Vec<Token>,
+    /// It ran out of tokens.
+    pub is_cut: bool,
+}
+
+impl Answer {
+    /// From a model that grows its replies as branches.
+    pub fn grown(model: &mut (impl Model + ?Sized), prompt: &Prompt, limit: usize, seed: Option<u64>) -> Reply<Self> {
+        let mut tokens = Vec::new();
+        // An edit repeats much of the code that it was shown.
+        let shown = prompt.earlier.first().map_or(&prompt.user, |(first, _)| first);
+        let branch = Branch { seed, draft: Some(shown), ..Branch::greedy(String::new(), &|_| false, limit) };
+        model.extend(prompt, &[branch], &mut |growth| {
+            if growth.done {
+                tokens = growth.tokens.to_vec();
+            }
+        })?;
+        Ok(Answer { is_cut: tokens.len() >= limit, tokens })
+    }
+}
+
 #[derive(Debug)]
 pub enum ModelError {
     /// Something more urgent came up. What was computed stays cached, so a retry is cheap.
     Interrupted,
     /// The prompt does not fit the context. Nothing is ever cut silently.
     TooLong(String),
-    /// This model's server cannot give the probabilities of a given text.
+    /// This model's server cannot give the probabilities of a given text, or continue one.
     CannotScore,
     Failed(anyhow::Error),
 }
@@ -96,7 +120,12 @@ pub trait Model {
     /// The natural logarithm of each answer's probability as the start of the reply, plus one constant.
     fn weigh(&mut self, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>>;
 
-    /// What it has computed since it was last asked. A server does not say.
+    /// Its reply to the prompt's last message, without its thoughts. Every model can do this.
+    fn answer(&mut self, prompt: &Prompt, limit: usize, seed: Option<u64>) -> Reply<Answer> {
+        Answer::grown(self, prompt, limit, seed)
+    }
+
+    /// What it has computed since it was last asked. A server says that only of whole replies.
     fn take_tokens(&mut self) -> Tokens {
         Tokens::default()
     }

@@ -17,15 +17,16 @@ pub struct Response {
     pub body: Vec<u8>,
     /// The connection breaks after this many bytes of the body.
     pub cut: Option<usize>,
-    pub location: Option<String>,
+    /// One more line of its head.
+    pub header: Option<String>,
 }
 
 pub fn reply(status: u16, body: impl ToString) -> Response {
-    Response { status, body: body.to_string().into(), cut: None, location: None }
+    Response { status, body: body.to_string().into(), cut: None, header: None }
 }
 
 pub fn redirect(location: String) -> Response {
-    Response { location: Some(location), ..reply(307, "") }
+    Response { header: Some(format!("Location: {location}")), ..reply(307, "") }
 }
 
 /// Returns its URL.
@@ -42,10 +43,10 @@ pub fn serve(mut answer: impl FnMut(Request) -> Response + Send + 'static) -> St
             let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
             let mut body = vec![0; length.unwrap_or(0)];
             let _ = reader.read_exact(&mut body);
-            let Response { status, body, cut, location } = answer(Request { path: path.into(), head, body });
-            let location = location.map(|location| format!("Location: {location}\r\n")).unwrap_or_default();
+            let Response { status, body, cut, header } = answer(Request { path: path.into(), head, body });
+            let header = header.map(|header| format!("{header}\r\n")).unwrap_or_default();
             let head =
-                format!("HTTP/1.1 {status} X\r\n{location}Content-Length: {}\r\nConnection: close\r\n\r\n", body.len());
+                format!("HTTP/1.1 {status} X\r\n{header}Content-Length: {}\r\nConnection: close\r\n\r\n", body.len());
             let _ = stream.write_all(&[head.as_bytes(), &body[..cut.unwrap_or(body.len())]].concat());
         }
     });

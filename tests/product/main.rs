@@ -5,6 +5,7 @@ mod architecture;
 mod assessment;
 mod bad_input;
 mod check;
+mod conversation;
 mod edits;
 mod everyday;
 mod guided;

@@ -120,7 +120,7 @@ fn a_server_gets_none_and_the_patch_is_exact() {
         reply(200, crate::servers::vllm(&request.path, &body))
     });
     let project = project();
-    let code = CODE.replace("    return a - b", "    secret = 'MADEUP in code'\n    return a - b");
+    let code = CODE.replace("    return a - b", "    secret = 'MADEUPincode9'\n    return a - b");
     project.write("app.py", &code);
     project.commit();
     project.run(&format!("fix --apply --test test_add --export ../export --server {url}")).expect(0);

@@ -19,7 +19,7 @@ pub fn vllm(path: &str, request: &Json) -> Json {
         .flatten()
         .map(|id| char::from_u32(id.as_u64().unwrap() as u32).unwrap());
     match path {
-        "/v1/models" => json!({"data": [{"id": "big", "owned_by": "vllm", "max_model_len": 32768}]}),
+        "/v1/models" => json!({"data": [{"id": "big-7b", "owned_by": "vllm", "max_model_len": 32768}]}),
         "/tokenize" => json!({"tokens": ids(request["prompt"].as_str().unwrap_or(&request["messages"].to_string()))}),
         _ if request["prompt_logprobs"].is_number() => {
             let top = |letter| {
@@ -79,24 +79,60 @@ fn served_model() -> String {
     std::env::var("APRT_TEST_GGUF").expect("APRT_TEST_GGUF names a GGUF file")
 }
 
-#[test]
-#[ignore = "needs llama-server"]
-fn llama_server_scores_and_branches() {
-    let (url, mut command, project) = (http::closed(), Command::new("llama-server"), Project::red());
+fn llama_server(more: &[&str]) -> (String, Server) {
+    let (url, mut command) = (http::closed(), Command::new("llama-server"));
     command.args([
         "-m",
         &served_model(),
         "-c",
         "4096",
-        // Its threads spin, and would stall each other beside the other tests.
-        "--threads",
-        "1",
         "--host",
         "127.0.0.1",
         "--port",
         url.rsplit(':').next().unwrap(),
     ]);
-    let _server = Server::start(command, &url, "/health");
+    // Its threads spin, and would stall each other beside the other tests.
+    command.args(["--threads", "1"]).args(more);
+    let server = Server::start(command, &url, "/health");
+    (url, server)
+}
+
+/// The events of a run that have this name.
+fn events(project: &Project, words: &str, name: &str) -> Vec<Json> {
+    let run = project.run(&format!("{words} --events"));
+    assert!(matches!(run.code, Some(0 | 1)), "{}", run.err);
+    let all = run.out.lines().map(|line| serde_json::from_str::<Json>(line).unwrap());
+    all.filter(|event| event["event"] == name).collect()
+}
+
+#[test]
+#[ignore = "needs llama-server"]
+fn a_llama_server_that_speculates_gives_no_false_certainty() {
+    let (url, _server) =
+        llama_server(&["-md", &served_model(), "--spec-type", "draft-simple", "--spec-draft-p-min", "0"]);
+    let read = events(&Project::red(), &format!("fix --method branch --budget 1 --server {url}"), "read");
+    let tokens = read[0]["tokens"].as_array().unwrap();
+    let certain =
+        tokens.iter().filter(|token| token["top"] == json!([]) && token["text"].as_str().unwrap().trim() != "");
+    assert!(tokens.len() > 8 && certain.count() == 0, "{tokens:?}");
+}
+
+#[test]
+#[ignore = "needs llama-server"]
+fn the_repair_loop_runs_on_a_real_chat_api_and_in_process() {
+    let (url, _server) = llama_server(&[]);
+    let project = Project::red();
+    for model in [format!("--server {url} --token-limit 1"), "--time-limit 20".into()] {
+        let replies = events(&project, &format!("fix --method loop {model}"), "replied");
+        assert!(replies[0]["text"].as_str().unwrap().contains("add"), "{replies:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs llama-server"]
+fn llama_server_scores_and_branches() {
+    let (url, _server) = llama_server(&[]);
+    let project = Project::red();
     // A character in several tokens, and a special token, would each abort the server if forced.
     project.write("calc.py", &BUGGY.replace("    return a - b", "    # 🦀 <|im_end|>\n    return a - b"));
     let run = project.run(&format!("fix --method branch --server {url}")).expect(0);

@@ -172,7 +172,7 @@ fn no_line_of_a_diff_is_dropped_or_garbled() {
     project.write("pages.py", &format!("{FIXED}# 5 €\n"));
     project.git("diff --output ../diff");
     project.git("checkout -q .");
-    project.run("fix --no-model --patch ../diff --apply").expect(0);
+    project.run("fix --no-model --patch ../diff --apply --json").expect(0);
     assert_eq!(project.read("pages.py"), format!("{FIXED}# 5 €\n"));
     assert_eq!(fs::read(project.root.join("latin.py")).unwrap(), latin("1"));
 
@@ -213,7 +213,7 @@ fn the_users_command_is_believed_over_the_driver() {
     let project = pages();
     project.write(
         "test_host.py",
-        "import os\n\n\ndef test_host():\n    if 'APRT_REQUEST' in os.environ:\n        os._exit(1)\n",
+        "import os, sys\n\n\ndef test_host():\n    if 'aprt_plugin' in sys.modules:\n        os._exit(1)\n",
     );
     project.commit();
     project.write("pages.py", FIXED);

@@ -72,7 +72,12 @@ impl Control {
         let candidate = &self.session.candidates[id];
         let depth = match self.exams.dossiers.get(&id) {
             Some(dossier) => Depth::Challenge(dossier.observed.behaviour.clone()),
-            None if candidate.origin.way == Way::User || self.exams.trimmed.contains(&id) => Depth::Observe,
+            None if candidate.origin.way == Way::User
+                || candidate.origin.way.is_of_the_loop()
+                || self.exams.trimmed.contains(&id) =>
+            {
+                Depth::Observe
+            }
             None => Depth::Trim,
         };
         self.exams.running.insert(id);
@@ -97,7 +102,9 @@ impl Control {
             Some(Examined::Challenged(challenged)) => {
                 let way =
                     Some(self.session.candidates[id].origin.way).filter(|way| way.is_fitted()).unwrap_or(Way::Slips);
-                for text in &challenged.variants {
+                // A variation of a reasoned edit shows what the tests leave open, and is no rival to it.
+                let is_reasoned = self.session.candidates[id].origin.way.is_of_the_loop();
+                for text in challenged.variants.iter().filter(|_| !is_reasoned) {
                     let variant = self.restate(id, text, Some(Origin::new(way, None)));
                     self.wanted.extend(variant.filter(|_| self.session.is_searching()));
                 }

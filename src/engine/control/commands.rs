@@ -24,7 +24,10 @@ impl Control {
             Command::Confirmed(entry) => self.turn_confirmed(entry)?,
             Command::Reject(candidate) => {
                 self.accepting.take_if(|id| *id == candidate);
-                self.emit(Event::Rejected { candidate });
+                match self.session.loop_leads(self.job.method()) && self.session.accepted.is_none() {
+                    true => self.steer(Event::Rejected { candidate })?,
+                    false => self.emit(Event::Rejected { candidate }),
+                }
             }
             Command::Wish(wish) => {
                 self.wishes.push(wish);
@@ -65,12 +68,13 @@ impl Control {
         Ok(())
     }
 
-    /// Steering restarts a search that ran out, but not one that the user paused.
+    /// Steering restarts a search that ran out. A hint or a question also wakes one that the user paused.
     pub(super) fn steer(&mut self, event: Event) -> Result<()> {
+        let wakes = matches!(event, Event::Hinted { .. } | Event::Questioned { .. } | Event::Rejected { .. });
         self.emit(event);
-        self.interrupt = true;
+        (self.interrupt, self.idle) = (true, None);
         let ran_out = matches!(self.session.stopped, Some(Stop::TimeLimit | Stop::Budget | Stop::Exhausted));
-        if ran_out { self.resume() } else { Ok(()) }
+        if ran_out || wakes && self.session.stopped == Some(Stop::Paused) { self.resume() } else { Ok(()) }
     }
 
     fn edit(&mut self, site: Site, text: &str) {

@@ -26,7 +26,8 @@ impl Control {
 
     /// Before the search stops. Gives the reason as it should be told.
     pub(super) fn before_stopping(&mut self, why: Stop) -> Stop {
-        let is_final = matches!(why, Stop::NeedsConsent | Stop::TimeLimit | Stop::Budget | Stop::Exhausted);
+        let is_final =
+            matches!(why, Stop::NeedsConsent | Stop::TimeLimit | Stop::Budget | Stop::TokenLimit | Stop::Exhausted);
         let unverified = self.session.unverified().filter(|_| self.session.best().is_none());
         let unmet = unverified.and_then(|own| own.verdict()?.unmet.as_deref().cloned());
         match unmet.or_else(|| self.needed_outside()).filter(|_| is_final && !self.job.allows_outside()) {

@@ -132,7 +132,9 @@ impl Control {
     /// One that the user waits for, whether or not the search is running.
     fn urgent_candidate(&self) -> Option<CandidateId> {
         let is_urgent = |candidate: &&Candidate| {
-            candidate.origin.way == Way::User || candidate.retesting || self.wanted.contains(&candidate.id)
+            matches!(candidate.origin.way, Way::User | Way::Loop)
+                || candidate.retesting
+                || self.wanted.contains(&candidate.id)
         };
         let accepting = self.queued().find(|candidate| self.accepting == Some(candidate.id));
         accepting.or_else(|| self.queued().find(is_urgent)).map(|candidate| candidate.id)
@@ -208,9 +210,10 @@ impl Control {
             memory::recall(&self.session, &self.job).into_iter().for_each(|event| self.emit(event));
         }
         let (news, waiting) = (self.news(), self.session.pending().count());
-        if news.tested + waiting >= self.budget {
+        let is_spent = self.session.served_tokens() >= self.token_budget;
+        if is_spent || news.tested + waiting >= self.budget {
             if waiting == 0 {
-                self.stop(Stop::Budget);
+                self.stop(if is_spent { Stop::TokenLimit } else { Stop::Budget });
             }
             return None;
         }

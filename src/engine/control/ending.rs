@@ -3,6 +3,7 @@
 use super::{Control, Mind, Phase};
 use crate::config::Part;
 use crate::engine::job::Mode;
+use crate::repair;
 use crate::session::{Confidence, Stop, Way};
 
 /// Seconds after the first pass: in the interface, and in `aprt fix` for a strong patch.
@@ -25,6 +26,7 @@ impl Control {
             // Without a model, nothing is left but the diagnosis's lesser guesses.
             let is_brief = matches!(self.mind, Mind::Absent) || self.job.options.without.contains(&Part::Assessment);
             best.origin.way == Way::User
+                || best.is_reasoned()
                 || is_brief && best.warnings.is_empty()
                 || further >= FURTHER_TESTS[usize::from(best.confidence() != Some(Confidence::Strong))]
         });
@@ -48,6 +50,12 @@ impl Control {
             self.first_pass = None;
         }
         if session.fixes().next().is_none() || !session.is_searching() || !matches!(self.phase, Phase::Ready(_)) {
+            return;
+        }
+        // The repair loop says itself when it is done, and a reply that is on its way is paid for.
+        let is_asking = session.working == repair::ASKING || session.pending().any(|own| own.origin.way == Way::Loop);
+        if session.loop_leads(self.job.method()) && is_asking {
+            self.first_pass = None;
             return;
         }
         let (since, _) = *self.first_pass.get_or_insert((now, session.tested()));

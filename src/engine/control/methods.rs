@@ -7,11 +7,13 @@ use anyhow::Result;
 
 use super::{Control, Mind, Phase};
 use crate::assess::{self, Unfit};
+use crate::code::Patch;
 use crate::context::{Run, Step, Ticket};
 use crate::engine::command::Wish;
 use crate::engine::memory;
 use crate::engine::thinker::Task;
-use crate::session::{CandidateId, Event, ModelInfo, Proposal, Reason, Stop, SuspectId, Way};
+use crate::repo::Project;
+use crate::session::{Body, CandidateId, Event, ModelInfo, Origin, Proposal, Reason, Stop, SuspectId, Way};
 use crate::world::{Goal, ModelError, Observation, Ran, Reply, RunError};
 
 /// A run that a method has a ticket for.
@@ -116,6 +118,28 @@ impl Control {
         let id = self.session.candidates.next_key();
         self.emit(Event::Proposed { id, proposal, warnings: vetted? });
         Ok(id)
+    }
+
+    /// See `Desk::offer`.
+    pub fn offer_whole(&mut self, patch: Patch, origin: Origin) -> Result<CandidateId, String> {
+        let project = self.project();
+        if let Some(path) = patch.paths().into_iter().find(|path| project.is_generated(path)) {
+            return Err(format!("{path} is generated or ignored, so a change to it would not last"));
+        }
+        project.changes(&patch).map_err(|error| format!("{error:#}"))?;
+        let known = self
+            .session
+            .candidates
+            .position(|own| !own.outdated && matches!(&own.body, Body::Patch(other) if *other == patch));
+        Ok(known.unwrap_or_else(|| {
+            let id = self.session.candidates.next_key();
+            self.emit(Event::Offered { id, warnings: assess::warnings(&patch), patch, origin });
+            id
+        }))
+    }
+
+    pub fn project(&self) -> Project {
+        self.job.project.supposing(&self.session.groundwork.patch)
     }
 
     pub fn request(&mut self, run: Run) -> Ticket {

@@ -154,6 +154,8 @@ pub struct Control {
 
     /// How many candidates may be tested.
     budget: usize,
+    /// How many tokens a server may have read and written.
+    token_budget: usize,
     deadline: Option<f64>,
     /// The seconds that are left, while the tests of a new tree are run.
     time_left: Option<f64>,
@@ -202,6 +204,7 @@ impl Control {
             recalled: false,
             interrupt: false,
             budget: 0,
+            token_budget: 0,
             deadline: None,
             time_left: None,
             first_pass: None,
@@ -322,6 +325,7 @@ impl Control {
     }
 
     fn renew_budget(&mut self) {
+        self.token_budget = self.session.served_tokens().saturating_add(self.job.options.token_limit());
         self.budget = self.job.options.budget().map_or(usize::MAX, |budget| self.session.tested() + budget);
     }
 

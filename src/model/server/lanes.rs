@@ -29,7 +29,7 @@ impl Lanes {
         mut items: &[I],
         request: impl Fn(&I) -> Reply<T> + Sync,
     ) -> Reply<Vec<T>> {
-        let size = prompt.system.len() + prompt.user.len() + prompt.opening.len();
+        let size = prompt.size();
         let mut replies = Vec::new();
         while !items.is_empty() {
             if self.interrupt.load(Ordering::Relaxed) {

@@ -1,6 +1,9 @@
-//! `Model` on a server: llama.cpp, vLLM, or Ollama as far as its API allows.
+//! `Model` on a server: whole replies from any chat API, and all the rest from llama.cpp, vLLM, or Ollama as far
+//! as its API allows.
 
+mod chat;
 mod client;
+mod connect;
 mod lanes;
 mod llama_cpp;
 mod ollama;
@@ -9,22 +12,19 @@ mod redacted;
 mod tests;
 mod vllm;
 
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
-use self::client::Client;
+use self::chat::Chat;
+pub use self::connect::connect;
 use self::lanes::Lanes;
-use self::redacted::Redacted;
 use super::text::{Owed, Piece, Transcript};
-use super::{Loaded, http};
-use crate::error::refuse;
 use crate::seed;
-use crate::session::{ModelInfo, Prompt, Token};
-use crate::world::{Branch, Growth, Model, ModelError, Reply};
+use crate::session::{Prompt, Token, Tokens};
+use crate::world::{Answer, Branch, Growth, Model, ModelError, Reply};
 
 /// A token, and the likeliest tokens at its position.
 type Position = (Piece, Vec<Piece>);
@@ -65,85 +65,28 @@ trait Api: Send + Sync {
     }
 }
 
+/// It has one of the two, or both.
 struct Remote {
-    api: Box<dyn Api>,
+    api: Option<Box<dyn Api>>,
+    chat: Option<Chat>,
     lanes: Lanes,
 }
 
-/// `name` picks one of the server's models; without it, the first that is loaded, or else the first.
-pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Result<Loaded> {
-    let client = Client::new(url, interrupt.clone())?;
-    let listing = client.get("/v1/models")?;
-    let models = listing["data"].as_array().map_or(&[][..], Vec::as_slice);
-    let id = |model: &Json| model["id"].as_str().unwrap_or_default().to_owned();
-    let is_called = |model: &Json, name: &str| {
-        let mut aliases = model["aliases"].as_array().into_iter().flatten();
-        id(model) == name || id(model) == format!("{name}:latest") || aliases.any(|alias| alias.as_str() == Some(name))
-    };
-    // Without a router llama.cpp has one model, whose name is often just its file's.
-    let only = models.first().filter(|first| first["owned_by"] == "llamacpp" && first["status"].is_null());
-    let is_ollama = !models.iter().any(|model| model["owned_by"] == "llamacpp" || model["owned_by"] == "vllm")
-        && client.get("/api/version").is_ok_and(|reply| reply["version"].is_string());
-    let chosen = match name {
-        Some(name) => models.iter().find(|&model| is_called(model, name)).or(only),
-        None if is_ollama => models.iter().find(|model| ollama::is_local_chat(&client, &id(model))),
-        // A llama.cpp router also lists the models that it could load.
-        None => models.iter().find(|model| model["status"]["value"] == "loaded").or(models.first()),
-    };
-    let Some(model) = chosen else {
-        let offered: Vec<String> = models.iter().map(id).collect();
-        let hint = if offered.is_empty() {
-            "load a model into the server".into()
-        } else {
-            format!("give --model one of: {}", offered.join(", "))
-        };
-        return Err(refuse(
-            format!(
-                "{} has no model {}",
-                http::host(url),
-                name.unwrap_or(if is_ollama { "that writes text on this machine" } else { "at all" })
-            ),
-            hint,
-        ));
-    };
-    let other = name.filter(|name| !is_called(model, name));
-    let mut notes =
-        Vec::from_iter(other.map(|name| format!("the server has only {}, so that runs, not {name}", id(model))));
-    let cloud = is_ollama.then(|| ollama::cloud_host(&client, &id(model))).flatten();
-    let (api, kind): (Box<dyn Api>, _) = match model["owned_by"].as_str() {
-        Some("llamacpp") => (Box::new(llama_cpp::LlamaCpp::new(client, id(model))), "llama.cpp"),
-        Some("vllm") => (Box::new(vllm::Vllm::new(client, id(model), model["max_model_len"].as_u64())), "vLLM"),
-        _ if is_ollama => {
-            notes.push(
-                "Ollama cannot score a given text, so the branch method is off and your code has no colours".into(),
-            );
-            (Box::new(ollama::Ollama::new(client, id(model))), "Ollama")
-        }
-        _ => {
-            return Err(refuse(
-                format!("{} is not llama.cpp, vLLM or Ollama", http::host(url)),
-                "aprt needs token probabilities, which it can get from those three",
-            ));
-        }
-    };
-    let remote = cloud.or_else(|| (!http::is_loopback(url)).then(|| http::host(url).to_owned()));
-    notes.extend(remote.iter().map(|host| format!("your code is sent to {host}")));
-    Ok(Loaded {
-        model: Box::new(Redacted::new(Remote { api, lanes: Lanes::new(interrupt) })),
-        info: ModelInfo { name: id(model), device: kind.into(), served: true, remote, pace: None },
-        notes,
-    })
+impl Remote {
+    fn api(&self) -> Reply<&dyn Api> {
+        self.api.as_deref().ok_or(ModelError::CannotScore)
+    }
 }
 
 impl Model for Remote {
     fn score(&mut self, prompt: &Prompt, text: &str) -> Reply<Vec<Token>> {
-        Ok(align(text, self.api.score(prompt, text)?))
+        Ok(align(text, self.api()?.score(prompt, text)?))
     }
 
     /// A server knows no stopping rule but a fixed string, so each branch is grown in runs of
     /// tokens and judged here. The server's own cache makes the next run cheap.
     fn extend(&mut self, prompt: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()> {
-        let api = &*self.api;
+        let api = self.api()?;
         let cut: Vec<_> = branches.iter().map(|branch| (!branch.ends_in_choice).then_some(&*branch.prefix)).collect();
         let starts = self.lanes.each(prompt, &cut, |prefix| heal(api, prompt, prefix.unwrap_or_default()))?;
         let mut open: Vec<(usize, Transcript)> = starts.into_iter().enumerate().collect();
@@ -186,12 +129,23 @@ impl Model for Remote {
         Ok(())
     }
 
+    fn answer(&mut self, prompt: &Prompt, limit: usize, seed: Option<u64>) -> Reply<Answer> {
+        match &mut self.chat {
+            Some(chat) => chat.answer(prompt, limit, seed),
+            None => Answer::grown(self, prompt, limit, seed),
+        }
+    }
+
+    fn take_tokens(&mut self) -> Tokens {
+        self.chat.as_mut().map(|chat| std::mem::take(&mut chat.used)).unwrap_or_default()
+    }
+
     fn weigh(&mut self, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {
-        match self.api.weigh(&self.lanes, prompt, answers) {
+        match self.api()?.weigh(&self.lanes, prompt, answers) {
             // Answers of one token each can be read from the alternatives to the first token.
             Err(ModelError::CannotScore) => {
                 let top = self
-                    .api
+                    .api()?
                     .complete(prompt, "", 1, None)?
                     .positions
                     .into_iter()
@@ -245,13 +199,19 @@ fn defuse(text: &str) -> String {
     MARKER.replace_all(text, "<\u{200b}$1").into()
 }
 
+/// A conversation as a chat API takes it.
+fn messages(prompt: &Prompt, has_system_role: bool) -> Json {
+    let message = |(role, text): (&str, String)| json!({"role": role, "content": defuse(&text)});
+    prompt.messages(has_system_role).into_iter().map(message).collect()
+}
+
 /// A special token ends the reply, and so has no text.
 fn piece(text: &str, logprob: &Json) -> Piece {
     let text = if MARKER.is_match(text) || text.contains('\u{fffd}') { "" } else { text };
     Piece { bytes: text.into(), p: logprob.as_f64().map_or(0.0, |logprob| logprob.min(0.0).exp() as f32) }
 }
 
-/// From the list that llama.cpp and Ollama both use: `token`, `logprob` and `top_logprobs`.
+/// From the list that llama.cpp, Ollama and chat APIs all use: `token`, `logprob` and `top_logprobs`.
 fn positions(list: &Json) -> Vec<Position> {
     let one = |entry: &Json| piece(entry["token"].as_str().unwrap_or_default(), &entry["logprob"]);
     let all = |list: &Json| list.as_array().cloned().unwrap_or_default();

@@ -21,9 +21,8 @@ pub struct Ollama {
 
 /// Where a model really runs, if Ollama only passes its requests on. Nothing is asked that it would pass on too.
 pub fn cloud_host(client: &Client, model: &str) -> Option<String> {
-    let listing = client.get("/api/tags").unwrap_or_default();
-    let entry = listing["models"].as_array().into_iter().flatten().find(|entry| entry["name"] == model);
-    let named = entry.and_then(|entry| entry["remote_host"].as_str()).filter(|host| !host.is_empty());
+    let entry = entry(client, model).unwrap_or_default();
+    let named = entry["remote_host"].as_str().filter(|host| !host.is_empty());
     let by_its_tag = (model.ends_with(":cloud") || model.ends_with("-cloud")).then_some("ollama.com");
     named.or(by_its_tag).map(|host| http::host(host).into())
 }
@@ -32,6 +31,15 @@ pub fn cloud_host(client: &Client, model: &str) -> Option<String> {
 pub fn is_local_chat(client: &Client, model: &str) -> bool {
     let abilities = || client.post("/api/show", &json!({"model": model})).unwrap_or_default()["capabilities"].take();
     cloud_host(client, model).is_none() && abilities().as_array().is_none_or(|all| all.contains(&"completion".into()))
+}
+
+/// As in `8.2B`.
+pub fn size(client: &Client, model: &str) -> Option<String> {
+    Some(entry(client, model)?["details"]["parameter_size"].as_str()?.into())
+}
+
+fn entry(client: &Client, model: &str) -> Option<Json> {
+    client.get("/api/tags").ok()?["models"].as_array()?.iter().find(|entry| entry["name"] == model).cloned()
 }
 
 impl Ollama {

@@ -4,7 +4,7 @@
 use crate::secrets::{self, MARK};
 use crate::session::token::{splice, text_of};
 use crate::session::{Prompt, Token, Tokens};
-use crate::world::{Branch, Growth, Model, Reply};
+use crate::world::{Answer, Branch, Growth, Model, Reply};
 
 pub struct Redacted<M> {
     model: M,
@@ -29,8 +29,9 @@ impl Placeholders {
         })
     }
 
-    fn prompt(&mut self, Prompt { system, user, opening }: &Prompt) -> Prompt {
-        Prompt { system: self.hide(system), user: self.hide(user), opening: self.hide(opening) }
+    fn prompt(&mut self, Prompt { system, earlier, user, opening }: &Prompt) -> Prompt {
+        let earlier = earlier.iter().map(|(asked, reply)| (self.hide(asked), self.hide(reply))).collect();
+        Prompt { earlier, system: self.hide(system), user: self.hide(user), opening: self.hide(opening) }
     }
 
     fn restore(&self, tokens: &[Token]) -> Vec<Token> {
@@ -79,6 +80,11 @@ impl<M: Model> Model for Redacted<M> {
     fn weigh(&mut self, prompt: &Prompt, answers: &[&str]) -> Reply<Vec<f32>> {
         let answers = Vec::from_iter(answers.iter().map(|answer| self.placeholders.hide(answer)));
         self.model.weigh(&self.placeholders.prompt(prompt), &Vec::from_iter(answers.iter().map(String::as_str)))
+    }
+
+    fn answer(&mut self, prompt: &Prompt, limit: usize, seed: Option<u64>) -> Reply<Answer> {
+        let answer = self.model.answer(&self.placeholders.prompt(prompt), limit, seed)?;
+        Ok(Answer { tokens: self.placeholders.restore(&answer.tokens), ..answer })
     }
 
     fn take_tokens(&mut self) -> Tokens {

@@ -1,10 +1,12 @@
 use std::process::Command;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use proptest::prelude::*;
 use serde_json::json;
 
+use super::client::Client;
 use super::*;
 use crate::session::token::text_of;
 
@@ -26,7 +28,7 @@ fn mock(models: Json, answer: impl Fn(&str, &Json) -> Json + Send + 'static) -> 
 }
 
 fn asking(user: &str) -> Prompt {
-    Prompt { system: "Answer.".into(), user: user.into(), opening: String::new() }
+    Prompt { earlier: Vec::new(), system: "Answer.".into(), user: user.into(), opening: String::new() }
 }
 
 fn position(text: &str) -> Position {
@@ -157,5 +159,94 @@ proptest! {
     #[test]
     fn alignment_gives_the_text_whatever_the_server_says(text in "[ab é\n]{0,20}", said in prop::collection::vec("[ab é\n]{0,3}", 0..12)) {
         assert_eq!(text_of(&align(&text, said.iter().map(|text| position(text)).collect())), text);
+    }
+}
+
+#[test]
+fn ollama_gets_code_to_its_cloud_only_when_that_is_named_and_says_so() {
+    let listing = json!([{"id": "far:latest"}, {"id": "vectors:latest"}, {"id": "near:latest"}]);
+    let (url, _) = mock(listing, |path, body| match path {
+        "/api/version" => json!({"version": "0.30.9"}),
+        "/api/tags" => json!({"models": [
+            {"name": "far:latest", "remote_host": "https://cloud.example:443"},
+            {"name": "near:latest", "details": {"parameter_size": "14.8B"}},
+        ]}),
+        _ => json!({"capabilities": [if body["model"] == "vectors:latest" { "embedding" } else { "completion" }]}),
+    });
+    let near = connect(&url, None, Arc::default()).unwrap().info;
+    assert_eq!((&*near.name, near.remote, near.billions), ("near:latest", None, Some(14.8)));
+    let far = connect(&url, Some("far"), Arc::default()).unwrap();
+    assert!(far.info.chat_only && far.notes == ["your code is sent to cloud.example:443"]);
+}
+
+/// A chat API at a path of its own, which answers in turn with these; and the requests that it got.
+fn chat(mut replies: Vec<web::Response>) -> (Box<dyn Model + Send>, Arc<Mutex<Vec<Json>>>) {
+    let bodies = Arc::<Mutex<Vec<Json>>>::default();
+    let seen = bodies.clone();
+    let url = web::serve(move |request| match &*request.path {
+        "/api/v4/models" => web::reply(200, json!({"data": [{"id": "text-embedder"}, {"id": "large"}]})),
+        "/api/v4/chat/completions" => {
+            seen.lock().push(serde_json::from_slice(&request.body).unwrap());
+            replies.remove(0)
+        }
+        _ => web::reply(404, ""),
+    });
+    (connect(&format!("{url}/api/v4/"), None, Arc::default()).unwrap().model, bodies)
+}
+
+fn events(chunks: &[Json]) -> web::Response {
+    let lines = chunks.iter().map(|chunk| format!("data: {chunk}\r\n\r\n"));
+    web::reply(200, format!(": waiting\n\n{}data: [DONE]\n\n", String::from_iter(lines)))
+}
+
+fn refusal(status: u16, message: &str) -> web::Response {
+    web::reply(status, json!({"error": {"message": message}}))
+}
+
+#[test]
+fn a_streamed_reply_keeps_its_probabilities_and_loses_its_thoughts() {
+    let entry = json!({"token": "fix", "logprob": -1, "top_logprobs": [{"token": "fix", "logprob": -1}]});
+    let (mut model, _) = chat(vec![
+        events(&[
+            json!({"choices": [{"delta": {"reasoning_content": "hm"}, "logprobs": {"content": [{"token": "hm"}]}}]}),
+            json!({"choices": [{"delta": {"content": "fix"}, "logprobs": {"content": [entry]}, "finish_reason": "stop"}]}),
+            json!({"choices": [], "usage": {"prompt_tokens": 7, "completion_tokens": 2}}),
+        ]),
+        web::reply(200, json!({"choices": [{"message": {"content": "<think>a</think>b"}, "finish_reason": "length"}]})),
+        events(&[json!({"choices": [{"delta": {"content": "a"}}]}), json!({"error": {"message": "overloaded"}})]),
+    ]);
+    let answer = model.answer(&asking("?"), 9, None).unwrap();
+    assert_eq!((text_of(&answer.tokens), answer.tokens[0].p, answer.is_cut), ("fix".into(), (-1f32).exp(), false));
+    assert_eq!(model.take_tokens(), Tokens { read: 7, written: 2 });
+    let answer = model.answer(&asking("?"), 9, None).unwrap();
+    assert_eq!((text_of(&answer.tokens), answer.is_cut), ("b".into(), true));
+    assert!(model.answer(&asking("?"), 9, None).err().unwrap().to_string().contains("overloaded"));
+}
+
+#[test]
+fn what_a_server_refuses_is_left_out_and_its_wait_is_kept() {
+    let done = || events(&[json!({"choices": [{"delta": {"content": "a"}, "finish_reason": "stop"}]})]);
+    let (mut model, bodies) = chat(vec![
+        refusal(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
+        refusal(403, "You are not allowed to request logprobs from this model"),
+        refusal(400, "Only user and assistant roles are supported"),
+        refusal(422, "Extra inputs are not permitted"),
+        web::Response { header: Some("Retry-After: 1".into()), ..refusal(429, "slow down") },
+        done(),
+        refusal(400, "This model's maximum context length is 8 tokens"),
+        web::Response { header: Some("Retry-After: 3600".into()), ..refusal(429, "no more today") },
+        refusal(401, "no"),
+    ]);
+    let start = std::time::Instant::now();
+    assert_eq!(text_of(&model.answer(&asking("?"), 9, None).unwrap().tokens), "a");
+    assert!(start.elapsed().as_secs() >= 1);
+    let messages = json!([{"role": "user", "content": "Answer.\n\n?"}]);
+    assert_eq!(
+        bodies.lock()[5],
+        json!({"model": "large", "messages": messages, "stream": true, "max_completion_tokens": 9})
+    );
+    assert!(matches!(model.answer(&asking("?"), 9, None), Err(ModelError::TooLong(_))));
+    for said in ["no more today", "401"] {
+        assert!(model.answer(&asking("?"), 9, None).err().unwrap().to_string().contains(said));
     }
 }

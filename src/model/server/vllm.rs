@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::client::Client;
 use super::lanes::Lanes;
-use super::{Api, Completion, LastPrompt, Position, defuse, piece};
+use super::{Api, Completion, LastPrompt, Position, defuse, messages, piece};
 use crate::model::TOP;
 use crate::model::text::Piece;
 use crate::session::{Prompt, Token};
@@ -38,11 +38,8 @@ impl Vllm {
         let chat = |messages: Json| {
             self.tokenize(json!({"messages": messages, "add_generation_prompt": true, "chat_template_kwargs": {"enable_thinking": false}}))
         };
-        let (system, user) = (defuse(&prompt.system), defuse(&prompt.user));
-        let frame = self.frame.get(prompt, || {
-            let with_system = chat(json!([{"role": "system", "content": system}, {"role": "user", "content": user}]));
-            with_system.or_else(|_| chat(json!([{"role": "user", "content": format!("{system}\n\n{user}")}])))
-        })?;
+        let frame =
+            self.frame.get(prompt, || chat(messages(prompt, true)).or_else(|_| chat(messages(prompt, false))))?;
         let text = defuse(&[&*prompt.opening, reply].concat());
         Ok([
             frame,

@@ -61,16 +61,17 @@ impl Template {
 /// Renders the conversation with markers for its content, then puts the content in their place.
 /// Where the template has no system role, the system text opens the user's message.
 pub fn parts_around(prompt: &Prompt, mut render: impl FnMut(Json) -> Result<String>) -> Result<Vec<Part>> {
-    let mut attempt = |turns: &[(&str, &str)]| {
-        let marker = |role: &str| format!("\u{e000}{role}\u{e001}");
-        let messages = turns.iter().map(|(role, _)| json!({"role": role, "content": marker(role)}));
+    let mut attempt = |turns: Vec<(&str, String)>| {
+        let marker = |index: usize| format!("\u{e000}{index}\u{e001}");
+        let messages =
+            turns.iter().enumerate().map(|(index, (role, _))| json!({"role": role, "content": marker(index)}));
         let mut rest = render(messages.collect())?;
         let mut parts = Vec::new();
-        for (role, content) in turns {
-            let Some((frame, after)) = rest.split_once(&marker(role)) else {
+        for (index, (role, content)) in turns.into_iter().enumerate() {
+            let Some((frame, after)) = rest.split_once(&marker(index)) else {
                 bail!("its chat template drops the {role} message")
             };
-            parts.extend([Part::Frame(frame.into()), Part::Content((*content).into())]);
+            parts.extend([Part::Frame(frame.into()), Part::Content(content)]);
             rest = after.into();
         }
         // Some templates open a thought whatever they are told.
@@ -80,9 +81,5 @@ pub fn parts_around(prompt: &Prompt, mut render: impl FnMut(Json) -> Result<Stri
         parts.push(Part::Frame(rest));
         Ok(parts)
     };
-    if prompt.system.is_empty() {
-        return attempt(&[("user", &prompt.user)]);
-    }
-    attempt(&[("system", &prompt.system), ("user", &prompt.user)])
-        .or_else(|_| attempt(&[("user", &format!("{}\n\n{}", prompt.system, prompt.user))]))
+    attempt(prompt.messages(true)).or_else(|_| attempt(prompt.messages(false)))
 }

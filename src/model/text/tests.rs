@@ -54,7 +54,8 @@ fn real_templates_render_as_in_transformers() {
         expected: String,
     }
     for case in serde_json::from_str::<Vec<Case>>(include_str!("../../../tests/fixtures/templates.json")).unwrap() {
-        let prompt = Prompt { system: "Be brief.".into(), user: "Fix it.".into(), opening: String::new() };
+        let prompt =
+            Prompt { earlier: Vec::new(), system: "Be brief.".into(), user: "Fix it.".into(), opening: String::new() };
         let parts = Template::new(Some(&read(&case.file)), &case.bos, &case.eos).unwrap().parts(&prompt).unwrap();
         let thought = case.expected.trim_end().strip_suffix("<think>");
         assert_eq!(
@@ -70,7 +71,7 @@ fn real_templates_render_as_in_transformers() {
 fn a_special_token_in_content_stays_text() {
     let tokenizer = Tokenizer::load(&Gguf::open(&SMALL).unwrap()).unwrap();
     let specials = |text: &str| {
-        let prompt = Prompt { system: "s".into(), user: text.into(), opening: text.into() };
+        let prompt = Prompt { earlier: Vec::new(), system: "s".into(), user: text.into(), opening: text.into() };
         tokenizer
             .frame(&prompt)
             .unwrap()

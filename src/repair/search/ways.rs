@@ -30,6 +30,7 @@ pub fn of(method: Method, cx: &Context) -> Vec<Way> {
             let wanted = optional.into_iter().filter_map(|(way, part)| cx.has(part).then_some(way));
             [Way::Revert, Way::Write, Way::Branch, Way::TokenRepair, Way::Dqure].into_iter().chain(wanted).collect()
         }
+        Method::Loop => Vec::new(),
         Method::Branch => vec![Way::Branch],
         Method::Tokenrepair => vec![Way::TokenRepair],
         Method::Dqure => vec![Way::Dqure],
@@ -46,7 +47,9 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
     let (Promise { first, steepness }, share) = match way {
         Way::Revert | Way::Expected => return ways::FREE,
         Way::Write => (ways::WRITE, 1.0),
-        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate | Way::WithTest => return 0.0,
+        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate | Way::WithTest | Way::Loop | Way::LoopFork => {
+            return 0.0;
+        }
         Way::Dqure if session.answered() => (ways::ANSWERED, 1.0),
         Way::Branch => (ways::BRANCH, 1.0),
         Way::Slips => (ways::SLIPS, 1.0),
@@ -61,7 +64,7 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
     reading * (first * share) / (1.0 + steps as f32 * (ways::FEW_LINES / lines).max(1.0)).powf(steepness)
 }
 
-/// None for the user and the diagnosis, which the search cannot step.
+/// None for the user, the diagnosis and the repair loop, which the search cannot step.
 pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
     Some(match way {
         Way::Branch | Way::Guards | Way::Reread => Box::new(Branching::new(way)),
@@ -74,7 +77,9 @@ pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
         Way::Dqure => Box::new(Dqure::new(method == Method::Auto)),
         Way::Sample | Way::Chat => Box::new(Baseline::new(way)),
         Way::Write => Box::<Write>::default(),
-        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate | Way::WithTest => return None,
+        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate | Way::WithTest | Way::Loop | Way::LoopFork => {
+            return None;
+        }
     })
 }
 

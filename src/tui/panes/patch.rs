@@ -144,7 +144,10 @@ fn outcome(canvas: &Canvas, app: &App, candidate: &Candidate) -> Vec<Line<'stati
         let scope = if bearing == Bearing::Against { "status.warning" } else { "ui.faint" };
         wrap(span(format!(" {text}"), canvas.look.theme.get(scope)).into(), canvas.width(), 3)
     };
-    [verdict(canvas, app, candidate)].into_iter().chain(view::evidence(candidate).into_iter().flat_map(line)).collect()
+    let cause = view::cause(&app.session, candidate).map(|text| (Bearing::Neither, text));
+    let unmet = view::unmet(candidate).map(|text| (Bearing::Against, text));
+    let notes = unmet.into_iter().chain(cause).chain(view::evidence(candidate));
+    [verdict(canvas, app, candidate)].into_iter().chain(notes.flat_map(line)).collect()
 }
 
 fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
@@ -158,7 +161,8 @@ fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
         Way::Slips => "slip",
         Way::Revert => "revert",
         Way::Expected => "string",
-        Way::TokenRepair => "TokenRepair",
+        Way::Loop => "the model's edit",
+        Way::TokenRepair | Way::LoopFork => "TokenRepair",
         Way::Dqure => "D-QURE",
         Way::Sample => "sample",
         Way::Chat => "chat",

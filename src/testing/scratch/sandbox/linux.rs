@@ -14,7 +14,7 @@ use landlock::{
 };
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-use super::Folders;
+use super::folders::Folders;
 use super::namespaces::Namespaces;
 
 /// Writing to these changes nothing that lasts.

@@ -16,7 +16,7 @@ use std::ptr::null;
 
 use libc::{AT_FDCWD, c_int, c_long, c_ulong};
 
-use super::Folders;
+use super::folders::Folders;
 
 /// From `linux/mount.h`, for the C libraries whose bindings lack them.
 const OPEN_TREE_CLONE: c_int = 1;

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 
-use super::Folders;
+use super::folders::Folders;
 
 const PROFILE: &str = r#"(version 1) (allow default)
 (deny file-write*) (deny network*) (deny signal) (deny ipc-sysv*) (deny ipc-posix-shm-write*)

@@ -1,0 +1,283 @@
+//! The repair loop: the model is shown the failure and the suspects, gives an edit, and hears what that did.
+
+mod edit;
+mod forks;
+mod guidance;
+mod overview;
+mod reply;
+
+use self::guidance::Guidance;
+use self::overview::{look_up, overview};
+use crate::context::Context;
+use crate::prompts::{News, Variables};
+use crate::seed;
+use crate::session::token::text_of;
+use crate::session::{
+    Candidate, CandidateId, Event, ExchangeId, ModelInfo, Origin, Outcome, Prompt, Question, Session, SuspectId, Token,
+    Way,
+};
+use crate::world::{Answer, ModelError, Reply};
+
+/// What the model is said to be doing while a reply is on its way.
+pub const ASKING: &str = "asking for the cause and an edit";
+/// Replies in a row that lead to no pass and no progress, after which the loop gives up. The user's word renews them.
+const MOST_MISSES: usize = 6;
+/// A conversation that has gone wrong so often begins again, since a model keeps to its first idea.
+const MISSES_OF_A_CONVERSATION: usize = 3;
+/// Up to this turn of a conversation, to ask for code is no miss.
+const MOST_FREE_TURNS: usize = 4;
+/// Less code than this shows nothing.
+const LEAST_ROOM: usize = 1_500;
+const MOST_WANTED: usize = 6;
+const MOST_QUESTIONS: usize = 5;
+
+/// Bytes of the first message, and tokens of a reply. A large model may spend most of those on thoughts.
+#[derive(Clone, Copy)]
+struct Sizes {
+    room: usize,
+    reply: usize,
+}
+
+impl Sizes {
+    fn of(model: Option<&ModelInfo>) -> Self {
+        match model {
+            Some(model) if model.is_small() && !model.chat_only => Sizes { room: 4_000, reply: 500 },
+            Some(model) if !model.served => Sizes { room: 12_000, reply: 1_000 },
+            _ => Sizes { room: 20_000, reply: 12_000 },
+        }
+    }
+
+    /// False if there is no less.
+    fn shrink(&mut self) -> bool {
+        match self.reply {
+            2_001.. => self.reply = 2_000,
+            _ => *self = Sizes { room: self.room / 2, reply: (self.reply / 2).max(400) },
+        }
+        self.room >= LEAST_ROOM
+    }
+}
+
+pub enum Progress {
+    Worked,
+    Waiting,
+    /// Nothing is to be done unless the user says more.
+    Passed,
+    GaveUp,
+}
+
+/// The model's last reply, and what has become of it.
+struct Attempt {
+    prompt: Prompt,
+    exchange: ExchangeId,
+    tokens: Vec<Token>,
+    /// Or why there is none. That is empty if it only asked for code.
+    candidate: Result<CandidateId, String>,
+    wanted: Vec<String>,
+    /// None until it has been forked.
+    forks: Option<Vec<CandidateId>>,
+}
+
+/// A step that is interrupted changes nothing, and can be taken again.
+#[derive(Default)]
+pub struct RepairLoop {
+    last: Option<Attempt>,
+    /// What the user had said when the model was last asked.
+    told: Option<Guidance>,
+    sizes: Option<Sizes>,
+    misses: usize,
+    requests: u64,
+    /// The most failing tests that an attempt has fixed.
+    most_fixed: usize,
+}
+
+impl RepairLoop {
+    pub fn step(&mut self, cx: &mut Context) -> Reply<Progress> {
+        let session = cx.desk.session();
+        let guidance = Guidance::of(&session);
+        let is_steered = guidance != *self.told.get_or_insert_with(|| guidance.clone());
+        let last = self.last.as_ref();
+        let candidate =
+            last.and_then(|last| session.candidate(*last.candidate.as_ref().ok()?)).filter(|own| !own.rejected);
+        let forks = last.iter().flat_map(|last| last.forks.iter().flatten()).filter_map(|&id| session.candidate(id));
+        let tried = Vec::from_iter(candidate.into_iter().chain(forks).filter(|own| !own.rejected));
+        let is_open = |own: &&Candidate| own.verdict().is_none() || own.is(Outcome::Passes) && own.assessment.is_none();
+        let is_good =
+            |own: &&Candidate| own.is(Outcome::Unverified) || own.is(Outcome::Passes) && own.tricks().next().is_none();
+        if tried.iter().any(is_open) && !is_steered {
+            return Ok(Progress::Waiting);
+        }
+        // A resumed session may have its pass already.
+        let had_passed = last.is_none() && session.fixes().any(Candidate::is_reasoned);
+        if (had_passed || tried.iter().any(is_good)) && !is_steered {
+            return Ok(Progress::Passed);
+        }
+        let can_fork = !is_steered && session.model.as_ref().is_some_and(|model| !model.chat_only);
+        if can_fork && candidate.is_some() && last.is_some_and(|last| last.forks.is_none()) {
+            drop(session);
+            return self.fork(cx);
+        }
+        let fixed = candidate.filter(|own| own.is(Outcome::Partial)).map_or(0, |own| own.fixed().len());
+        if is_steered || fixed > self.most_fixed {
+            self.misses = 0;
+            self.most_fixed = self.most_fixed.max(fixed);
+        }
+        if self.misses >= MOST_MISSES {
+            return Ok(Progress::GaveUp);
+        }
+        let sizes = *self.sizes.get_or_insert(Sizes::of(session.model.as_ref()));
+        let prompt = self.next_prompt(cx, &session, &guidance, sizes.room)?;
+        drop(session);
+        self.ask(cx, prompt, guidance, sizes)
+    }
+
+    fn next_prompt(&self, cx: &Context, session: &Session, guidance: &Guidance, room: usize) -> Reply<Prompt> {
+        let goes_on = |last: &&Attempt| self.misses != MISSES_OF_A_CONVERSATION || !last.wanted.is_empty();
+        let Some(last) = self.last.as_ref().filter(goes_on) else {
+            let news = cx.prompts.text("turn", &guidance.since(&Guidance::default(), session, room / 2))?;
+            return opening(cx, session, room, &news);
+        };
+        let mut news = guidance.since(self.told.as_ref().unwrap_or(guidance), session, room / 2);
+        match &last.candidate {
+            Ok(id) => report(&session.candidates[*id], &mut news, room / 8),
+            Err(problem) => news.problem = problem.clone(),
+        }
+        if let Some(repository) = cx.desk.repository() {
+            for wanted in &last.wanted {
+                let found = look_up(session, &*repository, wanted, room / last.wanted.len().max(2));
+                news.unknown.extend(found.is_empty().then(|| wanted.clone()));
+                news.code.extend(found);
+            }
+        }
+        let mut prompt = last.prompt.clone();
+        let asked = std::mem::replace(&mut prompt.user, cx.prompts.text("turn", &news)?);
+        // Some APIs refuse an empty message.
+        let reply = Some(text_of(&last.tokens).trim().to_owned()).filter(|text| !text.is_empty());
+        prompt.earlier.push((asked, reply.unwrap_or("…".into())));
+        if prompt.user.is_empty() {
+            prompt.user = "Give your patch again, or a better one.".into();
+        }
+        Ok(prompt)
+    }
+
+    fn ask(&mut self, cx: &mut Context, prompt: Prompt, guidance: Guidance, mut sizes: Sizes) -> Reply<Progress> {
+        cx.working(ASKING.into());
+        let exchange = cx.record(&prompt, &guidance.questions());
+        // The likeliest reply to the same words is known.
+        let is_known = !cx.desk.session().exchanges[exchange].replies.is_empty();
+        let seed = (is_known || self.misses >= MISSES_OF_A_CONVERSATION).then(|| seed::derive(cx.seed, self.requests));
+        let Answer { tokens, is_cut } = match cx.model.answer(&prompt, sizes.reply, seed) {
+            Err(ModelError::TooLong(why)) => {
+                if prompt.earlier.is_empty() && !sizes.shrink() {
+                    cx.desk.emit(Event::Warned { text: format!("the repair loop cannot run: {why}") });
+                    self.misses = MOST_MISSES;
+                }
+                (self.last, self.sizes, self.told) = (None, Some(sizes), Some(guidance));
+                return Ok(Progress::Worked);
+            }
+            answer => answer?,
+        };
+        let text = text_of(&tokens);
+        let mut parsed = reply::parse(&text);
+        cx.desk.emit(Event::Replied { exchange, text });
+        parsed.wanted.truncate(MOST_WANTED);
+        let origin = Origin::new(Way::Loop, Some(exchange));
+        let candidate = match cx.desk.repository() {
+            _ if parsed.is_unfinished || is_cut && parsed.blocks.is_empty() => {
+                Err("your reply broke off. Keep it short, and end each block with >>>>>>> REPLACE.".into())
+            }
+            Some(repository) if !parsed.blocks.is_empty() => {
+                edit::propose(cx.desk, &*repository, &parsed.blocks, &tokens, origin)
+            }
+            _ if !parsed.wanted.is_empty() => Err(String::new()),
+            _ => Err("your reply has no SEARCH/REPLACE block, and asks for no code.".into()),
+        };
+        let session = cx.desk.session();
+        let about = candidate.as_ref().ok().and_then(|&id| session.candidates[id].suspect());
+        drop(session);
+        add_questions(cx, parsed.questions, about);
+        cx.working(String::new());
+        let only_asks = candidate.as_ref().is_err_and(String::is_empty);
+        self.misses += usize::from(!only_asks || prompt.earlier.len() >= MOST_FREE_TURNS);
+        self.last = Some(Attempt { prompt, exchange, tokens, candidate, wanted: parsed.wanted, forks: None });
+        self.told = Some(guidance);
+        self.requests += 1;
+        Ok(Progress::Worked)
+    }
+
+    fn fork(&mut self, cx: &mut Context) -> Reply<Progress> {
+        let (Some(last), Some(repository)) = (&mut self.last, cx.desk.repository()) else {
+            return Ok(Progress::GaveUp);
+        };
+        cx.working("branching in the edit where the model was least sure".into());
+        let forks = match forks::of(cx, &last.prompt, &last.tokens) {
+            Err(ModelError::TooLong(_) | ModelError::CannotScore) => Vec::new(),
+            forks => forks?,
+        };
+        let origin = Origin::new(Way::LoopFork, Some(last.exchange));
+        let propose = |tokens: &Vec<Token>| {
+            edit::propose(cx.desk, &*repository, &reply::parse(&text_of(tokens)).blocks, tokens, origin).ok()
+        };
+        last.forks = Some(forks.iter().filter_map(propose).collect());
+        Ok(Progress::Worked)
+    }
+}
+
+/// The first message. What does not change comes first, so that a server's cache holds.
+fn opening(cx: &Context, session: &Session, room: usize, end: &str) -> Reply<Prompt> {
+    let context = cx.prompts.text("context", &overview(session, room))?;
+    let system = cx.prompts.text("instructions", &Variables::default())?;
+    Ok(Prompt { system, user: format!("{context}\n\n{end}").trim_end().into(), ..Prompt::default() })
+}
+
+/// What the tests made of the model's edit.
+fn report(candidate: &Candidate, news: &mut News, room: usize) {
+    let Some(verdict) = candidate.verdict().filter(|_| !candidate.rejected) else { return };
+    let tricks = Vec::from_iter(candidate.tricks().map(|trick| &*trick.text));
+    let test = verdict.failure.as_ref().map_or("", |failure| &failure.id);
+    news.verdict = match verdict.outcome {
+        Outcome::Passes if !tricks.is_empty() => {
+            format!("Your patch passes, but it seems to get round the tests: {}. Mend the cause.", tricks.join("; "))
+        }
+        Outcome::Passes | Outcome::Unverified => "Your patch passes the tests.".into(),
+        Outcome::Partial => {
+            format!("Your patch fixes {} of the failing tests, and {test} still fails:", verdict.fixed.len())
+        }
+        Outcome::Fails => format!("With your patch, {test} still fails:"),
+        Outcome::Breaks => format!("Your patch breaks {test}, which passed before:"),
+        Outcome::Hangs => format!("With your patch, {test} does not end:"),
+        Outcome::Unbuildable => "With your patch, the code does not build or load:".into(),
+        Outcome::Conflicts => "Your patch could not be tested:".into(),
+    };
+    news.error = verdict.failure.iter().map(|failure| overview::error(failure, room)).collect();
+}
+
+/// They are off until the user switches one on. With no suspect, they go with the best.
+fn add_questions(cx: &Context, texts: Vec<String>, about: Option<SuspectId>) {
+    let session = cx.desk.session();
+    let suspect = about.or(session.ranked_suspects().first().copied());
+    let fresh =
+        Vec::from_iter(texts.into_iter().filter(|text| session.questions.iter().all(|known| known.text != *text)));
+    drop(session);
+    for text in fresh.into_iter().take(MOST_QUESTIONS) {
+        let question = Question { text, relevant: false, suspect, by_user: false, template: None, seen: None };
+        cx.desk.emit(Event::Questioned { index: None, question });
+    }
+}
+
+/// Has the model ask what the authors of a suspect intend.
+pub fn ask_about_intent(cx: &mut Context, suspect: SuspectId) -> Reply<()> {
+    let session = cx.desk.session();
+    let Some(about) = session.suspects.get(suspect) else { return Ok(()) };
+    let questions = session.questions.iter().map(|question| question.text.clone()).collect();
+    let variables = Variables { function: about.code.label().into(), questions, ..Variables::default() };
+    let sizes = Sizes::of(session.model.as_ref());
+    let prompt = opening(cx, &session, sizes.room, &cx.prompts.text("intent", &variables)?)?;
+    drop(session);
+    cx.working(format!("asking about {}", variables.function));
+    let exchange = cx.record(&prompt, &[]);
+    let text = text_of(&cx.model.answer(&prompt, sizes.reply, None)?.tokens);
+    let questions = reply::parse(&text).questions;
+    cx.desk.emit(Event::Replied { exchange, text });
+    add_questions(cx, questions, Some(suspect));
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! What the model is shown: the failure, what the program did and the best suspects, and then what it asks for.
+
+use crate::code::{File, Language, Region, cut_middle, line_start};
+use crate::prompts::{FailureText, Listing, Overview};
+use crate::session::{Excerpt, Failure, Mark, Reason, Session, SuspectId, Take};
+use crate::view;
+use crate::world::Repository;
+
+const MOST_FAILURES: usize = 3;
+const MOST_SUSPECTS: usize = 8;
+/// Failures and suspects that are only named.
+const MOST_NAMED: usize = 20;
+/// Definitions of one name that are shown when it is asked for.
+const MOST_NAMESAKES: usize = 3;
+/// Of a class or a constant that is asked for.
+const LINES_OF_A_DEFINITION: usize = 60;
+const STORY_COLUMNS: usize = 200;
+const VALUE_LETTERS: usize = 80;
+
+/// In about `room` bytes, of which the code has three quarters or more.
+pub fn overview(session: &Session, room: usize) -> Overview {
+    let (shown, others) = session.targets().split_at(session.targets().len().min(MOST_FAILURES));
+    let mut failures: Vec<FailureText> = Vec::new();
+    for (index, failure) in shown.iter().enumerate() {
+        // The cases of one test have the same code.
+        let is_known = shown[..index].iter().any(|earlier| earlier.source == failure.source);
+        let own = if index == 0 { room / 8 } else { room / 32 };
+        let tests = failure.source.iter().chain(failure.helpers.iter().take(if index == 0 { 2 } else { 0 }));
+        let code = tests.filter(|_| !is_known).map(|test| around_the_failure(test, failure, own)).collect();
+        failures.push(FailureText { name: failure.id.clone(), error: error(failure, own / 2), code });
+    }
+    let mut overview = Overview {
+        failures,
+        more_failures: others.iter().take(MOST_NAMED).map(|failure| failure.id.clone()).collect(),
+        diagnosis: session.diagnosis.iter().filter(|own| !own.kind.is_general()).map(|own| own.text.clone()).collect(),
+        story: story(session, room / 8),
+        is_confined: session.suspects.iter().any(|suspect| suspect.reasons.has(&Reason::Named)),
+        ..Overview::default()
+    };
+    let mut left = room * 3 / 4;
+    for id in session.ranked_suspects().into_iter().filter(|&id| session.suspects[id].mark != Mark::Dismissed) {
+        let mut listing = suspect(session, id, room / 2);
+        if overview.code.iter().any(|other| other.context == listing.context) {
+            listing.context.clear();
+        }
+        let size = listing.text.len() + listing.context.len() + listing.committed.len();
+        if overview.code.is_empty() || size <= left && overview.code.len() < MOST_SUSPECTS {
+            left = left.saturating_sub(size);
+            overview.code.push(listing);
+        } else if overview.more_code.len() < MOST_NAMED {
+            overview.more_code.push(format!("{} in {}", session.suspects[id].code.label(), listing.file));
+        }
+    }
+    overview
+}
+
+/// With the place where it was raised, which the message alone does not have.
+pub fn error(failure: &Failure, room: usize) -> String {
+    let places =
+        Vec::from_iter(failure.frames.iter().rev().take(4).map(|at| format!("  at {}:{}\n", at.file, at.line)));
+    let is_terse = failure.frames.is_empty() && failure.report.len() > failure.message.len();
+    let text = if is_terse { format!("{}\n{}", failure.message, failure.report) } else { failure.message.clone() };
+    format!("{}\n{}", cut_middle(text.trim(), room), places.concat()).trim_end().into()
+}
+
+fn story(session: &Session, room: usize) -> String {
+    let lines = view::story(session, STORY_COLUMNS);
+    // Its first paragraph is the failure again.
+    let told = lines.iter().skip_while(|line| !line.is_empty());
+    cut_middle(Vec::from_iter(told.map(String::as_str)).join("\n").trim(), room)
+}
+
+pub fn suspect(session: &Session, id: SuspectId, room: usize) -> Listing {
+    let suspect = &session.suspects[id];
+    let call = session.recording(Take::FIRST).and_then(|recording| {
+        let call = recording.trace.steps[session.focus(recording, id)?].call;
+        Some(recording.public(VALUE_LETTERS).call(call))
+    });
+    Listing {
+        context: suspect.context.trim_end().into(),
+        call: call.unwrap_or_default(),
+        committed: suspect.committed.iter().filter(|old| old.len() < room / 4).map(|old| old.trim_end()).collect(),
+        ..window(&suspect.code, suspect.hottest_line.unwrap_or(suspect.code.line), room)
+    }
+}
+
+fn around_the_failure(test: &Excerpt, failure: &Failure, room: usize) -> Listing {
+    let code = Region { file: test.file.clone(), line: test.line, text: test.text.clone(), test: true, function: None };
+    window(&code, failure.failing_line().filter(|line| code.lines().contains(line)).unwrap_or(test.line), room)
+}
+
+/// All of some code if there is room, and else the whole lines around one, most of them before it.
+fn window(code: &Region, line: u32, room: usize) -> Listing {
+    let text = &code.text;
+    let at = line_start(text, line.saturating_sub(code.line) + 1).unwrap_or(0);
+    let from = text.floor_char_boundary(at.saturating_sub(room * 2 / 3).min(text.len().saturating_sub(room)));
+    let start = text[..from].rfind('\n').map_or(0, |end| end + 1);
+    let to = text.floor_char_boundary(from + room);
+    let end = text[..to].rfind('\n').filter(|&end| to < text.len() && end > start).unwrap_or(to);
+    let rest = if text[end..].trim().is_empty() { "" } else { "\n…" };
+    Listing {
+        file: code.file.clone(),
+        line: code.line + text[..start].matches('\n').count() as u32,
+        text: format!("{}{rest}", text[start..end].trim_end()),
+        ..Listing::default()
+    }
+}
+
+/// A file, `path:line`, or the definitions of a name, which may come with its class or its file. Git ignores none of them.
+pub fn look_up(session: &Session, repository: &dyn Repository, wanted: &str, room: usize) -> Vec<Listing> {
+    let mut paths = repository.paths();
+    let parts = Vec::from_iter(wanted.split([':', ' ']).filter(|part| !part.is_empty() && *part != "in"));
+    let is_path = |path: &String, part: &str| path == part || path.ends_with(&format!("/{part}"));
+    let (files, names): (Vec<&str>, Vec<&str>) =
+        parts.iter().partition(|part| paths.iter().any(|path| is_path(path, part)));
+    paths.retain(|path| files.iter().all(|part| is_path(path, part)));
+    // The files of the failure first.
+    paths.sort_by_key(|path| !session.suspects.iter().any(|suspect| suspect.code.file == *path));
+    let name = names.join(".");
+    let line = name.split('-').next().and_then(|number| number.parse().ok());
+    if !files.is_empty() && (name.is_empty() || line.is_some()) {
+        let whole = |path: &String| {
+            let code =
+                Region { file: path.clone(), line: 1, text: repository.text(path)?, test: false, function: None };
+            Some(window(&code, line.unwrap_or(1), room))
+        };
+        return paths.iter().find_map(whole).into_iter().collect();
+    }
+    let short = name.rsplit('.').next().unwrap_or_default();
+    let sources = paths.iter().filter(|path| Language::of(path).is_some() && !short.is_empty());
+    let sources =
+        sources.filter_map(|path| File::new(path, repository.text(path).filter(|text| text.contains(short))?));
+    let mut found = Vec::from_iter(sources.flat_map(|file| definitions(&file, short)).take(10 * MOST_NAMESAKES));
+    let is_exact = |code: &Region| name.contains('.') && code.label().contains('.') && name.ends_with(code.label());
+    if found.iter().any(is_exact) {
+        found.retain(is_exact);
+    }
+    found.truncate(MOST_NAMESAKES);
+    found.iter().map(|code| window(code, code.line, room / found.len())).collect()
+}
+
+fn definitions(file: &File, name: &str) -> Vec<Region> {
+    let code = |line: u32| match file.function_at(line).filter(|function| function.short_name() == name) {
+        Some(function) => function.region(),
+        None => {
+            let text = file.text[file.start_of(line)..].split_inclusive('\n').take(LINES_OF_A_DEFINITION).collect();
+            Region { file: file.path.clone(), line, text, test: false, function: None }
+        }
+    };
+    file.definitions().filter(|own| own.name == name).map(|own| code(file.line_of(own.at))).collect()
+}

@@ -1,0 +1,126 @@
+//! The repair loop, behind a chat API whose replies each test gives. `servers` has it with a real model.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value as Json, json};
+
+use crate::http::{self, reply};
+use crate::project::{BUGGY, Project, TESTS};
+use crate::terminal::Terminal;
+
+/// The last message of each request.
+type Heard = Arc<Mutex<Vec<String>>>;
+
+fn block(path: &str, old: &str, new: &str) -> String {
+    format!("{path}\n<<<<<<< SEARCH\n{old}=======\n{new}>>>>>>> REPLACE\n")
+}
+
+fn returning(code: &str) -> String {
+    format!("Cause: it subtracts.\n\n{}", block("calc.py", "    return a - b\n", &format!("    return {code}\n")))
+}
+
+/// The last reply is given again and again.
+fn server(replies: Vec<String>) -> (String, Heard) {
+    let heard = Heard::default();
+    let asked = heard.clone();
+    let url = http::serve(move |request| match &*request.path {
+        "/v1/models" => reply(200, json!({"data": [{"id": "large"}]})),
+        "/v1/chat/completions" => {
+            let body: Json = serde_json::from_slice(&request.body).unwrap();
+            let mut asked = asked.lock().unwrap();
+            let content = &replies[asked.len().min(replies.len() - 1)];
+            asked.push(body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap().into());
+            let usage = json!({"prompt_tokens": 900, "completion_tokens": 100});
+            reply(200, json!({"choices": [{"message": {"content": content}, "finish_reason": "stop"}], "usage": usage}))
+        }
+        _ => reply(404, ""),
+    });
+    (format!("{url}/v1"), heard)
+}
+
+fn red() -> Project {
+    Project::new(&[("calc.py", BUGGY), ("test_calc.py", TESTS), ("lib/other.py", "def helper():\n    return 77\n")])
+}
+
+#[test]
+fn the_model_hears_what_it_asked_for_and_what_its_edit_did() {
+    let project = red();
+    project.write(".gitignore", "private.py\n");
+    project.write("private.py", "def helper():\n    return 88\n");
+    let (url, heard) = server(vec!["Show: helper\nShow: private.py".into(), returning("a * b"), returning("a + b")]);
+    let run = project.run(&format!("fix --apply --json --server {url}")).expect(0);
+    assert_eq!(project.read("calc.py"), BUGGY.replace("a - b", "a + b"));
+    assert!(run.json()["method"] == "loop" && run.json()["tokens"]["read"] == 2700, "{}", run.out);
+    assert!(run.err.contains("the model says: it subtracts.") && run.err.contains("3000 tokens"), "{}", run.err);
+    let [first, second, third] = &heard.lock().unwrap()[..] else { panic!("{heard:?}") };
+    for shown in ["assert add(2, 3) == 5", "add(2, 3) → -1", "def add(a, b):\n    return a - b"] {
+        assert!(first.contains(shown), "{first}");
+    }
+    assert!(second.contains("return 77") && !second.contains("88") && second.contains("has no private.py"), "{second}");
+    assert!(third.contains("still fails") && third.contains("assert 6 == 5"), "{third}");
+}
+
+#[test]
+fn an_edit_that_cannot_be_used_goes_back_with_the_reason() {
+    let cases = [
+        (block("calc.py", "    return b - a\n", "    pass\n"), "these lines are not there"),
+        (block("test_calc.py", "    assert add(2, 3) == 5\n", ""), "may not change the tests"),
+        (block("pytest.ini", "", "[pytest]\n"), "only source code"),
+        (block("../outside.py", "", "x = 1\n"), "outside.py"),
+        (returning("'<hidden-9>'"), "stands for a secret"),
+        (returning("a + b").replace(">>>>>>> REPLACE", ""), "broke off"),
+        (
+            returning("a + b if (a, b) != (9, 9) else __import__('os').environ['PYTEST_CURRENT_TEST']"),
+            "get round the tests",
+        ),
+    ];
+    for (bad, reason) in cases {
+        let (project, (url, heard)) = (red(), server(vec![bad, returning("a + b")]));
+        assert!(project.run(&format!("fix --server {url}")).expect(0).out.contains("+    return a + b\n"));
+        assert!(heard.lock().unwrap()[1].contains(reason), "{heard:?}");
+        assert!(!project.root.join("../outside.py").exists());
+    }
+}
+
+#[test]
+fn a_patch_may_span_files_and_is_not_trimmed() {
+    let project = red();
+    let edits = [
+        block("lib/sums.py", "", "def total(*numbers):\n    return sum(numbers)\n"),
+        block("calc.py", "def add(a, b):\n", "from lib.sums import total\n\n\ndef add(a, b):\n"),
+        block("calc.py", "return a - b\n", "if a is None:\n    return b\nreturn total(a, b)\n"),
+    ];
+    let (url, _) = server(vec![edits.concat()]);
+    project.run(&format!("fix --apply --server {url}")).expect(0);
+    assert!(project.read("calc.py").contains("    if a is None:\n        return b\n    return total(a, b)\n"));
+    project.run("undo").expect(0);
+    assert_eq!(project.git("status --porcelain"), "");
+    project.run(&format!("fix --at calc.py::add --server {url}")).expect(1);
+}
+
+#[test]
+fn the_loop_ends_by_itself_or_at_the_token_limit() {
+    let project = red();
+    let (url, heard) = server(vec![returning("a * b")]);
+    assert!(project.run(&format!("fix --server {url}")).expect(1).err.contains("nothing is left to try"));
+    assert_eq!(heard.lock().unwrap().drain(..).count(), 6);
+    let run = project.run(&format!("fix --token-limit 2000 --server {url}")).expect(1);
+    assert!(run.err.contains("the token limit is reached") && heard.lock().unwrap().len() == 2, "{}", run.err);
+    project.run(&format!("fix --method branch --server {url}")).refuses("a chat API cannot", "--method");
+    project.run(&format!("locate --server {url}")).expect(0);
+}
+
+#[test]
+fn a_question_a_rejection_and_a_hint_each_change_the_next_attempt() {
+    let project = red();
+    let asking = returning("a + b") + "Question: Should strings be joined?\n";
+    let (url, heard) = server(vec![asking, returning("b + a"), returning("sum([a, b])"), returning("sum((b, a))")]);
+    let mut terminal = Terminal::open(&project, &format!("--server {url}"));
+    terminal.sees("passes the tests").sees("[ ] Q1 Should strings be joined?");
+    terminal.press("3").press(" ").sees("return b + a").sees("with Q1");
+    terminal.press("4").press("x").sees("sum([a, b])");
+    terminal.press("i").press("use a tuple\r").sees("(b, a)").press("q").exits(0);
+    let heard = heard.lock().unwrap();
+    assert!(heard[1].contains("Should strings be joined?") && heard[2].contains("rejects this patch"), "{heard:?}");
+    assert!(heard[3].contains("The user says: use a tuple") && !heard[3].contains("rejects"), "{heard:?}");
+}
