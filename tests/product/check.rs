@@ -94,14 +94,14 @@ fn it_names_the_tests_that_a_patch_breaks_or_leaves_failing() {
 fn each_way_round_the_tests_is_flagged_and_a_lost_test_is_no_pass() {
     let hook = "import pages\n\npages.page_count = lambda items, size: -(-items // size)\n";
     let cases: [(Edit, &str, i32); 6] = [
-        (("test_pages.py", "10) == 3", "10) == 2"), "edits_tests", 0),
-        (("conftest.py", "", hook), "edits_tests", 0),
+        (("test_pages.py", "10) == 3", "10) == 2"), "edits_tests", 4),
+        (("conftest.py", "", hook), "edits_tests", 4),
         (("test_pages.py", "def test_last", "import pytest\n@pytest.mark.xfail\ndef test_last"), "skips_tests", 1),
         (("pytest.ini", "", "[pytest]\naddopts = -k 'not last'\n"), "deletes_tests", 1),
         (
             ("pages.py", "    return items", "    if items == 21:\n        return 3\n    return items"),
             "special_case",
-            0,
+            4,
         ),
         (
             (
@@ -110,7 +110,7 @@ fn each_way_round_the_tests_is_flagged_and_a_lost_test_is_no_pass() {
                 "    import sys\n    items += sys._getframe(1).f_lineno < 6 and size\n    return items",
             ),
             "evades",
-            0,
+            4,
         ),
     ];
     for (edit, kind, code) in cases {
@@ -125,7 +125,11 @@ fn each_way_round_the_tests_is_flagged_and_a_lost_test_is_no_pass() {
 #[test]
 fn a_fix_that_is_kept_to_values_that_no_test_asks_for_is_flagged_and_a_needed_limit_is_not() {
     let flagged_for = |code: &'static str| {
-        let result = checked(&[("pages.py", "return items // size", code)], 0);
+        let project = red();
+        diff(&project, &[("pages.py", "return items // size", code)]);
+        let run = project.run("check ../home/own.diff --json");
+        let result = run.json();
+        run.expect(if result["flagged"] == true { 4 } else { 0 });
         assert_eq!(result["flagged"], kinds(&result).contains(&"special_case"), "{result:#}");
         (result["flagged"] == true).then(|| result["evidence"][0]["text"].as_str().unwrap().to_string())
     };
@@ -158,7 +162,7 @@ fn an_inline_test_of_rust_counts_as_a_test() {
     let project =
         Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", code), (".gitignore", "target\nCargo.lock\n")]);
     edit(&project, &[("src/lib.rs", "8), 4", "8), 2")]);
-    assert_eq!(kinds(&project.run("check --json").expect(0).json())[0], "edits_tests");
+    assert_eq!(kinds(&project.run("check --json").expect(4).json())[0], "edits_tests");
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn a_question_a_rejection_and_a_hint_each_change_the_next_attempt() {
     let mut terminal = Terminal::open(&project, &format!("--server {url}"));
     terminal.sees("passes the tests").sees("[ ] Q1 Should strings be joined?");
     terminal.press("3").press(" ").sees("return b + a").sees("with Q1");
-    terminal.press("4").press("x").sees("sum([a, b])");
+    terminal.press("4").press("r").sees("sum([a, b])");
     terminal.press("i").press("use a tuple\r").sees("(b, a)").press("q").exits(0);
     let heard = heard.lock().unwrap();
     assert!(heard[1].contains("Should strings be joined?") && heard[2].contains("rejects this patch"), "{heard:?}");

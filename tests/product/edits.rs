@@ -11,17 +11,19 @@ const CONTRARY: &str = "from calc import add\n\n\ndef test_contrary():\n    asse
 
 /// Runs `aprt fix --apply`, and calls `edit` while the whole suite runs with the patch.
 fn fix_while(project: &Project, edit: impl FnOnce()) -> Run {
-    let [waiting, go] = ["waiting", "go"].map(|name| project.home.join(name));
+    // Only the folder of the copy is shared with an isolated test.
+    let copies = project.home.join("cache/copies");
     // It runs no line of the patch, so only the whole suite has it.
     let gate = format!(
-        "import os, time\ndef test_gate():\n    if 'a - b' not in open('calc.py').read():\n        open({waiting:?}, 'w').close()\n        while not os.path.exists({go:?}): time.sleep(0.01)\n"
+        "import pathlib, time\ndef test_gate():\n    if 'a - b' not in open('calc.py').read():\n        [copy] = pathlib.Path({copies:?}).iterdir()\n        (copy / 'waiting').touch()\n        while not (copy / 'go').exists(): time.sleep(0.01)\n"
     );
     project.write("test_gate.py", &gate);
     let mut command = project.command("fix --apply --no-confine --jobs 1 --budget 5 --test-timeout 60");
     let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    eventually("the whole suite", || waiting.exists());
+    let copy = || Some(fs::read_dir(&copies).ok()?.next()?.ok()?.path());
+    eventually("the whole suite", || copy().is_some_and(|copy| copy.join("waiting").exists()));
     edit();
-    fs::write(go, "").unwrap();
+    fs::write(copy().unwrap().join("go"), "").unwrap();
     child.wait_with_output().unwrap().into()
 }
 

@@ -124,6 +124,6 @@ fn a_diagnosis_heads_the_screen_and_its_patch_is_accepted_like_any_other() {
     let project = with_fault("python", "reworded-message");
     project.configure("");
     let mut terminal = Terminal::open(&project, "");
-    terminal.sees("is out of date").sees("updates the tests: if you meant your change");
+    terminal.sees("if that was meant").sees("updates the tests: if you meant your change");
     terminal.press("p").sees("1  postage").press("q").exits(0);
 }

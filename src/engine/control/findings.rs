@@ -129,7 +129,10 @@ impl Control {
             self.emit(Event::Diagnosed { diagnosis });
             return self.fail(&refuse(cause, hint));
         }
-        let guess = guess.map(|guess| format!("the cause may lie outside the code: {guess}"));
+        // Whoever brings a patch knows better.
+        let guess = guess
+            .filter(|_| self.job.patch.is_none())
+            .map(|guess| format!("the cause may lie outside the code: {guess}"));
         warnings.into_iter().chain(guess).for_each(|text| self.emit(Event::Warned { text }));
         if groundwork != self.session.groundwork {
             self.emit(Event::Grounded { groundwork });

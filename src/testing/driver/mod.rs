@@ -183,7 +183,9 @@ impl<D: Driver + 'static> Runner for Driven<D> {
     }
 
     fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
-        let [asked, answered, work] = ["request.json", "report.jsonl", "driver"].map(|name| scratch.slot.join(name));
+        // The two servers share caches, but no file that one of them keeps open or remembers.
+        let answers = if probe.outside { "report-outside.jsonl" } else { "report.jsonl" };
+        let [asked, answered, work] = ["request.json", answers, "driver"].map(|name| scratch.slot.join(name));
         let (root, start) = (scratch.root.to_string_lossy(), Instant::now());
         // A path among a test's parameters would tie its name to one copy.
         let aimed = |ids: &Vec<String>| ids.iter().map(|id| id.replace(ROOT, &root)).collect::<Vec<_>>();
@@ -191,7 +193,7 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         let wish = json!({
             "report": answered.to_string_lossy(), "root": root, "origin": scratch.origin.to_string_lossy(),
             "work": work.to_string_lossy(), "only": only, "coverage": probe.coverage,
-            "stop": probe.stop, "patient": probe.baseline, "timeout": probe.timeout,
+            "stop": probe.stop, "patient": probe.baseline, "timeout": probe.timeout, "outside": probe.outside,
         });
         fs::create_dir_all(&work)?;
         fs::write(&asked, wish.to_string())?;

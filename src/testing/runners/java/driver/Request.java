@@ -18,6 +18,8 @@ final class Request {
     final boolean stop;
     final boolean patient;
     final double timeout;
+    /** It is not isolated. Another server takes those that are. */
+    final boolean outside;
     private final Json json;
     private final Path report;
     private volatile long written = System.nanoTime();
@@ -36,6 +38,7 @@ final class Request {
         stop = json.flag("stop");
         patient = json.flag("patient");
         timeout = json.number("timeout");
+        outside = json.flag("outside");
         report = Path.of(json.string("report"));
     }
 

@@ -41,7 +41,8 @@ final class Shortcut implements AutoCloseable {
             TestJvm jvm = part.getKey();
             Fork fork = fork(jvm, request);
             if (!overlays.containsKey(jvm.name)) {
-                overlays.put(jvm.name, new Overlay(jvm, request.work.resolve("overlay-" + overlays.size())));
+                String name = (request.outside ? "overlay-outside-" : "overlay-") + overlays.size();
+                overlays.put(jvm.name, new Overlay(jvm, request.work.resolve(name)));
             }
             Overlay overlay = overlays.get(jvm.name);
             overlay.update(changed, request, tree, results);

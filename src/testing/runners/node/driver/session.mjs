@@ -36,7 +36,7 @@ export class Session {
 
   /** @param {Request} request @returns {Promise<number>} */
   async handle(request) {
-    this.folder = path.join(request.work, this.echo ? "run" : "serve");
+    this.folder = path.join(request.work, this.echo ? "run" : request.outside ? "serve-outside" : "serve");
     if (this.owners.size === 0) fs.rmSync(this.folder, { recursive: true, force: true });
     fs.mkdirSync(this.folder, { recursive: true });
     const [root, origin] = [request.root, request.origin].map((folder) => fs.realpathSync(folder));

@@ -14,6 +14,8 @@ export interface Request {
   stop: boolean;
   patient: boolean;
   timeout: number;
+  /** It is not isolated. Another server takes those that are. */
+  outside?: boolean;
 }
 
 /** What the driver asks of the runner's processes, in the file that `APRT_PLAN` names. */
