@@ -1,6 +1,6 @@
 //! What can be said of failures that are of no special kind.
 
-use super::complaint::pattern;
+use super::complaint::{Shape, pattern, shape_of};
 use crate::code::{Language, cut_middle};
 use crate::session::{Diagnosis, Failure, FailureKind, Kind, Reason, Session, Suspect};
 
@@ -17,12 +17,20 @@ pub fn general(failures: &[Failure]) -> Option<Diagnosis> {
         first.frames.last().filter(|frame| is_code(&frame.file) && !pattern("(?i)assert|expected").is_match(&message));
     Some(match (first.kind, raised) {
         (FailureKind::Hung, _) => Diagnosis::new(Kind::Hang, format!("{who} does not end")),
-        (FailureKind::Unbuilt, _) => Diagnosis::new(Kind::Build, format!("the tests do not start: {message}")),
+        (FailureKind::Unbuilt, _) => {
+            let kind = if is_raised(&message) { Kind::Exception } else { Kind::Build };
+            Diagnosis::new(kind, format!("the tests do not start: {message}"))
+        }
         (_, Some(at)) => {
             Diagnosis::new(Kind::Exception, format!("{who} stops at {}:{} with {message}", at.file, at.line))
         }
         _ => Diagnosis::new(Kind::WrongValue, format!("{who} gets a result that it does not expect")),
     })
+}
+
+/// Whether an error that comes before any test is of code that ran, and not of a compiler.
+pub fn is_raised(message: &str) -> bool {
+    pattern(r"^[\w.]+(Error|Exception)\b").is_match(message) && shape_of(message) != Shape::Syntax
 }
 
 /// For a suspect in which a patch passes.

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::complaint::{Complaint, Shape, complaints};
 use super::environment::Blame;
+use super::general::is_raised;
 use super::outdated::Outdated;
 use super::remedy::{Proof, Remedy};
 use super::sources::{Family, Sources, Splice};
@@ -433,6 +434,10 @@ fn words(sources: &Sources, complaint: &Complaint) -> Option<Diagnosis> {
         Some(function) if !complaint.is_of_build => Some(Diagnosis::new(
             Kind::MissingCode,
             format!("{} is still a stub, at {}", function.name, complaint.place()),
+        )),
+        _ if complaint.is_of_build && is_raised(&complaint.text) => Some(Diagnosis::new(
+            Kind::Exception,
+            format!("the tests do not start, since {} raises {}", complaint.place(), complaint.text),
         )),
         _ => (complaint.is_of_build || complaint.shape == Shape::Syntax)
             .then(|| Diagnosis::new(Kind::Build, syntax::unbuilt(complaint))),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{MAIN_SEPARATOR_STR, Path};
+use std::path::{Component, MAIN_SEPARATOR_STR, Path};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -34,6 +34,10 @@ impl Project {
 
     /// Git ignores it, or it says that a program wrote it. A patch to it would not last.
     pub fn is_generated(&self, path: &str) -> bool {
+        // git2 panics on a path that leaves the project.
+        if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) {
+            return false;
+        }
         let is_ignored = |git: Repository| {
             let is_tracked = || match git.index() {
                 Ok(index) => index.get_path(Path::new(path), 0).is_some(),
@@ -45,7 +49,7 @@ impl Project {
         };
         let is_listed = || {
             let (rules, _) = Gitignore::new(self.root.join(".gitignore"));
-            Path::new(path).is_relative() && rules.matched_path_or_any_parents(path, false).is_ignore()
+            rules.matched_path_or_any_parents(path, false).is_ignore()
         };
         let text = self.text(path).unwrap_or_default();
         let head = text.lines().take(HEADER_LINES).collect::<String>().to_lowercase();

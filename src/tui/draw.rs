@@ -233,6 +233,16 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Output], "output"),
             (&[A::Zoom], "zoom"),
         ],
+        _ if app.session.model.as_ref().is_some_and(|model| model.chat_only) => &[
+            (&[A::Accept], "accept"),
+            (&[A::Reject], "reject"),
+            (&[A::Hint], "hint"),
+            (&[A::Run], "the run"),
+            (&[A::Down, A::Up], "candidate"),
+            (&[A::Edit], "edit"),
+            (&[A::Output], "output"),
+            (&[A::Zoom], "zoom"),
+        ],
         _ => &[
             (&[A::Accept], "accept"),
             (&[A::Reject], "reject"),

@@ -67,6 +67,8 @@ fn an_edit_that_cannot_be_used_goes_back_with_the_reason() {
         (block("test_calc.py", "    assert add(2, 3) == 5\n", ""), "may not change the tests"),
         (block("pytest.ini", "", "[pytest]\n"), "only source code"),
         (block("../outside.py", "", "x = 1\n"), "outside.py"),
+        (block("/outside.py", "", "x = 1\n"), "outside.py"),
+        (block(".git/hooks/hook.py", "", "x = 1\n"), "outside the project"),
         (returning("'<hidden-9>'"), "stands for a secret"),
         (returning("a + b").replace(">>>>>>> REPLACE", ""), "broke off"),
         (
@@ -116,7 +118,7 @@ fn a_question_a_rejection_and_a_hint_each_change_the_next_attempt() {
     let asking = returning("a + b") + "Question: Should strings be joined?\n";
     let (url, heard) = server(vec![asking, returning("b + a"), returning("sum([a, b])"), returning("sum((b, a))")]);
     let mut terminal = Terminal::open(&project, &format!("--server {url}"));
-    terminal.sees("passes the tests").sees("[ ] Q1 Should strings be joined?");
+    terminal.sees("passes the tests").sees("off Q1 Should strings be joined?");
     terminal.press("3").press(" ").sees("return b + a").sees("with Q1");
     terminal.press("4").press("r").sees("sum([a, b])");
     terminal.press("i").press("use a tuple\r").sees("(b, a)").press("q").exits(0);

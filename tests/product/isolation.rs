@@ -237,7 +237,7 @@ fn a_patch_that_has_not_met_the_database_is_shown_and_is_no_pass() {
         assert!(run.err.contains("test_count reaches outside") && run.err.contains("--allow-outside"), "{}", run.err);
         assert_eq!((project.read("calc.py"), redis.ask("INCRBY met 0")), (code.into(), ":0".into()));
 
-        let allowed = project.run("fix --allow-outside").expect(0);
+        let allowed = project.run("fix --allow-outside --without assessment").expect(0);
         assert!(allowed.out.contains(fix), "{}{}", allowed.out, allowed.err);
         assert_ne!(redis.ask("INCRBY met 0"), ":0");
     }

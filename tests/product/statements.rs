@@ -243,3 +243,14 @@ fn accepting_keeps_a_files_extended_attributes() {
     project.run("fix --no-model --apply").expect(0);
     assert_eq!(xattr::get(&file, "user.note").unwrap().unwrap(), b"kept");
 }
+
+#[test]
+fn an_error_at_import_is_no_build_error() {
+    for (line, kind) in [("LIMIT = 6 + '1'", "exception"), ("LIMIT = 1 // 0", "exception"), ("LIMIT = = 7 7", "build")]
+    {
+        let test = "from calc import LIMIT\n\n\ndef test_it():\n    assert LIMIT == 7\n";
+        let project = Project::new(&[("calc.py", &format!("{line}\n")), ("test_calc.py", test)]);
+        let diagnosis = &project.run("fix --no-model --json").json()["diagnosis"];
+        assert!(diagnosis["kind"] == kind && diagnosis["text"].as_str().unwrap().contains("calc.py:1"), "{diagnosis}");
+    }
+}

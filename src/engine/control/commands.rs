@@ -24,7 +24,7 @@ impl Control {
             Command::Confirmed(entry) => self.turn_confirmed(entry)?,
             Command::Reject(candidate) => {
                 self.accepting.take_if(|id| *id == candidate);
-                match self.session.loop_leads(self.job.method()) && self.session.accepted.is_none() {
+                match self.session.accepted.is_none() {
                     true => self.steer(Event::Rejected { candidate })?,
                     false => self.emit(Event::Rejected { candidate }),
                 }
@@ -68,7 +68,7 @@ impl Control {
         Ok(())
     }
 
-    /// Steering restarts a search that ran out. A hint or a question also wakes one that the user paused.
+    /// Steering restarts a search that ran out. A hint, a question or a rejection also wakes one that the user paused.
     pub(super) fn steer(&mut self, event: Event) -> Result<()> {
         let wakes = matches!(event, Event::Hinted { .. } | Event::Questioned { .. } | Event::Rejected { .. });
         self.emit(event);

@@ -37,6 +37,9 @@ impl Control {
                 notes.into_iter().for_each(|text| self.emit(Event::Warned { text }));
                 let pace = model.pace.filter(|_| !self.job.in_lockstep());
                 self.emit(Event::ModelLoaded { model: ModelInfo { pace, ..model } });
+                if self.job.options.server.is_some() {
+                    self.follow_recording();
+                }
                 Mind::Idle
             }
             Ok(None) => Mind::Absent,
@@ -123,10 +126,10 @@ impl Control {
     /// See `Desk::offer`.
     pub fn offer_whole(&mut self, patch: Patch, origin: Origin) -> Result<CandidateId, String> {
         let project = self.project();
+        project.changes(&patch).map_err(|error| format!("{error:#}"))?;
         if let Some(path) = patch.paths().into_iter().find(|path| project.is_generated(path)) {
             return Err(format!("{path} is generated or ignored, so a change to it would not last"));
         }
-        project.changes(&patch).map_err(|error| format!("{error:#}"))?;
         let known = self
             .session
             .candidates

@@ -47,7 +47,9 @@ impl Control {
         if let (Mode::Explain, Some(suspect)) = (self.job.mode, culprit) {
             self.want(Take::Passing(suspect));
         }
-        if self.job.options.method == Some(Method::Dqure) {
+        // These ask their own questions. What a server has is known in a moment.
+        let may_lead = self.job.options.server.is_some() && session.model.is_none();
+        if self.job.method() == Method::Dqure || session.loop_leads(self.job.method()) || may_lead {
             return;
         }
         for suspect in session.ranked_suspects().into_iter().take(MOST_QUESTIONED) {

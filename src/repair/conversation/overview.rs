@@ -1,6 +1,6 @@
 //! What the model is shown: the failure, what the program did and the best suspects, and then what it asks for.
 
-use crate::code::{File, Language, Region, cut_middle, line_start};
+use crate::code::{Definition, File, Language, Region, cut_middle, line_start};
 use crate::prompts::{FailureText, Listing, Overview};
 use crate::session::{Excerpt, Failure, Mark, Reason, Session, SuspectId, Take};
 use crate::view;
@@ -12,8 +12,6 @@ const MOST_SUSPECTS: usize = 8;
 const MOST_NAMED: usize = 20;
 /// Definitions of one name that are shown when it is asked for.
 const MOST_NAMESAKES: usize = 3;
-/// Of a class or a constant that is asked for.
-const LINES_OF_A_DEFINITION: usize = 60;
 const STORY_COLUMNS: usize = 200;
 const VALUE_LETTERS: usize = 80;
 
@@ -48,7 +46,8 @@ pub fn overview(session: &Session, room: usize) -> Overview {
             left = left.saturating_sub(size);
             overview.code.push(listing);
         } else if overview.more_code.len() < MOST_NAMED {
-            overview.more_code.push(format!("{} in {}", session.suspects[id].code.label(), listing.file));
+            let name = format!("{} in {}", session.suspects[id].code.label(), listing.file);
+            overview.more_code.extend((!overview.more_code.contains(&name)).then_some(name));
         }
     }
     overview
@@ -140,12 +139,13 @@ pub fn look_up(session: &Session, repository: &dyn Repository, wanted: &str, roo
 }
 
 fn definitions(file: &File, name: &str) -> Vec<Region> {
-    let code = |line: u32| match file.function_at(line).filter(|function| function.short_name() == name) {
+    let code = |own: &Definition| match file.function_at(file.line_of(own.at)).filter(|it| it.short_name() == name) {
         Some(function) => function.region(),
         None => {
-            let text = file.text[file.start_of(line)..].split_inclusive('\n').take(LINES_OF_A_DEFINITION).collect();
+            let line = file.line_of(own.range.start);
+            let text = file.text[file.start_of(line)..own.range.end].into();
             Region { file: file.path.clone(), line, text, test: false, function: None }
         }
     };
-    file.definitions().filter(|own| own.name == name).map(|own| code(file.line_of(own.at))).collect()
+    file.definitions().filter(|own| own.name == name).map(code).collect()
 }

@@ -25,7 +25,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let roomy = canvas.height() >= 4 * listed.len() + rows.len();
     for id in listed {
         let (question, selected, number) = (&session.questions[id], id == app.question, format!("Q{id} "));
-        let mark = if question.relevant { span("[x] ", theme.get("status.pass")) } else { canvas.faint("[ ] ") };
+        let mark = if question.relevant { span("on  ", theme.get("ui.key")) } else { canvas.faint("off ") };
         let room = if roomy || selected { usize::MAX } else { canvas.width().saturating_sub(5 + number.len()) };
         let mut spans = vec![mark, canvas.faint(number), plain(fit(&question.text, room))];
         let answer = question.seen.as_ref().filter(|_| roomy || selected);

@@ -32,7 +32,7 @@ mod unsupported {
     pub enum Sandbox {}
 
     impl Sandbox {
-        pub fn new(_: &super::Folders) -> anyhow::Result<Self> {
+        pub fn new(_: &crate::testing::scratch::sandbox::Folders) -> anyhow::Result<Self> {
             anyhow::bail!("that takes Linux or macOS")
         }
 
