@@ -214,11 +214,13 @@ impl Options {
         self.or(Options { no_confine: false, allow_outside: false, token_limit: None, ..project }).or(user).checked()
     }
 
-    /// For a resumed session: the flags, then what it was started with. Keys and colours are as the
+    /// For a resumed session: the flags, then what it was started with. Keys, colours and consent are as the
     /// user has them now.
     pub fn resumed(self, saved: Self) -> Result<Self> {
-        let Options { keys, theme, .. } = Self::read(&paths::config().join("config.toml"))?;
-        self.or(Options { keys, theme, ..Options::default() }).or(saved).checked()
+        let Options { keys, theme, allow_outside, .. } = Self::read(&paths::config().join("config.toml"))?;
+        self.or(Options { keys, theme, allow_outside, ..Options::default() })
+            .or(Options { allow_outside: false, ..saved })
+            .checked()
     }
 
     fn read(path: &Path) -> Result<Self> {

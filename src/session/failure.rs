@@ -65,10 +65,10 @@ impl Failure {
     }
 
     /// The first line of its message, without what differs from run to run or with probes: addresses, columns,
-    /// times and temporary folders.
+    /// times and paths, which a runner may have cut anywhere.
     pub fn essence(&self) -> String {
         static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"depth exceeded.*|0x[0-9a-fA-F]+|@[0-9a-f]{5,}|:\d+:\d+|\d{7,}|\d+\.\d+ ?m?s\b|pytest-\d+|tmp\w{6,}|\(\d+\)|\s")
+            Regex::new(r#"depth exceeded.*|[^\s'"]*/[^\s'"]*|0x[0-9a-fA-F]+|@[0-9a-f]{5,}|:\d+:\d+|\d{7,}|\d+\.\d+ ?m?s\b|pytest-\d+|tmp\w{6,}|\(\d+\)|\s"#)
                 .expect("a valid pattern")
         });
         NOISE.replace_all(self.message.lines().next().unwrap_or_default(), "").into_owned()

@@ -27,6 +27,7 @@ fn server(replies: Vec<String>) -> (String, Heard) {
         "/v1/models" => reply(200, json!({"data": [{"id": "large"}]})),
         "/v1/chat/completions" => {
             let body: Json = serde_json::from_slice(&request.body).unwrap();
+            assert!(!body.to_string().contains("madeup"), "{body}");
             let mut asked = asked.lock().unwrap();
             let content = &replies[asked.len().min(replies.len() - 1)];
             asked.push(body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap().into());
@@ -69,6 +70,9 @@ fn an_edit_that_cannot_be_used_goes_back_with_the_reason() {
         (block("../outside.py", "", "x = 1\n"), "outside.py"),
         (block("/outside.py", "", "x = 1\n"), "outside.py"),
         (block(".git/hooks/hook.py", "", "x = 1\n"), "outside the project"),
+        (block("", "", "x = 1\n"), "needs the path"),
+        (block("calc.py", "\treturn a - b\n", "\tif a:\n\t\treturn a + b\n"), "indented otherwise"),
+        (block("calc.py", "  return a - b\n", "  pass\nreturn a + b\n"), "indented otherwise"),
         (returning("'<hidden-9>'"), "stands for a secret"),
         (returning("a + b").replace(">>>>>>> REPLACE", ""), "broke off"),
         (
@@ -125,4 +129,15 @@ fn a_question_a_rejection_and_a_hint_each_change_the_next_attempt() {
     let heard = heard.lock().unwrap();
     assert!(heard[1].contains("Should strings be joined?") && heard[2].contains("rejects this patch"), "{heard:?}");
     assert!(heard[3].contains("The user says: use a tuple") && !heard[3].contains("rejects"), "{heard:?}");
+}
+
+#[test]
+fn a_secret_that_the_model_repeats_is_hidden_again() {
+    let project = red();
+    project.write("settings.py", "DB_PASSWORD = \"madeup-77x\"\n");
+    project.commit();
+    let repeats = returning("a * b").replace("it subtracts", "it connects with <hidden-1>");
+    let (url, heard) = server(vec!["Show: settings.py".into(), repeats, "Show: add".into(), returning("a + b")]);
+    let run = project.run(&format!("fix --server {url}")).expect(0);
+    assert!(heard.lock().unwrap()[1].contains("<hidden-1>") && !run.err.contains("madeup"), "{heard:?}{}", run.err);
 }

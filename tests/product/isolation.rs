@@ -277,3 +277,25 @@ fn where_nothing_can_be_isolated_only_the_users_own_code_runs_unasked() {
     run_on(Machine::WithNeither, &project, "fix --no-model --patch ../home/own.patch").expect(0);
     run_on(Machine::WithoutNamespaces, &project, "fix").expect(0);
 }
+
+#[test]
+fn a_temporary_path_in_a_failure_is_no_sign_of_the_outside() {
+    let test = "from calc import add\n\n\ndef test_add(tmp_path):\n    assert str(tmp_path / str(add(2, 3))) == str(tmp_path / '5')\n    assert add(4, 1) == 5\n";
+    let in_full = test.replace("/ '5')\n", "/ '5'), f'not in {tmp_path}'\n");
+    for (machine, test) in [(Machine::AsItIs, test), (Machine::WithoutNamespaces, &in_full)] {
+        let project = Project::red();
+        project.write("test_calc.py", test);
+        project.commit();
+        run_on(machine, &project, "fix --without assessment").expect(0);
+    }
+}
+
+#[test]
+fn consent_for_one_run_does_not_come_back_with_its_session() {
+    let project = Project::red();
+    run_on(Machine::AsItIs, &project, "fix --allow-outside --without assessment").expect(0);
+    let server = http::serve(|_| http::reply(200, ""));
+    let fetching = format!("def test_add():\n    import urllib.request\n    urllib.request.urlopen('{server}')");
+    project.write("test_calc.py", &TESTS.replace("def test_add():", &fetching));
+    Terminal::open(&project, "resume").sees("project?").press("n").press("q").exits(0);
+}

@@ -21,6 +21,8 @@ impl Placeholders {
     }
 
     fn hide(&mut self, text: &str) -> String {
+        // A reply may repeat a secret without the name that gave it away.
+        secrets::learn_from(text);
         secrets::replace(text, |secret| {
             Self::name(self.0.iter().position(|known| known == secret).unwrap_or_else(|| {
                 self.0.push(secret.into());

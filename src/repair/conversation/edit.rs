@@ -39,12 +39,16 @@ pub fn propose(
         }
     });
     drop(session);
-    match proposal.map(|proposal| desk.propose(proposal)) {
-        Some(Ok(id) | Err(Unfit::Duplicate(id))) => Ok(id),
-        Some(Err(Unfit::Unchanged)) => Err(UNCHANGED.into()),
+    let id = match proposal.map(|proposal| desk.propose(proposal)) {
+        Some(Ok(id) | Err(Unfit::Duplicate(id))) => id,
+        Some(Err(Unfit::Unchanged)) => return Err(UNCHANGED.into()),
         // It may be more than one function now. The tests and the assessment say the rest.
-        Some(Err(Unfit::Malformed | Unfit::Escapes)) | None => desk.offer(Revision::patch(&revisions), origin),
+        Some(Err(Unfit::Malformed | Unfit::Escapes)) | None => desk.offer(Revision::patch(&revisions), origin)?,
+    };
+    if desk.session().candidates[id].origin.way.needs_consent() {
+        return Err("that only takes a change back, which the user has been offered. Keep what was meant by it.".into());
     }
+    Ok(id)
 }
 
 const UNCHANGED: &str = "your blocks change no code.";
@@ -67,7 +71,10 @@ fn revise(session: &Session, repository: &dyn Repository, blocks: &[Block]) -> R
             Some(text) if is_blank && text.trim().is_empty() => block.new.clone(),
             Some(_) if is_blank => return Err(format!("{path} exists, so SEARCH must have some of its lines.")),
             Some(text) => {
-                let own = Vec::from_iter(suspects.iter().filter(|code| code.file == path).map(|code| code.lines()));
+                // An earlier block may have moved the lines.
+                let is_in_place = file.old.as_ref().is_some_and(|old| old.lines().count() == text.lines().count());
+                let own = suspects.iter().filter(|code| is_in_place && code.file == path);
+                let own = Vec::from_iter(own.map(|code| code.lines()));
                 replace(text, block, &own).map_err(|why| format!("in {path}, {why}"))?
             }
         });
@@ -86,7 +93,7 @@ fn file_of(
         let has_it = |code: &&&Region| {
             repository.text(&code.file).is_some_and(|text| replace(&text, block, &[code.lines()]).is_ok())
         };
-        let file = suspects.iter().find(has_it).map(|code| code.file.clone());
+        let file = suspects.iter().filter(|_| !block.old.trim().is_empty()).find(has_it).map(|code| code.file.clone());
         return file.ok_or_else(|| "a block needs the path of its file on the line before it.".into());
     };
     let mut alike = paths.iter().filter(|path| path.ends_with(&format!("/{named}")));
@@ -121,6 +128,18 @@ fn replace(text: &str, block: &Block, likely: &[Range<u32>]) -> Result<String, S
     // The new lines are moved by as much as the old ones were out of place.
     let first = old.iter().position(|line| !line.trim().is_empty()).unwrap_or(0);
     let [ours, theirs] = [lines[start + first], old[first]].map(|line| &line[..indent_of(line)]);
+    let is_shifted = |(line, written): (&&str, &&str)| {
+        line.trim().is_empty()
+            || written[..indent_of(written)].strip_prefix(theirs) == line[..indent_of(line)].strip_prefix(ours)
+    };
+    let can_move = |line: &str| line.trim().is_empty() || line.starts_with(theirs);
+    let is_other_unit = !theirs.is_empty() && ours.contains('\t') != theirs.contains('\t');
+    if is_other_unit
+        || !lines[start..].iter().zip(&old).all(is_shifted)
+        || ours != theirs && !block.new.lines().all(can_move)
+    {
+        return Err(format!("these lines are indented otherwise; copy them as they were shown:\n{quoted}"));
+    }
     let moved = block.new.split_inclusive('\n').map(|line| match line.strip_prefix(theirs) {
         Some(rest) if !line.trim().is_empty() => format!("{ours}{rest}"),
         _ => line.into(),

@@ -167,7 +167,9 @@ impl RepairLoop {
         let seed = (is_known || self.misses >= MISSES_OF_A_CONVERSATION).then(|| seed::derive(cx.seed, self.requests));
         let Answer { tokens, is_cut } = match cx.model.answer(&prompt, sizes.reply, seed) {
             Err(ModelError::TooLong(why)) => {
-                if prompt.earlier.is_empty() && !sizes.shrink() {
+                if !prompt.earlier.is_empty() {
+                    self.misses += 1;
+                } else if !sizes.shrink() {
                     cx.desk.emit(Event::Warned { text: format!("the repair loop cannot run: {why}") });
                     self.misses = MOST_MISSES;
                 }

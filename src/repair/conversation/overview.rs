@@ -2,6 +2,7 @@
 
 use crate::code::{Definition, File, Language, Region, cut_middle, line_start};
 use crate::prompts::{FailureText, Listing, Overview};
+use crate::secrets;
 use crate::session::{Excerpt, Failure, Mark, Reason, Session, SuspectId, Take};
 use crate::view;
 use crate::world::Repository;
@@ -91,6 +92,8 @@ fn around_the_failure(test: &Excerpt, failure: &Failure, room: usize) -> Listing
 /// All of some code if there is room, and else the whole lines around one, most of them before it.
 fn window(code: &Region, line: u32, room: usize) -> Listing {
     let text = &code.text;
+    // What marks a secret may be cut off.
+    secrets::learn_from(text);
     let at = line_start(text, line.saturating_sub(code.line) + 1).unwrap_or(0);
     let from = text.floor_char_boundary(at.saturating_sub(room * 2 / 3).min(text.len().saturating_sub(room)));
     let start = text[..from].rfind('\n').map_or(0, |end| end + 1);
