@@ -23,7 +23,10 @@ impl Session {
         };
         let rank = |candidate: &Candidate| {
             (
-                (!candidate.is_reasoned(), candidate.confidence() != Some(Confidence::Strong)),
+                (
+                    !candidate.is_reasoned() || self.is_superseded(candidate),
+                    candidate.confidence() != Some(Confidence::Strong),
+                ),
                 self.cost(candidate, candidate.faults(), candidate.is_hollow()),
             )
         };
@@ -39,10 +42,16 @@ impl Session {
         passing
     }
 
+    /// The model has heard more since, and given another answer that passes.
+    fn is_superseded(&self, candidate: &Candidate) -> bool {
+        self.fixes().any(|other| other.id > candidate.id && other.is_reasoned())
+    }
+
     /// Lower for a pass with fewer faults, and then for one that is small and reads naturally.
     pub fn cost(&self, candidate: &Candidate, faults: usize, is_hollow: bool) -> f32 {
+        let is_answer = candidate.origin.way == Way::Loop && !self.is_superseded(candidate);
+        let unreasoned = if is_answer { 0.0 } else { ranking::UNREASONED };
         // Until the model has weighed a patch, it ranks as one that reads no better than the bug.
-        let unreasoned = if candidate.origin.way == Way::Loop { 0.0 } else { ranking::UNREASONED };
         unreasoned
             + ranking::FAULT * faults as f32
             + if is_hollow { ranking::HOLLOW } else { 0.0 }
