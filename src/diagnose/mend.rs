@@ -435,10 +435,7 @@ fn words(sources: &Sources, complaint: &Complaint) -> Option<Diagnosis> {
             Kind::MissingCode,
             format!("{} is still a stub, at {}", function.name, complaint.place()),
         )),
-        _ if complaint.is_of_build && is_raised(&complaint.text) => Some(Diagnosis::new(
-            Kind::Exception,
-            format!("the tests do not start, since {} raises {}", complaint.place(), complaint.text),
-        )),
+        _ if complaint.is_of_build && is_raised(&complaint.text) => None,
         _ => (complaint.is_of_build || complaint.shape == Shape::Syntax)
             .then(|| Diagnosis::new(Kind::Build, syntax::unbuilt(complaint))),
     }

@@ -293,9 +293,9 @@ fn a_temporary_path_in_a_failure_is_no_sign_of_the_outside() {
 #[test]
 fn consent_for_one_run_does_not_come_back_with_its_session() {
     let project = Project::red();
-    run_on(Machine::AsItIs, &project, "fix --allow-outside --without assessment").expect(0);
     let server = http::serve(|_| http::reply(200, ""));
     let fetching = format!("def test_add():\n    import urllib.request\n    urllib.request.urlopen('{server}')");
     project.write("test_calc.py", &TESTS.replace("def test_add():", &fetching));
-    Terminal::open(&project, "resume").sees("project?").press("n").press("q").exits(0);
+    run_on(Machine::AsItIs, &project, "fix --allow-outside --without assessment").expect(0);
+    Terminal::open(&project, "resume").sees("→ -1").press("p").sees("project?").press("n").press("q").exits(0);
 }

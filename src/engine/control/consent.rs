@@ -11,7 +11,9 @@ impl Control {
         let Phase::Ready(goal) = &self.phase else { return None };
         let session = &self.session;
         let has_own = session.pending().any(|candidate| session.is_users_own(candidate.id));
-        if !self.job.repairs() || self.job.allows_outside() || has_own || session.best().is_some() {
+        // A pass may be from an earlier run, which had consent.
+        let is_settled = session.best().is_some_and(|best| goal.outside.is_none() || session.is_users_own(best.id));
+        if !self.job.repairs() || self.job.allows_outside() || has_own || is_settled {
             return None;
         }
         let unverified = session.unverified().filter(|own| own.warnings.is_empty());
