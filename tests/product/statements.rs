@@ -254,3 +254,19 @@ fn an_error_at_import_is_no_build_error() {
         assert!(diagnosis["kind"] == kind && diagnosis["text"].as_str().unwrap().contains("calc.py:1"), "{diagnosis}");
     }
 }
+
+#[test]
+#[ignore = "needs Maven"]
+fn a_resource_that_a_patch_removes_is_gone_from_the_build_too() {
+    let project = Project::from_fixture("everyday/java");
+    let test = "package shop;\n\npublic class RatesTest {\n    @org.junit.Test\n    public void finds() {\n        \
+        org.junit.Assert.assertNotNull(getClass().getResource(\"/rates.txt\"));\n    }\n}\n";
+    project.write("src/test/java/shop/RatesTest.java", test);
+    project.write("src/main/resources/rates.txt", "20\n");
+    project.commit();
+    project.git("rm -q src/main/resources/rates.txt");
+    fs::write(project.home.join("own.diff"), project.git("diff --cached")).unwrap();
+    project.git("reset -q --hard");
+    let result = project.run("check ../home/own.diff --json").expect(1).json();
+    assert!(result["breaks"][0]["test"].as_str().unwrap().contains("finds"), "{result}");
+}
