@@ -30,7 +30,7 @@ pub struct Examination {
     /// Each edit of the patch is of one suspect.
     is_of_drafts: bool,
     is_users: bool,
-    is_reasoned: bool,
+    is_of_the_loop: bool,
     depth: Depth,
 }
 
@@ -47,7 +47,7 @@ impl Examination {
             },
             is_of_drafts: session.lineage(Some(candidate.id)).all(|own| own.draft().is_some()),
             is_users: candidate.origin.way == Way::User,
-            is_reasoned: candidate.origin.way.is_of_the_loop(),
+            is_of_the_loop: candidate.origin.way.is_of_the_loop(),
             depth,
         }
     }
@@ -60,8 +60,8 @@ impl Examination {
         on: &Snapshot,
         goal: &Goal,
     ) -> Ran<Examined> {
-        let Examination { mut subject, is_of_drafts, is_users, is_reasoned, depth } = self;
-        if is_reasoned || is_users && !is_of_drafts {
+        let Examination { mut subject, is_of_drafts, is_users, is_of_the_loop, depth } = self;
+        if is_of_the_loop || is_users && !is_of_drafts {
             subject.revisions = FileChange::revisions(&job.project.changes(&subject.patch).unwrap_or_default());
         }
         if !is_of_drafts {

@@ -48,14 +48,14 @@ impl Thinker {
 
     fn work(&mut self, task: Task, model: &mut dyn Model, link: &impl Link) -> Reply<Step> {
         let Job { options, mode, .. } = &self.setting.job;
+        let method = self.setting.job.method();
         if let Task::Search { afresh: true } = task {
-            self.search = Search::new(options.method.unwrap_or_default(), *mode == Mode::Interactive);
+            self.search = Search::new(method, *mode == Mode::Interactive);
             self.agent = Agent::default();
             self.repair_loop = RepairLoop::default();
         }
         let mut model = Preemptible { model, link, setting: &self.setting, serving: task == Task::Serve };
         model.serve_user()?;
-        let method = self.setting.job.method();
         let session = link.session();
         let loop_leads = session.loop_leads(method);
         let is_chat_only = session.model.as_ref().is_some_and(|model| model.chat_only);

@@ -6,6 +6,7 @@ use super::assessment::{Assessment, Confidence, Evidence};
 use super::failure::{Outcome, Stage, Verdict};
 use super::ids::{CandidateId, SuspectId};
 use super::origin::{Origin, Way};
+use super::outside::Outside;
 use super::snapshot::Basis;
 use super::token::{Token, text_of};
 use crate::code::Patch;
@@ -106,6 +107,11 @@ impl Candidate {
     pub fn faults(&self) -> usize {
         let count = |assessment: &Assessment| assessment.evidence.iter().filter(|one| one.kind.is_fault()).count();
         self.assessment.as_ref().map_or(self.warnings.len(), count)
+    }
+
+    /// The tests that it has not met, since they cannot be isolated.
+    pub fn unmet(&self) -> Option<&Outside> {
+        self.verdict()?.unmet.as_deref()
     }
 
     /// What shows that it gets round the tests.

@@ -136,7 +136,7 @@ pub fn cause(session: &Session, candidate: &Candidate) -> Option<String> {
 
 /// For a patch that has not met all the tests: which, and why.
 pub fn unmet(candidate: &Candidate) -> Option<String> {
-    let outside = candidate.verdict()?.unmet.as_ref()?;
+    let outside = candidate.unmet()?;
     Some(format!("#{} is not verified, since it has not met every test: {}", candidate.id, outside.describe()))
 }
 

@@ -103,8 +103,8 @@ impl Control {
                 let way =
                     Some(self.session.candidates[id].origin.way).filter(|way| way.is_fitted()).unwrap_or(Way::Slips);
                 // A variation of a reasoned edit shows what the tests leave open, and is no rival to it.
-                let is_reasoned = self.session.candidates[id].origin.way.is_of_the_loop();
-                for text in challenged.variants.iter().filter(|_| !is_reasoned) {
+                let is_of_the_loop = self.session.candidates[id].origin.way.is_of_the_loop();
+                for text in challenged.variants.iter().filter(|_| !is_of_the_loop) {
                     let variant = self.restate(id, text, Some(Origin::new(way, None)));
                     self.wanted.extend(variant.filter(|_| self.session.is_searching()));
                 }

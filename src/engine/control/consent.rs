@@ -3,21 +3,22 @@
 use anyhow::Result;
 
 use super::{Control, Phase};
-use crate::session::{Event, Outcome, Outside, Stop};
+use crate::session::{Candidate, Event, Outcome, Outside, Stop};
 
 impl Control {
     /// The tests that stand between the search and a verdict.
     fn needed_outside(&self) -> Option<Outside> {
         let Phase::Ready(goal) = &self.phase else { return None };
+        if !self.job.repairs() || self.job.allows_outside() {
+            return None;
+        }
         let session = &self.session;
+        let unverified = session.unverified().filter(|own| own.warnings.is_empty());
+        let outside = unverified.and_then(Candidate::unmet).or(goal.outside.as_ref())?;
         let has_own = session.pending().any(|candidate| session.is_users_own(candidate.id));
         // A pass may be from an earlier run, which had consent.
         let is_settled = session.best().is_some_and(|best| goal.outside.is_none() || session.is_users_own(best.id));
-        if !self.job.repairs() || self.job.allows_outside() || has_own || is_settled {
-            return None;
-        }
-        let unverified = session.unverified().filter(|own| own.warnings.is_empty());
-        unverified.and_then(|own| own.verdict()?.unmet.as_deref().cloned()).or(goal.outside.clone())
+        (!has_own && !is_settled).then(|| outside.clone())
     }
 
     pub(super) fn ask_for_consent(&mut self) {
@@ -31,7 +32,7 @@ impl Control {
         let is_final =
             matches!(why, Stop::NeedsConsent | Stop::TimeLimit | Stop::Budget | Stop::TokenLimit | Stop::Exhausted);
         let unverified = self.session.unverified().filter(|_| self.session.best().is_none());
-        let unmet = unverified.and_then(|own| own.verdict()?.unmet.as_deref().cloned());
+        let unmet = unverified.and_then(Candidate::unmet).cloned();
         match unmet.or_else(|| self.needed_outside()).filter(|_| is_final && !self.job.allows_outside()) {
             Some(outside) => {
                 self.emit(Event::ConsentAsked { outside });
