@@ -350,7 +350,7 @@ def summary(records: list[Record]) -> str:
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("half", choices=("build", "report"))
+    add("half", choices=("build", "report", "unseen"))
     add("--language", action="append", choices=list(SUFFIXES), help="may be repeated")
     add("--kind", action="append", choices=KINDS, help="may be repeated")
     add("--name", action="append", help="may be repeated")
