@@ -18,7 +18,8 @@ PACKAGES = (
     "simplejson text-unidecode hypothesis python-dateutil tzdata markupsafe pytz "
     "orderly-set pyyaml pretend tomli-w typing-extensions cryptography pygments "
     "markdown-it-py tornado whatever sh ephemeral-port-reserve attrs click referencing "
-    "jaraco.itertools jaraco.functools jaraco.test more-itertools"
+    "jaraco.itertools jaraco.functools jaraco.test more-itertools "
+    "beautifulsoup4 lxml html5lib blinker pyjwt"
 )
 
 
