@@ -84,6 +84,8 @@ pub struct Overview {
     /// The names of the failing tests beyond those.
     pub more_failures: Vec<String>,
     pub diagnosis: String,
+    /// A diff that takes the guilty commit back.
+    pub take_back: String,
     pub story: String,
     pub code: Vec<Listing>,
     /// Suspects that there was no room for, as `path: name`.
@@ -144,7 +146,7 @@ impl Prompts {
         );
         environment.set_fuel(Some(1_000_000));
         let repairing = templates!("failure", "questions", "code", "write", "rewrite");
-        let asking = templates!("pseudocode", "templates", "ask", "relevance", "refine");
+        let asking = templates!("pseudocode", "templates", "answer", "ask", "relevance", "refine");
         let locating = templates!("behaviour", "causes", "analysis", "class", "document", "choose", "review", "pick");
         let conversing = templates!("instructions", "context", "turn", "intent");
         for (name, built_in) in repairing.into_iter().chain(asking).chain(locating).chain(conversing) {

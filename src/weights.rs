@@ -94,12 +94,16 @@ pub mod slicing {
 pub mod findings {
     /// Taking back what has changed in it makes the tests pass.
     pub const BREAKS_IT: f32 = 4.0;
+    /// The user has a reason to speak of it.
+    pub const IN_A_HINT: f32 = 4.0;
     /// The model doubts some token of most functions, so this says little.
     pub const DOUBTED: f32 = 1.1;
     /// The promise of a fork that counts as such a doubt.
     pub const TELLING_FORK: f32 = 0.9;
     /// A test has seen that this code matters, though a caller can make up for a fault too.
     pub const PATCH_HELPS: f32 = 1.3;
+    /// Times the best score: once a patch to its call passes, a function is searched next.
+    pub const CALL_PATCHED: f32 = 1.05;
     /// They pass with one of its conditions or values forced, which may also only skip the faulty code.
     pub const FORCED: f32 = 1.3;
     /// The tests pass in the last commit, so the fault is in what has changed since. Not tuned.
@@ -171,7 +175,7 @@ pub mod ways {
 
     /// Reverts and strings need no model, so their candidates are tested while it reads.
     pub const FREE: f32 = 10.0;
-    /// The user's answers should show in the very next patch.
+    /// The user's hints and questions should show in the very next patch.
     pub const ANSWERED: Promise = Promise { first: 2.0, steepness: 2.0 };
     /// Slips are cheap once the function has been read.
     pub const SLIPS: Promise = Promise { first: 1.6, steepness: 1.3 };
@@ -225,6 +229,8 @@ pub mod forks {
     pub const EACH_TOKEN_FURTHER: f32 = 0.9;
     /// In a rewrite, how much less suspicious each later token is: TokenRepair's α, from its paper.
     pub const LATER_TOKEN: f32 = 0.5;
+    /// A token with less than this share of the likeliest alternative's probability is not forked to.
+    pub const LESSER_CHOICE: f32 = 0.1;
     /// Below this promise a fork is noise.
     pub const FLOOR: f32 = 1e-6;
 
@@ -265,6 +271,8 @@ pub mod priors {
     pub const LIKE_TEXTS: f32 = 0.4;
     /// Times the root of its least likely token. A rewrite changes much, and any of it may be wrong.
     pub const REWRITE: f32 = 0.1;
+    /// A rewrite that the user's words have guided is what they wait for.
+    pub const GUIDED: f32 = 1.0;
     /// The edit has fixed a test already.
     pub const MOVED: f32 = 1.0;
     /// A factor for one that was slow in a schema or fits none, and so costs as much as fifty that do.
@@ -499,6 +507,10 @@ pub mod ranking {
     pub const FAULT: f32 = 100.0;
     /// It only takes code out of action, or has a condition that no test needs. Some fixes do, so a few words decide no more.
     pub const HOLLOW: f32 = 3.0;
+    /// A caller can make up for a fault, but a function seldom makes up for its caller without failing its own tests.
+    pub const GOES_ROUND: f32 = 5.0;
+    /// A person wrote those lines, for more inputs than the tests have. That outweighs their length.
+    pub const RESTORED: f32 = 4.0;
     /// Of thousands of short expressions some fit by chance, so its being short says little.
     pub const FITTED_VALUE: f32 = 2.0;
     /// For each unit by which the model finds it likelier than the old code, as a logarithm.
@@ -543,6 +555,8 @@ pub mod diagnosis {
     /// Beside the weights of the usual slips: changed words, or changed lines, as they were.
     pub const WORD_BACK: f32 = 0.5;
     pub const LINES_BACK: f32 = 0.5;
+    /// What a lost guard keeps of that for each statement that it is put further from its old place.
+    pub const EACH_PLACE_FURTHER: f32 = 0.5;
     /// For each run of words that the file had, has lost, and gets back by the edit.
     pub const EACH_RUN_REGAINED: f32 = 1.8;
 }

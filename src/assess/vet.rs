@@ -47,6 +47,9 @@ pub fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit>
             return Err(Unfit::Escapes);
         }
     }
+    if let Some(parent) = site.parent.filter(|_| language.syntax(session.text(site)).fingerprint == after.fingerprint) {
+        return Err(Unfit::Duplicate(parent));
+    }
     let others = elsewhere(session, site);
     let twin = session.candidates.iter().find(|other| {
         let same = |draft: &&Draft| draft.site.suspect == site.suspect && draft.fingerprint == after.fingerprint;

@@ -57,6 +57,11 @@ pub(super) const IDIOMS: Idioms = Idioms {
     or: " || ",
     not: "!",
     terminator: ";",
+    synonyms: &[
+        (r"; \+\+ (\w+) \)", "; $1 ++ )"),
+        (r"\+= 1 ([;)])", "++ $1"),
+        (r"(if|while) \( (\w+) >(=?) (\w+) \)", "$1 ( $4 <$3 $2 )"),
+    ],
 };
 
 fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {

@@ -11,6 +11,7 @@ mod idle;
 mod java;
 mod javascript;
 mod language;
+mod meaning;
 mod names;
 mod nearby;
 mod parts;

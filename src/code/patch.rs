@@ -15,6 +15,12 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// Whether it replaces just this function, which may have moved since.
+    pub fn is_of(&self, code: &Region) -> bool {
+        let own = &self.region;
+        own.function.is_some() && own.function == code.function && own.file == code.file && own.text == code.text
+    }
+
     /// How far it moves the lines below it.
     pub fn growth(&self) -> i64 {
         self.text.lines().count() as i64 - self.region.lines().len() as i64

@@ -99,6 +99,15 @@ const IDIOMS: Idioms = Idioms {
         (r"(.+\.pop|next)\(([^,]+)\)", "$1($2, None)"),
         (r"(.+\.r?split)\((.+)\)", "$1($2, 1)"),
     ],
+    synonyms: &[
+        ("% 2 != 0 ", "% 2 == 1 "),
+        ("% 2 != 1 ", "% 2 == 0 "),
+        (r"\[ 0 : ", "[ : "),
+        (r"range \( 0 , (\w+ |len \( \w+ \) )\)", "range ( $1)"),
+        (r"if len \( (\w+) \) == 0 :", "if not $1 :"),
+        (r"(if|while) len \( (\w+) \) (>|!=) 0 :", "$1 $2 :"),
+        (r"(if|while) (\w+) >(=?) (\w+) :", "$1 $4 <$3 $2 :"),
+    ],
     guards: &["$", "$ is not None"],
     cases: &[
         ("None$", "$ is None"),

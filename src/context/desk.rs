@@ -46,8 +46,8 @@ pub trait Desk {
     /// The same for a whole patch. Gives the reason if it cannot be written to the files.
     fn offer(&self, patch: Patch, origin: Origin) -> Result<CandidateId, String>;
 
-    /// The project, as the groundwork leaves it.
-    fn repository(&self) -> Option<Box<dyn Repository + Send>>;
+    /// The project, as the groundwork and then this patch leave it.
+    fn repository(&self, patch: Patch) -> Option<Box<dyn Repository + Send>>;
 
     /// How many more candidates could be screened together at little cost, and the suspects for which that works.
     fn room(&self) -> (usize, Vec<SuspectId>);

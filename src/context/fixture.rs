@@ -60,7 +60,7 @@ impl Desk for Table {
         Ok(id)
     }
 
-    fn repository(&self) -> Option<Box<dyn Repository + Send>> {
+    fn repository(&self, _: Patch) -> Option<Box<dyn Repository + Send>> {
         None
     }
 

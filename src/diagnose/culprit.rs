@@ -1,7 +1,7 @@
 //! Finds the change that broke the tests, committed or not, and the least part of it that does.
 
 use super::hunks::{Hunk, hunks};
-use super::inquiry::{Findings, Inquiry, Seen};
+use super::inquiry::{Findings, Guess, Inquiry, Seen};
 use super::sources::{Sources, Splice, Versions};
 use crate::code::{File, Language, Patch};
 use crate::session::{CommitId, Diagnosis, Kind, Snapshot, Suspect, Way};
@@ -119,12 +119,13 @@ fn narrow(inquiry: &mut Inquiry, sources: &Sources, changes: &[Versions], commit
     // A hunk that cannot be taken back alone may be part of code that has moved.
     let others = open.iter().filter(|hunk| !guilty.iter().any(|own| std::ptr::eq(*own, **hunk)) && !guilty.is_empty());
     let weighted = suspected.iter().map(|hunk| (hunk, 1.0)).chain(others.map(|hunk| (hunk, 0.2)));
-    let mut slips: Vec<(f32, Splice)> = weighted
-        .flat_map(|(hunk, share)| hunk.slips().into_iter().map(move |(weight, slip)| (share * weight, slip)))
+    let mut slips: Vec<(f32, Splice, &Hunk)> = weighted
+        .flat_map(|(hunk, share)| hunk.slips().into_iter().map(move |(weight, slip)| (share * weight, slip, *hunk)))
         .collect();
     slips.sort_by(|a, b| b.0.total_cmp(&a.0));
-    for (index, (_, slip)) in slips.into_iter().take(MOST_SLIPS).enumerate() {
+    for (index, (_, slip, hunk)) in slips.into_iter().take(MOST_SLIPS).enumerate() {
         match inquiry.guess(sources, &slip, FIRST_GUESS * EACH_GUESS.powi(index as i32)) {
+            Some(guess) if hunk.restores(&slip) => found.guesses.push(Guess { way: Way::Revert, ..guess }),
             Some(guess) => found.guesses.push(guess),
             None if index < 4 => found.offers.push((Way::Mend, sources.with(&[slip]).patch())),
             None => {}

@@ -1,18 +1,18 @@
 //! Other values for a constant, a table's entry or a pattern, from what the tests expected.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::complaint::pattern;
 use super::inquiry::{Guess, Inquiry};
+use super::patterns;
 use super::sources::{Sources, Splice};
 use crate::code::{Class, Definition, File, Lexeme, Sort, name_words};
 use crate::session::{Diagnosis, Failure, Kind, Reason};
 use crate::weights::diagnosis::{EACH_COST, EACH_GUESS, FIRST_GUESS};
 
-const MOST: usize = 20;
+const MOST: usize = 40;
 /// Edits that cost more are left to the search.
 const DEAREST: u32 = 4;
 /// A table with more words than this has entries that the failure does not depend on.
@@ -78,11 +78,10 @@ impl Clues {
             numbers.extend(found.as_str().parse().ok().filter(|number| numbers.len() < 8 && !numbers.contains(number)));
         }
         let quotes = pattern(r#"'([^'\n]*)'|"([^"\n]*)"|<([^<>\n]*)>"#);
-        let texts = quotes
-            .captures_iter(&said)
-            .map(|found| found.extract::<1>().1[0].replace(['[', ']'], ""))
-            .take(8)
-            .collect();
+        let quoted = quotes.captures_iter(&said).map(|found| found.extract::<1>().1[0].replace(['[', ']'], ""));
+        // A long text is abbreviated in the message, and whole in the diff under it.
+        let differing = said.lines().filter_map(|line| line.trim_start().strip_prefix(['-', '+'])?.strip_prefix(' '));
+        let texts = quoted.take(8).chain(differing.take(4).map(String::from)).collect();
         let ids: String = first().map(|failure| format!("{} ", failure.id)).collect();
         Clues { numbers, texts, words: [name_words(&(said + &ids)), name_words(&tests)] }
     }
@@ -258,26 +257,8 @@ fn other_texts(old: &str, said: &[String], is_pattern: bool) -> Vec<(u32, String
             }
         }
     }
-    if is_pattern {
-        let mut swap =
-            |range: Range<usize>, new: &str| found.push((3, [&old[..range.start], new, &old[range.end..]].concat()));
-        for count in pattern(r"[{,]([0-9]{1,3})|-([1-8])\]|\[([1-9])-")
-            .captures_iter(old)
-            .filter_map(|own| own.iter().flatten().last())
-        {
-            let number: u32 = count.as_str().parse().unwrap_or(0);
-            [number + 1, number.saturating_sub(1)].iter().for_each(|other| swap(count.range(), &other.to_string()));
-        }
-        for (at, sign) in
-            old.match_indices(['*', '+']).filter(|(at, _)| old[..*at].ends_with([']', ')', 'd', 'w', 's', '.']))
-        {
-            swap(at..at + 1, if sign == "*" { "+" } else { "*" });
-        }
-        for found in
-            pattern(r"\\[dws]|\]").find_iter(old).filter(|own| !old[own.end()..].starts_with(['*', '+', '{', '?', ']']))
-        {
-            swap(found.end()..found.end(), "+");
-        }
+    if is_pattern || patterns::is_pattern(old) {
+        found.extend(patterns::edits(old, said));
     }
     found
 }

@@ -7,14 +7,19 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::complaint::pattern;
 use super::sources::{Splice, Versions, spliced};
-use crate::code::{Class, File, Slip, Sort, edit_size, identifiers, words};
-use crate::weights::diagnosis::{EACH_RUN_REGAINED, LINES_BACK, WORD_BACK};
+use crate::code::{Class, File, Function, Slip, Sort, edit_size, identifiers, indent_of, words};
+use crate::weights::diagnosis::{EACH_PLACE_FURTHER, EACH_RUN_REGAINED, LINES_BACK, WORD_BACK};
 use crate::weights::priors::SLIP_WORDS;
 
 /// A longer hunk is new work rather than a change.
 const LONGEST: usize = 6_000;
 /// Edits of a hunk that are parsed.
 const MOST_SLIPS: usize = 40;
+/// Of a lost guard: its lines, the functions that it may come from, the places and the new names that it is tried with.
+const GUARD_LINES: usize = 8;
+const MOST_CHANGED: usize = 8;
+const MOST_PLACES: i32 = 4;
+const MOST_NAMES: usize = 3;
 
 /// Changed lines that stand together, or in one function.
 pub struct Hunk<'a> {
@@ -101,6 +106,7 @@ impl Hunk<'_> {
                 found.extend(usual.into_iter().map(placed));
             }
         }
+        found.extend(function.into_iter().flat_map(|function| self.guards_back(function)));
         // Lost locals are of no use to the code as it is.
         let is_gone = |name: &str| {
             !text.contains(name)
@@ -131,6 +137,43 @@ impl Hunk<'_> {
                 && (function.is_none() || new.language.syntax(&edited).errors <= errors)
         };
         found.into_iter().take(4 * MOST_SLIPS).filter(is_fit).take(MOST_SLIPS).collect()
+    }
+
+    /// Each short `if` that the file has lost, before the statements of a function that are nearest to its old place.
+    fn guards_back(&self, function: &Function) -> Vec<(f32, Splice)> {
+        let Versions { old, new } = self.versions;
+        let places = new.language.parts(&function.text).statements;
+        let mut found = Vec::new();
+        for earlier in old.functions().iter().filter(|own| !new.text.contains(&own.text)).take(MOST_CHANGED) {
+            let statements = old.language.parts(&earlier.text).statements;
+            for bytes in &statements {
+                let guard = &earlier.text[bytes.clone()];
+                let head = guard.lines().next().unwrap_or_default().trim();
+                let is_guard = identifiers(head).next() == Some("if") && guard.lines().count() <= GUARD_LINES;
+                if !is_guard || new.text.matches(head).count() >= old.text.matches(head).count() {
+                    continue;
+                }
+                let before = statements.iter().filter(|other| other.start < bytes.start).count();
+                let mut nearest = Vec::from_iter(places.iter().enumerate());
+                nearest.sort_by_key(|(index, _)| index.abs_diff(before));
+                for (further, (_, place)) in (0..MOST_PLACES).zip(nearest) {
+                    let indent = &function.text[place.start..][..indent_of(&function.text[place.start..])];
+                    let at = new.start_of(function.line) + place.start;
+                    let splice = |text: String| Splice::insert(new, at, indented(&text, indent));
+                    let weight = LINES_BACK * EACH_PLACE_FURTHER.powi(further);
+                    found.extend(renamed(guard, earlier, function).into_iter().map(|text| (weight, splice(text))));
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether a splice only puts back a guard or whole lines that the change took out.
+    pub fn restores(&self, splice: &Splice) -> bool {
+        let last = splice.text.lines().map(str::trim).rfind(|line| line.len() > 1);
+        splice.range.is_empty()
+            && splice.text.ends_with('\n')
+            && last.is_some_and(|line| self.versions.old.text.contains(line))
     }
 
     /// A negation or a call that the old lines had around a name, wherever the new ones have that name bare.
@@ -185,9 +228,51 @@ impl Hunk<'_> {
     }
 }
 
+/// Whole lines, moved so that the first has this indentation.
+fn indented(text: &str, indent: &str) -> String {
+    let own = &text[..indent_of(text)];
+    text.split_inclusive('\n')
+        .map(|line| line.strip_prefix(own).map_or(line.into(), |rest| [indent, rest].concat()))
+        .collect()
+}
+
+/// A guard of an `earlier` function for a `later` one. If that lacks one of its variables, with each new name in its place.
+fn renamed(guard: &str, earlier: &Function, later: &Function) -> Vec<String> {
+    let has = |text: &str, name: &str| identifiers(text).any(|word| word == name);
+    let rest = earlier.text.replacen(guard, "", 1);
+    let head = guard.lines().next().unwrap_or_default();
+    let gone = identifiers(head).skip(1).find(|name| has(&rest, name) && !has(&later.text, name));
+    let mut fresh = Vec::new();
+    for name in identifiers(&later.text).filter(|name| !has(&earlier.text, name) && *name != later.short_name()) {
+        fresh.extend((gone.is_some() && !fresh.contains(&name)).then_some(name));
+    }
+    // In the body the name may be a word of a message.
+    let with = |name: &str| {
+        let head_with_it: String = words(head).map(|word| if Some(word) == gone { name } else { word }).collect();
+        guard.replacen(head, &head_with_it, 1)
+    };
+    fresh.into_iter().take(MOST_NAMES).map(with).chain([guard.into()]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_guard_that_a_refactoring_lost_is_among_the_first_guesses() {
+        let old = "def mean(values):\n    if not values:\n        raise ValueError('no values to average')\n    total = 0\n    \
+            for value in values:\n        total += value\n    return total / len(values)\n";
+        for (new, name) in [
+            ("def mean(values):\n    return sum(values) / len(values)\n", "values"),
+            ("def mean(numbers):\n    return sum(numbers) / len(numbers)\n", "numbers"),
+        ] {
+            let [old, new] = [old, new].map(|text| File::new("a.py", text.into()).unwrap());
+            let versions = Versions { old, new };
+            let wanted = format!("    if not {name}:\n        raise ValueError('no ");
+            let guesses = hunks(&versions)[0].slips();
+            assert!(guesses.iter().take(6).any(|(_, guess)| guess.text.starts_with(&wanted)), "{guesses:#?}");
+        }
+    }
 
     #[test]
     fn a_lost_negation_or_call_is_among_the_first_guesses() {

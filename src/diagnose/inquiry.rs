@@ -28,6 +28,7 @@ pub struct Guess {
     pub range: Range<usize>,
     pub text: String,
     pub prior: f32,
+    pub way: Way,
     /// What is to be said if it passes.
     pub diagnosis: Option<Diagnosis>,
 }
@@ -101,7 +102,7 @@ impl Inquiry<'_> {
             let start = splice.range.start.checked_sub(file.start_of(own.code.line))?;
             let range = Some(start..start + splice.range.len())
                 .filter(|range| range.start < own.code.text.len() && own.code.text.get(range.clone()).is_some())?;
-            Some(Guess { suspect: *suspect, range, text: splice.text.clone(), prior, diagnosis: None })
+            Some(Guess { suspect: *suspect, range, text: splice.text.clone(), prior, way: Way::Slips, diagnosis: None })
         })
     }
 }

@@ -20,6 +20,7 @@ mod order;
 mod outdated;
 mod packages;
 mod parameters;
+mod patterns;
 mod remedy;
 mod rename;
 mod signature;
@@ -30,6 +31,7 @@ mod syntax;
 #[cfg(any(test, fuzzing))]
 pub use self::complaint::shape_of;
 pub use self::general::{general, of_data, several};
+pub use self::imports::forgotten_imports;
 pub use self::inquiry::{Findings, Guess, Inquiry};
 pub use self::investigate::investigate;
 pub use self::mend::{Clinic, Mended};

@@ -86,7 +86,10 @@ fn data(project: &Project, evidence: &Evidence, suspects: &[Suspect]) -> Vec<Sus
     let tests = evidence.failures.iter().take(3).filter_map(|failure| Some(&failure.source.as_ref()?.text));
     let code = suspects.iter().take(locate::MOST_READERS).map(|suspect| &suspect.code.text).chain(tests);
     let is_constant = |word: &&str| word.len() > 2 && word.contains(char::is_uppercase);
-    let constants: BTreeSet<&str> = code.flat_map(|text| identifiers(text)).filter(is_constant).collect();
+    let mut constants: BTreeSet<&str> = code.clone().flat_map(|text| identifiers(text)).filter(is_constant).collect();
+    // An attribute may have its value in a base class.
+    let members = code.flat_map(|text| ["self.", "cls.", "this."].into_iter().flat_map(|own| text.split(own).skip(1)));
+    constants.extend(members.filter_map(|rest| identifiers(rest).next()));
     let unread = project.sources().into_iter().filter(|path| evidence.files.iter().all(|file| file.path != *path));
     let assigns = |line: &str| {
         line.contains(['=', '#'])

@@ -45,8 +45,8 @@ impl<L: Link> Desk for L {
         self.ask(move |control| control.offer_whole(patch, origin))
     }
 
-    fn repository(&self) -> Option<Box<dyn Repository + Send>> {
-        Some(Box::new(self.ask(|control| control.project())))
+    fn repository(&self, patch: Patch) -> Option<Box<dyn Repository + Send>> {
+        Some(Box::new(self.ask(move |control| control.project(&patch))))
     }
 
     fn room(&self) -> (usize, Vec<SuspectId>) {

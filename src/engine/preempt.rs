@@ -10,6 +10,7 @@ use super::command::Wish;
 use super::control::Attention;
 use super::job::Job;
 use super::link::Link;
+use crate::config::Method;
 use crate::context::{Context, Desk};
 use crate::prompts::Prompts;
 use crate::repair;
@@ -55,7 +56,7 @@ impl<L: Link> Preemptible<'_, L> {
         let mut model = Preemptible { model: self.model, link: self.link, setting: self.setting, serving: true };
         let served = match wish {
             Wish::Branch { site, old, text } => repair::branch_at(&mut model.context(), site, old, &text),
-            Wish::AskAgain(suspect) if self.link.session().loop_leads(self.setting.job.method()) => {
+            Wish::AskAgain(suspect) if self.link.session().loop_leads(Method::Auto) => {
                 repair::ask_about_intent(&mut model.context(), suspect)
             }
             Wish::AskAgain(suspect) => repair::ask_again(&mut model.context(), suspect),

@@ -13,7 +13,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use super::command::Command;
 use super::control::{Control, Input, Order, TesterId};
 use super::errand::{Bench, Errand};
-use super::job::Job;
+use super::job::{Job, Mode};
 use super::link::Link;
 use super::log::Log;
 use super::thinker::{Task, Thinker};
@@ -43,7 +43,12 @@ impl World {
         World {
             open_tester: Arc::new(|job, tree, cancel| Ok(Box::new(job.worker(tree, cancel)?))),
             load_model: Box::new(|job, interrupt| {
-                job.model.as_ref().map(|model| model.load(&job.options, interrupt)).transpose()
+                let Some(source) = &job.model else { return Ok(None) };
+                let loaded = source.load(&job.options, interrupt.clone())?;
+                match job.mode {
+                    Mode::Interactive => loaded.with_a_local_model(&job.options, interrupt).map(Some),
+                    _ => Ok(Some(loaded)),
+                }
             }),
             interrupt: Flag::default(),
             clock: Arc::new(Instant::now()),

@@ -7,7 +7,7 @@ use indicatif::DecimalBytes;
 use super::load::Shape;
 use crate::error::refuse;
 
-/// The cache grows to this, if memory allows.
+/// The cache grows to this if memory allows, or to the size of the weights: a larger model has longer conversations.
 const BUDGET: u64 = 1500 << 20;
 /// Fewer tokens than this would not hold a prompt and its branches.
 const FEWEST: u64 = 2048;
@@ -40,5 +40,5 @@ pub fn cache_slots(weights: u64, shape: &Shape, available: u64) -> Result<usize>
             format!("the model needs {} of memory, and {} is free", DecimalBytes(needed), DecimalBytes(available));
         return Err(refuse(cause, "close other programs, or choose a smaller model from `aprt models list`"));
     }
-    Ok((BUDGET.min((available - weights) / 2) / per_token).clamp(FEWEST, MOST) as usize)
+    Ok((BUDGET.max(weights).min((available - weights) / 2) / per_token).clamp(FEWEST, MOST) as usize)
 }

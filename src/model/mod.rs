@@ -11,6 +11,7 @@ mod load;
 mod local;
 mod memory;
 mod pace;
+mod paired;
 mod server;
 mod shoot;
 mod store;

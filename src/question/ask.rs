@@ -9,7 +9,10 @@ use crate::world::{Branch, ModelError, Reply};
 
 /// Each question is opened with other words. A small model then writes five different ones, in
 /// one batch, where a list would repeat itself or lose its format.
-const OPENERS: [&str; 5] = ["Does", "What happens when", "Should", "Is the", "Why does"];
+/// All of them ask what is meant to happen, since the recording shows what does.
+const OPENERS: [&str; 5] =
+    ["Should the function", "What should happen when", "Should the result", "Is it intended that", "Should we"];
+const ANSWER_TOKENS: usize = 56;
 const TOKENS: usize = 32;
 const PSEUDOCODE_TOKENS: usize = 80;
 /// A small model calls almost anything relevant, so only its best few count.
@@ -39,6 +42,9 @@ pub fn ask(cx: &mut Context, suspect: SuspectId, variables: &Variables, seed: Op
 
     let (filters, mut weighed) = (cx.has(Part::Relevance), Vec::new());
     for text in replies.iter().filter_map(|reply| tidy(reply)) {
+        if weighed.iter().any(|(_, known)| *known == text) {
+            continue;
+        }
         let prompt = cx.prompts.render("relevance", &Variables { question: text.clone(), ..variables.clone() }, "")?;
         let yes = match filters.then(|| cx.choose(&prompt, &["Yes", "No"])) {
             None | Some(Err(ModelError::CannotScore)) => 0.5,
@@ -56,6 +62,24 @@ pub fn ask(cx: &mut Context, suspect: SuspectId, variables: &Variables, seed: Op
         seen: None,
     };
     Ok(weighed.into_iter().enumerate().map(question).collect())
+}
+
+/// Each of `variables.questions` with the model's answer. A rewrite has no room to think, and ignores a bare question.
+pub fn answered(cx: &mut Context, variables: &Variables) -> Reply<Vec<String>> {
+    if variables.questions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let prompt = cx.prompts.render("answer", variables, "")?;
+    let until = |text: &str| text.trim_start().contains('\n');
+    let branch = |question| Branch::greedy(format!("Question: {question}\nAnswer:"), &until, ANSWER_TOKENS);
+    let replies = cx.write(&prompt, &Vec::from_iter(variables.questions.iter().map(branch)))?;
+    let with_answer = |(question, reply): (&String, String)| {
+        let answer = reply.split_once("\nAnswer:").and_then(|(_, rest)| rest.trim_start().lines().next()).unwrap_or("");
+        // Whole sentences only.
+        let end = format!("{answer} ").rfind(". ").map_or(0, |stop| stop + 1);
+        format!("{question} {}", &answer[..end]).trim_end().into()
+    };
+    Ok(variables.questions.iter().zip(replies).map(with_answer).collect())
 }
 
 /// One line that ends in a question mark, whatever the model made of it.

@@ -12,7 +12,7 @@ use crate::context::{Context, Desk};
 use crate::prompts::Variables;
 use crate::session::token::{slice, text_of, with_offsets, words};
 use crate::session::{CandidateId, Event, Origin, Proposal, Session, Site, SuspectId, Token, Way};
-use crate::world::{Branch, Reply};
+use crate::world::{Branch, ModelError, Reply};
 use crate::{question, seed};
 
 /// Puts `text` in place of the token at `old`, and lets the model go on: first to the end of the
@@ -54,20 +54,12 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
     };
     // The user's own token is tested first, as it is, while the model goes on from it.
     let as_typed = fork.swap().map(proposal).filter(parses).and_then(candidate);
-    if desk.session().model.as_ref().is_some_and(|model| model.chat_only) {
-        if !as_typed.is_some_and(|id| point_at(desk, id)) {
-            let text =
-                "that does not parse, and a chat API cannot go on from a token; edit the function, or give a hint";
-            desk.emit(Event::Noted { text: text.into() });
-        }
-        return Ok(());
-    }
     let from =
         if brief.window.contains(&old.start) { brief.window.start } else { line_around(&brief.text, old.start).start };
     let until = |grown: &str| fork.is_complete(&brief.text, grown, brief.language);
     let mut splices = Vec::new();
     cx.working(format!("your branch in {}", brief.variables.function));
-    cx.model.extend(
+    let grown = cx.model.extend(
         &prompt,
         &[Branch::greedy(brief.omitted.from(&brief.text[from..old.start]) + text, &until, 64).after(&fork.new)],
         &mut |growth| {
@@ -77,7 +69,15 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
                 splices = fork.splices(&brief.text, growth.tokens, brief.language);
             }
         },
-    )?;
+    );
+    if let Err(ModelError::CannotScore) = grown {
+        if !as_typed.is_some_and(|id| point_at(desk, id)) {
+            let text = "that does not parse, and only a local model can go on from it; `aprt models pull` fetches one";
+            desk.emit(Event::Noted { text: text.into() });
+        }
+        return Ok(());
+    }
+    grown?;
     let grown = splices.into_iter().map(proposal).filter(parses).filter_map(candidate);
     let candidates: Vec<CandidateId> = as_typed.into_iter().chain(grown).collect();
     let mut pointed = candidates.into_iter().any(|id| point_at(desk, id));

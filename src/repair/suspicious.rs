@@ -9,10 +9,10 @@ use crate::session::{Session, Site, Token};
 /// The indices of the three tokens of a site most worth a fork: by `rank` in code that the model
 /// has read, and by TokenRepair's score in code that it wrote.
 pub fn suspicious_tokens(session: &Session, site: Site, tokens: &[Token]) -> Vec<usize> {
-    let written = session.author(site).filter(|own| own.origin.way.rewrites()).and_then(|own| own.draft());
-    if let Some(draft) = written {
-        let departure = uncertainty::departure(tokens, session.text(draft.site));
-        return uncertainty::suspicious(tokens, departure.unwrap_or(0));
+    let written = session.author(site).filter(|own| own.origin.way.rewrites());
+    if let Some(candidate) = written {
+        let ranked = uncertainty::suspicious(tokens, 0, session.text(Site { parent: candidate.parent(), ..site }));
+        return ranked.into_iter().take(uncertainty::TOP_K).collect();
     }
     let forks = Brief::new(session, site).map(|brief| rank(&brief, tokens)).unwrap_or_default();
     let mut best = Vec::new();

@@ -268,11 +268,10 @@ fn branching_forks_code_but_not_prose_and_never_shows_the_body() {
 }
 
 #[test]
-fn tokenrepair_forks_its_own_rewrite_and_then_feeds_back() {
+fn tokenrepair_forks_the_old_code_and_its_own_rewrite_and_then_feeds_back() {
     let rewrites = [CODE.replace("a + 1", "a * 1") + "```", CODE.replace("a + 1", "a - 3") + "\ndef other(): pass"];
-    let session = search(&table("a.py", CODE), &mut Search::new(Method::Tokenrepair, false), &rewrites, 4);
+    let session = search(&table("a.py", CODE), &mut Search::new(Method::Tokenrepair, false), &rewrites, 5);
     assert_eq!(texts(&session), [CODE.replace("a + 1", "a * 1"), CODE.replace("a + 1", "a - 3")]);
-    assert_eq!(session.candidates.raw[1].parent(), Some(candidate(1)));
     let last = &session.exchanges.last().unwrap().prompt.user;
     assert!(last.contains("a - 3") && last.contains("With this version"), "{last}");
 }
@@ -425,14 +424,14 @@ fn dqure_refines_its_templates_until_one_of_three_rules_stops_it() {
     };
     let afresh = |session: &Session| session.candidates.last().unwrap().parent().is_none();
     // The score always rises: five cycles of five templates, each on the best patch so far.
-    let rising = run(&[], 25, &further);
+    let rising = run(&[], 26, &further);
     assert_eq!((prompts_with(&rising, "led to a better fix"), prompts_with(&rising, "steps of pseudocode")), (4, 5));
-    assert_eq!(rising.candidates.last().unwrap().parent(), Some(candidate(60)));
-    assert!(rising.templates_behind(candidate(75)).next().unwrap().contains("the case of"));
+    assert_eq!(rising.candidates.last().unwrap().parent(), Some(candidate(63)));
+    assert!(rising.templates_behind(candidate(78)).next().unwrap().contains("the case of"));
     assert_eq!(rising.questions.iter().filter(|question| question.relevant).count(), 2);
-    assert!(afresh(&run(&[], 26, &further)));
+    assert!(afresh(&run(&[], 27, &further)));
     // It stops rising in the second cycle.
-    assert!(!afresh(&run(&[], 10, &|_| further(0))) && afresh(&run(&[], 11, &|_| further(0))));
+    assert!(!afresh(&run(&[], 11, &|_| further(0))) && afresh(&run(&[], 12, &|_| further(0))));
     // A patch passes.
     assert_eq!(
         run(&[], 9, &|id| fixture::verdict(if id == 4 { Outcome::Passes } else { Outcome::Fails })).candidates.len(),
@@ -497,6 +496,42 @@ fn of_two_patches_that_pass_the_one_that_reads_better_comes_first() {
     }
     assert_eq!(desk.session().best().unwrap().id, candidate(1));
     assert_eq!(search(&desk, &mut Search::new(Method::Auto, false), &[], 2).best().unwrap().id, candidate(2));
+}
+
+#[test]
+fn another_number_in_a_rejected_patch_comes_last() {
+    let desk = table("a.py", CODE);
+    for new in ["return b + 1", "return b + 2", "return max(a, b, a * b)"] {
+        let candidate = desk.propose(proposal(site(None), CODE, "return b", new)).unwrap();
+        desk.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
+    }
+    desk.emit(Event::Rejected { candidate: candidate(1) });
+    assert_eq!(desk.session().best().unwrap().id, candidate(3));
+}
+
+#[test]
+fn a_fix_to_a_function_ranks_above_a_change_to_its_call() {
+    let caller = "def g(a):\n    return f(a)\n";
+    let desk = table("a.py", &format!("{CODE}{caller}"));
+    let at_the_call = proposal(Site { suspect: suspect(1), parent: None }, caller, "f(a)", "f(-a)");
+    for proposal in [at_the_call, proposal(site(None), CODE, "a + 1", "1 - abs(a)")] {
+        let candidate = desk.propose(proposal).unwrap();
+        desk.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
+    }
+    assert_eq!(desk.session().best().unwrap().id, candidate(2));
+}
+
+#[test]
+fn a_hint_guides_the_very_next_rewrite_of_the_function_that_it_names() {
+    let other = CODE.replace("def f", "def total");
+    let desk = table("a.py", &format!("{CODE}{other}"));
+    let mut auto = Search::new(Method::Auto, false);
+    let rewrites = [other.replace("a + 1", "a * 7")];
+    let before = search(&desk, &mut auto, &[], 1);
+    desk.emit(Event::Hinted { text: "total should multiply".into() });
+    let after = search(&desk, &mut auto, &rewrites, 1);
+    assert_eq!(texts(&after)[before.candidates.len()..], rewrites);
+    assert!(after.exchanges.last().unwrap().prompt.user.contains("total should multiply"));
 }
 
 #[test]

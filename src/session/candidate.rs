@@ -54,7 +54,7 @@ pub struct Draft {
 #[derive(Clone, Debug)]
 pub enum Body {
     Draft(Draft),
-    /// A patch that needs no suspect.
+    /// A patch to any files. Where an edit is of a whole suspect, that can be branched from too.
     Patch(Patch),
 }
 
@@ -81,6 +81,8 @@ pub struct Candidate {
     /// It passed on files that have changed since, and has no new verdict yet.
     pub retesting: bool,
     pub rejected: bool,
+    /// See `Event::Coloured`.
+    pub colours: Vec<Vec<Token>>,
     /// See `Event::Weighed`.
     pub gain: Option<f32>,
     /// Only while it passes.
@@ -152,6 +154,11 @@ impl Candidate {
 
     pub fn parent(&self) -> Option<CandidateId> {
         self.draft()?.site.parent
+    }
+
+    /// One of its new texts with a model's doubt, if it has been given that.
+    pub fn coloured(&self, text: &str) -> Option<&Vec<Token>> {
+        self.colours.iter().rfind(|tokens| text_of(tokens) == text)
     }
 
     /// Its own text, as a place to go on from.

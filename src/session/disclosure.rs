@@ -33,7 +33,7 @@ impl Event {
             }
             Event::Judged { verdict, .. } => verdict.failure.iter_mut().for_each(Failure::hide_variables),
             Event::Suspected { suspect } => suspect.code.text = secrets::mask(&suspect.code.text),
-            Event::Read { tokens, .. } | Event::Growing { tokens, .. } => mask(tokens),
+            Event::Read { tokens, .. } | Event::Growing { tokens, .. } | Event::Coloured { tokens, .. } => mask(tokens),
             Event::Proposed { proposal, .. } => mask(&mut proposal.tokens),
             _ => {}
         }

@@ -31,6 +31,11 @@ pub struct Prompt {
 }
 
 impl Prompt {
+    /// It has the code, which an edit repeats much of.
+    pub fn first_message(&self) -> &str {
+        self.earlier.first().map_or(&self.user, |(first, _)| first)
+    }
+
     /// Roles and texts. For a model that has no system role, the system text opens the first message.
     pub fn messages(&self, has_system_role: bool) -> Vec<(&'static str, String)> {
         let earlier =
@@ -249,6 +254,11 @@ pub enum Event {
         candidate: CandidateId,
         verdict: Verdict,
         basis: Basis,
+    },
+    /// The new text of one of a candidate's changes, with a model's doubt.
+    Coloured {
+        candidate: CandidateId,
+        tokens: Vec<Token>,
     },
     /// How much likelier than the old code the model finds a patch that passes, as a logarithm.
     Weighed {

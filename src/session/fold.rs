@@ -59,6 +59,7 @@ impl Session {
                 self.documented.push(suspect);
             }
             Event::Recalled { templates } => self.templates = templates,
+            Event::Coloured { candidate, tokens } => self.candidates.get_mut(candidate)?.colours.push(tokens),
             Event::Weighed { candidate, gain } => self.candidates.get_mut(candidate)?.gain = Some(gain),
             Event::Marked { suspect, mark } => {
                 self.suspects.get_mut(suspect)?.mark = mark;
@@ -206,6 +207,7 @@ impl Session {
                 outdated: false,
                 retesting: false,
                 rejected: false,
+                colours: Vec::new(),
                 gain: None,
                 assessment: None,
             });

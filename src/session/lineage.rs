@@ -1,6 +1,6 @@
 //! A candidate's text and patch, from those that it came from.
 
-use super::{Body, Candidate, CandidateId, Draft, Session, Site, Token, token};
+use super::{Body, Candidate, CandidateId, Session, Site, SuspectId, Token, token};
 use crate::code::{Change, Edit, Patch, Region};
 
 impl Session {
@@ -12,16 +12,31 @@ impl Session {
 
     /// The site's parent, if it is this suspect that the parent changed.
     pub fn author(&self, site: Site) -> Option<&Candidate> {
-        self.candidate(site.parent?).filter(|parent| parent.site() == Some(site))
+        self.candidate(site.parent?).filter(|parent| self.version(parent, site.suspect).is_some())
     }
 
-    fn versions(&self, site: Site) -> impl Iterator<Item = &Draft> {
-        self.lineage(site.parent).filter_map(Candidate::draft).filter(move |draft| draft.site.suspect == site.suspect)
+    /// The text that a candidate itself gives a suspect.
+    fn version<'a>(&self, candidate: &'a Candidate, suspect: SuspectId) -> Option<&'a str> {
+        match &candidate.body {
+            Body::Draft(draft) => (draft.site.suspect == suspect).then_some(&*draft.text),
+            Body::Patch(patch) => {
+                let code = &self.suspects.get(suspect)?.code;
+                patch.edits().find(|edit| edit.is_of(code)).map(|edit| &*edit.text)
+            }
+        }
+    }
+
+    /// Each suspect that a candidate or its parents have changed, as the candidate has it, in the order of the files.
+    pub fn sites(&self, id: CandidateId) -> Vec<Site> {
+        let is_changed = |&suspect: &SuspectId| self.lineage(Some(id)).any(|own| self.version(own, suspect).is_some());
+        let mut changed = Vec::from_iter(self.suspects.keys().filter(is_changed));
+        changed.sort_by_key(|&id| (&self.suspects[id].code.file, self.suspects[id].code.line));
+        changed.into_iter().map(|suspect| Site { suspect, parent: Some(id) }).collect()
     }
 
     pub fn text(&self, site: Site) -> &str {
         let original = || self.suspects.get(site.suspect).map_or("", |suspect| &suspect.code.text);
-        self.versions(site).next().map_or_else(original, |draft| &draft.text)
+        self.lineage(site.parent).find_map(|own| self.version(own, site.suspect)).unwrap_or_else(original)
     }
 
     /// The site's text, each token with the doubt that it had where it was written.
@@ -29,8 +44,15 @@ impl Session {
         let Some(suspect) = self.suspects.get(site.suspect) else { return Vec::new() };
         let original =
             if suspect.reading.is_empty() { token::words(&suspect.code.text) } else { suspect.reading.clone() };
-        let versions: Vec<&Draft> = self.versions(site).collect();
-        versions.iter().rev().fold(original, |tokens, draft| token::splice(&tokens, &draft.range, &draft.tokens))
+        let lineage = Vec::from_iter(self.lineage(site.parent));
+        lineage.into_iter().rev().fold(original, |tokens, candidate| {
+            let Some(text) = self.version(candidate, site.suspect) else { return tokens };
+            match (candidate.coloured(text), candidate.draft()) {
+                (Some(coloured), _) => coloured.clone(),
+                (_, Some(draft)) => token::splice(&tokens, &draft.range, &draft.tokens),
+                _ => token::words(text),
+            }
+        })
     }
 
     /// All that accepting the candidate does to the user's files.
@@ -43,7 +65,12 @@ impl Session {
         let (mut seen, mut changes) = (Vec::new(), Vec::new());
         for candidate in self.lineage(Some(id)) {
             match &candidate.body {
-                Body::Patch(patch) => changes.extend(patch.changes.iter().rev().cloned()),
+                Body::Patch(patch) => {
+                    let is_replaced =
+                        |edit: &Edit| seen.iter().any(|&id: &SuspectId| edit.is_of(&self.suspects[id].code));
+                    let kept = patch.changes.iter().rev().filter(|change| !change.edit().is_some_and(is_replaced));
+                    changes.extend(kept.cloned());
+                }
                 Body::Draft(draft) if seen.contains(&draft.site.suspect) => {}
                 Body::Draft(draft) => {
                     seen.push(draft.site.suspect);

@@ -205,6 +205,16 @@ impl Session {
         self.questions.iter().any(|question| question.by_user)
     }
 
+    /// Whether the user has named the code that may be changed.
+    pub fn is_confined(&self) -> bool {
+        self.suspects.iter().any(|suspect| suspect.reasons.has(&Reason::Named))
+    }
+
+    /// Whether there are words of the user's for a prompt.
+    pub fn is_guided(&self) -> bool {
+        self.answered() || !self.hints.is_empty()
+    }
+
     /// The relevant questions about a suspect. The user's own choices apply to all.
     pub fn relevant_questions(&self, suspect: SuspectId) -> Vec<QuestionId> {
         let applies =

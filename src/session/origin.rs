@@ -19,7 +19,7 @@ pub enum Way {
     /// Forks under a prompt that shows the code, so that the model knows its names and its later
     /// lines. It then copies nearly every token, and the least hesitation is worth a fork.
     Reread,
-    /// An uncommitted change, taken back.
+    /// A small part of the guilty change taken back, or lines that it lost put back.
     Revert,
     /// A string changed as the failure shows.
     Expected,

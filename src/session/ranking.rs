@@ -1,6 +1,7 @@
 //! The order of the patches that pass.
 
-use super::{Candidate, Confidence, Outcome, Session, Way};
+use super::{Candidate, Confidence, Outcome, Session, SuspectId, Way};
+use crate::code::{in_word, words};
 use crate::weights::ranking;
 
 impl Session {
@@ -24,7 +25,9 @@ impl Session {
         let rank = |candidate: &Candidate| {
             (
                 (
+                    self.varies_a_rejected(candidate),
                     !candidate.is_reasoned() || self.is_superseded(candidate),
+                    self.goes_round(candidate),
                     candidate.confidence() != Some(Confidence::Strong),
                 ),
                 self.cost(candidate, candidate.faults(), candidate.is_hollow()),
@@ -47,17 +50,61 @@ impl Session {
         self.fixes().any(|other| other.id > candidate.id && other.is_reasoned())
     }
 
+    /// Whether it differs from a rejected patch only in a number that the patch brought in.
+    pub fn varies_a_rejected(&self, candidate: &Candidate) -> bool {
+        // An answer rules out one number in favour of another.
+        let is_guess = candidate.origin.way != Way::User && !candidate.is_reasoned() && self.answers.is_empty();
+        let Some(draft) = candidate.draft().filter(|_| is_guess) else { return false };
+        let is_like = |other: &str| without_numbers(other).eq(without_numbers(&draft.text));
+        let mut rejected = self.candidates.iter().filter(|own| own.rejected).filter_map(Candidate::draft);
+        rejected.any(|other| other.site.suspect == draft.site.suspect && is_like(&other.text))
+            && !is_like(self.text(draft.site))
+    }
+
+    /// The other suspects that are called on the lines which a candidate changes.
+    pub fn callees(&self, candidate: &Candidate) -> Vec<SuspectId> {
+        let Some(draft) = candidate.draft() else { return Vec::new() };
+        let changed = self.text(draft.site).lines().filter(|old| draft.text.lines().all(|new| new != *old));
+        let changed = Vec::from_iter(changed).join("\n");
+        let is_called = |&id: &SuspectId| {
+            let name = self.suspects[id].code.short_label();
+            let mut calls = changed.match_indices(name).filter(|(at, _)| changed[at + name.len()..].starts_with('('));
+            id != draft.site.suspect && calls.any(|(at, _)| !changed[..at].ends_with(in_word))
+        };
+        self.suspects.keys().filter(is_called).collect()
+    }
+
+    /// It changes a call, though the tests also pass with a sound change to the function that is called.
+    fn goes_round(&self, candidate: &Candidate) -> bool {
+        let is_sound = |other: &&Candidate| other.faults() == 0 && !other.is_hollow() && !other.origin.way.is_fitted();
+        let mut elsewhere = self
+            .fixes()
+            .filter(is_sound)
+            .filter_map(Candidate::suspect)
+            .filter(|&id| Some(id) != candidate.suspect())
+            .peekable();
+        let callees = if elsewhere.peek().is_some() { self.callees(candidate) } else { Vec::new() };
+        elsewhere.any(|id| callees.contains(&id))
+    }
+
     /// Lower for a pass with fewer faults, and then for one that is small and reads naturally.
     pub fn cost(&self, candidate: &Candidate, faults: usize, is_hollow: bool) -> f32 {
         let is_answer = candidate.origin.way == Way::Loop && !self.is_superseded(candidate);
         let unreasoned = if is_answer { 0.0 } else { ranking::UNREASONED };
         // Until the model has weighed a patch, it ranks as one that reads no better than the bug.
         unreasoned
-            + ranking::FAULT * faults as f32
+            + ranking::FAULT * (faults + usize::from(self.varies_a_rejected(candidate))) as f32
+            + if self.goes_round(candidate) { ranking::GOES_ROUND } else { 0.0 }
+            - if candidate.origin.way == Way::Revert { ranking::RESTORED } else { 0.0 }
             + if is_hollow { ranking::HOLLOW } else { 0.0 }
             + if candidate.origin.way == Way::Values { ranking::FITTED_VALUE } else { 0.0 }
             + (1.0 + self.patch(candidate.id).size() as f32).ln()
             - ranking::NATURALNESS * candidate.gain.unwrap_or(0.0)
             - ranking::PRIOR * candidate.prior.clamp(1e-6, 1.0).ln()
     }
+}
+
+fn without_numbers(text: &str) -> impl Iterator<Item = &str> {
+    let visible = words(text).filter(|word| !word.trim().is_empty());
+    visible.map(|word| if word.starts_with(|c: char| c.is_ascii_digit()) { "0" } else { word })
 }

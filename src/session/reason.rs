@@ -34,6 +34,7 @@ pub enum Reason {
     CalledOnFailingLine,
     InTestName,
     InMessage,
+    InHint,
     Uncommitted,
     InLastCommit,
     /// The failing tests pass in the last commit.
@@ -49,6 +50,9 @@ pub enum Reason {
     Unwritten,
     Doubted,
     PatchHelps,
+    Patched,
+    /// The tests pass with a change where it is called, which may only make up for its fault.
+    CallPatched,
     /// The failing tests pass if the condition on this line is made to hold always, or never.
     Forced {
         line: u32,
@@ -91,6 +95,7 @@ impl fmt::Display for Reason {
             Reason::CalledOnFailingLine => "called on the failing line",
             Reason::InTestName => "in the test's name",
             Reason::InMessage => "the error speaks of it",
+            Reason::InHint => "your hint names it",
             Reason::Uncommitted => "has uncommitted changes",
             Reason::InLastCommit => "changed in the last commit",
             Reason::BrokenSinceCommit => "the tests pass in the last commit",
@@ -100,6 +105,8 @@ impl fmt::Display for Reason {
             Reason::Unwritten => "is still to be written",
             Reason::Doubted => "the model doubts a token",
             Reason::PatchHelps => "a patch here fixes a test",
+            Reason::Patched => "a patch changes it",
+            Reason::CallPatched => "a patch to its call passes",
             Reason::Forced { line, holds } => {
                 let when = if *holds { "always" } else { "never" };
                 return write!(f, "the failure goes if line {line}'s condition {when} holds");

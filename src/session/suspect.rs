@@ -114,6 +114,7 @@ pub struct Question {
     pub by_user: bool,
     /// The instruction that made the model ask it.
     pub template: Option<String>,
+    /// Only in a session of 0.2.0, which took questions from the recording.
     pub seen: Option<Seen>,
 }
 

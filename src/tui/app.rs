@@ -87,7 +87,7 @@ pub struct App {
     pub zoomed: bool,
     pub popup: Option<Popup>,
     pub shown: Option<Shown>,
-    /// In its place, a candidate that has no suspect, and so no tokens to move through.
+    /// In its place, a candidate that changes no function, and so no tokens to move through.
     pub offered: Option<CandidateId>,
     /// Once the user has moved, the selection no longer follows the best candidate.
     pub moved: bool,
@@ -147,13 +147,8 @@ impl App {
             Event::Growing { tokens, .. } => self.growing = Some(tokens.clone()),
             // Only if the user is still waiting for it.
             Event::Pointed { candidate } if self.growing.take().is_some() => self.go_to(Node::Candidate(*candidate)),
-            Event::Read { suspect, .. } => {
-                if let Some(shown) = self.shown.take_if(|shown| shown.site.suspect == *suspect) {
-                    let at = with_offsets(&shown.tokens).nth(shown.cursor).map(|(at, token)| visible(at, token).start);
-                    self.show(shown.site);
-                    at.filter(|_| self.moved).inspect(|&at| self.put_cursor(at));
-                }
-            }
+            Event::Read { suspect, .. } => self.colour_anew(|site| site.suspect == *suspect),
+            Event::Coloured { candidate, .. } => self.colour_anew(|site| site.parent == Some(*candidate)),
             Event::Suspected { suspect } if suspect.reasons.has(&Reason::Chosen) && self.moved => {
                 self.session.suspects.last_key().into_iter().for_each(|id| self.go_to(Node::Code(id)))
             }
@@ -171,12 +166,22 @@ impl App {
         }
     }
 
+    /// The cursor stays where the user has put it.
+    fn colour_anew(&mut self, has_changed: impl Fn(Site) -> bool) {
+        if let Some(shown) = self.shown.take_if(|shown| has_changed(shown.site)) {
+            let at = with_offsets(&shown.tokens).nth(shown.cursor).map(|(at, token)| visible(at, token).start);
+            self.show(shown.site);
+            at.filter(|_| self.moved).inspect(|&at| self.put_cursor(at));
+        }
+    }
+
     pub fn follow(&mut self) {
         let session = &self.session;
         let awaited = || session.pending().find(|candidate| candidate.retesting || candidate.draft().is_none());
         let own = || session.candidates.iter().rfind(|own| own.origin.way == Way::User && !own.rejected);
         let best = session
             .best()
+            .filter(|best| !session.varies_a_rejected(best))
             .or_else(|| session.offer(Way::TestUpdate))
             .or_else(own)
             .or_else(awaited)
@@ -207,16 +212,18 @@ impl App {
     pub fn go_to(&mut self, node: Node) {
         match node {
             Node::Code(suspect) => self.show(Site { suspect, parent: None }),
-            Node::Candidate(id) => match self.session.candidate(id).map(Candidate::site) {
-                Some(Some(site)) => self.show(site),
-                Some(None) => (self.shown, self.offered, self.view.code_scroll) = (None, Some(id), 0),
-                None => {}
-            },
+            Node::Candidate(id) => {
+                let Some(candidate) = self.session.candidate(id) else { return };
+                match candidate.site().or_else(|| self.session.sites(id).first().copied()) {
+                    Some(site) => self.show(site),
+                    None => (self.shown, self.offered, self.view.code_scroll) = (None, Some(id), 0),
+                }
+            }
         }
     }
 
     /// The cursor starts at the change, or in unchanged code at the most suspicious token.
-    fn show(&mut self, site: Site) {
+    pub fn show(&mut self, site: Site) {
         let mut tokens = self.session.tokens(site);
         // The model doubts most words of any comment, and none of them is the bug.
         let language = self.session.suspects[site.suspect].code.language();
@@ -238,11 +245,14 @@ impl App {
         if let Some(at) = self.start_of_focus(site) {
             self.put_cursor(at);
         }
-        if let Some(draft) = self.candidate().and_then(Candidate::draft) {
-            let old = self.session.text(draft.site);
-            let same = shared_start(old, &draft.text);
+        if let Some(candidate) = self.candidate() {
+            let author = self.session.author(site);
+            let old = self.session.text(Site { parent: author.and_then(Candidate::parent), ..site });
+            let new = self.session.text(site);
+            let same = shared_start(old, new);
             // Where a token only got shorter, the change is that token and not the next.
-            let shortened = draft.text.as_bytes().get(same) == Some(&b' ') && same > draft.range.start;
+            let start = candidate.draft().filter(|_| author.is_some()).map_or(same, |draft| draft.range.start);
+            let shortened = new.as_bytes().get(same) == Some(&b' ') && same > start;
             self.put_cursor(same - usize::from(shortened));
         }
     }

@@ -219,8 +219,14 @@ impl Diff<'_> {
     }
 }
 
-/// Changes that the model has no opinion on, each under a heading that starts with `lead`.
-pub fn changes(look: &Look, changes: &[Change], lead: &str, width: usize) -> Vec<Line<'static>> {
+/// Each change under a heading that starts with `lead`. `colours` may have the tokens of a new text.
+pub fn changes(
+    look: &Look,
+    changes: &[Change],
+    colours: &dyn Fn(&str) -> Option<Vec<Token>>,
+    lead: &str,
+    width: usize,
+) -> Vec<Line<'static>> {
     let (mut lines, mut last) = (Vec::new(), String::new());
     for change in changes {
         let heading = view::heading(change);
@@ -235,8 +241,8 @@ pub fn changes(look: &Look, changes: &[Change], lead: &str, width: usize) -> Vec
             Change::Remove(file) => (1, &*file.text, ""),
             Change::Rename { .. } => continue,
         };
-        let new = &token::words(new);
-        let diff = Diff { path: change.path(), first_line, old, new, paints: Vec::new(), heat: &[] };
+        let new = &colours(new).unwrap_or_else(|| token::words(new));
+        let diff = Diff { path: change.path(), first_line, old, new, paints: doubts(look, new, None, &[]), heat: &[] };
         lines.extend(diff.rows(look).into_iter().flat_map(|row| row.lines(look, width, diff.gutter() + 4)));
     }
     lines

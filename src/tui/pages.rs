@@ -163,7 +163,7 @@ pub fn compare(session: &Session, old: CandidateId, new: CandidateId, look: &Loo
         [old, new].map(|id| session.lineage(Some(id)).last().filter(|base| base.draft().is_none()).map(|base| base.id));
     for base in bases.into_iter().flatten().filter(|_| bases[0] != bases[1]) {
         page.extend(heading(look, &format!("Only from #{base}")));
-        page.extend(changes(look, &session.patch(base).changes, "", usize::MAX));
+        page.extend(changes(look, &session.patch(base).changes, &|_| None, "", usize::MAX));
     }
     for suspect in suspects {
         let (code, tokens) = (&session.suspects[suspect].code, session.tokens(Site { suspect, parent: Some(new) }));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::app::{App, Effect, Node, Pane};
 use super::keymap::Action;
 use crate::engine::Command;
-use crate::session::{CandidateId, Outcome, SuspectId, Take};
+use crate::session::{CandidateId, Outcome, Take};
 use crate::trace::{CallId, Recording, Shared, SiteId, StepId, Trace};
 use crate::view;
 
@@ -172,18 +172,6 @@ impl App {
         if let (false, Some(step)) = (self.replay.cursor.as_ref().is_some_and(is_there), focus) {
             self.go_to_step(step);
         }
-    }
-
-    /// At a line of a suspect, in the call that bears on the failure.
-    pub fn open_run_at(&mut self, suspect: SuspectId, line: u32) {
-        if std::mem::take(&mut self.failure) != 0 {
-            self.leave_recording();
-        }
-        self.open_run();
-        let step = self
-            .recording()
-            .and_then(|recording| recording.trace.as_of(self.session.focus(recording, suspect)?).remove(&line));
-        step.into_iter().for_each(|step| self.go_to_step(step));
     }
 
     /// The other panes follow it to its function.

@@ -135,7 +135,9 @@ impl App {
             Action::First => self.step(isize::MIN),
             Action::Last => self.step(isize::MAX),
             Action::Left | Action::Right | Action::LineDown | Action::LineUp | Action::NextDoubt => {
-                _ = self.move_cursor(action)
+                if self.move_cursor(action).is_none() {
+                    self.leave_function(action);
+                }
             }
             Action::Undo => self.send(Command::Turn(Turn::Undo)),
             Action::Redo => self.send(Command::Turn(Turn::Redo)),
@@ -226,7 +228,7 @@ impl App {
                     )
                 }
             },
-            _ => self.note = Some(format!("#{id} is a whole patch, with no suspect or tokens to work on")),
+            _ => self.note = Some(format!("#{id} changes no function, so it has no tokens to work on")),
         }
     }
 
@@ -245,9 +247,6 @@ impl App {
         let listed = self.session.questions.get(self.question).filter(|_| self.questions().contains(&self.question));
         let (index, Some(question)) = (Some(self.question), listed) else { return };
         match action {
-            Action::Confirm if let Some((suspect, seen)) = question.suspect.zip(question.seen.as_ref()) => {
-                self.open_run_at(suspect, seen.line)
-            }
             Action::Edit => self.popup = Some(Popup::ask("The question", &question.text, Purpose::Question(index))),
             _ => self.send(Command::Question {
                 index,
@@ -322,6 +321,20 @@ impl App {
         }
     }
 
+    /// Past either end of a function, the cursor goes to the next one that the patch changes.
+    fn leave_function(&mut self, action: Action) -> Option<()> {
+        let site = self.site()?;
+        let sites = self.session.sites(site.parent?);
+        let index = sites.iter().position(|other| *other == site)?;
+        let next = match action {
+            Action::Right | Action::LineDown => index + 1,
+            Action::Left | Action::LineUp => index.checked_sub(1)?,
+            _ => return None,
+        };
+        self.show(*sites.get(next)?);
+        Some(())
+    }
+
     fn move_cursor(&mut self, action: Action) -> Option<()> {
         let shown = self.shown.as_mut()?;
         (self.moved, self.focus) = (true, Pane::Patch);
@@ -337,6 +350,9 @@ impl App {
                 let (text, (bytes, token)) = (self.session.text(shown.site), shown.token()?);
                 let line = line_around(text, visible(bytes.start, token).start);
                 let above = text.get(..line.start)?.trim_end().len();
+                if action == Action::LineUp && above == 0 {
+                    return None;
+                }
                 let target = if action == Action::LineDown { line.end + 1 } else { line_around(text, above).start };
                 let code = text.get(target..)?.trim_start();
                 self.put_cursor(Some(text.len() - code.len()).filter(|_| !code.is_empty())?);

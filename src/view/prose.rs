@@ -14,6 +14,7 @@ const NEUTRAL: &str = "about account actual after also always argument because b
     throw true false type under used uses using value variable were what when where whether which while will with without work would wrong";
 /// Words are compared by their start, so that their endings do not matter.
 const STEM: usize = 4;
+const STORY_COLUMNS: usize = 200;
 
 fn stems(text: &str) -> impl Iterator<Item = String> {
     let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
@@ -24,6 +25,8 @@ fn stems(text: &str) -> impl Iterator<Item = String> {
 /// The tests' behaviour, then the possible causes, less each sentence that speaks of a thing or a
 /// number which is found nowhere.
 pub fn analysis<'a>(session: &Session, analysis: &'a Analysis) -> Vec<&'a str> {
+    let story = super::story(session, STORY_COLUMNS);
+    let of_run = story.iter().map(String::as_str);
     let failures = analysis.targets.iter().filter_map(|&index| session.targets().get(index));
     let of_tests = failures.flat_map(|failure| {
         failure
@@ -34,7 +37,6 @@ pub fn analysis<'a>(session: &Session, analysis: &'a Analysis) -> Vec<&'a str> {
             .chain([&*failure.message, &failure.id])
     });
     let of_code = session.suspects.iter().take(5).map(|suspect| &*suspect.code.text);
-    let of_run = session.questions.iter().filter_map(|question| Some(&*question.seen.as_ref()?.answer));
     let known: HashSet<String> = of_tests.chain(of_code).chain(of_run).chain([NEUTRAL]).flat_map(stems).collect();
     let sentences = [&analysis.behaviour].into_iter().chain(&analysis.causes).map(String::as_str);
     sentences.filter(|text| !text.is_empty() && stems(text).all(|stem| known.contains(&stem))).collect()

@@ -68,6 +68,7 @@ mirror! {
         Offered { id: usize, patch: Patch, #[serde(flatten)] origin: Origin, warnings: Vec<String> },
         Testing { candidate: usize, stage: Option<Stage> },
         Judged { candidate: usize, verdict: Verdict, #[serde(flatten)] basis: Basis },
+        Coloured { candidate: usize, tokens: Vec<Token> },
         Weighed { candidate: usize, gain: f32 },
         Assessed { candidate: usize, assessment: Option<Assessment> },
         Posed { dilemma: Option<Dilemma> },

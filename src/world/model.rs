@@ -55,9 +55,8 @@ impl Answer {
     /// From a model that grows its replies as branches.
     pub fn grown(model: &mut (impl Model + ?Sized), prompt: &Prompt, limit: usize, seed: Option<u64>) -> Reply<Self> {
         let mut tokens = Vec::new();
-        // An edit repeats much of the code that it was shown.
-        let shown = prompt.earlier.first().map_or(&prompt.user, |(first, _)| first);
-        let branch = Branch { seed, draft: Some(shown), ..Branch::greedy(String::new(), &|_| false, limit) };
+        let branch =
+            Branch { seed, draft: Some(prompt.first_message()), ..Branch::greedy(String::new(), &|_| false, limit) };
         model.extend(prompt, &[branch], &mut |growth| {
             if growth.done {
                 tokens = growth.tokens.to_vec();

@@ -22,7 +22,7 @@ const LAYERS: [(&str, &str); 20] = [
     ("record", "wire world"),
     ("locate", "context prompts world"),
     ("question", "context prompts world"),
-    ("repair", "context record locate question assess prompts view world"),
+    ("repair", "context diagnose record locate question assess prompts view world"),
     ("assess", "record world"),
     ("context", "assess prompts world"),
     ("model", "world embedded paths"),

@@ -141,3 +141,61 @@ fn a_secret_that_the_model_repeats_is_hidden_again() {
     let run = project.run(&format!("fix --server {url}")).expect(0);
     assert!(heard.lock().unwrap()[1].contains("<hidden-1>") && !run.err.contains("madeup"), "{heard:?}{}", run.err);
 }
+
+#[test]
+fn a_forgotten_import_is_added_without_asking_again() {
+    let project = red();
+    let (url, heard) = server(vec![returning("int(math.fsum([a, b]))")]);
+    project.run(&format!("fix --apply --server {url}")).expect(0);
+    assert!(project.read("calc.py").starts_with("import math\n") && heard.lock().unwrap().len() == 1, "{heard:?}");
+}
+
+#[test]
+fn a_chat_api_that_gives_probabilities_has_its_edit_forked() {
+    let content = returning("a * b");
+    let logprob = |token: &str, p: f64| json!({"token": token, "logprob": p.ln()});
+    let position = |token: &str| {
+        let (p, other) = if token == "* " { (0.6, "+ ") } else { (0.9999, "") };
+        json!({"token": token, "logprob": f64::ln(p), "top_logprobs": [logprob(token, p), logprob(other, 1.0 - p)]})
+    };
+    let logprobs = json!({"content": Vec::from_iter(content.split_inclusive([' ', '\n']).map(position))});
+    let url = http::serve(move |request| match &*request.path {
+        "/v1/models" => reply(200, json!({"data": [{"id": "large"}]})),
+        _ => reply(
+            200,
+            json!({"choices": [{"message": {"content": content}, "logprobs": logprobs, "finish_reason": "stop"}]}),
+        ),
+    });
+    let run = red().run(&format!("fix --json --server {url}/v1")).expect(0);
+    assert!(run.json()["patch"].as_str().unwrap().contains("+    return a + b"), "{}", run.out);
+}
+
+#[test]
+fn a_local_model_colours_a_patch_of_two_functions_and_goes_on_from_a_token_in_either() {
+    let project = red();
+    project.shelve_the_model();
+    let edits = [returning("a + b"), block("lib/other.py", "    return 77\n", "    return 70 + 7\n")];
+    let (url, _) = server(vec![edits.concat()]);
+    let mut terminal = Terminal::open(&project, &format!("--server {url}"));
+    terminal.sees("passes the tests").sees("#1  add  calc.py").sees("and in").sees("the model gives");
+    terminal.press("JJ").sees("#1  helper  lib/other.py").sees("the model gives");
+    terminal.press("t").sees("Your text in place of").press("8\r").sees("yours, from #1").sees("+     return a + b");
+    terminal.sees("passes, weak  yours").press("a").sees("is applied").press("q").exits(0);
+    assert!(project.read("calc.py").contains("a + b") && !project.read("lib/other.py").contains("70 + 7"));
+}
+
+#[test]
+fn a_model_in_process_edits_lines_that_exist() {
+    let run = Project::red().run("fix --method loop --events --budget 2");
+    let events = run.out.lines().map(|line| serde_json::from_str::<Json>(line).unwrap());
+    let replies = Vec::from_iter(events.filter(|event| event["event"] == "replied"));
+    assert!(!replies.is_empty(), "{}", run.err);
+    for reply in replies {
+        let text = reply["text"].as_str().unwrap();
+        let old = text.split_once("calc.py\n<<<<<<< SEARCH\n").and_then(|(_, rest)| rest.split_once("=======\n"));
+        assert!(
+            text.starts_with("Cause:") && old.is_some_and(|(old, _)| !old.is_empty() && BUGGY.contains(old)),
+            "{text}"
+        );
+    }
+}

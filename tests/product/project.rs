@@ -75,6 +75,13 @@ impl Project {
         fs::write(self.home.join("config/config.toml"), format!("model = {:?}\n{more}", *MODEL)).unwrap();
     }
 
+    /// Has the small model be the only one in the catalogue, and on this machine.
+    pub fn shelve_the_model(&self) {
+        LazyLock::force(&MODEL);
+        let entry = "[[model]]\nname = 'smollm2-135m'\nrepo = 'HuggingFaceTB/SmolLM2-135M-Instruct'\n";
+        fs::write(self.home.join("config/models.toml"), entry).unwrap();
+    }
+
     pub fn write(&self, path: &str, text: &str) {
         fs::create_dir_all(self.root.join(path).parent().unwrap()).unwrap();
         fs::write(self.root.join(path), text).unwrap();

@@ -24,6 +24,8 @@ pub struct Idioms {
     pub wrappers: &'static [&'static str],
     /// A pattern for a whole expression, and what may have been meant.
     pub rewrites: &'static [(&'static str, &'static str)],
+    /// A pattern for tokens, each followed by a space, and the usual way to say the same.
+    pub synonyms: &'static [(&'static str, &'static str)],
     /// Conditions under which a value is safe to use.
     pub guards: &'static [&'static str],
     /// A pattern for the start of a value as the language prints it, and a condition that it meets.

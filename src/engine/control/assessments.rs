@@ -72,7 +72,7 @@ impl Control {
         let candidate = &self.session.candidates[id];
         let depth = match self.exams.dossiers.get(&id) {
             Some(dossier) => Depth::Challenge(dossier.observed.behaviour.clone()),
-            None if candidate.origin.way == Way::User
+            None if matches!(candidate.origin.way, Way::User | Way::Revert)
                 || candidate.origin.way.is_of_the_loop()
                 || self.exams.trimmed.contains(&id) =>
             {

@@ -7,7 +7,7 @@ use crate::assess::Unfit;
 use crate::code::Region;
 use crate::engine::command::{Command, Wish};
 use crate::repair;
-use crate::session::{Event, Mark, Site, Stop};
+use crate::session::{Event, Mark, Reason, Site, Stop};
 
 impl Control {
     pub(super) fn obey(&mut self, command: Command) -> Result<()> {
@@ -89,7 +89,7 @@ impl Control {
     }
 
     fn pin(&mut self, code: Region) -> Result<()> {
-        let suspect = self.suspect_for(code);
+        let suspect = self.suspect_for(code, Reason::Chosen);
         self.steer(Event::Marked { suspect, mark: Mark::Pinned })
     }
 }

@@ -84,8 +84,8 @@ impl Control {
         }
     }
 
-    fn guess(&mut self, Guess { suspect, range, text, prior, diagnosis }: Guess) {
-        let (site, origin) = (Site { suspect, parent: None }, Origin::new(Way::Slips, None));
+    fn guess(&mut self, Guess { suspect, range, text, prior, way, diagnosis }: Guess) {
+        let (site, origin) = (Site { suspect, parent: None }, Origin::new(way, None));
         if let (Ok(id), Some(diagnosis)) =
             (self.propose(Proposal { site, range, tokens: words(&text), origin, prior }), diagnosis)
         {

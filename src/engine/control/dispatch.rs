@@ -155,8 +155,10 @@ impl Control {
             return Vec::new();
         }
         let score = |candidate: &Candidate| candidate.suspect().map_or(1.0, |id| session.suspects[id].score);
+        let has_rejected = session.candidates.iter().any(|candidate| candidate.rejected);
         let promise = |candidate: &Candidate| match candidate.origin.way {
             Way::TakeBack => 0.0,
+            _ if has_rejected && session.varies_a_rejected(candidate) => 0.0,
             _ => self.batches.urgency(candidate) * score(candidate).max(LEAST_SCORE),
         };
         let next = match self.queued().find(|candidate| candidate.origin.moved) {

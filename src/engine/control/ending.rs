@@ -4,7 +4,7 @@ use super::{Control, Mind, Phase};
 use crate::config::Part;
 use crate::engine::job::Mode;
 use crate::repair;
-use crate::session::{Confidence, Stop, Way};
+use crate::session::{Candidate, Confidence, Stop, Way};
 
 /// Seconds after the first pass: in the interface, and in `aprt fix` for a strong patch.
 const IN_THE_INTERFACE: f64 = 60.0;
@@ -28,13 +28,18 @@ impl Control {
             best.origin.way == Way::User
                 || best.is_reasoned()
                 || is_brief && best.warnings.is_empty()
-                || further >= FURTHER_TESTS[usize::from(best.confidence() != Some(Confidence::Strong))]
+                || further >= FURTHER_TESTS[usize::from(!self.is_convincing(best))]
         });
         if is_found && self.is_all_assessed() {
             self.stop(Stop::Found);
         } else if session.tested() >= self.budget {
             self.stop(Stop::Budget);
         }
+    }
+
+    /// A strong patch to a call may still only make up for the function that is called.
+    fn is_convincing(&self, pass: &Candidate) -> bool {
+        pass.confidence() == Some(Confidence::Strong) && self.session.callees(pass).is_empty()
     }
 
     fn is_all_assessed(&self) -> bool {
@@ -46,10 +51,11 @@ impl Control {
     pub(super) fn look_on(&mut self, now: f64) {
         self.cutoff = None;
         let session = &self.session;
-        if session.fixes().next().is_none() {
+        let has_pass = session.fixes().any(|pass| !session.varies_a_rejected(pass));
+        if !has_pass {
             self.first_pass = None;
         }
-        if session.fixes().next().is_none() || !session.is_searching() || !matches!(self.phase, Phase::Ready(_)) {
+        if !has_pass || !session.is_searching() || !matches!(self.phase, Phase::Ready(_)) {
             return;
         }
         // The repair loop says itself when it is done, and a reply that is on its way is paid for.
@@ -59,7 +65,7 @@ impl Control {
             return;
         }
         let (since, _) = *self.first_pass.get_or_insert((now, session.tested()));
-        let is_strong = session.fixes().any(|pass| pass.confidence() == Some(Confidence::Strong));
+        let is_strong = session.fixes().any(|pass| self.is_convincing(pass));
         let (seconds, why) = match self.job.mode {
             // The user has asked for more.
             Mode::Interactive if self.is_prolonged => return,

@@ -10,7 +10,7 @@ use crate::engine::survey::Survey;
 use crate::engine::triage::Triage;
 use crate::error::refuse;
 use crate::session::{Basis, CandidateId, Event, Kind, Outcome, Reason, Stop, Take, TreeId, Verdict};
-use crate::weights::findings::PATCH_HELPS;
+use crate::weights::findings::{CALL_PATCHED, PATCH_HELPS};
 use crate::world::{Ran, RunError};
 use crate::{diagnose, repair};
 
@@ -212,6 +212,13 @@ impl Control {
             self.session.candidates[candidate].suspect().filter(|_| verdict.outcome != Outcome::Breaks)
         {
             self.rescore(suspect, PATCH_HELPS, Some(Reason::PatchHelps));
+        }
+        if verdict.outcome == Outcome::Passes && !self.session.candidates[candidate].origin.way.is_of_the_loop() {
+            let best = self.session.suspects.iter().map(|suspect| suspect.score).fold(0.0, f32::max);
+            for callee in self.session.callees(&self.session.candidates[candidate]) {
+                let factor = CALL_PATCHED * best / self.session.suspects[callee].score.max(f32::EPSILON);
+                self.rescore(callee, factor, Some(Reason::CallPatched));
+            }
         }
         if self.job.options.method.unwrap_or_default() == Method::Auto {
             repair::follow_up(&self.session, candidate, verdict).into_iter().for_each(|moved| _ = self.propose(moved));

@@ -13,7 +13,7 @@ use crate::engine::command::Wish;
 use crate::engine::memory;
 use crate::engine::thinker::Task;
 use crate::repo::Project;
-use crate::session::{Body, CandidateId, Event, ModelInfo, Origin, Proposal, Reason, Stop, SuspectId, Way};
+use crate::session::{CandidateId, Event, ModelInfo, Proposal, Reason, Stop, SuspectId, Way};
 use crate::world::{Goal, ModelError, Observation, Ran, Reply, RunError};
 
 /// A run that a method has a ticket for.
@@ -37,9 +37,6 @@ impl Control {
                 notes.into_iter().for_each(|text| self.emit(Event::Warned { text }));
                 let pace = model.pace.filter(|_| !self.job.in_lockstep());
                 self.emit(Event::ModelLoaded { model: ModelInfo { pace, ..model } });
-                if self.job.options.server.is_some() {
-                    self.follow_recording();
-                }
                 Mind::Idle
             }
             Ok(None) => Mind::Absent,
@@ -123,26 +120,9 @@ impl Control {
         Ok(id)
     }
 
-    /// See `Desk::offer`.
-    pub fn offer_whole(&mut self, patch: Patch, origin: Origin) -> Result<CandidateId, String> {
-        let project = self.project();
-        project.changes(&patch).map_err(|error| format!("{error:#}"))?;
-        if let Some(path) = patch.paths().into_iter().find(|path| project.is_generated(path)) {
-            return Err(format!("{path} is generated or ignored, so a change to it would not last"));
-        }
-        let known = self
-            .session
-            .candidates
-            .position(|own| !own.outdated && matches!(&own.body, Body::Patch(other) if *other == patch));
-        Ok(known.unwrap_or_else(|| {
-            let id = self.session.candidates.next_key();
-            self.emit(Event::Offered { id, warnings: assess::warnings(&patch), patch, origin });
-            id
-        }))
-    }
-
-    pub fn project(&self) -> Project {
-        self.job.project.supposing(&self.session.groundwork.patch)
+    /// See `Desk::repository`.
+    pub fn project(&self, patch: &Patch) -> Project {
+        self.job.project.supposing(&self.session.groundwork.patch.then(patch))
     }
 
     pub fn request(&mut self, run: Run) -> Ticket {

@@ -1,43 +1,73 @@
-//! Makes candidates of the user's own patch.
+//! Makes candidates of whole patches: the user's own, and the repair loop's.
 
 use super::Control;
-use crate::code::{Patch, Region, Revision, line_start};
+use crate::code::{Change, Edit, Patch, Region, Revision, line_start};
 use crate::engine::job::Mode;
-use crate::session::{Event, Origin, Reason, Site, Suspect, SuspectId, Way};
+use crate::session::{Body, CandidateId, Event, Origin, Reason, Site, Suspect, SuspectId, Way};
 use crate::world::FileChange;
 use crate::{assess, repair};
 
-/// A patch to more functions is shown whole.
-const MOST_FUNCTIONS: usize = 4;
+/// A patch to more functions has no tokens to branch at.
+const MOST_FUNCTIONS: usize = 8;
 
 impl Control {
-    /// In the interface each function that it changes is a step of its own, with tokens to branch at.
     pub(super) fn offer_own(&mut self, patch: Patch) {
-        let changes = (self.job.mode == Mode::Interactive).then(|| self.job.project.changes(&patch).ok()).flatten();
-        let mut revisions = FileChange::revisions(&changes.unwrap_or_default());
-        let functions = Vec::from_iter(revisions.iter_mut().flat_map(take_functions));
-        let in_steps = (1..=MOST_FUNCTIONS).contains(&functions.len());
-        let (rest, origin) = (if in_steps { Revision::patch(&revisions) } else { patch }, Origin::new(Way::User, None));
-        let (warnings, mut parent) = (assess::warnings(&rest), None);
-        if !rest.changes.is_empty() {
-            let id = *parent.insert(self.session.candidates.next_key());
-            self.emit(Event::Offered { id, patch: rest, origin, warnings: warnings.clone() });
-        }
-        for (code, text) in functions.into_iter().filter(|_| in_steps) {
-            let site = Site { suspect: self.suspect_for(code), parent };
-            let (id, proposal) = (self.session.candidates.next_key(), repair::edited(&self.session, site, &text));
-            let warnings = assess::vet(&self.session, &proposal).unwrap_or_else(|_| warnings.clone());
+        let patch = if self.job.mode == Mode::Interactive { self.by_function(patch) } else { patch };
+        let id = self.session.candidates.next_key();
+        let warnings = assess::warnings(&patch);
+        if let [Change::Edit(edit)] = &patch.changes[..]
+            && let Some(suspect) = self.session.suspects.position(|known| edit.is_of(&known.code))
+        {
+            let proposal = repair::edited(&self.session, Site { suspect, parent: None }, &edit.text);
+            let warnings = assess::vet(&self.session, &proposal).unwrap_or(warnings);
             self.emit(Event::Proposed { id, proposal, warnings });
-            parent = Some(id);
+        } else if !patch.changes.is_empty() {
+            self.emit(Event::Offered { id, patch, origin: Origin::new(Way::User, None), warnings });
         }
     }
 
-    pub(super) fn suspect_for(&mut self, code: Region) -> SuspectId {
-        let (known, next) =
-            (self.session.suspects.position(|known| known.code == code), self.session.suspects.next_key());
+    /// See `Desk::offer`.
+    pub fn offer_whole(&mut self, patch: Patch, origin: Origin) -> Result<CandidateId, String> {
+        let project = self.project(&Patch::default());
+        project.changes(&patch).map_err(|error| format!("{error:#}"))?;
+        if let Some(path) = patch.paths().into_iter().find(|path| project.is_generated(path)) {
+            return Err(format!("{path} is generated or ignored, so a change to it would not last"));
+        }
+        let patch = self.by_function(patch);
+        let is_it = |body: &Body| matches!(body, Body::Patch(other) if *other == patch);
+        let known = self.session.candidates.position(|own| !own.outdated && is_it(&own.body));
+        Ok(known.unwrap_or_else(|| {
+            let id = self.session.candidates.next_key();
+            self.emit(Event::Offered { id, warnings: assess::warnings(&patch), patch, origin });
+            id
+        }))
+    }
+
+    /// The same patch, with each function that it changes as a suspect and an edit of its own.
+    fn by_function(&mut self, patch: Patch) -> Patch {
+        let project = self.project(&Patch::default());
+        let revisions = |patch: &Patch| FileChange::revisions(&project.changes(patch).unwrap_or_default());
+        let whole = revisions(&patch);
+        let mut rest = whole.clone();
+        let functions = Vec::from_iter(rest.iter_mut().flat_map(take_functions));
+        let edits = functions.iter().cloned().map(|(region, text)| Change::Edit(Edit { region, text }));
+        let divided: Patch = Revision::patch(&rest).changes.into_iter().chain(edits).collect();
+        if !(1..=MOST_FUNCTIONS).contains(&functions.len()) || revisions(&divided) != whole {
+            return patch;
+        }
+        for (code, _) in functions {
+            self.suspect_for(code, Reason::Patched);
+        }
+        divided
+    }
+
+    /// `reason` is for code that is no suspect yet.
+    pub(super) fn suspect_for(&mut self, code: Region, reason: Reason) -> SuspectId {
+        let next = self.session.suspects.next_key();
+        let known = self.session.suspects.position(|known| known.code == code);
         if known.is_none() {
-            let file = self.job.on(&self.session.groundwork.patch).project.file(&code.file);
-            let new = Suspect::new(code, 0.0, Some(Reason::Chosen)).described(file.as_ref());
+            let file = self.project(&Patch::default()).file(&code.file);
+            let new = Suspect::new(code, 0.0, Some(reason)).described(file.as_ref());
             self.emit(Event::Suspected { suspect: Box::new(new) });
         }
         known.unwrap_or(next)

@@ -12,11 +12,12 @@ use anyhow::Result;
 use self::demand::Demand;
 use self::hunk::Hunk;
 use self::omitted::Omitted;
-use crate::code::{Language, Nearby, Syntax, identifiers, line_around, own_member};
+use crate::code::{Language, Nearby, Region, Syntax, identifiers, line_around, own_member};
 use crate::prompts::{Prompts, Variables};
 use crate::secrets::is_secret;
 use crate::session::token::words;
 use crate::session::{Failure, Frame, Outcome, Prompt, QuestionId, Reason, Session, Site, Suspect, Take, Token};
+use crate::trace::Recording;
 use crate::weights;
 use crate::world::{Model, Reply};
 
@@ -25,7 +26,7 @@ const WINDOW: usize = 6000;
 /// A longer docstring is cut to half of this. Cutting shorter ones, with their examples, delays fixes.
 const DOCSTRING: usize = 600;
 /// A body of up to so many bytes is rewritten whole.
-const SHORT_BODY: usize = 160;
+const SHORT_BODY: usize = 1500;
 const MOST_LEADS: usize = 4;
 /// Of those that the failing test names.
 const MOST_CONSTANTS: usize = 3;
@@ -221,9 +222,8 @@ pub fn weight(heat: f32) -> f32 {
 fn leads(session: &Session, site: Site, raised: &[usize]) -> Vec<usize> {
     let suspect = &session.suspects[site.suspect];
     let focus = session.recording(Take::FIRST).and_then(|it| Some(it.trace.line(session.focus(it, site.suspect)?)));
-    let asked = session.questions.iter().filter(|question| question.suspect == Some(site.suspect));
-    let later =
-        focus.into_iter().chain(suspect.hottest_line).chain(asked.filter_map(|it| Some(it.seen.as_ref()?.line)));
+    let feeding = session.recording(Take::FIRST).map(|it| lines_that_feed(it, &suspect.code)).unwrap_or_default();
+    let later = focus.into_iter().chain(suspect.hottest_line).chain(feeding);
     // The lines are those of the code as it stands.
     let index = |line: u32| {
         let is_known = session.text(site) == suspect.code.text && suspect.code.lines().contains(&line);
@@ -233,6 +233,15 @@ fn leads(session: &Session, site: Site, raised: &[usize]) -> Vec<usize> {
     let mut seen = HashSet::new();
     let all = forced.chain(raised.last().copied()).chain(later.filter_map(index));
     all.filter(|&line| seen.insert(line)).take(MOST_LEADS).collect()
+}
+
+/// The lines of some code on which the failure depends, nearest to it first.
+fn lines_that_feed(Recording { trace, slice, .. }: &Recording, code: &Region) -> Vec<u32> {
+    let Some(focus) = slice.focus(trace, &code.file, &code.lines()) else { return Vec::new() };
+    let steps = trace.calls[trace.steps[focus].call].steps.iter().rev();
+    let mut lines = Vec::from_iter(steps.filter_map(|&step| Some((slice.distance(step)?, trace.line(step)))));
+    lines.sort_by_key(|(distance, _)| *distance);
+    lines.into_iter().map(|(_, line)| line).collect()
 }
 
 fn nearby(session: &Session, site: Site, failure: &Failure) -> Nearby {

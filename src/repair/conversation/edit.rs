@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::reply::Block;
+use super::colours;
+use super::reply::{self, Block};
 use crate::assess::Unfit;
 use crate::code::{Language, Region, Revision, cut_middle, indent_of, line_start};
 use crate::context::Desk;
+use crate::diagnose;
 use crate::secrets::MARK;
-use crate::session::token::{slice, splice, words};
+use crate::session::token::text_of;
 use crate::session::{CandidateId, Mark, Origin, Proposal, Reason, Session, Site, SuspectId, Token};
 use crate::world::Repository;
 
@@ -33,7 +35,7 @@ pub fn propose(
         Proposal {
             site: Site { suspect, parent: None },
             range,
-            tokens: coloured(&text, blocks, tokens),
+            tokens: colours::from_reply(&text, blocks, tokens),
             origin,
             prior: 1.0,
         }
@@ -43,12 +45,30 @@ pub fn propose(
         Some(Ok(id) | Err(Unfit::Duplicate(id))) => id,
         Some(Err(Unfit::Unchanged)) => return Err(UNCHANGED.into()),
         // It may be more than one function now. The tests and the assessment say the rest.
-        Some(Err(Unfit::Malformed | Unfit::Escapes)) | None => desk.offer(Revision::patch(&revisions), origin)?,
+        Some(Err(Unfit::Malformed | Unfit::Escapes)) | None => {
+            let id = desk.offer(Revision::patch(&revisions), origin)?;
+            colours::of_patch(desk, id, blocks, tokens);
+            id
+        }
     };
     if desk.session().candidates[id].origin.way.needs_consent() {
         return Err("that only takes a change back, which the user has been offered. Keep what was meant by it.".into());
     }
     Ok(id)
+}
+
+/// A candidate that fails for want of imports, with those. None if that is not why it fails.
+pub fn with_imports(desk: &dyn Desk, id: CandidateId, reply: &[Token]) -> Option<CandidateId> {
+    let session = desk.session();
+    let candidate = session.candidate(id)?;
+    let failure = candidate.verdict()?.failure.as_ref().filter(|_| !session.is_confined())?;
+    let patch = session.patch(id);
+    let imports = diagnose::forgotten_imports(&*desk.repository(patch.clone())?, failure, &patch)?;
+    let origin = candidate.origin;
+    drop(session);
+    let whole = desk.offer(patch.then(&imports), origin).ok().filter(|&whole| whole != id)?;
+    colours::of_patch(desk, whole, &reply::parse(&text_of(reply)).blocks, reply);
+    Some(whole)
 }
 
 const UNCHANGED: &str = "your blocks change no code.";
@@ -178,24 +198,13 @@ fn bytes_of(text: &str, code: &Region) -> Option<Range<usize>> {
     Some(start..start + code.text.len())
 }
 
-/// The suspect that has all of a change, and its new text. Such a candidate can be branched in.
+/// The suspect that has all of a change, and its new text.
 fn within_a_suspect(session: &Session, revision: &Revision) -> Option<(SuspectId, String)> {
     let [old, new] = revision.texts();
     session.suspects.iter_enumerated().find_map(|(id, suspect)| {
         let bytes = bytes_of(old, &suspect.code)
             .filter(|_| suspect.code.file == revision.path && suspect.mark != Mark::Dismissed)?;
         Some((id, new.strip_prefix(&old[..bytes.start])?.strip_suffix(&old[bytes.end..])?.into()))
-    })
-}
-
-/// A text with the model's doubt in the lines that it wrote.
-fn coloured(text: &str, blocks: &[Block], reply: &[Token]) -> Vec<Token> {
-    blocks.iter().fold(words(text), |tokens, block| {
-        let start = text.find(&block.new).filter(|_| !block.new.is_empty() && block.new.len() == block.bytes.len());
-        match start {
-            Some(start) => splice(&tokens, &(start..start + block.new.len()), &slice(reply, block.bytes.clone())),
-            None => tokens,
-        }
     })
 }
 

@@ -1,7 +1,6 @@
 //! What the user has said, and of that what the model has not heard yet.
 
-use super::overview;
-use crate::code::Change;
+use super::overview::{self, diff};
 use crate::prompts::News;
 use crate::session::{CandidateId, Mark, QuestionId, Session, SuspectId};
 
@@ -51,15 +50,4 @@ impl Guidance {
 
 fn fresh<T: Clone + PartialEq>(now: &[T], known: &[T]) -> Vec<T> {
     now.iter().filter(|item| !known.contains(item)).cloned().collect()
-}
-
-fn diff(session: &Session, id: CandidateId) -> String {
-    let change = |change: &Change| match change.edit() {
-        Some(edit) => {
-            let diff = similar::TextDiff::from_lines(&edit.region.text, &edit.text);
-            format!("{}\n{}", edit.region.file, diff.unified_diff().context_radius(1))
-        }
-        None => format!("{}\n", crate::view::heading(change)),
-    };
-    String::from_iter(session.patch(id).changes.iter().map(change)).trim_end().into()
 }

@@ -1,13 +1,17 @@
 //! The repair loop: the model is shown the failure and the suspects, gives an edit, and hears what that did.
 
+mod colours;
+mod constrained;
 mod edit;
 mod forks;
 mod guidance;
 mod overview;
 mod reply;
 
+use self::constrained::Writer;
 use self::guidance::Guidance;
 use self::overview::{look_up, overview};
+use crate::code::Patch;
 use crate::context::Context;
 use crate::prompts::{News, Variables};
 use crate::seed;
@@ -30,6 +34,7 @@ const MOST_FREE_TURNS: usize = 4;
 const LEAST_ROOM: usize = 1_500;
 const MOST_WANTED: usize = 6;
 const MOST_QUESTIONS: usize = 5;
+const MOST_IMPORTS: usize = 3;
 
 /// Bytes of the first message, and tokens of a reply. A large model may spend most of those on thoughts.
 #[derive(Clone, Copy)]
@@ -75,6 +80,8 @@ struct Attempt {
     wanted: Vec<String>,
     /// None until it has been forked.
     forks: Option<Vec<CandidateId>>,
+    /// How often imports have been added to it. Python tells of one at a time.
+    imports: usize,
 }
 
 /// A step that is interrupted changes nothing, and can be taken again.
@@ -109,12 +116,14 @@ impl RepairLoop {
         // A resumed session may have its pass already.
         let had_passed = last.is_none() && session.fixes().any(Candidate::is_reasoned);
         if (had_passed || tried.iter().any(is_good)) && !is_steered {
+            for pass in tried.iter().copied().filter(is_good) {
+                colours::by_reading(cx, pass.id)?;
+            }
             return Ok(Progress::Passed);
         }
-        let can_fork = !is_steered && session.model.as_ref().is_some_and(|model| !model.chat_only);
-        if can_fork && candidate.is_some() && last.is_some_and(|last| last.forks.is_none()) {
+        if !is_steered && candidate.is_some() && last.is_some_and(|last| last.forks.is_none()) {
             drop(session);
-            return self.fork(cx);
+            return if self.add_imports(cx) { Ok(Progress::Worked) } else { self.fork(cx) };
         }
         let fixed = candidate.filter(|own| own.is(Outcome::Partial)).map_or(0, |own| own.fixed().len());
         if is_steered || fixed > self.most_fixed {
@@ -141,7 +150,7 @@ impl RepairLoop {
             Ok(id) => report(&session.candidates[*id], &mut news, room / 8),
             Err(problem) => news.problem = problem.clone(),
         }
-        if let Some(repository) = cx.desk.repository() {
+        if let Some(repository) = cx.desk.repository(Patch::default()) {
             for wanted in &last.wanted {
                 let found = look_up(session, &*repository, wanted, room / last.wanted.len().max(2));
                 news.unknown.extend(found.is_empty().then(|| wanted.clone()));
@@ -165,7 +174,7 @@ impl RepairLoop {
         // The likeliest reply to the same words is known.
         let is_known = !cx.desk.session().exchanges[exchange].replies.is_empty();
         let seed = (is_known || self.misses >= MISSES_OF_A_CONVERSATION).then(|| seed::derive(cx.seed, self.requests));
-        let Answer { tokens, is_cut } = match cx.model.answer(&prompt, sizes.reply, seed) {
+        let Answer { tokens, is_cut } = match answer(cx, &prompt, sizes.reply, seed) {
             Err(ModelError::TooLong(why)) => {
                 if !prompt.earlier.is_empty() {
                     self.misses += 1;
@@ -183,7 +192,7 @@ impl RepairLoop {
         cx.desk.emit(Event::Replied { exchange, text });
         parsed.wanted.truncate(MOST_WANTED);
         let origin = Origin::new(Way::Loop, Some(exchange));
-        let candidate = match cx.desk.repository() {
+        let candidate = match cx.desk.repository(Patch::default()) {
             _ if parsed.is_unfinished || is_cut && parsed.blocks.is_empty() => {
                 Err("your reply broke off. Keep it short, and end each block with >>>>>>> REPLACE.".into())
             }
@@ -194,20 +203,32 @@ impl RepairLoop {
             _ => Err("your reply has no SEARCH/REPLACE block, and asks for no code.".into()),
         };
         let session = cx.desk.session();
-        let about = candidate.as_ref().ok().and_then(|&id| session.candidates[id].suspect());
+        let about = candidate.as_ref().ok().and_then(|&id| Some(session.sites(id).first()?.suspect));
         drop(session);
         add_questions(cx, parsed.questions, about);
         cx.working(String::new());
         let only_asks = candidate.as_ref().is_err_and(String::is_empty);
         self.misses += usize::from(!only_asks || prompt.earlier.len() >= MOST_FREE_TURNS);
-        self.last = Some(Attempt { prompt, exchange, tokens, candidate, wanted: parsed.wanted, forks: None });
+        self.last =
+            Some(Attempt { prompt, exchange, tokens, candidate, wanted: parsed.wanted, forks: None, imports: 0 });
         self.told = Some(guidance);
         self.requests += 1;
         Ok(Progress::Worked)
     }
 
+    /// False if the last edit has forgotten none.
+    fn add_imports(&mut self, cx: &Context) -> bool {
+        let Some(last) = self.last.as_mut().filter(|last| last.imports < MOST_IMPORTS) else { return false };
+        let whole = last.candidate.as_ref().ok().and_then(|&id| edit::with_imports(cx.desk, id, &last.tokens));
+        if let Some(whole) = whole {
+            last.candidate = Ok(whole);
+            last.imports += 1;
+        }
+        whole.is_some()
+    }
+
     fn fork(&mut self, cx: &mut Context) -> Reply<Progress> {
-        let (Some(last), Some(repository)) = (&mut self.last, cx.desk.repository()) else {
+        let (Some(last), Some(repository)) = (&mut self.last, cx.desk.repository(Patch::default())) else {
             return Ok(Progress::GaveUp);
         };
         cx.working("branching in the edit where the model was least sure".into());
@@ -221,6 +242,15 @@ impl RepairLoop {
         };
         last.forks = Some(forks.iter().filter_map(propose).collect());
         Ok(Progress::Worked)
+    }
+}
+
+fn answer(cx: &mut Context, prompt: &Prompt, limit: usize, seed: Option<u64>) -> Reply<Answer> {
+    let model = cx.desk.session().model.clone().filter(|model| !model.chat_only);
+    match (model, cx.desk.repository(Patch::default())) {
+        (Some(model), Some(files)) if model.is_small() => Writer::new(cx, &*files, prompt, limit, seed).in_form(),
+        (Some(model), Some(files)) if !model.served => Writer::new(cx, &*files, prompt, limit, seed).freely(),
+        _ => cx.model.answer(prompt, limit, seed),
     }
 }
 

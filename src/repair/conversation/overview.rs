@@ -1,9 +1,9 @@
 //! What the model is shown: the failure, what the program did and the best suspects, and then what it asks for.
 
-use crate::code::{Definition, File, Language, Region, cut_middle, line_start};
+use crate::code::{Change, Definition, File, Language, Region, cut_middle, line_start};
 use crate::prompts::{FailureText, Listing, Overview};
 use crate::secrets;
-use crate::session::{Excerpt, Failure, Mark, Reason, Session, SuspectId, Take};
+use crate::session::{CandidateId, Excerpt, Failure, Kind, Mark, Session, SuspectId, Take, Way};
 use crate::view;
 use crate::world::Repository;
 
@@ -33,7 +33,8 @@ pub fn overview(session: &Session, room: usize) -> Overview {
         more_failures: others.iter().take(MOST_NAMED).map(|failure| failure.id.clone()).collect(),
         diagnosis: session.diagnosis.iter().filter(|own| !own.kind.is_general()).map(|own| own.text.clone()).collect(),
         story: story(session, room / 8),
-        is_confined: session.suspects.iter().any(|suspect| suspect.reasons.has(&Reason::Named)),
+        is_confined: session.is_confined(),
+        take_back: take_back(session, room / 8),
         ..Overview::default()
     };
     let mut left = room * 3 / 4;
@@ -61,6 +62,13 @@ pub fn error(failure: &Failure, room: usize) -> String {
     let is_terse = failure.frames.is_empty() && failure.report.len() > failure.message.len();
     let text = if is_terse { format!("{}\n{}", failure.message, failure.report) } else { failure.message.clone() };
     format!("{}\n{}", cut_middle(text.trim(), room), places.concat()).trim_end().into()
+}
+
+/// What a guilty commit replaced. For uncommitted work, each suspect has that beside it.
+fn take_back(session: &Session, room: usize) -> String {
+    let is_committed = session.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.kind == Kind::Regression);
+    let offer = session.candidates.iter().rfind(|own| own.origin.way == Way::TakeBack && is_committed);
+    offer.map(|offer| cut_middle(&diff(session, offer.id), room)).unwrap_or_default()
 }
 
 fn story(session: &Session, room: usize) -> String {
@@ -151,4 +159,15 @@ fn definitions(file: &File, name: &str) -> Vec<Region> {
         }
     };
     file.definitions().filter(|own| own.name == name).map(code).collect()
+}
+
+pub fn diff(session: &Session, id: CandidateId) -> String {
+    let change = |change: &Change| match change.edit() {
+        Some(edit) => {
+            let diff = similar::TextDiff::from_lines(&edit.region.text, &edit.text);
+            format!("{}\n{}", edit.region.file, diff.unified_diff().context_radius(1))
+        }
+        None => format!("{}\n", view::heading(change)),
+    };
+    String::from_iter(session.patch(id).changes.iter().map(change)).trim_end().into()
 }

@@ -36,6 +36,10 @@ fn is_mark(line: &str, mark: char, word: &str) -> bool {
     (5..=9).contains(&(line.trim_end().len() - rest.len())) && rest.trim().eq_ignore_ascii_case(word)
 }
 
+pub fn is_start_of_block(line: &str) -> bool {
+    is_mark(line, '<', "SEARCH")
+}
+
 pub fn is_end_of_block(line: &str) -> bool {
     is_mark(line, '>', "REPLACE")
 }
@@ -48,9 +52,7 @@ pub fn parse(reply: &str) -> Parsed {
     for line in reply.split_inclusive('\n') {
         end += line.len();
         place = match place {
-            Place::Outside if is_mark(line, '<', "SEARCH") => {
-                Place::Old(Block { path: path.clone(), ..Block::default() })
-            }
+            Place::Outside if is_start_of_block(line) => Place::Old(Block { path: path.clone(), ..Block::default() }),
             Place::Outside => {
                 if let Some(names) = labelled(line, "show:") {
                     parsed

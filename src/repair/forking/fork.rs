@@ -48,7 +48,7 @@ pub fn rank(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
 }
 
 /// Whether `new` would only give another name to a variable that begins here and is used later.
-fn renames(text: &str, old: &Range<usize>, new: &str) -> bool {
+pub fn renames(text: &str, old: &Range<usize>, new: &str) -> bool {
     const STATEMENTS: [&str; 9] = ["if", "for", "while", "try", "return", "raise", "throw", "break", "continue"];
     let (new, word) = (new.trim_start(), text[old.clone()].trim_start());
     let (start, end) =
@@ -100,7 +100,7 @@ impl Fork {
 
 /// Not just other spacing or quotes, a comment, or the end of the reply. Indentation is code, wherever
 /// the line break before it is: in the token, or in the text `before` it.
-fn changes_code(before: &str, old: &str, new: &str, language: &Language) -> bool {
+pub fn changes_code(before: &str, old: &str, new: &str, language: &Language) -> bool {
     let essence = |token: &str| {
         let indent =
             [&before[before.trim_end().len()..], token].concat().rsplit_once('\n').map(|(_, rest)| indent_of(rest));

@@ -37,7 +37,15 @@ impl Score {
         Some(Score { passed, headway: session.headway(candidate), prior: candidate.prior })
     }
 
-    fn as_number(self) -> f64 {
+    /// Whether the candidate runs, and gets as far as the code does without it.
+    pub fn is_no_worse(self, session: &Session, candidate: &Candidate) -> bool {
+        let passing = candidate.suspect().map_or(0, |id| session.suspects[id].passing);
+        let unpatched = passing as f64 / (session.targets().len() + passing) as f64;
+        let runs = !candidate.is(Outcome::Unbuildable) && !candidate.is(Outcome::Hangs);
+        runs && (self.passed, self.headway) >= (unpatched, 0)
+    }
+
+    pub fn as_number(self) -> f64 {
         self.passed + 1e-5 * self.headway.clamp(-50, 50) as f64 + 1e-6 * f64::from(self.prior)
     }
 }
@@ -75,13 +83,7 @@ impl Dqure {
         };
         let bests: Vec<_> = self.patches.iter().map(best_of).collect();
         let best = best_of(&self.patches.concat());
-        let passing = session.suspects[suspect].passing;
-        let unpatched = (passing as f64 / (session.targets().len() + passing) as f64, 0);
-        let builds = |id| {
-            session.candidate(id).is_some_and(|patch| !patch.is(Outcome::Unbuildable) && !patch.is(Outcome::Hangs))
-        };
-        let base =
-            best.filter(|&(id, score)| builds(id) && (score.passed, score.headway) >= unpatched).map(|(id, _)| id);
+        let base = best.filter(|&(id, score)| score.is_no_worse(&session, &session.candidates[id])).map(|(id, _)| id);
         let refines = cx.has(Part::Refinement) && !is_steered(&session.questions.raw, suspect);
         drop(session);
         let number = |best: &Option<(_, Score)>| best.map_or(-1.0, |(_, score)| score.as_number());
@@ -101,20 +103,24 @@ impl Dqure {
         Ok(())
     }
 
+    /// With the code that this cycle rewrites.
+    fn variables(&self, cx: &Context, brief: &Brief) -> Variables {
+        let Some(base) = self.base.filter(|_| brief.is_whole()) else { return brief.variables.clone() };
+        let code = cx.desk.session().text(Site { parent: Some(base), ..brief.site }).trim_end().into();
+        Variables { code, ..brief.variables.clone() }
+    }
+
     /// Switches on the relevant questions of the next template, in place of the last one's.
     fn ask(&mut self, cx: &mut Context, brief: &Brief) -> Reply<()> {
         let (suspect, template) = (brief.site.suspect, self.templates[self.patches.len()].clone());
         let known = cx.desk.session().questions.clone();
         let own = |question: &Question| question.suspect == Some(suspect);
-        // The interface may have asked with the first template already.
-        let is_asked = self.rewrites == 0 && known.iter().any(own);
-        let is_recorded = known.iter().any(|question| own(question) && question.seen.is_some());
-        if is_steered(&known.raw, suspect) || is_asked || is_recorded {
+        // The first template is used while the first rewrites are tested, or before that by the interface.
+        let is_asked = self.rewrites == WIDTH && known.iter().any(own);
+        if is_steered(&known.raw, suspect) || is_asked {
             return Ok(());
         }
-        let site = Site { parent: self.base.or(brief.site.parent), suspect };
-        let code = cx.desk.session().text(site).trim_end().into();
-        let mut variables = Variables { code, template, ..brief.variables.clone() };
+        let mut variables = Variables { template, ..self.variables(cx, brief) };
         if self.pseudocode.is_none() && cx.has(Part::Pseudocode) && !(self.hasty && self.cycle == 0) {
             self.pseudocode = Some(question::pseudocode(cx, &variables)?);
         }
@@ -155,16 +161,28 @@ impl Stream for Dqure {
         if self.templates.is_empty() {
             self.templates = question::first_templates(cx)?;
         }
-        self.ask(cx, brief)?;
+        // A patch that needs no questions should not wait for them, nor should a hint.
+        let is_first = self.rewrites == 0;
+        if !is_first {
+            self.ask(cx, brief)?;
+        }
 
         // The user's answers may be about any line, and a later cycle rewrites a patch.
         let hunks = brief.hunks(cx.has(Part::Hunks) && self.base.is_none() && !cx.desk.session().answered());
         let hunk = hunks[(self.rewrites / WIDTH) as usize % hunks.len()].clone();
-        let brief = brief.confined_to(hunk).with_questions(&cx.desk.session());
+        let unguided = brief;
+        let mut brief = brief.confined_to(hunk).with_questions(&cx.desk.session());
+        if !is_first {
+            brief.variables.questions = question::answered(cx, &self.variables(cx, &brief))?;
+        }
         cx.working(format!("rewriting {}", brief.variables.function));
         let rewrite = Rewrite::new(cx, &brief, self.base, Way::Dqure)?;
-        self.patches.push(rewrite.attempts(cx, &brief, self.rewrites..self.rewrites + WIDTH)?);
+        let attempts = rewrite.attempts(cx, &brief, self.rewrites..self.rewrites + WIDTH)?;
+        self.patches.extend((!is_first).then_some(attempts));
         self.rewrites += WIDTH;
+        if is_first {
+            self.ask(cx, unguided)?;
+        }
         Ok(Step::Worked)
     }
 }

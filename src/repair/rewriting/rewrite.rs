@@ -12,9 +12,11 @@ use crate::repair::brief::omitted::Omitted;
 use crate::repair::forking::splice::block_end;
 use crate::seed;
 use crate::session::token::{slice, text_of, words};
-use crate::session::{CandidateId, Choice, Event, ExchangeId, Origin, Prompt, Proposal, Site, Token, Way};
+use crate::session::{
+    Candidate, CandidateId, Choice, Event, ExchangeId, Origin, Prompt, Proposal, Session, Site, Token, Way,
+};
 use crate::weights::priors;
-use crate::world::{Branch, Reply};
+use crate::world::{Branch, ModelError, Reply};
 
 /// A request to rewrite one version of a function.
 #[derive(Clone)]
@@ -28,6 +30,8 @@ pub struct Rewrite {
     prompt: Prompt,
     exchange: ExchangeId,
     way: Way,
+    /// The prompt has the user's own words.
+    is_guided: bool,
 }
 
 /// A whole function as the model wrote it. Its candidate is None if it was not fit to test.
@@ -49,6 +53,7 @@ impl Rewrite {
             .map(brief_message)
             .unwrap_or_default();
         let (old, hunk) = (session.text(site).to_owned(), hunk_in(site).flatten());
+        let is_guided = way == Way::Dqure && session.is_guided();
         drop(session);
         let (unseen, after) = (brief.window.start, brief.text.len() - brief.window.end);
         let omitted = brief.omitted.clone();
@@ -59,13 +64,23 @@ impl Rewrite {
         let name = if way == Way::Write { "write" } else { "rewrite" };
         let prompt = cx.prompts.render(name, &variables, &brief.opening)?;
         let exchange = cx.record(&prompt, &brief.questions);
-        Ok(Rewrite { site, old, hunk: brief.hunk.clone(), unseen, omitted, prompt, exchange, way })
+        Ok(Rewrite { site, old, hunk: brief.hunk.clone(), unseen, omitted, prompt, exchange, way, is_guided })
     }
 
     /// Goes on with the prompt that wrote a candidate.
     pub fn resume(brief: &Brief, prompt: Prompt, exchange: ExchangeId) -> Self {
         let (old, omitted) = (brief.text.clone(), brief.omitted.clone());
-        Rewrite { site: brief.site, old, hunk: None, unseen: 0, omitted, prompt, exchange, way: Way::User }
+        Rewrite {
+            site: brief.site,
+            old,
+            hunk: None,
+            unseen: 0,
+            omitted,
+            prompt,
+            exchange,
+            way: Way::User,
+            is_guided: true,
+        }
     }
 
     /// The same prompt, with what it writes filed under `parent`.
@@ -92,6 +107,17 @@ impl Rewrite {
             (words(signature).into_iter().chain(first).collect(), seed)
         };
         self.complete(cx, &samples.map(start).collect::<Vec<_>>())
+    }
+
+    /// The old code, as if the model had copied it. None for a hunk, or if the model cannot score.
+    pub fn copy(&self, cx: &mut Context, brief: &Brief) -> Reply<Option<Written>> {
+        if self.hunk.is_some() {
+            return Ok(None);
+        }
+        match brief.read(cx.model, &self.prompt, brief.window.end) {
+            Err(ModelError::CannotScore) => Ok(None),
+            tokens => Ok(Some(Written { tokens: tokens?, candidate: None })),
+        }
     }
 
     fn shown(&self, prefix: &str) -> String {
@@ -134,7 +160,11 @@ impl Rewrite {
             let mut tokens = slice(&[&starts[growth.branch].0, growth.tokens].concat(), 0..end);
             tokens.extend(words(&self.ending()));
             // Sampled text is likelier to be right the less of it the model doubts.
-            let prior = priors::REWRITE * growth.tokens.iter().map(|token| token.p).fold(1.0, f32::min).sqrt();
+            let certainty = growth.tokens.iter().map(|token| token.p).fold(1.0, f32::min).sqrt();
+            let prior = if self.is_guided { priors::GUIDED } else { priors::REWRITE * certainty };
+            if self.way != Way::User && self.is_respelt(&desk.session(), &text_of(&tokens)) {
+                return written.push(Written { tokens, candidate: None });
+            }
             let proposal = Proposal {
                 site: self.site,
                 range: 0..self.old.len(),
@@ -149,6 +179,18 @@ impl Rewrite {
             written.push(Written { tokens, candidate });
         })?;
         Ok(written)
+    }
+
+    /// Whether a text is only another spelling of the code or of an earlier rewrite, and so not worth a test.
+    fn is_respelt(&self, session: &Session, text: &str) -> bool {
+        let Some(language) = session.suspects[self.site.suspect].code.language() else { return false };
+        let meaning = language.meaning(text);
+        let fingerprint = language.syntax(text).fingerprint;
+        let rewrites = session.candidates.iter().filter(|own| own.origin.way.rewrites()).filter_map(Candidate::draft);
+        // The very same text is a known candidate, unless that was on top of another patch.
+        let others =
+            rewrites.filter(|draft| draft.site.suspect == self.site.suspect && draft.fingerprint != fingerprint);
+        others.map(|draft| &*draft.text).chain([&*self.old]).any(|other| language.meaning(other) == meaning)
     }
 
     /// The last line's text from its closing bracket on, if that is how the function ends.

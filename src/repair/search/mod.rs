@@ -13,10 +13,12 @@ use super::brief::Brief;
 use super::edits::sweep::Sweep;
 use super::steer::ask_again;
 use super::stream::Stream;
+use crate::code::identifiers;
 use crate::config::{Method, Part};
 use crate::context::{Context, Step};
 use crate::locate::{Agent, Forcing, History};
 use crate::session::{Event, Reason, Session, Site, Way};
+use crate::weights::findings::IN_A_HINT;
 use crate::weights::sites::EACH_RANK;
 use crate::weights::sweep::FALLOFF;
 use crate::weights::ways::{EXPLAINING, HOPEFUL_PRIOR, LOCATING, WORTH_STARTING};
@@ -69,7 +71,9 @@ impl Search {
             if self.method == Method::Auto && cx.has(Part::Conditions) { self.forcing.step(cx) } else { Step::Done };
         let session = cx.desk.session();
         cx.seed = cx.seed.wrapping_add((*self.earlier.get_or_insert(session.candidates.len()) as u64) << 32);
-        self.follow_guidance(&session);
+        self.follow_guidance(cx, &session);
+        drop(session);
+        let session = cx.desk.session();
         let ranked = |at_rank| sites(&session, self.method == Method::Auto, at_rank);
         let (sites, swept) = (ranked(|rank| EACH_RANK.powf(rank)), ranked(|rank| (1.0 + rank).powf(-FALLOFF)));
         let unasked = session.questions.is_empty();
@@ -115,13 +119,18 @@ impl Search {
     }
 
     /// Streams start again when the user's words for their prompts have changed.
-    fn follow_guidance(&mut self, session: &Session) {
+    fn follow_guidance(&mut self, cx: &Context, session: &Session) {
         let answers = session.questions.iter().filter(|question| question.relevant && session.answered());
         let guidance: Vec<String> =
             session.hints.iter().chain(answers.map(|question| &question.text)).cloned().collect();
         if guidance != self.guidance {
             self.guidance = guidance;
             self.streams.clear();
+            for (id, suspect) in session.suspects.iter_enumerated() {
+                if session.hints.iter().any(|hint| names(hint, suspect.code.short_label())) {
+                    cx.desk.rescore(id, IN_A_HINT, Some(Reason::InHint));
+                }
+            }
         }
     }
 
@@ -204,4 +213,10 @@ impl Search {
         }
         Ok(step)
     }
+}
+
+/// A short name may be any word, unless it is written as code.
+fn names(hint: &str, name: &str) -> bool {
+    let is_code = hint.contains(&format!("`{name}")) || hint.contains(&format!("{name}("));
+    identifiers(hint).any(|word| word == name) && (name.len() > 3 || is_code)
 }

@@ -50,7 +50,7 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
         Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate | Way::WithTest | Way::Loop | Way::LoopFork => {
             return 0.0;
         }
-        Way::Dqure if session.answered() => (ways::ANSWERED, 1.0),
+        Way::Dqure if session.is_guided() => (ways::ANSWERED, 1.0),
         Way::Branch => (ways::BRANCH, 1.0),
         Way::Slips => (ways::SLIPS, 1.0),
         Way::Conditions => (ways::CONDITIONS, 1.0),

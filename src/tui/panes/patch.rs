@@ -5,7 +5,7 @@ use ratatui::text::Line;
 
 use super::beside::Runs;
 use super::{Canvas, quote, status};
-use crate::code::indent_of;
+use crate::code::{Edit, indent_of};
 use crate::session::token::text_of;
 use crate::session::{Bearing, Candidate, CandidateId, Way};
 use crate::tui::app::{App, Shown, Target};
@@ -59,10 +59,12 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         }
         rows.extend(wrapped.into_iter().enumerate().map(|(index, line)| (line, bytes.clone().filter(|_| index == 0))));
     }
-    if let Some((_, others)) =
-        shown.site.parent.map(|id| session.whole_patch(id)).unwrap_or_default().changes.split_last()
-    {
-        rows.extend(changes(look, others, "and in ", canvas.width()).into_iter().map(|line| (line, None)));
+    if let Some(id) = shown.site.parent {
+        let mut others = session.whole_patch(id).changes;
+        let is_shown = |edit: &Edit| edit.region.file == code.file && edit.region.text == code.text;
+        others.retain(|change| !change.edit().is_some_and(is_shown));
+        let colours = |text: &str| session.lineage(Some(id)).find_map(|own| own.coloured(text)).cloned();
+        rows.extend(changes(look, &others, &colours, "and in ", canvas.width()).into_iter().map(|line| (line, None)));
     }
 
     let mut notes = notes(canvas, app, shown);
@@ -84,11 +86,17 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     canvas.text(notes);
 }
 
-/// A candidate with no suspect: all its changes, to scroll through.
+/// A candidate that changes no function: all its changes, to scroll through.
 fn whole_patch(canvas: &mut Canvas, app: &mut App, id: CandidateId) {
     let patch = app.session.whole_patch(id);
     canvas.border("4 Patch", &format!("#{id}  {}", view::count(patch.paths().len(), "file")));
-    let rows = changes(canvas.look, &patch.changes, "", canvas.width());
+    let rows = changes(
+        canvas.look,
+        &patch.changes,
+        &|text| app.session.candidates[id].coloured(text).cloned(),
+        "",
+        canvas.width(),
+    );
     let mut notes = [vec![rule(canvas)], outcome(canvas, app, &app.session.candidates[id])].concat();
     notes.truncate(canvas.height() / 2);
     let height = canvas.height() - notes.len();
@@ -122,6 +130,13 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
                 plain(format!(" {:.0}%", 100.0 * token.p)),
                 canvas.faint(fit(&if others.is_empty() { others } else { format!(",{others}") }, room)),
             ])
+        }
+        _ if app.session.model.as_ref().is_some_and(|model| model.chat_only)
+            && shown.site.parent.is_some()
+            && shown.tokens.iter().all(|token| token.top.is_empty()) =>
+        {
+            let text = " no colours yet: they come from a local model, which `aprt models pull` fetches";
+            canvas.faint(fit(text, canvas.width())).into()
         }
         _ if app.session.suspects[shown.site.suspect].reading.is_empty() && shown.site.parent.is_none() => {
             canvas.faint(" the model has not read this function yet").into()
