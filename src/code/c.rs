@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::identifiers;
+use super::idioms::Idioms;
 use super::language::{Language, Role, text_of};
-use super::slips::Idioms;
 
 /// GoogleTest's, which the grammar reads as functions.
 const TEST_MACROS: [&str; 5] = ["TEST", "TEST_F", "TEST_P", "TYPED_TEST", "TYPED_TEST_P"];
@@ -59,7 +59,7 @@ pub(super) const IDIOMS: Idioms = Idioms {
     terminator: ";",
     synonyms: &[
         (r"; \+\+ (\w+) \)", "; $1 ++ )"),
-        (r"\+= 1 ([;)])", "++ $1"),
+        (r"; (\w+) \+= 1 \)", "; $1 ++ )"),
         (r"(if|while) \( (\w+) >(=?) (\w+) \)", "$1 ( $4 <$3 $2 )"),
     ],
 };

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::file::{File, Function};
+use super::file::File;
+use super::function::Function;
 use super::{identifiers, indent_of, is_stub, name_words};
 use crate::weights::signatures;
 

@@ -1,46 +1,15 @@
 //! The outline of a source file.
 
+use super::function::Function;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::docs::{self, Docs};
 use super::language::{Language, Role, text_of, walk};
-use super::names::{Class, Names};
+use super::names::{Class, Names, Parsed};
 use super::region::Region;
 use super::{identifiers, indent_of, line_around};
-
-/// An outermost function or a method. A nested function counts as part of it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Function {
-    pub file: String,
-    /// With its class, as in `Pager.page_count`.
-    pub name: String,
-    pub line: u32,
-    /// Whole lines, from its signature on, with the last line break.
-    pub text: String,
-    pub test: bool,
-}
-
-impl Function {
-    pub fn lines(&self) -> Range<u32> {
-        self.line..self.line.saturating_add(self.text.lines().count() as u32)
-    }
-
-    pub fn short_name(&self) -> &str {
-        self.name.rsplit('.').next().unwrap_or_default()
-    }
-
-    /// Its class, impl block or receiver. Empty at the top of a module.
-    pub fn class(&self) -> &str {
-        self.name.rsplit_once('.').map_or("", |(class, _)| class)
-    }
-
-    pub fn region(&self) -> Region {
-        let Function { file, name, line, text, test } = self.clone();
-        Region { file, line, text, test, function: Some(name) }
-    }
-}
 
 #[derive(Default)]
 struct Outline {
@@ -76,7 +45,14 @@ impl File {
     }
 
     pub fn names(&self) -> &Names {
-        self.names.get_or_init(|| Names::of(self))
+        self.names.get_or_init(|| {
+            Names::of(&Parsed {
+                language: self.language,
+                text: &self.text,
+                start_of: &|line| self.start_of(line),
+                function_at: &|line| self.function_at(line),
+            })
+        })
     }
 
     fn starts(&self) -> &[usize] {

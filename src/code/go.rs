@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::identifiers;
+use super::idioms::Idioms;
 use super::language::{Language, Role, text_of};
-use super::slips::Idioms;
 
 pub const GO: Language = Language {
     name: "go",

@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
+use super::idioms::Idioms;
 use super::language::{Language, Role, text_of};
-use super::slips::Idioms;
 
 pub const JAVA: Language = Language {
     name: "java",

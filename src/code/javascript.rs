@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
+use super::idioms::Idioms;
 use super::language::{Language, Role, children, text_of};
-use super::slips::Idioms;
 
 pub const JAVASCRIPT: Language = Language {
     name: "javascript",

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::{Node, Parser, Point, Tree};
 
-use super::slips::Idioms;
+use super::idioms::Idioms;
 use super::{c, go, java, javascript, python, rust};
 
 const ALL: [&Language; 10] = [

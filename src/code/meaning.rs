@@ -12,7 +12,8 @@ use super::parts::is_block;
 
 /// The fields of a node in which a name is given a value, in all the grammars.
 const BINDING_FIELDS: [&str; 4] = ["left", "name", "declarator", "pattern"];
-const BINDERS: [&str; 7] = ["assignment", "declarat", "for_", "_for_", "range_clause", "var_spec", "let_"];
+/// Words in the kinds of such nodes.
+const BINDERS: [&str; 5] = ["declarat", "for_", "range_clause", "var_spec", "let_"];
 const GROUPS: [&str; 4] = ["pattern_list", "tuple_pattern", "expression_list", "array_pattern"];
 
 impl Language {
@@ -36,7 +37,8 @@ impl Language {
                 let name = if is_local { format!("local{}", names.len()) } else { text.into() };
                 meaning += &format!("{} ", names.entry(text).or_insert(name));
             } else if node.child_count() == 0 || node.kind().contains("string") {
-                meaning += &format!("{} ", text.replace('\'', "\""));
+                let in_single_quotes = text.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
+                meaning += &in_single_quotes.map_or(format!("{text} "), |inside| format!("\"{inside}\" "));
                 return false;
             }
             true
@@ -59,7 +61,8 @@ fn is_member(name: Node) -> bool {
 fn is_bound(name: Node) -> bool {
     let target = name.parent().filter(|parent| GROUPS.contains(&parent.kind())).unwrap_or(name);
     target.parent().is_some_and(|parent| {
-        BINDERS.iter().any(|part| parent.kind().contains(part))
+        // Only Python has a plain `assignment`. Elsewhere one may be to a field or a global.
+        (parent.kind() == "assignment" || BINDERS.iter().any(|part| parent.kind().contains(part)))
             && BINDING_FIELDS.iter().any(|field| parent.child_by_field_name(field) == Some(target))
     })
 }
@@ -85,6 +88,7 @@ mod tests {
         }
         let java = "int f(int[] xs) {\n  int n = 0;\n  for (int idx = 0; idx < 9; idx++) n += xs[idx] % 2 != 0 ? 1 : 0;\n  return n;\n}\n";
         assert!(is_same("A.java", java, "idx", "k") && is_same("A.java", java, "idx++", "++idx"));
+        assert!(!is_same("A.java", "void clear() {\n  count = 0;\n}\n", "count", "size"));
         // The remainder of a negative number is negative.
         assert!(!is_same("A.java", java, "!= 0", "== 1"));
     }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::file::File;
-use super::language::{text_of, walk};
+use super::function::Function;
+use super::language::{Language, text_of, walk};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Class {
@@ -75,9 +75,17 @@ fn is_among(node: Node, kinds: &str) -> bool {
     kinds.split(' ').any(|kind| kind == node.kind())
 }
 
+/// What names are read from.
+pub(super) struct Parsed<'a> {
+    pub language: &'a Language,
+    pub text: &'a str,
+    pub start_of: &'a dyn Fn(u32) -> usize,
+    pub function_at: &'a dyn Fn(u32) -> Option<&'a Function>,
+}
+
 impl Names {
-    pub(super) fn of(file: &File) -> Self {
-        let (text, mut names, mut above) = (&*file.text, Names::default(), Vec::<Node>::new());
+    pub(super) fn of(file: &Parsed) -> Self {
+        let (text, mut names, mut above) = (file.text, Names::default(), Vec::<Node>::new());
         let Some(tree) = file.language.parse(text) else { return names };
         walk(tree.root_node(), |node, depth| {
             above.truncate(depth);
@@ -107,10 +115,10 @@ impl Names {
     }
 }
 
-fn is_import(file: &File, node: Node) -> bool {
+fn is_import(file: &Parsed, node: Node) -> bool {
     let requires = || {
         let value = node.named_child(0).and_then(|declarator| declarator.child_by_field_name("value"));
-        value.is_some_and(|value| text_of(value, &file.text).starts_with("require("))
+        value.is_some_and(|value| text_of(value, file.text).starts_with("require("))
     };
     match node.kind() {
         "lexical_declaration" | "variable_declaration" => requires(),
@@ -122,16 +130,16 @@ fn is_import(file: &File, node: Node) -> bool {
     }
 }
 
-fn definition(file: &File, node: Node, above: &[Node]) -> Option<Definition> {
-    let (name, line) = (text_of(node, &file.text), node.start_position().row as u32 + 1);
+fn definition(file: &Parsed, node: Node, above: &[Node]) -> Option<Definition> {
+    let (name, line) = (text_of(node, file.text), node.start_position().row as u32 + 1);
     let fills = |parent: Node, child: Node| {
         ["name", "declarator", "left", "pattern", "property"]
             .iter()
             .any(|field| parent.children_by_field_name(field, &mut parent.walk()).any(|filling| filling == child))
     };
     let (&parent, outer) = (above.last()?, above.iter().rev().nth(1).copied());
-    let function = file.function_at(line);
-    let is_own_field = ["self.", "this."].iter().any(|own| text_of(parent, &file.text).strip_prefix(own) == Some(name));
+    let function = (file.function_at)(line);
+    let is_own_field = ["self.", "this."].iter().any(|own| text_of(parent, file.text).strip_prefix(own) == Some(name));
     let is_qualified = parent.kind() == "qualified_identifier" && fills(parent, node);
     let sort = match () {
         () if is_among(parent, SIGNATURES) && fills(parent, node) => Sort::Function,
@@ -148,7 +156,7 @@ fn definition(file: &File, node: Node, above: &[Node]) -> Option<Definition> {
     };
     let statement = above.iter().rev().take_while(|node| !is_among(**node, CONTAINERS)).last().unwrap_or(&parent);
     let range = match function.filter(|function| sort == Sort::Function && function.short_name() == name) {
-        Some(function) => file.start_of(function.line)..file.start_of(function.lines().end),
+        Some(function) => (file.start_of)(function.line)..(file.start_of)(function.lines().end),
         None => statement.byte_range(),
     };
     let has_value = parent.kind() == "preproc_def" || file.text.get(node.end_byte()..range.end)?.contains(['=', '{']);
@@ -160,55 +168,4 @@ fn definition(file: &File, node: Node, above: &[Node]) -> Option<Definition> {
         range,
         is_member: is_method || above.iter().any(|node| is_among(*node, OWNERS)),
     })
-}
-
-/// A list in brackets, such as a call's arguments.
-pub struct List {
-    pub items: Vec<Range<usize>>,
-    /// The bytes between the brackets.
-    pub inside: Range<usize>,
-}
-
-impl File {
-    pub fn spelling(&self, lexeme: &Lexeme) -> &str {
-        self.text.get(lexeme.range.clone()).unwrap_or_default()
-    }
-
-    /// Without the local ones.
-    pub fn definitions(&self) -> impl Iterator<Item = &Definition> {
-        self.names().definitions.iter().filter(|definition| definition.sort != Sort::Local)
-    }
-
-    /// Where a name stands in the code, and not in a string or a comment.
-    pub fn uses<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        let lexemes = if self.text.contains(name) { &self.names().lexemes[..] } else { &[] };
-        let is_it = move |lexeme: &&Lexeme| lexeme.class == Class::Name && self.spelling(lexeme) == name;
-        lexemes.iter().filter(is_it).map(|lexeme| lexeme.range.clone())
-    }
-
-    /// The list that the bracket at this byte opens. With `generics`, `<` and `>` are brackets too.
-    pub fn list_at(&self, open: usize, generics: bool) -> Option<List> {
-        let lexemes = &self.names().lexemes;
-        let first = lexemes.binary_search_by_key(&open, |lexeme| lexeme.range.start).ok()?;
-        let (mut depth, mut items, mut item) = (0, Vec::new(), None::<Range<usize>>);
-        for lexeme in lexemes[first + 1..].iter().filter(|lexeme| lexeme.class != Class::Prose) {
-            match if lexeme.class == Class::Sign { self.spelling(lexeme) } else { "" } {
-                ")" | "]" | "}" if depth == 0 => {
-                    items.extend(item);
-                    return Some(List { items, inside: open + 1..lexeme.range.start });
-                }
-                "," if depth == 0 => {
-                    items.extend(item.take());
-                    continue;
-                }
-                "(" | "[" | "{" | "${" => depth += 1,
-                ")" | "]" | "}" => depth -= 1,
-                "<" if generics => depth += 1,
-                ">" if generics && depth > 0 => depth -= 1,
-                _ => {}
-            }
-            item.get_or_insert(lexeme.range.clone()).end = lexeme.range.end;
-        }
-        None
-    }
 }

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::file::{File, Function};
+use super::file::File;
+use super::function::Function;
 use super::names::{Class, Definition, Sort};
 use super::{identifiers, in_word, indent_of, name_words};
 use crate::weights::slips::LIKE_FUNCTIONS;

@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
+use super::idioms::Idioms;
 use super::language::{Language, Role, code_children, text_of, walk};
-use super::slips::Idioms;
 
 pub const PYTHON: Language = Language {
     name: "python",
@@ -104,8 +104,6 @@ const IDIOMS: Idioms = Idioms {
         ("% 2 != 1 ", "% 2 == 0 "),
         (r"\[ 0 : ", "[ : "),
         (r"range \( 0 , (\w+ |len \( \w+ \) )\)", "range ( $1)"),
-        (r"if len \( (\w+) \) == 0 :", "if not $1 :"),
-        (r"(if|while) len \( (\w+) \) (>|!=) 0 :", "$1 $2 :"),
         (r"(if|while) (\w+) >(=?) (\w+) :", "$1 $4 <$3 $2 :"),
     ],
     guards: &["$", "$ is not None"],

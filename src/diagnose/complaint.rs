@@ -253,7 +253,7 @@ fn of_failure(failure: &Failure, log: &str, sources: &Sources) -> Complaint {
     let (named, on_the_stack) = (unparsed.filter_map(place).last(), failure.frames.last().or(failure.place.as_ref()));
     let is_of_build = failure.kind == FailureKind::Unbuilt;
     // Sound code says the same of a text that it is given or makes: JSON, SQL, or source of its own.
-    let is_sound = |frame: &Frame| sources.file(&frame.file).is_some_and(|file| super::syntax::parses(&file));
+    let is_sound = |frame: &Frame| sources.file(&frame.file).is_some_and(|file| super::damage::parses(&file));
     if shape == Shape::Syntax && !is_of_build && named.is_none() && on_the_stack.is_some_and(is_sound) {
         shape = Shape::Other;
     }

@@ -5,6 +5,7 @@
 mod complaint;
 mod conversions;
 mod culprit;
+mod damage;
 mod data;
 mod environment;
 mod general;

@@ -1,11 +1,12 @@
 //! Mends code that does not build: as its compiler suggests, or with the least edit that parses.
 
+use super::damage::damage;
 use std::ops::Range;
 
 use super::complaint::{Complaint, Shape};
 use super::remedy::{Proof, Remedy};
 use super::sources::{Sources, Splice, spliced};
-use crate::code::{Class, File, Lexeme, indent_of, tree};
+use crate::code::{Class, File, Lexeme, indent_of};
 use crate::session::Kind;
 use crate::world::{Replacement, Suggestion};
 
@@ -55,23 +56,6 @@ pub fn suggested(sources: &Sources, complaint: &Complaint, suggestions: &[Sugges
 pub fn unbuilt(complaint: &Complaint) -> String {
     let verb = if complaint.shape == Shape::Syntax { "parse" } else { "build" };
     format!("{} does not {verb}: {}", complaint.place(), complaint.text.trim_start_matches("SyntaxError: "))
-}
-
-pub fn parses(file: &File) -> bool {
-    damage(file, &file.text).0 == 0
-}
-
-/// How badly a text parses: its errors, and the bytes that they span.
-fn damage(file: &File, text: &str) -> (usize, usize) {
-    let Some(parsed) = file.language.parse(text) else { return (usize::MAX, 0) };
-    let mut damage = (0, 0);
-    tree::walk(parsed.root_node(), |node, _| {
-        if node.is_error() || node.is_missing() || (file.language.is_invalid)(node, text) {
-            damage = (damage.0 + 1, damage.1 + node.byte_range().len());
-        }
-        true
-    });
-    damage
 }
 
 pub fn repaired(sources: &Sources, complaint: &Complaint) -> Vec<Remedy> {

@@ -1,4 +1,4 @@
-//! What a front end can ask for.
+//! What a front end can ask for, and what the model is asked.
 
 use std::ops::Range;
 
@@ -51,4 +51,20 @@ pub enum Wish {
         text: String,
     },
     AskAgain(SuspectId),
+}
+
+/// What the loop asks of the model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Task {
+    /// The user's wishes, and no more.
+    Serve,
+    /// Those, and then one step. With `afresh`, the methods first forget what they have tried.
+    Search { afresh: bool },
+}
+
+/// What an interrupted model is to do.
+pub enum Attention {
+    Serve(Wish),
+    GoOn,
+    GiveUp,
 }

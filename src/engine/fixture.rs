@@ -10,11 +10,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
+use super::command::Task;
 use super::control::{Control, Input, Order, TesterId};
 use super::errand::{Bench, Errand, Finding};
 use super::link::Link;
 use super::log::Log;
-use super::thinker::{Task, Thinker};
+use super::thinker::Thinker;
 use super::{Command, Job, Mode};
 use crate::code::Patch;
 use crate::config::Options;

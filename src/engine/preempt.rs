@@ -6,8 +6,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::command::Attention;
 use super::command::Wish;
-use super::control::Attention;
 use super::job::Job;
 use super::link::Link;
 use crate::config::Method;

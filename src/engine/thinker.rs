@@ -1,5 +1,6 @@
 //! The work that the loop hands to the model.
 
+use super::command::Task;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -13,14 +14,6 @@ use crate::locate::Agent;
 use crate::prompts::Prompts;
 use crate::repair::{Progress, RepairLoop, Search};
 use crate::world::{Model, Reply};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Task {
-    /// The user's wishes, and no more.
-    Serve,
-    /// Those, and then one step. With `afresh`, the methods first forget what they have tried.
-    Search { afresh: bool },
-}
 
 /// The methods, with what they remember from one step to the next.
 pub struct Thinker {

@@ -11,12 +11,13 @@ use anyhow::Result;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::command::Command;
+use super::command::Task;
 use super::control::{Control, Input, Order, TesterId};
 use super::errand::{Bench, Errand};
 use super::job::{Job, Mode};
 use super::link::Link;
 use super::log::Log;
-use super::thinker::{Task, Thinker};
+use super::thinker::Thinker;
 use crate::error::contain;
 use crate::model::Loaded;
 use crate::prompts::Prompts;

@@ -1,6 +1,6 @@
 //! AgentFL's first stage: what the failing tests want, and why they may not get it.
 
-use super::agent::Run;
+use super::test_group::TestGroup;
 use crate::code::cut_middle;
 use crate::context::Context;
 use crate::prompts::{Variables, test_excerpt};
@@ -12,27 +12,27 @@ const ROOM: usize = 500;
 const CAUSES: [&str; 2] = ["The code may not", "The cause may be that"];
 
 /// Task 1.
-pub fn behaviour(cx: &mut Context, run: &mut Run) -> Reply<()> {
+pub fn behaviour(cx: &mut Context, group: &mut TestGroup) -> Reply<()> {
     cx.working("reading the failing tests".into());
     let session = cx.desk.session();
-    let failures = || run.analysis.targets.iter().map(|&index| &session.targets()[index]);
-    let first = run.variables(&session);
+    let failures = || group.analysis.targets.iter().map(|&index| &session.targets()[index]);
+    let first = group.variables(&session);
     let excerpts = failures().map(|failure| test_excerpt(failure, session.fit()));
     let tests = within_room(excerpts.filter(|test| *test != first.test));
     let helpers = within_room(failures().flat_map(|failure| &failure.helpers).map(|helper| helper.text.clone()));
     drop(session);
     let prompt = cx.prompts.render("behaviour", &Variables { tests, helpers, ..first }, "")?;
-    run.analysis.behaviour = cx.sentences(&prompt, &["The test expects"], 36)?.concat();
-    cx.desk.emit(Event::Analysed { analysis: run.analysis.clone() });
+    group.analysis.behaviour = cx.sentences(&prompt, &["The test expects"], 36)?.concat();
+    cx.desk.emit(Event::Analysed { analysis: group.analysis.clone() });
     Ok(())
 }
 
 /// Task 2.
-pub fn causes(cx: &mut Context, run: &mut Run) -> Reply<()> {
+pub fn causes(cx: &mut Context, group: &mut TestGroup) -> Reply<()> {
     cx.working("listing possible causes".into());
-    let prompt = cx.prompts.render("causes", &run.variables(&cx.desk.session()), "")?;
-    run.analysis.causes = cx.sentences(&prompt, &CAUSES, 28)?;
-    cx.desk.emit(Event::Analysed { analysis: run.analysis.clone() });
+    let prompt = cx.prompts.render("causes", &group.variables(&cx.desk.session()), "")?;
+    group.analysis.causes = cx.sentences(&prompt, &CAUSES, 28)?;
+    cx.desk.emit(Event::Analysed { analysis: group.analysis.clone() });
     Ok(())
 }
 

@@ -1,11 +1,11 @@
 //! AgentFL's last stage: each method is reviewed alone, and one is picked.
 
-use super::agent::{Run, reweigh};
 use super::navigate::{listed, name_one};
-use crate::code::{cut_middle, indent_of};
+use super::test_group::executed;
+use super::test_group::{TestGroup, reweigh};
 use crate::context::Context;
 use crate::prompts::Variables;
-use crate::session::{Reason, Suspect, SuspectId};
+use crate::session::{Reason, SuspectId};
 use crate::weights::agentfl;
 use crate::world::Reply;
 
@@ -20,38 +20,14 @@ pub struct Review {
     why: String,
 }
 
-/// The signature and the lines that the failing tests run, without prose. Where there is not room
-/// for all of them, the hottest.
-pub fn executed(suspect: &Suspect, room: usize) -> String {
-    let text = &suspect.code.text;
-    let prose = suspect.code.language().map(|language| language.syntax(text).prose).unwrap_or_default();
-    let (mut lines, mut at) = (Vec::new(), 0);
-    for (index, line) in text.split_inclusive('\n').enumerate() {
-        let is_code = !line.trim().is_empty() && !prose.iter().any(|prose| prose.contains(&(at + indent_of(line))));
-        let heat = if index == 0 { 2.0 } else { suspect.heat.get(index).copied().unwrap_or(1.0) };
-        let line_text = cut_middle(line[indent_of(line).min(indent_of(text))..].trim_end(), 160);
-        lines.extend((is_code && heat > 0.0).then_some((index, heat, line_text)));
-        at += line.len();
-    }
-    lines.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let mut size = 0;
-    lines.retain(|(.., line)| {
-        // Indentation is one token, however deep.
-        size += line.trim_start().len() + 4;
-        size <= room
-    });
-    lines.sort_by_key(|&(index, ..)| index);
-    lines.into_iter().map(|(.., line)| line).collect::<Vec<_>>().join("\n")
-}
-
 /// Task 6.
-pub fn review(cx: &mut Context, run: &Run, suspect: SuspectId) -> Reply<Review> {
+pub fn review(cx: &mut Context, group: &TestGroup, suspect: SuspectId) -> Reply<Review> {
     let session = cx.desk.session();
     let name = session.suspects[suspect].code.label().to_owned();
     let variables = Variables {
         function: name.clone(),
         code: executed(&session.suspects[suspect], CODE),
-        ..run.variables(&session)
+        ..group.variables(&session)
     };
     drop(session);
     cx.working(format!("reviewing {name}"));
@@ -66,7 +42,7 @@ pub fn review(cx: &mut Context, run: &Run, suspect: SuspectId) -> Reply<Review> 
 }
 
 /// Task 7, across all runs.
-pub fn pick(cx: &mut Context, first: &Run, reviews: &[Review]) -> Reply<()> {
+pub fn pick(cx: &mut Context, first: &TestGroup, reviews: &[Review]) -> Reply<()> {
     if reviews.len() < 2 {
         return Ok(());
     }

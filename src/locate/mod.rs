@@ -11,6 +11,7 @@ mod history;
 mod navigate;
 mod place;
 mod source;
+mod test_group;
 #[cfg(test)]
 mod tests;
 mod unseen;

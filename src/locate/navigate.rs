@@ -1,7 +1,7 @@
 //! AgentFL's second stage: from names and docs alone, which class and which of its methods.
 
-use super::agent::{Run, reweigh};
-use super::confirm::executed;
+use super::test_group::executed;
+use super::test_group::{TestGroup, reweigh};
 use crate::code::{Region, cut_middle, identifiers};
 use crate::context::Context;
 use crate::prompts::{Summary, Variables};
@@ -19,9 +19,9 @@ fn class_of(code: &Region) -> &str {
     if code.class().is_empty() { &code.file } else { code.class() }
 }
 
-fn short_list(cx: &Context, run: &Run) -> (Variables, Vec<(SuspectId, Suspect)>) {
+fn short_list(cx: &Context, group: &TestGroup) -> (Variables, Vec<(SuspectId, Suspect)>) {
     let session = cx.desk.session();
-    (run.variables(&session), run.suspects.iter().map(|&id| (id, session.suspects[id].clone())).collect())
+    (group.variables(&session), group.suspects.iter().map(|&id| (id, session.suspects[id].clone())).collect())
 }
 
 /// By name, since a model favours the first of a list and the evidence is counted already.
@@ -51,22 +51,22 @@ pub fn name_one(
 }
 
 /// Task 3.
-pub fn class(cx: &mut Context, run: &Run) -> Reply<()> {
-    let (variables, suspects) = short_list(cx, run);
+pub fn class(cx: &mut Context, group: &TestGroup) -> Reply<()> {
+    let (variables, suspects) = short_list(cx, group);
     let classes = listed(suspects.iter().map(|(_, suspect)| (class_of(&suspect.code), &*suspect.docs.class)));
     if classes.len() > 1 {
         cx.working("choosing a class".into());
         let share = name_one(cx, "class", &Variables { classes: classes.clone(), ..variables }, &classes)?;
         let all: Vec<Option<f32>> =
             cx.desk.session().suspects.iter().map(|suspect| share(class_of(&suspect.code))).collect();
-        reweigh(cx.desk, agentfl::CLASS * run.share, |id| *all.get(usize::from(id))?);
+        reweigh(cx.desk, agentfl::CLASS * group.share, |id| *all.get(usize::from(id))?);
     }
     Ok(())
 }
 
 /// Task 4: docs for those that have none, and better ones for those that call another suspect.
-pub fn document(cx: &mut Context, run: &Run) -> Reply<()> {
-    let (variables, suspects) = short_list(cx, run);
+pub fn document(cx: &mut Context, group: &TestGroup) -> Reply<()> {
+    let (variables, suspects) = short_list(cx, group);
     let known = cx.desk.session().documented.clone();
     let calls_another = |caller: &Region| {
         let mut others =
@@ -103,12 +103,12 @@ pub fn document(cx: &mut Context, run: &Run) -> Reply<()> {
 }
 
 /// Task 5.
-pub fn methods(cx: &mut Context, run: &Run) -> Reply<()> {
+pub fn methods(cx: &mut Context, group: &TestGroup) -> Reply<()> {
     cx.working("choosing among the suspects".into());
-    let (variables, suspects) = short_list(cx, run);
+    let (variables, suspects) = short_list(cx, group);
     let functions = listed(suspects.iter().map(|(_, suspect)| (suspect.code.label(), &*suspect.docs.own)));
     let share = name_one(cx, "choose", &Variables { functions: functions.clone(), ..variables }, &functions)?;
     let of = |id| share(suspects.iter().find(|(other, _)| *other == id)?.1.code.label());
-    reweigh(cx.desk, agentfl::METHOD * run.share, of);
+    reweigh(cx.desk, agentfl::METHOD * group.share, of);
     Ok(())
 }

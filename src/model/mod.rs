@@ -32,9 +32,6 @@ use crate::config::Options;
 use crate::session::ModelInfo;
 use crate::world::Model;
 
-/// Sampling draws from this many tokens, which is also the most that servers report.
-const TOP: usize = 20;
-
 /// A model that can be loaded with no further question to the user.
 #[derive(Clone)]
 pub enum Source {

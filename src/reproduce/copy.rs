@@ -1,10 +1,12 @@
 //! Makes sure that the tests run the copy of the code, and not the user's own.
 
-use super::LONGEST_LOG;
 use crate::code::{Patch, Region, cut_middle, says_the_same};
 use crate::error::refuse;
 use crate::session::Snapshot;
 use crate::world::{Probe, Ran, Tester};
+
+/// Bytes of the command's output that a session keeps.
+pub const LONGEST_LOG: usize = 400_000;
 
 /// A driver reports what was imported, and a compiler builds what it is given. For any other
 /// command the proof is that ruining the suspects' files changes what it prints from `log`.

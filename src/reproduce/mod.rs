@@ -3,6 +3,7 @@
 mod copy;
 mod spectrum;
 
+use self::copy::LONGEST_LOG;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
@@ -15,8 +16,6 @@ use crate::world::{
     Abilities, Coverage, Goal, Lines, Observation, Probe, Ran, State, TestResult, TestRun, Tester, find_outside,
 };
 
-/// Bytes of the command's output that a session keeps.
-const LONGEST_LOG: usize = 400_000;
 /// Seconds to spend on further tries of the failing tests.
 const RETRY_SECONDS: f64 = 0.4;
 const MOST_RETRIES: usize = 5;

@@ -17,11 +17,9 @@ use regex::Regex;
 use serde_json::Value as Json;
 
 use self::known::Known;
-pub use self::names::{has_secret_word, is_secret, is_secret_value};
+pub use self::names::{MARK, has_secret_word, is_secret, is_secret_value};
 
 pub const HIDDEN: &str = "<hidden>";
-/// What every placeholder begins with.
-pub const MARK: &str = "<hidden";
 /// Fields of JSON that a file is made from, or that are names and digests which a reader goes by.
 const EXACT: [&str; 10] = [
     "patch",

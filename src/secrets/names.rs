@@ -2,6 +2,8 @@
 
 use crate::code::name_words;
 
+/// What every placeholder begins with.
+pub const MARK: &str = "<hidden";
 /// A name holds a secret if one of its words, or two in a row, end in one of these.
 const WORDS: &str = "password passwd passphrase secret credential authorization cookie apikey privatekey accesskey \
     signingkey encryptionkey sessionid accesstoken apitoken authtoken refreshtoken bearertoken sessiontoken csrftoken";
@@ -66,7 +68,7 @@ pub(super) fn unquoted(printed: &str) -> &str {
 
 pub(super) fn says_nothing(text: &str) -> bool {
     let text = text.trim();
-    is_listed(NO_SECRETS, text) || text.bytes().all(|byte| byte == b'*') || text.starts_with(super::MARK)
+    is_listed(NO_SECRETS, text) || text.bytes().all(|byte| byte == b'*') || text.starts_with(MARK)
 }
 
 pub(super) fn is_plain_variable(name: &str) -> bool {

@@ -126,6 +126,11 @@ impl Candidate {
         self.origin.way == Way::Loop && self.tricks().next().is_none()
     }
 
+    /// It only puts back lines that the guilty change took out.
+    pub fn restores_lines(&self) -> bool {
+        self.origin.way == Way::Revert && self.draft().is_some_and(|draft| draft.range.is_empty())
+    }
+
     /// See `Sign::is_hollow`.
     pub fn is_hollow(&self) -> bool {
         self.assessment.iter().flat_map(|assessment| &assessment.evidence).any(|one| one.kind.is_hollow())

@@ -120,6 +120,7 @@ impl Session {
             Event::Rejected { candidate } => {
                 let rejected = self.candidates.get_mut(candidate)?;
                 (rejected.rejected, rejected.assessment) = (true, None);
+                self.rejected.push(candidate);
                 self.base = self.base.filter(|&base| base != candidate);
             }
             Event::Accepted { candidate } => {

@@ -71,6 +71,8 @@ pub struct Session {
     pub hints: Vec<String>,
     pub exchanges: TiVec<ExchangeId, Exchange>,
     pub candidates: TiVec<CandidateId, Candidate>,
+    /// Those of them that are rejected, to be found without a pass over all.
+    pub rejected: Vec<CandidateId>,
     /// How often a candidate has entered the queue.
     pub queued: usize,
     /// The question that would tell the best passes apart, and the user's answers to earlier ones.

@@ -56,7 +56,7 @@ impl Session {
         let is_guess = candidate.origin.way != Way::User && !candidate.is_reasoned() && self.answers.is_empty();
         let Some(draft) = candidate.draft().filter(|_| is_guess) else { return false };
         let is_like = |other: &str| without_numbers(other).eq(without_numbers(&draft.text));
-        let mut rejected = self.candidates.iter().filter(|own| own.rejected).filter_map(Candidate::draft);
+        let mut rejected = self.rejected.iter().filter_map(|&id| self.candidates[id].draft());
         rejected.any(|other| other.site.suspect == draft.site.suspect && is_like(&other.text))
             && !is_like(self.text(draft.site))
     }
@@ -64,7 +64,8 @@ impl Session {
     /// The other suspects that are called on the lines which a candidate changes.
     pub fn callees(&self, candidate: &Candidate) -> Vec<SuspectId> {
         let Some(draft) = candidate.draft() else { return Vec::new() };
-        let changed = self.text(draft.site).lines().filter(|old| draft.text.lines().all(|new| new != *old));
+        let kept = std::collections::HashSet::<&str>::from_iter(draft.text.lines());
+        let changed = self.text(draft.site).lines().filter(|old| !kept.contains(old));
         let changed = Vec::from_iter(changed).join("\n");
         let is_called = |&id: &SuspectId| {
             let name = self.suspects[id].code.short_label();
@@ -95,7 +96,7 @@ impl Session {
         unreasoned
             + ranking::FAULT * (faults + usize::from(self.varies_a_rejected(candidate))) as f32
             + if self.goes_round(candidate) { ranking::GOES_ROUND } else { 0.0 }
-            - if candidate.origin.way == Way::Revert { ranking::RESTORED } else { 0.0 }
+            - if candidate.restores_lines() { ranking::RESTORED } else { 0.0 }
             + if is_hollow { ranking::HOLLOW } else { 0.0 }
             + if candidate.origin.way == Way::Values { ranking::FITTED_VALUE } else { 0.0 }
             + (1.0 + self.patch(candidate.id).size() as f32).ln()
@@ -105,6 +106,5 @@ impl Session {
 }
 
 fn without_numbers(text: &str) -> impl Iterator<Item = &str> {
-    let visible = words(text).filter(|word| !word.trim().is_empty());
-    visible.map(|word| if word.starts_with(|c: char| c.is_ascii_digit()) { "0" } else { word })
+    words(text).map(|word| if word.starts_with(|c: char| c.is_ascii_digit()) { "0" } else { word })
 }

@@ -1,14 +1,15 @@
 //! What is on screen: the session as folded so far, and where the user is in it.
 
+use super::effect::Effect;
 use std::collections::HashMap;
 use std::ops::Range;
 
 use ratatui::layout::Rect;
 
+use super::cursor::Replay;
 use super::keymap::Action;
 use super::listing::visible;
 use super::popup::Popup;
-use super::replay::Replay;
 use crate::code::{Function, line_start, shared_start};
 use crate::engine::Command;
 use crate::repair::suspicious_tokens;
@@ -30,24 +31,6 @@ pub enum Pane {
     Patch,
     /// It takes the place of all the others.
     Run,
-}
-
-/// What the loop around the app is to do.
-#[derive(Debug, PartialEq)]
-pub enum Effect {
-    Send(Command),
-    Edit(Site),
-    Visit(Frame),
-    Copy(CandidateId),
-    Export(CandidateId),
-    Share,
-    ListFunctions,
-    /// With these failures as the targets, or else the same ones.
-    Restart(Option<Vec<String>>),
-    Suspend,
-    Quit {
-        interrupted: bool,
-    },
 }
 
 /// What a click on part of the screen means.

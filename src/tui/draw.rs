@@ -7,9 +7,10 @@ use ratatui::widgets::Block;
 
 use super::app::{App, Pane, Target};
 use super::keymap::Action;
+use super::look::Look;
 use super::popup::Popup;
 use super::text::{fit, plain, span, wrap};
-use super::{Look, overlay, panes};
+use super::{overlay, panes};
 use crate::session::{Confidence, Outcome, Stop, Way};
 use crate::view;
 

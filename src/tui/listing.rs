@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::Look;
+use super::look::Look;
 use super::text::{annotated, plain, span, wrap};
 use super::theme::HIGH_DOUBT;
 use crate::code::{Change, indent_of, words};

@@ -1,15 +1,19 @@
 //! The terminal interface. Its loop folds events and draws; anything slow runs on another thread.
 
 mod app;
+mod cursor;
 mod draw;
 mod editor;
+mod effect;
 mod highlight;
 mod keymap;
 mod listing;
+mod look;
 mod overlay;
 mod pages;
 mod panes;
 mod popup;
+mod popup_keys;
 mod replay;
 mod terminal;
 #[cfg(test)]
@@ -18,21 +22,22 @@ mod text;
 mod theme;
 mod update;
 
+use self::effect::Effect;
+use self::look::{Look, News};
 use std::time::Duration;
 
 use anyhow::Result;
 use crossterm::event::EventStream;
 use futures_util::StreamExt;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 
-use self::app::{App, Effect};
+use self::app::App;
 use self::highlight::Highlighter;
 use self::keymap::Keymap;
 use self::popup::Popup;
 pub use self::terminal::restore as restore_terminal;
 use self::theme::Theme;
-use crate::code::Function;
 use crate::config::Options;
 use crate::engine::log::Log;
 use crate::engine::{Command, Engine, Job, World};
@@ -43,22 +48,6 @@ use crate::{runtime, view, wire};
 const FRAME: Duration = Duration::from_millis(50);
 /// Editors save in several steps, and formatters follow them.
 const SETTLE: Duration = Duration::from_millis(300);
-
-/// What comes back from the interface's own threads.
-enum News {
-    Redraw,
-    Note(String),
-    Copy(Vec<u8>),
-    Functions(Vec<Function>),
-    FilesChanged,
-}
-
-pub struct Look {
-    theme: Theme,
-    keymap: Keymap,
-    highlighter: Highlighter,
-    post: UnboundedSender<News>,
-}
 
 /// The settings of the interface, checked before it takes the terminal.
 pub struct Setup {
@@ -228,7 +217,7 @@ impl Interface {
             }
             News::Functions(functions) => {
                 if let Some(Popup::Finder { field, matches, .. }) = &mut self.app.popup {
-                    *matches = popup::find(&functions, field.value());
+                    *matches = popup_keys::find(&functions, field.value());
                 }
                 self.app.functions = Some(functions);
             }

@@ -6,10 +6,11 @@ use ratatui::text::{Line, Text};
 use ratatui::widgets::{Block, BorderType, Clear, Padding};
 use tui_input::Input as Field;
 
-use super::Look;
 use super::app::App;
+use super::look::Look;
 use super::panes::{quote, status};
-use super::popup::{Popup, tried};
+use super::popup::Popup;
+use super::popup_keys::tried;
 use super::text::{pad, plain, span, wrap};
 
 pub fn draw(frame: &mut Frame, body: Rect, app: &App, look: &Look) {

@@ -5,9 +5,10 @@ use ratatui::text::Line;
 
 use super::app::{App, Pane};
 use super::listing::{Diff, changes, doubts};
+use super::look::Look;
+use super::panes;
 use super::popup::Popup;
 use super::text::{fit, lines, pad, plain, span};
-use super::{Look, panes};
 use crate::session::{Candidate, CandidateId, Session, Site, SuspectId};
 use crate::trace::{Recording, StepId};
 use crate::view;

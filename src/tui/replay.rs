@@ -1,34 +1,14 @@
-//! Moving through a recording: where the user is in it, and what each key does there.
+//! What each key does in a recording.
 
-use std::collections::BTreeSet;
+use super::cursor::{Cursor, Replay};
 
-use super::app::{App, Effect, Node, Pane};
+use super::app::{App, Node, Pane};
+use super::effect::Effect;
 use super::keymap::Action;
 use crate::engine::Command;
-use crate::session::{CandidateId, Outcome, Take};
-use crate::trace::{CallId, Recording, Shared, SiteId, StepId, Trace};
+use crate::session::{Outcome, Take};
+use crate::trace::{CallId, Recording, Shared, StepId, Trace};
 use crate::view;
-
-#[derive(Clone, Default)]
-pub struct Cursor {
-    pub step: StepId,
-    /// A site of the same call that never ran, if the user has moved onto one.
-    pub unrun: Option<SiteId>,
-    /// The selected row of `entries`, and the paths of those that are open.
-    pub entry: usize,
-    pub open: BTreeSet<String>,
-}
-
-#[derive(Default)]
-pub struct Replay {
-    pub cursor: Option<Cursor>,
-    /// The cursor is in the run with this candidate.
-    pub patched: Option<CandidateId>,
-    /// Where each jump came from.
-    trail: Vec<Cursor>,
-    /// The recordings that the engine has been asked for.
-    asked: Vec<Take>,
-}
 
 /// A row of the tree of values.
 pub struct Entry {

@@ -2,11 +2,13 @@
 
 use crossterm::event::{Event as Input, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 
-use super::app::{App, Effect, Node, Pane, Target, is_stop};
+use super::app::{App, Node, Pane, Target, is_stop};
+use super::effect::Effect;
 use super::keymap::Action;
 use super::listing::visible;
+use super::look::Look;
 use super::popup::{Popup, Purpose};
-use super::{Look, pages, panes};
+use super::{pages, panes};
 use crate::code::line_around;
 use crate::engine::{Command, Wish};
 use crate::session::{CandidateId, Mark, Outcome, Question, Site, Turn};

@@ -1,6 +1,7 @@
 //! What `aprt explain` and `aprt locate` print.
 
-use super::{analysis, diagnosis, story};
+use super::prose::analysis;
+use super::story::story;
 use crate::session::{Session, Suspect, SuspectId};
 
 fn prose(session: &Session) -> impl Iterator<Item = String> {
@@ -20,8 +21,8 @@ pub fn explanation(session: &Session, width: usize) -> String {
     };
     let suspects = session.ranked_suspects().into_iter().take(3).enumerate().map(suspect);
     let prose = prose(session).take(2).map(|line| format!("the model: {line}"));
-    let is_telling = session.diagnosis.as_ref().is_some_and(|diagnosis| !diagnosis.kind.is_general());
-    let diagnosis = diagnosis(session).filter(|_| is_telling).map(|text| format!("diagnosis: {text}\n"));
+    let telling = session.diagnosis.as_ref().filter(|diagnosis| !diagnosis.kind.is_general());
+    let diagnosis = telling.map(|diagnosis| format!("diagnosis: {}\n", diagnosis.text));
     let lines = diagnosis.into_iter().chain(story(session, width)).chain([String::new()]).chain(suspects).chain(prose);
     lines.map(|line| line + "\n").collect()
 }

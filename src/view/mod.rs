@@ -6,10 +6,12 @@ mod prose;
 pub mod report;
 pub mod review;
 mod story;
+mod text;
 
 pub use self::findings::{explanation, ranking, suspects};
 pub use self::prose::analysis;
 pub use self::story::{scene, story};
+pub use self::text::{count, inert};
 use crate::code::{Change, Patch, identifiers, line_around};
 use crate::session::{
     Bearing, Body, Candidate, Confidence, Draft, Evidence, Outcome, Session, Sign, Stage, Status, Stop, Way,
@@ -20,23 +22,6 @@ pub const SMALL_MODEL: &str = "a small model finds slips of a line or two, and s
 
 pub const ALLOW_OUTSIDE: &str =
     "if a wrong patch could harm nothing that the tests reach, run aprt with --allow-outside";
-
-/// Text from code, logs or a model, with nothing left in it that a terminal would obey.
-pub fn inert(text: &str) -> String {
-    let safe = |c: char| match c {
-        '\n' | '\t' => c,
-        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
-        _ if c.is_control() => '\u{fffd}',
-        _ => c,
-    };
-    text.chars().map(safe).collect()
-}
-
-/// "1 test", "2 tests".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
 
 pub fn baseline(session: &Session) -> Option<String> {
     let baseline = session.baseline.as_ref()?;

@@ -25,7 +25,7 @@ fn stems(text: &str) -> impl Iterator<Item = String> {
 /// The tests' behaviour, then the possible causes, less each sentence that speaks of a thing or a
 /// number which is found nowhere.
 pub fn analysis<'a>(session: &Session, analysis: &'a Analysis) -> Vec<&'a str> {
-    let story = super::story(session, STORY_COLUMNS);
+    let story = super::story::story(session, STORY_COLUMNS);
     let of_run = story.iter().map(String::as_str);
     let failures = analysis.targets.iter().filter_map(|&index| session.targets().get(index));
     let of_tests = failures.flat_map(|failure| {

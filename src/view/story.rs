@@ -1,6 +1,6 @@
 //! The failing run as a short story: what `aprt explain` prints, and what an export holds.
 
-use super::count;
+use super::text::count;
 use crate::code::indent_of;
 use crate::session::{Session, Take};
 use crate::trace::{Recording, Scene, StepId, Words, shorten};

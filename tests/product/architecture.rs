@@ -142,13 +142,17 @@ fn circles(mut graph: BTreeMap<PathBuf, BTreeSet<PathBuf>>) -> Vec<PathBuf> {
 }
 
 #[test]
-fn no_folders_import_each_other_in_a_circle_and_in_the_tangled_ones_no_files() {
+fn no_folders_and_no_files_import_each_other_in_a_circle() {
     let none = Vec::<PathBuf>::new();
     let graph =
         |module| sources(module).into_iter().map(|(path, text)| (PathBuf::from(&path), imports(path.as_ref(), &text)));
-    for module in ["testing", "repair", "repo", "assess", "wire", "world"] {
-        let files: BTreeMap<_, _> = graph(module).collect();
-        assert!(files.values().flatten().any(|used| files.contains_key(used)), "{module}");
+    let folders =
+        std::fs::read_dir(in_repo("src")).unwrap().map(|entry| entry.unwrap()).filter(|it| it.path().is_dir());
+    for folder in Vec::from_iter(folders.map(|folder| folder.file_name().into_string().unwrap())) {
+        let files =
+            sources(&folder).into_iter().map(|(path, text)| (PathBuf::from(&path), imports(path.as_ref(), &text)));
+        let files: BTreeMap<_, _> = files.collect();
+        assert!(files.values().flatten().any(|used| files.contains_key(used)), "{folder}");
         assert_eq!(circles(files), none);
     }
     let top = |file: &PathBuf| PathBuf::from(file.strip_prefix(in_repo("src")).unwrap().iter().next().unwrap());

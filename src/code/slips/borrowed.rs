@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{Finder, LONGEST, Slip, is_call, is_member, is_part, is_read};
+use super::{Finder, LONGEST, Slip, Surroundings, is_call, is_member, is_part, is_read};
 use crate::code::language::children;
 use crate::code::nearby::{Nearby, own_member};
 use crate::code::parts::is_block;
@@ -14,16 +14,6 @@ use crate::weights::slips;
 
 const MOST_NAMESAKES: usize = 4;
 const MOST_PLACES: usize = 6;
-
-/// What is known beside a function's text.
-#[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
-    pub nearby: &'a Nearby,
-    /// The failure's message.
-    pub error: &'a str,
-    /// The class of an error that the test waits for.
-    pub demanded: Option<&'a str>,
-}
 
 impl Finder<'_> {
     pub(super) fn borrow(&mut self, node: Node, parent: Node, around: Surroundings) {

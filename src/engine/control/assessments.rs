@@ -1,66 +1,22 @@
 //! Has each pass examined, keeps the assessments up to date, and takes in the user's answer.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::{Control, Phase};
-use crate::assess::{self, Dossier, Field, Pass, Unfit};
+use super::Control;
+use super::state::Phase;
+use crate::assess::{self, Dossier, Unfit};
 use crate::code::{Patch, differing};
 use crate::config::Part;
 use crate::engine::examination::{Depth, Examination, Examined};
 use crate::session::token::{splice, words};
 use crate::session::{
-    Answer, Assessment, Body, Candidate, CandidateId, Confidence, Event, Evidence, Origin, Outcome, Proposal, Session,
-    Sign, Way,
+    Answer, Assessment, Body, CandidateId, Confidence, Event, Evidence, Origin, Outcome, Proposal, Sign, Way,
 };
 use crate::weights::assessment::VARIANT;
 
 const MOST_OBSERVED: usize = 16;
-
-/// Behaviours may hold secrets, so none of this is stored, and a resumed session examines again.
-#[derive(Default)]
-pub(super) struct Exams {
-    dossiers: BTreeMap<CandidateId, Dossier>,
-    /// For a pass, the candidate that is the same without what it does not need.
-    smaller: BTreeMap<CandidateId, CandidateId>,
-    /// Those that have been through trimming, or have come of it.
-    trimmed: BTreeSet<CandidateId>,
-    running: BTreeSet<CandidateId>,
-    /// The passes that wait for a step, most urgent first.
-    due: Vec<CandidateId>,
-    is_stale: bool,
-}
-
-impl Exams {
-    pub fn open(&self) -> usize {
-        self.due.len() + self.running.len()
-    }
-
-    /// Something has happened that may change an assessment.
-    pub fn outdate(&mut self) {
-        self.is_stale = true;
-    }
-
-    /// It has a new verdict.
-    pub fn forget(&mut self, id: CandidateId) {
-        self.dossiers.remove(&id);
-        self.outdate();
-    }
-
-    fn smaller<'a>(&self, session: &'a Session, id: CandidateId) -> Option<&'a Candidate> {
-        let smaller = session.candidate(*self.smaller.get(&id)?)?;
-        (smaller.is(Outcome::Passes) || !smaller.rejected && smaller.verdict().is_none()).then_some(smaller)
-    }
-
-    fn field<'a>(&'a self, session: &'a Session) -> Field<'a> {
-        let whole = session.fixes().filter(|candidate| self.smaller(session, candidate.id).is_none());
-        Field::new(
-            session,
-            whole.filter_map(|candidate| Some(Pass { candidate, dossier: self.dossiers.get(&candidate.id)? })),
-        )
-    }
-}
 
 impl Control {
     pub(super) fn next_exam(&mut self) -> Option<(CandidateId, Examination)> {
@@ -72,7 +28,8 @@ impl Control {
         let candidate = &self.session.candidates[id];
         let depth = match self.exams.dossiers.get(&id) {
             Some(dossier) => Depth::Challenge(dossier.observed.behaviour.clone()),
-            None if matches!(candidate.origin.way, Way::User | Way::Revert)
+            None if candidate.origin.way == Way::User
+                || candidate.restores_lines()
                 || candidate.origin.way.is_of_the_loop()
                 || self.exams.trimmed.contains(&id) =>
             {
@@ -95,7 +52,7 @@ impl Control {
             }
             Some(Examined::Trimmed(text)) => {
                 let smaller = self.restate(id, &text, None);
-                self.wanted.extend(smaller);
+                self.testing.wanted.extend(smaller);
                 self.exams.trimmed.extend(smaller.into_iter().chain([id]));
                 self.exams.smaller.extend(smaller.map(|smaller| (id, smaller)));
             }
@@ -106,7 +63,7 @@ impl Control {
                 let is_of_the_loop = self.session.candidates[id].origin.way.is_of_the_loop();
                 for text in challenged.variants.iter().filter(|_| !is_of_the_loop) {
                     let variant = self.restate(id, text, Some(Origin::new(way, None)));
-                    self.wanted.extend(variant.filter(|_| self.session.is_searching()));
+                    self.testing.wanted.extend(variant.filter(|_| self.session.is_searching()));
                 }
                 self.exams.dossiers.entry(id).and_modify(|dossier| dossier.challenged = Some(challenged));
             }
@@ -138,7 +95,7 @@ impl Control {
     }
 
     pub(super) fn reassess(&mut self) {
-        if !matches!(self.phase, Phase::Ready(_)) || self.session.accepted.is_some() {
+        if !matches!(self.failures.phase, Phase::Ready(_)) || self.session.accepted.is_some() {
             self.exams.due.clear();
             self.exams.is_stale = true;
         } else if self.exams.is_stale {
@@ -227,7 +184,7 @@ impl Control {
         if !session.candidates.iter().any(|known| matches!(&known.body, Body::Patch(own) if *own == patch)) {
             let (id, origin) = (session.candidates.next_key(), Origin::new(Way::WithTest, None));
             self.emit(Event::Offered { id, patch, origin, warnings: Vec::new() });
-            self.wanted.insert(id);
+            self.testing.wanted.insert(id);
         }
         Some(())
     }

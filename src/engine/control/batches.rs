@@ -1,13 +1,14 @@
 //! Which candidates are screened together, and what becomes of those that need a build of their own.
 
+use super::state::Turn;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::findings::Judgement;
-use super::{Control, Phase};
+use super::Control;
+use super::state::Judgement;
+use super::state::Phase;
 use crate::assess::{Fate, Screened};
 use crate::config::Part;
 use crate::session::{Basis, Candidate, CandidateId, Event, FailureKind, SuspectId, TreeId, Way};
-use crate::weights::priors::SET_ASIDE;
 
 /// A batch's tests should take about this many seconds, since its builds take a few as well.
 const SECONDS: f64 = 6.0;
@@ -19,48 +20,12 @@ const MOST: usize = 160;
 /// So many batches may wait for each tester, since a step of a slow model takes as long; but no more candidates than this.
 const QUEUED: (usize, usize) = (10, 640);
 
-#[derive(Clone, Copy, PartialEq)]
-enum Turn {
-    First,
-    Usual,
-    /// When little else is left.
-    Last,
-}
-
-/// Of the session's tree.
-#[derive(Default)]
-pub(super) struct Batches {
-    apart: BTreeMap<CandidateId, Turn>,
-    unswitchable: BTreeSet<SuspectId>,
-    seconds_each: Option<f64>,
-    /// The highest prior with which the model has proposed a candidate again.
-    seconded: BTreeMap<CandidateId, f32>,
-}
-
-impl Batches {
-    /// A candidate's prior, as it counts in the queue.
-    pub fn urgency(&self, candidate: &Candidate) -> f32 {
-        let prior = self.seconded.get(&candidate.id).map_or(candidate.prior, |again| again.max(candidate.prior));
-        match self.apart.get(&candidate.id) {
-            Some(Turn::First) => prior * 1e9,
-            Some(Turn::Last) => prior * SET_ASIDE,
-            _ => prior,
-        }
-    }
-
-    /// For one that is proposed again, with more to speak for it.
-    pub fn bring_back(&mut self, id: CandidateId, prior: f32) {
-        self.seconded.entry(id).and_modify(|most| *most = most.max(prior)).or_insert(prior);
-        self.apart.get_mut(&id).filter(|turn| **turn == Turn::Last).into_iter().for_each(|turn| *turn = Turn::Usual);
-    }
-}
-
 impl Control {
     fn is_switchable(&self, suspect: SuspectId) -> bool {
         self.session.suspects[suspect].code.is_switchable()
             && !self.batches.unswitchable.contains(&suspect)
             && !self.job.in_lockstep()
-            && !matches!(&self.phase, Phase::Ready(goal) if goal.outside.is_some())
+            && !matches!(&self.failures.phase, Phase::Ready(goal) if goal.outside.is_some())
             && !self.job.options.without.contains(&Part::Schemata)
             && self.session.targets().first().is_some_and(|target| target.kind != FailureKind::Unbuilt)
     }
@@ -89,7 +54,7 @@ impl Control {
 
     /// See `Desk::room`.
     pub fn room(&self) -> (usize, Vec<SuspectId>) {
-        let left = self.budget.saturating_sub(self.session.tested() + self.session.pending().count());
+        let left = self.limits.budget.saturating_sub(self.session.tested() + self.session.pending().count());
         let suspects = self.session.suspects.keys().filter(|&id| self.is_switchable(id)).collect();
         (self.capacity().saturating_sub(self.batched()).min(left), suspects)
     }

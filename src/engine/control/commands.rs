@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Control, Mind, Phase};
+use super::Control;
+use super::state::{Mind, Phase};
 use crate::assess::Unfit;
 use crate::code::Region;
 use crate::engine::command::{Command, Wish};
@@ -16,22 +17,22 @@ impl Control {
         }
         match command {
             Command::Accept(id) => {
-                self.put_off = 0;
+                self.acceptance.put_off = 0;
                 self.accept(id)?
             }
             Command::Force(id) => self.force(id)?,
             Command::Turn(turn) => self.turn(turn)?,
             Command::Confirmed(entry) => self.turn_confirmed(entry)?,
             Command::Reject(candidate) => {
-                self.accepting.take_if(|id| *id == candidate);
+                self.acceptance.candidate.take_if(|id| *id == candidate);
                 match self.session.accepted.is_none() {
                     true => self.steer(Event::Rejected { candidate })?,
                     false => self.emit(Event::Rejected { candidate }),
                 }
             }
             Command::Wish(wish) => {
-                self.wishes.push(wish);
-                self.interrupt = true;
+                self.model.wishes.push(wish);
+                self.model.interrupt = true;
             }
             Command::Edit { site, text } => self.edit(site, &text),
             Command::ContinueFrom(candidate) => self.steer(Event::Based { candidate })?,
@@ -55,15 +56,15 @@ impl Control {
     /// After an error, this tries again.
     pub(super) fn resume(&mut self) -> Result<()> {
         ensure!(self.session.accepted.is_none(), "a patch is applied; undo it to search on");
-        ensure!(!matches!(self.mind, Mind::Broken), "the model did not load; start afresh to try again");
-        self.thorough |= self.is_settled;
-        if std::mem::take(&mut self.is_settled) || matches!(self.phase, Phase::Resting) {
-            self.phase = Phase::Unknown;
+        ensure!(!matches!(self.model.status, Mind::Broken), "the model did not load; start afresh to try again");
+        self.failures.thorough |= self.failures.is_settled;
+        if std::mem::take(&mut self.failures.is_settled) || matches!(self.failures.phase, Phase::Resting) {
+            self.failures.phase = Phase::Unknown;
         }
         self.look();
         self.renew_budget();
-        self.is_prolonged |= self.first_pass.is_some();
-        (self.deadline, self.time_left, self.voided) = (None, None, 0);
+        self.limits.is_prolonged |= self.limits.first_pass.is_some();
+        (self.limits.deadline, self.limits.time_left, self.testing.voided) = (None, None, 0);
         self.emit(Event::Searching);
         Ok(())
     }
@@ -72,7 +73,7 @@ impl Control {
     pub(super) fn steer(&mut self, event: Event) -> Result<()> {
         let wakes = matches!(event, Event::Hinted { .. } | Event::Questioned { .. } | Event::Rejected { .. });
         self.emit(event);
-        (self.interrupt, self.idle) = (true, None);
+        (self.model.interrupt, self.model.idle) = (true, None);
         let ran_out = matches!(self.session.stopped, Some(Stop::TimeLimit | Stop::Budget | Stop::Exhausted));
         if ran_out || wakes && self.session.stopped == Some(Stop::Paused) { self.resume() } else { Ok(()) }
     }

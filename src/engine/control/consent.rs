@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::{Control, Phase};
+use super::Control;
+use super::state::Phase;
 use crate::session::{Candidate, Event, Outcome, Outside, Stop};
 
 impl Control {
     /// The tests that stand between the search and a verdict.
     fn needed_outside(&self) -> Option<Outside> {
-        let Phase::Ready(goal) = &self.phase else { return None };
+        let Phase::Ready(goal) = &self.failures.phase else { return None };
         if !self.job.repairs() || self.job.allows_outside() {
             return None;
         }
@@ -47,7 +48,7 @@ impl Control {
             self.emit(Event::Warned { text: format!("your answer holds for this session alone: {error:#}") });
         }
         // The diagnosis may mend more now, and its first try has left out the same tests.
-        self.phase = Phase::Unknown;
+        self.failures.phase = Phase::Unknown;
         self.retest_unverified();
         self.resume()
     }
@@ -56,7 +57,7 @@ impl Control {
         let unverified = self.session.candidates.iter().filter(|candidate| candidate.is(Outcome::Unverified));
         for candidate in Vec::from_iter(unverified.map(|candidate| candidate.id)) {
             self.emit(Event::Testing { candidate, stage: None });
-            self.wanted.insert(candidate);
+            self.testing.wanted.insert(candidate);
         }
     }
 }

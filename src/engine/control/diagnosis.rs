@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Control, Phase};
+use super::Control;
+use super::state::Phase;
 use crate::code::Patch;
 use crate::config::Part;
 use crate::diagnose::{self, Findings, Guess};
@@ -48,7 +49,7 @@ impl Control {
 
     /// Ends the search before it has begun.
     pub(super) fn settle(&mut self, goal: Arc<Goal>) {
-        (self.phase, self.is_settled) = (Phase::Ready(goal), true);
+        (self.failures.phase, self.failures.is_settled) = (Phase::Ready(goal), true);
         self.stop(if self.session.best().is_some() { Stop::Found } else { Stop::Diagnosed });
     }
 
@@ -67,7 +68,7 @@ impl Control {
             .for_each(|found| self.diagnosed(found));
         guilty.into_iter().for_each(|id| self.rescore(id, BREAKS_IT, Some(Reason::BreaksIt)));
         let repairs = self.job.repairs();
-        if is_settled && repairs && !self.thorough {
+        if is_settled && repairs && !self.failures.thorough {
             return self.settle(goal);
         }
         if repairs && !self.job.options.without.contains(&Part::Slips) {
@@ -75,12 +76,12 @@ impl Control {
         }
         let offered: Vec<_> =
             offers.into_iter().filter(|_| repairs).map(|(way, patch)| self.offer(way, patch)).collect();
-        match self.nowhere.take() {
+        match self.failures.nowhere.take() {
             Some(error) if offered.is_empty() => {
-                self.phase = Phase::Resting;
+                self.failures.phase = Phase::Resting;
                 self.fail(&error);
             }
-            _ => self.phase = if self.proved { Phase::Ready(goal) } else { Phase::Unproved(goal) },
+            _ => self.failures.phase = if self.failures.proved { Phase::Ready(goal) } else { Phase::Unproved(goal) },
         }
     }
 
@@ -89,7 +90,7 @@ impl Control {
         if let (Ok(id), Some(diagnosis)) =
             (self.propose(Proposal { site, range, tokens: words(&text), origin, prior }), diagnosis)
         {
-            self.if_it_passes.insert(id, diagnosis);
+            self.failures.if_it_passes.insert(id, diagnosis);
         }
     }
 
@@ -100,7 +101,11 @@ impl Control {
             |known: &Diagnosis| known.kind.is_general() || matches!(known.kind, Kind::WrongData | Kind::Several);
         let of_data = || {
             let own = session.best().filter(|best| best.id == candidate)?;
-            self.if_it_passes.get(&candidate).cloned().or_else(|| diagnose::of_data(&session.suspects[own.suspect()?]))
+            self.failures
+                .if_it_passes
+                .get(&candidate)
+                .cloned()
+                .or_else(|| diagnose::of_data(&session.suspects[own.suspect()?]))
         };
         let found = match &session.diagnosis {
             Some(known) if is_plain(known) => diagnose::several(session).or_else(of_data),

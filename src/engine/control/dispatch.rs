@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::batches::FEWEST;
-use super::methods::Asked;
-use super::{Control, Mind, News, Order, Phase, TesterId};
+use super::state::Asked;
+use super::state::{Mind, News, Phase, TesterId};
+use super::{Control, Order};
 use crate::assess::Reach;
+use crate::engine::command::Task;
 use crate::engine::errand::Errand;
 use crate::engine::memory;
-use crate::engine::thinker::Task;
 use crate::session::{Candidate, CandidateId, Event, Mark, Stage, Status, Stop, TreeId, Way};
 use crate::weights::sites::LEAST_SCORE;
 use crate::world::Goal;
@@ -34,7 +35,7 @@ impl Control {
             }
             orders.extend(self.engage().map(Order::Think));
         }
-        std::mem::take(&mut self.interrupt).then_some(Order::Interrupt).into_iter().chain(orders).collect()
+        std::mem::take(&mut self.model.interrupt).then_some(Order::Interrupt).into_iter().chain(orders).collect()
     }
 
     /// The clock runs only while the failures are known and the model is loaded.
@@ -42,40 +43,41 @@ impl Control {
         let now = self.clock.now();
         self.look_on(now);
         if !self.session.is_searching() {
-            (self.deadline, self.time_left) = (None, None);
+            (self.limits.deadline, self.limits.time_left) = (None, None);
             return;
         }
-        if !matches!(self.phase, Phase::Ready(_)) || matches!(self.mind, Mind::Loading) {
-            self.time_left = self.deadline.take().map(|deadline| deadline - now).or(self.time_left);
+        if !matches!(self.failures.phase, Phase::Ready(_)) || matches!(self.model.status, Mind::Loading) {
+            self.limits.time_left =
+                self.limits.deadline.take().map(|deadline| deadline - now).or(self.limits.time_left);
             return;
         }
-        let left = self.time_left.take().unwrap_or(self.job.options.time_limit());
-        self.deadline.get_or_insert(now + left);
-        if self.deadline.take_if(|deadline| *deadline <= now).is_some() {
+        let left = self.limits.time_left.take().unwrap_or(self.job.options.time_limit());
+        self.limits.deadline.get_or_insert(now + left);
+        if self.limits.deadline.take_if(|deadline| *deadline <= now).is_some() {
             self.stop(Stop::TimeLimit);
         }
     }
 
     fn employ(&mut self, tester: TesterId) -> Option<Errand> {
-        if self.busy.contains_key(&tester) || self.session.accepted.is_some() {
+        if self.testing.busy.contains_key(&tester) || self.session.accepted.is_some() {
             return None;
         }
         let tree = self.session.tree.clone()?;
-        let errand = match &self.phase {
+        let errand = match &self.failures.phase {
             Phase::Unknown if tester == SURVEYOR => {
-                self.phase = Phase::Surveying;
-                Errand::Survey { tree, thorough: self.thorough }
+                self.failures.phase = Phase::Surveying;
+                Errand::Survey { tree, thorough: self.failures.thorough }
             }
             Phase::Undiagnosed(goal) if tester == SURVEYOR => {
                 let goal = goal.clone();
-                self.phase = Phase::Diagnosing(goal.clone());
+                self.failures.phase = Phase::Diagnosing(goal.clone());
                 let suspects =
                     self.session.ranked_suspects().into_iter().map(|id| (id, self.session.suspects[id].clone()));
                 let suspects = suspects.filter(|(_, suspect)| suspect.mark != Mark::Dismissed).collect();
                 Errand::Investigate { tree, goal, failures: self.session.targets().into(), suspects }
             }
             Phase::Unproved(goal) if tester == SURVEYOR => {
-                self.phase = Phase::Proving(goal.clone());
+                self.failures.phase = Phase::Proving(goal.clone());
                 let suspects = self.session.suspects.iter().filter(|suspect| suspect.mark != Mark::Dismissed);
                 let suspects = suspects.map(|suspect| suspect.code.clone()).collect();
                 Errand::Prove { tree, suspects, log: self.session.baseline.as_ref()?.log.clone() }
@@ -109,7 +111,7 @@ impl Control {
             }
             _ => return None,
         };
-        self.busy.insert(tester, self.clock.now());
+        self.testing.busy.insert(tester, self.clock.now());
         let groundwork = self.session.groundwork.patch.clone();
         let is_plain = groundwork.changes.is_empty() || matches!(errand, Errand::Survey { .. });
         Some(if is_plain { errand } else { Errand::Grounded { groundwork, errand: Box::new(errand) } })
@@ -134,14 +136,14 @@ impl Control {
         let is_urgent = |candidate: &&Candidate| {
             matches!(candidate.origin.way, Way::User | Way::Loop)
                 || candidate.retesting
-                || self.wanted.contains(&candidate.id)
+                || self.testing.wanted.contains(&candidate.id)
         };
-        let accepting = self.queued().find(|candidate| self.accepting == Some(candidate.id));
+        let accepting = self.queued().find(|candidate| self.acceptance.candidate == Some(candidate.id));
         accepting.or_else(|| self.queued().find(is_urgent)).map(|candidate| candidate.id)
     }
 
     fn next_run(&mut self) -> Option<Errand> {
-        let mut tickets = self.tickets.iter_mut().filter(|_| self.session.is_searching());
+        let mut tickets = self.tickets.open.iter_mut().filter(|_| self.session.is_searching());
         let (&ticket, asked) = tickets.find(|(_, asked)| matches!(asked, Asked::Waiting(_)))?;
         let Asked::Waiting(run) = std::mem::replace(asked, Asked::Running) else { return None };
         Some(Errand::Run { ticket, run })
@@ -151,14 +153,13 @@ impl Control {
     fn next_candidates(&self) -> Vec<CandidateId> {
         let session = &self.session;
         let started = session.candidates.iter().filter(|candidate| candidate.status != Status::Queued).count();
-        if !session.is_searching() || started >= self.budget {
+        if !session.is_searching() || started >= self.limits.budget {
             return Vec::new();
         }
         let score = |candidate: &Candidate| candidate.suspect().map_or(1.0, |id| session.suspects[id].score);
-        let has_rejected = session.candidates.iter().any(|candidate| candidate.rejected);
         let promise = |candidate: &Candidate| match candidate.origin.way {
             Way::TakeBack => 0.0,
-            _ if has_rejected && session.varies_a_rejected(candidate) => 0.0,
+            _ if session.varies_a_rejected(candidate) => 0.0,
             _ => self.batches.urgency(candidate) * score(candidate).max(LEAST_SCORE),
         };
         let next = match self.queued().find(|candidate| candidate.origin.moved) {
@@ -169,27 +170,31 @@ impl Control {
         let is_batched = next.is_some_and(|next| !next.origin.moved && self.fits_a_batch(next));
         let mut batch = Vec::from_iter(self.queued().filter(|candidate| is_batched && self.fits_a_batch(candidate)));
         batch.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
-        batch.truncate(self.batch_size().min(self.budget - started));
+        batch.truncate(self.batch_size().min(self.limits.budget - started));
         if batch.len() < FEWEST { Vec::from_iter(next) } else { batch }.iter().map(|candidate| candidate.id).collect()
     }
 
     pub(super) fn news(&self) -> News {
-        let open = self.tickets.values().filter(|asked| !matches!(asked, Asked::Done(_))).count();
+        let open = self.tickets.open.values().filter(|asked| !matches!(asked, Asked::Done(_))).count();
         News {
             steered: self.session.steered,
-            pending: self.session.pending().count() + open + self.takes.len() + self.taking.len() + self.exams.open(),
+            pending: self.session.pending().count()
+                + open
+                + self.recordings.wanted.len()
+                + self.recordings.running.len()
+                + self.exams.open(),
             tested: self.session.tested(),
         }
     }
 
     fn engage(&mut self) -> Option<Task> {
-        match self.mind {
-            Mind::Absent if matches!(self.phase, Phase::Ready(_)) && self.news().pending == 0 => {
+        match self.model.status {
+            Mind::Absent if matches!(self.failures.phase, Phase::Ready(_)) && self.news().pending == 0 => {
                 self.stop(Stop::Exhausted)
             }
             Mind::Idle => match self.next_task() {
                 Some(task) => {
-                    self.mind = Mind::Busy { since: self.clock.now(), task, before: self.news() };
+                    self.model.status = Mind::Busy { since: self.clock.now(), task, before: self.news() };
                     return Some(task);
                 }
                 None if !self.session.working.is_empty() => self.emit(Event::Working { on: String::new() }),
@@ -201,26 +206,26 @@ impl Control {
     }
 
     fn next_task(&mut self) -> Option<Task> {
-        if !self.wishes.is_empty() && self.session.baseline.is_some() {
+        if !self.model.wishes.is_empty() && self.session.baseline.is_some() {
             return Some(Task::Serve);
         }
-        if !matches!(self.phase, Phase::Ready(_)) || !self.session.is_searching() {
+        if !matches!(self.failures.phase, Phase::Ready(_)) || !self.session.is_searching() {
             return None;
         }
         // What earlier runs left would change the prompts of a run that is to be repeatable.
-        if !std::mem::replace(&mut self.recalled, true) && !self.job.in_lockstep() {
+        if !std::mem::replace(&mut self.model.recalled, true) && !self.job.in_lockstep() {
             memory::recall(&self.session, &self.job).into_iter().for_each(|event| self.emit(event));
         }
         let (news, waiting) = (self.news(), self.session.pending().count());
-        let is_spent = self.session.served_tokens() >= self.token_budget;
-        if is_spent || news.tested + waiting >= self.budget {
+        let is_spent = self.session.served_tokens() >= self.limits.token_budget;
+        if is_spent || news.tested + waiting >= self.limits.budget {
             if waiting == 0 {
                 self.stop(if is_spent { Stop::TokenLimit } else { Stop::Budget });
             }
             return None;
         }
         let backlog = if self.job.in_lockstep() { 0 } else { BACKLOG * self.job.options.jobs() + self.cheap_backlog() };
-        let is_ready = news.pending == 0 || news.pending <= backlog && self.idle != Some(news);
-        is_ready.then(|| Task::Search { afresh: std::mem::take(&mut self.search_is_stale) })
+        let is_ready = news.pending == 0 || news.pending <= backlog && self.model.idle != Some(news);
+        is_ready.then(|| Task::Search { afresh: !std::mem::replace(&mut self.model.search_is_current, true) })
     }
 }

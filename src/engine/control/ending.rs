@@ -1,6 +1,7 @@
 //! How long the search goes on once a patch passes, in case another is better or behaves differently.
 
-use super::{Control, Mind, Phase};
+use super::Control;
+use super::state::{Mind, Phase};
 use crate::config::Part;
 use crate::engine::job::Mode;
 use crate::repair;
@@ -22,9 +23,10 @@ impl Control {
     pub(super) fn conclude(&mut self) {
         let session = &self.session;
         let is_found = session.best().filter(|_| self.job.mode == Mode::Fix).is_some_and(|best| {
-            let further = self.first_pass.map_or(0, |(_, tested)| session.tested().saturating_sub(tested));
+            let further = self.limits.first_pass.map_or(0, |(_, tested)| session.tested().saturating_sub(tested));
             // Without a model, nothing is left but the diagnosis's lesser guesses.
-            let is_brief = matches!(self.mind, Mind::Absent) || self.job.options.without.contains(&Part::Assessment);
+            let is_brief =
+                matches!(self.model.status, Mind::Absent) || self.job.options.without.contains(&Part::Assessment);
             best.origin.way == Way::User
                 || best.is_reasoned()
                 || is_brief && best.warnings.is_empty()
@@ -32,7 +34,7 @@ impl Control {
         });
         if is_found && self.is_all_assessed() {
             self.stop(Stop::Found);
-        } else if session.tested() >= self.budget {
+        } else if session.tested() >= self.limits.budget {
             self.stop(Stop::Budget);
         }
     }
@@ -43,32 +45,32 @@ impl Control {
     }
 
     fn is_all_assessed(&self) -> bool {
-        let is_awaited = self.session.pending().any(|own| own.origin.moved || self.wanted.contains(&own.id));
+        let is_awaited = self.session.pending().any(|own| own.origin.moved || self.testing.wanted.contains(&own.id));
         !is_awaited && self.session.fixes().all(|pass| pass.assessment.is_some())
     }
 
     /// Ends it if enough time has passed, and else says when that will be.
     pub(super) fn look_on(&mut self, now: f64) {
-        self.cutoff = None;
+        self.limits.cutoff = None;
         let session = &self.session;
         let has_pass = session.fixes().any(|pass| !session.varies_a_rejected(pass));
         if !has_pass {
-            self.first_pass = None;
+            self.limits.first_pass = None;
         }
-        if !has_pass || !session.is_searching() || !matches!(self.phase, Phase::Ready(_)) {
+        if !has_pass || !session.is_searching() || !matches!(self.failures.phase, Phase::Ready(_)) {
             return;
         }
         // The repair loop says itself when it is done, and a reply that is on its way is paid for.
         let is_asking = session.working == repair::ASKING || session.pending().any(|own| own.origin.way == Way::Loop);
         if session.loop_leads(self.job.method()) && is_asking {
-            self.first_pass = None;
+            self.limits.first_pass = None;
             return;
         }
-        let (since, _) = *self.first_pass.get_or_insert((now, session.tested()));
+        let (since, _) = *self.limits.first_pass.get_or_insert((now, session.tested()));
         let is_strong = session.fixes().any(|pass| self.is_convincing(pass));
         let (seconds, why) = match self.job.mode {
             // The user has asked for more.
-            Mode::Interactive if self.is_prolonged => return,
+            Mode::Interactive if self.limits.is_prolonged => return,
             Mode::Interactive => (IN_THE_INTERFACE, Stop::TimeLimit),
             _ if self.job.in_lockstep() || !self.is_all_assessed() => return,
             _ if is_strong => (FOR_A_STRONG_PATCH, Stop::Found),
@@ -80,8 +82,8 @@ impl Control {
                 ((since - self.epoch).clamp(least, most), Stop::Found)
             }
         };
-        self.cutoff = Some(since + seconds).filter(|&cutoff| cutoff > now);
-        if self.cutoff.is_none() {
+        self.limits.cutoff = Some(since + seconds).filter(|&cutoff| cutoff > now);
+        if self.limits.cutoff.is_none() {
             self.stop(why);
         }
     }

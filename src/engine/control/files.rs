@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanDuration;
 
-use super::{Control, MOST_VOIDED, Phase};
+use super::state::Phase;
+use super::{Control, MOST_VOIDED};
 use crate::code::{Change, Patch};
 use crate::engine::memory;
 use crate::repo::{Journal, Project};
@@ -19,14 +20,20 @@ impl Control {
         self.look();
         let candidate = self.session.candidate(id).with_context(|| format!("there is no #{id}"))?;
         if candidate.is(Outcome::Passes) && candidate.basis.patched != project.basis(&self.session.whole_patch(id)) {
-            self.put_off += 1;
-            ensure!(self.put_off < MOST_VOIDED, "the files that #{id} patches keep changing, so it was not applied");
+            self.acceptance.put_off += 1;
+            ensure!(
+                self.acceptance.put_off < MOST_VOIDED,
+                "the files that #{id} patches keep changing, so it was not applied"
+            );
             self.emit(Event::Testing { candidate: id, stage: None });
         }
         let candidate = &self.session.candidates[id];
         if candidate.retesting && !candidate.rejected {
-            ensure!(!matches!(self.phase, Phase::Resting), "#{id} cannot be tested again now, so it was not applied");
-            self.accepting = Some(id);
+            ensure!(
+                !matches!(self.failures.phase, Phase::Resting),
+                "#{id} cannot be tested again now, so it was not applied"
+            );
+            self.acceptance.candidate = Some(id);
             self.emit(Event::Noted {
                 text: format!("your files have changed since #{id} passed, so it is tested again first"),
             });
@@ -36,8 +43,8 @@ impl Control {
             candidate.is(Outcome::Passes),
             "with your latest changes #{id} no longer passes, so it was not applied"
         );
-        if !matches!(self.phase, Phase::Ready(_) | Phase::Resting) {
-            self.accepting = Some(id);
+        if !matches!(self.failures.phase, Phase::Ready(_) | Phase::Resting) {
+            self.acceptance.candidate = Some(id);
             self.emit(Event::Noted { text: format!("#{id} is applied once the same tests are seen to fail") });
             return Ok(());
         }
@@ -46,8 +53,10 @@ impl Control {
 
     /// Goes on with an accept that had to wait for the tests.
     pub(super) fn finish_accepting(&mut self) {
-        let is_known = matches!(self.phase, Phase::Ready(_));
-        if let Some(id) = self.accepting.take_if(|id| is_known && self.session.candidates[*id].verdict().is_some()) {
+        let is_known = matches!(self.failures.phase, Phase::Ready(_));
+        if let Some(id) =
+            self.acceptance.candidate.take_if(|id| is_known && self.session.candidates[*id].verdict().is_some())
+        {
             self.accept(id).unwrap_or_else(|error| self.complain(&error));
         }
     }
@@ -74,7 +83,7 @@ impl Control {
     }
 
     fn applied(&mut self, candidate: CandidateId) {
-        (self.accepting, self.interrupt) = (None, true);
+        (self.acceptance.candidate, self.model.interrupt) = (None, true);
         self.emit(Event::Accepted { candidate });
     }
 
@@ -109,7 +118,7 @@ impl Control {
             self.ensure_unapplied()?;
         }
         let turned = journal.turn(entry, Some(&self.log.id))?;
-        self.accepting = None;
+        self.acceptance.candidate = None;
         match entry.turn {
             Turn::Undo => {
                 // An entry from an older aprt, or one that `aprt redo` made, does not know its candidate.

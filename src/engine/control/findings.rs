@@ -1,9 +1,11 @@
 //! Takes in what the testers have found. What is about an earlier tree is dropped here.
 
+use super::state::Judgement;
 use std::sync::Arc;
 
-use super::methods::Asked;
-use super::{Control, MOST_VOIDED, Phase, TesterId, suspects};
+use super::state::Asked;
+use super::state::{Phase, TesterId};
+use super::{Control, MOST_VOIDED, suspects};
 use crate::config::Method;
 use crate::engine::errand::Finding;
 use crate::engine::survey::Survey;
@@ -14,44 +16,39 @@ use crate::weights::findings::{CALL_PATCHED, PATCH_HELPS};
 use crate::world::{Ran, RunError};
 use crate::{diagnose, repair};
 
-pub(super) struct Judgement {
-    pub candidate: CandidateId,
-    pub verdict: Verdict,
-    pub basis: Basis,
-}
-
 impl Control {
     pub(super) fn found(&mut self, tester: TesterId, finding: Finding) {
-        let since = self.busy.remove(&tester);
+        let since = self.testing.busy.remove(&tester);
         if self.closed {
             return;
         }
         let spent = since.map_or(0.0, |since| self.clock.now() - since);
         self.emit(Event::Spent { model: 0.0, tests: spent });
         match finding {
-            Finding::Surveyed { tree, survey } if matches!(self.phase, Phase::Surveying) => {
-                self.phase = Phase::Unknown;
+            Finding::Surveyed { tree, survey } if matches!(self.failures.phase, Phase::Surveying) => {
+                self.failures.phase = Phase::Unknown;
                 if let (Err(RunError::Failed(error)), true) = (&survey, self.job.diagnoses()) {
                     let missing = diagnose::of_build_tool(&error.to_string());
                     missing.into_iter().for_each(|diagnosis| self.emit(Event::Diagnosed { diagnosis }));
                 }
                 if let Some(survey) = self.current(&tree, survey) {
-                    self.phase = Phase::Surveyed(survey);
+                    self.failures.phase = Phase::Surveyed(survey);
                 }
             }
-            Finding::Investigated { tree, findings } if let Phase::Diagnosing(goal) = &self.phase => {
+            Finding::Investigated { tree, findings } if let Phase::Diagnosing(goal) = &self.failures.phase => {
                 let goal = goal.clone();
-                self.phase = Phase::Undiagnosed(goal.clone());
+                self.failures.phase = Phase::Undiagnosed(goal.clone());
                 if let Some(findings) = self.current(&tree, findings) {
-                    self.time_left = Some(self.time_left.unwrap_or(self.job.options.time_limit()) - spent);
+                    self.limits.time_left =
+                        Some(self.limits.time_left.unwrap_or(self.job.options.time_limit()) - spent);
                     self.investigated(goal, findings);
                 }
             }
-            Finding::Proved { tree, proof } if let Phase::Proving(goal) = &self.phase => {
+            Finding::Proved { tree, proof } if let Phase::Proving(goal) = &self.failures.phase => {
                 let goal = goal.clone();
-                self.phase = Phase::Unproved(goal.clone());
+                self.failures.phase = Phase::Unproved(goal.clone());
                 if self.current(&tree, proof).is_some() {
-                    (self.phase, self.proved) = (Phase::Ready(goal), true);
+                    (self.failures.phase, self.failures.proved) = (Phase::Ready(goal), true);
                 }
             }
             Finding::Surveyed { .. } | Finding::Investigated { .. } | Finding::Proved { .. } => {}
@@ -70,14 +67,14 @@ impl Control {
                 self.examined(candidate, result);
             }
             Finding::Recorded { tree, take, recording } => {
-                self.taking.retain(|&other| other != take);
+                self.recordings.running.retain(|&other| other != take);
                 self.current(&tree, recording)
                     .into_iter()
                     .for_each(|recording| self.emit(Event::Recorded { take, recording }));
             }
             Finding::Ran { ticket, observation } => {
                 let moved = matches!(observation, Err(RunError::Moved));
-                self.tickets.entry(ticket).and_modify(|asked| *asked = Asked::Done(Box::new(observation)));
+                self.tickets.open.entry(ticket).and_modify(|asked| *asked = Asked::Done(Box::new(observation)));
                 if moved {
                     self.look();
                 }
@@ -96,25 +93,25 @@ impl Control {
             Err(RunError::Conflict(why)) => anyhow::anyhow!(why),
             Err(RunError::Moved) => {
                 self.look();
-                self.voided += 1;
-                if self.voided < MOST_VOIDED {
+                self.testing.voided += 1;
+                if self.testing.voided < MOST_VOIDED {
                     return None;
                 }
                 let cause = format!("{} changed again and again while the tests ran", self.changed_files());
                 refuse(cause, "run aprt when your files are at rest; if a program writes them, have git ignore them")
             }
         };
-        self.phase = Phase::Resting;
+        self.failures.phase = Phase::Resting;
         self.fail(&error);
         None
     }
 
     /// Takes in what had to wait until the model was idle.
     pub(super) fn catch_up(&mut self) {
-        std::mem::take(&mut self.held).into_iter().for_each(|judgement| self.record(judgement));
-        if matches!(self.phase, Phase::Surveyed(_))
+        std::mem::take(&mut self.testing.held).into_iter().for_each(|judgement| self.record(judgement));
+        if matches!(self.failures.phase, Phase::Surveyed(_))
             && self.session.accepted.is_none()
-            && let Phase::Surveyed(survey) = std::mem::replace(&mut self.phase, Phase::Resting)
+            && let Phase::Surveyed(survey) = std::mem::replace(&mut self.failures.phase, Phase::Resting)
         {
             self.surveyed(*survey);
         }
@@ -139,10 +136,10 @@ impl Control {
         }
         self.emit(Event::Reproduced { baseline });
         if self.session.targets().is_empty() {
-            self.accepting = None;
+            self.acceptance.candidate = None;
             return self.emit(Event::Stopped { why: Stop::Green });
         }
-        if std::mem::take(&mut self.is_settled) || self.session.stopped == Some(Stop::Green) {
+        if std::mem::take(&mut self.failures.is_settled) || self.session.stopped == Some(Stop::Green) {
             self.emit(Event::Searching);
         }
         let in_general = || diagnose::general(self.session.targets()).filter(|_| self.job.diagnoses());
@@ -155,7 +152,7 @@ impl Control {
         let inquires = self.job.follows_diagnosis();
         let suspects = match suspects {
             Err(error) if self.session.suspects.is_empty() && inquires => {
-                self.nowhere = Some(error);
+                self.failures.nowhere = Some(error);
                 Vec::new()
             }
             Err(error) if self.session.suspects.is_empty() && self.job.patch.is_none() => return self.fail(&error),
@@ -165,10 +162,10 @@ impl Control {
         events.into_iter().for_each(|event| self.emit(event));
         self.follow_recording();
         self.job.patch.take().into_iter().for_each(|patch| self.offer_own(patch));
-        self.search_is_stale = true;
-        self.phase = match Arc::new(goal) {
+        self.model.search_is_current = false;
+        self.failures.phase = match Arc::new(goal) {
             goal if inquires => Phase::Undiagnosed(goal),
-            goal if self.proved => Phase::Ready(goal),
+            goal if self.failures.proved => Phase::Ready(goal),
             goal => Phase::Unproved(goal),
         };
     }
@@ -176,7 +173,7 @@ impl Control {
     fn judged(&mut self, judgement: Judgement) {
         // In a run that is to be repeatable, what follows from it must not come amid the model's proposals.
         if self.job.in_lockstep() && !judgement.verdict.fixed.is_empty() {
-            self.held.push(judgement);
+            self.testing.held.push(judgement);
         } else {
             self.record(judgement);
         }
@@ -186,13 +183,13 @@ impl Control {
         if basis.tree != self.session.tree {
             return self.emit(Event::Testing { candidate, stage: None });
         }
-        self.voided = 0;
+        self.testing.voided = 0;
         self.describe(&mut verdict);
         if !verdict.fixed.is_empty() {
             self.follow_up(candidate, &verdict);
         }
         self.emit(Event::Judged { candidate, verdict, basis });
-        self.wanted.remove(&candidate);
+        self.testing.wanted.remove(&candidate);
         if !self.session.candidates[candidate].fixed().is_empty() {
             self.learn_from(candidate);
         }

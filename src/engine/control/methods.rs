@@ -1,38 +1,26 @@
 //! Answers the methods while the model works, and hears how each task ended.
 
+use super::state::Asked;
+use crate::engine::command::Attention;
 use std::sync::Arc;
 use std::task::Poll;
 
 use anyhow::Result;
 
-use super::{Control, Mind, Phase};
+use super::Control;
+use super::state::{Mind, Phase};
 use crate::assess::{self, Unfit};
 use crate::code::Patch;
 use crate::context::{Run, Step, Ticket};
-use crate::engine::command::Wish;
+use crate::engine::command::Task;
 use crate::engine::memory;
-use crate::engine::thinker::Task;
 use crate::repo::Project;
 use crate::session::{CandidateId, Event, ModelInfo, Proposal, Reason, Stop, SuspectId, Way};
 use crate::world::{Goal, ModelError, Observation, Ran, Reply, RunError};
 
-/// A run that a method has a ticket for.
-pub(super) enum Asked {
-    Waiting(Run),
-    Running,
-    Done(Box<Ran<Observation>>),
-}
-
-/// What an interrupted model is to do.
-pub enum Attention {
-    Serve(Wish),
-    GoOn,
-    GiveUp,
-}
-
 impl Control {
     pub(super) fn loaded(&mut self, loaded: Result<Option<(ModelInfo, Vec<String>)>>) {
-        self.mind = match loaded {
+        self.model.status = match loaded {
             Ok(Some((model, notes))) => {
                 notes.into_iter().for_each(|text| self.emit(Event::Warned { text }));
                 let pace = model.pace.filter(|_| !self.job.in_lockstep());
@@ -49,21 +37,21 @@ impl Control {
 
     pub(super) fn thought(&mut self, step: Reply<Step>) {
         self.book_model_time();
-        let Mind::Busy { task, before, .. } = std::mem::replace(&mut self.mind, Mind::Idle) else { return };
+        let Mind::Busy { task, before, .. } = std::mem::replace(&mut self.model.status, Mind::Idle) else { return };
         match step {
             _ if self.closed => {}
-            Err(ModelError::Interrupted) => self.idle = None,
+            Err(ModelError::Interrupted) => self.model.idle = None,
             Err(error) => self.fail(&error.into_error()),
             Ok(_) if task == Task::Serve => {}
-            Ok(Step::Worked) => self.idle = None,
+            Ok(Step::Worked) => self.model.idle = None,
             Ok(Step::Done) if before.pending == 0 && self.news() == before => self.stop(Stop::Exhausted),
-            Ok(Step::Done | Step::Waiting) => self.idle = Some(before),
+            Ok(Step::Done | Step::Waiting) => self.model.idle = Some(before),
         }
     }
 
     pub(super) fn book_model_time(&mut self) {
         let now = self.clock.now();
-        if let (Mind::Busy { since, .. }, false) = (&mut self.mind, self.closed) {
+        if let (Mind::Busy { since, .. }, false) = (&mut self.model.status, self.closed) {
             let model = now - std::mem::replace(since, now);
             self.emit(Event::Spent { model, tests: 0.0 });
         }
@@ -71,9 +59,10 @@ impl Control {
 
     /// `serving` says that the work at hand is a wish of the user's, which no steering cancels.
     pub fn attention(&mut self, serving: bool) -> Attention {
-        let is_steered = matches!(self.mind, Mind::Busy { before, .. } if before.steered != self.session.steered);
+        let is_steered =
+            matches!(self.model.status, Mind::Busy { before, .. } if before.steered != self.session.steered);
         // The newest wish is the one that the user is looking at.
-        match self.wishes.pop() {
+        match self.model.wishes.pop() {
             _ if self.closed => Attention::GiveUp,
             Some(wish) => Attention::Serve(wish),
             None if !serving && (is_steered || !self.session.is_searching()) => Attention::GiveUp,
@@ -82,7 +71,7 @@ impl Control {
     }
 
     pub fn goal(&self) -> Option<Arc<Goal>> {
-        if let Phase::Ready(goal) = &self.phase { Some(goal.clone()) } else { None }
+        if let Phase::Ready(goal) = &self.failures.phase { Some(goal.clone()) } else { None }
     }
 
     /// See `Desk::emit`.
@@ -107,7 +96,7 @@ impl Control {
     pub fn propose(&mut self, proposal: Proposal) -> Result<CandidateId, Unfit> {
         let vetted = assess::vet(&self.session, &proposal);
         if let Err(Unfit::Duplicate(twin)) = vetted {
-            self.wanted.extend((proposal.origin.way == Way::User).then_some(twin));
+            self.testing.wanted.extend((proposal.origin.way == Way::User).then_some(twin));
             if proposal.origin.exchange.is_some() {
                 self.batches.bring_back(twin, proposal.prior);
             }
@@ -126,17 +115,17 @@ impl Control {
     }
 
     pub fn request(&mut self, run: Run) -> Ticket {
-        self.last_ticket = self.last_ticket.next();
-        self.tickets.insert(self.last_ticket, Asked::Waiting(run));
-        self.last_ticket
+        self.tickets.last = self.tickets.last.next();
+        self.tickets.open.insert(self.tickets.last, Asked::Waiting(run));
+        self.tickets.last
     }
 
     pub fn collect(&mut self, ticket: Ticket) -> Poll<Ran<Observation>> {
-        match self.tickets.remove(&ticket) {
+        match self.tickets.open.remove(&ticket) {
             None => Poll::Ready(Err(RunError::Moved)),
             Some(Asked::Done(observation)) => Poll::Ready(*observation),
             Some(open) => {
-                self.tickets.insert(ticket, open);
+                self.tickets.open.insert(ticket, open);
                 Poll::Pending
             }
         }

@@ -10,35 +10,33 @@ mod consent;
 mod diagnosis;
 mod dispatch;
 mod ending;
+mod exams;
 mod files;
 mod findings;
 mod methods;
 mod offers;
 mod recordings;
+mod state;
 mod suspects;
 
-use std::collections::{BTreeMap, BTreeSet};
+use self::exams::Exams;
+use self::state::{Acceptance, Batches, Failures, Limits, Mind, ModelWork, Phase, Recordings, Testing, Tickets};
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use self::assessments::Exams;
-use self::batches::Batches;
-use self::findings::Judgement;
-use self::methods::Asked;
-pub use self::methods::Attention;
-use super::command::{Command, Wish};
+pub use self::state::TesterId;
+use super::command::Command;
+use super::command::Task;
 use super::errand::{Errand, Finding};
 use super::job::{Job, Mode};
 use super::log::Log;
-use super::survey::Survey;
-use super::thinker::Task;
-use crate::context::{Step, Ticket};
+use crate::context::Step;
 use crate::error::Refusal;
 use crate::repo::Tree;
-use crate::session::{CandidateId, Diagnosis, Event, ModelInfo, Record, Session, Stage, Status, Stop, Take, TreeId};
+use crate::session::{CandidateId, Event, ModelInfo, Record, Session, Stage, Status, Stop, TreeId};
 use crate::wire::LOG_VERSION;
-use crate::world::{Clock, Goal, Reply};
+use crate::world::{Clock, Reply};
 
 pub enum Input {
     User(Command),
@@ -58,49 +56,8 @@ pub enum Order {
     Test(TesterId, Errand),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TesterId(usize);
-
 /// After this many runs in a row have been voided, no verdict is to be had.
 const MOST_VOIDED: u32 = 6;
-
-/// How much is known of the tests in the session's tree.
-enum Phase {
-    Unknown,
-    Surveying,
-    /// The survey waits for the model, whose task may refer to the failures that it replaces.
-    Surveyed(Box<Survey>),
-    Undiagnosed(Arc<Goal>),
-    Diagnosing(Arc<Goal>),
-    Unproved(Arc<Goal>),
-    Proving(Arc<Goal>),
-    Ready(Arc<Goal>),
-    /// No test fails, or the tests cannot be run.
-    Resting,
-}
-
-enum Mind {
-    Loading,
-    /// The job has no model.
-    Absent,
-    /// It did not load.
-    Broken,
-    Idle,
-    Busy {
-        since: f64,
-        task: Task,
-        before: News,
-    },
-}
-
-/// What a search that has nothing to do waits for a change in.
-#[derive(Clone, Copy, PartialEq)]
-struct News {
-    steered: usize,
-    /// Candidates, tickets, recordings and exams.
-    pending: usize,
-    tested: usize,
-}
 
 pub struct Control {
     job: Job,
@@ -111,60 +68,15 @@ pub struct Control {
     session: Arc<Session>,
     log: Log,
     front_end: Box<dyn Fn(Record)>,
-
-    phase: Phase,
-    /// The tests are known to use the copy.
-    proved: bool,
-    /// The diagnosis has ended the search.
-    is_settled: bool,
-    /// The user wants a search all the same.
-    thorough: bool,
-    /// Why there are no suspects, which is an error unless the diagnosis has an answer.
-    nowhere: Option<anyhow::Error>,
-    /// The diagnoses that these candidates would bear out.
-    if_it_passes: BTreeMap<CandidateId, Diagnosis>,
-    /// When each busy tester began.
-    busy: BTreeMap<TesterId, f64>,
-    tickets: BTreeMap<Ticket, Asked>,
-    last_ticket: Ticket,
-    /// Candidates that the user is waiting for.
-    wanted: BTreeSet<CandidateId>,
-    /// Recordings that are wanted, oldest first, and those that are being made.
-    takes: Vec<Take>,
-    taking: Vec<Take>,
-    /// A candidate to apply as soon as it has passed again.
-    accepting: Option<CandidateId>,
-    /// How often that has been put off because an ignored file of the patch had changed.
-    put_off: u32,
-    /// Verdicts that wait for the model to be idle.
-    held: Vec<Judgement>,
+    failures: Failures,
+    testing: Testing,
+    tickets: Tickets,
+    recordings: Recordings,
+    acceptance: Acceptance,
     exams: Exams,
     batches: Batches,
-    /// Runs in a row that a change to the files has voided.
-    voided: u32,
-
-    mind: Mind,
-    wishes: Vec<Wish>,
-    /// The methods' state is of failures or files that have changed since.
-    search_is_stale: bool,
-    /// What the search last found nothing to do about.
-    idle: Option<News>,
-    recalled: bool,
-    interrupt: bool,
-
-    /// How many candidates may be tested.
-    budget: usize,
-    /// How many tokens a server may have read and written.
-    token_budget: usize,
-    deadline: Option<f64>,
-    /// The seconds that are left, while the tests of a new tree are run.
-    time_left: Option<f64>,
-    /// When the first patch passed, and how many had been tested by then.
-    first_pass: Option<(f64, usize)>,
-    /// The pass has brought the deadline forward to this.
-    cutoff: Option<f64>,
-    /// The user has had the search go on after a pass.
-    is_prolonged: bool,
+    model: ModelWork,
+    limits: Limits,
     closed: bool,
 }
 
@@ -179,37 +91,15 @@ impl Control {
             session: Arc::default(),
             log,
             front_end,
-            phase: Phase::Unknown,
-            proved: false,
-            is_settled: false,
-            thorough: false,
-            nowhere: None,
-            if_it_passes: BTreeMap::new(),
-            busy: BTreeMap::new(),
-            tickets: BTreeMap::new(),
-            last_ticket: Ticket::default(),
-            wanted: BTreeSet::new(),
-            takes: Vec::new(),
-            taking: Vec::new(),
-            accepting: None,
-            put_off: 0,
-            held: Vec::new(),
+            failures: Failures::default(),
+            testing: Testing::default(),
+            tickets: Tickets::default(),
+            recordings: Recordings::default(),
+            acceptance: Acceptance::default(),
             exams: Exams::default(),
             batches: Batches::default(),
-            voided: 0,
-            mind: Mind::Loading,
-            wishes: Vec::new(),
-            search_is_stale: true,
-            idle: None,
-            recalled: false,
-            interrupt: false,
-            budget: 0,
-            token_budget: 0,
-            deadline: None,
-            time_left: None,
-            first_pass: None,
-            cutoff: None,
-            is_prolonged: false,
+            model: ModelWork::default(),
+            limits: Limits::default(),
             closed: false,
         }
     }
@@ -270,20 +160,20 @@ impl Control {
     /// Hands out no more work, and has the model give up its task.
     pub fn close(&mut self) {
         self.book_model_time();
-        (self.closed, self.interrupt) = (true, true);
+        (self.closed, self.model.interrupt) = (true, true);
     }
 
     pub fn is_testing(&self) -> bool {
-        !self.busy.is_empty()
+        !self.testing.busy.is_empty()
     }
 
     pub fn is_thinking(&self) -> bool {
-        matches!(self.mind, Mind::Busy { .. })
+        matches!(self.model.status, Mind::Busy { .. })
     }
 
     /// When `orders` is to be called even if nothing has happened, by the clock.
     pub fn deadline(&self) -> Option<f64> {
-        self.deadline.into_iter().chain(self.cutoff).reduce(f64::min).filter(|_| !self.closed)
+        self.limits.deadline.into_iter().chain(self.limits.cutoff).reduce(f64::min).filter(|_| !self.closed)
     }
 
     pub fn session(&self) -> &Arc<Session> {
@@ -293,7 +183,7 @@ impl Control {
     /// The search cannot go on.
     pub fn fail(&mut self, error: &anyhow::Error) {
         self.emit(Event::Failed { error: error.into() });
-        (self.accepting, self.interrupt) = (None, true);
+        (self.acceptance.candidate, self.model.interrupt) = (None, true);
     }
 
     /// A command has failed. The interface can go on; `aprt fix --apply` cannot.
@@ -320,13 +210,13 @@ impl Control {
         if self.session.stopped.is_none() {
             let why = self.before_stopping(why);
             self.emit(Event::Stopped { why });
-            self.interrupt = true;
+            self.model.interrupt = true;
         }
     }
 
     fn renew_budget(&mut self) {
-        self.token_budget = self.session.served_tokens().saturating_add(self.job.options.token_limit());
-        self.budget = self.job.options.budget().map_or(usize::MAX, |budget| self.session.tested() + budget);
+        self.limits.token_budget = self.session.served_tokens().saturating_add(self.job.options.token_limit());
+        self.limits.budget = self.job.options.budget().map_or(usize::MAX, |budget| self.session.tested() + budget);
     }
 
     fn look(&mut self) {
@@ -340,10 +230,10 @@ impl Control {
         }
         let was_known = self.session.tree.is_some();
         self.emit(Event::Looked { tree });
-        self.tickets.clear();
-        self.takes.clear();
-        (self.first_pass, self.batches) = (None, Batches::default());
-        (self.phase, self.interrupt) = (Phase::Unknown, true);
+        self.tickets.open.clear();
+        self.recordings.wanted.clear();
+        (self.limits.first_pass, self.batches) = (None, Batches::default());
+        (self.failures.phase, self.model.interrupt) = (Phase::Unknown, true);
         if was_known {
             self.emit(Event::Noted { text: format!("{} changed, so the tests are run again", self.changed_files()) });
         }

@@ -13,17 +13,17 @@ use crate::world::Goal;
 impl Control {
     /// Of each kind, only the newest wish is the one that the user is looking at.
     pub(super) fn want(&mut self, take: Take) {
-        self.takes.retain(|other| discriminant(other) != discriminant(&take));
-        if self.job.records() && self.session.recording(take).is_none() && !self.taking.contains(&take) {
-            self.takes.push(take);
+        self.recordings.wanted.retain(|other| discriminant(other) != discriminant(&take));
+        if self.job.records() && self.session.recording(take).is_none() && !self.recordings.running.contains(&take) {
+            self.recordings.wanted.push(take);
         }
     }
 
     pub(super) fn next_take(&mut self, tree: &TreeId, goal: &Goal) -> Option<Errand> {
-        while let Some(take) = self.takes.pop() {
+        while let Some(take) = self.recordings.wanted.pop() {
             match Plan::new(take, &self.session, goal) {
                 Some(plan) => {
-                    self.taking.push(take);
+                    self.recordings.running.push(take);
                     return Some(Errand::Record { tree: tree.clone(), take, plan: Box::new(plan) });
                 }
                 None => self.emit(Event::Recorded {

@@ -2,7 +2,7 @@
 
 use candle_core::{DType, Device, Result, Tensor};
 
-use super::Backend;
+use super::backend::Backend;
 use crate::model::kernels::attention::{BLOCK, Strips, View};
 use crate::model::kernels::with_floats;
 use crate::model::load::Shape;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use candle_core::{Result, Tensor};
 
-use super::Backend;
+use super::backend::Backend;
 use super::matrix::Matrix;
 use crate::model::kernels::{pointwise, with_floats};
 use crate::model::load::{Gguf, Shape};

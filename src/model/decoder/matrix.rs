@@ -5,7 +5,7 @@ use std::sync::Arc;
 use candle_core::quantized::QMatMul;
 use candle_core::{DType, Module, Result, Tensor};
 
-use super::Backend;
+use super::backend::Backend;
 use crate::model::kernels::matmul::{Weights, multiply};
 use crate::model::kernels::with_floats;
 use crate::model::load::Stored;

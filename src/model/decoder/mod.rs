@@ -7,6 +7,7 @@
 //! A cached token keeps its state from before the last layer's second half, so its probabilities can be
 //! read at any time, and one that predicts nothing never pays for that half.
 
+mod backend;
 mod cache;
 mod feed;
 mod matrix;
@@ -19,35 +20,23 @@ mod tree;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 
+pub use self::backend::Backend;
+use self::backend::check;
 use self::cache::Cache;
 use self::matrix::Matrix;
 use self::network::Network;
-pub use self::predict::Prediction;
+pub use self::predict::{Prediction, TOP};
 use self::tree::Tree;
 use super::kernels::attention::BLOCK;
 use super::load::{Gguf, Shape};
 use crate::world::{ModelError, Reply};
 
-/// Where the decoder runs.
-#[derive(Clone)]
-pub struct Backend {
-    pub device: Device,
-    /// Use our CPU kernels where they apply. Off, everything goes through candle's operations,
-    /// as it does on a GPU.
-    pub kernels: bool,
-    pub threads: usize,
-}
-
 impl Backend {
-    pub fn new(device: Device, threads: usize) -> Self {
-        Backend { kernels: device.is_cpu(), device, threads }
-    }
-
     /// The bytes that a file's weights would take.
     pub fn footprint(&self, file: &Gguf) -> u64 {
         file.tensors().map(|(_, stored)| Matrix::footprint(stored, self)).sum()
@@ -210,8 +199,4 @@ impl Decoder {
         let rows: Vec<u32> = runs().zip(0..).flat_map(|(run, row)| std::iter::repeat_n(row, run.len())).collect();
         logits.index_select(&Tensor::new(rows, logits.device())?, 0)
     }
-}
-
-fn check(interrupt: &AtomicBool) -> Reply<()> {
-    if interrupt.load(Ordering::Relaxed) { Err(ModelError::Interrupted) } else { Ok(()) }
 }

@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicBool;
 use candle_core::{Device, Result, Tensor};
 use candle_nn::ops::rms_norm;
 
+use super::backend::{Backend, check};
 use super::cache::{Cache, Sight};
 use super::feed::Feed;
 use super::matrix::Matrix;
 use super::rope::Turn;
 use super::tree::Batch;
-use super::{Backend, check};
 use crate::model::kernels::with_floats;
 use crate::model::load::{Gguf, Reach, Shape, Stored};
 use crate::world::Reply;

@@ -3,8 +3,10 @@
 use candle_core::{D, Result, Tensor, bail};
 use rayon::prelude::*;
 
-use crate::model::TOP;
 use crate::model::kernels::{pointwise, with_floats};
+
+/// Sampling draws from this many tokens, which is also the most that servers report.
+pub const TOP: usize = 20;
 
 #[derive(Clone, Debug)]
 pub struct Prediction {
@@ -71,7 +73,6 @@ fn top_k(values: &Tensor) -> Result<Tensor> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::TOP;
     use crate::model::kernels::noise;
 
     #[test]

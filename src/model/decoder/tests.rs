@@ -6,6 +6,8 @@ use candle_core::quantized::gguf_file::Content;
 use candle_transformers::models::quantized_llama::ModelWeights;
 use serde::Deserialize;
 
+use candle_core::Device;
+
 use super::*;
 use crate::model::load::convert;
 use crate::model::tests::{SMALL, backend, in_repo};

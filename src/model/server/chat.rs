@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value as Json, json};
 
+use super::api::{Position, align, messages, positions};
 use super::client::{Client, HINT, LARGEST_REPLY, Refused, error_in, lacks_room};
-use super::{Position, align, messages, positions};
 use crate::error::{OrRefuse, refuse};
 use crate::session::token::{slice, words};
 use crate::session::{Prompt, Tokens};

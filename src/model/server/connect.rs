@@ -7,11 +7,13 @@ use anyhow::Result;
 use regex::Regex;
 use serde_json::Value as Json;
 
+use super::api::Api;
 use super::chat::Chat;
 use super::client::Client;
 use super::lanes::Lanes;
 use super::redacted::Redacted;
-use super::{Api, Remote, llama_cpp, ollama, vllm};
+use super::remote::Remote;
+use super::{llama_cpp, ollama, vllm};
 use crate::error::refuse;
 use crate::model::{Loaded, http};
 use crate::session::ModelInfo;

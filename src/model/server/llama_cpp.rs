@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result};
 use serde_json::{Value as Json, json};
 
+use super::api::{Api, Completion, LastPrompt, Position, positions};
 use super::client::Client;
-use super::{Api, Completion, LastPrompt, Position, positions};
-use crate::model::TOP;
+use crate::model::decoder::TOP;
 use crate::model::text::{Part, parts_around};
 use crate::session::{Prompt, Token};
 use crate::world::{ModelError, Reply};

@@ -3,10 +3,11 @@
 use anyhow::{Context, Result};
 use serde_json::{Value as Json, json};
 
+use super::api::{Api, Completion, LastPrompt, Position, defuse, positions};
 use super::client::Client;
-use super::{Api, Completion, LastPrompt, Position, defuse, positions};
+use crate::model::decoder::TOP;
+use crate::model::http;
 use crate::model::text::{Part, parts_around};
-use crate::model::{TOP, http};
 use crate::session::{Prompt, Token};
 use crate::world::{ModelError, Reply};
 

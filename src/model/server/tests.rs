@@ -6,9 +6,15 @@ use parking_lot::Mutex;
 use proptest::prelude::*;
 use serde_json::json;
 
+use super::api::*;
 use super::client::Client;
+use super::lanes::Lanes;
 use super::*;
+use crate::model::text::Piece;
 use crate::session::token::text_of;
+use crate::session::{Prompt, Tokens};
+use crate::world::{Model, ModelError, Reply};
+use serde_json::Value as Json;
 
 #[allow(dead_code, reason = "the product's tests use the rest")]
 #[path = "../../../tests/product/http.rs"]

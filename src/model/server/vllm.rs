@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde_json::{Value as Json, json};
 
+use super::api::{Api, Completion, LastPrompt, Position, defuse, messages, piece};
 use super::client::Client;
 use super::lanes::Lanes;
-use super::{Api, Completion, LastPrompt, Position, defuse, messages, piece};
-use crate::model::TOP;
+use crate::model::decoder::TOP;
 use crate::model::text::Piece;
 use crate::session::{Prompt, Token};
 use crate::world::{ModelError, Reply};

@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::seed;
 use crate::session::token::{slice, text_of, words};
 use crate::session::{Mark, Prompt, Token};
-use crate::world::{Answer, Branch, Reply, Repository};
+use crate::world::{Answer, Branch, ModelError, Reply, Repository};
 
 const DIVIDER: &str = "=======";
 const CAUSE_TOKENS: usize = 120;
@@ -67,7 +67,11 @@ impl<'a, 'cx> Writer<'a, 'cx> {
             files.extend((!files.contains(&&*code.file)).then_some(&*code.file));
         }
         let begun = Prompt { opening: text_of(&self.tokens), ..self.prompt.clone() };
-        let weights = if files.len() > 1 { self.cx.model.weigh(&begun, &files)? } else { vec![0.0] };
+        let weights = match (files.len() > 1).then(|| self.cx.model.weigh(&begun, &files)) {
+            // Only the first file then has one.
+            None | Some(Err(ModelError::CannotScore)) => vec![0.0],
+            Some(weights) => weights?,
+        };
         let likeliest = files.iter().zip(weights).max_by(|a, b| a.1.total_cmp(&b.1));
         let line = likeliest.map(|(file, _)| format!("{file}\n")).unwrap_or_default();
         self.say(&line);

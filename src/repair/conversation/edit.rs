@@ -11,7 +11,7 @@ use crate::context::Desk;
 use crate::diagnose;
 use crate::secrets::MARK;
 use crate::session::token::text_of;
-use crate::session::{CandidateId, Mark, Origin, Proposal, Reason, Session, Site, SuspectId, Token};
+use crate::session::{CandidateId, Mark, Origin, Proposal, Reason, Session, Site, SuspectId, Token, Way};
 use crate::world::Repository;
 
 /// `tokens` are the reply's, from which the candidate gets its colours.
@@ -25,6 +25,9 @@ pub fn propose(
     let session = desk.session();
     let revisions = revise(&session, repository, blocks)?;
     revisions.iter().try_for_each(|revision| allow(&session, revision))?;
+    if loses_the_work(desk, &session, &revisions) {
+        return Err("that only takes a change back, which the user has been offered. Keep what was meant by it.".into());
+    }
     let draft = match &revisions[..] {
         [] => return Err(UNCHANGED.into()),
         [only] => within_a_suspect(&session, only),
@@ -51,24 +54,34 @@ pub fn propose(
             id
         }
     };
-    if desk.session().candidates[id].origin.way.needs_consent() {
-        return Err("that only takes a change back, which the user has been offered. Keep what was meant by it.".into());
-    }
     Ok(id)
 }
 
 /// A candidate that fails for want of imports, with those. None if that is not why it fails.
-pub fn with_imports(desk: &dyn Desk, id: CandidateId, reply: &[Token]) -> Option<CandidateId> {
+pub fn with_imports(desk: &dyn Desk, id: CandidateId, reply: &[Token], origin: Origin) -> Option<CandidateId> {
     let session = desk.session();
     let candidate = session.candidate(id)?;
     let failure = candidate.verdict()?.failure.as_ref().filter(|_| !session.is_confined())?;
     let patch = session.patch(id);
     let imports = diagnose::forgotten_imports(&*desk.repository(patch.clone())?, failure, &patch)?;
-    let origin = candidate.origin;
     drop(session);
     let whole = desk.offer(patch.then(&imports), origin).ok().filter(|&whole| whole != id)?;
     colours::of_patch(desk, whole, &reply::parse(&text_of(reply)).blocks, reply);
     Some(whole)
+}
+
+/// Whether the files end as they would if the guilty change were taken back, and lose lines by that.
+fn loses_the_work(desk: &dyn Desk, session: &Session, revisions: &[Revision]) -> bool {
+    let removes = |own: &Revision| own.hunks().iter().any(|hunk| !hunk.old.is_empty());
+    let mut offers =
+        session.candidates.iter().filter(|own| own.origin.way == Way::TakeBack).map(|own| session.patch(own.id));
+    revisions.iter().any(removes)
+        && offers.any(|patch| {
+            patch.paths().len() == revisions.len()
+                && desk
+                    .repository(patch)
+                    .is_some_and(|files| revisions.iter().all(|own| files.text(&own.path) == own.new))
+        })
 }
 
 const UNCHANGED: &str = "your blocks change no code.";

@@ -80,8 +80,8 @@ struct Attempt {
     wanted: Vec<String>,
     /// None until it has been forked.
     forks: Option<Vec<CandidateId>>,
-    /// How often imports have been added to it. Python tells of one at a time.
-    imports: usize,
+    /// What the candidate was before each import was added to it. Python tells of one at a time.
+    without_imports: Vec<CandidateId>,
 }
 
 /// A step that is interrupted changes nothing, and can be taken again.
@@ -147,7 +147,11 @@ impl RepairLoop {
         };
         let mut news = guidance.since(self.told.as_ref().unwrap_or(guidance), session, room / 2);
         match &last.candidate {
-            Ok(id) => report(&session.candidates[*id], &mut news, room / 8),
+            Ok(id) => {
+                // An import that does not load was a wrong guess, of which the model knows nothing.
+                let own = last.without_imports.last().filter(|_| session.candidates[*id].is(Outcome::Unbuildable));
+                report(&session.candidates[*own.unwrap_or(id)], &mut news, room / 8);
+            }
             Err(problem) => news.problem = problem.clone(),
         }
         if let Some(repository) = cx.desk.repository(Patch::default()) {
@@ -209,8 +213,15 @@ impl RepairLoop {
         cx.working(String::new());
         let only_asks = candidate.as_ref().is_err_and(String::is_empty);
         self.misses += usize::from(!only_asks || prompt.earlier.len() >= MOST_FREE_TURNS);
-        self.last =
-            Some(Attempt { prompt, exchange, tokens, candidate, wanted: parsed.wanted, forks: None, imports: 0 });
+        self.last = Some(Attempt {
+            prompt,
+            exchange,
+            tokens,
+            candidate,
+            wanted: parsed.wanted,
+            forks: None,
+            without_imports: Vec::new(),
+        });
         self.told = Some(guidance);
         self.requests += 1;
         Ok(Progress::Worked)
@@ -218,13 +229,15 @@ impl RepairLoop {
 
     /// False if the last edit has forgotten none.
     fn add_imports(&mut self, cx: &Context) -> bool {
-        let Some(last) = self.last.as_mut().filter(|last| last.imports < MOST_IMPORTS) else { return false };
-        let whole = last.candidate.as_ref().ok().and_then(|&id| edit::with_imports(cx.desk, id, &last.tokens));
-        if let Some(whole) = whole {
-            last.candidate = Ok(whole);
-            last.imports += 1;
-        }
-        whole.is_some()
+        let Some(last) = self.last.as_mut().filter(|last| last.without_imports.len() < MOST_IMPORTS) else {
+            return false;
+        };
+        let Ok(id) = last.candidate else { return false };
+        let origin = Origin::new(Way::Loop, Some(last.exchange));
+        let Some(whole) = edit::with_imports(cx.desk, id, &last.tokens, origin) else { return false };
+        last.candidate = Ok(whole);
+        last.without_imports.push(id);
+        true
     }
 
     fn fork(&mut self, cx: &mut Context) -> Reply<Progress> {

@@ -68,7 +68,10 @@ pub fn error(failure: &Failure, room: usize) -> String {
 fn take_back(session: &Session, room: usize) -> String {
     let is_committed = session.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.kind == Kind::Regression);
     let offer = session.candidates.iter().rfind(|own| own.origin.way == Way::TakeBack && is_committed);
-    offer.map(|offer| cut_middle(&diff(session, offer.id), room)).unwrap_or_default()
+    let diff = offer.map(|offer| diff(session, offer.id)).unwrap_or_default();
+    // What marks a secret may be cut off.
+    secrets::learn_from(&diff);
+    cut_middle(&diff, room)
 }
 
 fn story(session: &Session, room: usize) -> String {

@@ -1,6 +1,6 @@
 //! Under the patch: those that pass, and the tree of who branched from whom.
 
-use super::{Canvas, Row, status};
+use super::canvas::{Canvas, Row, status};
 use crate::session::Outcome;
 use crate::tui::app::{App, Node, Target, is_guess};
 use crate::tui::keymap::Action;

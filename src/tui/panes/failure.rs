@@ -2,7 +2,7 @@
 
 use ratatui::text::Line;
 
-use super::Canvas;
+use super::canvas::Canvas;
 use crate::code::indent_of;
 use crate::session::{Analysis, Failure, Take};
 use crate::trace::Scene;

@@ -4,13 +4,13 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::beside::Runs;
-use super::{Canvas, quote, status};
+use super::canvas::{Canvas, quote, status};
 use crate::code::{Edit, indent_of};
 use crate::session::token::text_of;
 use crate::session::{Bearing, Candidate, CandidateId, Way};
 use crate::tui::app::{App, Shown, Target};
 use crate::tui::listing::{Diff, changes, doubts, hidden, visible};
-use crate::tui::popup::other_choices;
+use crate::tui::popup_keys::other_choices;
 use crate::tui::text::{fit, plain, span, wrap};
 use crate::view;
 

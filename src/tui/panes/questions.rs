@@ -2,7 +2,7 @@
 
 use ratatui::text::Line;
 
-use super::{Canvas, Row};
+use super::canvas::{Canvas, Row};
 use crate::tui::app::{App, Pane, Target};
 use crate::tui::keymap::Action;
 use crate::tui::text::{fit, plain, span, wrap};

@@ -3,15 +3,16 @@
 use ratatui::layout::{Constraint, Layout};
 use ratatui::text::Line;
 
-use super::Canvas;
+use super::canvas::Canvas;
 use crate::code::indent_of;
 use crate::session::Take;
 use crate::trace::{CallId, Recording, StepId};
-use crate::tui::Look;
 use crate::tui::app::App;
+use crate::tui::cursor::Cursor;
 use crate::tui::keymap::Action;
 use crate::tui::listing::code_line;
-use crate::tui::replay::{Cursor, Entry, entries};
+use crate::tui::look::Look;
+use crate::tui::replay::{Entry, entries};
 use crate::tui::text::{annotated, fit, plain, span, wrap};
 
 /// Letters for a value beside its line. The tree below has all of it.

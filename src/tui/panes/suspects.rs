@@ -2,7 +2,7 @@
 
 use ratatui::text::Line;
 
-use super::{Canvas, Row};
+use super::canvas::{Canvas, Row};
 use crate::session::{Mark, Session, SuspectId};
 use crate::tui::app::{App, Pane, Target};
 use crate::tui::text::{fit, pad, span, wrap};

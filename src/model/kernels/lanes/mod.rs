@@ -10,11 +10,13 @@ use std::f32::consts::{LN_2, LOG2_E};
 
 use half::f16;
 
-#[cfg(target_arch = "x86_64")]
-pub use self::x86::has_avx2;
-
 /// Added to a small float, this rounds it and leaves the integer in the low bits.
 const ROUNDER: f32 = 12_582_912.0;
+
+#[cfg(target_arch = "x86_64")]
+pub fn has_avx2() -> bool {
+    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")
+}
 
 pub trait Lanes: Copy {
     /// How many running sums to keep in registers.

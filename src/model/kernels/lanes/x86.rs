@@ -5,11 +5,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Kernel, Lanes, f16, registers};
-
-pub fn has_avx2() -> bool {
-    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")
-}
+use super::{Kernel, Lanes, f16, has_avx2, registers};
 
 pub fn has_avx512() -> bool {
     has_avx2() && is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl")

@@ -8,10 +8,11 @@ use std::arch::{asm, is_aarch64_feature_detected};
 use std::hint::black_box;
 
 use super::super::lanes::neon::widen;
+use super::Kernel;
+use super::instructions::{Instructions, Task};
 use super::span::Span;
-use super::unpack::{Format, Panel, Rows};
-use super::vector::{Bytes, Instructions, Vector, methods, unroll};
-use super::{Kernel, Task};
+use super::unpack::{Format, Panel};
+use super::vector::{Bytes, Rows, Vector, methods, unroll};
 
 pub(super) const ALL: [Kernel; 2] = [Kernel::of::<I8mm>(), Kernel::of::<DotProduct>()];
 

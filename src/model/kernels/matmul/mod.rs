@@ -7,6 +7,7 @@
 
 #[cfg(target_arch = "aarch64")]
 mod arm;
+mod instructions;
 mod span;
 mod unpack;
 mod vector;
@@ -18,16 +19,17 @@ use std::time::Instant;
 use candle_core::quantized::GgmlDType;
 use rayon::prelude::*;
 
+pub use self::instructions::Weights;
+use self::instructions::{Instructions, Multiply, Task};
 use self::span::{Quantize, Span};
-use self::unpack::{Format, Panel, Part, Q4K, Q4Zero, Q5K, Q5Zero, Q6K, Q8Zero, Rows};
-use self::vector::{Instructions, Vector};
+use self::unpack::{Format, Panel, Part, Q4K, Q4Zero, Q5K, Q5Zero, Q6K, Q8Zero};
+use self::vector::{Rows, Vector};
 use super::lanes::dispatch;
 
 const COLUMNS: usize = 256;
 /// A multiple of every kernel's rows.
 const ROWS: usize = 32;
 
-type Run = unsafe fn(&Task);
 /// For one token, and the rows of two panels.
 type Totals<I> = [<<I as Instructions>::Vector as Vector>::Floats; 2];
 
@@ -37,13 +39,13 @@ struct Kernel {
     name: &'static str,
     rows: usize,
     is_present: fn() -> bool,
-    for_format: fn(GgmlDType) -> Option<Run>,
+    for_format: fn(GgmlDType) -> Option<Multiply>,
     spin: unsafe fn(usize) -> usize,
 }
 
 impl Kernel {
     const fn of<I: Instructions>() -> Self {
-        let for_format = |dtype| -> Option<Run> {
+        let for_format = |dtype| -> Option<Multiply> {
             Some(match dtype {
                 GgmlDType::Q4K => I::run::<Q4K>,
                 GgmlDType::Q5K => I::run::<Q5K>,
@@ -58,14 +60,25 @@ impl Kernel {
     }
 }
 
+/// The instructions that this processor has, fastest first.
+fn present() -> impl Iterator<Item = Kernel> {
+    #[cfg(target_arch = "x86_64")]
+    let all = x86::ALL;
+    #[cfg(target_arch = "aarch64")]
+    let all = arm::ALL;
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let all: [Kernel; 0] = [];
+    all.into_iter().filter(|kernel| (kernel.is_present)())
+}
+
 /// The name of the instructions that are used here.
 pub fn instructions() -> Option<&'static str> {
-    Some(vector::present().next()?.name)
+    Some(present().next()?.name)
 }
 
 /// The most products a second that those can make on all threads, with nothing to load or to scale.
 pub fn limit() -> Option<f64> {
-    let (kernel, start) = (vector::present().next()?, Instant::now());
+    let (kernel, start) = (present().next()?, Instant::now());
     // SAFETY: the instructions are present.
     let products: usize = rayon::broadcast(|_| unsafe { (kernel.spin)(1 << 25) }).into_iter().sum();
     Some(products as f64 / start.elapsed().as_secs_f64())
@@ -79,18 +92,9 @@ pub fn touch(bytes: &[u8]) -> u8 {
     (0..length).fold(0, |sum, i| (0..STREAMS).fold(sum, |sum, stream| sum ^ lines[stream * length + i][0]))
 }
 
-/// A matrix that this processor can multiply in place.
-#[derive(Clone, Copy)]
-pub struct Weights<'a> {
-    bytes: &'a [u8],
-    rows: usize,
-    columns: usize,
-    run: Run,
-}
-
 impl<'a> Weights<'a> {
     pub fn new(bytes: &'a [u8], dtype: GgmlDType, rows: usize, columns: usize) -> Option<Self> {
-        vector::present().find_map(|kernel| Weights::with(kernel, bytes, dtype, rows, columns))
+        present().find_map(|kernel| Weights::with(kernel, bytes, dtype, rows, columns))
     }
 
     fn with(kernel: Kernel, bytes: &'a [u8], dtype: GgmlDType, rows: usize, columns: usize) -> Option<Self> {
@@ -129,15 +133,6 @@ pub fn multiply<const N: usize>(matrices: [Weights; N], input: &[f32]) -> [Vec<f
         unsafe { result.set_len(tokens * weights.rows) };
     }
     results
-}
-
-pub struct Task<'a> {
-    weights: Weights<'a>,
-    rows: std::ops::Range<usize>,
-    /// [run of 256 columns][token]
-    spans: &'a [Span],
-    tokens: usize,
-    out: *mut f32,
 }
 
 // SAFETY: tasks write to disjoint rows of `out`.
@@ -234,8 +229,8 @@ mod tests {
         let exact = exact.matmul(&weights.dequantize(&Device::Cpu).unwrap().t().unwrap()).unwrap();
         let exact: Vec<f32> = exact.flatten_all().unwrap().to_vec1().unwrap();
         let bytes = weights.data().unwrap();
-        assert!(vector::present().count() > 0, "this processor has none of the kernels' instructions");
-        for kernel in vector::present() {
+        assert!(present().count() > 0, "this processor has none of the kernels' instructions");
+        for kernel in present() {
             let [ours] = multiply([Weights::with(kernel, &bytes, dtype, rows, columns).unwrap()], &input);
             assert_eq!(ours.len(), exact.len());
             for (ours, exact) in ours.iter().zip(&exact) {

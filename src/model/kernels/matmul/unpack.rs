@@ -7,7 +7,7 @@
 //! SAFETY of the whole file: the callers run with the vector's instructions, and give whole blocks.
 #![allow(unsafe_op_in_unsafe_fn)]
 
-use super::vector::{Bytes, Vector};
+use super::vector::{Bytes, Rows, Vector};
 
 /// Up to 256 columns of a vector's rows. In each group of columns, weight = scale · quant + offset.
 pub struct Panel<V: Vector> {
@@ -15,20 +15,6 @@ pub struct Panel<V: Vector> {
     pub quants: [V; 64],
     pub scales: [V::Floats; 16],
     pub offsets: [V::Floats; 16],
-}
-
-/// The same place in consecutive rows.
-#[derive(Clone, Copy)]
-pub struct Rows {
-    pub first: *const u8,
-    pub stride: usize,
-}
-
-impl Rows {
-    #[inline(always)]
-    pub unsafe fn at(self, row: usize, byte: usize) -> *const u8 {
-        self.first.add(row * self.stride + byte)
-    }
 }
 
 pub trait Format {

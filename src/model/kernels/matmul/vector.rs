@@ -4,9 +4,19 @@
 //! instructions that `Instructions::is_present` asks for.
 #![allow(unsafe_op_in_unsafe_fn)]
 
-use super::span::Span;
-use super::unpack::{Format, Panel, Rows};
-use super::{Kernel, Task};
+/// The same place in consecutive rows.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    pub first: *const u8,
+    pub stride: usize,
+}
+
+impl Rows {
+    #[inline(always)]
+    pub unsafe fn at(self, row: usize, byte: usize) -> *const u8 {
+        self.first.add(row * self.stride + byte)
+    }
+}
 
 /// A vector of 32-bit lanes, each of which belongs to one row of the matrix.
 pub trait Vector: Copy {
@@ -43,41 +53,6 @@ pub enum Bytes {
     Narrow,
     Unsigned,
     Signed,
-}
-
-/// One way to multiply bytes.
-pub trait Instructions {
-    const NAME: &str;
-    const BYTES: Bytes;
-    /// The most tokens whose sums fit in the registers.
-    const TOKENS: usize;
-    type Vector: Vector;
-
-    fn is_present() -> bool;
-
-    /// For each token and each panel, the products over one group of columns.
-    unsafe fn dots<F: Format, const T: usize>(
-        panels: &[Panel<Self::Vector>; 2],
-        group: usize,
-        spans: &[Span; T],
-    ) -> [[Self::Vector; 2]; T];
-
-    /// `super::run`, compiled with these instructions.
-    unsafe fn run<F: Format>(task: &Task);
-
-    /// Multiplies in registers alone, and returns how many products that made.
-    unsafe fn spin(rounds: usize) -> usize;
-}
-
-/// The instructions that this processor has, fastest first.
-pub(super) fn present() -> impl Iterator<Item = Kernel> {
-    #[cfg(target_arch = "x86_64")]
-    let all = super::x86::ALL;
-    #[cfg(target_arch = "aarch64")]
-    let all = super::arm::ALL;
-    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-    let all: [Kernel; 0] = [];
-    all.into_iter().filter(|kernel| (kernel.is_present)())
 }
 
 /// The compiler would leave these few steps a loop, which costs a fifth of the speed.

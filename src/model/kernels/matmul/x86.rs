@@ -6,10 +6,11 @@ use std::arch::x86_64::*;
 use std::hint::black_box;
 
 use super::super::lanes::has_avx2;
+use super::Kernel;
+use super::instructions::{Instructions, Task};
 use super::span::Span;
-use super::unpack::{Format, Panel, Rows};
-use super::vector::{Bytes, Instructions, Vector, methods, unroll};
-use super::{Kernel, Task};
+use super::unpack::{Format, Panel};
+use super::vector::{Bytes, Rows, Vector, methods, unroll};
 
 pub(super) const ALL: [Kernel; 3] = [Kernel::of::<Avx512Vnni>(), Kernel::of::<AvxVnni>(), Kernel::of::<Avx2>()];
 
