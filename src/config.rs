@@ -1,6 +1,8 @@
 //! Options, from flags, the project's `aprt.toml` and the user's `config.toml`, in that order.
 
+use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -34,8 +36,7 @@ pub enum Method {
 }
 
 /// A part of a method that can be left out, to see what it earns.
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Part {
     /// Telling the kind of failure, and the patches that follow from it with no model
     Diagnosis,
@@ -73,8 +74,6 @@ pub enum Part {
     Sifting,
     /// auto: forcing conditions, and adding those that fit the values of the tests
     Conditions,
-    /// auto: forcing values, and finding the expressions that give them
-    Values,
     /// auto: testing the edits that the run speaks for before the model has read their function
     Scouting,
     /// Building many candidates of Rust, Go, C or C++ into one program
@@ -83,8 +82,6 @@ pub enum Part {
     Hunks,
     /// auto: forking the code again with the model shown all of it
     Rereading,
-    /// auto: forks that begin a new `if`
-    Guards,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
@@ -134,11 +131,12 @@ pub struct Options {
         long,
         global = true,
         value_name = "PART",
+        value_parser = AnyPart,
         value_delimiter = ',',
         hide_short_help = true,
         help_heading = "Search"
     )]
-    pub without: Vec<Part>,
+    pub without: Vec<String>,
     /// Stop after N candidates [default: none; 50 for a method from a paper, unless --time-limit is given]
     #[arg(long, global = true, value_name = "N", help_heading = "Search")]
     pub budget: Option<usize>,
@@ -188,7 +186,42 @@ pub struct Options {
     pub trusted: Vec<PathBuf>,
 }
 
+/// Takes any name, and offers those of the parts. One that aprt does not have is left out already.
+#[derive(Clone)]
+struct AnyPart;
+
+impl TypedValueParser for AnyPart {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<String, clap::Error> {
+        StringValueParser::new().parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Part::value_variants().iter().filter_map(Part::to_possible_value)))
+    }
+}
+
 impl Options {
+    pub fn parts_left_out(&self) -> Vec<Part> {
+        self.without.iter().filter_map(|name| Part::from_str(name, false).ok()).collect()
+    }
+
+    pub fn leaves_out(&self, part: Part) -> bool {
+        self.parts_left_out().contains(&part)
+    }
+
+    /// A warning for each name in `without` that is no part.
+    pub fn unknown_parts(&self) -> impl Iterator<Item = String> {
+        let unknown = self.without.iter().filter(|name| Part::from_str(name, false).is_err());
+        unknown.map(|name| format!("--without {name} changes nothing, since aprt has no such part"))
+    }
+
     /// Fills what the flags leave open. `settings` is the text of the project's file, and `in_catalogue` says which
     /// model names a project may choose.
     pub fn complete(self, root: &Path, settings: &str, in_catalogue: impl Fn(&str) -> bool) -> Result<Self> {

@@ -28,7 +28,8 @@ fn trace(bytes: &[u8]) {
     let _ = (wire::read_sifted(&logs), wire::read_samples(&logs, false).count());
     let trace = wire::read_trace("test", record::sample_map(), &logs).trace;
     let slice = trace.steps.last_key().map(|last| Slice::new(&trace, last, "2 != 3")).unwrap_or_default();
-    tell(&Recording { has_secrets: learn_secrets(&trace), slice, trace, ..Recording::default() });
+    learn_secrets(&trace);
+    tell(&Recording { slice, trace, ..Recording::default() });
 }
 
 fn tell(recording: &Recording) {

@@ -104,7 +104,7 @@ pub mod findings {
     pub const PATCH_HELPS: f32 = 1.3;
     /// Times the best score: once a patch to its call passes, a function is searched next.
     pub const CALL_PATCHED: f32 = 1.05;
-    /// They pass with one of its conditions or values forced, which may also only skip the faulty code.
+    /// They pass with one of its conditions forced, which may also only skip the faulty code.
     pub const FORCED: f32 = 1.3;
     /// The tests pass in the last commit, so the fault is in what has changed since. Not tuned.
     pub const BROKEN_SINCE_COMMIT: f32 = 1.5;
@@ -173,7 +173,7 @@ pub mod ways {
         pub steepness: f32,
     }
 
-    /// Reverts and strings need no model, so their candidates are tested while it reads.
+    /// Reverts need no model, so their candidates are tested while it reads.
     pub const FREE: f32 = 10.0;
     /// The user's hints and questions should show in the very next patch.
     pub const ANSWERED: Promise = Promise { first: 2.0, steepness: 2.0 };
@@ -185,10 +185,6 @@ pub mod ways {
     pub const BRANCH: Promise = Promise { first: 1.0, steepness: 1.6 };
     /// It costs two test runs, and then has few and likely edits.
     pub const CONDITIONS: Promise = Promise { first: 0.7, steepness: 1.5 };
-    /// It costs two test runs and a batch of trials, and slips have most of its likely edits.
-    pub const VALUES: Promise = Promise { first: 0.35, steepness: 1.5 };
-    /// Fewer fixes add a guard than change a line.
-    pub const GUARDS: Promise = Promise { first: 0.32, steepness: 1.2 };
     /// It has to read a longer prompt.
     pub const REREAD: Promise = Promise { first: 0.2, steepness: 1.2 };
     /// Writing costs several times what reading does, and has yet to find a patch that forks and slips miss.
@@ -223,8 +219,6 @@ pub mod forks {
     pub const REREAD: f32 = 0.5;
     /// What a fork leaves to the forks of what grew from it: two changes are rarer than one.
     pub const OFFSHOOT: f32 = 0.25;
-    /// But the best guards are worth several conditions each before the rest get one.
-    pub const OFFSHOOT_OF_A_GUARD: f32 = 0.9;
     /// What each token further into the growth leaves of that, as the line is more settled.
     pub const EACH_TOKEN_FURTHER: f32 = 0.9;
     /// In a rewrite, how much less suspicious each later token is: TokenRepair's α, from its paper.
@@ -233,17 +227,6 @@ pub mod forks {
     pub const LESSER_CHOICE: f32 = 0.1;
     /// Below this promise a fork is noise.
     pub const FLOOR: f32 = 1e-6;
-
-    /// The probability of an `if` that is not among the model's choices.
-    pub const UNEXPECTED_GUARD: f32 = 0.002;
-    /// The power of that probability: fixes add a guard far more often than a model would.
-    pub const OPINION_ON_GUARDS: f32 = 0.2;
-    /// Most guards go before the first line, or before one that raised.
-    pub const GUARD_ELSEWHERE: f32 = 0.4;
-    /// A guard whose condition comes from the failure, next to a bare `if` of 1.
-    pub const TOLD_GUARD: f32 = 0.6;
-    /// The same, on a line that did not lead to the error.
-    pub const TOLD_GUARD_ELSEWHERE: f32 = 0.3;
 }
 
 /// The share of a fork's promise for each patch made of it, next to 1 for the whole line replaced.
@@ -265,10 +248,8 @@ pub mod splices {
 pub mod priors {
     /// Words removed plus words added, up to which a change may be a slip of the hand.
     pub const SLIP_WORDS: usize = 8;
-    /// A revert, a changed string or the best slip: about as good as a good fork.
+    /// A revert or the best slip: about as good as a good fork.
     pub const EDIT: f32 = 0.3;
-    /// Two texts of a failure that share less than this are not one text, right and wrong.
-    pub const LIKE_TEXTS: f32 = 0.4;
     /// Times the root of its least likely token. A rewrite changes much, and any of it may be wrong.
     pub const REWRITE: f32 = 0.1;
     /// A rewrite that the user's words have guided is what they wait for.
@@ -348,7 +329,7 @@ pub mod slips {
     pub const WRAP_RECEIVER: f32 = 0.3;
     /// A value tested for truth, where it should be tested for presence.
     pub const EXACT_CONDITION: f32 = 0.4;
-    /// A missing guard. `Way::Guards` writes better ones.
+    /// A missing guard.
     pub const GUARD: f32 = 0.1;
     /// A statement too many: one candidate a line, and cheap to rule out.
     pub const DROP_STATEMENT: f32 = 0.5;
@@ -469,25 +450,6 @@ pub mod conditions {
     pub const FORCED: f32 = 4.0;
 }
 
-/// How often a fix gives a value another expression of each kind.
-pub mod values {
-    /// A default for the old value, or a part of it.
-    pub const OF_THE_OLD: f32 = 0.3;
-    /// A term or a bound was forgotten.
-    pub const WITH_THE_OLD: f32 = 0.2;
-    /// The old expression goes whole, which is rarer; and there are many pairs, of which some fit by chance.
-    pub const OF_A_TERM: f32 = 0.08;
-    pub const OF_A_PAIR: f32 = 0.02;
-    /// The factor for a line that the run points to.
-    pub const LEAD: f32 = 2.0;
-    /// It gives another value in a passing test, which may not look at the difference.
-    pub const DISTURBS: f32 = 0.03;
-    /// Where no passing test comes, every expression fits.
-    pub const UNCHECKED: f32 = 0.3;
-    /// The factor once the failing tests have passed with its values.
-    pub const FORCED: f32 = 10.0;
-}
-
 /// Which signatures a prompt shows, next to 1 for a private helper that nothing calls, and that may
 /// be just what the function lacks.
 pub mod signatures {
@@ -511,8 +473,6 @@ pub mod ranking {
     pub const GOES_ROUND: f32 = 5.0;
     /// A person wrote those lines, for more inputs than the tests have. That outweighs their length.
     pub const RESTORED: f32 = 4.0;
-    /// Of thousands of short expressions some fit by chance, so its being short says little.
-    pub const FITTED_VALUE: f32 = 2.0;
     /// For each unit by which the model finds it likelier than the old code, as a logarithm.
     pub const NATURALNESS: f32 = 0.3;
     /// The prior only breaks ties.

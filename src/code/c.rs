@@ -50,8 +50,6 @@ pub(super) const IDIOMS: Idioms = Idioms {
     wrappers: &["abs($)", "*$", "&$"],
     rewrites: &[],
     guards: &["$", "!$.empty()"],
-    cases: &[],
-    handler: None,
     conditional: "if ($) {",
     and: " && ",
     or: " || ",

@@ -14,10 +14,6 @@ pub struct Idioms {
     pub synonyms: &'static [(&'static str, &'static str)],
     /// Conditions under which a value is safe to use.
     pub guards: &'static [&'static str],
-    /// A pattern for the start of a value as the language prints it, and a condition that it meets.
-    pub cases: &'static [(&'static str, &'static str)],
-    /// The lines that begin a `try` and its handler, with `$` for the error.
-    pub handler: Option<(&'static str, &'static str)>,
     /// The first line of an `if`, with `$` for its condition.
     pub conditional: &'static str,
     pub and: &'static str,
@@ -54,13 +50,5 @@ impl Idioms {
             _ if is_loose || !condition.contains(' ') => format!("{}{condition}", self.not),
             _ => format!("{}({condition})", self.not),
         }
-    }
-
-    /// A condition that the variable `name` meets when it is printed as `value`.
-    pub fn case(&self, name: &str, value: &str) -> Option<String> {
-        self.cases.iter().find_map(|(pattern, condition)| {
-            let found = Regex::new(&format!("^(?:{pattern})")).ok()?.captures(value)?;
-            Some(condition.replace("$1", found.get(1).map_or("", |part| part.as_str())).replace('$', name))
-        })
     }
 }

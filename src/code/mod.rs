@@ -4,7 +4,6 @@ mod c;
 mod conditions;
 mod context;
 mod docs;
-mod expressions;
 mod file;
 mod function;
 mod go;
@@ -39,7 +38,6 @@ pub mod tree {
 
 pub use conditions::{Condition, Spot, rest_of_block};
 pub use docs::Docs;
-pub use expressions::{Form, Hole};
 pub use file::File;
 pub use function::Function;
 pub use language::{Language, is_stub};

@@ -214,7 +214,8 @@ impl Check<'_> {
             review.evidence.push(Evidence::new(Sign::Thin, "no test fails without it, so none shows what it is for"));
         }
 
-        let mut events = Vec::from_iter(warnings.into_iter().map(|text| Event::Warned { text }));
+        let mut events =
+            Vec::from_iter(warnings.into_iter().chain(options.unknown_parts()).map(|text| Event::Warned { text }));
         events.extend(diagnose::general(&baseline.targets).map(|diagnosis| Event::Diagnosed { diagnosis }));
         let first = baseline.targets.first().zip(goal.targets.first());
         // Only a recording knows which values in a failure's message are secrets.

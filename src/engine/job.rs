@@ -89,11 +89,11 @@ impl Job {
     }
 
     pub(super) fn records(&self) -> bool {
-        !self.options.without.contains(&Part::Recording)
+        !self.options.leaves_out(Part::Recording)
     }
 
     pub(super) fn diagnoses(&self) -> bool {
-        !self.options.without.contains(&Part::Diagnosis)
+        !self.options.leaves_out(Part::Diagnosis)
     }
 
     /// A user who names the place, the patch or the method is told the diagnosis, and gets what they asked for.

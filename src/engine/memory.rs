@@ -72,7 +72,7 @@ pub fn recall(session: &Session, job: &Job) -> Vec<Event> {
         Ok(templates) => (!templates.is_empty()).then_some(Event::Recalled { templates }),
         Err(error) => Some(Event::Warned { text: format!("{error:#}") }),
     };
-    let wanted = |id: &SuspectId| !job.options.without.contains(&Part::Docs) && !session.documented.contains(id);
+    let wanted = |id: &SuspectId| !job.options.leaves_out(Part::Docs) && !session.documented.contains(id);
     let doc = |suspect| Some(Event::Documented { suspect, doc: fs::read_to_string(doc_file(session, suspect)).ok()? });
     learned.into_iter().chain(session.suspects.keys().filter(wanted).filter_map(doc)).collect()
 }

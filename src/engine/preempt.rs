@@ -10,7 +10,7 @@ use super::command::Attention;
 use super::command::Wish;
 use super::job::Job;
 use super::link::Link;
-use crate::config::Method;
+use crate::config::{Method, Part};
 use crate::context::{Context, Desk};
 use crate::prompts::Prompts;
 use crate::repair;
@@ -21,6 +21,7 @@ use crate::world::{Answer, Branch, Growth, Model, ModelError, Reply};
 pub struct Setting {
     pub job: Job,
     pub prompts: Prompts,
+    pub without: Vec<Part>,
     pub interrupt: Arc<AtomicBool>,
 }
 
@@ -34,8 +35,9 @@ pub struct Preemptible<'a, L> {
 
 impl<L: Link> Preemptible<'_, L> {
     pub fn context(&mut self) -> Context<'_> {
-        let (desk, Setting { job, prompts, .. }) = (self.link, self.setting);
-        let (seed, without) = (job.options.seed.unwrap_or(0), &job.options.without);
+        let desk = self.link;
+        let Setting { job, prompts, without, .. } = self.setting;
+        let seed = job.options.seed.unwrap_or(0);
         Context { model: self, desk, prompts, seed, without, repeatable: job.in_lockstep() }
     }
 

@@ -11,7 +11,7 @@ use super::fixture::{BUGGY, Red, STRICTER, ScriptedModel, ScriptedTester, Simula
 use super::link::Link;
 use super::*;
 use crate::code::Patch;
-use crate::config::{Options, Part};
+use crate::config::Options;
 use crate::context::{Desk, Run};
 use crate::model::Loaded;
 use crate::session::fixture::{self, candidate, site, suspect};
@@ -20,7 +20,7 @@ use crate::world::{Abilities, Observation, Probe, Ran, RunError, Tester};
 
 /// No method asks for a run of its own, so the first proposal is the first to be tested.
 fn red(mode: Mode) -> Red {
-    let without = vec![Part::Sifting, Part::Conditions, Part::Values];
+    let without = vec!["sifting".into(), "conditions".into()];
     Red::new(mode, Options { jobs: Some(1), time_limit: Some(10.0), without, ..Options::default() })
 }
 

@@ -27,7 +27,7 @@ impl Thinker {
     /// `interrupt` is the flag that the model was loaded with.
     pub fn new(job: Job, prompts: Prompts, interrupt: Arc<AtomicBool>) -> Self {
         Thinker {
-            setting: Setting { job, prompts, interrupt },
+            setting: Setting { without: job.options.parts_left_out(), job, prompts, interrupt },
             repair_loop: RepairLoop::default(),
             search: Search::default(),
             agent: Agent::default(),
@@ -55,9 +55,7 @@ impl Thinker {
         drop(session);
         match (task, mode) {
             (Task::Serve, _) => Ok(Step::Worked),
-            (_, Mode::Locate | Mode::Explain) if is_chat_only || options.without.contains(&Part::Agentfl) => {
-                Ok(Step::Done)
-            }
+            (_, Mode::Locate | Mode::Explain) if is_chat_only || options.leaves_out(Part::Agentfl) => Ok(Step::Done),
             (_, Mode::Locate | Mode::Explain) => self.agent.step(&mut model.context()),
             _ if loop_leads => match self.repair_loop.step(&mut model.context())? {
                 Progress::GaveUp if method == Method::Auto && !is_chat_only => self.search.step(&mut model.context()),

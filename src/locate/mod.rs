@@ -19,7 +19,7 @@ mod unseen;
 pub use agent::Agent;
 pub use data::MOST_READERS;
 pub use evidence::Evidence;
-pub use forcing::{Forcing, has_passed, trial_of};
+pub use forcing::Forcing;
 pub use history::History;
 pub use place::{Named, Place};
 pub use source::{find_helpers, find_test};

@@ -23,7 +23,6 @@ mod replay;
 mod sift;
 #[cfg(test)]
 pub mod tests;
-mod values;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -37,12 +36,11 @@ use self::probes::{Probed, Refusals};
 pub use self::python::Watched;
 pub use self::replay::Replay;
 pub use self::sift::sifting;
-pub use self::values::{evaluating, forcing};
 use crate::code::{File, Patch};
 use crate::session::{Failure, FailureKind, Frame, Snapshot};
 use crate::trace::{Recording, SiteKind, Slice, StepId, Trace, learn_secrets};
 use crate::wire;
-pub use crate::wire::{read_evaluations as evaluated, read_sifted as sifted};
+pub use crate::wire::read_sifted as sifted;
 use crate::world::{Observation, Probe, Ran, State, Tester};
 
 /// Reports that are kept of the start of a run, and of its end. There are about two to a step.
@@ -129,8 +127,8 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
         Some(slice)
     });
     notes.splice(0..0, change);
+    learn_secrets(&read.trace);
     Ok(Recording {
-        has_secrets: learn_secrets(&read.trace),
         slice: slice.unwrap_or_default(),
         trace: read.trace,
         notes,

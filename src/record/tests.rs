@@ -32,7 +32,8 @@ fn recording(files: &[(&str, &str)], reports: &str) -> Recording {
         wire::read_trace("test", probed(files).map, &[reports.split(';').map(line).collect::<String>().into()]).trace;
     let start = trace.steps.keys().rfind(|&step| trace.routine_of(step).test).or(trace.steps.last_key());
     let slice = start.map(|start| Slice::new(&trace, start, "")).unwrap_or_default();
-    Recording { has_secrets: learn_secrets(&trace), slice, trace, ..Recording::default() }
+    learn_secrets(&trace);
+    Recording { slice, trace, ..Recording::default() }
 }
 
 /// The demo's failure, as Python would report it. Its test is the third of its file.
@@ -80,7 +81,9 @@ fn debug_text_opens_as_a_tree() {
 #[test]
 fn a_secret_is_hidden_under_any_name_and_a_parsers_token_is_none() {
     let reports = r#"c 1 0 'ghp_0123456789abcdefghij' ["Token(",")",2,[["kind=","1"],["text=","'select'"]]] 'pw1'"#;
-    assert!(recording(&[("f.py", "def f(access_token, token, passwords):\n    pass\n")], reports).has_secrets);
+    assert!(learn_secrets(
+        &recording(&[("f.py", "def f(access_token, token, passwords):\n    pass\n")], reports).trace
+    ));
     assert_eq!(crate::secrets::hide("ghp_012345...cdefghij"), "<hidden>...<hidden>");
     assert!(["password2", "PGPASSWORD", "accesstoken", "apiKey"].into_iter().all(crate::secrets::is_secret));
     assert_eq!(

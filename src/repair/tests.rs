@@ -174,35 +174,16 @@ fn another_name_for_a_new_variable_is_the_least_promising_fork() {
 }
 
 #[test]
-fn a_guard_is_tried_before_a_line_and_then_with_another_condition() {
-    let guarded = |sign| CODE.replace("    b = a", &format!("    if a {sign} 2:\n        return 0\n    b = a"));
-    let (desk, mut auto) = (table("a.py", CODE), Search::new(Method::Auto, false));
-    let mut model = Scripted(vec![guarded("*"), guarded("-")]);
-    let without = [Part::Slips, Part::Rereading];
-    let session = drive(&desk, &mut auto, &mut model, &without, 5, |_| fixture::verdict(Outcome::Fails));
-    assert!(["*", "-"].iter().all(|sign| texts(&session).contains(&&*guarded(sign))), "{:#?}", texts(&session));
-}
-
-#[test]
-fn guards_begin_with_what_the_variables_were_where_the_error_was_raised() {
+fn the_line_that_raised_is_found_again_under_a_patch() {
     let mut session = table("a.py", CODE).copy();
     let (failure, frame) = (&mut session.baseline.as_mut().unwrap().targets[0], Frame { file: "a.py".into(), line: 4 });
     failure.message = "TypeError: no bytes".into();
-    failure.frames.push(frame.clone());
-    failure.locals.push(Locals { frame, values: vec![("a".into(), "None".into()), ("b".into(), "b'x'".into())] });
+    failure.frames.push(frame);
     let patched = Table::new(session.clone());
     let parent = patched.propose(proposal(site(None), CODE, "b = a", "c = 0\n    b = a")).ok();
-    assert_eq!(Brief::new(&patched.session(), Site { parent, ..site(None) }).unwrap().raised, [4]);
-    let forks = super::forking::guards::forks(&Brief::new(&session, site(None)).unwrap(), &words(CODE));
-    let told = forks.iter().filter(|fork| fork.new.len() > 1).map(|fork| (fork.old.start, fork.text()));
-    // That line does not use `a`, and `b` does not exist before the first.
-    let expected = ["if isinstance(b, bytes):", "try:\n        log(b)\n    except TypeError:"];
-    assert_eq!(told.collect::<Vec<_>>(), expected.map(|text| (CODE.find("log").unwrap(), text.to_owned())));
-    let handled = format!("{}\n        pass", expected[1]);
-    let (language, grown) = (crate::code::Language::of("a.py").unwrap(), words("\n        pass\n    return"));
-    let splices = forks.iter().flat_map(|fork| fork.splices(CODE, &grown, language));
-    let patched = |(range, new, _): super::forking::splice::Splice| text_of(&splice(&words(CODE), &range, &new));
-    assert!(splices.map(patched).any(|text| text == CODE.replace("log(b)", &handled)));
+    let brief = Brief::new(&patched.session(), Site { parent, ..site(None) }).unwrap();
+    let at = brief.text.find("log").unwrap();
+    assert!(brief.is_a_lead(&(at..at)));
 }
 
 /// Proposes an edit, follows up on its verdict, and returns what that added.
@@ -239,20 +220,6 @@ fn a_wrapper_yields_to_the_function_that_it_calls() {
     session.suspects[suspect(0)].heat = vec![0.0, 1.0];
     let session = search(&Table::new(session), &mut Search::new(Method::Branch, false), &[], 1);
     assert!(texts(&session)[0].starts_with("def f"));
-}
-
-#[test]
-fn a_string_is_changed_as_the_failure_shows_whichever_side_is_expected() {
-    let code = "def f(a):\n    return ['<i>', 'size=1;', a, 'size=2;']\n";
-    for message in [
-        "assert '<i>size=1; x size=2;' == '<i>width: 1; x width: 2;'",
-        "- width: 1; x width: 2; x\n+ size=1; x size=2; x",
-    ] {
-        let mut session = table("a.py", code).copy();
-        session.baseline.as_mut().unwrap().targets[0].message = message.into();
-        let session = search(&Table::new(session), &mut Search::new(Method::Auto, false), &[], 1);
-        assert!(texts(&session).contains(&&*code.replace("size=", "width: ")), "{:#?}", texts(&session));
-    }
 }
 
 #[test]

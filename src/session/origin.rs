@@ -14,14 +14,14 @@ pub enum Way {
     Chat,
     /// The user's own branch, edit or diff.
     User,
-    /// As `Branch`, with every fork a new `if` or `try`.
+    /// Only in stored sessions: forks that begin a new `if`.
     Guards,
     /// Forks under a prompt that shows the code, so that the model knows its names and its later
     /// lines. It then copies nearly every token, and the least hesitation is worth a fork.
     Reread,
     /// A small part of the guilty change taken back, or lines that it lost put back.
     Revert,
-    /// A string changed as the failure shows.
+    /// Only in stored sessions: a string changed as the failure shows.
     Expected,
     /// Edits that follow from the diagnosis, such as an import.
     Mend,
@@ -35,7 +35,7 @@ pub enum Way {
     WithTest,
     /// A condition that tells the failing run from the passing ones.
     Conditions,
-    /// An expression that gives a value with which the failing tests pass.
+    /// Only in stored sessions: an expression that gives a value with which the failing tests pass.
     Values,
     /// An edit that the model gave in the repair loop.
     Loop,

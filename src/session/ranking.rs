@@ -98,7 +98,6 @@ impl Session {
             + if self.goes_round(candidate) { ranking::GOES_ROUND } else { 0.0 }
             - if candidate.restores_lines() { ranking::RESTORED } else { 0.0 }
             + if is_hollow { ranking::HOLLOW } else { 0.0 }
-            + if candidate.origin.way == Way::Values { ranking::FITTED_VALUE } else { 0.0 }
             + (1.0 + self.patch(candidate.id).size() as f32).ln()
             - ranking::NATURALNESS * candidate.gain.unwrap_or(0.0)
             - ranking::PRIOR * candidate.prior.clamp(1e-6, 1.0).ln()

@@ -58,7 +58,7 @@ pub enum Reason {
         line: u32,
         holds: bool,
     },
-    /// They pass if this code has this value where it now has another.
+    /// Only in stored sessions: they pass if this code has this value where it now has another.
     Needs {
         line: u32,
         code: String,
@@ -135,14 +135,6 @@ impl Reasons {
         self.0
             .iter()
             .filter_map(|reason| if let Reason::Forced { line, holds } = *reason { Some((line, holds)) } else { None })
-    }
-
-    /// The lines at which forcing a condition or a value has made the failing tests pass.
-    pub fn forced_lines(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().filter_map(|reason| match *reason {
-            Reason::Forced { line, .. } | Reason::Needs { line, .. } => Some(line),
-            _ => None,
-        })
     }
 
     pub fn add(&mut self, reason: Reason) {

@@ -23,10 +23,6 @@ impl Session {
         self.recordings.iter().find(|(known, _)| *known == take).map(|(_, recording)| &**recording)
     }
 
-    pub fn has_secrets(&self) -> bool {
-        self.recordings.iter().any(|(_, recording)| recording.has_secrets)
-    }
-
     /// The step of a suspect to look at first.
     pub fn focus(&self, recording: &Recording, suspect: SuspectId) -> Option<StepId> {
         let code = &self.suspects.get(suspect)?.code;

@@ -22,7 +22,7 @@ pub use compare::Parting;
 pub use map::{Arm, Guard, Map, Routine, RoutineId, Site, SiteId, SiteKind, Write, WriteKind};
 pub use run::{Call, CallId, Step, StepId, Trace};
 pub use secrets::{learn_secrets, show};
-pub use sifted::{Ending, Evaluation, Sifted};
+pub use sifted::{Ending, Sifted};
 pub use slice::{Role, Slice};
 pub use story::Scene;
 pub use value::{Shared, Value};
@@ -34,7 +34,6 @@ pub struct Recording {
     pub trace: Trace,
     /// Empty if the test did not fail while it was recorded.
     pub slice: Slice,
-    pub has_secrets: bool,
     /// For the user: what was left out, and whether recording changed the outcome.
     pub notes: Vec<String>,
     /// What it cost: the time in all, and how many versions of the probes were built.

@@ -20,13 +20,3 @@ pub struct Sifted {
     /// By the edit's index. Those are missing that there was no time for.
     pub new: BTreeMap<usize, Ending>,
 }
-
-/// What many expressions give at one visit of a hole.
-pub struct Evaluation {
-    pub hole: usize,
-    /// By the form's index, the same for equal values: 0 for the code's own, and None where it makes no sense.
-    /// Those are missing that there was no time for.
-    pub classes: Vec<Option<usize>>,
-    /// Of each class. Empty unless it is a plain value.
-    pub texts: Vec<String>,
-}

@@ -9,8 +9,7 @@ use serde_json::json;
 use crate::code::{Region, Slip, identifiers};
 use crate::secrets::is_secret;
 use crate::trace::{
-    Assembler, Ending, Evaluation, Map, Mark, Report, Routine, RoutineId, Sample, Shared, Sifted, SiteKind, Trace,
-    Value,
+    Assembler, Ending, Map, Mark, Report, Routine, RoutineId, Sample, Shared, Sifted, SiteKind, Trace, Value,
 };
 
 pub struct ReadTrace {
@@ -146,13 +145,6 @@ pub fn quoted(text: &str) -> String {
 pub fn versions_to_json<'a>(function: &Region, edits: impl Iterator<Item = &'a Slip>) -> String {
     let edits: Vec<_> = edits.map(|edit| (edit.range.start, edit.range.end, &edit.text)).collect();
     json!({ "text": function.text, "class": function.class().rsplit('.').next(), "edits": edits }).to_string()
-}
-
-/// The visits that `aprt_values.py` has logged.
-pub fn read_evaluations(logs: &[Vec<u8>]) -> Vec<Evaluation> {
-    let lines = logs.iter().flat_map(|log| log.split(|&byte| byte == b'\n'));
-    let visits = lines.filter_map(|line| serde_json::from_slice(line).ok());
-    visits.map(|(hole, classes, texts)| Evaluation { hole, classes, texts }).collect()
 }
 
 /// The calls that `aprt_sift.py` has logged.

@@ -71,3 +71,13 @@ fn settings() {
     assert!(project.run("locate --no-model").expect(0).out.contains("double"));
     assert!(project.run("locate --no-model --at calc.py:2").expect(0).out.contains("add"));
 }
+
+#[test]
+fn a_part_that_aprt_does_not_have_is_left_out_already() {
+    let run = Project::red().run("locate --no-model --without sparkle,recording").expect(0);
+    assert!(
+        run.err.contains("--without sparkle changes nothing") && !run.err.contains("--without recording"),
+        "{}",
+        run.err
+    );
+}

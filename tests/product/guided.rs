@@ -4,12 +4,11 @@ use serde_json::Value as Json;
 
 use crate::project::Project;
 
-/// The events of a search in which the model proposes no guard of its own.
+/// The candidate that passes first, and all events.
 fn search(code: &str, tests: &str, without: &str) -> (Json, Vec<Json>) {
     let project = Project::new(&[("shop.py", code), ("test_shop.py", &format!("from shop import *\n{tests}"))]);
     project.configure("");
-    let run =
-        project.run(&format!("fix --events --time-limit 90 --without assessment,guards,rereading,agentfl,{without}"));
+    let run = project.run(&format!("fix --events --time-limit 90 --without assessment,rereading,agentfl,{without}"));
     let events: Vec<Json> = run.expect(0).out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let passed = events.iter().find(|event| event["verdict"]["outcome"] == "passes").unwrap();
     let proposed = events.iter().find(|event| event["event"] == "proposed" && event["id"] == passed["candidate"]);
@@ -45,14 +44,4 @@ fn a_guard_is_made_of_a_spare_helper_and_the_error_that_the_test_waits_for() {
     // A helper that would write is stopped, so it holds nowhere.
     let mut fitted = events.iter().filter(|event| event.to_string().contains("\"conditions\""));
     assert!(!fitted.any(|event| text(event).contains("_zq_wipe")));
-}
-
-#[test]
-fn a_value_that_makes_the_test_pass_is_told_and_an_expression_is_found_that_gives_it() {
-    let code = "def fee(count, zq, qz):\n    zq.append(qz)\n    units = count + 3\n    return units * 11\n";
-    let tests = "def test_few(): assert fee(1, [], 9) == 44\ndef test_more(): assert fee(5, [2], 31) == 88\n\
-        def test_capped(): assert fee(40, [], 17) == 187\n";
-    let (proposed, events) = search(code, tests, "slips,conditions");
-    assert!(proposed.to_string().contains("\"values\"") && proposed.to_string().contains("qz"), "{proposed}");
-    assert!(events.iter().any(|event| event.to_string().contains("the failure goes if `count + 3` on line 3 is 17")));
 }

@@ -80,28 +80,3 @@ def test_a_helper_that_acts_or_never_ends_leaves_the_program_alone(tmp_path):
     lines = run(tmp_path, "aprt_facts.py", code, conditions=conditions)
     assert lines == ["0 11e0e1", "0 00e0e1"]
     assert (tmp_path / "out").read_text() == "" and not (tmp_path / "wiped").exists()
-
-
-def test_expressions_are_classed_by_value_and_the_program_notices_nothing(tmp_path):
-    forms = ["$ + 0", "min($, most)", "most", "$ + most", "name", "nothing", "spoil()"]
-    code = (
-        "spoil = lambda: open('spoilt', 'w')\n"
-        "def take(items, most, name):\n"
-        "    return visit(4, items.pop())\n"
-        "items = [1, 9]\n"
-        "assert take(items, 5, 'x') == 9 and items == [1]"
-    )
-    (line,) = run(tmp_path, "aprt_values.py", code, forms=forms)
-    assert json.loads(line) == [4, [0, 1, 1, 2, None, None, None], ["", "5", "14"]]
-    assert not (tmp_path / "spoilt").exists()
-
-
-def test_a_trial_cannot_remove_what_a_forced_value_names(tmp_path):
-    (tmp_path / "kept").mkdir()
-    code = (
-        "import shutil\n"
-        "try: shutil.rmtree(visit() or 'kept/cache'[:4], ignore_errors=True)\n"
-        "except BaseException as error: print(repr(error), file=open('trial.log', 'w'))"
-    )
-    assert run(tmp_path, "aprt_trial.py", code) == ["Refused('shutil.rmtree')"]
-    assert (tmp_path / "kept").exists()

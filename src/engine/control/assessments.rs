@@ -115,7 +115,7 @@ impl Control {
             let dossier = match () {
                 () if exams.dossiers.contains_key(&pass.id) => continue,
                 () if pass.origin.way == Way::Mend => Dossier::of_diagnosis(session),
-                () if self.job.options.without.contains(&Part::Assessment) => unexamined("the assessment is left out"),
+                () if self.job.options.leaves_out(Part::Assessment) => unexamined("the assessment is left out"),
                 () if exams.dossiers.len() >= MOST_OBSERVED => unexamined("so many others pass too"),
                 () => continue,
             };

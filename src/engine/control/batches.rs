@@ -26,7 +26,7 @@ impl Control {
             && !self.batches.unswitchable.contains(&suspect)
             && !self.job.in_lockstep()
             && !matches!(&self.failures.phase, Phase::Ready(goal) if goal.outside.is_some())
-            && !self.job.options.without.contains(&Part::Schemata)
+            && !self.job.options.leaves_out(Part::Schemata)
             && self.session.targets().first().is_some_and(|target| target.kind != FailureKind::Unbuilt)
     }
 

@@ -71,7 +71,7 @@ impl Control {
         if is_settled && repairs && !self.failures.thorough {
             return self.settle(goal);
         }
-        if repairs && !self.job.options.without.contains(&Part::Slips) {
+        if repairs && !self.job.options.leaves_out(Part::Slips) {
             guesses.into_iter().for_each(|guess| self.guess(guess));
         }
         let offered: Vec<_> =

@@ -12,8 +12,8 @@ const IN_THE_INTERFACE: f64 = 60.0;
 const FOR_A_STRONG_PATCH: f64 = 4.0;
 /// For a weak one, as long again as it took to find, within these bounds.
 const FOR_A_WEAK_PATCH: (f64, f64) = (15.0, 40.0);
-/// For one with a fault of its own, such as a value from the test, that may only take code out of action,
-/// or that has a fitted value. The bug is then often in the next suspect.
+/// For one with a fault of its own, such as a value from the test, or that may only take code out of action.
+/// The bug is then often in the next suspect.
 const FOR_A_FAULTY_PATCH: (f64, f64) = (60.0, 120.0);
 /// Or until so many more have been tested, for a strong patch and for a weak one.
 const FURTHER_TESTS: [usize; 2] = [48, 480];
@@ -25,8 +25,7 @@ impl Control {
         let is_found = session.best().filter(|_| self.job.mode == Mode::Fix).is_some_and(|best| {
             let further = self.limits.first_pass.map_or(0, |(_, tested)| session.tested().saturating_sub(tested));
             // Without a model, nothing is left but the diagnosis's lesser guesses.
-            let is_brief =
-                matches!(self.model.status, Mind::Absent) || self.job.options.without.contains(&Part::Assessment);
+            let is_brief = matches!(self.model.status, Mind::Absent) || self.job.options.leaves_out(Part::Assessment);
             best.origin.way == Way::User
                 || best.is_reasoned()
                 || is_brief && best.warnings.is_empty()
@@ -75,9 +74,7 @@ impl Control {
             _ if self.job.in_lockstep() || !self.is_all_assessed() => return,
             _ if is_strong => (FOR_A_STRONG_PATCH, Stop::Found),
             _ => {
-                let is_faulty = session
-                    .best()
-                    .is_some_and(|best| best.faults() > 0 || best.is_hollow() || best.origin.way == Way::Values);
+                let is_faulty = session.best().is_some_and(|best| best.faults() > 0 || best.is_hollow());
                 let (least, most) = if is_faulty { FOR_A_FAULTY_PATCH } else { FOR_A_WEAK_PATCH };
                 ((since - self.epoch).clamp(least, most), Stop::Found)
             }

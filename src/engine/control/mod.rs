@@ -120,7 +120,9 @@ impl Control {
         self.epoch -= self.session.seconds;
         self.renew_budget();
         self.take_up(tree);
-        self.job.recovery.clone().into_iter().for_each(|text| self.emit(Event::Warned { text }));
+        for text in Vec::from_iter(self.job.recovery.clone().into_iter().chain(self.job.options.unknown_parts())) {
+            self.emit(Event::Warned { text });
+        }
     }
 
     /// Squares a saved session with the files as they are now.

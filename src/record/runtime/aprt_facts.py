@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, os.environ["APRT_TRACE"])
-from aprt_replay import FOLDER, Guard, cut_off
+from aprt_replay import FOLDER, Guard, cut_off, in_a_child
 
 sys.path.pop(0)
 
@@ -41,21 +41,19 @@ def letter(condition: Any, scope: dict[str, Any]) -> str:
 def call_helpers(scope: dict[str, Any]) -> dict[int, str]:
     """In a child, since a helper may change what it is given, or never end."""
     answers[:] = b"e" * len(answers)
-    child = os.fork() if CALLS and hasattr(os, "fork") else None
-    if child == 0:
-        try:
-            guard = Guard()
-            cut_off()
-            guard.install()
-            for at, index in enumerate(CALLS):
-                if not endless[at]:
-                    endless[at] = 1
-                    answer = guard.guarded(partial(letter, CONDITIONS[index], scope))
-                    answers[at], endless[at] = ord(answer or "e"), guard.is_slow
-        finally:
-            os._exit(0)
-    if child:
-        os.waitpid(child, 0)
+
+    def call() -> None:
+        guard = Guard()
+        cut_off()
+        guard.install()
+        for at, index in enumerate(CALLS):
+            if not endless[at]:
+                endless[at] = 1
+                answer = guard.guarded(partial(letter, CONDITIONS[index], scope))
+                answers[at], endless[at] = ord(answer or "e"), guard.is_slow
+
+    if CALLS and hasattr(os, "fork"):
+        in_a_child(call)
     return dict(zip(CALLS, answers[:].decode()))
 
 

@@ -45,6 +45,20 @@ class Abandoned(BaseException):
     """The attempt is too slow, or would have had an effect."""
 
 
+def in_a_child(work: Callable[[], None]) -> None:
+    """Does the work in a forked child, and waits for that to end."""
+    with warnings.catch_warnings():
+        # Python warns of a fork among threads. The child's alarm ends any deadlock.
+        warnings.simplefilter("ignore")
+        child = os.fork()
+    if child == 0:
+        try:
+            work()
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+
+
 def cut_off() -> None:
     """In a child: what is open leads nowhere from here on, and it ends soon."""
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
@@ -362,17 +376,14 @@ class Visitor:
             self.functions[code] = next(functions, None)
         start = os.times().elapsed
         with warnings.catch_warnings():
-            # Python warns of a fork among threads. The child's alarm ends any deadlock.
-            warnings.simplefilter("ignore")
+            warnings.simplefilter("ignore")  # Of what is compiled.
             self.prepare(self.functions[code])
-            child = os.fork()
-        if child == 0:
-            try:
-                self.is_child = True
-                self.replay(name, self.functions[code], arguments).run()
-            finally:
-                os._exit(0)
-        os.waitpid(child, 0)
+
+        def replay() -> None:
+            self.is_child = True
+            self.replay(name, self.functions[code], arguments).run()
+
+        in_a_child(replay)
         self.seconds += os.times().elapsed - start
 
 

@@ -45,12 +45,8 @@ pub struct Brief {
     pub heat: Vec<f32>,
     /// Where `text` has its line breaks.
     breaks: Vec<usize>,
-    /// The lines of `text` that are on a failure's stack, as indices.
-    pub raised: Vec<usize>,
     /// The lines of `text` that the run points to, best first.
     leads: Vec<usize>,
-    /// The variables at the last of those, each with its value as printed.
-    pub values: Vec<(String, String)>,
     pub failure: Failure,
     pub demand: Demand,
     /// With the fields that the recording has seen among the members, and the test's constants among the file's.
@@ -91,16 +87,8 @@ impl Brief {
         };
         // The model's own choice of questions steers D-QURE alone, until the user has had a say.
         let steered = session.answered();
-        let locals = failure.locals.iter().rfind(|locals| line_of(&locals.frame).is_some());
         let brief = Brief {
             leads: leads(session, site, &raised),
-            raised,
-            values: locals
-                .into_iter()
-                .flat_map(|locals| &locals.values)
-                .filter(|(name, _)| !is_secret(name))
-                .cloned()
-                .collect(),
             failure: failure.clone(),
             demand: Demand::of(failure).unwrap_or_default(),
             nearby: nearby(session, site, failure),
@@ -229,7 +217,7 @@ fn leads(session: &Session, site: Site, raised: &[usize]) -> Vec<usize> {
         let is_known = session.text(site) == suspect.code.text && suspect.code.lines().contains(&line);
         is_known.then(|| (line - suspect.code.line) as usize).filter(|&index| index > 0)
     };
-    let forced = suspect.reasons.forced_lines().filter_map(index);
+    let forced = suspect.reasons.forced().filter_map(|(line, _)| index(line));
     let mut seen = HashSet::new();
     let all = forced.chain(raised.last().copied()).chain(later.filter_map(index));
     all.filter(|&line| seen.insert(line)).take(MOST_LEADS).collect()

@@ -1,12 +1,10 @@
 //! Methods whose edits come from the code, its history or the failure. The model at most ranks them.
 
 pub mod conditions;
-pub mod expected;
 mod queue;
 pub mod revert;
 mod sieve;
 pub mod slips;
 pub mod sweep;
 pub mod transplant;
-pub mod values;
 mod witnesses;

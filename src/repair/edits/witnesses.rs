@@ -35,7 +35,6 @@ impl Witnesses {
 
 /// Two runs with a watched function: of the failing tests, and of the passing ones if there are any.
 pub struct Watch {
-    pub failing: Vec<TestRun>,
     tickets: Vec<Ticket>,
     logs: Vec<Vec<Vec<u8>>>,
 }
@@ -48,7 +47,7 @@ impl Watch {
             cx.try_out(brief.site, text, probe)
         };
         let first = start(&failing)?;
-        Some(Watch { failing, tickets: [first].into_iter().chain(start(&passing)).collect(), logs: Vec::new() })
+        Some(Watch { tickets: [first].into_iter().chain(start(&passing)).collect(), logs: Vec::new() })
     }
 
     /// What each run has logged. A run that went wrong has logged nothing.

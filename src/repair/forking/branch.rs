@@ -4,7 +4,6 @@
 //! cheaper than writing, and shows which tokens the model would not have written.
 
 use super::fork::{self, Fork};
-use super::guards;
 use super::splice::Splice;
 use crate::code::in_word;
 use crate::config::Part;
@@ -33,7 +32,7 @@ fn is_worth_growing(cx: &Context, brief: &Brief, fork: &Fork) -> bool {
 }
 
 pub struct Branching {
-    /// `Branch`, `Guards`, `Reread` or `Conditions`.
+    /// `Branch`, `Reread` or `Conditions`.
     way: Way,
     /// Those not grown yet, best first. None until the code has been read.
     forks: Option<Vec<Fork>>,
@@ -62,8 +61,7 @@ impl Branching {
         let (text, suspect) = (&brief.text, brief.site.suspect);
         cx.working(format!("reading {}", brief.variables.function));
         let tokens = brief.read(cx.model, prompt, end)?;
-        let mut forks =
-            if self.way == Way::Guards { guards::forks(brief, &tokens) } else { fork::rank(brief, &tokens) };
+        let mut forks = fork::rank(brief, &tokens);
         forks.retain(|fork| is_worth_growing(cx, brief, fork));
         let told = |fork: &Fork| format!("{:.4} {:?} for {:?}", fork.promise, fork.text(), &text[fork.old.clone()]);
         let told = forks.iter().take(WIDTH).map(told).collect::<Vec<_>>().join("\n");
@@ -96,12 +94,7 @@ impl Stream for Branching {
         let forks = self.forks.get_or_insert_default();
         forks.extend(read);
         fork::sort(forks);
-        let (width, share) = if self.way == Way::Guards {
-            (WIDTH * 3 / 4, forks::OFFSHOOT_OF_A_GUARD)
-        } else {
-            (WIDTH, forks::OFFSHOOT)
-        };
-        let batch = &forks[..forks.len().min(width)];
+        let batch = &forks[..forks.len().min(WIDTH)];
         if batch.is_empty() {
             return Ok(Step::Done);
         }
@@ -135,7 +128,7 @@ impl Stream for Branching {
                 let fork = &batch[growth.branch];
                 desk.emit(Event::Replied { exchange, text: fork.text() + &text_of(growth.tokens) });
                 fork.splices(text, growth.tokens, brief.language).into_iter().for_each(|splice| offer(fork, splice));
-                offshoots.extend(fork.offshoots(growth.tokens, share, brief.language));
+                offshoots.extend(fork.offshoots(growth.tokens, brief.language));
             }
         })?;
         self.batches += 1;

@@ -6,7 +6,7 @@ use crate::code::{Language, identifiers, in_word, indent_of};
 use crate::repair::brief::{Brief, weight};
 use crate::session::Token;
 use crate::session::token::{text_of, with_offsets};
-use crate::weights::forks::{EACH_TOKEN_FURTHER, RENAMING, SIGNATURE};
+use crate::weights::forks::{EACH_TOKEN_FURTHER, OFFSHOOT, RENAMING, SIGNATURE};
 
 pub const ALTERNATIVES: usize = 3;
 /// How far into what grew from a fork it may be forked again, in tokens.
@@ -74,8 +74,8 @@ impl Fork {
         text_of(&self.new)
     }
 
-    /// The forks of what grew from this one. Each keeps `share` of the promise that it is due.
-    pub fn offshoots(&self, grown: &[Token], share: f32, language: &Language) -> Vec<Fork> {
+    /// The forks of what grew from this one.
+    pub fn offshoots(&self, grown: &[Token], language: &Language) -> Vec<Fork> {
         let mut forks = Vec::new();
         for (index, token) in grown.iter().enumerate().take(DEPTH.min(grown.len().saturating_sub(1))) {
             // The wording of a message is not worth a fork.
@@ -89,7 +89,7 @@ impl Fork {
                 old: self.old.clone(),
                 new: [&self.new, &grown[..index], &[token.instead(choice)]].concat(),
                 promise: self.promise
-                    * share
+                    * OFFSHOOT
                     * (choice.p / token.p.max(1e-6)).min(1.0)
                     * EACH_TOKEN_FURTHER.powi(index as i32),
             }));

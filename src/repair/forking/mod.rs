@@ -2,5 +2,4 @@
 
 pub mod branch;
 pub mod fork;
-pub mod guards;
 pub mod splice;

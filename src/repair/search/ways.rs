@@ -3,10 +3,8 @@
 use crate::config::{Method, Part};
 use crate::context::Context;
 use crate::repair::edits::conditions::Conditions;
-use crate::repair::edits::expected::Expected;
 use crate::repair::edits::revert::Revert;
 use crate::repair::edits::slips::Slips;
-use crate::repair::edits::values::Values;
 use crate::repair::forking::branch::Branching;
 use crate::repair::rewriting::baselines::Baseline;
 use crate::repair::rewriting::dqure::Dqure;
@@ -19,14 +17,8 @@ use crate::weights::ways::{self, Promise};
 pub fn of(method: Method, cx: &Context) -> Vec<Way> {
     match method {
         Method::Auto => {
-            let optional = [
-                (Way::Expected, Part::Slips),
-                (Way::Slips, Part::Slips),
-                (Way::Conditions, Part::Conditions),
-                (Way::Values, Part::Values),
-                (Way::Guards, Part::Guards),
-                (Way::Reread, Part::Rereading),
-            ];
+            let optional =
+                [(Way::Slips, Part::Slips), (Way::Conditions, Part::Conditions), (Way::Reread, Part::Rereading)];
             let wanted = optional.into_iter().filter_map(|(way, part)| cx.has(part).then_some(way));
             [Way::Revert, Way::Write, Way::Branch, Way::TokenRepair, Way::Dqure].into_iter().chain(wanted).collect()
         }
@@ -45,20 +37,16 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
     let fit = session.fit();
     let rewriting = fit.writing * (fit.writing * ways::SHORT_BYTES / size).min(1.0);
     let (Promise { first, steepness }, share) = match way {
-        Way::Revert | Way::Expected => return ways::FREE,
+        Way::Revert => return ways::FREE,
         Way::Write => (ways::WRITE, 1.0),
-        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate | Way::WithTest | Way::Loop | Way::LoopFork => {
-            return 0.0;
-        }
         Way::Dqure if session.is_guided() => (ways::ANSWERED, 1.0),
         Way::Branch => (ways::BRANCH, 1.0),
         Way::Slips => (ways::SLIPS, 1.0),
         Way::Conditions => (ways::CONDITIONS, 1.0),
-        Way::Values => (ways::VALUES, 1.0),
-        Way::Guards => (ways::GUARDS, 1.0),
         Way::Reread => (ways::REREAD, fit.reading),
         Way::TokenRepair => (ways::TOKENREPAIR, rewriting),
         Way::Dqure | Way::Sample | Way::Chat => (ways::REWRITE, rewriting),
+        _ => return 0.0,
     };
     let reading = if steps == 0 { (fit.reading * ways::LONG_BYTES / size).min(1.0).sqrt() } else { 1.0 };
     reading * (first * share) / (1.0 + steps as f32 * (ways::FEW_LINES / lines).max(1.0)).powf(steepness)
@@ -67,19 +55,15 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
 /// None for the user, the diagnosis and the repair loop, which the search cannot step.
 pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
     Some(match way {
-        Way::Branch | Way::Guards | Way::Reread => Box::new(Branching::new(way)),
-        Way::Expected => Box::new(Expected),
+        Way::Branch | Way::Reread => Box::new(Branching::new(way)),
         Way::Revert => Box::new(Revert),
         Way::Conditions => Box::<Conditions>::default(),
-        Way::Values => Box::<Values>::default(),
         Way::Slips => Box::new(Slips::new(way, Vec::new())),
         Way::TokenRepair => Box::<TokenRepair>::default(),
         Way::Dqure => Box::new(Dqure::new(method == Method::Auto)),
         Way::Sample | Way::Chat => Box::new(Baseline::new(way)),
         Way::Write => Box::<Write>::default(),
-        Way::User | Way::Mend | Way::TakeBack | Way::TestUpdate | Way::WithTest | Way::Loop | Way::LoopFork => {
-            return None;
-        }
+        _ => return None,
     })
 }
 
