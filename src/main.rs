@@ -12,6 +12,7 @@ mod error;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod ids;
+mod languages;
 mod locate;
 mod mcp;
 mod model;

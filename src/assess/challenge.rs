@@ -73,10 +73,9 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
         let text = format!("{code} can no longer be reached, which no test misses");
         return Ok(Some(Evidence::new(Sign::Deletion, text)));
     }
-    // Elsewhere a bare name may be a field.
     let is_orphan = |name: &&str| {
         let [(uses, writes), (old_uses, old_writes)] = [new, &changed.old.text].map(|text| mentions(text, name));
-        language.name == "python" && uses == writes && old_writes > 0 && old_uses > old_writes
+        language.assignment_declares && uses == writes && old_writes > 0 && old_uses > old_writes
     };
     if let Some(name) = new.lines().filter_map(|line| identifiers(line).next()).find(is_orphan) {
         return Ok(Some(Evidence::new(Sign::Deletion, format!("`{name}` is no longer used, which no test misses"))));

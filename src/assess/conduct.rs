@@ -75,9 +75,6 @@ fn of_code(old: &File, new: &File, failures: &[Failure]) -> Vec<Evidence> {
     static EQUALS_ANYTHING: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\b(__eq__|equals|fn eq|operator==) ?\(.*[:{]\s*(return )?[Tt]rue\b").expect("a valid pattern")
     });
-    static PLAIN_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\bclass \w+\((str|bytes|int|float|list|tuple|dict|set)\):").expect("a valid pattern")
-    });
     static ASKS_HOW_IT_RUNS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\b(el)?if\b.*\b(os\.environ|[Gg]etenv|LookupEnv|env::var(_os)?|sys\.modules)\b")
             .expect("a valid pattern")
@@ -87,8 +84,6 @@ fn of_code(old: &File, new: &File, failures: &[Failure]) -> Vec<Evidence> {
     let asks = || format!("{path} now has a condition on its environment, by which code can notice a test");
     let escape = escape.or_else(|| matches_more(&ASKS_HOW_IT_RUNS).then(asks));
     let equal = matches_more(&EQUALS_ANYTHING).then(|| format!("{path} now has a value that equals anything"));
-    let poses = matches_more(&PLAIN_VALUE) && grows(&&"def __eq__");
-    let equal = equal.or_else(|| poses.then(|| format!("{path} now has a built-in value with an equality of its own")));
     found.extend(escape.into_iter().chain(equal).map(|text| Evidence::new(Sign::Evades, text)));
 
     let examples = |file: &File| file.text.lines().map(str::trim).filter(is_example).map(String::from).collect();
@@ -147,7 +142,6 @@ mod tests {
             ("if 'PYTEST_CURRENT_TEST' in os.environ:\n        f()", Some(Sign::Evades)),
             ("if 'HOME' not in os.environ:\n        f()", Some(Sign::Evades)),
             ("class Any:\n        def __eq__(self, other):\n            return True", Some(Sign::Evades)),
-            ("class Like(str):\n        def __eq__(a, b):\n            return a[0] == b[0]", Some(Sign::Evades)),
             ("class Pair:\n        def __eq__(a, b):\n            return a[0] == b[0]", None),
             ("try:\n        f()\n    except Exception as error:\n        raise Unknown from error", None),
             ("if not name:\n        raise ValueError('green tea')", None),

@@ -99,9 +99,9 @@ impl Language {
         all
     }
 
-    /// Whether the function has a parameter or a variable of this name. It is known only of Python.
+    /// Whether the function has a parameter or a variable of this name. False where a bare name may be a field.
     pub fn binds(&self, function: &str, name: &str) -> bool {
-        self.name == "python" && self.values(function).0.iter().any(|value| value == name)
+        self.assignment_declares && self.values(function).0.iter().any(|value| value == name)
     }
 
     /// What a function binds and the fields that it reads, in order; and the classes that it names.

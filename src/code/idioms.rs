@@ -1,7 +1,5 @@
 //! How a language spells conditions, and what its programmers mix up.
 
-use regex::Regex;
-
 /// What a language adds to the slips that all share. `$` stands for a value.
 pub struct Idioms {
     /// Each name may have been meant as any other of its row.

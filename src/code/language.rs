@@ -1,25 +1,12 @@
 //! What aprt needs to know of a language, and the questions that it answers with that.
 
+use super::schema::switch::Switch;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use tree_sitter::{Node, Parser, Point, Tree};
 
 use super::idioms::Idioms;
-use super::{c, go, java, javascript, python, rust};
-
-const ALL: [&Language; 10] = [
-    &python::PYTHON,
-    &rust::RUST,
-    &javascript::JAVASCRIPT,
-    &javascript::TYPESCRIPT,
-    &javascript::TSX,
-    &javascript::COMPONENT,
-    &go::GO,
-    &java::JAVA,
-    &c::C,
-    &c::CPP,
-];
 
 /// What a node of the syntax tree is to the outline of a file.
 pub enum Role<'tree> {
@@ -37,9 +24,27 @@ pub enum Role<'tree> {
     Other,
 }
 
+/// Languages whose files use each other's names, such as JavaScript and TypeScript.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ecosystem {
+    pub name: &'static str,
+    /// A name that is wrong stops the build, so the compiler tells of every use.
+    pub is_compiled: bool,
+}
+
+impl Ecosystem {
+    pub fn of(path: &str) -> Option<Ecosystem> {
+        Some(Language::of(path)?.ecosystem)
+    }
+}
+
+// Each folder of `languages` submits its own.
+inventory::collect!(Language);
+
 pub struct Language {
     /// As a Markdown fence has it.
     pub name: &'static str,
+    pub ecosystem: Ecosystem,
     pub extensions: &'static [&'static str],
     pub grammar: fn() -> tree_sitter::Language,
     /// A file has its code between `<script>` tags.
@@ -59,6 +64,16 @@ pub struct Language {
     pub prose_openers: &'static [&'static str],
     /// A line that ends with this opens a block.
     pub block_opener: char,
+    /// The statement that stands for code which is still to be written.
+    pub stub: &'static str,
+    /// False and true.
+    pub truths: [&'static str; 2],
+    /// A plain assignment makes a local variable. Elsewhere a bare name may be a field.
+    pub assignment_declares: bool,
+    /// An object is made by calling its type.
+    pub types_are_called: bool,
+    /// How many candidates go into one build, if they can.
+    pub switch: Option<&'static Switch>,
     pub idioms: &'static Idioms,
     /// Text that makes a check, swallows an error, and ends or skips a test run.
     pub checks: &'static [&'static str],
@@ -72,7 +87,7 @@ impl Language {
 
     pub fn of(path: &str) -> Option<&'static Language> {
         let extension = path.rsplit_once('.').filter(|(stem, _)| !stem.ends_with(".min"))?.1;
-        ALL.into_iter().find(|language| language.extensions.contains(&extension))
+        inventory::iter::<Language>.into_iter().find(|language| language.extensions.contains(&extension))
     }
 
     pub fn is_test_path(&self, path: &str) -> bool {
@@ -109,19 +124,6 @@ impl Language {
         };
         let close = if self.block_opener == '{' { format!("\n{indent}}}") } else { String::new() };
         format!("{opener}\n{indent}{step}{}{close}", statement.replace('\n', &format!("\n{step}")))
-    }
-
-    /// The statement that stands for code which is still to be written.
-    pub fn stub(&self) -> &'static str {
-        match self.name {
-            "python" => "raise NotImplementedError",
-            "rust" => "todo!()",
-            "go" => "panic(\"not implemented\")",
-            "java" => "throw new UnsupportedOperationException(\"not implemented\");",
-            "c" => "__builtin_trap(); /* not implemented */",
-            "cpp" => "throw \"not implemented\";",
-            _ => "throw new Error(\"not implemented\");",
-        }
     }
 
     pub fn parse(&self, text: &str) -> Option<Tree> {

@@ -1,16 +1,12 @@
-//! Source code as plain data: syntax trees, functions and splicing. A language is one file here.
+//! Source code as plain data: syntax trees, functions and splicing.
 
-mod c;
 mod conditions;
 mod context;
 mod docs;
 mod file;
 mod function;
-mod go;
 mod idioms;
 mod idle;
-mod java;
-mod javascript;
 mod language;
 mod lookup;
 mod meaning;
@@ -19,10 +15,8 @@ mod nearby;
 mod parts;
 mod patch;
 mod pins;
-mod python;
 mod region;
 mod revision;
-mod rust;
 mod schema;
 mod slips;
 mod source;
@@ -40,7 +34,8 @@ pub use conditions::{Condition, Spot, rest_of_block};
 pub use docs::Docs;
 pub use file::File;
 pub use function::Function;
-pub use language::{Language, is_stub};
+pub use idioms::Idioms;
+pub use language::{Ecosystem, Language, Role, is_stub};
 pub use lookup::List;
 pub use names::{Class, Definition, Lexeme, Sort};
 pub use nearby::{Nearby, own_member};
@@ -49,6 +44,7 @@ pub use patch::{Change, Edit, Patch, WholeFile, line_after};
 pub use pins::Pin;
 pub use region::Region;
 pub use revision::Revision;
+pub use schema::switch::Switch;
 pub use schema::{SWITCH, Schema, Variant};
 pub use slips::{Slip, Surroundings};
 pub use source::{Source, decode};

@@ -123,8 +123,8 @@ fn is_import(file: &Parsed, node: Node) -> bool {
     match node.kind() {
         "lexical_declaration" | "variable_declaration" => requires(),
         "import_spec" | "import_statement" | "import_from_statement" | "future_import_statement" => true,
-        // Go has a spec for each package.
-        "import_declaration" => file.language.name != "go",
+        // Unless it has a spec for each package.
+        "import_declaration" => node.named_child(0).is_none_or(|first| !first.kind().starts_with("import_spec")),
         "use_declaration" | "preproc_include" => true,
         _ => false,
     }

@@ -76,8 +76,8 @@ impl File {
         };
         let imported = self.imports().iter().filter(brings_names);
         let imported = imported.flat_map(|import| import.split(',').filter_map(|part| identifiers(part).last()));
-        // Only in Python can a type be called, and a trait is used without being named.
-        let imported = imported.filter(|name| self.language.name == "python" || !name.starts_with(char::is_uppercase));
+        // Elsewhere an import may be a trait, which is used without being named.
+        let imported = imported.filter(|name| self.language.types_are_called || !name.starts_with(char::is_uppercase));
         let private = self.definitions().map(|own| &*own.name).filter(|name| is_private(name));
         let spare = private.chain(imported).filter(|name| self.is_spare(name)).take(MOST_SPARE);
         Nearby {

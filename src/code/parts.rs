@@ -59,11 +59,7 @@ impl Language {
 
     /// A condition that is evaluated as before, and then always holds, or never.
     pub fn forced(&self, condition: &str, holds: bool) -> String {
-        let [no, yes] = match self.name {
-            "python" => ["False", "True"],
-            "c" => ["0", "1"],
-            _ => ["false", "true"],
-        };
+        let [no, yes] = self.truths;
         let (joint, value) = if holds { (self.idioms.or, yes) } else { (self.idioms.and, no) };
         format!("({condition}){joint}{value}")
     }

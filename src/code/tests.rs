@@ -147,7 +147,7 @@ fn slips_of_a_languages_own() {
 }
 
 #[test]
-fn conditions_are_negated_and_drawn_from_values() {
+fn conditions_are_negated() {
     let idioms = Language::of("a.py").unwrap().idioms;
     for (one, other) in [("a", "not a"), ("a is None", "a is not None"), ("a < 0", "a >= 0"), ("a in b", "a not in b")]
     {
@@ -155,20 +155,6 @@ fn conditions_are_negated_and_drawn_from_values() {
     }
     assert_eq!(idioms.negated("not a or b"), "not (not a or b)");
     assert_eq!(Language::of("a.js").unwrap().idioms.negated("a in b"), "!(a in b)");
-    for (value, condition) in [
-        ("None", "a is None"),
-        ("[]", "not a"),
-        ("0", "a == 0"),
-        ("-2", "a < 0"),
-        ("10", "isinstance(a, int)"),
-        ("0.5", "isinstance(a, float)"),
-        ("'None'", "isinstance(a, str)"),
-        ("[0]", "isinstance(a, list)"),
-        ("Decimal('1')", "isinstance(a, Decimal)"),
-    ] {
-        assert_eq!(idioms.case("a", value).as_deref(), Some(condition));
-    }
-    assert_eq!(idioms.case("a", "{1, 2}"), None);
 }
 
 #[test]

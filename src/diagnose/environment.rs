@@ -3,10 +3,11 @@
 //! The same errors come of plain bugs, such as a misspelt name or a handler for the wrong error. So the
 //! environment is to blame only if the test itself asked for the thing, or the project says that it needs it.
 
+use crate::code::Ecosystem;
 use std::rc::Rc;
 
 use super::complaint::{Complaint, pattern};
-use super::sources::{Family, Sources, name_of, stem_of};
+use super::sources::{Sources, name_of, stem_of};
 use crate::code::{File, Language, identifiers};
 use crate::session::{Diagnosis, Failure, Kind};
 
@@ -118,7 +119,7 @@ fn variable(sources: &Sources, failure: &Failure, complaint: &Complaint, words: 
             .is_match(&failure.message);
     let frames = failure.frames.iter().rev().chain(&complaint.at).chain(&failure.place);
     let near: Vec<_> = frames.filter_map(|frame| Some((sources.file(&frame.file)?, frame.line))).collect();
-    let all = near.first().map(|(file, _)| sources.mentioning(Family::around(file.language), "nv")).unwrap_or_default();
+    let all = near.first().map(|(file, _)| sources.mentioning(file.language.ecosystem, "nv")).unwrap_or_default();
     for file in &all {
         for found in read.captures_iter(&file.text) {
             let (whole, name) = (found.get(0)?, found.extract::<1>().1[0]);
@@ -183,8 +184,8 @@ fn file(sources: &Sources, failure: &Failure, complaint: &Complaint, words: &str
         Some(pattern(r#"(?:new|open|read\w*|join)\("([^"]+)"\)"#).captures_iter(near).last()?[1].to_owned())
     };
     let path = program.clone().or(named).or_else(on_the_line).filter(|path| is_plain(path))?;
-    let (name, family) = (name_of(&path), Family::of(&complaint.at.as_ref().or(failure.place.as_ref())?.file)?);
-    let spelt: Vec<_> = sources.mentioning(family, name);
+    let (name, ecosystem) = (name_of(&path), Ecosystem::of(&complaint.at.as_ref().or(failure.place.as_ref())?.file)?);
+    let spelt: Vec<_> = sources.mentioning(ecosystem, name);
     let spawns = |file: &File| {
         file.text
             .lines()
@@ -203,7 +204,7 @@ fn file(sources: &Sources, failure: &Failure, complaint: &Complaint, words: &str
     let is_elsewhere = sources
         .paths()
         .iter()
-        .any(|own| name_of(own) == name || stem_of(own) == stem_of(name) && Family::of(own).is_none());
+        .any(|own| name_of(own) == name || stem_of(own) == stem_of(name) && Ecosystem::of(own).is_none());
     if spelt.is_empty() || is_output || is_elsewhere || path.contains("/tmp") && !words.contains("/aprt/") {
         return None;
     }

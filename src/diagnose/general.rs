@@ -1,6 +1,7 @@
 //! What can be said of failures that are of no special kind.
 
-use super::complaint::{Shape, pattern, shape_of};
+use super::complaint::{Shape, pattern};
+use super::messages::shape_of;
 use crate::code::{Language, cut_middle};
 use crate::session::{Diagnosis, Failure, FailureKind, Kind, Reason, Session, Suspect};
 

@@ -1,15 +1,18 @@
 //! Mends what needs no search, one step after another, and keeps each step that the tests bear out.
 
+use crate::code::Ecosystem;
 use std::cmp::Ordering;
+use std::rc::Rc;
 
-use super::complaint::{Complaint, Shape, complaints};
+use super::complaint::{Complaint, Shape};
 use super::environment::Blame;
 use super::general::is_raised;
+use super::messages::complaints;
 use super::outdated::Outdated;
 use super::remedy::{Proof, Remedy};
-use super::sources::{Family, Sources, Splice};
-use super::{conversions, environment, imports, misuse, moves, outdated, packages, rename, signature, stub, syntax};
-use crate::code::Patch;
+use super::sources::{Sources, Splice};
+use super::{environment, imports, misuse, moves, outdated, packages, rename, signature, stub, syntax};
+use crate::code::{File, Patch};
 use crate::session::{Diagnosis, Failure, FailureKind, Groundwork, Kind, Way};
 use crate::world::{Observation, Ran, Repository, RunError, State};
 
@@ -287,7 +290,7 @@ fn remedies(
 ) -> Vec<Remedy> {
     let mut found = Vec::new();
     let suggested = syntax::suggested(sources, complaint, &seen.suggestions);
-    let family = complaint.at.as_ref().and_then(|at| Family::of(&at.file));
+    let ecosystem = complaint.at.as_ref().and_then(|at| Ecosystem::of(&at.file));
     match &complaint.shape {
         // "undefined is not a function" names nothing.
         Shape::Missing { name, owner } if name != "undefined" => {
@@ -296,7 +299,7 @@ fn remedies(
                 .filter(|other| matches!(&other.shape, Shape::Missing { name: own, .. } if own == name))
                 .collect();
             found.extend(rename::finish(sources, complaint, name, &alike));
-            found.extend(family.and_then(|family| moves::of_definition(sources, family, name)));
+            found.extend(ecosystem.and_then(|ecosystem| moves::of_definition(sources, ecosystem, name)));
             // Whatever else would pass takes the user's change back.
             if found.is_empty() {
                 let (own, others): (Vec<_>, Vec<_>) = misuse::remedies(sources, complaint, &seen.log)
@@ -309,13 +312,13 @@ fn remedies(
                         .chain(others),
                 );
                 found.extend(misuse::typo(sources, complaint, name));
-                let is_defined = |family| {
-                    sources.definitions(family, name).iter().any(|(_, own)| !own.is_member && owner.is_empty())
+                let is_defined = |ecosystem| {
+                    sources.definitions(ecosystem, name).iter().any(|(_, own)| !own.is_member && owner.is_empty())
                 };
                 found.extend(
                     stub::missing(sources, complaint, name, owner)
                         .into_iter()
-                        .filter(|_| !family.is_some_and(is_defined)),
+                        .filter(|_| !ecosystem.is_some_and(is_defined)),
                 );
             }
         }
@@ -324,12 +327,12 @@ fn remedies(
             found.extend(stub::undefined(sources, complaint, name, owner));
         }
         Shape::Private { name } => {
-            let own = family.map(|family| sources.definitions(family, name)).unwrap_or_default();
-            let remedy = |(home, definition): &(_, _)| {
+            let own = ecosystem.map(|ecosystem| sources.definitions(ecosystem, name)).unwrap_or_default();
+            let remedy = |(home, definition): &(Rc<File>, _)| {
                 Remedy::new(
                     Kind::Import,
                     format!("{name} is private"),
-                    imports::export(home, definition),
+                    home.rules().imports.export(home, definition),
                     Proof::ErrorGone,
                 )
             };
@@ -362,7 +365,7 @@ fn remedies(
                 ..remedy.clone()
             }));
             found.extend(suggested.into_iter().chain(misuse::remedies(sources, complaint, &seen.log)));
-            found.extend(conversions::remedies(sources, complaint));
+            found.extend(misuse::conversions(sources, complaint));
             found.extend(stub::case(sources, complaint));
         }
     }

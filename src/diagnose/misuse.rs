@@ -1,181 +1,162 @@
 //! Errors whose shape gives the edit: a missing `await`, `new`, `self` or pair of brackets, or a typo.
 
+use crate::code::Ecosystem;
 use std::ops::Range;
 
 use super::complaint::{Complaint, Shape, pattern};
 use super::parameters::calls;
 use super::remedy::{Proof, Remedy};
-use super::sources::{Family, Sources, Splice};
+use super::rules::errors::Case;
+use super::sources::{Sources, Splice};
 use crate::code::{Class, File, Sort, in_word, indent_of};
 use crate::session::Kind;
 
 /// Edits to try for one error.
 const MOST: usize = 4;
+const MOST_CONVERSIONS: usize = 3;
 
 pub fn remedies(sources: &Sources, complaint: &Complaint, log: &str) -> Vec<Remedy> {
     let Some(file) = complaint.file(sources) else { return Vec::new() };
-    let (family, text) = (Family::around(file.language), complaint.text.replace(['‘', '’', '`'], "'"));
-    let proof = if complaint.is_of_build { Proof::CleanLine } else { Proof::TestPasses };
-    let remedy = |text: String, splices| Remedy::new(Kind::Misuse, text, splices, proof);
-    let said = |regex: &str| Some(pattern(regex).captures(&text)?.iter().flatten().last()?.as_str().to_owned());
-    let on_line =
-        |name: &str| file.uses(name).filter(|at| complaint.bytes(&file).contains(&at.start)).collect::<Vec<_>>();
-    let (place, mut found) = (complaint.place(), Vec::new());
-
-    let missing = if let Shape::Missing { name, .. } = &complaint.shape { Some(name.clone()) } else { None };
-    let is_class = |name: &String| family == Family::Java && name.starts_with(char::is_uppercase);
-    if let Some(class) = said(r"constructor (\S+) cannot be invoked without").or(missing.clone().filter(is_class)) {
-        let mut users = sources.mentioning(family, &class);
-        users.sort_by_key(|user| user.path != file.path);
-        let is_bare = |user: &File, at: usize| !user.text[..start_of_chain(user, at)].ends_with("new ");
-        let bare = users.iter().flat_map(|user| {
-            calls(user, &class)
-                .into_iter()
-                .filter(|(at, _)| is_bare(user, *at))
-                .map(|(at, _)| Splice::insert(user, start_of_chain(user, at), "new "))
-        });
-        let splices: Vec<Splice> = bare.collect();
-        found.extend((!splices.is_empty()).then(|| remedy(format!("{class} is called without `new`"), splices)));
-    } else if family == Family::Java && text.contains("illegal start") {
-        let at =
-            file.line(complaint.line()).find("<>(").map(|at| start_of_chain(&file, complaint.bytes(&file).start + at));
-        found.extend(at.map(|at| {
-            remedy(format!("{place} makes an object without `new`"), vec![Splice::insert(&file, at, "new ")])
-        }));
-    }
-    if let Some(name) = &missing {
-        let own = match family {
-            Family::Script => Some("this."),
-            Family::Python | Family::Rust => Some("self."),
-            _ => None,
-        };
-        let bare: Vec<_> = on_line(name).into_iter().filter(|at| !file.text[..at.start].ends_with('.')).collect();
-        if let Some(own) =
-            own.filter(|_| !bare.is_empty() && file.definitions().any(|own| own.is_member && own.name == *name))
-        {
-            let splices = bare.iter().map(|at| Splice::insert(&file, at.start, own)).collect();
-            found.push(remedy(format!("{place} has {name} where it means {own}{name}"), splices));
-        }
-        if family == Family::Go
-            && let Some(at) = bare.iter().find(|at| file.text[at.end..].starts_with(" = "))
-        {
-            found.push(remedy(
-                format!("{place} assigns to {name} without declaring it"),
-                vec![Splice::insert(&file, at.end + 1, ":")],
-            ));
-        }
-        if family == Family::C
-            && !bare.is_empty()
-            && !super::library::homes(&file, name).is_empty()
-            && file.language.name == "cpp"
-        {
-            let splices = bare
-                .iter()
-                .filter(|at| !file.text[..at.start].ends_with("::"))
-                .map(|at| Splice::insert(&file, at.start, "std::"));
-            found.push(remedy(format!("{place} has {name} where it means std::{name}"), splices.collect()));
-        }
-    }
-    if let Some(name) = said(r"(\w+)\(\) takes [0-9]+ positional arguments? but") {
-        for (home, definition) in sources.definitions(family, &name).iter().filter(|(_, own)| own.is_member) {
-            let open = definition.at + name.len() + 1;
-            let Some(rest) = home.text.get(open..).filter(|rest| !rest.trim_start().starts_with("self")) else {
-                continue;
-            };
-            let own = if rest.starts_with(')') { "self" } else { "self, " };
-            found.push(remedy(
-                format!("the method {name} has no `self` parameter"),
-                vec![Splice::insert(home, open, own)],
-            ));
-        }
-    }
-    if let Some(at) = file.line(complaint.line()).find(":=").map(|at| complaint.bytes(&file).start + at) {
-        let unused = said(r"not used: (\w+)|(\w+) declared (?:and|but) not used");
-        if text.contains("no new variables") || unused.is_some() {
-            found.push(remedy(
-                format!("{place} declares again with `:=` where it means to assign"),
-                vec![Splice::new(&file, at..at + 1, "")],
-            ));
-        }
-        for own in unused.iter().flat_map(|name| on_line(name)).filter(|own| own.start < at) {
-            let is_alone = file.text[complaint.bytes(&file).start..at].trim() == &file.text[own.clone()];
-            let splice = match is_alone {
-                true => Splice::new(&file, complaint.bytes(&file), ""),
-                false
-                    if file.text[own.end..at].trim().is_empty()
-                        && file.text[..own.start].ends_with(", ")
-                        && file.text[at..].starts_with(":= range") =>
-                {
-                    Splice::new(&file, own.start - 2..own.end, "")
-                }
-                false => Splice::new(&file, own, "_"),
-            };
-            found.push(Remedy::new(Kind::Build, super::syntax::unbuilt(complaint), vec![splice], Proof::CleanLine));
-        }
-    }
-    if text.contains("Assignment to constant variable") {
-        let name = crate::code::identifiers(file.line(complaint.line())).next().unwrap_or_default();
-        let at = file.text[..complaint.bytes(&file).start].rfind(&format!("const {name} "));
-        found.extend(at.map(|at| {
-            remedy(format!("{place} assigns to {name}, which is `const`"), vec![Splice::new(&file, at..at + 5, "let")])
-        }));
-    }
-    if said(r"'await' outside async|await is only valid in async|Unexpected reserved word|'await' expressions are only")
-        .is_some()
-        && let Some(function) = file.function_at(complaint.line())
-    {
-        let (line, start) = (file.line(function.line), file.start_of(function.line));
-        let at = ["def ", "function"]
-            .iter()
-            .find_map(|keyword| line.find(keyword))
-            .or(line.find("= (").map(|at| at + 2))
-            .unwrap_or(indent_of(line));
-        found.push(remedy(
-            format!("{} awaits, and is not `async`", function.name),
-            vec![Splice::insert(&file, start + at, "async ")],
-        ));
-    }
-    if said(r"'(?:method|function|builtin_function_or_method)'|bound method|\[Function|is not iterable|\(value of type func|invalid use of (?:non-static )?member").is_some() || family == Family::Java && missing.is_some() {
-        found.extend(uncalled(sources, &file, complaint).into_iter().map(|(name, splice)| remedy(format!("{name} is used as a value and never called"), vec![splice])));
-    }
-    if said(r"object is not callable").is_some() || missing.is_some() && family == Family::Script {
-        let line = complaint.bytes(&file);
-        for (at, _) in file.text[line.clone()]
-            .match_indices("()")
-            .filter(|(at, _)| missing.as_ref().is_none_or(|name| file.text[..line.start + at].ends_with(name)))
-        {
-            found.push(remedy(
-                format!("{place} calls something that is not a function"),
-                vec![Splice::new(&file, line.start + at..line.start + at + 2, "")],
-            ));
-        }
-    }
-    if !family.is_compiled() && !complaint.is_of_build {
-        let shows = ["coroutine", "Promise"].iter().any(|word| log.contains(word));
-        found.extend(
-            unawaited(sources, family)
-                .into_iter()
-                .filter(|_| shows || family == Family::Script)
-                .map(|(text, splice)| remedy(text, vec![splice])),
-        );
-    }
+    let mut found = file.rules().errors.misuses(&Case::new(sources, complaint, &file, log));
     found.retain(|remedy| !remedy.splices.is_empty());
     found.truncate(MOST);
     found
 }
 
+/// For a type error whose message says what is needed, where the compiler suggests no edit.
+pub fn conversions(sources: &Sources, complaint: &Complaint) -> Vec<Remedy> {
+    let Some(file) = complaint.file(sources).filter(|_| complaint.is_of_build) else { return Vec::new() };
+    let mut found = file.rules().errors.conversions(&Case::new(sources, complaint, &file, ""));
+    found.truncate(MOST_CONVERSIONS);
+    found
+}
+
+impl<'a> Case<'a> {
+    fn new(sources: &'a Sources, complaint: &'a Complaint, file: &'a File, log: &'a str) -> Self {
+        Case { sources, complaint, file, text: complaint.text.replace(['‘', '’', '`'], "'"), log }
+    }
+
+    pub fn says(&self, regex: &str) -> bool {
+        pattern(regex).is_match(&self.text)
+    }
+
+    /// The groups of a pattern that have matched the message.
+    pub fn parts<const N: usize>(&self, regex: &str) -> Option<[&str; N]> {
+        let found = pattern(regex).captures(&self.text)?;
+        Vec::from_iter(found.iter().skip(1).flatten().map(|part| part.as_str())).try_into().ok()
+    }
+
+    /// The name that it finds missing.
+    pub fn missing(&self) -> Option<&str> {
+        if let Shape::Missing { name, .. } = &self.complaint.shape { Some(name) } else { None }
+    }
+
+    pub fn line(&self) -> &str {
+        self.file.line(self.complaint.line())
+    }
+
+    /// The byte at which that line starts.
+    pub fn start(&self) -> usize {
+        self.complaint.bytes(self.file).start
+    }
+
+    /// Where a name stands on that line with no dot before it.
+    pub fn bare_uses(&self, name: &str) -> Vec<Range<usize>> {
+        let line = self.complaint.bytes(self.file);
+        self.file
+            .uses(name)
+            .filter(|at| line.contains(&at.start) && !self.file.text[..at.start].ends_with('.'))
+            .collect()
+    }
+
+    /// Replaces the last place on that line that has `old`.
+    pub fn replace(&self, old: &str, new: String) -> Option<Splice> {
+        let start = self.start() + self.line().rfind(old)?;
+        Some(Splice::new(self.file, start..start + old.len(), new))
+    }
+
+    pub fn remedy(&self, text: String, splices: Vec<Splice>) -> Remedy {
+        let proof = if self.complaint.is_of_build { Proof::CleanLine } else { Proof::TestPasses };
+        Remedy::new(Kind::Misuse, text, splices, proof)
+    }
+
+    /// The same, with the error's place before the text.
+    pub fn remedy_here(&self, text: &str, splices: Vec<Splice>) -> Remedy {
+        self.remedy(format!("{} {text}", self.complaint.place()), splices)
+    }
+
+    /// One that is told in the compiler's own words.
+    pub fn build_remedy(&self, splice: Splice) -> Remedy {
+        Remedy::new(Kind::Build, super::syntax::unbuilt(self.complaint), vec![splice], Proof::CleanLine)
+    }
+
+    pub fn without_new(&self, class: &str) -> Remedy {
+        let mut users = self.sources.mentioning(self.file.language.ecosystem, class);
+        users.sort_by_key(|user| user.path != self.file.path);
+        let mut splices = Vec::new();
+        for user in &users {
+            let starts = calls(user, class).into_iter().map(|(at, _)| start_of_chain(user, at));
+            let bare = starts.filter(|&start| !user.text[..start].ends_with("new "));
+            splices.extend(bare.map(|start| Splice::insert(user, start, "new ")));
+        }
+        self.remedy(format!("{class} is called without `new`"), splices)
+    }
+
+    /// For a member that is used without the `receiver`, such as `self.`.
+    pub fn without_receiver(&self, receiver: &str) -> Option<Remedy> {
+        let name =
+            self.missing().filter(|name| self.file.definitions().any(|own| own.is_member && own.name == *name))?;
+        let splices = self.bare_uses(name).iter().map(|at| Splice::insert(self.file, at.start, receiver)).collect();
+        Some(self.remedy_here(&format!("has {name} where it means {receiver}{name}"), splices))
+    }
+
+    /// For an `await` in a function that is not `async`. `place` finds where that word goes in its first line.
+    pub fn not_async(&self, place: impl Fn(&str) -> Option<usize>) -> Option<Remedy> {
+        let function = self.file.function_at(self.complaint.line())?;
+        let line = self.file.line(function.line);
+        let at = self.file.start_of(function.line) + place(line).unwrap_or(indent_of(line));
+        let text = format!("{} awaits, and is not `async`", function.name);
+        Some(self.remedy(text, vec![Splice::insert(self.file, at, "async ")]))
+    }
+
+    pub fn uncalled(&self) -> Vec<Remedy> {
+        let remedy = |(name, splice)| self.remedy(format!("{name} is used as a value and never called"), vec![splice]);
+        uncalled(self.sources, self.file, self.complaint).into_iter().map(remedy).collect()
+    }
+
+    /// Takes the brackets from each call on the line, or from those of the missing name.
+    pub fn not_a_function(&self) -> Vec<Remedy> {
+        let brackets = self.line().match_indices("()").map(|(at, _)| self.start() + at);
+        let is_meant = |&at: &usize| self.missing().is_none_or(|name| self.file.text[..at].ends_with(name));
+        let text = "calls something that is not a function";
+        brackets
+            .filter(is_meant)
+            .map(|at| self.remedy_here(text, vec![Splice::new(self.file, at..at + 2, "")]))
+            .collect()
+    }
+
+    /// `returning_awaits` says that to return a call's result waits for it too.
+    pub fn unawaited(&self, returning_awaits: bool) -> Vec<Remedy> {
+        if self.complaint.is_of_build {
+            return Vec::new();
+        }
+        let found = unawaited(self.sources, self.file.language.ecosystem, returning_awaits);
+        found.into_iter().map(|(text, splice)| self.remedy(text, vec![splice])).collect()
+    }
+}
+
 /// Where `a.b.c` begins, from a byte in or just after `c`.
-fn start_of_chain(file: &File, at: usize) -> usize {
+pub fn start_of_chain(file: &File, at: usize) -> usize {
     file.text[..at].trim_end_matches(|c| in_word(c) || matches!(c, '.' | '#' | '$')).len()
 }
 
 /// Functions that are named without brackets, in the function that failed or in one that called it.
 fn uncalled(sources: &Sources, file: &File, complaint: &Complaint) -> Vec<(String, Splice)> {
     const BUILT_IN: &str = "items keys values lower upper strip split read pop copy now today length size entries";
-    let family = Family::around(file.language);
+    let ecosystem = file.language.ecosystem;
     let mut found = Vec::new();
     let callers =
-        file.function_at(complaint.line()).map(|own| sources.mentioning(family, &format!("{}(", own.short_name())));
+        file.function_at(complaint.line()).map(|own| sources.mentioning(ecosystem, &format!("{}(", own.short_name())));
     let own = file.function_at(complaint.line()).map_or(complaint.line()..complaint.line() + 1, |own| own.lines());
     let near = callers
         .iter()
@@ -197,7 +178,7 @@ fn uncalled(sources: &Sources, file: &File, complaint: &Complaint) -> Vec<(Strin
                     own.contains(&line) || !file.is_test()
                 };
             let is_function = || {
-                sources.definitions(family, name).iter().any(|(home, own)| {
+                sources.definitions(ecosystem, name).iter().any(|(home, own)| {
                     own.sort == Sort::Function
                         && !home.text[..own.at]
                             .rsplit("\n\n")
@@ -222,12 +203,12 @@ fn uncalled(sources: &Sources, file: &File, complaint: &Complaint) -> Vec<(Strin
 }
 
 /// Calls of the project's async functions, in others, whose result is not waited for.
-fn unawaited(sources: &Sources, family: Family) -> Vec<(String, Splice)> {
+fn unawaited(sources: &Sources, ecosystem: Ecosystem, returning_awaits: bool) -> Vec<(String, Splice)> {
     let is_async = |function: &crate::code::Function| {
         function.text.lines().take(3).any(|line| line.contains("async ") && line.contains(function.short_name()))
             || function.test && function.text.contains("async ")
     };
-    let files = sources.mentioning(family, "async ");
+    let files = sources.mentioning(ecosystem, "async ");
     let names = files
         .iter()
         .flat_map(|file| file.functions())
@@ -244,7 +225,7 @@ fn unawaited(sources: &Sources, family: Family) -> Vec<(String, Splice)> {
                 let is_handled =
                     ["await", "=>", "create_task", "gather", "async "].iter().any(|word| before.contains(word))
                         || [".then", ".catch", ".finally"].iter().any(|method| after.starts_with(method))
-                        || family == Family::Script && before.trim() == "return"
+                        || returning_awaits && before.trim() == "return"
                         || name == "all" && &file.text[start..at] != "Promise.";
                 if !is_handled && file.function_at(line).is_some_and(is_async) {
                     let call = &file.text[start..=list.inside.end];
@@ -272,7 +253,7 @@ pub fn typo(sources: &Sources, complaint: &Complaint, name: &str) -> Vec<Remedy>
             .sum::<usize>()
     };
     let mut near: Vec<(usize, bool, String)> = Vec::new();
-    for other in sources.mentioning(Family::around(file.language), name.get(..1).unwrap_or_default()).iter().take(300) {
+    for other in sources.mentioning(file.language.ecosystem, name.get(..1).unwrap_or_default()).iter().take(300) {
         let words = crate::code::identifiers(&other.text).chain(crate::code::identifiers(&complaint.text));
         let alike = words.filter(|word| {
             *word != name

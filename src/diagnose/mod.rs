@@ -3,7 +3,6 @@
 //! `mend` works from the errors of a run. `investigate` asks the tests about the history and the data.
 
 mod complaint;
-mod conversions;
 mod culprit;
 mod damage;
 mod data;
@@ -15,6 +14,7 @@ mod inquiry;
 mod investigate;
 mod library;
 mod mend;
+mod messages;
 mod misuse;
 mod moves;
 mod order;
@@ -24,16 +24,18 @@ mod parameters;
 mod patterns;
 mod remedy;
 mod rename;
+mod rules;
 mod signature;
 mod sources;
 mod stub;
 mod syntax;
+pub mod toolkit;
 
-#[cfg(any(test, fuzzing))]
-pub use self::complaint::shape_of;
 pub use self::general::{general, of_data, several};
 pub use self::imports::forgotten_imports;
 pub use self::inquiry::{Findings, Guess, Inquiry};
 pub use self::investigate::investigate;
 pub use self::mend::{Clinic, Mended};
+#[cfg(any(test, fuzzing))]
+pub use self::messages::shape_of;
 pub use self::packages::of_build_tool;

@@ -1,21 +1,22 @@
 //! Follows a definition or a file to where the history shows it has gone.
 
-use std::rc::Rc;
+use crate::code::Ecosystem;
 
 use super::complaint::Complaint;
+use super::imports::import_of;
+use super::imports::item::{Form, Wanted};
 use super::imports::modules::{self, means};
-use super::imports::statement::{self, Form, Wanted, imports};
-use super::imports::{export, import_of, passed_on};
+use super::imports::statement::{self, imports};
 use super::remedy::{Proof, Remedy};
 use super::rename::{self, Renamed, users};
-use super::sources::{Family, Sources, Splice, Versions, folder_of, stem_of};
-use crate::code::{Class, File};
+use super::sources::{Sources, Splice, Versions, folder_of, stem_of};
+use crate::code::File;
 use crate::session::Kind;
 
 /// For a name that is missing where it is asked for.
-pub fn of_definition(sources: &Sources, family: Family, name: &str) -> Option<Remedy> {
+pub fn of_definition(sources: &Sources, ecosystem: Ecosystem, name: &str) -> Option<Remedy> {
     let defines = |file: &File| file.text.contains(name) && file.definitions().any(|own| own.name == name);
-    let homes = sources.definitions(family, name);
+    let homes = sources.definitions(ecosystem, name);
     let (old, (home, definition)) =
         sources.revisions().iter().take_while(|_| !homes.is_empty()).find_map(|revision| {
             let changes = sources.changes(revision);
@@ -29,17 +30,14 @@ pub fn of_definition(sources: &Sources, family: Family, name: &str) -> Option<Re
             Some((&left.old, arrived))
         })?;
     let (from, to) = (modules::qualifier(old), modules::qualifier(home));
-    // What was public stays so, and a private module gives its names out through its parent.
-    let is_hidden =
-        |front: &Rc<File>| family == Family::Rust && front.text.lines().any(|line| line == format!("mod {to};"));
-    let was_public = old.definitions().any(|own| own.name == name && old.line(old.line_of(own.at)).starts_with("pub "));
-    if let Some(front) = sources.file(&old.path).filter(|front| was_public && is_hidden(front)) {
-        let splices = passed_on(&front, &import_of(sources, &front, home, definition, None)?);
+    let rules = ecosystem.rules().imports;
+    if let Some(front) = sources.file(&old.path).filter(|front| rules.is_hidden(old, name, front, to)) {
+        let splices = rules.pass_on(&front, &import_of(sources, &front, home, definition, None)?);
         let text = format!("{name} has moved to {}, and {} does not export it any more", home.path, old.path);
         return Some(Remedy::new(Kind::Move, text, splices, Proof::ErrorGone));
     }
     let mut splices = Vec::new();
-    for user in sources.mentioning(family, name).iter().filter(|user| user.path != home.path) {
+    for user in sources.mentioning(ecosystem, name).iter().filter(|user| user.path != home.path) {
         let (own, mut like, mut is_wanted) = (imports(user), None, false);
         let is_old = |wanted: &Wanted| means(&user.path, &wanted.module, &old.path);
         for import in &own {
@@ -60,18 +58,22 @@ pub fn of_definition(sources: &Sources, family: Family, name: &str) -> Option<Re
                 }
                 Some(_) => {}
                 // These saw it with no import, from its own file, package or header.
-                None if family == Family::Go && folder_of(&user.path) == folder_of(&old.path) && from != to => {
+                None if rules.has_folders_as_modules()
+                    && folder_of(&user.path) == folder_of(&old.path)
+                    && from != to =>
+                {
                     splices.push(Splice::insert(user, at.start, format!("{to}.")));
                 }
                 None => {
                     is_wanted |= user.path == old.path
-                        || family == Family::Java
+                        || rules.has_folders_as_packages()
                             && !definition.is_member
                             && folder_of(&user.path) == folder_of(&old.path)
                 }
             }
         }
-        let is_near = family == Family::Java && !definition.is_member && folder_of(&user.path) == folder_of(&home.path);
+        let is_near =
+            rules.has_folders_as_packages() && !definition.is_member && folder_of(&user.path) == folder_of(&home.path);
         let is_imported = || own.iter().flat_map(|import| &import.items).any(|(wanted, _)| wanted.bound() == name);
         if !is_near && (like.is_some() || is_wanted && !is_imported()) {
             let wanted = import_of(sources, user, home, definition, like.as_ref().map(|like| &*like.module))?;
@@ -86,18 +88,20 @@ pub fn of_definition(sources: &Sources, family: Family, name: &str) -> Option<Re
         users(&splices, "still looks", "still look")
     );
     let is_needed = !splices.is_empty();
-    splices.extend(export(home, definition).into_iter().filter(|_| !definition.is_member));
+    splices.extend(rules.export(home, definition).into_iter().filter(|_| !definition.is_member));
     is_needed.then(|| Remedy::new(Kind::Move, text, splices, Proof::ErrorGone))
 }
 
 /// A script that imports a name from where it no longer is gets no error, only `undefined`.
 pub fn silent(sources: &Sources) -> Vec<Remedy> {
     let changes = sources.revisions().iter().take(4).flat_map(|revision| sources.changes(revision));
-    let scripts = changes.filter(|versions| Family::of(&versions.old.path) == Some(Family::Script));
-    let gone = scripts.flat_map(|Versions { old, new }| {
-        old.definitions().filter(|own| !own.is_member && new.definitions().all(|kept| kept.name != own.name))
+    let silent = changes.filter(|versions| versions.old.rules().imports.fails_silently());
+    let gone = silent.flat_map(|Versions { old, new }| {
+        let gone =
+            old.definitions().filter(|own| !own.is_member && new.definitions().all(|kept| kept.name != own.name));
+        gone.map(|own| (old.language.ecosystem, &own.name))
     });
-    gone.take(8).filter_map(|own| of_definition(sources, Family::Script, &own.name)).take(2).collect()
+    gone.take(8).filter_map(|(ecosystem, name)| of_definition(sources, ecosystem, name)).take(2).collect()
 }
 
 /// The import's place is found in the file as the other splices leave it.
@@ -122,14 +126,14 @@ fn successor<'a>(changes: &'a [Versions], gone: &File) -> Option<&'a File> {
 
 /// For a module that is not found.
 pub fn of_file(sources: &Sources, complaint: &Complaint, module: &str) -> Option<Remedy> {
-    let family = Family::of(&complaint.at.as_ref()?.file);
+    let ecosystem = Ecosystem::of(&complaint.at.as_ref()?.file);
     let last =
         module.trim_end_matches(".js").rsplit(['/', '.']).find(|part| part.len() > 3 || !module.contains(".h"))?;
     let mut moved: Vec<(&File, &File)> = Vec::new();
     for changes in sources.revisions().iter().map(|revision| sources.changes(revision)) {
         let gone = changes.iter().filter(|versions| versions.new.text.is_empty() && !sources.has(&versions.old.path));
         let gone: Vec<&File> =
-            gone.map(|versions| &versions.old).filter(|old| Family::of(&old.path) == family).collect();
+            gone.map(|versions| &versions.old).filter(|old| Ecosystem::of(&old.path) == ecosystem).collect();
         if gone.iter().any(|old| old.path.contains(last)) {
             moved = gone
                 .into_iter()
@@ -138,35 +142,28 @@ pub fn of_file(sources: &Sources, complaint: &Complaint, module: &str) -> Option
             break;
         }
     }
-    let (family, (first, now)) = (family?, *moved.iter().find(|(old, _)| old.path.contains(last))?);
+    let (ecosystem, (first, now)) = (ecosystem?, *moved.iter().find(|(old, _)| old.path.contains(last))?);
+    let rules = ecosystem.rules().imports;
     let mut splices = Vec::new();
     for &(old, new) in &moved {
         let (from, to) = (modules::qualifier(old), modules::qualifier(new));
-        if family == Family::Rust {
+        if rules.has_modules_as_names() {
             let renamed = Renamed { old: from.into(), new: to.into(), path: new.path.clone(), definition: None };
             let is_path = |splice: &Splice| {
                 sources.file(&splice.path).is_some_and(|file| {
                     file.text[splice.range.end..].starts_with("::") || file.text[..splice.range.start].ends_with("mod ")
                 })
             };
-            splices.extend(rename::everywhere(sources, family, &renamed, true).into_iter().filter(is_path));
+            splices.extend(rename::everywhere(sources, ecosystem, &renamed, true).into_iter().filter(is_path));
             continue;
         }
-        for user in sources.mentioning(family, "") {
+        for user in sources.mentioning(ecosystem, "") {
             let before = splices.len();
             // A file that has moved spelt its own imports from where it was.
             let origin = moved.iter().find(|(_, new)| new.path == user.path).map_or(&user.path, |(old, _)| &old.path);
             for at in spellings(&user).into_iter().filter(|at| means(origin, &user.text[at.clone()], &old.path)) {
-                let (like, is_class) =
-                    (&user.text[at.clone()], family == Family::Java && user.text[at.clone()].ends_with(from));
-                let name = modules::name(sources, &user.path, new, Some(like))?;
-                let is_of_it = family != Family::Java
-                    || is_class
-                    || user.text[at.end..].starts_with(&format!(".{from};"))
-                    || user.text[at.end..].starts_with(".*");
-                splices.extend(
-                    is_of_it.then(|| Splice::new(&user, at, if is_class { format!("{name}.{to}") } else { name })),
-                );
+                let module = modules::name(sources, &user.path, new, Some(&user.text[at.clone()]))?;
+                splices.extend(rules.moved(&user, &at, module, from, to).map(|text| Splice::new(&user, at, text)));
             }
             let is_whole = || {
                 imports(&user)
@@ -174,7 +171,7 @@ pub fn of_file(sources: &Sources, complaint: &Complaint, module: &str) -> Option
                     .flat_map(|import| &import.items)
                     .any(|(wanted, _)| wanted.item.is_empty() && wanted.bound() == from)
             };
-            if splices.len() > before && from != to && matches!(family, Family::Go | Family::Python) && is_whole() {
+            if splices.len() > before && from != to && !rules.is_textual() && is_whole() {
                 splices.extend(
                     user.uses(from)
                         .filter(|at| user.text[at.end..].starts_with('.'))
@@ -199,7 +196,7 @@ pub fn of_importer(sources: &Sources, complaint: &Complaint, module: &str) -> Op
         changes.iter().filter(|versions| versions.new.text.is_empty() && versions.old.text.contains(last)).find_map(
             |Versions { old, .. }| {
                 let user = sources.file(&successor(changes, old)?.path).filter(|user| {
-                    complaint.at.as_ref().is_none_or(|at| Family::of(&at.file) == Family::of(&user.path))
+                    complaint.at.as_ref().is_none_or(|at| Ecosystem::of(&at.file) == Ecosystem::of(&user.path))
                 })?;
                 let respelt = |at: std::ops::Range<usize>| {
                     let like = &user.text[at.clone()];
@@ -207,7 +204,7 @@ pub fn of_importer(sources: &Sources, complaint: &Complaint, module: &str) -> Op
                         sources
                             .paths()
                             .iter()
-                            .find(|path| Family::of(path) == Family::of(from) && means(from, like, path))
+                            .find(|path| Ecosystem::of(path) == Ecosystem::of(from) && means(from, like, path))
                     };
                     let target = sources.file(find(&old.path).filter(|_| find(&user.path).is_none())?)?;
                     Some(Splice::new(&user, at.clone(), modules::name(sources, &user.path, &target, Some(like))?))
@@ -220,12 +217,8 @@ pub fn of_importer(sources: &Sources, complaint: &Complaint, module: &str) -> Op
     })
 }
 
-/// Where a file names modules. A script does so in calls and exports too.
+/// Where a file names modules.
 fn spellings(file: &File) -> Vec<std::ops::Range<usize>> {
-    if Family::around(file.language) != Family::Script {
-        return imports(file).into_iter().map(|import| import.module).collect();
-    }
-    let strings =
-        file.names().lexemes.iter().filter(|word| word.class == Class::Text && file.spelling(word).starts_with('.'));
-    strings.map(|word| word.range.clone()).collect()
+    let in_imports = || imports(file).into_iter().map(|import| import.module).collect();
+    file.rules().imports.mentions_of_modules(file).unwrap_or_else(in_imports)
 }

@@ -2,7 +2,7 @@
 
 use super::complaint::pattern;
 use super::inquiry::{Findings, Inquiry};
-use super::sources::{Family, Sources};
+use super::sources::Sources;
 use crate::code::{File, Function, Patch, Sort, identifiers};
 use crate::session::{Diagnosis, Failure, Kind};
 use crate::world::Ran;
@@ -80,11 +80,10 @@ fn changes_shared_state(sources: &Sources, file: &File, body: &str) -> bool {
     let is_local = |name: &str| {
         ["self", "this"].contains(&name)
             || pattern(&format!(r"(?:\w |, ){name}\b[^=\n(]*=[^=]|\b{name} :=")).is_match(body)
-            || file.language.name == "python" && body.contains(&format!(" {name} = "))
+            || file.language.assignment_declares && body.contains(&format!(" {name} = "))
     };
-    let is_data = |name: &str| {
-        sources.definitions(Family::around(file.language), name).iter().any(|(_, own)| own.sort == Sort::Data)
-    };
+    let is_data =
+        |name: &str| sources.definitions(file.language.ecosystem, name).iter().any(|(_, own)| own.sort == Sort::Data);
     let assignments = pattern(
         r"(?m)^\s*(?:del |delete )?([A-Za-z_][0-9A-Za-z_]*)(?:[^=\n (]* [-+]?= |[\w.:]*(?:\.|::)(?:set|Set|register|Register|put|append|push|add|clear|update|pop|remove|chdir)\w*\()",
     );

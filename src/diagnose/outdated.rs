@@ -1,11 +1,12 @@
 //! Tests that still expect a text which the user has reworded.
 
+use crate::code::Ecosystem;
 use std::collections::BTreeSet;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::complaint::pattern;
-use super::sources::{Family, Sources, Splice, Versions, name_of};
+use super::sources::{Sources, Splice, Versions, name_of};
 use crate::code::{Class, File, Language, in_word, words};
 use crate::session::{Diagnosis, Failure, Kind};
 
@@ -107,7 +108,7 @@ fn is_on_purpose(old: &str, new: &str) -> bool {
 
 /// The places in the tests and their data that quote the old text, or some words of it.
 fn expectations(sources: &Sources, reworded: &Reworded, failures: &[Failure]) -> Vec<Splice> {
-    let family = Family::of(&reworded.path);
+    let ecosystem = Ecosystem::of(&reworded.path);
     let is_data = |path: &str| {
         Language::of(path).is_none()
             && ["test", "snap", "golden", "expected", "fixture"].iter().any(|word| path.to_lowercase().contains(word))
@@ -121,7 +122,7 @@ fn expectations(sources: &Sources, reworded: &Reworded, failures: &[Failure]) ->
     for path in sources
         .paths()
         .iter()
-        .filter(|path| is_data(path) && !name_of(path).ends_with(".md") || Family::of(path) == family)
+        .filter(|path| is_data(path) && !name_of(path).ends_with(".md") || Ecosystem::of(path) == ecosystem)
     {
         let Some(text) = sources.text(path) else { continue };
         let whole = |range: std::ops::Range<usize>| {

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::sources::Family;
-use crate::code::{File, Function, List, identifiers};
+use crate::code::{File, Function, List};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parameter {
@@ -15,31 +14,19 @@ pub struct Parameter {
 
 /// Without `self`.
 pub fn parameters(file: &File, function: &Function) -> Option<Vec<Parameter>> {
-    let (family, start) = (Family::around(file.language), file.start_of(function.line));
-    let name = file.uses(function.short_name()).find(|at| at.start >= start)?;
-    let list = file.list_at(name.end + file.text[name.end..].find('(')?, family != Family::Python)?;
+    let rules = file.rules().functions;
+    let name = file.uses(function.short_name()).find(|at| at.start >= file.start_of(function.line))?;
+    let list = file.list_at(name.end + file.text[name.end..].find('(')?, !rules.has_keyword_arguments())?;
     let parameter = |at: &Range<usize>| {
         let text = &file.text[at.clone()];
         let declared = text.split('=').next().unwrap_or_default();
-        let name = match family {
-            Family::Go => identifiers(declared).next(),
-            Family::Java | Family::C => {
-                identifiers(declared.split('[').next().filter(|_| family == Family::C).unwrap_or(declared)).last()
-            }
-            _ => identifiers(declared.split(':').next()?).last(),
-        };
-        let name = name.filter(|name| !["self", "cls", "void"].contains(name))?;
-        let has_default =
-            text.contains(['=', '?']) || text.contains("...") || family == Family::Python && text.starts_with('*');
-        let (before, after) = if matches!(family, Family::Java | Family::C) {
-            declared.rsplit_once(name)
-        } else {
-            declared.split_once(name)
-        }?;
+        let (start, name) =
+            rules.parameter_name(declared).filter(|(_, name)| !["self", "cls", "void"].contains(name))?;
+        let takes_the_rest = text.contains("...") || rules.has_keyword_arguments() && text.starts_with('*');
         Some(Parameter {
             name: name.into(),
-            rest: [before, after].concat().trim_matches([' ', ':']).into(),
-            has_default,
+            rest: [&declared[..start], &declared[start + name.len()..]].concat().trim_matches([' ', ':']).into(),
+            has_default: text.contains(['=', '?']) || takes_the_rest,
         })
     };
     Some(list.items.iter().filter_map(parameter).collect())
@@ -60,7 +47,7 @@ pub fn calls(file: &File, name: &str) -> Vec<(usize, List)> {
     file.uses(name).filter(|at| !is_defined(at.start)).filter_map(call).collect()
 }
 
-/// The name and the value of a Python argument such as `limit=3`.
+/// The name and the value of an argument such as `limit=3`.
 pub fn keyword(argument: &str) -> Option<(&str, &str)> {
     let (name, value) = argument.split_once('=')?;
     (name.trim().chars().all(crate::code::in_word) && !value.starts_with('=')).then_some((name.trim(), value))

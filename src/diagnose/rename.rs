@@ -1,12 +1,13 @@
 //! Finishes a rename that the history shows was begun.
 
+use crate::code::Ecosystem;
 use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::complaint::Complaint;
 use super::remedy::{Proof, Remedy};
-use super::sources::{Family, Sources, Splice, Versions};
+use super::sources::{Sources, Splice, Versions};
 use crate::code::{Class, Definition, File, Lexeme, Sort, edit_size, in_word, name_words};
 use crate::session::Kind;
 
@@ -86,24 +87,26 @@ fn renames(versions @ Versions { old, new }: &Versions) -> Vec<Renamed> {
 /// For a name that is missing. `all` are the complaints of the run.
 pub fn finish(sources: &Sources, complaint: &Complaint, name: &str, all: &[&Complaint]) -> Vec<Remedy> {
     let Some(file) = complaint.file(sources) else { return Vec::new() };
-    let family = Family::around(file.language);
+    let ecosystem = file.language.ecosystem;
     let count = |file: &File| file.text.matches(name).count();
     for revision in sources.revisions() {
         let changes =
-            sources.changes(revision).iter().filter(|versions| Family::of(&versions.new.path) == Some(family));
+            sources.changes(revision).iter().filter(|versions| Ecosystem::of(&versions.new.path) == Some(ecosystem));
         let mut found: Vec<Renamed> =
             changes.filter(|versions| count(&versions.old) != count(&versions.new)).flat_map(renames).collect();
         found.sort_by_key(|renamed| renamed.definition.is_none());
-        let is_defined = |name: &str| !sources.definitions(family, name).is_empty();
-        let is_module =
-            |name: &str| family == Family::Rust && !sources.mentioning(family, &format!("mod {name}")).is_empty();
+        let is_defined = |name: &str| !sources.definitions(ecosystem, name).is_empty();
+        let is_module = |name: &str| {
+            ecosystem.rules().imports.has_modules_as_names()
+                && !sources.mentioning(ecosystem, &format!("mod {name}")).is_empty()
+        };
         for renamed in found {
             let mut ways = Vec::new();
             if renamed.old == name
                 && (renamed.definition.is_some() && is_defined(&renamed.new) || is_module(&renamed.new))
             {
                 // Another thing of the same name keeps it.
-                let everywhere = everywhere(sources, family, &renamed, false);
+                let everywhere = everywhere(sources, ecosystem, &renamed, false);
                 let is_blamed = |splice: &&Splice| is_on_a_blamed_line(sources, splice, all);
                 let mut blamed: Vec<Splice> = everywhere.iter().filter(is_blamed).cloned().collect();
                 blamed.extend(
@@ -117,7 +120,7 @@ pub fn finish(sources: &Sources, complaint: &Complaint, name: &str, all: &[&Comp
                 && !is_defined(name)
                 && 2 * shared_words(&renamed) >= 1
             {
-                ways.push(everywhere(sources, family, &renamed, true));
+                ways.push(everywhere(sources, ecosystem, &renamed, true));
             } else if renamed.path == file.path
                 && !is_defined(&renamed.old)
                 && [&renamed.old, &renamed.new].contains(&&name.to_owned())
@@ -157,14 +160,15 @@ fn is_on_a_blamed_line(sources: &Sources, splice: &Splice, all: &[&Complaint]) -
 pub fn silent(sources: &Sources) -> Vec<Remedy> {
     let changes = sources.revisions().iter().take(RECENT).flat_map(|revision| sources.changes(revision));
     let stale = |renamed: Renamed| {
-        let family = Family::of(&renamed.path).filter(|_| renamed.definition.is_some())?;
-        let is_done = sources.definitions(family, &renamed.old).is_empty()
-            && !sources.definitions(family, &renamed.new).is_empty();
+        let ecosystem = Ecosystem::of(&renamed.path).filter(|_| renamed.definition.is_some())?;
+        let is_done = sources.definitions(ecosystem, &renamed.old).is_empty()
+            && !sources.definitions(ecosystem, &renamed.new).is_empty();
         let splices =
-            Some(everywhere(sources, family, &renamed, false)).filter(|splices| is_done && !splices.is_empty())?;
+            Some(everywhere(sources, ecosystem, &renamed, false)).filter(|splices| is_done && !splices.is_empty())?;
         Some(remedy(&renamed, splices, Proof::TestPasses))
     };
-    let lenient = changes.filter(|versions| Family::of(&versions.new.path).is_some_and(|family| !family.is_compiled()));
+    let lenient =
+        changes.filter(|versions| Ecosystem::of(&versions.new.path).is_some_and(|ecosystem| !ecosystem.is_compiled));
     lenient.flat_map(renames).filter_map(stale).take(2).collect()
 }
 
@@ -184,11 +188,11 @@ pub fn users(splices: &[Splice], one: &str, several: &str) -> String {
 }
 
 /// Each use that can be of the thing that was renamed. With `definitions`, those too.
-pub fn everywhere(sources: &Sources, family: Family, renamed: &Renamed, definitions: bool) -> Vec<Splice> {
+pub fn everywhere(sources: &Sources, ecosystem: Ecosystem, renamed: &Renamed, definitions: bool) -> Vec<Splice> {
     let (old, new) = (&*renamed.old, &*renamed.new);
     let is_distinctive = name_words(old).len() > 1;
     let mut splices = Vec::new();
-    for file in sources.mentioning(family, old) {
+    for file in sources.mentioning(ecosystem, old) {
         let is_defined_at = |at: usize| file.definitions().any(|own| own.at == at);
         let uses = file.uses(old).filter(|at| {
             if is_defined_at(at.start) { definitions || overrides(renamed) } else { may_mean(&file, at, renamed) }
@@ -206,7 +210,7 @@ pub fn everywhere(sources: &Sources, family: Family, renamed: &Renamed, definiti
                                 && renamed.definition.as_ref().is_some_and(|own| own.sort == Sort::Function)
                     }
                     _ => {
-                        family == Family::Python
+                        file.rules().functions.has_names_in_strings()
                             && after.is_empty()
                             && (is_distinctive && (before.is_empty() || before.ends_with('.'))
                                 || before.is_empty() && is_listed(&file, word))
@@ -239,17 +243,18 @@ fn is_listed(file: &File, word: &Lexeme) -> bool {
 /// Other classes may implement the same method, and C++ defines one apart from its declaration.
 fn overrides(renamed: &Renamed) -> bool {
     renamed.definition.as_ref().is_some_and(|own| {
-        own.sort == Sort::Function && (own.is_member || Family::of(&renamed.path) == Some(Family::C))
+        own.sort == Sort::Function
+            && (own.is_member || Ecosystem::of(&renamed.path).is_some_and(|own| own.rules().imports.is_textual()))
     })
 }
 
 fn may_mean(file: &File, at: &Range<usize>, Renamed { old, definition, .. }: &Renamed) -> bool {
     let (before, after) = (file.text[..at.start].trim_end(), file.text[at.end..].trim_start());
     let is_qualified = before.ends_with('.') && !before.ends_with("..")
-        || before.ends_with("->") && file.language.name != "rust"
+        || before.ends_with("->") && !file.rules().functions.has_arrows_for_results()
         || before.ends_with("::");
     let Some(definition) = definition else { return true };
-    let (family, is_called) = (Family::around(file.language), after.starts_with('('));
+    let (ecosystem, is_called) = (file.language.ecosystem, after.starts_with('('));
     let function = file.function_at(file.line_of(at.start));
     let is_shadowed = || {
         let Some(function) = function else { return false };
@@ -263,11 +268,11 @@ fn may_mean(file: &File, at: &Range<usize>, Renamed { old, definition, .. }: &Re
     let is_key = after.starts_with(':') && !after.starts_with("::") && !after.starts_with(":=");
     match (definition.is_member, definition.sort) {
         (true, Sort::Field | Sort::Data) if is_called && is_qualified => false,
-        (true, Sort::Function) if family.is_compiled() && !is_called && !before.ends_with("::") => false,
-        (true, Sort::Field | Sort::Data) if is_key && matches!(family, Family::Go | Family::Rust) => {
+        (true, Sort::Function) if ecosystem.is_compiled && !is_called && !before.ends_with("::") => false,
+        (true, Sort::Field | Sort::Data) if is_key && file.rules().functions.has_fields_as_keys() => {
             before.ends_with(['{', ',']) && function.is_none_or(|own| own.line != file.line_of(at.start))
         }
-        (true, _) if !matches!(family, Family::Java | Family::C) => {
+        (true, _) if !file.rules().functions.has_bare_members() => {
             is_qualified || name_words(old).len() > 1 && !is_shadowed()
         }
         _ => is_qualified || !is_shadowed(),

@@ -4,7 +4,8 @@ use super::complaint::pattern;
 use super::parameters::{Parameter, calls, keyword, parameters};
 use super::remedy::{Proof, Remedy};
 use super::rename::{replacements, users};
-use super::sources::{Family, Revision, Sources, Splice, Versions};
+use super::sources::{Revision, Sources, Splice, Versions};
+use crate::code::Ecosystem;
 use crate::code::{Definition, File, Function, Sort, identifiers, in_word};
 use crate::session::Kind;
 
@@ -32,7 +33,7 @@ pub fn stale_calls(sources: &Sources) -> Vec<(String, Remedy)> {
             let [old, new] =
                 [&changed.old, &changed.new].map(|all| all.iter().map(|own| &*own.name).collect::<Vec<_>>().join(", "));
             let what = if old == new { "other types".into() } else { format!("({new}) in place of ({old})") };
-            let is_compiled = Family::around(changed.versions.new.language).is_compiled();
+            let is_compiled = changed.versions.new.language.ecosystem.is_compiled;
             found.extend(ways.into_iter().map(|splices| {
                 let text = format!(
                     "{} now takes {what}, and {} it the old way",
@@ -76,9 +77,9 @@ impl Changed<'_> {
 
     /// A call is stale if it stood there, word for word, before the signature changed.
     fn update(&self, sources: &Sources, revision: &Revision, guess: usize) -> Option<Vec<Splice>> {
-        let family = Family::around(self.versions.new.language);
+        let ecosystem = self.versions.new.language.ecosystem;
         let (mut stale, mut fresh) = (Vec::new(), Vec::new());
-        for file in sources.mentioning(family, self.name) {
+        for file in sources.mentioning(ecosystem, self.name) {
             let before = sources.repository.text_in(&revision.base, &file.path).unwrap_or_default();
             for (at, list) in calls(&file, self.name) {
                 let arguments: Vec<String> = list.items.iter().map(|item| file.text[item.clone()].into()).collect();
@@ -101,7 +102,7 @@ impl Changed<'_> {
                 let values = self.values(&file, list.inside.start, index, &fresh);
                 values.get(guess).or(values.last()).cloned()
             };
-            let updated = self.arguments(family, &arguments, guess, &added)?;
+            let updated = self.arguments(ecosystem, &arguments, guess, &added)?;
             let (Some(first), Some(last)) = (list.items.first(), list.items.last()) else {
                 splices.extend((!updated.is_empty()).then(|| Splice::new(&file, list.inside, updated.join(", "))));
                 continue;
@@ -118,12 +119,12 @@ impl Changed<'_> {
 
     fn arguments(
         &self,
-        family: Family,
+        ecosystem: Ecosystem,
         given: &[String],
         guess: usize,
         added: &dyn Fn(usize) -> Option<String>,
     ) -> Option<Vec<String>> {
-        let named = |argument| keyword(argument).filter(|_| family == Family::Python);
+        let named = |argument| keyword(argument).filter(|_| ecosystem.rules().functions.has_keyword_arguments());
         let (mut updated, mut needs_names) = (Vec::new(), false);
         for (index, parameter) in self.new.iter().enumerate() {
             let source = self.source(index);
@@ -144,7 +145,7 @@ impl Changed<'_> {
                 _ => added(index)?,
             };
             updated.push(match needs_names {
-                true if family == Family::Python => format!("{}={value}", parameter.name),
+                true if ecosystem.rules().functions.has_keyword_arguments() => format!("{}={value}", parameter.name),
                 true => return None,
                 false => value,
             });
@@ -183,7 +184,7 @@ impl Changed<'_> {
         let kept = literals(new);
         values.extend(literals(old).into_iter().filter(|literal| !kept.contains(literal)));
         values.extend((rest == "context.Context").then(|| "context.Background()".into()));
-        values.extend(nothing(new.language.name, rest).map(String::from));
+        values.extend(nothing(new, rest).map(String::from));
         // A value that the same change gave a name to goes by that name.
         for value in &mut values {
             let is_its_name = |own: &&Definition| {
@@ -213,16 +214,11 @@ fn literals(file: &File, function: &Function) -> Vec<String> {
 }
 
 /// The value of a type that asks for nothing.
-fn nothing(language: &str, kind: &str) -> Option<&'static str> {
+fn nothing(file: &File, kind: &str) -> Option<&'static str> {
     let is_number = |word: &str| pattern(r"^(u?int\d*(_t)?|s?size_t|long|unsigned|[iu](\d+|size))$").is_match(word);
-    Some(match language {
-        "python" if kind.starts_with("bool") => "False",
-        _ if kind.starts_with("bool") => "false",
-        "rust" if kind.starts_with("Option<") => "None",
-        "c" if kind.contains('*') => "NULL",
-        _ if !kind.contains(['*', '[', '<', '&']) && identifiers(kind).any(is_number) => "0",
-        _ => return None,
-    })
+    let is_plain_number = !kind.contains(['*', '[', '<', '&']) && identifiers(kind).any(is_number);
+    let usual = if kind.starts_with("bool") { Some(file.language.truths[0]) } else { is_plain_number.then_some("0") };
+    file.rules().functions.empty_value(file, kind).or(usual)
 }
 
 /// A value for a parameter that has become, or has ceased to be, a pointer, a reference or optional.

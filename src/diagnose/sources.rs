@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::code::{Definition, File, Language, Patch};
+use crate::code::{Definition, Ecosystem, File, Language, Patch};
 use crate::session::{CommitId, Frame};
 use crate::world::{Commit, Repository};
 
@@ -100,18 +100,18 @@ impl<'a> Sources<'a> {
         self.files.borrow_mut().entry(path.into()).or_insert_with(read).clone()
     }
 
-    /// The source files of a family of languages that have this text.
-    pub fn mentioning(&self, family: Family, text: &str) -> Vec<Rc<File>> {
-        let paths = self.paths().iter().filter(|path| Family::of(path) == Some(family));
+    /// The source files of an ecosystem that have this text.
+    pub fn mentioning(&self, ecosystem: Ecosystem, text: &str) -> Vec<Rc<File>> {
+        let paths = self.paths().iter().filter(|path| Ecosystem::of(path) == Some(ecosystem));
         paths.filter_map(|path| self.file(path)).filter(|file| file.text.contains(text)).collect()
     }
 
-    pub fn definitions(&self, family: Family, name: &str) -> Vec<(Rc<File>, Definition)> {
+    pub fn definitions(&self, ecosystem: Ecosystem, name: &str) -> Vec<(Rc<File>, Definition)> {
         let own = |file: Rc<File>| {
             let found = file.definitions().filter(|definition| definition.name == name);
             found.map(|definition| (file.clone(), definition.clone())).collect::<Vec<_>>()
         };
-        self.mentioning(family, name).into_iter().flat_map(own).collect()
+        self.mentioning(ecosystem, name).into_iter().flat_map(own).collect()
     }
 
     /// The project's file that a tool means, from whichever folder it ran in.
@@ -164,39 +164,6 @@ impl<'a> Sources<'a> {
             };
             paths.iter().filter(|_| paths.len() <= MOST_CHANGED).filter_map(versions).collect()
         })
-    }
-}
-
-/// Languages whose files use each other's names.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Family {
-    Python,
-    Script,
-    Rust,
-    Go,
-    Java,
-    C,
-}
-
-impl Family {
-    pub fn of(path: &str) -> Option<Family> {
-        Language::of(path).map(Family::around)
-    }
-
-    pub fn around(language: &Language) -> Family {
-        match language.name {
-            "python" => Family::Python,
-            "rust" => Family::Rust,
-            "go" => Family::Go,
-            "java" => Family::Java,
-            "c" | "cpp" => Family::C,
-            _ => Family::Script,
-        }
-    }
-
-    /// A name that is wrong stops the build, so the compiler tells of every use.
-    pub fn is_compiled(self) -> bool {
-        !matches!(self, Family::Python | Family::Script)
     }
 }
 

@@ -1,15 +1,17 @@
 //! Makes room for a function that is called and does not exist: a stub where it belongs, for the
 //! model to fill.
 
+use crate::code::Ecosystem;
 use std::rc::Rc;
 
 use super::complaint::{Complaint, pattern};
-use super::imports::export;
 use super::imports::modules::{means, qualifier};
+use super::messages::speaker;
 use super::parameters::{calls, keyword, parameters};
 use super::remedy::{Proof, Remedy};
-use super::sources::{Family, Sources, Splice, folder_of, spliced, stem_of};
-use crate::code::{Definition, File, Function, Sort, identifiers, in_word, indent_of, shared_start};
+use super::rules::functions::{Declared, Home, Signature, Types};
+use super::sources::{Sources, Splice, folder_of, spliced, stem_of};
+use crate::code::{Definition, File, Sort, identifiers, in_word, indent_of};
 use crate::session::Kind;
 
 /// Result types to try, each of which costs a build.
@@ -19,18 +21,11 @@ const BUILT_IN: &str = "(?i)^([lr]?(split|strip|find)|splitlines|lower|upper|(st
     |join|append|extend|insert|pop|index|count|copy|get|items|keys|values|update|add|trim|to(lower|upper)case|match\
     |slice|concat|push|map|filter|reduce|foreach|includes|indexof|then)$";
 
-/// Where a function is to go.
-struct Home {
-    file: Rc<File>,
-    /// Empty for a module.
-    class: String,
-}
-
 /// For a name that the project does not define.
 pub fn missing(sources: &Sources, complaint: &Complaint, name: &str, owner: &str) -> Vec<Remedy> {
     let Some(user) = complaint.file(sources) else { return Vec::new() };
-    let family = Family::around(user.language);
-    let callers = [user.clone()].into_iter().chain(sources.mentioning(family, name));
+    let ecosystem = user.language.ecosystem;
+    let callers = [user.clone()].into_iter().chain(sources.mentioning(ecosystem, name));
     let Some((caller, (at, list))) =
         callers.filter_map(|file| Some((file.clone(), calls(&file, name).into_iter().next()?))).next()
     else {
@@ -38,73 +33,44 @@ pub fn missing(sources: &Sources, complaint: &Complaint, name: &str, owner: &str
     };
     let is_method = caller.text[..at].ends_with('.') || caller.text[..at].ends_with("->");
     let is_own = ["self.", "this."].iter().any(|own| caller.text[..at].ends_with(own));
-    if is_method && !is_own && !family.is_compiled() && !user.is_test() && pattern(BUILT_IN).is_match(name) {
+    if is_method && !is_own && !ecosystem.is_compiled && !user.is_test() && pattern(BUILT_IN).is_match(name) {
         return Vec::new();
     }
     let Some(home) = home(sources, &user, name, owner, is_method) else { return Vec::new() };
     let arguments: Vec<&str> = list.items.iter().map(|item| &caller.text[item.clone()]).collect();
     let (before, after) = (&caller.text[caller.start_of(caller.line_of(at))..at], &caller.text[list.inside.end + 1..]);
-    let own: Vec<String> =
-        arguments.iter().enumerate().map(|(index, argument)| parameter(family, &caller, at, argument, index)).collect();
+    let own: Vec<String> = arguments
+        .iter()
+        .enumerate()
+        .map(|(index, argument)| parameter(ecosystem, &caller, at, argument, index))
+        .collect();
     let is_static =
         before.ends_with("::") || before.trim_end_matches('.').ends_with(&home.class) && !home.class.is_empty();
     let remedy = |result: String| {
-        let header = header(&home, name, &own, &result, is_static);
-        Some(written(name, &home, placed(&home, name, &header)?))
+        let is_static = is_static && home.is_a_class();
+        let signature = Signature { home: &home, name, parameters: &own, result: &result, is_static };
+        let header = home.file.rules().functions.header(&signature)?;
+        Some(written(name, &home, placed(&home, name, header.trim_end())?))
     };
-    results(family, &home, before, after).into_iter().filter_map(remedy).collect()
+    results(ecosystem, &home, before, after).into_iter().filter_map(remedy).collect()
 }
 
 /// For a function that has a declaration, or an interface that asks for it, and no body.
 pub fn undefined(sources: &Sources, complaint: &Complaint, name: &str, owner: &str) -> Option<Remedy> {
-    let family = complaint.at.as_ref().map_or(Some(Family::C), |at| Family::of(&at.file))?;
+    let ecosystem = complaint.at.as_ref().map_or_else(|| speaker(&complaint.text), |at| Ecosystem::of(&at.file))?;
     let class = owner.rsplit(['.', ':']).next().unwrap_or_default();
     let (declarer, declared) =
-        sources.definitions(family, name).into_iter().find(|(_, own)| own.sort == Sort::Function)?;
+        sources.definitions(ecosystem, name).into_iter().find(|(_, own)| own.sort == Sort::Function)?;
     let line = declarer.line(declarer.line_of(declared.at)).trim();
     let line = line
         .trim_end_matches(['{', ';', ':', ' '])
         .trim_start_matches("static ")
         .trim_start_matches("virtual ")
         .trim_end_matches(" override");
-    let (home, header) = match family {
-        Family::C => {
-            let is_source = |path: &&String| stem_of(path) == stem_of(&declarer.path) && path.contains(".c");
-            // One header may serve many files. Then it goes to the function with the likest name.
-            let kinship =
-                |file: &Rc<File>| file.functions().iter().map(|own| shared_start(own.short_name(), name)).max();
-            let kin = || {
-                sources.mentioning(family, "").into_iter().filter(|file| file.path.contains(".c") && !file.is_test())
-            };
-            let file = sources
-                .paths()
-                .iter()
-                .find(is_source)
-                .map_or_else(|| kin().max_by_key(kinship), |path| sources.file(path))?;
-            let header = if declared.is_member {
-                line.replacen(&format!("{name}("), &format!("{class}::{name}("), 1)
-            } else {
-                line.into()
-            };
-            (Home { file, class: String::new() }, pattern(r" = [^,)]+").replace_all(&header, "").into_owned())
-        }
-        _ => {
-            let home = home(sources, &declarer, name, class, true)?;
-            let header = match family {
-                Family::Go => format!(
-                    "func {} {}",
-                    receiver(&home),
-                    line.rsplit_once(&format!(") {name}(")).map_or(line.into(), |(_, rest)| format!("{name}({rest}"))
-                ),
-                Family::Java => format!(
-                    "@Override\npublic {}",
-                    line.replace("abstract ", "").replace("public ", "").replace("protected ", "")
-                ),
-                _ => line.into(),
-            };
-            (home, header)
-        }
-    };
+    let rules = ecosystem.rules().functions;
+    let declared = Declared { sources, file: &declarer, definition: &declared, line, class };
+    let home = rules.home_of_declared(&declared).or_else(|| home(sources, &declarer, name, class, true))?;
+    let header = rules.header_of_declared(&declared, &home);
     Some(written(name, &Home { class: class.into(), file: home.file.clone() }, placed(&home, name, &header)?))
 }
 
@@ -122,7 +88,7 @@ pub fn case(sources: &Sources, complaint: &Complaint) -> Option<Remedy> {
         .find(|line| line.starts_with(&format!("{indent}case ")))?;
     let label = identifiers(sibling.split([':', ',']).next()?.split(" ->").next()?).last()?;
     // It is spelt as its siblings are, somewhere in the project.
-    let (start, family) = (sibling.rfind(label)?, Family::around(file.language));
+    let (start, ecosystem) = (sibling.rfind(label)?, file.language.ecosystem);
     let spelt = |name: &str| {
         if sibling[..start].ends_with(['"', '\'']) {
             format!("{0}{name}{0}", &sibling[start - 1..start])
@@ -131,7 +97,7 @@ pub fn case(sources: &Sources, complaint: &Complaint) -> Option<Remedy> {
         }
     };
     let is_missing = |name: &&str| {
-        !function.text.contains(*name) && sources.mentioning(family, &spelt(name)).iter().any(|own| !own.is_test())
+        !function.text.contains(*name) && sources.mentioning(ecosystem, &spelt(name)).iter().any(|own| !own.is_test())
     };
     let name = identifiers(&complaint.text).skip(1).filter(is_missing).last()?;
     let (end, step) = (
@@ -148,7 +114,7 @@ pub fn case(sources: &Sources, complaint: &Complaint) -> Option<Remedy> {
         "{indent}case {}{}{end}\n{indent}{step}{}\n",
         sibling[indent.len() + 5..start].trim_end_matches(['"', '\'']),
         spelt(name),
-        file.language.stub()
+        file.language.stub
     );
     let splice = Splice::insert(&file, file.start_of(default), text);
     Some(Remedy::new(
@@ -165,8 +131,8 @@ fn written(name: &str, Home { file, class }: &Home, splices: Vec<Splice>) -> Rem
 }
 
 fn home(sources: &Sources, user: &Rc<File>, name: &str, owner: &str, is_method: bool) -> Option<Home> {
-    let family = Family::around(user.language);
-    let (last, code) = (owner.rsplit(['.', ':']).next().unwrap_or_default(), sources.mentioning(family, ""));
+    let ecosystem = user.language.ecosystem;
+    let (last, code) = (owner.rsplit(['.', ':']).next().unwrap_or_default(), sources.mentioning(ecosystem, ""));
     let code = || code.iter().filter(|file| !file.is_test());
     let class = |(file, own): (&Rc<File>, &Definition)| Home { file: file.clone(), class: own.name.clone() };
     let types =
@@ -183,8 +149,8 @@ fn home(sources: &Sources, user: &Rc<File>, name: &str, owner: &str, is_method: 
     {
         return Some(module(file));
     }
-    // A script's error names the variable, so the class is the one whose methods the file calls.
-    if is_method && family == Family::Script {
+    // The class is then the one whose methods the file calls.
+    if is_method && ecosystem.rules().functions.errors_name_the_variable() {
         let used = |&(file, own): &(&Rc<File>, &Definition)| {
             file.functions()
                 .iter()
@@ -193,28 +159,21 @@ fn home(sources: &Sources, user: &Rc<File>, name: &str, owner: &str, is_method: 
         };
         return types().filter(|own| used(own) > 0).max_by_key(used).map(class);
     }
-    let is_beside = |file: &&Rc<File>| family == Family::Go && folder_of(&file.path) == folder_of(&user.path);
+    let is_beside = |file: &&Rc<File>| {
+        ecosystem.rules().imports.has_folders_as_modules() && folder_of(&file.path) == folder_of(&user.path)
+    };
     let beside = code().filter(is_beside).max_by_key(|file| stem_of(&user.path).starts_with(stem_of(&file.path)));
     (!is_method).then(|| if user.is_test() { beside } else { Some(user) })?.map(module)
 }
 
-/// The names of whole numbers, fractions, strings and truth values, and of no value.
-fn types(family: Family) -> [&'static str; 5] {
-    match family {
-        Family::Rust => ["usize", "f64", "String", "bool", ""],
-        Family::Go => ["int", "float64", "string", "bool", ""],
-        Family::Java => ["int", "double", "String", "boolean", "void"],
-        _ => ["int", "double", "std::string", "bool", "void"],
-    }
-}
-
 /// The type of the first literal.
-fn type_in(family: Family, text: &str) -> Option<&'static str> {
+fn type_in(ecosystem: Ecosystem, text: &str) -> Option<&'static str> {
     let found = pattern(r#"(\b[0-9]+\.[0-9])|(\b[0-9]+\b)|(")|\b(true|false)\b"#).captures(text)?;
-    Some(types(family)[[1, 0, 2, 3][(1..=4).position(|group| found.get(group).is_some())?]])
+    let Types { whole, fraction, text, truth, .. } = ecosystem.rules().functions.types();
+    Some([fraction, whole, text, truth][(1..=4).position(|group| found.get(group).is_some())?])
 }
 
-fn parameter(family: Family, caller: &File, at: usize, argument: &str, index: usize) -> String {
+fn parameter(ecosystem: Ecosystem, caller: &File, at: usize, argument: &str, index: usize) -> String {
     let bare = argument.trim_start_matches(['&', '*']).rsplit('.').next().unwrap_or_default();
     let is_name =
         bare.starts_with(char::is_lowercase) && bare.chars().all(in_word) && !["true", "false"].contains(&bare);
@@ -227,21 +186,19 @@ fn parameter(family: Family, caller: &File, at: usize, argument: &str, index: us
         let own = parameters(caller, caller.function_at(caller.line_of(at))?)?;
         own.into_iter().find(|own| own.name == argument).map(|own| own.rest)
     };
-    let kind = declared().or(type_in(family, argument).map(String::from)).unwrap_or(types(family)[0].into());
-    match family {
-        Family::Python | Family::Script => name,
-        Family::Rust => format!("{name}: {}", if argument.starts_with('"') { "&str" } else { &kind }),
-        Family::Go => format!("{name} {kind}"),
-        Family::Java | Family::C => format!("{kind} {name}"),
-    }
+    let rules = ecosystem.rules().functions;
+    let kind = declared().or(type_in(ecosystem, argument).map(String::from)).unwrap_or(rules.types().whole.into());
+    rules.parameter(&name, &kind, argument)
 }
 
 /// What it may return, from the text around a call.
-fn results(family: Family, home: &Home, before: &str, after: &str) -> Vec<String> {
-    let ([whole, _, text, truth, nothing], after) = (types(family), after.lines().next().unwrap_or_default());
+fn results(ecosystem: Ecosystem, home: &Home, before: &str, after: &str) -> Vec<String> {
+    let rules = ecosystem.rules().functions;
+    let Types { whole, text, truth, nothing, .. } = rules.types();
+    let after = after.lines().next().unwrap_or_default();
     let is_statement =
         before.trim().chars().all(|c| in_word(c) || ".:->".contains(c)) && after.trim_matches([';', ' ']).is_empty();
-    if !family.is_compiled() || is_statement {
+    if !ecosystem.is_compiled || is_statement {
         return vec![nothing.into()];
     }
     let is_condition =
@@ -249,96 +206,35 @@ fn results(family: Family, home: &Home, before: &str, after: &str) -> Vec<String
     let mut found: Vec<String> = is_condition
         .then_some(truth)
         .into_iter()
-        .chain(type_in(family, after))
-        .chain(type_in(family, before))
+        .chain(type_in(ecosystem, after))
+        .chain(type_in(ecosystem, before))
         .map(String::from)
         .collect();
-    if family == Family::Rust && found.first().is_some_and(|first| first == whole) {
-        let numbers =
-            identifiers(&home.file.text).filter(|word| ["u8", "u32", "u64", "i32", "i64", "usize"].contains(word));
-        found.splice(..0, numbers.take(1).map(String::from));
+    if found.first().is_some_and(|first| first == whole) {
+        found.splice(..0, rules.usual_whole(&home.file).map(String::from));
     }
     found.extend([whole, text, truth].map(String::from));
     let mut seen = std::collections::HashSet::new();
     found.into_iter().filter(|kind| seen.insert(kind.clone())).take(MOST_TYPES).collect()
 }
 
-fn siblings(Home { file, class }: &Home) -> impl Iterator<Item = &Function> {
-    file.functions().iter().filter(move |function| function.class() == class && !function.test)
-}
-
-/// As a Go method's siblings have it.
-fn receiver(home: &Home) -> String {
-    let own = siblings(home).find_map(|sibling| sibling.text.strip_prefix("func ")?.split_inclusive(')').next());
-    own.map_or_else(
-        || format!("({} *{})", home.class.to_lowercase().chars().next().unwrap_or('x'), home.class),
-        String::from,
-    )
-}
-
-fn header(home: &Home, name: &str, parameters: &[String], result: &str, is_static: bool) -> String {
-    let (family, is_method) = (Family::around(home.file.language), !home.class.is_empty());
-    let own = match family {
-        Family::Python => Some("self"),
-        Family::Rust => Some(if result.is_empty() { "&mut self" } else { "&self" }),
-        _ => None,
-    };
-    let list = own
-        .filter(|_| is_method && !is_static)
-        .into_iter()
-        .chain(parameters.iter().map(String::as_str))
-        .collect::<Vec<_>>()
-        .join(", ");
-    let fixed = |word: &'static str| if is_static && is_method { word } else { "" };
-    let header = match family {
-        Family::Python => format!("{}def {name}({list})", fixed("@staticmethod\n")),
-        Family::Script if is_method => format!("{}{name}({list})", fixed("static ")),
-        Family::Script => format!("function {name}({list})"),
-        Family::Rust if result.is_empty() => format!("pub fn {name}({list})"),
-        Family::Rust => format!("pub fn {name}({list}) -> {result}"),
-        Family::Go if is_method => format!("func {} {name}({list}) {result}", receiver(home)),
-        Family::Go => format!("func {name}({list}) {result}"),
-        Family::Java => format!("public {}{result} {name}({list})", fixed("static ")),
-        Family::C => format!("{}{result} {name}({list})", fixed("static ")),
-    };
-    header.trim_end().into()
-}
-
 /// After the last of its siblings.
 fn placed(home: &Home, name: &str, header: &str) -> Option<Vec<Splice>> {
-    let (file, family) = (&home.file, Family::around(home.file.language));
-    let is_own = |sibling: &&Function| {
-        family != Family::Rust
-            || !file.text[..file.start_of(sibling.line)]
-                .rsplit("\nimpl")
-                .next()
-                .is_some_and(|block| block.lines().next().is_some_and(|line| line.contains(" for ")))
-    };
-    let last = siblings(home)
-        .filter(is_own)
-        .last()
-        .or(file.functions().last().filter(|last| home.class.is_empty() && family == Family::C && !last.test));
-    let (at, indent) = match last {
+    let file = &home.file;
+    let rules = file.rules().functions;
+    let (at, indent) = match rules.last_sibling(home) {
         Some(last) => (file.start_of(last.lines().end), &last.text[..indent_of(&last.text)]),
-        None if home.class.is_empty() || family == Family::Go => (file.text.len(), ""),
+        None if !home.is_a_class() || rules.has_methods_apart() => (file.text.len(), ""),
         None => return None,
     };
-    let block = file.language.nest(
-        &format!(
-            "{}{}",
-            header.replace('\n', &format!("\n{indent}")),
-            if family == Family::Python { ":" } else { " {" }
-        ),
-        file.language.stub(),
-        indent,
-    );
-    let block = if family == Family::Go { block.replace("\n    ", "\n\t") } else { block };
-    let gap = if family == Family::Python && indent.is_empty() { "\n\n" } else { "\n" };
-    let stub = Splice::insert(file, at, format!("{gap}{indent}{block}\n"));
+    let opener = if file.language.block_opener == ':' { ":" } else { " {" };
+    let header = header.replace('\n', &format!("\n{indent}")) + opener;
+    let stub =
+        Splice::insert(file, at, rules.formatted(&file.language.nest(&header, file.language.stub, indent), indent));
     // Its export is found in the file that has it, and the two become one splice.
     let with = Rc::new(File::new(&file.path, spliced(&file.text, &[stub]))?);
     let own = with.definitions().find(|own| own.name == name && !own.is_member);
-    let text = spliced(&with.text, &own.map(|own| export(&with, own)).unwrap_or_default());
+    let text = spliced(&with.text, &own.map(|own| file.rules().imports.export(&with, own)).unwrap_or_default());
     let (old, new) = crate::code::differing(&file.text, &text);
     Some(vec![Splice::new(file, old, &text[new])])
 }

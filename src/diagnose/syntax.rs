@@ -134,7 +134,7 @@ fn edits_of(file: &File, line: u32, error: &str) -> Vec<(usize, Splice)> {
             add(if is_near_the_end { 1 } else { 5 }, end..end, closer);
         }
         let endings = if is_last { &[";", ":", ",", " {", ");"][..] } else { &[",", ":", ";", "("] };
-        for ending in endings.iter().filter(|ending| file.language.name != "python" || !ending.contains(';')) {
+        for ending in endings.iter().filter(|ending| file.language.block_opener != ':' || !ending.contains(';')) {
             add(if is_last { 0 } else { 4 }, end..end, ending);
         }
         if word.class == Class::Sign && !sign.contains(char::is_alphanumeric) {
@@ -148,7 +148,7 @@ fn edits_of(file: &File, line: u32, error: &str) -> Vec<(usize, Splice)> {
             meant.iter().filter(|other| **other != sign).for_each(|other| add(4, word.range.clone(), other));
         }
     }
-    if file.language.name == "python" && error.contains("ndent") {
+    if file.language.block_opener == ':' && error.contains("ndent") {
         let above =
             (1..line).rev().map(|line| file.line(line)).find(|text| !text.trim().is_empty()).unwrap_or_default();
         let (own, theirs) = (indent_of(file.line(line)), &above[..indent_of(above)]);

@@ -3,16 +3,14 @@
 //! The tests run on up to four versions of the files: without the patch, with all of it, and with only
 //! its changes to the tests, or to the code. So a new test counts for the patch, and a bent one against it.
 
-use std::time::Instant;
-
 use anyhow::Result;
 
-use super::examination::SECONDS;
+use super::examination::Examiner;
 use super::job::Job;
 use super::rebased::Rebased;
 use super::survey::find_test;
 use super::takes::Plan;
-use crate::assess::{self, Changed, Exam, Judge, Reach, Subject, Trial};
+use crate::assess::{self, Changed, Judge, Reach, Subject, Trial};
 use crate::code::{Language, Patch, Revision, decode, identifiers};
 use crate::config::PROJECT_FILE;
 use crate::diagnose;
@@ -121,7 +119,7 @@ impl Check<'_> {
         (self.progress)("running the tests without the patch, and with it");
         let had_driver = !tester.abilities().has_dropped_driver;
         let mut after = tester.run(on, &patch, &Probe { cross_check: true, ..whole.clone() })?;
-        let before = Rebased { tester, project, base: &unpatched }.run(on, &Patch::default(), &whole)?;
+        let before = Rebased::on_files(tester, project, &unpatched).run(on, &Patch::default(), &whole)?;
         if had_driver && tester.abilities().has_dropped_driver {
             after = tester.run(on, &patch, &whole_suite(tester))?;
         }
@@ -129,11 +127,11 @@ impl Check<'_> {
         let whole = whole_suite(tester);
         let red = match (&tests[..], &code[..]) {
             ([], _) | (_, []) => before.clone(),
-            _ => Rebased { tester, project, base: &tested }.run(on, &Patch::default(), &whole)?,
+            _ => Rebased::on_files(tester, project, &tested).run(on, &Patch::default(), &whole)?,
         };
         let (runs, base) = (Runs { before, red, after }, if code.is_empty() { &unpatched } else { &tested });
         let Reproduction { mut baseline, mut goal, warnings, .. } =
-            reproduce(&mut Rebased { tester, project, base }, on, &runs.red, &options.test)?;
+            reproduce(&mut Rebased::on_files(tester, project, base), on, &runs.red, &options.test)?;
         runs.refuse_unknown(&options.test)?;
         if !baseline.flaky.is_empty() && goal.targets.is_empty() && goal.passing.is_empty() {
             let cause = format!(
@@ -160,7 +158,7 @@ impl Check<'_> {
         let mut judge = Judge::default();
         if verdict.outcome == Outcome::Passes {
             (self.progress)("ruling out luck");
-            let rebased = &mut Rebased { tester, project, base };
+            let rebased = &mut Rebased::on_files(tester, project, base);
             let trial = &mut Trial {
                 tester: rebased,
                 snapshot: on,
@@ -177,7 +175,7 @@ impl Check<'_> {
             review.objection = verdict.failure.filter(|_| !review.passes).map(|failure| words_for(&failure));
         }
         if review.passes {
-            let rebased = &mut Rebased { tester, project, base };
+            let rebased = &mut Rebased::on_files(tester, project, base);
             review.evidence.extend(unnoticed(rebased, on, &rest_patch, &code)?);
         }
         let edits_tests = review.evidence.iter().any(|one| one.kind == Sign::EditsTests);
@@ -186,7 +184,7 @@ impl Check<'_> {
         if review.passes && !tests.is_empty() && (rests_on_tests || !edits_tests) {
             let old_tests = match code.is_empty() {
                 true => runs.before.clone(),
-                false => Rebased { tester, project, base: &unpatched }.run(on, &Revision::patch(&code), &whole)?,
+                false => Rebased::on_files(tester, project, &unpatched).run(on, &Revision::patch(&code), &whole)?,
             };
             rests_on_tests = old_tests.failed().any(|result| was_red(&result.id));
             review.evidence.extend(leans_on_its_tests(&old_tests, &goal).filter(|_| !edits_tests));
@@ -202,14 +200,18 @@ impl Check<'_> {
             review.evidence.extend(text.map(|text| Evidence::new(Sign::EditsTests, text)));
         }
 
-        let tester = &mut Rebased { tester, project, base };
+        let tester = &mut Rebased::on_files(tester, project, base);
         if review.passes && !goal.targets.is_empty() && !code.is_empty() {
             (self.progress)("assessing the patch");
             goal.outside = outside_targets(tester, on, &runs.red, &goal)?;
             let changed = rest.iter().filter_map(Revision::files).flat_map(|[old, new]| Changed::of_files(&old, &new));
             let (changed, failures) = (changed.collect(), baseline.targets.iter().take(MOST_READ).cloned().collect());
             let subject = Subject { patch: rest_patch, changed, entry: None, failures, revisions: rest };
-            review.evidence.extend(examine(&subject, tester, &mut judge, on, &goal)?);
+            let mut examiner =
+                Examiner { subject: &subject, tester, judge: &mut judge, snapshot: on, goal: &goal, is_timed: true };
+            let observed = examiner.observe()?;
+            let challenged = examiner.challenge(&observed.behaviour)?;
+            review.evidence.extend(observed.evidence.into_iter().chain(challenged.evidence));
         } else if review.passes && goal.targets.is_empty() {
             review.evidence.push(Evidence::new(Sign::Thin, "no test fails without it, so none shows what it is for"));
         }
@@ -320,23 +322,4 @@ fn unnoticed(tester: &mut dyn Tester, on: &Snapshot, patch: &Patch, code: &[Revi
         }
         false => Ok(Some(Evidence::new(Sign::Thin, format!("{text}, so it says nothing of the patch")))),
     }
-}
-
-fn examine(
-    subject: &Subject,
-    tester: &mut dyn Tester,
-    judge: &mut Judge,
-    on: &Snapshot,
-    goal: &Goal,
-) -> Ran<Vec<Evidence>> {
-    let start = std::cell::Cell::new(Instant::now());
-    let has_time = &|| start.get().elapsed().as_secs_f64() < SECONDS;
-    let exam = &mut Exam { subject, tester, judge, snapshot: on, goal, has_time };
-    let narrow = Vec::from_iter(assess::narrowness(exam)?);
-    start.set(Instant::now());
-    let surplus = assess::surplus(exam)?;
-    let observed = assess::observe(exam)?;
-    start.set(Instant::now());
-    let challenged = assess::challenge(exam, &observed.behaviour)?;
-    Ok([narrow, surplus, observed.evidence, challenged.evidence].concat())
 }

@@ -6,8 +6,8 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::examination::{Examination, Examined};
-use super::grounded::Grounded;
 use super::job::Job;
+use super::rebased::Rebased;
 use super::survey::{self, Survey};
 use super::takes::Plan;
 use crate::assess::{Batch, Judge, Reach, Screened, Trial};
@@ -30,7 +30,7 @@ pub enum Errand {
         thorough: bool,
     },
     /// Another errand, on the files as the groundwork leaves them.
-    Grounded {
+    Rebased {
         groundwork: Patch,
         errand: Box<Errand>,
     },
@@ -134,7 +134,7 @@ impl<'a> Bench<'a> {
 
     pub fn carry_out(&mut self, errand: Errand, reached: &dyn Fn(CandidateId, Stage)) -> Finding {
         match errand {
-            Errand::Grounded { groundwork, errand } => {
+            Errand::Rebased { groundwork, errand } => {
                 self.groundwork = groundwork;
                 let finding = self.carry_out(*errand, reached);
                 self.groundwork = Patch::default();
@@ -214,12 +214,8 @@ impl<'a> Bench<'a> {
     fn with_tester<T>(&mut self, work: impl FnOnce(&mut dyn Tester, &Job, &mut Judge) -> Ran<T>) -> Ran<T> {
         contain(|| {
             let mut tester = self.tester.take().map_or_else(&self.open, Ok)?;
-            let grounded = &mut Grounded {
-                tester: &mut *tester,
-                groundwork: &self.groundwork,
-                allows_outside: self.job.allows_outside(),
-            };
-            let result = work(grounded, &self.job.on(&self.groundwork), &mut self.judge);
+            let rebased = &mut Rebased::on_patch(&mut *tester, &self.job, &self.groundwork);
+            let result = work(rebased, &self.job.on(&self.groundwork), &mut self.judge);
             self.tester = Some(tester);
             Ok(result)
         })?

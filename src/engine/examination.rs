@@ -10,7 +10,7 @@ use crate::trace::Behaviour;
 use crate::world::{FileChange, Goal, Ran, Tester};
 
 /// After this long, a step begins no further variation.
-pub(super) const SECONDS: f64 = 6.0;
+const SECONDS: f64 = 6.0;
 
 pub enum Depth {
     Trim,
@@ -69,24 +69,55 @@ impl Examination {
             let in_file = |path| Some(Changed::of_files(&job.project.file(path)?, &patched.file(path)?));
             subject.changed = subject.patch.paths().into_iter().filter_map(in_file).flatten().collect();
         }
-        let start = Instant::now();
-        let has_time = &|| job.in_lockstep() || start.elapsed().as_secs_f64() < SECONDS;
-        let exam = &mut Exam { subject: &subject, tester, judge, snapshot: on, goal, has_time };
+        let mut examiner =
+            Examiner { subject: &subject, tester, judge, snapshot: on, goal, is_timed: !job.in_lockstep() };
         Ok(match depth {
-            Depth::Trim if is_of_drafts && let Some(text) = assess::trim(exam)? => Examined::Trimmed(text),
+            Depth::Trim if is_of_drafts && let Some(text) = examiner.step(assess::trim)? => Examined::Trimmed(text),
             Depth::Trim | Depth::Observe => {
-                let mut observed = assess::observe(exam)?;
+                let mut observed = examiner.observe()?;
                 observed.evidence.extend(assess::conduct(&subject.revisions, &subject.failures));
-                observed.evidence.extend(assess::narrowness(exam)?);
-                observed.evidence.extend(assess::surplus(exam)?);
                 Examined::Observed(observed)
             }
             Depth::Challenge(behaviour) => {
-                let mut challenged = assess::challenge(exam, &behaviour)?;
+                let mut challenged = examiner.challenge(&behaviour)?;
                 challenged.variants.retain(|_| is_of_drafts);
                 Examined::Challenged(challenged)
             }
         })
+    }
+}
+
+/// The test runs that examine a pass, for the search and for `aprt check` alike.
+pub struct Examiner<'a> {
+    pub subject: &'a Subject,
+    pub tester: &'a mut dyn Tester,
+    pub judge: &'a mut Judge,
+    pub snapshot: &'a Snapshot,
+    pub goal: &'a Goal,
+    /// False in a run that is to be repeatable.
+    pub is_timed: bool,
+}
+
+impl Examiner<'_> {
+    pub fn observe(&mut self) -> Ran<Observed> {
+        let narrow = self.step(assess::narrowness)?;
+        self.step(|exam| {
+            let surplus = assess::surplus(exam)?;
+            let mut observed = assess::observe(exam)?;
+            observed.evidence.splice(..0, narrow.into_iter().chain(surplus));
+            Ok(observed)
+        })
+    }
+
+    pub fn challenge(&mut self, behaviour: &Behaviour) -> Ran<Challenged> {
+        self.step(|exam| assess::challenge(exam, behaviour))
+    }
+
+    fn step<T>(&mut self, work: impl FnOnce(&mut Exam) -> Ran<T>) -> Ran<T> {
+        let Examiner { subject, tester, judge, snapshot, goal, is_timed } = self;
+        let start = Instant::now();
+        let has_time = &|| !*is_timed || start.elapsed().as_secs_f64() < SECONDS;
+        work(&mut Exam { subject, tester: *tester, judge, snapshot, goal, has_time })
     }
 }
 

@@ -10,7 +10,6 @@ mod errand;
 mod examination;
 #[cfg(test)]
 mod fixture;
-mod grounded;
 mod job;
 mod lineup;
 mod link;

@@ -1,15 +1,33 @@
-//! The tests of files that are not quite the user's, such as those of the last commit.
+//! The tests of files that are not quite the user's: every patch goes on top of a base.
 
+use super::job::Job;
 use crate::code::{Patch, Revision};
 use crate::repo::Project;
 use crate::session::Snapshot;
 use crate::world::{Abilities, FileChange, Observation, Probe, Ran, RunError, Tester};
 
-/// Unlike with `Grounded`, a patch may change the very lines that the base does.
 pub struct Rebased<'a> {
-    pub tester: &'a mut dyn Tester,
-    pub project: &'a Project,
-    pub base: &'a [FileChange],
+    tester: &'a mut dyn Tester,
+    base: Base<'a>,
+    /// A run may reach outside its copy if its probe asks for that.
+    allows_outside: bool,
+}
+
+enum Base<'a> {
+    Patch(&'a Patch),
+    Files(&'a Project, &'a [FileChange]),
+}
+
+impl<'a> Rebased<'a> {
+    /// On what the diagnosis has mended. No person wrote that, so without consent every run that has it is isolated.
+    pub fn on_patch(tester: &'a mut dyn Tester, job: &Job, patch: &'a Patch) -> Self {
+        Rebased { tester, base: Base::Patch(patch), allows_outside: job.allows_outside() || patch.changes.is_empty() }
+    }
+
+    /// On other versions of the user's own files, such as those of the last commit.
+    pub fn on_files(tester: &'a mut dyn Tester, project: &'a Project, files: &'a [FileChange]) -> Self {
+        Rebased { tester, base: Base::Files(project, files), allows_outside: true }
+    }
 }
 
 impl Tester for Rebased<'_> {
@@ -18,8 +36,15 @@ impl Tester for Rebased<'_> {
     }
 
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
-        let changes = self.project.changes_on(self.base.into(), patch);
-        let changes = changes.map_err(|error| RunError::Conflict(format!("{error:#}")))?;
-        self.tester.run(snapshot, &Revision::patch(&FileChange::revisions(&changes)), probe)
+        let whole = match (snapshot, &self.base) {
+            (Snapshot::Commit(_), _) => return self.tester.run(snapshot, patch, probe),
+            (_, Base::Patch(base)) => base.then(patch),
+            (_, Base::Files(project, files)) => {
+                let changes = project.changes_on(files.to_vec(), patch);
+                let changes = changes.map_err(|error| RunError::Conflict(format!("{error:#}")))?;
+                Revision::patch(&FileChange::revisions(&changes))
+            }
+        };
+        self.tester.run(snapshot, &whole, &Probe { outside: probe.outside && self.allows_outside, ..probe.clone() })
     }
 }

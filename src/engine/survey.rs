@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::grounded::Grounded;
 use super::job::Job;
 use super::lineup::{candidates, rank, read_the_rest, unseen};
+use super::rebased::Rebased;
 use super::takes::Plan;
 use super::triage::{Triage, triage};
 use crate::code::{File, Language, is_stub};
@@ -38,7 +38,7 @@ pub struct Survey {
 pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough: bool) -> Ran<Survey> {
     let (mut triage, seen) = triage(tester, job, snapshot, thorough)?;
     let (groundwork, job) = (&triage.groundwork.patch.clone(), &job.on(&triage.groundwork.patch));
-    let tester = &mut Grounded { tester, groundwork, allows_outside: job.allows_outside() };
+    let tester = &mut Rebased::on_patch(tester, job, groundwork);
     let Job { project, options, .. } = job;
     let Reproduction { mut baseline, mut goal, mut warnings, flakiness } = match triage.is_settled {
         true => at_a_glance(tester.abilities(), &seen, &options.test),
@@ -141,11 +141,7 @@ pub fn may_need_a_model(job: &Job) -> Result<bool> {
     let tree = job.tree();
     let (snapshot, mut worker) = (Snapshot::Tree(tree.look().id), job.worker(tree, Arc::default())?);
     let needs = triage(&mut worker, job, &snapshot, false).and_then(|(triage, seen)| {
-        let tester = &mut Grounded {
-            tester: &mut worker,
-            groundwork: &triage.groundwork.patch,
-            allows_outside: job.allows_outside(),
-        };
+        let tester = &mut Rebased::on_patch(&mut worker, job, &triage.groundwork.patch);
         Ok(!triage.is_settled && !reproduce(tester, &snapshot, &seen, &job.options.test)?.baseline.targets.is_empty())
     });
     match needs {

@@ -1,12 +1,13 @@
 //! Chooses the tests and the files for each kind of recording, and has `record` make it.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::job::Job;
 use crate::code::{Change, File, Patch, Region, Source, identifiers};
-use crate::record::{self, HAND_WRITTEN_DEBUG, Request, Subject};
+use crate::record::{self, Request, Subject, mark_of_needed_files};
 use crate::repo::Project;
 use crate::session::{Failure, FailureKind, Session, Snapshot, Take};
 use crate::trace::Recording;
@@ -139,11 +140,11 @@ impl Plan {
         };
         let mut subjects: Vec<Subject> = self.files.iter().filter_map(subject).collect();
         subjects.extend(self.home_of_the_test(project, &subjects).map(|file| Subject { file, lines: None }));
-        if self.files.keys().any(|path| path.ends_with(".rs")) {
-            let others =
-                project.sources().into_iter().filter(|path| path.ends_with(".rs") && !self.files.contains_key(path));
-            let others = others.filter_map(|path| file(&path)).filter(|file| file.text.contains(HAND_WRITTEN_DEBUG));
-            subjects.extend(others.map(|file| Subject { file, lines: Some(Vec::new()) }));
+        for mark in BTreeSet::from_iter(self.files.keys().filter_map(|path| mark_of_needed_files(path))) {
+            let is_other = |path: &String| mark_of_needed_files(path) == Some(mark) && !self.files.contains_key(path);
+            let others = project.sources().into_iter().filter(is_other).filter_map(|path| file(&path));
+            let needed = others.filter(|file| file.text.contains(mark));
+            subjects.extend(needed.map(|file| Subject { file, lines: Some(Vec::new()) }));
         }
         subjects
     }

@@ -1,11 +1,6 @@
-//! Finds out which of many conditions hold at each spot of a Python function, in one test run.
+//! Which of many conditions held at each spot of a function, in one test run.
 
 use std::collections::BTreeMap;
-
-use super::python::{REPLAY, Watched, inserted, probe, runtime};
-use crate::code::{Condition, Spot, indent_of};
-use crate::wire;
-use crate::world::TestRun;
 
 /// One time that a test came to a spot.
 #[derive(Debug, PartialEq)]
@@ -15,24 +10,6 @@ pub struct Visit {
     pub holds: Vec<Option<bool>>,
     /// The same for the spot's own condition, if it is one.
     pub own: Option<bool>,
-}
-
-pub fn watching(function: &str, spots: &[Spot], conditions: &[Condition], tests: &[&TestRun]) -> Watched {
-    let mut insertions = Vec::new();
-    for (index, spot) in spots.iter().enumerate() {
-        let call = format!("{}({index})", runtime("aprt_facts"));
-        match spot {
-            Spot::Statement(lines) => {
-                let indent = &function[lines.start..][..indent_of(&function[lines.start..])];
-                insertions.push((lines.start, format!("{indent}{call}\n")));
-            }
-            Spot::Condition(bytes) => insertions.extend([(bytes.start, format!("{call}((")), (bytes.end, "))".into())]),
-        }
-    }
-    let entry = |condition: &Condition| format!("[{},{}]", wire::quoted(&condition.text), condition.calls_a_helper);
-    let list = format!("[{}]", Vec::from_iter(conditions.iter().map(entry)).join(","));
-    let files = [REPLAY, ("aprt_facts.py", include_str!("runtime/aprt_facts.py")), ("conditions.json", &*list)];
-    Watched { text: inserted(function, insertions), probe: probe(tests, &files) }
 }
 
 /// Each kind of visit once.

@@ -17,10 +17,9 @@
 //! a text, `[text, length]`, `[open, close, length, [[label, value], …]]`, or `{"debug": text}`.
 
 mod facts;
-mod probes;
-mod python;
+pub mod hooks;
+pub mod probes;
 mod replay;
-mod sift;
 #[cfg(test)]
 pub mod tests;
 
@@ -30,17 +29,16 @@ use std::time::Instant;
 
 use regex::Regex;
 
-pub use self::facts::{Visit, visits, watching};
-pub use self::probes::{HAND_WRITTEN_DEBUG, Subject};
+pub use self::facts::{Visit, visits};
+pub use self::probes::Subject;
+pub use self::probes::dialect::{hooks, mark_of_needed_files};
 use self::probes::{Probed, Refusals};
-pub use self::python::Watched;
 pub use self::replay::Replay;
-pub use self::sift::sifting;
 use crate::code::{File, Patch};
 use crate::session::{Failure, FailureKind, Frame, Snapshot};
 use crate::trace::{Recording, SiteKind, Slice, StepId, Trace, learn_secrets};
 use crate::wire;
-pub use crate::wire::read_sifted as sifted;
+pub use crate::wire::{read_sifted as sifted, versions_to_json as versions};
 use crate::world::{Observation, Probe, Ran, State, Tester};
 
 /// Reports that are kept of the start of a run, and of its end. There are about two to a step.

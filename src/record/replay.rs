@@ -1,6 +1,6 @@
-//! Has functions called again with other arguments, while tests run. Only Python's can be.
+//! Has functions called again with other arguments, while tests run.
 
-use super::python::{REPLAY, probe, with_visit};
+use super::probes::dialect::hooks;
 use crate::code::{Change, Edit, Patch, Region};
 use crate::session::Snapshot;
 use crate::trace::Behaviour;
@@ -17,14 +17,11 @@ pub struct Replay<'a> {
 impl Replay<'_> {
     /// Adds what these tests lead to. Whether they pass does not matter.
     pub fn run(&self, tester: &mut dyn Tester, tests: &[&TestRun], passing: bool, into: &mut Behaviour) -> Ran<()> {
-        let visit = |function: &Region| {
-            Some(Change::Edit(Edit { region: function.clone(), text: with_visit(function, "aprt_replay")? }))
-        };
-        let visits: Patch = self.functions.iter().filter_map(visit).collect();
-        if visits.changes.is_empty() || tests.is_empty() {
-            return Ok(());
-        }
-        let probe = probe(tests, &[REPLAY]);
+        let hook = |function: &Region| Some((function.clone(), hooks(function)?.replaying(function)?));
+        let hooked = Vec::from_iter(self.functions.iter().filter_map(hook));
+        let Some((_, first)) = hooked.first().filter(|_| !tests.is_empty()) else { return Ok(()) };
+        let probe = first.probe(tests);
+        let visits = hooked.into_iter().map(|(region, own)| Change::Edit(Edit { region, text: own.text })).collect();
         let seen = tester.run(self.snapshot, &self.patch.then(&visits), &probe)?;
         wire::read_samples(&seen.recorded, passing).for_each(|(key, sample)| into.add(key, sample));
         Ok(())

@@ -14,8 +14,7 @@ use crate::prompts::Prompts;
 use crate::session::fixture::{self, candidate, judged, proposal, read, site, suspect};
 use crate::session::token::{splice, text_of, words};
 use crate::session::{
-    Baseline, CandidateId, Event, Frame, Locals, Mark, Outcome, Prompt, Question, Session, Site, Suspect, Token,
-    Verdict, Way,
+    Baseline, CandidateId, Event, Frame, Mark, Outcome, Prompt, Question, Session, Site, Suspect, Token, Verdict, Way,
 };
 use crate::world::{Branch, Growth, Model, Reply};
 

@@ -69,9 +69,11 @@ impl Highlighter {
 fn colour(syntaxes: &SyntaxSet, path: &str, text: &str) -> Option<Vec<(String, Runs)>> {
     let classes: Vec<(Scope, &str)> =
         CLASSES.iter().filter_map(|(scope, class)| Some((Scope::new(scope).ok()?, *class))).collect();
-    // syntect's own set has no TypeScript.
-    let language = Language::of(path).map(|language| language.name.replace("typescript", "javascript"))?;
-    let (mut state, mut stack) = (ParseState::new(syntaxes.find_syntax_by_token(&language)?), ScopeStack::new());
+    let language = Language::of(path)?;
+    let syntax =
+        [language.name, language.ecosystem.name].into_iter().find_map(|name| syntaxes.find_syntax_by_token(name))?;
+    let mut state = ParseState::new(syntax);
+    let mut stack = ScopeStack::new();
     let mut lines = Vec::new();
     for line in text.split_inclusive('\n').filter(|line| line.len() <= LONGEST_LINE) {
         let (changes, mut runs, mut end) = (state.parse_line(line, syntaxes).ok()?, Vec::new(), 0);

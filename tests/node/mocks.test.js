@@ -6,7 +6,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { Project } from "./harness.js";
 
-const RUNTIME = fs.readFileSync(new URL("../../src/record/runtime/record.js", import.meta.url), "utf8");
+const RUNTIME = fs.readFileSync(new URL("../../src/languages/javascript/runtime/record.js", import.meta.url), "utf8");
 
 const RUNNERS = {
   vitest: ["vitest --globals", ""],

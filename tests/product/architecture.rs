@@ -9,7 +9,7 @@ use crate::project::{files_in, in_repo};
 
 const DATA: &str = "code session trace config error ids secrets seed weights";
 /// Each module, and the modules that it may use beside `DATA`.
-const LAYERS: [(&str, &str); 20] = [
+const LAYERS: [(&str, &str); 21] = [
     ("cli", "tui mcp view runtime engine model repo testing wire world paths"),
     ("mcp", "view runtime engine model repo wire world"),
     ("tui", "view runtime engine repair wire embedded paths"),
@@ -17,6 +17,7 @@ const LAYERS: [(&str, &str); 20] = [
         "engine",
         "context reproduce diagnose record locate question repair assess prompts model testing repo wire world embedded paths",
     ),
+    ("languages", "diagnose record wire"),
     ("reproduce", "world"),
     ("diagnose", "world"),
     ("record", "wire world"),
@@ -89,6 +90,7 @@ fn the_world_is_reached_only_where_it_should_be() {
         "world",
         "record",
         "trace",
+        "languages",
     ];
     for (module, _) in LAYERS {
         let mut forbidden = if pure.contains(&module) {
@@ -108,6 +110,17 @@ fn the_world_is_reached_only_where_it_should_be() {
             // The code that is written into the user's program has a `std` of its own.
             let text = text.replace("aprt_std::", "");
             forbidden.iter().for_each(|name| assert!(!text.contains(name), "{path} names {name}"));
+        }
+    }
+}
+
+#[test]
+fn no_stage_names_a_language() {
+    let named = Regex::new(r#""(python|rust|javascript|typescript|go|java|c|cpp)""#).unwrap();
+    assert!(sources("languages").iter().any(|(_, text)| named.is_match(text)));
+    for module in "code reproduce diagnose record locate question repair assess engine session trace".split(' ') {
+        for (path, text) in sources(module) {
+            assert!(!named.is_match(&text), "{path} names a language");
         }
     }
 }

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-RUNTIMES = Path(__file__).parents[2] / "src/record/runtime"
+RUNTIMES = Path(__file__).parents[2] / "src/languages/python/runtime"
 METHOD = "    def pages(self, items):\n        return items // self.__size\n"
 
 

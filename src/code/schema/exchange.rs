@@ -27,7 +27,7 @@ impl Exchange {
     /// The shortest that there is. None if the change is to the signature, say, or the function runs in the compiler.
     pub fn of(Edit { region, text }: &Edit) -> Option<Exchange> {
         let language = region.language()?;
-        let (switch, housed) = (Switch::of(language)?, language.house(&region.text)?);
+        let (switch, housed) = (language.switch?, language.house(&region.text)?);
         let (_, body) = language.sole_function(&housed).filter(|_| !housed.tree.root_node().has_error())?;
         let signature = &housed.text[..body.start_byte()];
         if switch.constants.iter().any(|words| signature.contains(words))
@@ -121,10 +121,9 @@ impl<'a> Sides<'a> {
                 && can_be_nested(statement)
                 && !(is_outermost && self.might_hide_a_result(statement))
         };
-        // In Rust a block that no longer jumps has another type, and the error would be reported outside it.
         let jumps = |text: &str| identifiers(text).filter(|word| JUMPS.contains(word)).count();
         let keeps_its_type =
-            self.language.name != "rust" || is_outermost || jumps(new) >= jumps(&self.old[old.clone()]);
+            !self.language.switch?.blocks_have_types || is_outermost || jumps(new) >= jumps(&self.old[old.clone()]);
         (keeps_its_type && statements.iter().chain(&others).all(stays_right)).then_some((old, new))
     }
 

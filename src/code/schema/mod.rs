@@ -1,10 +1,11 @@
 //! Many patches as one program, in which a number chooses among them as it runs. Mutation testing calls it a schema.
 
 mod exchange;
-mod switch;
+pub(super) mod switch;
 #[cfg(test)]
 mod tests;
 
+use super::patch::WholeFile;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::iter::Peekable;
@@ -38,7 +39,7 @@ impl Variant {
 impl Region {
     /// Whether changes to it may be variants.
     pub fn is_switchable(&self) -> bool {
-        self.function.is_some() && self.language().and_then(Switch::of).is_some()
+        self.function.is_some() && self.language().and_then(|language| language.switch).is_some()
     }
 }
 
@@ -74,7 +75,7 @@ impl Schema {
         let last = variants.iter().map(|(number, _)| *number).max()?;
         let (mut schema, numbers) = (Schema::default(), last + 1 + files.values().map(BTreeMap::len).sum::<usize>());
         for (path, functions) in files {
-            let (old, switch) = (read(path)?, Switch::of(super::Language::of(path)?)?);
+            let (old, switch) = (read(path)?, super::Language::of(path)?.switch?);
             let mut writer =
                 Writer { old: &old, switch, numbers, done: 0, line: 1, new: String::new(), lines: Vec::new() };
             writer.add(switch.prelude, 1, None);
@@ -85,7 +86,9 @@ impl Schema {
             }
             writer.copy(old.len());
             let Writer { new, lines, .. } = writer;
-            let support = switch::for_package(path, &old).filter(|file| !schema.patch.paths().contains(&&*file.path));
+            let support = (switch.companion)(path, &old)
+                .map(|(path, text)| WholeFile { path, text, executable: false })
+                .filter(|file| !schema.patch.paths().contains(&&*file.path));
             let region = Region { file: path.into(), line: 1, text: old, test: false, function: None };
             schema.patch.changes.push(Change::Edit(Edit { region, text: new }));
             schema.patch.changes.extend(support.map(Change::Add));

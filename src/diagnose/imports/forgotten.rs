@@ -2,7 +2,8 @@
 
 use super::sought::missing;
 use crate::code::{Patch, identifiers};
-use crate::diagnose::complaint::{Complaint, Shape, complaints};
+use crate::diagnose::complaint::{Complaint, Shape};
+use crate::diagnose::messages::complaints;
 use crate::diagnose::sources::Sources;
 use crate::session::Failure;
 use crate::world::{Observation, Repository};

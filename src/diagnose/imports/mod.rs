@@ -1,11 +1,12 @@
 //! Names that are not imported or not exported, and imports that are not used.
 
-mod exports;
+pub mod exports;
 mod forgotten;
+pub mod item;
 pub mod modules;
+pub mod paths;
 mod sought;
 pub mod statement;
 
-pub use self::exports::export;
 pub use self::forgotten::forgotten_imports;
-pub use self::sought::{import_of, missing, passed_on, restyled, unused};
+pub use self::sought::{import_of, missing, restyled, unused};

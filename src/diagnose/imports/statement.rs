@@ -1,77 +1,32 @@
 //! Reads, adds and removes imports, in the style and the place that a file has for them.
 
+use super::item::{Form, Import, Wanted};
+use crate::code::Ecosystem;
+use crate::diagnose::rules;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::code::{Class, File, identifiers, indent_of};
+use crate::code::{Class, File};
 use crate::diagnose::complaint::pattern;
 use crate::diagnose::library;
-use crate::diagnose::sources::{Family, Splice};
+use crate::diagnose::sources::Splice;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
-    /// The module itself, or a script's default export.
-    Whole,
-    /// One of the module's names.
-    Named,
-    /// A Java class's member.
-    Static,
-}
-
-/// One thing that is imported.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Wanted {
-    /// As the importing file spells it. A header keeps its brackets or quotes.
-    pub module: String,
-    pub form: Form,
-    /// As in `a as b`. Empty for a module under its own name.
-    pub item: String,
-}
-
-impl Wanted {
-    pub fn new(module: &str, form: Form, item: &str) -> Self {
-        Wanted { module: module.into(), form, item: item.into() }
-    }
-
-    /// The name by which the file knows it.
-    pub fn bound(&self) -> &str {
-        let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|rest| rest.parse::<u8>().is_ok());
-        let last = self.module.rsplit('/').find(|part| !is_version(part)).unwrap_or_default();
-        identifiers(&self.item).last().or(last.split('.').next()).unwrap_or_default()
-    }
-}
-
-pub struct Import {
-    pub range: Range<usize>,
-    pub module: Range<usize>,
-    /// Each with its bytes.
-    pub items: Vec<(Wanted, Range<usize>)>,
-    /// Its names stand in a list that more can join.
-    is_list: bool,
-}
-
-static FORMS: LazyLock<Vec<(Family, Regex)>> = LazyLock::new(|| {
-    let quoted = r#"['"](?P<module>[^'"]+)['"]"#;
-    let forms = [
-        (Family::Python, r"from\s+(?P<module>\S+)\s+import\s*\(?(?P<list>[^)]*)".into()),
-        (Family::Python, r"import\s+(?P<module>[^\s,]+)(?:\s+as\s+(?P<whole>\S+))?".into()),
-        (Family::Script, format!(r"import\s*(?P<whole>[^{{,]*?)[\s,]*(?:\{{(?P<list>[^}}]*)\}})?\s*from\s*{quoted}")),
-        (Family::Script, format!(r"[a-z]+\s+(?:\{{(?P<list>[^}}]*)\}}|(?P<whole>\S+))\s*=\s*require\({quoted}\);?$")),
-        (Family::Rust, r"(?:pub\S* )?use (?P<module>[^{]+)::(?:\{(?P<list>[^{}]*)\}|(?P<one>[^:{]+));".into()),
-        (Family::Go, format!(r"(?:(?P<whole>\S+)\s+)?{quoted}")),
-        (Family::Java, r"import\s+(?P<static>static\s+)?(?P<module>\S+)\.(?P<one>[^.;]+);".into()),
-        (Family::C, r#"#\s*include\s*(?P<module>[<"][^>"]+[>"])"#.to_owned()),
-    ];
-    forms.into_iter().map(|(family, form)| (family, pattern(&format!("^{form}")))).collect()
-});
+/// The group of the standard library's imports.
+const STANDARD: u8 = 1;
 
 pub fn imports(file: &File) -> Vec<Import> {
-    let family = Family::around(file.language);
+    static FORMS: LazyLock<Vec<(Ecosystem, Regex)>> = LazyLock::new(|| {
+        let compile = |rules: &'static rules::Rules| {
+            rules.imports.forms().iter().map(|form| (rules.ecosystem, pattern(&format!("^{form}"))))
+        };
+        rules::all().into_iter().flat_map(compile).collect()
+    });
+    let ecosystem = file.language.ecosystem;
     let read = |range: &Range<usize>| {
         let text = file.text.get(range.clone())?.trim_end();
-        let found = FORMS.iter().filter(|(own, _)| *own == family).find_map(|(_, form)| form.captures(text))?;
+        let found = FORMS.iter().filter(|(own, _)| *own == ecosystem).find_map(|(_, form)| form.captures(text))?;
         let part = |name| found.name(name).map(|part| range.start + part.start()..range.start + part.end());
         let (module, list) = (part("module")?, part("list"));
         let item = |form, at: Range<usize>| (Wanted::new(&file.text[module.clone()], form, &file.text[at.clone()]), at);
@@ -114,10 +69,13 @@ impl Import {
         let own = &self.items[index].1;
         let is_peer = |other: &&(Wanted, Range<usize>)| other.0.form == self.items[index].0.form;
         let peer = |at: Option<usize>| self.items.get(at?).filter(is_peer).map(|(_, range)| range);
-        match (peer(index.checked_sub(1)), peer(Some(index + 1))) {
-            (Some(kept), None) | (None, Some(kept)) if self.items.len() == 2 && file.language.name == "rust" => {
-                Splice::new(file, self.module.end..self.range.end, format!("::{};", &file.text[kept.clone()]))
-            }
+        let (before, after) = (peer(index.checked_sub(1)), peer(Some(index + 1)));
+        let only = before.xor(after).filter(|_| self.items.len() == 2);
+        if let Some(single) = only.and_then(|kept| file.rules().imports.as_single(file, self, &file.text[kept.clone()]))
+        {
+            return single;
+        }
+        match (before, after) {
             (_, Some(next)) => Splice::new(file, own.start..next.start, ""),
             (Some(before), _) => Splice::new(file, before.end..own.end, ""),
             _ if self.items.len() > 1 => Splice::new(file, own.clone(), ""),
@@ -135,60 +93,38 @@ impl Import {
 
 /// `line` is where the name is used.
 pub fn add(file: &File, wanted: &Wanted, line: u32) -> Vec<Splice> {
-    let family = Family::around(file.language);
-    let indent = |import: &Import| indent_of(file.line(file.line_of(import.range.start)));
+    let rules = file.rules().imports;
     let mut own = imports(file);
-    // A Rust test module has imports of its own.
-    let is_nested = family == Family::Rust && !file.is_test() && file.is_test_line(line);
-    own.retain(|import| match family {
-        Family::Go => true,
-        _ if is_nested => indent(import) > 0 && file.function_at(file.line_of(import.range.start)).is_none(),
-        _ => indent(import) == 0 && !file.text[import.range.clone()].starts_with("pub"),
-    });
-    if family == Family::C {
-        own.retain(|import| !is_conditional(file, import.range.start));
-    }
+    own.retain(|import| rules.may_go_beside(file, import, line));
     if let Some(joined) = own.iter().find_map(|import| extend(file, import, wanted)) {
         return vec![joined];
     }
-    let statement = render(file, wanted);
+    let Some(statement) = rules.render(file, wanted) else { return Vec::new() };
     let (Some(first), Some(last)) = (own.first(), own.last()) else { return vec![first_import(file, &statement)] };
-    let order = |wanted: &Wanted| {
-        let is_from = family == Family::Python && wanted.form == Form::Named;
-        (
-            group(family, wanted),
-            is_from,
-            format!("{}.{}", wanted.module, if family == Family::Java { &wanted.item } else { "" }),
-        )
-    };
+    let order = |wanted: &Wanted| (group(file.language.ecosystem, wanted), rules.sort_key(wanted));
+    let ours = order(wanted);
     let of = |import: &Import| import.items.first().map(|(wanted, _)| order(wanted));
-    let (ours, lines) = (order(wanted), |import: &Import| file.lines_around(&import.range));
-    if family == Family::Go && indent(first) == 0 {
-        let mut both = [(of(first), &file.text[first.range.clone()]), (Some(ours.clone()), &statement)];
-        both.sort();
-        let gap = if of(first).is_some_and(|theirs| theirs.0 == ours.0) { "" } else { "\n" };
-        return vec![Splice::new(file, first.range.clone(), format!("(\n\t{}\n{gap}\t{}\n)", both[0].1, both[1].1))];
-    }
-    let text = format!("{}{statement}\n", &file.text[lines(first)][..indent(first)]);
-    let peers: Vec<&Import> = own.iter().filter(|import| of(import).is_some_and(|theirs| theirs.0 == ours.0)).collect();
+    let is_peer = |import: &&Import| of(import).is_some_and(|theirs| theirs.0 == ours.0);
     let is_later = |import: &&Import| of(import).is_some_and(|theirs| theirs > ours);
-    let gap = if family == Family::Script { "" } else { "\n" };
-    vec![match (peers.iter().copied().find(is_later), peers.last(), own.iter().find(is_later)) {
-        (Some(next), ..) if family != Family::C || next.range != first.range || ours.0 == 1 => {
+
+    let existing = &file.text[first.range.clone()];
+    let both = if is_later(&first) { [&statement, existing] } else { [existing, &statement] };
+    if let Some(block) = rules.as_block(file, first, both, is_peer(&first)) {
+        return vec![Splice::new(file, first.range.clone(), block)];
+    }
+    let lines = |import: &Import| file.lines_around(&import.range);
+    let text = format!("{}{statement}\n", &file.text[lines(first)][..first.indent(file)]);
+    let gap = rules.gap();
+    // A file's own header comes first.
+    let has_headers = rules.is_textual();
+    vec![match (own.iter().filter(is_peer).find(is_later), own.iter().rfind(is_peer), own.iter().find(is_later)) {
+        (Some(next), ..) if !has_headers || next.range != first.range || ours.0 == STANDARD => {
             Splice::insert(file, lines(next).start, text)
         }
         (_, Some(peer), _) => Splice::insert(file, lines(peer).end, text),
-        // A C file's own header comes first.
-        (.., Some(next)) if family != Family::C => Splice::insert(file, lines(next).start, format!("{text}{gap}")),
+        (.., Some(next)) if !has_headers => Splice::insert(file, lines(next).start, format!("{text}{gap}")),
         _ => Splice::insert(file, lines(last).end, format!("{gap}{text}")),
     }]
-}
-
-/// Whether it stands under an `#if`, other than a header's guard.
-fn is_conditional(file: &File, at: usize) -> bool {
-    let count = |start: &str| file.text[..at].lines().filter(|line| line.replace(' ', "").starts_with(start)).count();
-    let is_guarded = file.path.contains(".h") && !file.text.contains("#pragma once");
-    count("#if") > count("#endif") + usize::from(is_guarded)
 }
 
 fn extend(file: &File, import: &Import, wanted: &Wanted) -> Option<Splice> {
@@ -201,48 +137,18 @@ fn extend(file: &File, import: &Import, wanted: &Wanted) -> Option<Splice> {
     }
     let mut both = [&file.text[only.clone()], &wanted.item];
     both.sort_unstable();
-    (file.language.name == "rust").then(|| Splice::new(file, only.clone(), format!("{{{}}}", both.join(", "))))
+    Some(Splice::new(file, only.clone(), file.rules().imports.as_list(both)?))
 }
 
 /// Imports of one group stand together, and groups in this order.
-fn group(family: Family, Wanted { module, form, .. }: &Wanted) -> u8 {
+fn group(ecosystem: Ecosystem, Wanted { module, form, .. }: &Wanted) -> u8 {
     let is_own = [".", "\"", "crate", "super", "self"].iter().any(|start| module.starts_with(start));
     match () {
         () if module == "__future__" || *form == Form::Static => 0,
         () if is_own => 3,
-        () if family == Family::C || library::is_standard(family, module) => 1,
+        () if ecosystem.rules().imports.is_textual() || library::is_standard(ecosystem, module) => STANDARD,
         () => 2,
     }
-}
-
-fn render(file: &File, Wanted { module, form, item }: &Wanted) -> String {
-    match (Family::around(file.language), form) {
-        (Family::Python, Form::Whole) if item.is_empty() => format!("import {module}"),
-        (Family::Python, Form::Whole) => format!("import {module} as {item}"),
-        (Family::Python, _) => format!("from {module} import {item}"),
-        (Family::Rust, _) => format!("use {module}::{item};"),
-        (Family::Go, _) => format!("{item} \"{module}\"").trim_start().into(),
-        (Family::Java, Form::Static) => format!("import static {module}.{item};"),
-        (Family::Java, _) => format!("import {module}.{item};"),
-        (Family::C, _) => format!("#include {module}"),
-        (Family::Script, _) => {
-            let model = file.names().imports.first().map_or(&*file.text, |first| &file.text[first.clone()]);
-            let quote = if model.matches('\'').count() > model.matches('"').count() { '\'' } else { '"' };
-            let end = if model.lines().any(|line| line.ends_with(';')) { ";" } else { "" };
-            let names = if *form == Form::Named { format!("{{ {item} }}") } else { item.clone() };
-            if is_module(file) {
-                return format!("import {names} from {quote}{module}{quote}{end}");
-            }
-            let keyword = if file.text.contains("const ") || !file.text.contains("var ") { "const" } else { "var" };
-            format!("{keyword} {} = require({quote}{module}{quote}){end}", names.trim_start_matches("* as "))
-        }
-    }
-}
-
-/// Whether a script has `import` and `export`, rather than `require`.
-pub fn is_module(file: &File) -> bool {
-    let has_keywords = file.text.lines().any(|line| line.starts_with("import ") || line.starts_with("export "));
-    has_keywords || [".mjs", ".ts", ".tsx"].iter().any(|end| file.path.ends_with(end))
 }
 
 /// After what must come first: a licence, a docstring, a package or a guard.
@@ -260,12 +166,10 @@ fn first_import(file: &File, statement: &str) -> Splice {
             _ => break,
         }
     }
-    let keyword = if file.language.name == "go" { "import " } else { "" };
-    let below = if file.line(after + 1).trim().is_empty() { "" } else { "\n" };
-    let is_definition = ["def ", "class ", "async ", "@"].iter().any(|start| file.line(after + 1).starts_with(start));
-    let more = if file.language.name == "python" && is_definition { "\n" } else { "" };
+    let lines = file.rules().imports.as_first(statement, file.line(after + 1));
     let above = if after == 0 { "" } else { "\n" };
-    Splice::insert(file, file.start_of(after + 1), format!("{above}{keyword}{statement}\n{below}{more}"))
+    let below = if file.line(after + 1).trim().is_empty() { "" } else { "\n" };
+    Splice::insert(file, file.start_of(after + 1), format!("{above}{lines}{below}"))
 }
 
 #[cfg(test)]

@@ -114,7 +114,7 @@ impl Control {
         self.testing.busy.insert(tester, self.clock.now());
         let groundwork = self.session.groundwork.patch.clone();
         let is_plain = groundwork.changes.is_empty() || matches!(errand, Errand::Survey { .. });
-        Some(if is_plain { errand } else { Errand::Grounded { groundwork, errand: Box::new(errand) } })
+        Some(if is_plain { errand } else { Errand::Rebased { groundwork, errand: Box::new(errand) } })
     }
 
     fn before_candidates(&mut self, tree: &TreeId, goal: &Arc<Goal>) -> Option<Errand> {

@@ -3,7 +3,8 @@
 use tree_sitter::{Node, Tree};
 
 use super::names::Variable;
-use crate::code::{File, WholeFile};
+use crate::code::{Ecosystem, File, Language, Region, WholeFile};
+use crate::record::hooks::Hooks;
 use crate::trace::{Map, Mark, RoutineId};
 
 /// Text for a byte of a file. Every line keeps its number, so that a failure names the same places.
@@ -50,7 +51,46 @@ pub struct Setting<'a> {
     pub read: &'a dyn Fn(&str) -> Option<String>,
 }
 
+/// What a folder of `languages` submits.
+pub struct Recorder {
+    pub ecosystem: Ecosystem,
+    pub dialect: &'static dyn Dialect,
+}
+
+inventory::collect!(Recorder);
+
+pub fn hooks(function: &Region) -> Option<&'static dyn Hooks> {
+    dialect(function.language()?)?.hooks()
+}
+
+/// See `Dialect::mark_of_needed_files`.
+pub fn mark_of_needed_files(path: &str) -> Option<&'static str> {
+    dialect(Language::of(path)?)?.mark_of_needed_files()
+}
+
+pub fn dialect(language: &Language) -> Option<&'static dyn Dialect> {
+    inventory::iter::<Recorder>.into_iter().find(|own| own.ecosystem == language.ecosystem).map(|own| own.dialect)
+}
+
 pub trait Dialect: Sync {
+    /// A file with this text in it needs the recorder whether or not the test runs it.
+    fn mark_of_needed_files(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether the functions in this node run where the recorder is not, such as in a browser.
+    fn is_sent_elsewhere(&self, _: Node, _text: &str) -> bool {
+        false
+    }
+
+    /// For a dialect that is traced: adds a function's local variables to the map.
+    fn find_locals(&self, _: &Frame, _: &mut Map) {}
+
+    /// None if its functions cannot be run again while a test runs.
+    fn hooks(&self) -> Option<&'static dyn Hooks> {
+        None
+    }
+
     fn parse(&self, file: &File) -> Option<Tree> {
         file.language.parse(&file.text)
     }

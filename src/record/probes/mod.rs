@@ -1,13 +1,7 @@
-//! Rewrites source so that it reports what it does. A language is one file here, and one in `runtime`.
+//! Rewrites source so that it reports what it does. Each language has a `Dialect` for that.
 
-mod c;
-mod dialect;
-mod go;
-mod java;
-mod javascript;
-mod names;
-mod python;
-mod rust;
+pub mod dialect;
+pub mod names;
 mod statements;
 
 use std::collections::BTreeMap;
@@ -15,12 +9,11 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use self::dialect::{Dialect, Frame, Insert, Setting};
+use self::dialect::{Dialect, Frame, Insert, Setting, dialect};
 use self::names::{Names, Variable, bound};
-pub use self::rust::HAND_WRITTEN_DEBUG;
 use self::statements::{BLOCKS, Place, Walker, end_of};
 use crate::code::tree::{children, text_of, walk};
-use crate::code::{Change, Edit, File, Language, Patch, Region};
+use crate::code::{Change, Edit, File, Patch, Region};
 use crate::trace::{Map, Mark, Routine};
 
 /// A file to record, and the lines that the test runs in it. Without those, all its functions.
@@ -39,34 +32,23 @@ pub struct Probed {
     pub inputs: Vec<(String, String)>,
 }
 
-fn dialect(language: &Language) -> &'static dyn Dialect {
-    match language.name {
-        "python" => &python::Python,
-        "rust" => &rust::Rust,
-        "go" => &go::Go,
-        "java" => &java::Java,
-        "c" | "cpp" => &c::C,
-        _ => &javascript::JavaScript,
-    }
-}
-
 /// `read` gives any other file of the project.
 pub fn probe(subjects: &[Subject], refusals: &Refusals, read: &dyn Fn(&str) -> Option<String>) -> Probed {
     let files = subjects.iter().map(|subject| (subject.file.path.clone(), subject.file.text.clone())).collect();
     let mut map = Map { files, ..Map::default() };
     let mut found = Vec::new();
     for subject in subjects {
-        let Some(tree) = dialect(subject.file.language).parse(&subject.file) else { continue };
+        let Some(dialect) = dialect(subject.file.language) else { continue };
+        let Some(tree) = dialect.parse(&subject.file) else { continue };
         let number = 1 + map.files.keys().take_while(|path| **path != subject.file.path).count();
         let refused = refusals.get(&subject.file.path).cloned().unwrap_or_default();
-        let inserts = functions(subject, number, tree.root_node(), &refused, &mut map);
-        found.push((&subject.file, number, tree, inserts));
+        let inserts = functions(subject, dialect, number, tree.root_node(), &refused, &mut map);
+        found.push((&subject.file, dialect, number, tree, inserts));
     }
     let has_script = subjects.iter().any(|subject| subject.file.script);
     let (setting, mut patch) = (Setting { map: &map, has_script, read }, Patch::default());
     let mut support = BTreeMap::new();
-    for (file, number, tree, inserts) in found {
-        let dialect = dialect(file.language);
+    for (file, dialect, number, tree, inserts) in found {
         let [start, end] = [true, false].map(|first| {
             dialect
                 .install(file, number, tree.root_node(), &setting)
@@ -97,8 +79,15 @@ fn spliced(text: &str, mut inserts: Vec<Insert>) -> String {
     result + &text[done..]
 }
 
-fn functions(subject: &Subject, number: usize, root: Node, refused: &BTreeMap<u32, u8>, map: &mut Map) -> Vec<Insert> {
-    let (file, dialect) = (&subject.file, dialect(subject.file.language));
+fn functions(
+    subject: &Subject,
+    dialect: &'static dyn Dialect,
+    number: usize,
+    root: Node,
+    refused: &BTreeMap<u32, u8>,
+    map: &mut Map,
+) -> Vec<Insert> {
+    let file = &subject.file;
     let mut by_function = Vec::new();
     walk(root, |node, depth| {
         let lines = node.start_position().row as u32 + 1..node.end_position().row as u32 + 2;
@@ -116,7 +105,7 @@ fn functions(subject: &Subject, number: usize, root: Node, refused: &BTreeMap<u3
             let frame = Frame { file, test, file_number: number, routine: map.routines.next_key(), node, body, quiet };
             by_function.push(function(dialect, &frame, lines, &|line| refused.contains_key(&line), map));
         }
-        is_run && depth < names::DEEPEST && !javascript::is_sent_elsewhere(node, &file.text)
+        is_run && depth < names::DEEPEST && !dialect.is_sent_elsewhere(node, &file.text)
     });
     // Where a closure ends with the expression around it, its probes close first.
     by_function.into_iter().rev().flatten().collect()
@@ -167,7 +156,7 @@ fn function(
     let mut inserts = walker.inserts;
     if dialect.is_traced() {
         inserts.clear();
-        python::find_locals(frame, map);
+        dialect.find_locals(frame, map);
     }
     inserts
 }

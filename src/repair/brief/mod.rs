@@ -14,7 +14,6 @@ use self::hunk::Hunk;
 use self::omitted::Omitted;
 use crate::code::{Language, Nearby, Region, Syntax, identifiers, line_around, own_member};
 use crate::prompts::{Prompts, Variables};
-use crate::secrets::is_secret;
 use crate::session::token::words;
 use crate::session::{Failure, Frame, Outcome, Prompt, QuestionId, Reason, Session, Site, Suspect, Take, Token};
 use crate::trace::Recording;

@@ -13,7 +13,7 @@ use super::slips::Slips;
 use super::witnesses::Watch;
 use crate::code::{Condition, Slip, Spot, identifiers, indent_of, line_around, rest_of_block};
 use crate::context::{Context, Step};
-use crate::record::{Visit, visits, watching};
+use crate::record::{Visit, visits};
 use crate::repair::brief::Brief;
 use crate::repair::forking::branch::Branching;
 use crate::repair::forking::fork::Fork;
@@ -74,7 +74,7 @@ impl Stream for Conditions {
         spots.truncate(MOST_SPOTS);
         let conditions = brief.language.conditions(&brief.text, &brief.nearby);
         let watch =
-            Watch::start(cx, brief, |function, tests| Some(watching(&function.text, &spots, &conditions, tests)));
+            Watch::start(cx, brief, |hooks, function| Some(hooks.watching(&function.text, &spots, &conditions)));
         *self = watch.map_or(Conditions::Off, |watch| Conditions::Watching { spots, conditions, watch });
     }
 

@@ -7,7 +7,7 @@ use super::queue::Entry;
 use super::witnesses::Watch;
 use crate::config::Part;
 use crate::context::Context;
-use crate::record::{sifted, sifting};
+use crate::record::{sifted, versions};
 use crate::repair::brief::Brief;
 use crate::session::Failure;
 use crate::trace::{Ending, Sifted};
@@ -40,8 +40,8 @@ impl Sieve {
 
     pub fn begin(&mut self, cx: &Context, brief: &Brief) {
         if self.watch.is_none() && self.left.len() >= WORTH_A_RUN && cx.has(Part::Sifting) {
-            self.watch = Watch::start(cx, brief, |function, tests| {
-                sifting(function, self.left.iter().take(BATCH).map(|entry| &entry.slip), tests)
+            self.watch = Watch::start(cx, brief, |hooks, function| {
+                hooks.sifting(function, &versions(function, self.left.iter().take(BATCH).map(|entry| &entry.slip)))
             });
         }
     }

@@ -1,10 +1,11 @@
-//! The tests whose runs say which edits of a Python function are worth a test.
+//! The tests whose runs say which edits of a function are worth a test.
 
 use std::task::{Poll, ready};
 
 use crate::code::Region;
 use crate::context::{Context, Ticket};
-use crate::record::Watched;
+use crate::record::hooks;
+use crate::record::hooks::{Hooked, Hooks};
 use crate::repair::brief::Brief;
 use crate::world::TestRun;
 
@@ -18,9 +19,9 @@ struct Witnesses {
 }
 
 impl Witnesses {
-    /// None for other code, and in a run that is to be repeatable, since the runtimes go by the clock.
+    /// None for code that is no function, and in a run that is to be repeatable, since the runtimes go by the clock.
     fn of(cx: &Context, brief: &Brief) -> Option<Self> {
-        let is_function = brief.language.name == "python" && brief.syntax.name.is_some();
+        let is_function = brief.syntax.name.is_some();
         let goal = cx.desk.goal().filter(|goal| is_function && goal.selectable && !cx.repeatable)?;
         let session = cx.desk.session();
         let suspect = &session.suspects[brief.site.suspect];
@@ -40,11 +41,12 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn start(cx: &Context, brief: &Brief, watch: impl Fn(&Region, &[&TestRun]) -> Option<Watched>) -> Option<Self> {
+    pub fn start(cx: &Context, brief: &Brief, hook: impl Fn(&dyn Hooks, &Region) -> Option<Hooked>) -> Option<Self> {
         let Witnesses { function, failing, passing } = Witnesses::of(cx, brief)?;
+        let hooked = hook(hooks(&function)?, &function)?;
         let start = |tests: &[TestRun]| {
-            let Watched { text, probe } = watch(&function, &Vec::from_iter(tests)).filter(|_| !tests.is_empty())?;
-            cx.try_out(brief.site, text, probe)
+            let probe = (!tests.is_empty()).then(|| hooked.probe(&Vec::from_iter(tests)))?;
+            cx.try_out(brief.site, hooked.text.clone(), probe)
         };
         let first = start(&failing)?;
         Some(Watch { tickets: [first].into_iter().chain(start(&passing)).collect(), logs: Vec::new() })

@@ -2,6 +2,7 @@
 
 use super::{AFTER_READING, Search};
 use crate::context::Context;
+use crate::record::hooks;
 use crate::repair::brief::Brief;
 use crate::session::Site;
 use crate::weights::scouting::EVENNESS;
@@ -27,7 +28,10 @@ impl Search {
         let brief = |&(site, weight): &(Site, f32)| {
             let is_begun = AFTER_READING.iter().any(|&way| self.streams.contains_key(&(site, way)));
             to_begin = to_begin.checked_sub(usize::from(!is_begun))?;
-            Some((Brief::new(&session, site).filter(|brief| brief.language.name == "python")?, weight))
+            Some((
+                Brief::new(&session, site).filter(|_| hooks(&session.suspects[site.suspect].code).is_some())?,
+                weight,
+            ))
         };
         let briefs = Vec::from_iter(sites.iter().take(MOST_SITES).filter_map(brief));
         drop(session);

@@ -1,0 +1,63 @@
+//! Imports and exports in Java.
+
+use std::ops::Range;
+
+use crate::code::{Definition, File, Sort};
+use crate::diagnose::toolkit::{Form, Imports, Sources, Wanted, bare, declared, ends_with, folder_of, stem_of};
+
+pub struct Java;
+
+impl Imports for Java {
+    fn forms(&self) -> &'static [&'static str] {
+        &[r"import\s+(?P<static>static\s+)?(?P<module>\S+)\.(?P<one>[^.;]+);"]
+    }
+
+    fn library(&self) -> &'static str {
+        include_str!("names.txt")
+    }
+
+    fn has_folders_as_packages(&self) -> bool {
+        true
+    }
+
+    fn means(&self, _: &str, module: &str, path: &str) -> bool {
+        [folder_of(path), bare(path)].iter().any(|own| ends_with(own, &module.replace('.', "/")))
+    }
+
+    fn module_name(&self, _: &Sources, _: &str, target: &File, _: Option<&str>) -> Option<String> {
+        Some(declared(&target.text, "package ")?.into())
+    }
+
+    fn qualifier<'a>(&self, file: &'a File) -> &'a str {
+        stem_of(&file.path)
+    }
+
+    fn of_library(&self, _: &File, module: &str, _: bool, name: &str) -> Wanted {
+        Wanted::new(module, if name.starts_with(char::is_lowercase) { Form::Static } else { Form::Named }, name)
+    }
+
+    fn of_definition(&self, module: &str, home: &File, definition: &Definition) -> Option<Wanted> {
+        if !definition.is_member {
+            return Some(Wanted::new(module, Form::Named, &definition.name));
+        }
+        let form = if definition.sort == Sort::Type { Form::Named } else { Form::Static };
+        Some(Wanted::new(&format!("{module}.{}", self.qualifier(home)), form, &definition.name))
+    }
+
+    fn render(&self, _: &File, Wanted { module, form, item }: &Wanted) -> Option<String> {
+        Some(format!("import {}{module}.{item};", if *form == Form::Static { "static " } else { "" }))
+    }
+
+    fn sort_key(&self, wanted: &Wanted) -> (bool, String) {
+        (false, format!("{}.{}", wanted.module, wanted.item))
+    }
+
+    /// The module is the class's package, or for a member the class itself.
+    fn moved(&self, user: &File, at: &Range<usize>, module: String, from: &str, to: &str) -> Option<String> {
+        if user.text[at.clone()].ends_with(from) {
+            return Some(format!("{module}.{to}"));
+        }
+        let rest = &user.text[at.end..];
+        (rest.starts_with(&format!(".{from};")) || rest.starts_with(".*")).then_some(module)
+    }
+}
