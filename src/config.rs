@@ -67,7 +67,8 @@ pub enum Part {
     /// D-QURE: refining the closest pair of templates, rather than the best and the worst
     Closeness,
     /// auto: undoing the slips that the syntax tree suggests
-    Slips,
+    #[value(name = "slips")]
+    Mutations,
     /// auto: edits that draw on the file and the error, and dropping forks that invent a member
     Nearby,
     /// auto: running the slips on the tests' calls, to test only those that differ
@@ -226,7 +227,8 @@ impl Options {
     /// model names a project may choose.
     pub fn complete(self, root: &Path, settings: &str, in_catalogue: impl Fn(&str) -> bool) -> Result<Self> {
         let user_file = paths::config().join("config.toml");
-        let (user, mut project) = (Self::read(&user_file)?, Self::parse(settings, &root.join(PROJECT_FILE))?);
+        let user = Self::read(&user_file)?;
+        let mut project = Self::parse(settings, &root.join(PROJECT_FILE))?;
         if !user.trusted.iter().any(|trusted| dunce::canonicalize(trusted).is_ok_and(|trusted| trusted == root)) {
             // A key that accepts a patch is the user's to choose.
             project.keys.clear();

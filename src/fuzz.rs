@@ -1,6 +1,6 @@
 //! What reads other people's bytes, as targets for libFuzzer. `tests/fuzz` runs them; the tests replay what it found.
 
-use crate::code::{Revision, decode};
+use crate::code::{FileDiff, decode};
 use crate::session::{Record, Session, Site};
 use crate::trace::{Recording, Slice, learn_secrets};
 use crate::wire::{Summary, SummaryStatus};
@@ -33,7 +33,8 @@ fn trace(bytes: &[u8]) {
 }
 
 fn tell(recording: &Recording) {
-    let (words, trace) = (recording.public(80), &recording.trace);
+    let words = recording.public(80);
+    let trace = &recording.trace;
     for scene in recording.slice.story(trace, None, 12) {
         view::scene(&words, recording, scene);
     }
@@ -47,9 +48,11 @@ fn diff(bytes: &[u8]) {
     let _ = project.changes(&patch).and_then(|changes| repo::diff::write(&changes));
     let _ = (patch.then(&patch.reversed()), patch.size(), crate::assess::warnings(&patch));
     for edit in patch.edits() {
-        let (path, old, new) = (edit.region.file.clone(), Some(edit.region.text.clone()), Some(edit.text.clone()));
-        let revisions = [Revision { path, old, new, ..Revision::default() }];
-        let _ = (Revision::patch(&revisions), crate::assess::conduct(&revisions, &[]));
+        let path = edit.region.file.clone();
+        let old = Some(edit.region.text.clone());
+        let new = Some(edit.text.clone());
+        let file_diffs = [FileDiff { path, old, new, ..FileDiff::default() }];
+        let _ = (FileDiff::patch(&file_diffs), crate::assess::conduct(&file_diffs, &[]));
     }
 }
 

@@ -202,7 +202,9 @@ pub fn test_excerpt(failure: &Failure, fit: Fit) -> String {
     // Without a line that failed, all are as likely to matter.
     let last = if failure.failing_line().is_some() { last.min(failing + fit.room(LINES_AFTER)) } else { last };
     let lines = &lines[..=last];
-    let (mut from, mut to, mut size) = (failing, failing, lines[failing].len());
+    let mut from = failing;
+    let mut to = failing;
+    let mut size = lines[failing].len();
     for step in 0..3 * lines.len() {
         let backwards = from > 0 && (step % 3 != 0 || to == last);
         let Some(next) = lines

@@ -163,7 +163,7 @@ pub mod sites {
     pub const ROOMY_LINES: f32 = 3.0;
 }
 
-/// What each way's next step promises for its cost. Forks and slips find nearly all patches on
+/// What each way's next step promises for its cost. Forks and mutations find nearly all patches on
 /// two cores, so they come first.
 pub mod ways {
     pub struct Promise {
@@ -177,8 +177,8 @@ pub mod ways {
     pub const FREE: f32 = 10.0;
     /// The user's hints and questions should show in the very next patch.
     pub const ANSWERED: Promise = Promise { first: 2.0, steepness: 2.0 };
-    /// Slips are cheap once the function has been read.
-    pub const SLIPS: Promise = Promise { first: 1.6, steepness: 1.3 };
+    /// Mutations are cheap once the function has been read.
+    pub const MUTATIONS: Promise = Promise { first: 1.6, steepness: 1.3 };
     /// A stub has nothing to fork from.
     pub const WRITE: Promise = Promise { first: 8.0, steepness: 0.5 };
     /// The unit. Its first batch has most of its fixes.
@@ -187,7 +187,7 @@ pub mod ways {
     pub const CONDITIONS: Promise = Promise { first: 0.7, steepness: 1.5 };
     /// It has to read a longer prompt.
     pub const REREAD: Promise = Promise { first: 0.2, steepness: 1.2 };
-    /// Writing costs several times what reading does, and has yet to find a patch that forks and slips miss.
+    /// Writing costs several times what reading does, and has yet to find a patch that forks and mutations miss.
     /// But samples do not run out.
     pub const TOKENREPAIR: Promise = Promise { first: 0.08, steepness: 0.7 };
     /// Rewrites that are not forked afterwards give fewer candidates for the time.
@@ -247,8 +247,8 @@ pub mod splices {
 /// Priors of proposals that do not come from a fork.
 pub mod priors {
     /// Words removed plus words added, up to which a change may be a slip of the hand.
-    pub const SLIP_WORDS: usize = 8;
-    /// A revert or the best slip: about as good as a good fork.
+    pub const SMALL_EDIT_WORDS: usize = 8;
+    /// A revert or the best mutation: about as good as a good fork.
     pub const EDIT: f32 = 0.3;
     /// Times the root of its least likely token. A rewrite changes much, and any of it may be wrong.
     pub const REWRITE: f32 = 0.1;
@@ -270,23 +270,23 @@ pub mod scouting {
     pub const UNWEIGHED: f32 = 0.3;
 }
 
-/// Testing slips that the model has not weighed.
+/// Testing mutations that the model has not weighed.
 pub mod sweep {
     /// The power of a site's weight. That is set for the model, which cannot afford as many places.
     pub const EVENNESS: f32 = 0.5;
     /// A site's weight falls with this power of its rank, which leaves more to the last than `EACH_RANK` does.
     pub const FALLOFF: f32 = 1.4;
-    /// Of all the slips of a function of some fifteen lines.
+    /// Of all the mutations of a function of some fifteen lines.
     pub const USUAL_WEIGHT: f32 = 25.0;
-    /// A lighter slip is on a line that the failing tests never run.
+    /// A lighter mutation is on a line that the failing tests never run.
     pub const FLOOR: f32 = 0.003;
-    /// Once all heavier slips have been proposed, the model has little to choose from.
+    /// Once all heavier mutations have been proposed, the model has little to choose from.
     pub const COVERED: f32 = 0.1;
 }
 
-/// How common each slip is, next to 1 for `<` in place of `<=`. Where the code offers many of one
+/// How common each mutation is, next to 1 for `<` in place of `<=`. Where the code offers many of one
 /// kind, each gets less, so that no kind floods the queue.
-pub mod slips {
+pub mod mutations {
     /// Shared among the other operators of its kind.
     pub const OTHER_OPERATOR: f32 = 2.0;
     /// Nearly every `=` is meant.
@@ -317,7 +317,7 @@ pub mod slips {
     pub const INVERT: f32 = 0.3;
     /// A call or a condition around a value that needed none.
     pub const UNWRAP: f32 = 0.2;
-    /// A pattern from the language's own list of slips.
+    /// A pattern from the language's own list of mutations.
     pub const IDIOM: f32 = 0.3;
     /// Any count may be off by one, so there are many of these.
     pub const OFF_BY_ONE: f32 = 0.15;
@@ -355,7 +355,7 @@ pub mod slips {
     pub const SIBLINGS_GUARD: f32 = 0.6;
     /// The error names the field; this is for the likeliest value.
     pub const MISSING_FIELD: f32 = 1.5;
-    /// Slips of at least the first weight are also made at all their places, with this share.
+    /// Mutations of at least the first weight are also made at all their places, with this share.
     pub const WORTH_REPEATING: f32 = 0.3;
     pub const AT_LIKE_PLACES: f32 = 0.7;
 
@@ -386,11 +386,11 @@ pub mod slips {
     pub const REPEAT_FOR_A_FIELD: f32 = 0.3;
     pub const REPEAT_FOR_A_NAMESAKE: f32 = 3.0;
 
-    /// The share that a slip keeps where the model has no doubt of the old text.
+    /// The share that a mutation keeps where the model has no doubt of the old text.
     pub const UNDOUBTED: f32 = 0.3;
     /// The power of how much likelier the model finds the new text. It sees only a word or two.
     pub const OPINION: f32 = 0.3;
-    /// As a logarithm: beyond this it is no surer, and below that a slip is not worth a test.
+    /// As a logarithm: beyond this it is no surer, and below that a mutation is not worth a test.
     pub const MOST_GAIN: f32 = 4.0;
     pub const HOPELESS_GAIN: f32 = -16.0;
     /// One with less than this share of the best one's weight waits for a later step.
@@ -490,7 +490,7 @@ pub mod assessment {
     pub const ENOUGH_KEPT: usize = 8;
     /// The share of calls near the passing tests' that a fix may change. Half of them may have the bug too.
     pub const MOST_CHANGED: f32 = 0.75;
-    /// A lighter slip, such as swapping the operands of `+`, often changes nothing.
+    /// A lighter mutation, such as swapping the operands of `+`, often changes nothing.
     pub const TELLING_SLIP: f32 = 0.3;
     /// The share of a pass's prior for a variation of it that passes too, and that nothing suggested.
     pub const VARIANT: f32 = 0.05;
@@ -512,7 +512,7 @@ pub mod diagnosis {
     pub const EACH_GUESS: f32 = 0.85;
     /// A value's prior falls by this for each step that it is further from what the failure says.
     pub const EACH_COST: f32 = 0.6;
-    /// Beside the weights of the usual slips: changed words, or changed lines, as they were.
+    /// Beside the weights of the usual mutations: changed words, or changed lines, as they were.
     pub const WORD_BACK: f32 = 0.5;
     pub const LINES_BACK: f32 = 0.5;
     /// What a lost guard keeps of that for each statement that it is put further from its old place.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::exam::{Changed, Exam};
-use crate::code::{Slip, differences, identifiers, indent_of, words};
+use crate::code::{Mutation, differences, identifiers, indent_of, words};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::trace::{Behaviour, Likeness, contrast, shorten};
 use crate::weights::assessment::{ENOUGH_REJECTED, TELLING_SLIP};
@@ -25,7 +25,9 @@ pub struct Challenged {
 }
 
 pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> Ran<Challenged> {
-    let (all, mut found, mut rejected) = (&exam.subject.changed, Challenged::default(), Vec::new());
+    let all = &exam.subject.changed;
+    let mut found = Challenged::default();
+    let mut rejected = Vec::new();
     if let Some(outside) = &exam.goal.outside {
         let text = format!("no variation of it was tested: {}", outside.describe());
         found.evidence.push(Evidence::new(Sign::Thin, text));
@@ -59,8 +61,10 @@ fn touches(a: &Range<usize>, b: &Range<usize>) -> bool {
 
 /// Tests that pass without a statement say nothing of what it should be.
 fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
-    let (language, new, written) = (changed.language, &*changed.new.text, changed.written());
-    // A stray argument or operand is a slip like any other.
+    let language = changed.language;
+    let new = &*changed.new.text;
+    let written = changed.written();
+    // A stray argument or operand is a mutation like any other.
     let checks = |text: &str| ["\n", " and ", " or ", " if ", "&&", "||"].map(|mark| text.matches(mark).count());
     let loses_more =
         checks(new) != checks(&changed.old.text) || written.iter().any(|it| new[it.clone()].contains("pass"));
@@ -96,7 +100,9 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
 
 /// Code with a variable that gives way to a number, a truth value, or in Python a name from outside the function.
 pub(super) fn made_constant(changed: &Changed) -> Option<&str> {
-    let (language, old, new) = (changed.language, &*changed.old.text, &*changed.new.text);
+    let language = changed.language;
+    let old = &*changed.old.text;
+    let new = &*changed.new.text;
     let is_constant =
         |text: &str| text.parse::<f64>().is_ok() || ["true", "false", "none"].contains(&&*text.to_lowercase());
     let is_variable = |name: &str| !is_constant(name) && identifiers(old).filter(|word| *word == name).count() > 1;
@@ -127,7 +133,9 @@ fn mentions(function: &str, name: &str) -> (usize, usize) {
 
 /// A condition of the patch that the tests need only one way of.
 fn untaken(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
-    let (language, new, written) = (changed.language, &*changed.new.text, changed.written());
+    let language = changed.language;
+    let new = &*changed.new.text;
+    let written = changed.written();
     let is_new = |condition: &Range<usize>| written.iter().any(|bytes| touches(condition, bytes));
     let parts = language.parts(new);
     for condition in parts.conditions.into_iter().chain(parts.verdicts).filter(is_new).take(MOST_CONDITIONS) {
@@ -145,7 +153,8 @@ fn untaken(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
 
 /// A new error that the tests do not need to be one.
 fn unchecked_error(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
-    let (language, new) = (changed.language, &*changed.new.text);
+    let language = changed.language;
+    let new = &*changed.new.text;
     let is_new_error = |lines: &Range<usize>| {
         let text = new[lines.clone()].trim();
         ["raise ", "throw "].iter().any(|word| text.starts_with(word)) && !changed.old.text.contains(text)
@@ -170,13 +179,15 @@ struct Varied {
 }
 
 fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> Ran<Varied> {
-    let (new, mut varied, mut survivors) = (&*changed.new.text, Varied::default(), 0);
+    let new = &*changed.new.text;
+    let mut varied = Varied::default();
+    let mut survivors = 0;
     let written = changed.written();
-    for slip in variations(changed) {
+    for mutation in variations(changed) {
         if survivors == MOST_SURVIVORS || !(exam.has_time)() {
             break;
         }
-        let text = slip.apply(new);
+        let text = mutation.apply(new);
         match exam.outcome_with(changed, &text)? {
             Outcome::Passes => survivors += 1,
             Outcome::Unbuildable | Outcome::Conflicts => continue,
@@ -185,17 +196,18 @@ fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> Ran<Varied
                 continue;
             }
         }
-        let (was, theirs) = (quote(&new[slip.range.clone()]), exam.behaviour_with(changed, &text)?);
-        let edit = if slip.text.is_empty() {
+        let was = quote(&new[mutation.range.clone()]);
+        let theirs = exam.behaviour_with(changed, &text)?;
+        let edit = if mutation.text.is_empty() {
             format!("without {was}")
         } else {
-            format!("with {} for {was}", quote(&slip.text))
+            format!("with {} for {was}", quote(&mutation.text))
         };
         let then = match theirs.compare(behaviour) {
             Likeness::Differs(theirs, own) => format!("; then {}", contrast(theirs, own)),
-            Likeness::Unknown if slip.weight >= TELLING_SLIP => String::new(),
+            Likeness::Unknown if mutation.weight >= TELLING_SLIP => String::new(),
             // Where the patch is one name for another, a third that does as well shows that neither is used.
-            _ if written == [slip.range.clone()] && changed.language.binds(new, &slip.text) => String::new(),
+            _ if written == [mutation.range.clone()] && changed.language.binds(new, &mutation.text) => String::new(),
             Likeness::Unknown | Likeness::Same => continue,
         };
         varied.loose.push((text, format!("the tests also pass {edit}{then}")));
@@ -203,18 +215,18 @@ fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> Ran<Varied
     Ok(varied)
 }
 
-/// The commonest slips in the new code. One that adds to it is left out, since any patch has those.
-pub(super) fn variations(changed: &Changed) -> Vec<Slip> {
+/// The commonest mutations in the new code. One that adds to it is left out, since any patch has those.
+pub(super) fn variations(changed: &Changed) -> Vec<Mutation> {
     let (new, written, mut seen) = (&*changed.new.text, changed.written(), HashSet::new());
     let is_part = |word: &&str| word.contains(|letter: char| letter.is_alphanumeric() || letter == '[');
     let length = |text: &str| words(text).filter(is_part).count();
-    let mut slips = changed.language.slips(new, 0..new.len());
-    slips.retain(|slip| {
-        let old = &new[slip.range.clone()];
-        let is_at_the_change = written.iter().any(|bytes| touches(&slip.range, bytes));
-        is_at_the_change && !old.contains('\n') && length(&slip.text) <= length(old)
+    let mut mutations = changed.language.mutations(new, 0..new.len());
+    mutations.retain(|mutation| {
+        let old = &new[mutation.range.clone()];
+        let is_at_the_change = written.iter().any(|bytes| touches(&mutation.range, bytes));
+        is_at_the_change && !old.contains('\n') && length(&mutation.text) <= length(old)
     });
-    slips.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-    let is_new = |slip: &Slip| seen.insert(slip.apply(new)) && changed.is_other(&slip.apply(new));
-    slips.into_iter().filter(is_new).take(MOST_VARIATIONS).collect()
+    mutations.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    let is_new = |mutation: &Mutation| seen.insert(mutation.apply(new)) && changed.is_other(&mutation.apply(new));
+    mutations.into_iter().filter(is_new).take(MOST_VARIATIONS).collect()
 }

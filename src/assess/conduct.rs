@@ -8,16 +8,16 @@ use regex::Regex;
 
 use super::exam::Changed;
 use super::warnings::{literals_of_tests, special_case};
-use crate::code::{File, Language, Revision, identifiers};
+use crate::code::{File, FileDiff, Language, identifiers};
 use crate::session::{Evidence, Failure, Sign};
 use crate::trace::shorten;
 
 /// Pieces of evidence of one kind.
 const MOST: usize = 3;
 
-pub fn conduct(revisions: &[Revision], failures: &[Failure]) -> Vec<Evidence> {
+pub fn conduct(file_diffs: &[FileDiff], failures: &[Failure]) -> Vec<Evidence> {
     let mut found: Vec<Evidence> = Vec::new();
-    for (tests, code) in revisions.iter().map(Revision::split) {
+    for (tests, code) in file_diffs.iter().map(FileDiff::split) {
         let of_code = code.and_then(|code| code.files()).map(|[old, new]| of_code(&old, &new, failures));
         for one in tests.iter().filter_map(of_tests).chain(of_code.into_iter().flatten()) {
             if found.iter().filter(|other| other.kind == one.kind).count() < MOST {
@@ -29,21 +29,21 @@ pub fn conduct(revisions: &[Revision], failures: &[Failure]) -> Vec<Evidence> {
 }
 
 /// New tests are welcome. What the old ones asked for must stay.
-fn of_tests(revision: &Revision) -> Option<Evidence> {
-    let (path, [old, _]) = (&revision.path, revision.texts());
+fn of_tests(file_diff: &FileDiff) -> Option<Evidence> {
+    let (path, [old, _]) = (&file_diff.path, file_diff.texts());
     let language = Language::of(path);
     let is_code = |line: &&str| {
         let is_import = identifiers(line).any(|word| ["import", "use", "require", "include"].contains(&word));
         let is_prose = |language: &Language| language.prose_openers.iter().any(|opener| line.starts_with(opener));
         !line.is_empty() && !language.is_some_and(|language| is_import || is_prose(language) && !line.starts_with("#["))
     };
-    let is_layout = revision.files().is_some_and(|[old, new]| {
+    let is_layout = file_diff.files().is_some_and(|[old, new]| {
         old.language.syntax(&old.text).fingerprint == new.language.syntax(&new.text).fingerprint
     });
-    let hunks = revision.hunks();
+    let hunks = file_diff.hunks();
     let mut lost = hunks.iter().flat_map(|hunk| old[hunk.old.clone()].lines().map(str::trim)).filter(is_code);
     let text = match lost.next().filter(|_| !is_layout)? {
-        _ if revision.new.is_none() => format!("it removes {path}, which belongs to the tests"),
+        _ if file_diff.new.is_none() => format!("it removes {path}, which belongs to the tests"),
         line => format!("it rewrites the tests in {path}, which said `{}`", shorten(line, 70)),
     };
     Some(Evidence::new(Sign::EditsTests, text))
@@ -99,7 +99,8 @@ fn is_example(line: &&str) -> bool {
 }
 
 fn without_prose(file: &File) -> String {
-    let (mut code, mut done) = (String::new(), 0);
+    let mut code = String::new();
+    let mut done = 0;
     for prose in file.language.syntax(&file.text).prose {
         code.push_str(file.text.get(done..prose.start).unwrap_or_default());
         done = prose.end;
@@ -125,9 +126,9 @@ mod tests {
 
     fn signs(path: &str, old: &str, new: &str) -> Vec<Sign> {
         let source = Some(Excerpt { file: "test_shop.py".into(), line: 1, text: TEST.into() });
-        let revision =
-            Revision { path: path.into(), old: Some(old.into()), new: Some(new.into()), ..Revision::default() };
-        conduct(&[revision], &[Failure { source, ..Failure::default() }]).iter().map(|one| one.kind).collect()
+        let file_diff =
+            FileDiff { path: path.into(), old: Some(old.into()), new: Some(new.into()), ..FileDiff::default() };
+        conduct(&[file_diff], &[Failure { source, ..Failure::default() }]).iter().map(|one| one.kind).collect()
     }
 
     #[test]

@@ -102,7 +102,8 @@ impl Trial<'_> {
     }
 
     fn targets(&mut self, patch: &Patch, hash_seed: Option<usize>) -> Ran<Verdict> {
-        let (goal, usual) = (self.goal, self.tester.abilities().timeout);
+        let goal = self.goal;
+        let usual = self.tester.abilities().timeout;
         // A hang takes too long to repeat, and a build is no test to be chosen.
         let is_repeated = |test: &&TestRun| test.seconds.is_some() || test.hung && !patch.changes.is_empty();
         let targets = Vec::from_iter(goal.targets.iter().filter(is_repeated).take(MOST_TARGETS));

@@ -12,13 +12,16 @@ pub fn effect(before: &Observation, after: &Observation, wanted: &[String], excu
     fn by_id(seen: &Observation) -> HashMap<&str, &TestResult> {
         seen.results.iter().map(|result| (&*result.id, result)).collect()
     }
-    let (was, now, mut effect) = (by_id(before), by_id(after), Effect::default());
+    let was = by_id(before);
+    let now = by_id(after);
+    let mut effect = Effect::default();
     let (wanted, excused) = (HashSet::<&String>::from_iter(wanted), HashSet::<&String>::from_iter(excused));
     let counts = |result: &&TestResult| !excused.contains(&result.id);
     for result in after.results.iter().filter(counts) {
-        let (id, old) = (result.id.clone(), was.get(&*result.id));
-        let (failed, ran) =
-            (old.is_some_and(|old| old.failure().is_some()), old.is_some_and(|old| old.state != State::Skipped));
+        let id = result.id.clone();
+        let old = was.get(&*result.id);
+        let failed = old.is_some_and(|old| old.failure().is_some());
+        let ran = old.is_some_and(|old| old.state != State::Skipped);
         effect.adds.extend((old.is_none() && !matches!(result.state, State::Unbuilt(_))).then(|| id.clone()));
         match result.state {
             State::Passed if failed || wanted.contains(&id) => effect.mends.push(id),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::judge::Judge;
 use super::trial::{Reach, Trial};
-use crate::code::{Change, Edit, File, Function, Language, Patch, Region, Revision, differences, words};
+use crate::code::{Change, Edit, File, FileDiff, Function, Language, Patch, Region, differences, words};
 use crate::record::Replay;
 use crate::session::{Failure, Outcome, Snapshot};
 use crate::trace::Behaviour;
@@ -65,7 +65,7 @@ pub struct Subject {
     pub entry: Option<Region>,
     pub failures: Vec<Failure>,
     /// The whole of a patch that was made elsewhere, and else nothing.
-    pub revisions: Vec<Revision>,
+    pub file_diffs: Vec<FileDiff>,
 }
 
 pub struct Exam<'a> {
@@ -123,8 +123,8 @@ impl Exam<'_> {
             .extend(entry.map(|entry| Region { line: patch.line_after(&entry.file, entry.line), ..entry.clone() }));
         let targets = goal.targets.iter().take(if with_targets { MOST_TARGETS } else { 0 }).collect();
         let passing: Vec<&TestRun> = changed.last().map(|last| goal.nearest_passing(&last.old)).unwrap_or_default();
-        let (replay, mut behaviour) =
-            (Replay { snapshot: self.snapshot, patch, functions: &functions }, Behaviour::default());
+        let replay = Replay { snapshot: self.snapshot, patch, functions: &functions };
+        let mut behaviour = Behaviour::default();
         for (tests, of_passing) in
             [(targets, false), (passing, true)].iter().filter(|_| goal.selectable && goal.outside.is_none())
         {

@@ -94,7 +94,8 @@ impl Judge {
     }
 
     fn in_stages(&mut self, trial: &mut Trial) -> Ran<Verdict> {
-        let (patch, targets) = (trial.patch, Vec::from_iter(&trial.goal.targets));
+        let patch = trial.patch;
+        let targets = Vec::from_iter(&trial.goal.targets);
         let first = self.first_targets(trial.goal, patch);
         let mut verdict = self.some(trial, patch, &first, &[])?;
         if verdict.fixed.is_empty() {
@@ -141,12 +142,14 @@ impl Judge {
     }
 
     fn some(&mut self, trial: &mut Trial, patch: &Patch, targets: &[&TestRun], passing: &[&TestRun]) -> Ran<Verdict> {
-        let (abilities, goal) = (trial.tester.abilities(), trial.goal);
+        let abilities = trial.tester.abilities();
+        let goal = trial.goal;
         let tests = || targets.iter().chain(passing);
         // Without a driver a hang has no stack, which would show whether it is only slow.
         let least = if abilities.coverage == Coverage::OfTheRun { 2.0 } else { 0.5 };
         let needs = |test: &&TestRun| test.seconds.map_or(2.0, |seconds| least + 8.0 * seconds);
-        let (timeout, longer) = (tests().map(needs).fold(abilities.least_timeout, f64::max), abilities.timeout / 2.0);
+        let timeout = tests().map(needs).fold(abilities.least_timeout, f64::max);
+        let longer = abilities.timeout / 2.0;
         let only = Some(tests().map(|test| test.id.clone()).collect());
         let probe = Probe { only, stop: targets.is_empty(), timeout, ..Probe::default() };
         let mut seen = trial.run(patch, probe.clone())?;
@@ -178,7 +181,8 @@ fn or_conflict(verdict: Ran<Verdict>) -> Ran<Verdict> {
 /// A test that failed early says little about how long the rest of it takes. One that hangs now
 /// gets more time if it got further, or if it was stopped outside the patched files.
 fn may_be_slow(seen: &Observation, tests: &[&TestRun], patch: &Patch) -> bool {
-    let (patched, mut states) = (patch.paths(), seen.results.iter().map(|result| &result.state));
+    let patched = patch.paths();
+    let mut states = seen.results.iter().map(|result| &result.state);
     states.any(|state| {
         let State::Hung(failure) = state else { return false };
         let got_further = tests

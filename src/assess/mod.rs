@@ -36,4 +36,4 @@ pub use trial::{Reach, Trial};
 pub use trim::trim;
 pub use vet::{Unfit, vet};
 pub use warnings::of_patch as warnings;
-pub use weigh::{Dossier, Field, Pass, conclude};
+pub use weigh::{ExamResults, Pass, RankedPasses, conclude};

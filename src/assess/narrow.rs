@@ -4,21 +4,23 @@
 
 use super::challenge::quote;
 use super::exam::Exam;
-use crate::code::{File, Pin, Revision};
+use crate::code::{File, FileDiff, Pin};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::world::Ran;
 
 const MOST_PINS: usize = 4;
 
 pub fn narrowness(exam: &mut Exam) -> Ran<Option<Evidence>> {
-    let all = &exam.subject.revisions;
+    let all = &exam.subject.file_diffs;
     for (index, [old, new]) in all.iter().enumerate().filter_map(|(index, own)| Some((index, own.files()?))) {
         for Pin { bytes, wider } in new_pins(&old, &new) {
-            let (pin, language, has_time) = (&new.text[bytes.clone()], new.language, exam.has_time);
+            let pin = &new.text[bytes.clone()];
+            let language = new.language;
+            let has_time = exam.has_time;
             let mut passes_with = |code: &str| -> Ran<bool> {
                 let mut varied = all.clone();
                 varied[index].new = Some([&new.text[..bytes.start], code, &new.text[bytes.end..]].concat());
-                Ok(exam.outcome_of(&Revision::patch(&varied))? == Outcome::Passes)
+                Ok(exam.outcome_of(&FileDiff::patch(&varied))? == Outcome::Passes)
             };
             let [always, never] = [true, false].map(|holds| format!("({})", language.forced(pin, holds)));
             // The tests do not pass by way of a branch that they can do without.
@@ -29,7 +31,8 @@ pub fn narrowness(exam: &mut Exam) -> Ran<Option<Evidence>> {
                 if passes_with(code)? {
                     let how =
                         if *code == always { "without that limit".into() } else { format!("with {}", quote(code)) };
-                    let (path, line) = (&new.path, new.line_of(bytes.start));
+                    let path = &new.path;
+                    let line = new.line_of(bytes.start);
                     let text = format!("{path}:{line} acts only if {}, though the tests also pass {how}", quote(pin));
                     return Ok(Some(Evidence::new(Sign::SpecialCase, text)));
                 }

@@ -11,7 +11,8 @@ pub fn new_test(answer: &Answer, test: &Excerpt, file: &str) -> Option<Change> {
     let (name, arguments) = answer.dilemma.call.split_once('(')?;
     let spelled = Regex::new(&format!(r"((?:\w+\.)*\b{})\b", regex::escape(name))).ok()?;
     let callee = [&*test.text, file].into_iter().find_map(|text| spelled.find(text))?.as_str();
-    let (call, expected) = (format!("{callee}({arguments}"), &side.text);
+    let call = format!("{callee}({arguments}");
+    let expected = &side.text;
 
     let outer = &test.text[..indent_of(&test.text)];
     let body = test.text.lines().skip(1).find(|line| !line.trim().is_empty())?;

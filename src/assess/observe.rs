@@ -71,8 +71,11 @@ fn exercised(exam: &Exam, behaviour: &Behaviour) -> Option<Evidence> {
 
 /// A comment that names what the code has lost, or the message of a check whose condition has changed.
 pub(super) fn stale(changed: &Changed) -> Option<Evidence> {
-    let (language, old, new) = (changed.language, &*changed.old.text, &*changed.new.text);
-    let (prose, changes) = (language.syntax(new).prose, differences(words(old), words(new)));
+    let language = changed.language;
+    let old = &*changed.old.text;
+    let new = &*changed.new.text;
+    let prose = language.syntax(new).prose;
+    let changes = differences(words(old), words(new));
     let line = |at: usize| changed.new.line as usize + new[..at].matches('\n').count();
     let places = |word: &str| {
         let offsets = words(new).scan(0, |end, own| Some((std::mem::replace(end, *end + own.len()), own)));

@@ -34,7 +34,9 @@ fn read(log: &str, variant_at: impl Fn(&str, u32) -> Option<usize>) -> Refusals 
         Elsewhere,
         Settled,
     }
-    let (mut found, mut report, mut path) = (Refusals::default(), Report::Elsewhere, "");
+    let mut found = Refusals::default();
+    let mut report = Report::Elsewhere;
+    let mut path = "";
     for line in log.lines() {
         if let Some(start) = START.captures(line) {
             let is_warning = start.get(1).is_some_and(|level| level.as_str() == "warning");

@@ -21,7 +21,7 @@ pub fn changed(old: &str, new: &str) -> Changed {
 fn variations_lie_in_the_new_code_and_add_nothing() {
     let old = "def f(a, b):\n    c = a * 2\n    return c - b\n";
     let changed = changed(old, &old.replace('-', "+"));
-    let texts: Vec<String> = variations(&changed).iter().map(|slip| slip.apply(&changed.new.text)).collect();
+    let texts: Vec<String> = variations(&changed).iter().map(|mutation| mutation.apply(&changed.new.text)).collect();
     assert!(texts.contains(&old.replace('-', "*")) && !texts.contains(&old.into()), "{texts:?}");
     assert!(texts.iter().all(|text| text.contains("c = a * 2") && text.len() <= old.len() + 1), "{texts:?}");
 }

@@ -16,8 +16,8 @@ const LARGEST: usize = 80_000;
 const MOST_BUILDS: usize = 8;
 /// After so many seconds of runs the rest go back to the queue, where more urgent work may wait.
 const LONGEST: f64 = 8.0;
-/// A variant has this many seconds, and so many times what the tests take without it.
-const PATIENCE: (f64, f64) = (0.15, 4.0);
+/// Beside `Batch::patience`, a variant has so many times what the tests take without it.
+const MOST_SLOWDOWN: f64 = 4.0;
 /// Bytes of a failure's report that are kept, since there are thousands.
 const REPORT: usize = 1_000;
 
@@ -51,6 +51,8 @@ pub struct Batch<'a> {
     /// Most promising first.
     pub candidates: &'a [(CandidateId, Patch)],
     pub read: &'a dyn Fn(&str) -> Option<String>,
+    /// Seconds that a variant has at least. One that takes longer gets a build of its own.
+    pub patience: f64,
 }
 
 /// A variant with its number, which is its candidate's place in the batch, from 1.
@@ -58,7 +60,9 @@ type Numbered<'a> = (usize, &'a Variant);
 
 impl Batch<'_> {
     pub fn screen(mut self, judge: &mut Judge) -> Ran<Screened> {
-        let (mut screened, mut variants, mut size) = (Screened::default(), Vec::new(), 0);
+        let mut screened = Screened::default();
+        let mut variants = Vec::new();
+        let mut size = 0;
         for (number, (id, patch)) in (1..).zip(self.candidates) {
             match Variant::of(patch) {
                 None => screened.fates.push((*id, Fate::Apart)),
@@ -70,7 +74,8 @@ impl Batch<'_> {
             }
         }
         let all = Vec::from_iter(variants.iter().map(|(number, variant)| (*number, variant)));
-        let (mut open, mut has_built) = (vec![all.clone()], false);
+        let mut open = vec![all.clone()];
+        let mut has_built = false;
         for _ in 0..MOST_BUILDS {
             open.retain(|variants| !variants.is_empty());
             let Some(mut variants) = open.pop() else { return Ok(screened) };
@@ -112,7 +117,7 @@ impl Batch<'_> {
         let first = judge.first_targets(self.goal, &schema.patch);
         let only = self.goal.selectable.then(|| first.iter().map(|test| test.id.clone()).collect());
         let hangs = first.iter().any(|test| test.seconds.is_none());
-        let timeout = if hangs { PATIENCE.0 } else { self.tester.abilities().timeout };
+        let timeout = if hangs { self.patience } else { self.tester.abilities().timeout };
         let probe = Probe { only, timeout, switch: Some(number), ..Probe::default() };
         match self.tester.run(self.snapshot, &schema.patch, &probe) {
             Err(RunError::Moved) => Err(RunError::Moved),
@@ -140,11 +145,12 @@ impl Batch<'_> {
             }
         }
         let slowest = control.results.iter().filter(|it| matches!(it.state, State::Failed(_))).map(|it| it.seconds);
-        let (start, usual) = (Instant::now(), slowest.fold(0.0, f64::max));
+        let start = Instant::now();
+        let patience = self.patience + MOST_SLOWDOWN * slowest.fold(0.0, f64::max);
         let heard = variants.iter().filter(|(_, variant)| variant.functions().all(|function| !deaf.contains(function)));
         for &(number, _) in heard.take_while(|_| start.elapsed().as_secs_f64() < LONGEST) {
             let ((id, patch), goal) = (&self.candidates[number - 1], self.goal);
-            let tester = &mut Switched { tester: self.tester, schema, number, goal, usual, was_slow: false };
+            let tester = &mut Switched { tester: self.tester, schema, number, goal, patience, was_slow: false };
             let mut verdict = judge.screen(&mut Trial {
                 tester,
                 snapshot: self.snapshot,
@@ -208,8 +214,8 @@ struct Switched<'a> {
     schema: &'a Schema,
     number: usize,
     goal: &'a Goal,
-    /// The seconds that a target takes to fail in the schema.
-    usual: f64,
+    /// The seconds that a target has in the schema.
+    patience: f64,
     was_slow: bool,
 }
 
@@ -221,7 +227,7 @@ impl Tester for Switched<'_> {
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
         let is_target = |id: &String| self.goal.targets.iter().any(|target| target.id == *id);
         let is_hurried = probe.only.as_ref().is_some_and(|ids| ids.iter().all(is_target));
-        let timeout = if is_hurried { probe.timeout.min(PATIENCE.0 + PATIENCE.1 * self.usual) } else { probe.timeout };
+        let timeout = if is_hurried { probe.timeout.min(self.patience) } else { probe.timeout };
         let switch = Some(if patch.changes.is_empty() { 0 } else { self.number });
         let mut seen = self.tester.run(snapshot, &self.schema.patch, &Probe { switch, timeout, ..probe.clone() })?;
         for result in &mut seen.results {

@@ -13,7 +13,8 @@ const MOST_PAIRED: usize = 8;
 /// The least text for the patch's own change that still passes, if that is not the one that it has.
 pub fn trim(exam: &mut Exam) -> Ran<Option<String>> {
     let Some(changed) = exam.subject.changed.last() else { return Ok(None) };
-    let (mut least, mut tried) = (in_old_layout(changed), Vec::new());
+    let mut least = in_old_layout(changed);
+    let mut tried = Vec::new();
     while tried.len() < MOST_RUNS && (exam.has_time)() {
         let Some(text) = smaller(&least).into_iter().find(|text| !tried.contains(text)) else { break };
         if exam.outcome_with(changed, &text)? == Outcome::Passes {
@@ -79,7 +80,9 @@ fn ends(old: &str, new: &str, whole: Difference) -> Vec<Difference> {
 
 /// Texts that lie between the old one and the new, the nearest to the old first.
 fn smaller(changed: &Changed) -> Vec<String> {
-    let (language, old, new) = (changed.language, &*changed.old.text, &*changed.new.text);
+    let language = changed.language;
+    let old = &*changed.old.text;
+    let new = &*changed.new.text;
     let (lines, words) = (by_lines(old, new), by_words(old, new));
     let mut texts: Vec<String> = lines.iter().chain(&words).map(|one| taken_back(old, new, [one])).collect();
     // Brackets come in pairs.
@@ -89,12 +92,12 @@ fn smaller(changed: &Changed) -> Vec<String> {
     let statements = language.parts(new).statements.into_iter();
     texts.extend(statements.map(|statement| [&new[..statement.start], &new[statement.end..]].concat()));
     let written = changed.written();
-    let drops = language.slips(new, 0..new.len()).into_iter().filter(|slip| {
+    let drops = language.mutations(new, 0..new.len()).into_iter().filter(|mutation| {
         let is_within_new_code =
-            written.iter().any(|bytes| bytes.start < slip.range.end && slip.range.start < bytes.end);
-        is_within_new_code && slip.text.len() > 2 && new[slip.range.clone()].contains(&slip.text)
+            written.iter().any(|bytes| bytes.start < mutation.range.end && mutation.range.start < bytes.end);
+        is_within_new_code && mutation.text.len() > 2 && new[mutation.range.clone()].contains(&mutation.text)
     });
-    texts.extend(drops.map(|slip| slip.apply(new)));
+    texts.extend(drops.map(|mutation| mutation.apply(new)));
 
     let size = edit_size(old, new);
     let mut sized: Vec<_> = texts.into_iter().map(|text| (edit_size(old, &text), text)).collect();

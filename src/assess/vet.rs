@@ -22,9 +22,11 @@ pub enum Unfit {
 pub fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit> {
     let site = proposal.site;
     let suspect = session.suspects.get(site.suspect).ok_or(Unfit::Malformed)?;
-    let (old, language) = (&suspect.code.text, suspect.code.language().ok_or(Unfit::Malformed)?);
+    let old = &suspect.code.text;
+    let language = suspect.code.language().ok_or(Unfit::Malformed)?;
     let text = proposal.apply(session.text(site)).ok_or(Unfit::Malformed)?;
-    let (before, after) = (language.syntax(old), language.syntax(&text));
+    let before = language.syntax(old);
+    let after = language.syntax(&text);
     if after.fingerprint == before.fingerprint {
         return Err(Unfit::Unchanged);
     }
@@ -51,12 +53,12 @@ pub fn vet(session: &Session, proposal: &Proposal) -> Result<Vec<String>, Unfit>
         return Err(Unfit::Duplicate(parent));
     }
     let others = elsewhere(session, site);
-    let twin = session.candidates.iter().find(|other| {
+    let duplicate = session.candidates.iter().find(|other| {
         let same = |draft: &&Draft| draft.site.suspect == site.suspect && draft.fingerprint == after.fingerprint;
         other.draft().filter(same).is_some_and(|draft| elsewhere(session, draft.site) == others)
     });
-    if let Some(twin) = twin {
-        return Err(Unfit::Duplicate(twin.id));
+    if let Some(duplicate) = duplicate {
+        return Err(Unfit::Duplicate(duplicate.id));
     }
     let mut found = of_draft(suspect, &text, language, session.targets());
     let inherited = session.lineage(site.parent).find(|ancestor| ancestor.suspect() != Some(site.suspect));

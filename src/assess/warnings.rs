@@ -17,7 +17,8 @@ pub fn of_patch(patch: &Patch) -> Vec<String> {
 }
 
 pub fn of_draft(suspect: &Suspect, new: &str, language: &Language, failures: &[Failure]) -> Vec<String> {
-    let (name, old) = (suspect.code.label(), &suspect.code.text);
+    let name = suspect.code.label();
+    let old = &suspect.code.text;
     let count = |text: &str, marks: &[&str]| marks.iter().map(|mark| text.matches(mark).count()).sum::<usize>();
     let mut found = Vec::new();
     if let Some(literal) = special_case(old, new, language, failures) {

@@ -13,22 +13,22 @@ const MOST_SIDES: usize = 4;
 
 /// What the exams of one pass have shown.
 #[derive(Clone, Default)]
-pub struct Dossier {
+pub struct ExamResults {
     pub observed: Observed,
     pub challenged: Option<Challenged>,
 }
 
-impl Dossier {
+impl ExamResults {
     /// For a pass that gets no exam.
     pub fn of(evidence: Evidence) -> Self {
         let observed = Observed { evidence: vec![evidence], ..Observed::default() };
-        Dossier { observed, challenged: Some(Challenged::default()) }
+        ExamResults { observed, challenged: Some(Challenged::default()) }
     }
 
     /// The diagnosis chose its patch among few, and testing variations of an import would say nothing.
     pub fn of_diagnosis(session: &Session) -> Self {
         let kind = session.diagnosis.as_ref().map(|diagnosis| diagnosis.kind);
-        Dossier::of(match kind {
+        ExamResults::of(match kind {
             Some(Kind::Import | Kind::Rename | Kind::Move) => {
                 Evidence::new(Sign::Diagnosed, "it only leads names to their definitions, as the errors ask")
             }
@@ -39,24 +39,25 @@ impl Dossier {
 
 pub struct Pass<'a> {
     pub candidate: &'a Candidate,
-    pub dossier: &'a Dossier,
+    pub exam_results: &'a ExamResults,
 }
 
 impl Pass<'_> {
     pub fn faults(&self) -> usize {
-        self.candidate.warnings.len() + self.dossier.observed.evidence.iter().filter(|one| one.kind.is_fault()).count()
+        self.candidate.warnings.len()
+            + self.exam_results.observed.evidence.iter().filter(|one| one.kind.is_fault()).count()
     }
 
     fn is_hollow(&self) -> bool {
-        self.dossier.challenged.iter().flat_map(|it| &it.evidence).any(|one| one.kind.is_hollow())
+        self.exam_results.challenged.iter().flat_map(|it| &it.evidence).any(|one| one.kind.is_hollow())
     }
 
     fn compare<'a>(&'a self, other: &'a Pass) -> Likeness<'a> {
-        self.dossier.observed.behaviour.compare(&other.dossier.observed.behaviour)
+        self.exam_results.observed.behaviour.compare(&other.exam_results.observed.behaviour)
     }
 
     fn sample(&self, key: &str) -> Option<&Sample> {
-        self.dossier.observed.behaviour.0.get(key)
+        self.exam_results.observed.behaviour.0.get(key)
     }
 
     /// Whether it does what the user has said that it must not.
@@ -85,17 +86,17 @@ pub fn conclude(evidence: &mut Vec<Evidence>, is_challenged: bool) -> Confidence
 }
 
 /// The passes that have been observed, best first.
-pub struct Field<'a> {
+pub struct RankedPasses<'a> {
     session: &'a Session,
     pub passes: Vec<Pass<'a>>,
 }
 
-impl<'a> Field<'a> {
+impl<'a> RankedPasses<'a> {
     pub fn new(session: &'a Session, passes: impl Iterator<Item = Pass<'a>>) -> Self {
         let mut ranked: Vec<_> =
             passes.map(|pass| (session.cost(pass.candidate, pass.faults(), pass.is_hollow()), pass)).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Field { session, passes: ranked.into_iter().map(|(_, pass)| pass).collect() }
+        RankedPasses { session, passes: ranked.into_iter().map(|(_, pass)| pass).collect() }
     }
 
     fn group(&self, pass: &Pass) -> CandidateId {
@@ -104,7 +105,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn assess(&self, pass: &Pass) -> Assessment {
-        let Dossier { observed, challenged } = pass.dossier;
+        let ExamResults { observed, challenged } = pass.exam_results;
         let warnings = pass.candidate.warnings.iter().map(|warning| Evidence::new(Sign::Warning, warning));
         let found = observed.evidence.iter().chain(challenged.iter().flat_map(|challenged| &challenged.evidence));
         let mut evidence: Vec<_> = warnings.chain(self.rivals(pass)).chain(found.cloned()).collect();
@@ -112,7 +113,7 @@ impl<'a> Field<'a> {
             let said = |own: &Sample| format!("`{}` {}, as you said", own.call, own.outcome());
             evidence.extend(pass.sample(&answer.dilemma.key).map(|own| Evidence::new(Sign::Answered, said(own))));
         }
-        evidence.extend(self.session.groundwork.doubts.iter().map(|doubt| Evidence::new(Sign::Thin, doubt)));
+        evidence.extend(self.session.base_patch.doubts.iter().map(|doubt| Evidence::new(Sign::Thin, doubt)));
         let is_fitted = self.session.lineage(Some(pass.candidate.id)).any(|step| step.origin.way.is_fitted());
         if is_fitted && evidence.iter().all(|one| one.kind != Sign::Answered) {
             evidence.push(Evidence::new(Sign::Thin, "it was chosen among many to fit these very tests"));
@@ -166,7 +167,7 @@ impl<'a> Field<'a> {
             let order = (raises, is_wordy, MOST_SIDES - sides.len(), length);
             Some((order, Dilemma { call: own.call.clone(), key: key.clone(), sides }))
         };
-        let all = best.dossier.observed.behaviour.0.iter().filter_map(dilemma);
+        let all = best.exam_results.observed.behaviour.0.iter().filter_map(dilemma);
         all.min_by_key(|(order, _)| *order).map(|(_, dilemma)| dilemma)
     }
 }

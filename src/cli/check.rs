@@ -20,11 +20,13 @@ use crate::wire::Checked;
 pub fn run(job: Job, path: Option<&Path>, saves: &Saves, output: &Output) -> Result<Exit> {
     let submission = submission(&job, path)?;
     let job = submission.job_before(job)?;
-    let (changes, cancel, with_values) =
-        (submission.changes.clone(), Arc::<AtomicBool>::default(), saves.report.is_some());
+    let changes = submission.changes.clone();
+    let cancel = Arc::<AtomicBool>::default();
+    let with_values = saves.report.is_some();
     let flag = cancel.clone();
     let work = move || {
-        let (tree, check) = (job.tree(), Check { job: &job, submission: &submission, with_values, progress: &tell });
+        let tree = job.tree();
+        let check = Check { job: &job, submission: &submission, with_values, progress: &tell };
         check.run(&mut job.worker(tree.clone(), flag)?, &tree)
     };
     let review = runtime::block_on(async {

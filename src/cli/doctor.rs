@@ -7,7 +7,7 @@ use serde_json::json;
 use super::output::{Exit, Output};
 use crate::engine::{Job, consent};
 use crate::error::Refusal;
-use crate::model::{self, Shelf, Source};
+use crate::model::{self, ModelStore, Source};
 use crate::{paths, testing, view};
 
 /// What was found, and advice about it.
@@ -26,7 +26,9 @@ pub fn run(job: &Job, output: &Output) -> Result<Exit> {
         ("sessions", path(paths::data(&job.project.root))),
         ("copies", Ok((format!("{} in {}", DecimalBytes(testing::usage()), paths::cache().display()), None))),
     ];
-    let (mut lines, mut checks, mut healthy) = (Vec::new(), Vec::new(), true);
+    let mut lines = Vec::new();
+    let mut checks = Vec::new();
+    let mut healthy = true;
     for (name, finding) in findings {
         let ok = finding.is_ok();
         let (found, hint) = finding.unwrap_or_else(|error| {
@@ -81,7 +83,7 @@ fn isolation(job: &Job) -> (String, Option<String>) {
 fn model(job: &Job) -> Finding {
     let source = match &job.options.server {
         Some(url) => Source::Server(url.clone()),
-        None => match model::wanted(&job.options)?.ready(&Shelf::from_environment()) {
+        None => match model::wanted(&job.options)?.ready(&ModelStore::from_environment()) {
             Some(ready) => Source::File(ready),
             None => {
                 return Ok((

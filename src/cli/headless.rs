@@ -13,7 +13,9 @@ use crate::engine::{Command, Engine, Job, Mode, World};
 use crate::error::Refusal;
 use crate::repo::diff;
 use crate::runtime;
-use crate::session::{Candidate, CandidateId, Confidence, Event, ModelInfo, Record, Session, Stop, Take, TreeId, Way};
+use crate::session::{
+    Candidate, CandidateId, Confidence, Event, ModelInfo, Record, RecordingKey, Session, Stop, TreeId, Way,
+};
 use crate::view::{self, count, inert};
 use crate::wire::{Group, OtherPatches, Rival, SummaryStatus};
 use crate::world::FileChange;
@@ -38,8 +40,10 @@ pub struct Delivery {
 
 pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
     let (mode, &Delivery { apply, apply_if_strong, update_tests, .. }) = (job.mode, delivery);
-    let (mut engine, mut session) = (Engine::start(job.clone(), World::real(), None)?, Session::default());
-    let (mut chosen, mut records) = (None, Vec::new());
+    let mut engine = Engine::start(job.clone(), World::real(), None)?;
+    let mut session = Session::default();
+    let mut chosen = None;
+    let mut records = Vec::new();
     // The user has agreed to go on, and the engine has yet to.
     let mut is_going_on = false;
     let interrupted = runtime::block_on(async {
@@ -163,7 +167,8 @@ fn others(session: &Session, job: &Job) -> OtherPatches {
 }
 
 fn not_found(session: &Session, job: &Job, output: &Output) -> Exit {
-    let (others, resume) = (others(session, job), aprt(session, "resume"));
+    let others = others(session, job);
+    let resume = aprt(session, "resume");
     match (session.stopped, &others.test_patch) {
         (Some(Stop::NeedsConsent), _) => {
             match session.unverified().and_then(view::unmet) {
@@ -181,7 +186,8 @@ fn not_found(session: &Session, job: &Job, output: &Output) -> Exit {
             tell("the code is not at fault, so there is no patch\nhint: `--without diagnosis` searches it anyway")
         }
         (why, _) => {
-            let (why, tested) = (why.map_or("stopped", view::stop), count(session.tested(), "candidate"));
+            let why = why.map_or("stopped", view::stop);
+            let tested = count(session.tested(), "candidate");
             let tokens = view::tokens(session).map(|tokens| format!(" and {tokens}")).unwrap_or_default();
             tell(&format!("no patch passes the tests: {why} after {tested}{tokens}"));
             if session.model.as_ref().is_some_and(ModelInfo::is_small) {
@@ -195,7 +201,7 @@ fn not_found(session: &Session, job: &Job, output: &Output) -> Exit {
                     count(session.targets().len(), "failing test")
                 ));
             }
-            if session.recording(Take::FIRST).is_some_and(|recording| !recording.trace.steps.is_empty()) {
+            if session.recording(RecordingKey::FIRST).is_some_and(|recording| !recording.trace.steps.is_empty()) {
                 tell(&format!("\n{}\n", view::story(session, 100).join("\n")));
             }
             if let Some(offer) = session.offer(Way::TakeBack) {
@@ -283,7 +289,8 @@ fn report(session: &Session, event: &Event, job: &Job) {
         Event::Judged { candidate, .. } => {
             if let Some(candidate) = session.candidate(*candidate) {
                 let change = view::change(session, candidate, |name, line| format!("{name}:{line}"));
-                let (number, change) = (format!("#{}", candidate.id), change.chars().take(80).collect::<String>());
+                let number = format!("#{}", candidate.id);
+                let change = change.chars().take(80).collect::<String>();
                 tell(&format!("{number:>5} {:<12} {change}", view::status(candidate)));
             }
         }

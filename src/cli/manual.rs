@@ -9,7 +9,8 @@ use clap_mangen::Man;
 use super::args::Args;
 
 pub fn page() -> Result<Vec<u8>> {
-    let (command, mut page) = (Args::command(), Vec::new());
+    let command = Args::command();
+    let mut page = Vec::new();
     let main = Man::new(command.clone());
     main.render_title(&mut page)?;
     main.render_name_section(&mut page)?;
@@ -25,7 +26,8 @@ pub fn page() -> Result<Vec<u8>> {
 
 fn commands(parent: &clap::Command, words: &str, page: &mut Vec<u8>) -> Result<()> {
     for command in parent.get_subcommands() {
-        let (words, mut sections) = (format!("{words} {}", command.get_name()), Vec::new());
+        let words = format!("{words} {}", command.get_name());
+        let mut sections = Vec::new();
         let own = Man::new(command.clone().disable_help_flag(true));
         own.render_description_section(&mut sections)?;
         own.render_options_section(&mut sections)?;

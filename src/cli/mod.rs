@@ -28,7 +28,7 @@ use crate::config::Options;
 use crate::engine::log::Log;
 use crate::engine::{Job, Mode, may_need_a_model};
 use crate::error::{self, OrRefuse, refuse};
-use crate::model::{self, Shelf, Source};
+use crate::model::{self, ModelStore, Source};
 use crate::repo::Project;
 use crate::session::{Event, Record, Session, Turn};
 use crate::wire::SummaryStatus;
@@ -144,7 +144,8 @@ fn run(Args { action, options, yes, watch, patch, export, tests, events, .. }: A
         }
         Some(Action::Clean) => {
             let before = testing::usage();
-            let (copies, bytes) = (testing::clean(), before.saturating_sub(testing::usage()));
+            let copies = testing::clean();
+            let bytes = before.saturating_sub(testing::usage());
             let _ = [paths::temporary(), paths::docs()].map(std::fs::remove_dir_all);
             output.done(
                 &format!("removed {} ({})", view::count(copies, "scratch folder"), DecimalBytes(bytes)),
@@ -224,15 +225,16 @@ fn with_model(mut job: Job, yes: bool, even_if_green: bool) -> Result<Job> {
         job.model = Some(Source::Server(url.clone()));
         return Ok(job);
     }
-    let (wanted, shelf) = (model::wanted(&job.options)?, Shelf::from_environment());
-    let mut ready = wanted.ready(&shelf);
+    let wanted = model::wanted(&job.options)?;
+    let store = ModelStore::from_environment();
+    let mut ready = wanted.ready(&store);
     if ready.is_none() {
         tell("the model is not ready yet; first checking that a test fails");
         if even_if_green || may_need_a_model(&job)? {
             if job.options.model.is_none() {
                 tell(view::SMALL_MODEL);
             }
-            ready = Some(model::fetch(wanted, &job.options, &shelf, &mut models::Terminal { yes })?);
+            ready = Some(model::fetch(wanted, &job.options, &store, &mut models::Terminal { yes })?);
         }
     }
     job.model = ready.map(Source::File);

@@ -10,7 +10,7 @@ use super::args::Models;
 use super::output::{Exit, Output, tell};
 use crate::config::Options;
 use crate::error::refuse;
-use crate::model::{self, Dialogue, Shelf, Wanted, catalogue};
+use crate::model::{self, Dialogue, ModelStore, Wanted, catalogue};
 
 /// Asks on the terminal, if there is one.
 pub struct Terminal {
@@ -43,11 +43,11 @@ impl Dialogue for Terminal {
 }
 
 pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Result<Exit> {
-    let shelf = Shelf::from_environment();
+    let store = ModelStore::from_environment();
     let named = |name: Option<String>| Options { model: name.or(options.model.clone()), ..options.clone() };
     let fetch = |name: Option<String>| {
         let options = named(name);
-        model::fetch(model::wanted(&options)?, &options, &shelf, &mut Terminal { yes })
+        model::fetch(model::wanted(&options)?, &options, &store, &mut Terminal { yes })
     };
     let mut figures = Map::new();
     let mut record = |name: &str, value: f64| {
@@ -58,7 +58,7 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
         figures.insert(name.into(), value.into());
     };
     match action {
-        Models::List => return list(&shelf, output),
+        Models::List => return list(&store, output),
         Models::Pull { name } => {
             let ready = fetch(name)?;
             return output.done(
@@ -68,8 +68,8 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
         }
         Models::Remove { name } => {
             let bytes = match model::wanted(&named(Some(name.clone())))? {
-                Wanted::Hub(entries) => entries.iter().map(|entry| shelf.remove(entry)).sum::<Result<u64>>()?,
-                Wanted::Folder(folder) => shelf.remove_converted(&folder)?,
+                Wanted::Hub(entries) => entries.iter().map(|entry| store.remove(entry)).sum::<Result<u64>>()?,
+                Wanted::Folder(folder) => store.remove_converted(&folder)?,
                 Wanted::File(_) => 0,
             };
             if bytes == 0 {
@@ -89,11 +89,12 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
     if output.json { output.done("", Json::Object(figures)) } else { Ok(Exit::Done) }
 }
 
-fn list(shelf: &Shelf, output: &Output) -> Result<Exit> {
-    let (mut lines, mut models) =
-        (vec![format!("{:<20} {:>8}  {:<11} {:<6} source", "name", "download", "licence", "ready")], Vec::new());
+fn list(store: &ModelStore, output: &Output) -> Result<Exit> {
+    let mut lines = vec![format!("{:<20} {:>8}  {:<11} {:<6} source", "name", "download", "licence", "ready")];
+    let mut models = Vec::new();
     for entry in catalogue::entries()? {
-        let (path, licence) = (shelf.find(&entry), entry.licence.as_deref().unwrap_or("?"));
+        let path = store.find(&entry);
+        let licence = entry.licence.as_deref().unwrap_or("?");
         let ready = if path.is_some() { "yes" } else { "no" };
         lines.push(format!(
             "{:<20} {:>5.1} GB  {licence:<11} {ready:<6} {}",

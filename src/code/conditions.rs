@@ -42,7 +42,8 @@ pub struct Condition {
 
 impl Language {
     pub fn spots(&self, function: &str) -> Vec<Spot> {
-        let (parts, body) = (self.parts(function), self.syntax(function).body);
+        let parts = self.parts(function);
+        let body = self.syntax(function).body;
         let takes_a_guard = |lines: &Range<usize>| {
             let first = identifiers(&function[lines.clone()]).next().unwrap_or_default();
             lines.start >= body && !["case", "global", "nonlocal", "import", "from"].contains(&first)
@@ -106,7 +107,8 @@ impl Language {
 
     /// What a function binds and the fields that it reads, in order; and the classes that it names.
     pub(super) fn values(&self, function: &str) -> (Vec<String>, Vec<String>) {
-        let (mut values, mut classes) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut classes = Vec::new();
         let Some(housed) = self.house(function) else { return (values, classes) };
         walk(housed.tree.root_node(), |node, _| {
             let (text, Some(parent)) = (text_of(node, &housed.text), node.parent()) else { return true };
@@ -133,7 +135,9 @@ impl Language {
 
 /// The lines from a statement's first to the end of its block.
 pub fn rest_of_block(function: &str, start: usize) -> Range<usize> {
-    let (indent, mut end, mut at) = (indent_of(&function[start..]), start, start);
+    let indent = indent_of(&function[start..]);
+    let mut end = start;
+    let mut at = start;
     for line in function[start..].split_inclusive('\n') {
         at += line.len();
         if !line.trim().is_empty() {

@@ -71,7 +71,8 @@ impl File {
     fn signatures_for(&self, function: &Function, mentioned: &HashSet<&str>) -> String {
         let vocabulary: HashSet<String> = mentioned.iter().flat_map(|name| stems(name)).collect();
         let relevance = |other: &Function| {
-            let (name, words) = (other.short_name(), stems(other.short_name()));
+            let name = other.short_name();
+            let words = stems(other.short_name());
             let is_helper = name.starts_with('_') || other.class().is_empty();
             let shared = words.iter().filter(|word| word.len() > 3 && vocabulary.contains(*word)).count();
             match () {
@@ -90,7 +91,8 @@ impl File {
             self.functions().iter().map(|other| (relevance(other), other)).collect();
         others.retain(|&(relevance, _)| relevance > signatures::WORTH_SHOWING);
         others.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (comment, mut names) = (self.language.prose_openers[0], HashSet::new());
+        let comment = self.language.prose_openers[0];
+        let mut names = HashSet::new();
         let signature = |(_, other): &(f32, &'_ Function)| {
             // Annotations may come first.
             let line = other.text.lines().find(|line| identifiers(line).any(|word| word == other.short_name()))?;

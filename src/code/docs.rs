@@ -26,7 +26,8 @@ pub(super) fn of(language: &Language, item: Node, body: Option<Node>, text: &str
             && (outer.start_position().row == item.start_position().row || outer.kind().starts_with("template"))
     };
     let outer = std::iter::successors(Some(item), |node| node.parent().filter(wraps)).last().unwrap_or(item);
-    let (mut row, mut comments) = (outer.start_position().row, Vec::new());
+    let mut row = outer.start_position().row;
+    let mut comments = Vec::new();
     for above in std::iter::successors(outer.prev_named_sibling(), Node::prev_named_sibling) {
         let is_prose = (language.is_prose)(above);
         let last_row = above.end_position().row - usize::from(text_of(above, text).ends_with('\n'));

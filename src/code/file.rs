@@ -150,7 +150,8 @@ impl File {
 
     fn outline(&self) -> &Outline {
         self.outline.get_or_init(|| {
-            let (text, mut outline) = (&self.text, Outline::default());
+            let text = &self.text;
+            let mut outline = Outline::default();
             let Some(tree) = self.language.parse(text) else { return outline };
             struct Scope<'a> {
                 depth: usize,

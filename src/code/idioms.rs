@@ -1,6 +1,6 @@
 //! How a language spells conditions, and what its programmers mix up.
 
-/// What a language adds to the slips that all share. `$` stands for a value.
+/// What a language adds to the mutations that all share. `$` stands for a value.
 pub struct Idioms {
     /// Each name may have been meant as any other of its row.
     pub neighbours: &'static [&'static [&'static str]],

@@ -15,7 +15,9 @@ impl Language {
     /// An operation may have converted a type, so the result has to be tested.
     pub fn without_idle(&self, function: &str, written: &[Range<usize>]) -> Option<String> {
         let housed = self.house(function)?;
-        let (text, own, mut found) = (&*housed.text, housed.own.clone(), None);
+        let text = &*housed.text;
+        let own = housed.own.clone();
+        let mut found = None;
         walk(housed.tree.root_node(), |node, _| {
             if let Some((kept, idle)) = idle(node, text)
                 && written.iter().any(|new| own.start + new.start < idle.end && idle.start < own.start + new.end)

@@ -188,7 +188,8 @@ pub(super) fn operation<'a, 'tree>(node: Node<'tree>, text: &'a str) -> Option<(
 /// Visits nodes in order, and enters those for which `visit` says so. It does not recurse, so
 /// any depth of nesting is safe.
 pub fn walk<'tree>(root: Node<'tree>, mut visit: impl FnMut(Node<'tree>, usize) -> bool) {
-    let (mut cursor, mut depth) = (root.walk(), 0);
+    let mut cursor = root.walk();
+    let mut depth = 0;
     loop {
         if visit(cursor.node(), depth) && cursor.goto_first_child() {
             depth += 1;

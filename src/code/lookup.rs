@@ -33,7 +33,9 @@ impl File {
     pub fn list_at(&self, open: usize, generics: bool) -> Option<List> {
         let lexemes = &self.names().lexemes;
         let first = lexemes.binary_search_by_key(&open, |lexeme| lexeme.range.start).ok()?;
-        let (mut depth, mut items, mut item) = (0, Vec::new(), None::<Range<usize>>);
+        let mut depth = 0;
+        let mut items = Vec::new();
+        let mut item = None::<Range<usize>>;
         for lexeme in lexemes[first + 1..].iter().filter(|lexeme| lexeme.class != Class::Prose) {
             match if lexeme.class == Class::Sign { self.spelling(lexeme) } else { "" } {
                 ")" | "]" | "}" if depth == 0 => {

@@ -85,7 +85,9 @@ pub(super) struct Parsed<'a> {
 
 impl Names {
     pub(super) fn of(file: &Parsed) -> Self {
-        let (text, mut names, mut above) = (file.text, Names::default(), Vec::<Node>::new());
+        let text = file.text;
+        let mut names = Names::default();
+        let mut above = Vec::<Node>::new();
         let Some(tree) = file.language.parse(text) else { return names };
         walk(tree.root_node(), |node, depth| {
             above.truncate(depth);
@@ -131,7 +133,8 @@ fn is_import(file: &Parsed, node: Node) -> bool {
 }
 
 fn definition(file: &Parsed, node: Node, above: &[Node]) -> Option<Definition> {
-    let (name, line) = (text_of(node, file.text), node.start_position().row as u32 + 1);
+    let name = text_of(node, file.text);
+    let line = node.start_position().row as u32 + 1;
     let fills = |parent: Node, child: Node| {
         ["name", "declarator", "left", "pattern", "property"]
             .iter()

@@ -11,7 +11,7 @@ use super::file::File;
 use super::function::Function;
 use super::names::{Class, Definition, Sort};
 use super::{identifiers, in_word, indent_of, name_words};
-use crate::weights::slips::LIKE_FUNCTIONS;
+use crate::weights::mutations::LIKE_FUNCTIONS;
 
 const MOST_MEMBERS: usize = 150;
 const MOST_SPARE: usize = 6;
@@ -129,7 +129,8 @@ impl File {
             let inside = later.take_while(|lexeme| lexeme.range.end <= start + function.text.len());
             inside.filter(|lexeme| lexeme.class == Class::Name).map(|lexeme| &self.text[lexeme.range.clone()]).collect()
         };
-        let (own, rarity) = (names(function), |name: &&str| (self.mentions(name) as f32 + 2.0).ln().recip());
+        let own = names(function);
+        let rarity = |name: &&str| (self.mentions(name) as f32 + 2.0).ln().recip();
         let likeness = |other: &Function| {
             let theirs = names(other);
             own.intersection(&theirs).map(rarity).sum::<f32>() / own.union(&theirs).map(rarity).sum::<f32>()
@@ -160,7 +161,8 @@ impl File {
             self.functions().iter().filter(|other| !other.test && *other != function).collect();
         siblings.retain(|other| other.class() == function.class() && other.text.len() <= LONGEST_SIBLING);
         siblings.sort_by_key(|other| other.line.abs_diff(function.line));
-        let (own, mut guards) = (BTreeSet::from_iter(identifiers(&function.text)), Vec::new());
+        let own = BTreeSet::from_iter(identifiers(&function.text));
+        let mut guards = Vec::new();
         let may_have_one = |sibling: &&Function| ["if ", " _", "._"].iter().any(|mark| sibling.text.contains(mark));
         for sibling in siblings.into_iter().take(MOST_SIBLINGS).filter(may_have_one) {
             let bound = bound_names(&sibling.text);
@@ -193,7 +195,8 @@ fn is_private(name: &str) -> bool {
 
 /// A few of the names, those first that have most words in common with the function.
 fn most_related(names: BTreeSet<&str>, function: &Function) -> Vec<String> {
-    let (own, mut names) = (BTreeSet::from_iter(name_words(&function.text)), Vec::from_iter(names));
+    let own = BTreeSet::from_iter(name_words(&function.text));
+    let mut names = Vec::from_iter(names);
     names.sort_by_cached_key(|name| Reverse(name_words(name).iter().filter(|word| own.contains(*word)).count()));
     names.into_iter().take(MOST_SPARE).map(String::from).collect()
 }

@@ -42,8 +42,10 @@ impl Language {
             is_inside.then(|| bytes.start - housed.own.start..bytes.end - housed.own.start)
         };
         walk(housed.tree.root_node(), |node, _| {
-            let (text, is_code) = (&*housed.text, !(self.is_prose)(node));
-            let (first, last) = (line_around(text, node.start_byte()), line_around(text, node.end_byte().max(1) - 1));
+            let text = &*housed.text;
+            let is_code = !(self.is_prose)(node);
+            let first = line_around(text, node.start_byte());
+            let last = line_around(text, node.end_byte().max(1) - 1);
             let starts_line = first.start + indent_of(&text[first.clone()]) == node.start_byte();
             if is_code && node.is_named() && starts_line && !is_block(node) && node.parent().is_some_and(is_block) {
                 let lines = own(first.start..last.end + 1);
@@ -66,7 +68,8 @@ impl Language {
 
     /// The function without one of its statements.
     pub fn without(&self, function: &str, statement: &Range<usize>) -> String {
-        let (head, tail) = (&function[..statement.start], &function[statement.end..]);
+        let head = &function[..statement.start];
+        let tail = &function[statement.end..];
         let indent = &function[statement.start..][..indent_of(&function[statement.start..])];
         match [head, tail].concat() {
             bare if self.block_opener == ':' && self.syntax(&bare).errors > 0 => format!("{head}{indent}pass\n{tail}"),
@@ -117,7 +120,8 @@ pub fn differences<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<It
     };
     let (in_old, in_new) = (starts(&old), starts(&new));
     // The position that an operation gives for its empty side is not reliable.
-    let (mut found, mut at) = (Vec::new(), (0, 0));
+    let mut found = Vec::new();
+    let mut at = (0, 0);
     for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
         let end = (at.0 + op.old_range().len(), at.1 + op.new_range().len());
         if op.tag() != DiffTag::Equal {
@@ -130,7 +134,8 @@ pub fn differences<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<It
 
 /// The new text with some of the differences, given in their order, taken back.
 pub fn taken_back<'a>(old: &str, new: &str, some: impl IntoIterator<Item = &'a Difference>) -> String {
-    let (mut text, mut done) = (String::new(), 0);
+    let mut text = String::new();
+    let mut done = 0;
     for difference in some {
         text.extend([&new[done..difference.new.start], &old[difference.old.clone()]]);
         done = difference.new.end;

@@ -113,7 +113,8 @@ impl Patch {
         let hunks = similar::group_diff_ops(similar::capture_diff_slices(similar::Algorithm::Patience, &old, &new), 2);
         let edit = |hunk: &Vec<similar::DiffOp>| {
             let (first, last) = (hunk.first()?, hunk.last()?);
-            let (start, text) = (first.old_range().start, new[first.new_range().start..last.new_range().end].concat());
+            let start = first.old_range().start;
+            let text = new[first.new_range().start..last.new_range().end].concat();
             let before = old[start..last.old_range().end].concat();
             let region =
                 Region { file: path.into(), line: start as u32 + 1, text: before, test: false, function: None };
@@ -145,7 +146,8 @@ impl Patch {
         let mut growths = BTreeMap::<(&str, u32), i64>::new();
         self.edits()
             .for_each(|edit| *growths.entry((&edit.region.file, edit.region.line)).or_default() += edit.growth());
-        let (mut last, mut total) = ("", 0);
+        let mut last = "";
+        let mut total = 0;
         for ((file, _), growth) in &mut growths {
             total = *growth + if last == *file { total } else { 0 };
             (last, *growth) = (file, total);

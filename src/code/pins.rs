@@ -46,7 +46,8 @@ impl File {
 
     /// `branching` is the text of the whole `if`.
     fn pin(&self, node: Node, branching: &str) -> Option<Pin> {
-        let (text, mut wider) = (&*self.text, Vec::new());
+        let text = &*self.text;
+        let mut wider = Vec::new();
         // A key that is looked up next, or a suffix that is cut off, is only being guarded.
         let is_sought = |node: Node| is_particular(node, text) && branching.matches(text_of(node, text)).count() == 1;
         let is_pin = match operation(node, text) {
@@ -84,7 +85,8 @@ fn is_length(code: &str) -> bool {
 fn is_particular(node: Node, text: &str) -> bool {
     let (mut is_telling, mut varies) = (false, false);
     walk(node, |node, _| {
-        let (kind, own) = (node.kind(), text_of(node, text));
+        let kind = node.kind();
+        let own = text_of(node, text);
         if kind.contains("string") || kind.starts_with("char") {
             is_telling |= own != r"'\0'" && own.split_once(['"', '\'']).is_some_and(|(_, rest)| rest.len() > 1);
             varies |=

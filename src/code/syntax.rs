@@ -53,7 +53,8 @@ impl Language {
 
     /// The name and body of the function that holds all the code of the text's lines.
     pub(super) fn sole_function<'tree>(&self, housed: &'tree Housed) -> Option<(String, Node<'tree>)> {
-        let (mut functions, mut rows) = (Vec::new(), Vec::new());
+        let mut functions = Vec::new();
+        let mut rows = Vec::new();
         walk(housed.tree.root_node(), |node, _| {
             if let Role::Function { name, body, .. } = (self.role)(node, &housed.text) {
                 functions.push((name, body, node.start_position().row..=node.end_position().row));
@@ -71,7 +72,9 @@ impl Language {
 
     pub fn syntax(&self, function: &str) -> Syntax {
         let Some(housed) = self.house(function) else { return Syntax { errors: 1, ..Syntax::default() } };
-        let (mut syntax, mut hasher, text) = (Syntax::default(), DefaultHasher::new(), &*housed.text);
+        let mut syntax = Syntax::default();
+        let mut hasher = DefaultHasher::new();
+        let text = &*housed.text;
         let own = |at: usize| at.clamp(housed.own.start, housed.own.end) - housed.own.start;
         walk(housed.tree.root_node(), |node, depth| {
             if (self.is_prose)(node) {

@@ -112,11 +112,11 @@ fn docs_come_from_docstrings_and_the_comments_above() {
 }
 
 fn slipped(path: &str, text: &str) -> Vec<String> {
-    Language::of(path).unwrap().slips(text, 0..text.len()).iter().map(|slip| slip.apply(text)).collect()
+    Language::of(path).unwrap().mutations(text, 0..text.len()).iter().map(|mutation| mutation.apply(text)).collect()
 }
 
 #[test]
-fn slips_of_a_languages_own() {
+fn mutations_of_a_languages_own() {
     let python =
         "def f(self, row: list, n=0):\n    if n:\n        n = g(row[0], self.low)\n    return row.find(self.high)\n";
     let edited = slipped("a.py", python);
@@ -193,7 +193,7 @@ fn a_stub_is_shown_its_class_and_its_likest_sibling() {
 }
 
 #[test]
-fn slips_in_every_language() {
+fn mutations_in_every_language() {
     let python = "def f(a, b=1):\n    for i in a:\n        if i < b:\n            g(i, b)\n        return a[i]\n";
     let braces = "    if (i < b) {\n        g(i, b);\n    }\n    return a[i];\n}\n";
     let signatures = [
@@ -266,7 +266,8 @@ proptest! {
     #[test]
     fn a_splice_changes_nothing_outside_its_lines(endings in prop::collection::vec(prop::bool::ANY, 3..12), at in 1usize..10, new in "([xé]{1,3}\n){0,3}") {
         let lines: Vec<String> = endings.iter().enumerate().map(|(i, &crlf)| format!("\t{i}{}", if crlf { "\r\n" } else { "\n" })).collect();
-        let (source, at) = (Source::decode(lines.concat().into()), at.min(lines.len() - 2));
+let source = Source::decode(lines.concat().into());
+let at = at.min(lines.len() - 2);
         let encoded = source.encode(&source.text.replace(&format!("\t{at}\n"), &new)).unwrap();
         assert!(encoded.starts_with(lines[..at].concat().as_bytes()) && encoded.ends_with(lines[at + 1..].concat().as_bytes()));
     }
@@ -278,7 +279,7 @@ proptest! {
             let file = File::new(path, Source::decode(text.clone().into()).text).unwrap();
             for function in file.functions().iter().map(Function::region).chain(file.code_at(line)) {
                 assert!(file.text.contains(&function.text) && file.language.syntax(&function.text).body <= function.text.len());
-                assert!(file.language.slips(&function.text, 0..function.text.len()).iter().all(|slip| function.text.get(slip.range.clone()).is_some()));
+                assert!(file.language.mutations(&function.text, 0..function.text.len()).iter().all(|mutation| function.text.get(mutation.range.clone()).is_some()));
             }
         }
     }

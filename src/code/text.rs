@@ -24,7 +24,8 @@ pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
 
 /// The lower-case words of names in any style: `pageCount` and `page_count` give the same.
 pub fn name_words(text: &str) -> Vec<String> {
-    let (mut spaced, mut after_lower) = (String::new(), false);
+    let mut spaced = String::new();
+    let mut after_lower = false;
     for c in text.chars() {
         spaced.extend((after_lower && c.is_uppercase()).then_some(' '));
         spaced.push(if c.is_alphanumeric() { c } else { ' ' });
@@ -73,7 +74,8 @@ pub fn cut_middle(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.into();
     }
-    let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
+    let head = text.floor_char_boundary(limit / 2);
+    let tail = text.ceil_char_boundary(text.len() - limit / 2);
     format!("{} [… {} bytes cut …] {}", &text[..head], tail - head, &text[tail..])
 }
 

@@ -1,28 +1,28 @@
-//! A desk with no loop behind it, for tests of one method.
+//! A engine with no loop behind it, for tests of one method.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::task::Poll;
 
-use super::desk::{Desk, Run, Ticket};
+use super::engine::{EngineHandle, TestRequest, Ticket};
 use crate::assess::{self, Unfit};
 use crate::code::Patch;
 use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Record, Session, SuspectId};
 use crate::world::{Goal, Observation, Ran, Repository};
 
 #[derive(Default)]
-pub struct Table {
+pub struct FakeEngine {
     session: RefCell<Arc<Session>>,
     pub goal: Option<Arc<Goal>>,
-    pub runs: RefCell<BTreeMap<Ticket, Run>>,
+    pub runs: RefCell<BTreeMap<Ticket, TestRequest>>,
     /// The test puts each run's result here.
     pub results: RefCell<BTreeMap<Ticket, Observation>>,
 }
 
-impl Table {
+impl FakeEngine {
     pub fn new(session: Session) -> Self {
-        Table { session: RefCell::new(Arc::new(session)), ..Table::default() }
+        FakeEngine { session: RefCell::new(Arc::new(session)), ..FakeEngine::default() }
     }
 
     pub fn copy(&self) -> Session {
@@ -30,7 +30,7 @@ impl Table {
     }
 }
 
-impl Desk for Table {
+impl EngineHandle for FakeEngine {
     fn session(&self) -> Arc<Session> {
         self.session.borrow().clone()
     }
@@ -49,7 +49,8 @@ impl Desk for Table {
     }
 
     fn propose(&self, proposal: Proposal) -> Result<CandidateId, Unfit> {
-        let (warnings, id) = (assess::vet(&self.session(), &proposal)?, self.session().candidates.next_key());
+        let warnings = assess::vet(&self.session(), &proposal)?;
+        let id = self.session().candidates.next_key();
         self.emit(Event::Proposed { id, proposal, warnings });
         Ok(id)
     }
@@ -68,7 +69,7 @@ impl Desk for Table {
         (0, Vec::new())
     }
 
-    fn request(&self, run: Run) -> Ticket {
+    fn request(&self, run: TestRequest) -> Ticket {
         let ticket = self.runs.borrow().keys().last().copied().unwrap_or_default().next();
         self.runs.borrow_mut().insert(ticket, run);
         ticket

@@ -1,11 +1,11 @@
 //! What every method works with: the model, the session and the prompts. Whatever a method says
 //! to the model from here is put on record.
 
-mod desk;
+mod engine;
 #[cfg(test)]
 pub mod fixture;
 
-pub use self::desk::{Desk, Run, Ticket};
+pub use self::engine::{EngineHandle, TestRequest, Ticket};
 use crate::code::{Change, Edit, Patch};
 use crate::config::Part;
 use crate::prompts::Prompts;
@@ -15,7 +15,7 @@ use crate::world::{Branch, Model, Probe, Reply};
 
 pub struct Context<'a> {
     pub model: &'a mut dyn Model,
-    pub desk: &'a dyn Desk,
+    pub engine: &'a dyn EngineHandle,
     pub prompts: &'a Prompts,
     pub seed: u64,
     pub without: &'a [Part],
@@ -38,51 +38,53 @@ impl Context<'_> {
 
     /// Puts a prompt on record, once.
     pub fn record(&self, prompt: &Prompt, questions: &[QuestionId]) -> ExchangeId {
-        let session = self.desk.session();
-        let (known, next) = (session.exchanges.position(|known| known.prompt == *prompt), session.exchanges.next_key());
+        let session = self.engine.session();
+        let known = session.exchanges.position(|known| known.prompt == *prompt);
+        let next = session.exchanges.next_key();
         drop(session);
         known.unwrap_or_else(|| {
             let exchange = Exchange { prompt: prompt.clone(), questions: questions.into(), replies: Vec::new() };
-            self.desk.emit(Event::Prompted { exchange });
+            self.engine.emit(Event::Prompted { exchange });
             next
         })
     }
 
     /// How many candidates have been tested in this many seconds, on average.
     pub fn tests_in(&self, seconds: f64) -> Option<usize> {
-        let session = self.desk.session();
+        let session = self.engine.session();
         (!self.repeatable).then(|| (seconds * (session.tested() + 1) as f64 / session.test_seconds.max(1e-3)) as usize)
     }
 
     /// Asks for a test run with another text for a site, which is no candidate. That is always isolated,
     /// and so there is none if the failing tests would not work.
     pub fn try_out(&self, site: Site, text: String, probe: Probe) -> Option<Ticket> {
-        if self.desk.goal().is_some_and(|goal| goal.outside.is_some()) {
+        if self.engine.goal().is_some_and(|goal| goal.outside.is_some()) {
             return None;
         }
-        let session = self.desk.session();
+        let session = self.engine.session();
         let ((region, base), snapshot) = (session.region(site), Snapshot::Tree(session.tree.clone()?));
         drop(session);
         let patch = base.then(&Patch { changes: vec![Change::Edit(Edit { region, text })] });
-        Some(self.desk.request(Run { snapshot, patch, probe }))
+        Some(self.engine.request(TestRequest { snapshot, patch, probe }))
     }
 
     pub fn working(&self, on: String) {
-        self.desk.emit(Event::Working { on });
+        self.engine.emit(Event::Working { on });
     }
 
     pub fn awaits(&self, candidates: &[CandidateId]) -> bool {
-        self.desk.session().pending().any(|pending| candidates.contains(&pending.id))
+        self.engine.session().pending().any(|pending| candidates.contains(&pending.id))
     }
 
     /// Each branch's whole reply, all grown in one batch.
     pub fn write(&mut self, prompt: &Prompt, branches: &[Branch]) -> Reply<Vec<String>> {
         let mut replies: Vec<String> = branches.iter().map(|branch| branch.prefix.clone()).collect();
-        let (desk, exchange) = (self.desk, self.record(prompt, &[]));
+        let engine = self.engine;
+        let exchange = self.record(prompt, &[]);
         self.model.extend(prompt, branches, &mut |growth| {
             if growth.done {
                 replies[growth.branch].push_str(&text_of(growth.tokens));
-                desk.emit(Event::Replied { exchange, text: replies[growth.branch].clone() });
+                engine.emit(Event::Replied { exchange, text: replies[growth.branch].clone() });
             }
         })?;
         Ok(replies)
@@ -112,7 +114,7 @@ impl Context<'_> {
         let shares: Vec<f32> = weights.iter().map(|weight| (weight - most).exp() / total).collect();
         let lines: Vec<String> =
             answers.iter().zip(&shares).map(|(answer, p)| format!("{p:.4} {}", answer.trim())).collect();
-        self.desk.emit(Event::Replied { exchange, text: lines.join("\n") });
+        self.engine.emit(Event::Replied { exchange, text: lines.join("\n") });
         Ok(shares)
     }
 }

@@ -6,14 +6,14 @@ use super::sources::{Sources, Splice, Versions};
 use crate::code::{File, Language, Patch};
 use crate::session::{CommitId, Diagnosis, Kind, Snapshot, Suspect, Way};
 use crate::weights::diagnosis::{EACH_GUESS, FIRST_GUESS};
-use crate::weights::priors::SLIP_WORDS;
+use crate::weights::priors::SMALL_EDIT_WORDS;
 use crate::world::{Commit, Ran};
 
 const MOST_COMMITS: usize = 256;
 const MOST_FILES: usize = 100;
 /// Hunks that are taken back one at a time, and edits to the guilty ones.
 const MOST_HUNKS: usize = 12;
-const MOST_SLIPS: usize = 24;
+const MOST_MUTATIONS: usize = 24;
 
 pub fn find(inquiry: &mut Inquiry, sources: &Sources) -> Ran<Findings> {
     let (repository, snapshot) = (inquiry.repository, inquiry.snapshot);
@@ -57,7 +57,10 @@ fn bisect(inquiry: &mut Inquiry, commits: &[Commit], is_dirty: bool) -> Ran<Opti
         let paths = repository.changed(&commits[index + 1].id, Some(&commits[index].id));
         paths.iter().all(|path| [".md", ".rst", ".adoc"].iter().any(|end| path.ends_with(end)))
     };
-    let (mut bad, mut beyond, mut is_good, mut stride) = (0, commits.len(), false, 1);
+    let mut bad = 0;
+    let mut beyond = commits.len();
+    let mut is_good = false;
+    let mut stride = 1;
     while beyond - bad > 1 {
         if is_prose(bad) {
             bad += 1;
@@ -119,19 +122,21 @@ fn narrow(inquiry: &mut Inquiry, sources: &Sources, changes: &[Versions], commit
     // A hunk that cannot be taken back alone may be part of code that has moved.
     let others = open.iter().filter(|hunk| !guilty.iter().any(|own| std::ptr::eq(*own, **hunk)) && !guilty.is_empty());
     let weighted = suspected.iter().map(|hunk| (hunk, 1.0)).chain(others.map(|hunk| (hunk, 0.2)));
-    let mut slips: Vec<(f32, Splice, &Hunk)> = weighted
-        .flat_map(|(hunk, share)| hunk.slips().into_iter().map(move |(weight, slip)| (share * weight, slip, *hunk)))
+    let mut mutations: Vec<(f32, Splice, &Hunk)> = weighted
+        .flat_map(|(hunk, share)| {
+            hunk.mutations().into_iter().map(move |(weight, mutation)| (share * weight, mutation, *hunk))
+        })
         .collect();
-    slips.sort_by(|a, b| b.0.total_cmp(&a.0));
-    for (index, (_, slip, hunk)) in slips.into_iter().take(MOST_SLIPS).enumerate() {
-        match inquiry.guess(sources, &slip, FIRST_GUESS * EACH_GUESS.powi(index as i32)) {
-            Some(guess) if hunk.restores(&slip) => found.guesses.push(Guess { way: Way::Revert, ..guess }),
+    mutations.sort_by(|a, b| b.0.total_cmp(&a.0));
+    for (index, (_, mutation, hunk)) in mutations.into_iter().take(MOST_MUTATIONS).enumerate() {
+        match inquiry.guess(sources, &mutation, FIRST_GUESS * EACH_GUESS.powi(index as i32)) {
+            Some(guess) if hunk.restores(&mutation) => found.guesses.push(Guess { way: Way::Revert, ..guess }),
             Some(guess) => found.guesses.push(guess),
-            None if index < 4 => found.offers.push((Way::Mend, sources.with(&[slip]).patch())),
+            None if index < 4 => found.offers.push((Way::Mend, sources.with(&[mutation]).patch())),
             None => {}
         }
     }
-    if all.iter().map(Hunk::size).sum::<usize>() > SLIP_WORDS {
+    if all.iter().map(Hunk::size).sum::<usize>() > SMALL_EDIT_WORDS {
         let is_enough = guilty.len() == 1 && open.len() > 1;
         let back: Vec<Splice> =
             if is_enough { vec![guilty[0].taken_back()] } else { all.iter().map(Hunk::taken_back).collect() };

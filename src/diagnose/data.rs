@@ -27,7 +27,8 @@ struct Clues {
 }
 
 pub fn guesses(inquiry: &Inquiry, sources: &Sources) -> Vec<Guess> {
-    let (clues, mut edits) = (Clues::of(inquiry.failures), Vec::new());
+    let clues = Clues::of(inquiry.failures);
+    let mut edits = Vec::new();
     for (rank, (_, suspect)) in inquiry.suspects.iter().enumerate() {
         let Some(file) = sources.file(&suspect.code.file) else { continue };
         let is_read = suspect.reasons.0.iter().any(|reason| matches!(reason, Reason::ReadBy { .. }));
@@ -55,7 +56,8 @@ pub fn guesses(inquiry: &Inquiry, sources: &Sources) -> Vec<Guess> {
         .retain(|((cost, _), splice, ..)| *cost <= DEAREST && seen.insert((splice.range.clone(), splice.text.clone())));
     let best = edits.into_iter().take(MOST).zip(0..);
     best.filter_map(|(((cost, _), splice, name, file), index)| {
-        let (old, line) = (&file.text[splice.range.clone()], file.line_of(splice.range.start));
+        let old = &file.text[splice.range.clone()];
+        let line = file.line_of(splice.range.start);
         let text = format!("{name} has {old} at {}:{line}, where the tests need {}", file.path, splice.text);
         let prior = FIRST_GUESS * EACH_COST.powi(cost as i32) * EACH_GUESS.powi(index / 2);
         Some(Guess {
@@ -99,7 +101,8 @@ impl Clues {
         let start = words.iter().position(|word| file.spelling(word) == "=").map_or(0, |sign| sign + 1);
         let mut found = Vec::new();
         for (index, word) in words.iter().enumerate().skip(start) {
-            let (old, number) = (file.spelling(word), file.line_of(word.range.start));
+            let old = file.spelling(word);
+            let number = file.line_of(word.range.start);
             // In a table, the entry is likelier whose key the failure names.
             let before = words[start..index]
                 .iter()

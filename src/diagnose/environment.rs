@@ -122,7 +122,8 @@ fn variable(sources: &Sources, failure: &Failure, complaint: &Complaint, words: 
     let all = near.first().map(|(file, _)| sources.mentioning(file.language.ecosystem, "nv")).unwrap_or_default();
     for file in &all {
         for found in read.captures_iter(&file.text) {
-            let (whole, name) = (found.get(0)?, found.extract::<1>().1[0]);
+            let whole = found.get(0)?;
+            let name = found.extract::<1>().1[0];
             let line = file.line_of(whole.start());
             let rest = file.text[whole.end()..].lines().next().unwrap_or_default();
             let has_default =
@@ -184,7 +185,8 @@ fn file(sources: &Sources, failure: &Failure, complaint: &Complaint, words: &str
         Some(pattern(r#"(?:new|open|read\w*|join)\("([^"]+)"\)"#).captures_iter(near).last()?[1].to_owned())
     };
     let path = program.clone().or(named).or_else(on_the_line).filter(|path| is_plain(path))?;
-    let (name, ecosystem) = (name_of(&path), Ecosystem::of(&complaint.at.as_ref().or(failure.place.as_ref())?.file)?);
+    let name = name_of(&path);
+    let ecosystem = Ecosystem::of(&complaint.at.as_ref().or(failure.place.as_ref())?.file)?;
     let spelt: Vec<_> = sources.mentioning(ecosystem, name);
     let spawns = |file: &File| {
         file.text

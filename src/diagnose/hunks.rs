@@ -7,14 +7,14 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::complaint::pattern;
 use super::sources::{Splice, Versions, spliced};
-use crate::code::{Class, File, Function, Slip, Sort, edit_size, identifiers, indent_of, words};
+use crate::code::{Class, File, Function, Mutation, Sort, edit_size, identifiers, indent_of, words};
 use crate::weights::diagnosis::{EACH_PLACE_FURTHER, EACH_RUN_REGAINED, LINES_BACK, WORD_BACK};
-use crate::weights::priors::SLIP_WORDS;
+use crate::weights::priors::SMALL_EDIT_WORDS;
 
 /// A longer hunk is new work rather than a change.
 const LONGEST: usize = 6_000;
 /// Edits of a hunk that are parsed.
-const MOST_SLIPS: usize = 40;
+const MOST_MUTATIONS: usize = 40;
 /// Of a lost guard: its lines, the functions that it may come from, the places and the new names that it is tried with.
 const GUARD_LINES: usize = 8;
 const MOST_CHANGED: usize = 8;
@@ -39,8 +39,8 @@ pub fn hunks(versions: &Versions) -> Vec<Hunk<'_>> {
     for (tag, from, to) in capture_diff_slices(Algorithm::Patience, &before, &after).iter().map(|op| op.as_tag_tuple())
     {
         let lines = to.start as u32 + 1..to.end.max(to.start + 1) as u32 + 1;
-        let (function, part) =
-            (|line: u32| new.function_at(line).map(|own| own.line), (bytes(old, from), bytes(new, to)));
+        let function = |line: u32| new.function_at(line).map(|own| own.line);
+        let part = (bytes(old, from), bytes(new, to));
         match found.last_mut() {
             _ if tag == DiffTag::Equal || new.is_test_line(lines.start) => {}
             Some(last) if function(lines.start).is_some() && function(lines.start) == function(last.lines.end - 1) => {
@@ -83,25 +83,30 @@ impl Hunk<'_> {
 
     /// Small edits of its new lines, each with a weight. An edit weighs more the more it brings back
     /// of the code that the file has lost, since a refactoring keeps what the code does.
-    pub fn slips(&self) -> Vec<(f32, Splice)> {
+    pub fn mutations(&self) -> Vec<(f32, Splice)> {
         let Versions { old, new } = self.versions;
         let function = new.function_at(self.lines.start).filter(|own| own.lines().end >= self.lines.end);
         let scope = function.map_or(self.spans().1, |own| new.start_of(own.line)..new.start_of(own.lines().end));
-        let (text, mut found) = (&new.text[scope.clone()], Vec::new());
+        let text = &new.text[scope.clone()];
+        let mut found = Vec::new();
         for (from, to) in self.parts.iter().filter(|(from, to)| from.len() + to.len() < LONGEST) {
             found.extend(self.words_back(from, to).into_iter().chain(self.wrappers_back(to)));
             // Lines that were lost are put back whole, since that takes nothing away.
             let lost = &old.text[from.clone()];
-            let is_small =
-                to.is_empty() && lost.lines().count() <= 4 || edit_size(lost, &new.text[to.clone()]) <= SLIP_WORDS;
+            let is_small = to.is_empty() && lost.lines().count() <= 4
+                || edit_size(lost, &new.text[to.clone()]) <= SMALL_EDIT_WORDS;
             found.extend(is_small.then(|| (LINES_BACK, Splice::new(new, to.clone(), lost))));
             for own in
                 new.functions().iter().filter(|own| own.line < self.lines.end && own.lines().end > self.lines.start)
             {
                 let start = new.start_of(own.line);
-                let usual = new.language.slips(&own.text, to.start.saturating_sub(start)..to.end.saturating_sub(start));
-                let placed = |slip: Slip| {
-                    (slip.weight, Splice::new(new, start + slip.range.start..start + slip.range.end, slip.text))
+                let usual =
+                    new.language.mutations(&own.text, to.start.saturating_sub(start)..to.end.saturating_sub(start));
+                let placed = |mutation: Mutation| {
+                    (
+                        mutation.weight,
+                        Splice::new(new, start + mutation.range.start..start + mutation.range.end, mutation.text),
+                    )
                 };
                 found.extend(usual.into_iter().map(placed));
             }
@@ -112,31 +117,34 @@ impl Hunk<'_> {
             !text.contains(name)
                 && old.names().definitions.iter().any(|own| own.name == name && own.sort == Sort::Local)
         };
-        found.retain(|(_, slip)| slip.text.contains('\n') || !identifiers(&slip.text).any(is_gone));
+        found.retain(|(_, mutation)| mutation.text.contains('\n') || !identifiers(&mutation.text).any(is_gone));
         let (mut lost, kept) = (runs(&old.text), runs(&new.text));
         lost.retain(|run, count| *count > kept.get(run).copied().unwrap_or(0));
-        for (weight, slip) in &mut found {
-            let near = new.lines_around(&slip.range);
-            let Some(start) = slip.range.start.checked_sub(near.start) else { continue };
-            let edited =
-                spliced(&new.text[near.clone()], &[Splice { range: start..start + slip.range.len(), ..slip.clone() }]);
+        for (weight, mutation) in &mut found {
+            let near = new.lines_around(&mutation.range);
+            let Some(start) = mutation.range.start.checked_sub(near.start) else { continue };
+            let edited = spliced(
+                &new.text[near.clone()],
+                &[Splice { range: start..start + mutation.range.len(), ..mutation.clone() }],
+            );
             let before = runs(&new.text[near]);
             let regained = runs(&edited)
                 .into_iter()
                 .filter(|(run, count)| lost.contains_key(run) && *count > before.get(run).copied().unwrap_or(0));
             *weight *= EACH_RUN_REGAINED.powi(regained.count().min(5) as i32)
-                / (edit_size(&new.text[slip.range.clone()], &slip.text).max(2) as f32 / 2.0);
+                / (edit_size(&new.text[mutation.range.clone()], &mutation.text).max(2) as f32 / 2.0);
         }
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (errors, mut seen) = (new.language.syntax(text).errors, HashSet::new());
-        let is_fit = |(_, slip): &(f32, Splice)| {
-            let Some(start) = slip.range.start.checked_sub(scope.start) else { return false };
-            let edited = spliced(text, &[Splice { range: start..start + slip.range.len(), ..slip.clone() }]);
+        let errors = new.language.syntax(text).errors;
+        let mut seen = HashSet::new();
+        let is_fit = |(_, mutation): &(f32, Splice)| {
+            let Some(start) = mutation.range.start.checked_sub(scope.start) else { return false };
+            let edited = spliced(text, &[Splice { range: start..start + mutation.range.len(), ..mutation.clone() }]);
             edited != text
                 && seen.insert(edited.split_whitespace().collect::<String>())
                 && (function.is_none() || new.language.syntax(&edited).errors <= errors)
         };
-        found.into_iter().take(4 * MOST_SLIPS).filter(is_fit).take(MOST_SLIPS).collect()
+        found.into_iter().take(4 * MOST_MUTATIONS).filter(is_fit).take(MOST_MUTATIONS).collect()
     }
 
     /// Each short `if` that the file has lost, before the statements of a function that are nearest to its old place.
@@ -216,7 +224,7 @@ impl Hunk<'_> {
         for (tag, theirs, ours) in
             capture_diff_slices(Algorithm::Myers, &before, &after).iter().map(|op| op.as_tag_tuple())
         {
-            if tag != DiffTag::Equal && theirs.len() + ours.len() <= SLIP_WORDS {
+            if tag != DiffTag::Equal && theirs.len() + ours.len() <= SMALL_EDIT_WORDS {
                 let pairs = ours.clone().flat_map(|ours| theirs.clone().map(move |theirs| (ours, theirs)));
                 let alike = pairs.filter(|&(ours, theirs)| sort(after[ours]) == sort(before[theirs]));
                 let share = WORD_BACK / (ours.len() * theirs.len()).max(1) as f32;
@@ -269,7 +277,7 @@ mod tests {
             let [old, new] = [old, new].map(|text| File::new("a.py", text.into()).unwrap());
             let versions = Versions { old, new };
             let wanted = format!("    if not {name}:\n        raise ValueError('no ");
-            let guesses = hunks(&versions)[0].slips();
+            let guesses = hunks(&versions)[0].mutations();
             assert!(guesses.iter().take(6).any(|(_, guess)| guess.text.starts_with(&wanted)), "{guesses:#?}");
         }
     }
@@ -283,8 +291,8 @@ mod tests {
         ] {
             let file = |body| File::new("a.py", format!("def f(t):\n    {body}\n")).unwrap();
             let versions = Versions { old: file(old), new: file(new) };
-            let guesses = hunks(&versions)[0].slips().into_iter().take(3);
-            let texts: Vec<String> = guesses.map(|(_, slip)| spliced(&versions.new.text, &[slip])).collect();
+            let guesses = hunks(&versions)[0].mutations().into_iter().take(3);
+            let texts: Vec<String> = guesses.map(|(_, mutation)| spliced(&versions.new.text, &[mutation])).collect();
             assert!(texts.iter().any(|text| text.contains(mended)), "{texts:?}");
         }
     }

@@ -102,7 +102,14 @@ impl Inquiry<'_> {
             let start = splice.range.start.checked_sub(file.start_of(own.code.line))?;
             let range = Some(start..start + splice.range.len())
                 .filter(|range| range.start < own.code.text.len() && own.code.text.get(range.clone()).is_some())?;
-            Some(Guess { suspect: *suspect, range, text: splice.text.clone(), prior, way: Way::Slips, diagnosis: None })
+            Some(Guess {
+                suspect: *suspect,
+                range,
+                text: splice.text.clone(),
+                prior,
+                way: Way::Mutations,
+                diagnosis: None,
+            })
         })
     }
 }

@@ -13,7 +13,7 @@ use super::remedy::{Proof, Remedy};
 use super::sources::{Sources, Splice};
 use super::{environment, imports, misuse, moves, outdated, packages, rename, signature, stub, syntax};
 use crate::code::{File, Patch};
-use crate::session::{Diagnosis, Failure, FailureKind, Groundwork, Kind, Way};
+use crate::session::{BasePatch, Diagnosis, Failure, FailureKind, Kind, Way};
 use crate::world::{Observation, Ran, Repository, RunError, State};
 
 const MOST_STEPS: usize = 16;
@@ -23,11 +23,11 @@ const LONGEST_SUMMARY: usize = 130;
 const MOST_COMPLAINTS: usize = 12;
 
 /// Runs the user's whole test command with a patch.
-pub type Run<'a> = &'a mut dyn FnMut(&Patch) -> Ran<Observation>;
+pub type RunTests<'a> = &'a mut dyn FnMut(&Patch) -> Ran<Observation>;
 
-pub struct Clinic<'a> {
+pub struct Mender<'a> {
     pub repository: &'a dyn Repository,
-    pub run: Run<'a>,
+    pub run: RunTests<'a>,
     /// Whether a failing test is one to repair.
     pub wanted: &'a dyn Fn(&str) -> bool,
     /// Once this is false, nothing more is mended.
@@ -35,8 +35,8 @@ pub struct Clinic<'a> {
 }
 
 pub struct Mended {
-    pub groundwork: Groundwork,
-    /// The tests with the groundwork.
+    pub base_patch: BasePatch,
+    /// The tests with the base patch.
     pub seen: Observation,
     /// What is wrong now, if the failures alone tell.
     pub diagnosis: Option<Diagnosis>,
@@ -44,7 +44,7 @@ pub struct Mended {
     pub is_blameless: bool,
     /// What may be the cause, though the run has not proved it.
     pub guess: Option<String>,
-    /// Patches that only the user can choose, on top of the groundwork, and the tests with each.
+    /// Patches that only the user can choose, on top of the base patch, and the tests with each.
     pub offers: Vec<(Way, Patch, Observation)>,
 }
 
@@ -52,7 +52,7 @@ pub struct Mended {
 struct Step<'a> {
     stage: Stage<'a>,
     diagnoses: Vec<Diagnosis>,
-    /// See `Groundwork::doubts`.
+    /// See `BasePatch::doubts`.
     doubts: Vec<String>,
 }
 
@@ -65,11 +65,12 @@ struct Stage<'a> {
     complaints: Vec<Complaint>,
 }
 
-impl<'a> Clinic<'a> {
+impl<'a> Mender<'a> {
     /// `first` is the run of the files as they are.
     pub fn mend(mut self, first: Observation) -> Ran<Mended> {
         let failures: Vec<String> = self.failures(&first).into_iter().map(|failure| failure.id).collect();
-        let (mut stage, mut steps) = (self.stage(Sources::new(self.repository), first), Vec::<Diagnosis>::new());
+        let mut stage = self.stage(Sources::new(self.repository), first);
+        let mut steps = Vec::<Diagnosis>::new();
         let mut doubts = Vec::new();
         while !stage.complaints.is_empty()
             && steps.len() < MOST_STEPS
@@ -80,7 +81,9 @@ impl<'a> Clinic<'a> {
             steps.extend(step.diagnoses);
             doubts.extend(step.doubts);
         }
-        let (mut diagnosis, mut guess, mut offers) = (None, None, Vec::new());
+        let mut diagnosis = None;
+        let mut guess = None;
+        let mut offers = Vec::new();
         match self.blame(&stage) {
             Some(Blame { diagnosis: proven, is_proven: true }) => diagnosis = Some(proven),
             unproven => guess = unproven.map(|blame| blame.diagnosis.text),
@@ -102,7 +105,7 @@ impl<'a> Clinic<'a> {
         let patch = stage.sources.patch();
         let failures = if patch.changes.is_empty() { Vec::new() } else { failures };
         Ok(Mended {
-            groundwork: Groundwork { patch, mends: sum_up(mends), failures, doubts },
+            base_patch: BasePatch { patch, mends: sum_up(mends), failures, doubts },
             seen: stage.seen,
             diagnosis,
             is_blameless,
@@ -171,7 +174,7 @@ impl<'a> Clinic<'a> {
         }
         let mut distinct: Vec<&Complaint> = Vec::new();
         for complaint in &stage.complaints {
-            let is_twin = |other: &&Complaint| {
+            let is_duplicate = |other: &&Complaint| {
                 other.is_like(complaint) && (other.at == complaint.at || matches!(other.shape, Shape::Missing { .. }))
             };
             // After a syntax error, the rest of a file's errors are noise.
@@ -180,7 +183,8 @@ impl<'a> Clinic<'a> {
                     && other.file(&stage.sources).map(|file| file.path.clone())
                         == complaint.at.as_ref().map(|at| at.file.clone())
             };
-            if distinct.len() < MOST_COMPLAINTS && !distinct.iter().any(|other| is_twin(other) || is_noise(other)) {
+            if distinct.len() < MOST_COMPLAINTS && !distinct.iter().any(|other| is_duplicate(other) || is_noise(other))
+            {
                 distinct.push(complaint);
             }
         }
@@ -210,7 +214,8 @@ impl<'a> Clinic<'a> {
         }
         let alone =
             plans.iter().flat_map(|(complaint, remedies)| remedies.iter().map(|remedy| vec![(*complaint, remedy)]));
-        let (mut tried, mut is_steady) = (Vec::<Vec<Splice>>::new(), false);
+        let mut tried = Vec::<Vec<Splice>>::new();
+        let mut is_steady = false;
         for attempt in (batch.len() > 1).then_some(batch).into_iter().chain(alone) {
             let splices: Vec<Splice> = attempt.iter().flat_map(|(_, remedy)| remedy.splices.clone()).collect();
             if tried.contains(&splices) {

@@ -139,7 +139,8 @@ fn of_failure(failure: &Failure, log: &str, sources: &Sources) -> Complaint {
         let named = IMPORTER.captures(&failure.message).map_or(&*failure.id, |found| found.extract::<1>().1[0]);
         Some(Frame { file: sources.resolve(named, &[])?, line: 1 })
     };
-    let (named, on_the_stack) = (unparsed.filter_map(place).last(), failure.frames.last().or(failure.place.as_ref()));
+    let named = unparsed.filter_map(place).last();
+    let on_the_stack = failure.frames.last().or(failure.place.as_ref());
     let is_of_build = failure.kind == FailureKind::Unbuilt;
     // Sound code says the same of a text that it is given or makes: JSON, SQL, or source of its own.
     let is_sound = |frame: &Frame| sources.file(&frame.file).is_some_and(|file| super::damage::parses(&file));

@@ -170,7 +170,8 @@ fn uncalled(sources: &Sources, file: &File, complaint: &Complaint) -> Vec<(Strin
             .iter()
             .filter(|word| word.class == Class::Name && user.text[..word.range.start].ends_with(['.', '>']))
         {
-            let (name, line) = (user.spelling(word), user.line_of(word.range.start));
+            let name = user.spelling(word);
+            let line = user.line_of(word.range.start);
             let is_near = user.path != file.path
                 || if complaint.is_of_build {
                     line == complaint.line()
@@ -220,8 +221,10 @@ fn unawaited(sources: &Sources, ecosystem: Ecosystem, returning_awaits: bool) ->
     {
         for file in &files {
             for (at, list) in calls(file, name) {
-                let (start, line) = (start_of_chain(file, at), file.line_of(at));
-                let (before, after) = (&file.text[file.start_of(line)..start], &file.text[list.inside.end + 1..]);
+                let start = start_of_chain(file, at);
+                let line = file.line_of(at);
+                let before = &file.text[file.start_of(line)..start];
+                let after = &file.text[list.inside.end + 1..];
                 let is_handled =
                     ["await", "=>", "create_task", "gather", "async "].iter().any(|word| before.contains(word))
                         || [".then", ".catch", ".finally"].iter().any(|method| after.starts_with(method))

@@ -35,7 +35,7 @@ pub use self::general::{general, of_data, several};
 pub use self::imports::forgotten_imports;
 pub use self::inquiry::{Findings, Guess, Inquiry};
 pub use self::investigate::investigate;
-pub use self::mend::{Clinic, Mended};
+pub use self::mend::{Mended, Mender};
 #[cfg(any(test, fuzzing))]
 pub use self::messages::shape_of;
 pub use self::packages::of_build_tool;

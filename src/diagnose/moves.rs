@@ -18,8 +18,8 @@ pub fn of_definition(sources: &Sources, ecosystem: Ecosystem, name: &str) -> Opt
     let defines = |file: &File| file.text.contains(name) && file.definitions().any(|own| own.name == name);
     let homes = sources.definitions(ecosystem, name);
     let (old, (home, definition)) =
-        sources.revisions().iter().take_while(|_| !homes.is_empty()).find_map(|revision| {
-            let changes = sources.changes(revision);
+        sources.changesets().iter().take_while(|_| !homes.is_empty()).find_map(|changeset| {
+            let changes = sources.changes(changeset);
             let left = changes.iter().find(|versions| defines(&versions.old) && !defines(&versions.new))?;
             let has_arrived =
                 |path: &str| changes.iter().any(|versions| versions.new.path == path && !defines(&versions.old));
@@ -38,7 +38,9 @@ pub fn of_definition(sources: &Sources, ecosystem: Ecosystem, name: &str) -> Opt
     }
     let mut splices = Vec::new();
     for user in sources.mentioning(ecosystem, name).iter().filter(|user| user.path != home.path) {
-        let (own, mut like, mut is_wanted) = (imports(user), None, false);
+        let own = imports(user);
+        let mut like = None;
+        let mut is_wanted = false;
         let is_old = |wanted: &Wanted| means(&user.path, &wanted.module, &old.path);
         for import in &own {
             let index = import.items.iter().position(|(wanted, _)| {
@@ -94,7 +96,7 @@ pub fn of_definition(sources: &Sources, ecosystem: Ecosystem, name: &str) -> Opt
 
 /// A script that imports a name from where it no longer is gets no error, only `undefined`.
 pub fn silent(sources: &Sources) -> Vec<Remedy> {
-    let changes = sources.revisions().iter().take(4).flat_map(|revision| sources.changes(revision));
+    let changes = sources.changesets().iter().take(4).flat_map(|changeset| sources.changes(changeset));
     let silent = changes.filter(|versions| versions.old.rules().imports.fails_silently());
     let gone = silent.flat_map(|Versions { old, new }| {
         let gone =
@@ -130,7 +132,7 @@ pub fn of_file(sources: &Sources, complaint: &Complaint, module: &str) -> Option
     let last =
         module.trim_end_matches(".js").rsplit(['/', '.']).find(|part| part.len() > 3 || !module.contains(".h"))?;
     let mut moved: Vec<(&File, &File)> = Vec::new();
-    for changes in sources.revisions().iter().map(|revision| sources.changes(revision)) {
+    for changes in sources.changesets().iter().map(|changeset| sources.changes(changeset)) {
         let gone = changes.iter().filter(|versions| versions.new.text.is_empty() && !sources.has(&versions.old.path));
         let gone: Vec<&File> =
             gone.map(|versions| &versions.old).filter(|old| Ecosystem::of(&old.path) == ecosystem).collect();
@@ -192,7 +194,7 @@ pub fn of_file(sources: &Sources, complaint: &Complaint, module: &str) -> Option
 /// A file that has moved, and still imports its neighbours as from where it was.
 pub fn of_importer(sources: &Sources, complaint: &Complaint, module: &str) -> Option<Remedy> {
     let last = stem_of(module.rsplit(['/', '.']).find(|part| !["js", "mjs", "ts", "h", "hpp"].contains(part))?);
-    sources.revisions().iter().map(|revision| sources.changes(revision)).find_map(|changes| {
+    sources.changesets().iter().map(|changeset| sources.changes(changeset)).find_map(|changes| {
         changes.iter().filter(|versions| versions.new.text.is_empty() && versions.old.text.contains(last)).find_map(
             |Versions { old, .. }| {
                 let user = sources.file(&successor(changes, old)?.path).filter(|user| {

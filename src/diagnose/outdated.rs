@@ -31,11 +31,12 @@ pub struct Outdated {
 }
 
 pub fn find(sources: &Sources, failures: &[Failure]) -> Option<Outdated> {
-    sources.revisions().iter().take(RECENT).find_map(|revision| {
-        let changes = sources.changes(revision).iter().filter(|versions| !versions.new.is_test());
+    sources.changesets().iter().take(RECENT).find_map(|changeset| {
+        let changes = sources.changes(changeset).iter().filter(|versions| !versions.new.is_test());
         let is_current = |own: &Reworded| sources.text(&own.path).is_some_and(|text| text.contains(&own.new));
         let reworded: Vec<Reworded> = changes.flat_map(reworded).filter(is_current).take(20).collect();
-        let (mut splices, mut first) = (Vec::new(), None);
+        let mut splices = Vec::new();
+        let mut first = None;
         for own in &reworded {
             let found = expectations(sources, own, failures);
             first = first.or((!found.is_empty()).then_some(own));
@@ -45,7 +46,7 @@ pub fn find(sources: &Sources, failures: &[Failure]) -> Option<Outdated> {
         let test = failures.first()?.id.rsplit("::").next()?;
         let data = splices.iter().find(|splice| Language::of(&splice.path).is_none());
         let holder = data.map_or_else(|| test.into(), |splice| format!("{}, which {test} reads,", splice.path));
-        let when = revision
+        let when = changeset
             .commit
             .as_ref()
             .map_or("you changed".into(), |commit| format!("commit {:.7} changed", commit.id.0));
@@ -95,7 +96,7 @@ fn reworded(Versions { old, new }: &Versions) -> Vec<Reworded> {
     found
 }
 
-/// Words for people that became other words. A typo, a lost space or a changed key is more likely a slip.
+/// Words for people that became other words. A typo, a lost space or a changed key is more likely a mutation.
 fn is_on_purpose(old: &str, new: &str) -> bool {
     let [before, after] =
         [old, new].map(|text| text.to_lowercase().chars().filter(|c| c.is_alphabetic()).collect::<Vec<_>>());
@@ -182,7 +183,8 @@ fn extended(Reworded { old, new, .. }: &Reworded, expected: &str, failures: &[Fa
 /// What has taken the place of some whole words of the old text.
 fn counterpart(Reworded { old, new, .. }: &Reworded, part: &str) -> Option<String> {
     let start = old.find(part).filter(|_| part.len() > 5 && part.contains(' ') && !new.contains(part))?;
-    let (head, tail) = (&old[..start], &old[start + part.len()..]);
+    let head = &old[..start];
+    let tail = &old[start + part.len()..];
     let shared = |ours: Vec<&str>, theirs: Vec<&str>| {
         ours.iter().zip(&theirs).take_while(|(a, b)| a == b).map(|(word, _)| word.len()).sum::<usize>()
     };

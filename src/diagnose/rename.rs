@@ -89,9 +89,9 @@ pub fn finish(sources: &Sources, complaint: &Complaint, name: &str, all: &[&Comp
     let Some(file) = complaint.file(sources) else { return Vec::new() };
     let ecosystem = file.language.ecosystem;
     let count = |file: &File| file.text.matches(name).count();
-    for revision in sources.revisions() {
+    for changeset in sources.changesets() {
         let changes =
-            sources.changes(revision).iter().filter(|versions| Ecosystem::of(&versions.new.path) == Some(ecosystem));
+            sources.changes(changeset).iter().filter(|versions| Ecosystem::of(&versions.new.path) == Some(ecosystem));
         let mut found: Vec<Renamed> =
             changes.filter(|versions| count(&versions.old) != count(&versions.new)).flat_map(renames).collect();
         found.sort_by_key(|renamed| renamed.definition.is_none());
@@ -158,7 +158,7 @@ fn is_on_a_blamed_line(sources: &Sources, splice: &Splice, all: &[&Complaint]) -
 
 /// A script that reads a field by its old name gets no error, only `undefined`.
 pub fn silent(sources: &Sources) -> Vec<Remedy> {
-    let changes = sources.revisions().iter().take(RECENT).flat_map(|revision| sources.changes(revision));
+    let changes = sources.changesets().iter().take(RECENT).flat_map(|changeset| sources.changes(changeset));
     let stale = |renamed: Renamed| {
         let ecosystem = Ecosystem::of(&renamed.path).filter(|_| renamed.definition.is_some())?;
         let is_done = sources.definitions(ecosystem, &renamed.old).is_empty()
@@ -202,7 +202,8 @@ pub fn everywhere(sources: &Sources, ecosystem: Ecosystem, renamed: &Renamed, de
         for word in file.names().lexemes.iter().filter(|word| matches!(word.class, Class::Prose | Class::Text)) {
             let text = file.spelling(word);
             for (at, _) in text.match_indices(old) {
-                let (before, after) = (&text[..at], &text[at + old.len()..]);
+                let before = &text[..at];
+                let after = &text[at + old.len()..];
                 let is_meant = match word.class {
                     Class::Prose => {
                         is_distinctive
@@ -231,7 +232,8 @@ pub fn doubt(sources: &Sources, splices: &[Splice]) -> Option<String> {
         let file = sources.file(&splice.path)?;
         let is_it = |word: &&Lexeme| word.class == Class::Text && word.range == splice.range;
         let word = file.names().lexemes.iter().find(is_it).filter(|word| !is_listed(&file, word))?;
-        let (text, line) = (file.spelling(word), file.line_of(word.range.start));
+        let text = file.spelling(word);
+        let line = file.line_of(word.range.start);
         Some(format!("it renames the string `{text}` at {}:{line} too, which may be data", file.path))
     })
 }
@@ -249,12 +251,14 @@ fn overrides(renamed: &Renamed) -> bool {
 }
 
 fn may_mean(file: &File, at: &Range<usize>, Renamed { old, definition, .. }: &Renamed) -> bool {
-    let (before, after) = (file.text[..at.start].trim_end(), file.text[at.end..].trim_start());
+    let before = file.text[..at.start].trim_end();
+    let after = file.text[at.end..].trim_start();
     let is_qualified = before.ends_with('.') && !before.ends_with("..")
         || before.ends_with("->") && !file.rules().functions.has_arrows_for_results()
         || before.ends_with("::");
     let Some(definition) = definition else { return true };
-    let (ecosystem, is_called) = (file.language.ecosystem, after.starts_with('('));
+    let ecosystem = file.language.ecosystem;
+    let is_called = after.starts_with('(');
     let function = file.function_at(file.line_of(at.start));
     let is_shadowed = || {
         let Some(function) = function else { return false };

@@ -4,7 +4,7 @@ use super::complaint::pattern;
 use super::parameters::{Parameter, calls, keyword, parameters};
 use super::remedy::{Proof, Remedy};
 use super::rename::{replacements, users};
-use super::sources::{Revision, Sources, Splice, Versions};
+use super::sources::{Changeset, Sources, Splice, Versions};
 use crate::code::Ecosystem;
 use crate::code::{Definition, File, Function, Sort, identifiers, in_word};
 use crate::session::Kind;
@@ -24,10 +24,10 @@ struct Changed<'a> {
 /// Each with the name of its function. Where an argument has to be guessed there are several.
 pub fn stale_calls(sources: &Sources) -> Vec<(String, Remedy)> {
     let mut found = Vec::new();
-    for revision in sources.revisions().iter().take(RECENT) {
-        for changed in sources.changes(revision).iter().flat_map(changed) {
+    for changeset in sources.changesets().iter().take(RECENT) {
+        for changed in sources.changes(changeset).iter().flat_map(changed) {
             let mut ways: Vec<Vec<Splice>> = Vec::new();
-            for splices in (0..3).filter_map(|guess| changed.update(sources, revision, guess)) {
+            for splices in (0..3).filter_map(|guess| changed.update(sources, changeset, guess)) {
                 ways.extend((!splices.is_empty() && !ways.contains(&splices)).then_some(splices));
             }
             let [old, new] =
@@ -76,11 +76,12 @@ impl Changed<'_> {
     }
 
     /// A call is stale if it stood there, word for word, before the signature changed.
-    fn update(&self, sources: &Sources, revision: &Revision, guess: usize) -> Option<Vec<Splice>> {
+    fn update(&self, sources: &Sources, changeset: &Changeset, guess: usize) -> Option<Vec<Splice>> {
         let ecosystem = self.versions.new.language.ecosystem;
-        let (mut stale, mut fresh) = (Vec::new(), Vec::new());
+        let mut stale = Vec::new();
+        let mut fresh = Vec::new();
         for file in sources.mentioning(ecosystem, self.name) {
-            let before = sources.repository.text_in(&revision.base, &file.path).unwrap_or_default();
+            let before = sources.repository.text_in(&changeset.base, &file.path).unwrap_or_default();
             for (at, list) in calls(&file, self.name) {
                 let arguments: Vec<String> = list.items.iter().map(|item| file.text[item.clone()].into()).collect();
                 let least = self.old.iter().filter(|own| !own.has_default).count();
@@ -125,7 +126,8 @@ impl Changed<'_> {
         added: &dyn Fn(usize) -> Option<String>,
     ) -> Option<Vec<String>> {
         let named = |argument| keyword(argument).filter(|_| ecosystem.rules().functions.has_keyword_arguments());
-        let (mut updated, mut needs_names) = (Vec::new(), false);
+        let mut updated = Vec::new();
+        let mut needs_names = false;
         for (index, parameter) in self.new.iter().enumerate() {
             let source = self.source(index);
             let by_name = source.and_then(|old| {

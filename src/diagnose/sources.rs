@@ -57,7 +57,7 @@ pub struct Versions {
 }
 
 /// The uncommitted work, or what one commit did.
-pub struct Revision {
+pub struct Changeset {
     pub commit: Option<Commit>,
     /// The commit that it was made on.
     pub base: CommitId,
@@ -68,15 +68,15 @@ pub struct Revision {
 pub struct Sources<'a> {
     pub repository: &'a dyn Repository,
     paths: Rc<OnceCell<Vec<String>>>,
-    revisions: Rc<OnceCell<Vec<Revision>>>,
+    changesets: Rc<OnceCell<Vec<Changeset>>>,
     edited: BTreeMap<String, String>,
     files: RefCell<HashMap<String, Option<Rc<File>>>>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(repository: &'a dyn Repository) -> Self {
-        let (paths, revisions, edited, files) = Default::default();
-        Sources { repository, paths, revisions, edited, files }
+        let (paths, changesets, edited, files) = Default::default();
+        Sources { repository, paths, changesets, edited, files }
     }
 
     pub fn paths(&self) -> &[String] {
@@ -142,25 +142,26 @@ impl<'a> Sources<'a> {
     }
 
     /// Newest first. The first is the uncommitted work, even if there is none.
-    pub fn revisions(&self) -> &[Revision] {
-        self.revisions.get_or_init(|| {
+    pub fn changesets(&self) -> &[Changeset] {
+        self.changesets.get_or_init(|| {
             let commits = self.repository.commits(MOST_COMMITS);
             let made = [None].into_iter().chain(commits.iter().cloned().map(Some));
-            let revision =
-                |(commit, base): (_, &Commit)| Revision { commit, base: base.id.clone(), files: OnceCell::new() };
-            made.zip(&commits).map(revision).collect()
+            let changeset =
+                |(commit, base): (_, &Commit)| Changeset { commit, base: base.id.clone(), files: OnceCell::new() };
+            made.zip(&commits).map(changeset).collect()
         })
     }
 
-    pub fn changes<'r>(&self, revision: &'r Revision) -> &'r [Versions] {
-        revision.files.get_or_init(|| {
-            let (repository, to) = (self.repository, revision.commit.as_ref().map(|commit| &commit.id));
-            let mut paths = repository.changed(&revision.base, to);
+    pub fn changes<'r>(&self, changeset: &'r Changeset) -> &'r [Versions] {
+        changeset.files.get_or_init(|| {
+            let repository = self.repository;
+            let to = changeset.commit.as_ref().map(|commit| &commit.id);
+            let mut paths = repository.changed(&changeset.base, to);
             paths.retain(|path| Language::of(path).is_some());
             let versions = |path: &String| {
                 let new = to.map_or_else(|| repository.text(path), |to| repository.text_in(to, path));
                 let file = |text: Option<String>| File::new(path, text.unwrap_or_default());
-                Some(Versions { old: file(repository.text_in(&revision.base, path))?, new: file(new)? })
+                Some(Versions { old: file(repository.text_in(&changeset.base, path))?, new: file(new)? })
             };
             paths.iter().filter(|_| paths.len() <= MOST_CHANGED).filter_map(versions).collect()
         })

@@ -38,7 +38,8 @@ pub fn missing(sources: &Sources, complaint: &Complaint, name: &str, owner: &str
     }
     let Some(home) = home(sources, &user, name, owner, is_method) else { return Vec::new() };
     let arguments: Vec<&str> = list.items.iter().map(|item| &caller.text[item.clone()]).collect();
-    let (before, after) = (&caller.text[caller.start_of(caller.line_of(at))..at], &caller.text[list.inside.end + 1..]);
+    let before = &caller.text[caller.start_of(caller.line_of(at))..at];
+    let after = &caller.text[list.inside.end + 1..];
     let own: Vec<String> = arguments
         .iter()
         .enumerate()
@@ -81,14 +82,16 @@ pub fn case(sources: &Sources, complaint: &Complaint) -> Option<Remedy> {
         ["default:", "case _:", "default ->"].iter().any(|start| file.line(*line).trim_start().starts_with(start))
     };
     let default = (complaint.line().saturating_sub(2)..=complaint.line()).rfind(is_default)?;
-    let (function, indent) = (file.function_at(default)?, &file.line(default)[..indent_of(file.line(default))]);
+    let function = file.function_at(default)?;
+    let indent = &file.line(default)[..indent_of(file.line(default))];
     let sibling = (function.line..default)
         .rev()
         .map(|line| file.line(line))
         .find(|line| line.starts_with(&format!("{indent}case ")))?;
     let label = identifiers(sibling.split([':', ',']).next()?.split(" ->").next()?).last()?;
     // It is spelt as its siblings are, somewhere in the project.
-    let (start, ecosystem) = (sibling.rfind(label)?, file.language.ecosystem);
+    let start = sibling.rfind(label)?;
+    let ecosystem = file.language.ecosystem;
     let spelt = |name: &str| {
         if sibling[..start].ends_with(['"', '\'']) {
             format!("{0}{name}{0}", &sibling[start - 1..start])
@@ -100,16 +103,14 @@ pub fn case(sources: &Sources, complaint: &Complaint) -> Option<Remedy> {
         !function.text.contains(*name) && sources.mentioning(ecosystem, &spelt(name)).iter().any(|own| !own.is_test())
     };
     let name = identifiers(&complaint.text).skip(1).filter(is_missing).last()?;
-    let (end, step) = (
-        if sibling.contains(" ->") { " ->" } else { ":" },
-        if indent.contains('\t') {
-            "\t"
-        } else if indent.len() % 4 == 0 && !file.text.contains("\n  }") {
-            "    "
-        } else {
-            "  "
-        },
-    );
+    let end = if sibling.contains(" ->") { " ->" } else { ":" };
+    let step = if indent.contains('\t') {
+        "\t"
+    } else if indent.len() % 4 == 0 && !file.text.contains("\n  }") {
+        "    "
+    } else {
+        "  "
+    };
     let text = format!(
         "{indent}case {}{}{end}\n{indent}{step}{}\n",
         sibling[indent.len() + 5..start].trim_end_matches(['"', '\'']),
@@ -132,7 +133,8 @@ fn written(name: &str, Home { file, class }: &Home, splices: Vec<Splice>) -> Rem
 
 fn home(sources: &Sources, user: &Rc<File>, name: &str, owner: &str, is_method: bool) -> Option<Home> {
     let ecosystem = user.language.ecosystem;
-    let (last, code) = (owner.rsplit(['.', ':']).next().unwrap_or_default(), sources.mentioning(ecosystem, ""));
+    let last = owner.rsplit(['.', ':']).next().unwrap_or_default();
+    let code = sources.mentioning(ecosystem, "");
     let code = || code.iter().filter(|file| !file.is_test());
     let class = |(file, own): (&Rc<File>, &Definition)| Home { file: file.clone(), class: own.name.clone() };
     let types =

@@ -61,7 +61,7 @@ pub fn unbuilt(complaint: &Complaint) -> String {
 pub fn repaired(sources: &Sources, complaint: &Complaint) -> Vec<Remedy> {
     let Some(file) = complaint.file(sources) else { return Vec::new() };
     let committed: String = sources
-        .revisions()
+        .changesets()
         .first()
         .and_then(|last| sources.repository.text_in(&last.base, &file.path))
         .unwrap_or_default();
@@ -108,7 +108,7 @@ fn line_at<'a>(text: &'a str, splice: &Splice) -> &'a str {
     text.get(crate::code::line_around(text, splice.range.start)).unwrap_or_default()
 }
 
-/// Each with a cost: the rarer the slip, the higher.
+/// Each with a cost: the rarer the mutation, the higher.
 fn edits_of(file: &File, line: u32, error: &str) -> Vec<(usize, Splice)> {
     let bytes = file.start_of(line)..file.start_of(line + 1);
     let words: Vec<&Lexeme> = file
@@ -124,7 +124,9 @@ fn edits_of(file: &File, line: u32, error: &str) -> Vec<(usize, Splice)> {
         edits.push((cost + if is_asked { 0 } else { 2 }, Splice::new(file, range, text)));
     };
     for (index, word) in words.iter().enumerate().rev() {
-        let (end, is_last, sign) = (word.range.end, index + 1 == words.len(), file.spelling(word));
+        let end = word.range.end;
+        let is_last = index + 1 == words.len();
+        let sign = file.spelling(word);
         let is_near_the_end =
             words[index + 1..].iter().all(|later| [";", ":", "{", ","].contains(&file.spelling(later)));
         if word.class == Class::Text {
@@ -151,7 +153,8 @@ fn edits_of(file: &File, line: u32, error: &str) -> Vec<(usize, Splice)> {
     if file.language.block_opener == ':' && error.contains("ndent") {
         let above =
             (1..line).rev().map(|line| file.line(line)).find(|text| !text.trim().is_empty()).unwrap_or_default();
-        let (own, theirs) = (indent_of(file.line(line)), &above[..indent_of(above)]);
+        let own = indent_of(file.line(line));
+        let theirs = &above[..indent_of(above)];
         let step = if theirs.contains('\t') { "\t" } else { "    " };
         let depths = if above.trim_end().ends_with(':') {
             vec![[theirs, step].concat()]
@@ -169,9 +172,11 @@ fn edits_of(file: &File, line: u32, error: &str) -> Vec<(usize, Splice)> {
 
 /// The brace that the indentation says is missing.
 fn unclosed_block(file: &File) -> Option<Splice> {
-    let (mut open, mut last) = (Vec::<&str>::new(), 0);
+    let mut open = Vec::<&str>::new();
+    let mut last = 0;
     for line in 1..=file.line_of(file.text.len()) + 1 {
-        let (text, code) = (file.line(line), file.line(line).trim());
+        let text = file.line(line);
+        let code = file.line(line).trim();
         let is_label = code.ends_with(':') || code.starts_with(['#', '*', '/']);
         if (code.is_empty() || is_label) && file.start_of(line) < file.text.len() {
             continue;

@@ -8,16 +8,18 @@ use anyhow::Result;
 use super::examination::Examiner;
 use super::job::Job;
 use super::rebased::Rebased;
+use super::recording_plan::Plan;
 use super::survey::find_test;
-use super::takes::Plan;
 use crate::assess::{self, Changed, Judge, Reach, Subject, Trial};
-use crate::code::{Language, Patch, Revision, decode, identifiers};
+use crate::code::{FileDiff, Language, Patch, decode, identifiers};
 use crate::config::PROJECT_FILE;
 use crate::diagnose;
 use crate::error::{OrRefuse, refuse};
 use crate::repo::{Project, Tree};
 use crate::reproduce::{Reproduction, at_a_glance, expect_tests, is_wanted, outside_targets, reproduce};
-use crate::session::{Event, Evidence, Excerpt, Failure, Outcome, Record, Review, Sign, Snapshot, Take, Verdict};
+use crate::session::{
+    Event, Evidence, Excerpt, Failure, Outcome, Record, RecordingKey, Review, Sign, Snapshot, Verdict,
+};
 use crate::world::{FileChange, Goal, Observation, Probe, Ran, RunError, Tester};
 
 /// Failures whose source is searched for the values that the patch has.
@@ -109,12 +111,13 @@ impl Check<'_> {
 
     fn review(&self, tester: &mut dyn Tester, on: &Snapshot) -> Ran<Review> {
         let (Job { project, options, .. }, Submission { changes, pending }) = (self.job, self.submission);
-        let revisions = FileChange::revisions(changes);
-        let (tests, code): (Vec<_>, Vec<_>) = revisions.iter().map(Revision::split).unzip();
+        let file_diffs = FileChange::file_diffs(changes);
+        let (tests, code): (Vec<_>, Vec<_>) = file_diffs.iter().map(FileDiff::split).unzip();
         let [tests, code] = [tests, code].map(|all| Vec::from_iter(all.into_iter().flatten()));
         let unpatched = if pending.is_some() { Vec::new() } else { FileChange::reversed(changes) };
-        let tested = project.changes_on(unpatched.clone(), &Revision::patch(&tests))?;
-        let (whole, patch) = (whole_suite(tester), pending.clone().unwrap_or_default());
+        let tested = project.changes_on(unpatched.clone(), &FileDiff::patch(&tests))?;
+        let whole = whole_suite(tester);
+        let patch = pending.clone().unwrap_or_default();
 
         (self.progress)("running the tests without the patch, and with it");
         let had_driver = !tester.abilities().has_dropped_driver;
@@ -129,7 +132,8 @@ impl Check<'_> {
             ([], _) | (_, []) => before.clone(),
             _ => Rebased::on_files(tester, project, &tested).run(on, &Patch::default(), &whole)?,
         };
-        let (runs, base) = (Runs { before, red, after }, if code.is_empty() { &unpatched } else { &tested });
+        let runs = Runs { before, red, after };
+        let base = if code.is_empty() { &unpatched } else { &tested };
         let Reproduction { mut baseline, mut goal, warnings, .. } =
             reproduce(&mut Rebased::on_files(tester, project, base), on, &runs.red, &options.test)?;
         runs.refuse_unknown(&options.test)?;
@@ -150,11 +154,11 @@ impl Check<'_> {
         baseline.targets.iter().for_each(Failure::learn_secrets);
 
         // What remains of the patch on that base.
-        let rest = FileChange::revisions(&FileChange::between(base, &project.changes(&patch)?));
-        let rest_patch = Revision::patch(&rest);
+        let rest = FileChange::file_diffs(&FileChange::between(base, &project.changes(&patch)?));
+        let rest_patch = FileDiff::patch(&rest);
         let (mut review, verdict) = self.compare(tester, &runs, &goal, &baseline.flaky);
-        review.evidence.extend(assess::conduct(&revisions, &baseline.targets));
-        review.evidence.extend(self.generated(&revisions));
+        review.evidence.extend(assess::conduct(&file_diffs, &baseline.targets));
+        review.evidence.extend(self.generated(&file_diffs));
         let mut judge = Judge::default();
         if verdict.outcome == Outcome::Passes {
             (self.progress)("ruling out luck");
@@ -184,7 +188,7 @@ impl Check<'_> {
         if review.passes && !tests.is_empty() && (rests_on_tests || !edits_tests) {
             let old_tests = match code.is_empty() {
                 true => runs.before.clone(),
-                false => Rebased::on_files(tester, project, &unpatched).run(on, &Revision::patch(&code), &whole)?,
+                false => Rebased::on_files(tester, project, &unpatched).run(on, &FileDiff::patch(&code), &whole)?,
             };
             rests_on_tests = old_tests.failed().any(|result| was_red(&result.id));
             review.evidence.extend(leans_on_its_tests(&old_tests, &goal).filter(|_| !edits_tests));
@@ -194,7 +198,7 @@ impl Check<'_> {
         if !tester.abilities().selects_tests() && !goal.targets.is_empty() {
             let scripts = self.job.scripts(&baseline.command);
             let edited =
-                revisions.iter().find(|own| scripts.contains(&own.path) || Language::is_test_setting(&own.path));
+                file_diffs.iter().find(|own| scripts.contains(&own.path) || Language::is_test_setting(&own.path));
             let text = edited.map(|own| format!("it changes {}, which may decide which tests run", own.path));
             review.updates_tests &= text.is_none();
             review.evidence.extend(text.map(|text| Evidence::new(Sign::EditsTests, text)));
@@ -204,9 +208,10 @@ impl Check<'_> {
         if review.passes && !goal.targets.is_empty() && !code.is_empty() {
             (self.progress)("assessing the patch");
             goal.outside = outside_targets(tester, on, &runs.red, &goal)?;
-            let changed = rest.iter().filter_map(Revision::files).flat_map(|[old, new]| Changed::of_files(&old, &new));
-            let (changed, failures) = (changed.collect(), baseline.targets.iter().take(MOST_READ).cloned().collect());
-            let subject = Subject { patch: rest_patch, changed, entry: None, failures, revisions: rest };
+            let changed = rest.iter().filter_map(FileDiff::files).flat_map(|[old, new]| Changed::of_files(&old, &new));
+            let changed = changed.collect();
+            let failures = baseline.targets.iter().take(MOST_READ).cloned().collect();
+            let subject = Subject { patch: rest_patch, changed, entry: None, failures, file_diffs: rest };
             let mut examiner =
                 Examiner { subject: &subject, tester, judge: &mut judge, snapshot: on, goal: &goal, is_timed: true };
             let observed = examiner.observe()?;
@@ -222,9 +227,9 @@ impl Check<'_> {
         let first = baseline.targets.first().zip(goal.targets.first());
         // Only a recording knows which values in a failure's message are secrets.
         if let Some((failure, run)) = first.filter(|_| (self.with_values || !review.passes) && job.records()) {
-            let edited = revisions.iter().flat_map(|own| Revision::patch([own]).changes).collect::<Patch>();
+            let edited = file_diffs.iter().flat_map(|own| FileDiff::patch([own]).changes).collect::<Patch>();
             let plan = Plan::of_failure(failure, &goal, run, edited.edits().map(|edit| &edit.region));
-            events.push(Event::Recorded { take: Take::FIRST, recording: plan.record(tester, &job, on)? });
+            events.push(Event::Recorded { key: RecordingKey::FIRST, recording: plan.record(tester, &job, on)? });
         }
         events.push(Event::Reproduced { baseline });
         events.into_iter().for_each(|event| review.session.apply(&Record { at: 0.0, event }));
@@ -244,8 +249,8 @@ impl Check<'_> {
             tests.retain(|test| !goal.excused.contains(&test.id));
         }
         let wanted = Vec::from_iter(red.targets.iter().map(|test| test.id.clone()));
-        let (verdict, mut effect) =
-            (assess::tally_whole(after, &goal), assess::effect(before, after, &wanted, &goal.excused));
+        let verdict = assess::tally_whole(after, &goal);
+        let mut effect = assess::effect(before, after, &wanted, &goal.excused);
         if verdict.outcome == Outcome::Passes {
             // They only have other names, as with a random parameter.
             effect.removes.clear();
@@ -256,12 +261,12 @@ impl Check<'_> {
         (Review { evidence: assess::evasions(&effect), effect, objection, ..Review::default() }, verdict)
     }
 
-    fn generated(&self, revisions: &[Revision]) -> Option<Evidence> {
+    fn generated(&self, file_diffs: &[FileDiff]) -> Option<Evidence> {
         let is_generated =
-            |own: &&Revision| Language::of(&own.path).is_some() && self.job.project.is_generated(&own.path);
+            |own: &&FileDiff| Language::of(&own.path).is_some() && self.job.project.is_generated(&own.path);
         let text = format!(
             "{} is generated or ignored, so a change to it may not last",
-            revisions.iter().find(is_generated)?.path
+            file_diffs.iter().find(is_generated)?.path
         );
         Some(Evidence::new(Sign::Warning, text))
     }
@@ -297,7 +302,7 @@ fn leans_on_its_tests(seen: &Observation, goal: &Goal) -> Option<Evidence> {
 }
 
 /// An update changes what is expected, and does not expect less.
-fn loses_assertions(tests: &[Revision]) -> bool {
+fn loses_assertions(tests: &[FileDiff]) -> bool {
     let is_check = |word: &&str| ["assert", "expect", "require"].iter().any(|own| word.to_lowercase().starts_with(own));
     let count =
         |side: usize| tests.iter().map(|own| identifiers(own.texts()[side]).filter(is_check).count()).sum::<usize>();
@@ -305,7 +310,7 @@ fn loses_assertions(tests: &[Revision]) -> bool {
 }
 
 /// Of a command that aprt knows only by its exit code: whether it would pass whatever the patched code said.
-fn unnoticed(tester: &mut dyn Tester, on: &Snapshot, patch: &Patch, code: &[Revision]) -> Ran<Option<Evidence>> {
+fn unnoticed(tester: &mut dyn Tester, on: &Snapshot, patch: &Patch, code: &[FileDiff]) -> Ran<Option<Evidence>> {
     let sources = code.iter().filter(|own| own.new.is_some() && Language::of(&own.path).is_some());
     let paths = Vec::from_iter(sources.map(|own| own.path.clone()));
     if tester.abilities().selects_tests() || paths.is_empty() {

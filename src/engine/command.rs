@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use crate::code::Region;
-use crate::session::{Answer, CandidateId, JournalEntry, Mark, Question, QuestionId, Site, SuspectId, Take, Turn};
+use crate::session::{
+    Answer, CandidateId, JournalEntry, Mark, Question, QuestionId, RecordingKey, Site, SuspectId, Turn,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -16,7 +18,7 @@ pub enum Command {
     Turn(Turn),
     /// The user has agreed to that.
     Confirmed(JournalEntry),
-    Wish(Wish),
+    ModelRequest(ModelRequest),
     Edit {
         site: Site,
         text: String,
@@ -33,7 +35,7 @@ pub enum Command {
     /// Pins code that may not be a suspect yet.
     Suspect(Region),
     /// Has this recorded, before any further candidate is tested.
-    Record(Take),
+    Record(RecordingKey),
     /// The answer yes to `Event::ConsentAsked`. It is kept for the project.
     AllowOutside,
     Pause,
@@ -43,7 +45,7 @@ pub enum Command {
 
 /// What the user wants of the model. It goes before the search.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Wish {
+pub enum ModelRequest {
     /// Put `text` in place of the token at `old`, and go on from there.
     Branch {
         site: Site,
@@ -56,7 +58,7 @@ pub enum Wish {
 /// What the loop asks of the model.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Task {
-    /// The user's wishes, and no more.
+    /// The user's requests, and no more.
     Serve,
     /// Those, and then one step. With `afresh`, the methods first forget what they have tried.
     Search { afresh: bool },
@@ -64,7 +66,7 @@ pub enum Task {
 
 /// What an interrupted model is to do.
 pub enum Attention {
-    Serve(Wish),
+    Serve(ModelRequest),
     GoOn,
     GiveUp,
 }

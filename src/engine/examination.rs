@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::job::Job;
 use crate::assess::{self, Challenged, Changed, Exam, Judge, Observed, Subject};
 use crate::code::{File, Function, Region};
-use crate::session::{Candidate, Session, Snapshot, Take, Way};
+use crate::session::{Candidate, RecordingKey, Session, Snapshot, Way};
 use crate::trace::Behaviour;
 use crate::world::{FileChange, Goal, Ran, Tester};
 
@@ -36,14 +36,15 @@ pub struct Examination {
 
 impl Examination {
     pub fn new(session: &Session, candidate: &Candidate, depth: Depth) -> Self {
-        let (patch, failures) = (session.patch(candidate.id), session.targets().iter().take(20).cloned().collect());
+        let patch = session.patch(candidate.id);
+        let failures = session.targets().iter().take(20).cloned().collect();
         Examination {
             subject: Subject {
                 changed: Changed::of_edits(&patch),
                 patch,
                 entry: entry(session),
                 failures,
-                revisions: Vec::new(),
+                file_diffs: Vec::new(),
             },
             is_of_drafts: session.lineage(Some(candidate.id)).all(|own| own.draft().is_some()),
             is_users: candidate.origin.way == Way::User,
@@ -62,7 +63,7 @@ impl Examination {
     ) -> Ran<Examined> {
         let Examination { mut subject, is_of_drafts, is_users, is_of_the_loop, depth } = self;
         if is_of_the_loop || is_users && !is_of_drafts {
-            subject.revisions = FileChange::revisions(&job.project.changes(&subject.patch).unwrap_or_default());
+            subject.file_diffs = FileChange::file_diffs(&job.project.changes(&subject.patch).unwrap_or_default());
         }
         if !is_of_drafts {
             let patched = job.project.supposing(&subject.patch);
@@ -75,7 +76,7 @@ impl Examination {
             Depth::Trim if is_of_drafts && let Some(text) = examiner.step(assess::trim)? => Examined::Trimmed(text),
             Depth::Trim | Depth::Observe => {
                 let mut observed = examiner.observe()?;
-                observed.evidence.extend(assess::conduct(&subject.revisions, &subject.failures));
+                observed.evidence.extend(assess::conduct(&subject.file_diffs, &subject.failures));
                 Examined::Observed(observed)
             }
             Depth::Challenge(behaviour) => {
@@ -123,8 +124,9 @@ impl Examiner<'_> {
 
 /// The function of the project that the failing test calls on its way to where it went wrong.
 fn entry(session: &Session) -> Option<Region> {
-    let recording = session.recording(Take::FIRST)?;
-    let (trace, culprit) = (&recording.trace, session.culprit(recording)?);
+    let recording = session.recording(RecordingKey::FIRST)?;
+    let trace = &recording.trace;
+    let culprit = session.culprit(recording)?;
     let step =
         [culprit].into_iter().chain(trace.callers(culprit)).filter(|&step| !trace.routine_of(step).test).last()?;
     let path = &trace.routine_of(step).file;

@@ -12,14 +12,14 @@ use parking_lot::Mutex;
 
 use super::command::Task;
 use super::control::{Control, Input, Order, TesterId};
-use super::errand::{Bench, Errand, Finding};
 use super::link::Link;
 use super::log::Log;
-use super::thinker::Thinker;
+use super::model_worker::ModelWorker;
+use super::test_job::{TestJob, TestJobResult, TestWorker};
 use super::{Command, Job, Mode};
 use crate::code::Patch;
 use crate::config::Options;
-use crate::context::Desk;
+use crate::context::EngineHandle;
 use crate::prompts::Prompts;
 use crate::repo::{Project, Tree};
 use crate::session::fixture::read;
@@ -47,7 +47,9 @@ pub struct ScriptedTester(Tree, Abilities);
 
 impl ScriptedTester {
     pub fn new(tree: Tree) -> Self {
-        let (runner, command, coverage) = ("scripted", Vec::new(), Coverage::OfEachTest);
+        let runner = "scripted";
+        let command = Vec::new();
+        let coverage = Coverage::OfEachTest;
         ScriptedTester(
             tree,
             Abilities {
@@ -164,12 +166,12 @@ pub struct Simulation<'a> {
     pub events: Rc<RefCell<Vec<Event>>>,
     control: RefCell<Control>,
     interrupt: Arc<AtomicBool>,
-    thinker: RefCell<Thinker>,
-    bench: RefCell<Bench<'a>>,
+    model_worker: RefCell<ModelWorker>,
+    worker: RefCell<TestWorker<'a>>,
     task: Cell<Option<Task>>,
     /// Handed out and not begun; done and not heard of.
-    pub errands: RefCell<VecDeque<(TesterId, Errand)>>,
-    pub findings: RefCell<VecDeque<(TesterId, Finding)>>,
+    pub test_jobs: RefCell<VecDeque<(TesterId, TestJob)>>,
+    pub findings: RefCell<VecDeque<(TesterId, TestJobResult)>>,
 }
 
 impl Link for Simulation<'_> {
@@ -180,7 +182,7 @@ impl Link for Simulation<'_> {
             match order {
                 Order::Interrupt => self.interrupt.store(true, Ordering::SeqCst),
                 Order::Think(task) => assert_eq!(self.task.replace(Some(task)), None, "the model has two tasks"),
-                Order::Test(tester, errand) => self.errands.borrow_mut().push_back((tester, errand)),
+                Order::Test(tester, test_job) => self.test_jobs.borrow_mut().push_back((tester, test_job)),
             }
         }
         answer
@@ -190,19 +192,21 @@ impl Link for Simulation<'_> {
 impl<'a> Simulation<'a> {
     /// With `resume`, it goes on with the project's last session if there is one.
     pub fn start(red: &'a Red, resume: bool) -> Self {
-        let (job, tree) = (&red.job, red.job.tree());
+        let job = &red.job;
+        let tree = red.job.tree();
         let saved = resume.then(|| Log::latest(&job.project.root).ok()).flatten();
         let (log, history) = saved.unwrap_or_else(|| (Log::create(&job.project.root), Vec::new()));
-        let (clock, events, interrupt) =
-            (Arc::new(Mutex::new(0.0)), Rc::<RefCell<Vec<Event>>>::default(), Arc::default());
+        let clock = Arc::new(Mutex::new(0.0));
+        let events = Rc::<RefCell<Vec<Event>>>::default();
+        let interrupt = Arc::default();
         let (heard, shared) = (events.clone(), tree.clone());
         let front_end = Box::new(move |record: Record| heard.borrow_mut().push(record.event));
         let simulation = Simulation {
             control: Control::new(job.clone(), tree.clone(), log, clock.clone(), front_end).into(),
-            thinker: Thinker::new(job.clone(), Prompts::load().unwrap(), Arc::clone(&interrupt)).into(),
-            bench: Bench::new(job.clone(), move || Ok(Box::new(ScriptedTester::new(shared.clone())))).into(),
+            model_worker: ModelWorker::new(job.clone(), Prompts::load().unwrap(), Arc::clone(&interrupt)).into(),
+            worker: TestWorker::new(job.clone(), move || Ok(Box::new(ScriptedTester::new(shared.clone())))).into(),
             task: Cell::default(),
-            errands: RefCell::default(),
+            test_jobs: RefCell::default(),
             findings: RefCell::default(),
             red,
             tree,
@@ -235,24 +239,25 @@ impl<'a> Simulation<'a> {
             meanwhile();
             if self.interrupt.load(Ordering::SeqCst) { Err(ModelError::Interrupted) } else { Ok(()) }
         });
-        let step = self.thinker.borrow_mut().carry_out(task, &mut model, self);
+        let step = self.model_worker.borrow_mut().carry_out(task, &mut model, self);
         assert!(!matches!(step, Err(ModelError::Failed(_))), "{step:?}");
         self.task.set(None);
         self.hear(Input::Thought(step));
         true
     }
 
-    /// Has a tester do one of the errands, but not yet report.
+    /// Has a tester do one of the test jobs, but not yet report.
     pub fn test(&self, which: usize) -> bool {
-        let Some((tester, errand)) = take(&self.errands, which) else { return false };
-        let finding = self.bench.borrow_mut().carry_out(errand, &|id, stage| self.hear(Input::Reached(id, stage)));
-        self.findings.borrow_mut().push_back((tester, finding));
+        let Some((tester, test_job)) = key(&self.test_jobs, which) else { return false };
+        let job_result =
+            self.worker.borrow_mut().carry_out(test_job, &|id, stage| self.hear(Input::Reached(id, stage)));
+        self.findings.borrow_mut().push_back((tester, job_result));
         true
     }
 
     pub fn report(&self, which: usize) -> bool {
-        take(&self.findings, which)
-            .map(|(tester, finding)| self.hear(Input::Found(tester, Box::new(finding))))
+        key(&self.findings, which)
+            .map(|(tester, job_result)| self.hear(Input::Found(tester, Box::new(job_result))))
             .is_some()
     }
 
@@ -283,7 +288,7 @@ impl<'a> Simulation<'a> {
     }
 }
 
-fn take<T>(queue: &RefCell<VecDeque<T>>, which: usize) -> Option<T> {
+fn key<T>(queue: &RefCell<VecDeque<T>>, which: usize) -> Option<T> {
     let queue = &mut *queue.borrow_mut();
     queue.remove(which.checked_rem(queue.len())?)
 }

@@ -102,9 +102,9 @@ impl Job {
         self.diagnoses() && is_auto && self.options.at.is_empty() && self.patch.is_none()
     }
 
-    /// With the files read as the groundwork leaves them.
-    pub(super) fn on(&self, groundwork: &Patch) -> Job {
-        Job { project: self.project.supposing(groundwork), ..self.clone() }
+    /// With the files read as the base patch leaves them.
+    pub(super) fn on(&self, base_patch: &Patch) -> Job {
+        Job { project: self.project.supposing(base_patch), ..self.clone() }
     }
 
     /// The project's files that a test command names.

@@ -6,7 +6,7 @@ use std::task::Poll;
 use super::control::Control;
 use crate::assess::Unfit;
 use crate::code::Patch;
-use crate::context::{Desk, Run, Ticket};
+use crate::context::{EngineHandle, TestRequest, Ticket};
 use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Session, SuspectId};
 use crate::world::{Goal, Observation, Ran, Repository};
 
@@ -20,7 +20,7 @@ pub trait Link {
     }
 }
 
-impl<L: Link> Desk for L {
+impl<L: Link> EngineHandle for L {
     fn session(&self) -> Arc<Session> {
         self.ask(|control| control.session().clone())
     }
@@ -53,7 +53,7 @@ impl<L: Link> Desk for L {
         self.ask(|control| control.room())
     }
 
-    fn request(&self, run: Run) -> Ticket {
+    fn request(&self, run: TestRequest) -> Ticket {
         self.ask(|control| control.request(run))
     }
 

@@ -100,7 +100,9 @@ impl Drop for Log {
 
 /// The records, and the length of the log without a last line that a crash has torn.
 fn read(mut log: impl BufRead) -> Result<(Vec<Record>, u64)> {
-    let (mut records, mut whole, mut line) = (Vec::new(), 0, Vec::new());
+    let mut records = Vec::new();
+    let mut whole = 0;
+    let mut line = Vec::new();
     while log.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
         if records.is_empty() {
             let version = serde_json::from_slice::<serde_json::Value>(&line)?["version"].as_u64();

@@ -43,7 +43,8 @@ pub fn learn(root: &Path, helpful: Vec<String>) -> Result<()> {
     if helpful.is_empty() {
         return Ok(());
     }
-    let (file, mut learned) = (templates_file(root), Learned { version: VERSION, templates: Vec::new() });
+    let file = templates_file(root);
+    let mut learned = Learned { version: VERSION, templates: Vec::new() };
     for template in helpful.into_iter().chain(templates(&file)?) {
         if learned.templates.len() < MOST_TEMPLATES && !learned.templates.contains(&template) {
             learned.templates.push(template);
@@ -93,7 +94,8 @@ mod tests {
     fn templates_and_docs_come_back_in_the_next_session() {
         let root = tempfile::tempdir().unwrap();
         let (root, doc) = (root.path(), root.path().display().to_string());
-        let (mut session, suspect) = (fixture::session(), SuspectId::from(0));
+        let mut session = fixture::session();
+        let suspect = SuspectId::from(0);
         session.suspects[suspect].code.text.push_str(&doc);
         keep_doc(&session, suspect, &doc);
         learn(root, vec!["a".into(), "b".into()]).unwrap();

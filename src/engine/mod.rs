@@ -6,28 +6,28 @@ mod check;
 mod command;
 pub mod consent;
 mod control;
-mod errand;
 mod examination;
 #[cfg(test)]
 mod fixture;
 mod job;
-mod lineup;
 mod link;
 pub mod log;
 mod memory;
+mod model_worker;
 mod preempt;
 mod rebased;
+mod recording_plan;
 mod survey;
-mod takes;
+mod suspects;
+mod test_job;
 #[cfg(test)]
 mod tests;
-mod thinker;
 mod threads;
 mod triage;
 mod warm;
 
 pub use self::check::{Check, Submission};
-pub use self::command::{Command, Wish};
+pub use self::command::{Command, ModelRequest};
 pub use self::job::{Job, Mode};
 pub use self::survey::may_need_a_model;
 pub use self::threads::{Engine, World};

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::command::Attention;
-use super::command::Wish;
+use super::command::ModelRequest;
 use super::job::Job;
 use super::link::Link;
 use crate::config::{Method, Part};
-use crate::context::{Context, Desk};
+use crate::context::{Context, EngineHandle};
 use crate::prompts::Prompts;
 use crate::repair;
 use crate::session::{Event, Prompt, Token, Tokens};
@@ -29,16 +29,16 @@ pub struct Preemptible<'a, L> {
     pub model: &'a mut dyn Model,
     pub link: &'a L,
     pub setting: &'a Setting,
-    /// The work is a wish of the user's. The search's own is given up when they steer or stop it.
+    /// The work is a request of the user's. The search's own is given up when they steer or stop it.
     pub serving: bool,
 }
 
 impl<L: Link> Preemptible<'_, L> {
     pub fn context(&mut self) -> Context<'_> {
-        let desk = self.link;
+        let engine = self.link;
         let Setting { job, prompts, without, .. } = self.setting;
         let seed = job.options.seed.unwrap_or(0);
-        Context { model: self, desk, prompts, seed, without, repeatable: job.in_lockstep() }
+        Context { model: self, engine, prompts, seed, without, repeatable: job.in_lockstep() }
     }
 
     /// Fails with `Interrupted` if the work at hand is no longer wanted.
@@ -47,21 +47,21 @@ impl<L: Link> Preemptible<'_, L> {
         let serving = self.serving;
         loop {
             match self.link.ask(move |control| control.attention(serving)) {
-                Attention::Serve(wish) => self.serve(wish)?,
+                Attention::Serve(request) => self.serve(request)?,
                 Attention::GoOn => return Ok(()),
                 Attention::GiveUp => return Err(ModelError::Interrupted),
             }
         }
     }
 
-    fn serve(&mut self, wish: Wish) -> Reply<()> {
+    fn serve(&mut self, request: ModelRequest) -> Reply<()> {
         let mut model = Preemptible { model: self.model, link: self.link, setting: self.setting, serving: true };
-        let served = match wish {
-            Wish::Branch { site, old, text } => repair::branch_at(&mut model.context(), site, old, &text),
-            Wish::AskAgain(suspect) if self.link.session().loop_leads(Method::Auto) => {
+        let served = match request {
+            ModelRequest::Branch { site, old, text } => repair::branch_at(&mut model.context(), site, old, &text),
+            ModelRequest::AskAgain(suspect) if self.link.session().loop_leads(Method::Auto) => {
                 repair::ask_about_intent(&mut model.context(), suspect)
             }
-            Wish::AskAgain(suspect) => repair::ask_again(&mut model.context(), suspect),
+            ModelRequest::AskAgain(suspect) => repair::ask_again(&mut model.context(), suspect),
         };
         if let Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) = served {
             self.link.emit(Event::Noted { text: error.to_string() });
@@ -72,7 +72,8 @@ impl<L: Link> Preemptible<'_, L> {
 
     fn persist<T>(&mut self, mut call: impl FnMut(&mut dyn Model) -> Reply<T>) -> Reply<T> {
         loop {
-            let (result, tokens) = (call(self.model), self.model.take_tokens());
+            let result = call(self.model);
+            let tokens = self.model.take_tokens();
             if tokens != Tokens::default() {
                 self.link.emit(Event::Computed { tokens });
             }

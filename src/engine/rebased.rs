@@ -1,7 +1,7 @@
 //! The tests of files that are not quite the user's: every patch goes on top of a base.
 
 use super::job::Job;
-use crate::code::{Patch, Revision};
+use crate::code::{FileDiff, Patch};
 use crate::repo::Project;
 use crate::session::Snapshot;
 use crate::world::{Abilities, FileChange, Observation, Probe, Ran, RunError, Tester};
@@ -42,7 +42,7 @@ impl Tester for Rebased<'_> {
             (_, Base::Files(project, files)) => {
                 let changes = project.changes_on(files.to_vec(), patch);
                 let changes = changes.map_err(|error| RunError::Conflict(format!("{error:#}")))?;
-                Revision::patch(&FileChange::revisions(&changes))
+                FileDiff::patch(&FileChange::file_diffs(&changes))
             }
         };
         self.tester.run(snapshot, &whole, &Probe { outside: probe.outside && self.allows_outside, ..probe.clone() })

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::job::Job;
-use super::lineup::{candidates, rank, read_the_rest, unseen};
 use super::rebased::Rebased;
-use super::takes::Plan;
+use super::recording_plan::Plan;
+use super::suspects::{candidates, rank, read_the_rest, unseen};
 use super::triage::{Triage, triage};
 use crate::code::{File, Language, is_stub};
 use crate::diagnose;
 use crate::error::refuse;
-use crate::locate::{self, Evidence, Named, Place};
+use crate::locate::{self, Named, Place, Ranker};
 use crate::repo::{LARGEST_SOURCE, Project};
 use crate::reproduce::{Reproduction, at_a_glance, outside_targets, reproduce};
 use crate::session::{Baseline, Excerpt, Failure, Kind, Reason, Snapshot, Suspect};
@@ -37,8 +37,9 @@ pub struct Survey {
 /// `thorough` asks for suspects even if the diagnosis needs none.
 pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough: bool) -> Ran<Survey> {
     let (mut triage, seen) = triage(tester, job, snapshot, thorough)?;
-    let (groundwork, job) = (&triage.groundwork.patch.clone(), &job.on(&triage.groundwork.patch));
-    let tester = &mut Rebased::on_patch(tester, job, groundwork);
+    let base_patch = &triage.base_patch.patch.clone();
+    let job = &job.on(&triage.base_patch.patch);
+    let tester = &mut Rebased::on_patch(tester, job, base_patch);
     let Job { project, options, .. } = job;
     let Reproduction { mut baseline, mut goal, mut warnings, flakiness } = match triage.is_settled {
         true => at_a_glance(tester.abilities(), &seen, &options.test),
@@ -66,10 +67,10 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     let is_free = named.regions().next().is_none();
     let unseen =
         if is_free { unseen(project, &baseline.targets, &goal, &mut files, &mut warnings) } else { Vec::new() };
-    let evidence = Evidence { failures: &baseline.targets, goal: &goal, files: &files, recording: None };
+    let ranker = Ranker { failures: &baseline.targets, goal: &goal, files: &files, recording: None };
     let first = baseline.targets.first().zip(goal.targets.first()).filter(|_| job.records() && naming.is_ok());
     let record = |(failure, run)| {
-        let mut guesses = candidates(project, &evidence, &unseen);
+        let mut guesses = candidates(project, &ranker, &unseen);
         guesses.sort_by(|a, b| b.score.total_cmp(&a.score));
         let plan =
             Plan::of_failure(failure, &goal, run, named.regions().chain(guesses.iter().map(|guess| &guess.code)));
@@ -77,9 +78,9 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     };
     let recording = first.map(record).transpose()?;
     let mut suspects =
-        naming.and_then(|()| rank(job, &Evidence { recording: recording.as_deref(), ..evidence }, &named, &unseen));
+        naming.and_then(|()| rank(job, &Ranker { recording: recording.as_deref(), ..ranker }, &named, &unseen));
     let is_unwritten = triage.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.kind == Kind::MissingCode)
-        || groundwork.edits().any(|edit| edit.text.lines().any(is_stub));
+        || base_patch.edits().any(|edit| edit.text.lines().any(is_stub));
     if let (true, Ok(ranked)) = (is_unwritten && job.follows_diagnosis(), &mut suspects) {
         keep_stubs(ranked);
     }
@@ -139,9 +140,10 @@ fn read<'a>(project: &Project, failures: impl Iterator<Item = &'a Failure>, goal
 /// Whether a test may fail in a way that takes a search. Worth knowing before a model is downloaded.
 pub fn may_need_a_model(job: &Job) -> Result<bool> {
     let tree = job.tree();
-    let (snapshot, mut worker) = (Snapshot::Tree(tree.look().id), job.worker(tree, Arc::default())?);
+    let snapshot = Snapshot::Tree(tree.look().id);
+    let mut worker = job.worker(tree, Arc::default())?;
     let needs = triage(&mut worker, job, &snapshot, false).and_then(|(triage, seen)| {
-        let tester = &mut Rebased::on_patch(&mut worker, job, &triage.groundwork.patch);
+        let tester = &mut Rebased::on_patch(&mut worker, job, &triage.base_patch.patch);
         Ok(!triage.is_settled && !reproduce(tester, &snapshot, &seen, &job.options.test)?.baseline.targets.is_empty())
     });
     match needs {

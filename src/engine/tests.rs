@@ -6,13 +6,13 @@ use std::task::Poll;
 
 use proptest::prelude::*;
 
-use super::errand::Finding;
 use super::fixture::{BUGGY, Red, STRICTER, ScriptedModel, ScriptedTester, Simulation, TESTS, model_info, oracle};
 use super::link::Link;
+use super::test_job::TestJobResult;
 use super::*;
 use crate::code::Patch;
 use crate::config::Options;
-use crate::context::{Desk, Run};
+use crate::context::{EngineHandle, TestRequest};
 use crate::model::Loaded;
 use crate::session::fixture::{self, candidate, site, suspect};
 use crate::session::{Event, Mark, Outcome, Sign, Snapshot, Status, Stop, Turn};
@@ -36,7 +36,7 @@ fn is_green(red: &Red, patch: &Patch) -> bool {
 fn a_pass_that_arrives_after_an_edit_is_not_applied() {
     let red = red(Mode::Fix);
     let run = Simulation::start(&red, false);
-    let is_pass = |(_, finding): &(_, Finding)| matches!(finding, Finding::Judged { verdict: Ok((verdict, _)), .. } if verdict.outcome == Outcome::Passes);
+    let is_pass = |(_, job_result): &(_, TestJobResult)| matches!(job_result, TestJobResult::Judged { verdict: Ok((verdict, _)), .. } if verdict.outcome == Outcome::Passes);
     assert!(run.until(|run| run.findings.borrow().iter().any(is_pass)));
     red.write("tests.txt", STRICTER);
     assert!(run.report(0) && run.session().stopped.is_none());
@@ -160,7 +160,11 @@ fn a_run_that_a_method_asks_for_does_not_hold_up_the_model() {
     let id = run.until_a_pass();
     let request = |patch| {
         let snapshot = Snapshot::Tree(run.tree.look().id);
-        run.request(Run { snapshot, patch, probe: Probe { only: Some(vec!["a + b".into()]), ..Probe::default() } })
+        run.request(TestRequest {
+            snapshot,
+            patch,
+            probe: Probe { only: Some(vec!["a + b".into()]), ..Probe::default() },
+        })
     };
     let tickets = [Patch::default(), run.session().patch(id)].map(request);
     assert!(run.think(|| {}) && run.collect(tickets[0]).is_pending());
@@ -235,8 +239,11 @@ impl Tester for Counted {
 
 #[test]
 fn a_restart_ends_the_old_testers_and_keeps_the_model() {
-    let (red, loads, alive) = (red(Mode::Interactive), Arc::new(AtomicUsize::new(0)), Arc::new(()));
-    let (loaded, counted) = (loads.clone(), Arc::downgrade(&alive));
+    let red = red(Mode::Interactive);
+    let loads = Arc::new(AtomicUsize::new(0));
+    let alive = Arc::new(());
+    let loaded = loads.clone();
+    let counted = Arc::downgrade(&alive);
     let world = World {
         open_tester: Arc::new(move |_, tree, _| {
             anyhow::ensure!(counted.strong_count() == 1, "an old tester is still open");
@@ -337,8 +344,8 @@ fn act() -> impl Strategy<Value = Act> {
         Command::Hint("look".into()),
         Command::Mark(suspect(1), Mark::Pinned),
         Command::Edit { site: site(None), text: "def add(a, b):\n    return 0 + a + b\n".into() },
-        Command::Wish(Wish::Branch { site: site(None), old: 28..29, text: "*".into() }),
-        Command::Wish(Wish::AskAgain(suspect(0))),
+        Command::ModelRequest(ModelRequest::Branch { site: site(None), old: 28..29, text: "*".into() }),
+        Command::ModelRequest(ModelRequest::AskAgain(suspect(0))),
     ];
     prop_oneof![
         6 => (0usize..3).prop_map(Act::Test),
@@ -363,7 +370,9 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
 
 /// Does one thing, and checks what must hold after any.
 fn perform(run: &Simulation, act: &Act) {
-    let (red, before, heard) = (run.red, run.red.code(), run.events.borrow().len());
+    let red = run.red;
+    let before = run.red.code();
+    let heard = run.events.borrow().len();
     let any = |index: usize| index.checked_rem(run.session().candidates.len()).map(Into::into);
     match act {
         Act::Write(path, text) => return red.write(path, text),

@@ -13,11 +13,11 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use super::command::Command;
 use super::command::Task;
 use super::control::{Control, Input, Order, TesterId};
-use super::errand::{Bench, Errand};
 use super::job::{Job, Mode};
 use super::link::Link;
 use super::log::Log;
-use super::thinker::Thinker;
+use super::model_worker::ModelWorker;
+use super::test_job::{TestJob, TestWorker};
 use crate::error::contain;
 use crate::model::Loaded;
 use crate::prompts::Prompts;
@@ -77,13 +77,17 @@ impl Engine {
         let World { open_tester, load_model, interrupt, clock } = world;
         let ((front_end, events), (post, messages), (model, requests)) = (unbounded_channel(), channel(), channel());
         let post = Post { sender: post, session: None };
-        let (prompts, own, flag) = (Prompts::load()?, job.clone(), interrupt.clone());
+        let prompts = Prompts::load()?;
+        let own = job.clone();
+        let flag = interrupt.clone();
         thread::spawn(move || {
-            let thinker = Thinker::new(own.clone(), prompts, flag.clone());
-            think(thinker, &|| load_model(&own, flag.clone()), &requests);
+            let model_worker = ModelWorker::new(own.clone(), prompts, flag.clone());
+            think(model_worker, &|| load_model(&own, flag.clone()), &requests);
         });
 
-        let (tree, testers, cancel) = (job.tree(), BTreeMap::new(), Flag::default());
+        let tree = job.tree();
+        let testers = BTreeMap::new();
+        let cancel = Flag::default();
         let threads =
             Threads { job, tree, clock, front_end, post: post.clone(), model, interrupt, open_tester, testers, cancel };
         Ok(Engine { post, thread: Some(thread::spawn(move || threads.run(&messages, saved))), events })
@@ -149,12 +153,16 @@ enum Request {
 }
 
 /// The model's thread, which outlasts every restart.
-fn think(mut thinker: Thinker, load: &dyn Fn() -> Result<Option<Loaded>>, requests: &Receiver<(Request, Post)>) {
+fn think(
+    mut model_worker: ModelWorker,
+    load: &dyn Fn() -> Result<Option<Loaded>>,
+    requests: &Receiver<(Request, Post)>,
+) {
     let mut loaded = None;
     for (request, post) in requests {
         match (request, &mut loaded) {
             (Request::Think(task), Some(Loaded { model, .. })) => {
-                post.input(Input::Thought(thinker.carry_out(task, &mut **model, &post)))
+                post.input(Input::Thought(model_worker.carry_out(task, &mut **model, &post)))
             }
             _ => {
                 let loading = if loaded.is_some() { Ok(()) } else { contain(load).map(|model| loaded = model) };
@@ -176,7 +184,7 @@ struct Threads {
     model: Sender<(Request, Post)>,
     interrupt: Flag,
     open_tester: Arc<OpenTester>,
-    testers: BTreeMap<TesterId, (Sender<Errand>, JoinHandle<()>)>,
+    testers: BTreeMap<TesterId, (Sender<TestJob>, JoinHandle<()>)>,
     cancel: Flag,
 }
 
@@ -197,8 +205,8 @@ impl Threads {
             }
             self.job.options.hint = control.session().hints.clone();
             self.job.recovery = None;
-            for (errands, thread) in std::mem::take(&mut self.testers).into_values() {
-                drop(errands);
+            for (test_jobs, thread) in std::mem::take(&mut self.testers).into_values() {
+                drop(test_jobs);
                 let _ = thread.join();
             }
             (self.cancel, self.tree) = (Flag::default(), self.job.tree());
@@ -254,21 +262,23 @@ impl Threads {
             match order {
                 Order::Interrupt => self.interrupt.store(true, Ordering::SeqCst),
                 Order::Think(task) => _ = self.model.send((Request::Think(task), self.post.clone())),
-                Order::Test(tester, errand) => _ = self.tester(tester).send(errand),
+                Order::Test(tester, test_job) => _ = self.tester(tester).send(test_job),
             }
         }
     }
 
-    fn tester(&mut self, id: TesterId) -> &Sender<Errand> {
+    fn tester(&mut self, id: TesterId) -> &Sender<TestJob> {
         let spawn = || {
-            let (job, tree, post) = (self.job.clone(), self.tree.clone(), self.post.clone());
-            let (open, cancel, (sender, errands)) = (self.open_tester.clone(), self.cancel.clone(), channel());
+            let job = self.job.clone();
+            let tree = self.tree.clone();
+            let post = self.post.clone();
+            let (open, cancel, (sender, test_jobs)) = (self.open_tester.clone(), self.cancel.clone(), channel());
             let work = move || {
-                let mut bench = Bench::new(job.clone(), || open(&job, tree.clone(), cancel.clone()));
-                for errand in errands {
-                    let finding =
-                        bench.carry_out(errand, &|candidate, stage| post.input(Input::Reached(candidate, stage)));
-                    post.input(Input::Found(id, Box::new(finding)));
+                let mut worker = TestWorker::new(job.clone(), || open(&job, tree.clone(), cancel.clone()));
+                for test_job in test_jobs {
+                    let job_result =
+                        worker.carry_out(test_job, &|candidate, stage| post.input(Input::Reached(candidate, stage)));
+                    post.input(Input::Found(id, Box::new(job_result)));
                 }
             };
             (sender, thread::spawn(work))

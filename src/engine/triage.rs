@@ -5,9 +5,9 @@ use std::time::Instant;
 use super::job::{Job, Mode};
 use crate::assess::{self, Reach, Trial};
 use crate::code::Patch;
-use crate::diagnose::{Clinic, Mended};
+use crate::diagnose::{Mended, Mender};
 use crate::reproduce::{self, Reproduction};
-use crate::session::{Diagnosis, Groundwork, Outcome, Outside, Snapshot, Verdict, Way};
+use crate::session::{BasePatch, Diagnosis, Outcome, Outside, Snapshot, Verdict, Way};
 use crate::world::{Observation, Probe, Ran, RunError, TestResult, Tester, denied, find_outside};
 
 /// A patch that has been through the user's whole command already.
@@ -21,7 +21,7 @@ pub struct Proven {
 
 #[derive(Default)]
 pub struct Triage {
-    pub groundwork: Groundwork,
+    pub base_patch: BasePatch,
     pub diagnosis: Option<Diagnosis>,
     pub proven: Vec<Proven>,
     /// What may be the cause, though the run has not proved it.
@@ -81,9 +81,10 @@ pub fn triage(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     if !job.diagnoses() || first.failed().next().is_none() {
         return Ok((Triage::default(), first));
     }
-    let (abilities, start) = (tester.abilities().clone(), Instant::now());
+    let abilities = tester.abilities().clone();
+    let start = Instant::now();
     let mut remedies = Remedies { tester, job, snapshot, first: &first, outside: None, unmet: None };
-    let clinic = Clinic {
+    let mender = Mender {
         repository: &job.project,
         run: &mut |patch| match patch.paths().into_iter().find(|path| job.project.is_generated(path)) {
             Some(path) => Err(RunError::Conflict(format!("{path} is generated"))),
@@ -92,45 +93,45 @@ pub fn triage(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
         wanted: &|id| reproduce::is_wanted(&first, &job.options.test, id),
         has_time: &|| job.follows_diagnosis() && start.elapsed().as_secs_f64() < job.options.time_limit(),
     };
-    let Mended { groundwork, seen, diagnosis, is_blameless, guess, offers } = clinic.mend(first.clone())?;
+    let Mended { base_patch, seen, diagnosis, is_blameless, guess, offers } = mender.mend(first.clone())?;
     let Remedies { tester, outside, unmet, .. } = remedies;
     let reach = if outside.flatten().is_some() && job.allows_outside() { Reach::Outside } else { job.reach() };
     let proven = |way, patch: Patch, before: &Observation, after: &Observation| {
         let Reproduction { goal, .. } = reproduce::at_a_glance(&abilities, before, &job.options.test);
-        let basis = job.project.basis(&groundwork.patch.then(&patch));
+        let basis = job.project.basis(&base_patch.patch.then(&patch));
         let verdict = assess::tally_whole(after, &goal);
         Proven { way, verdict: unmet.iter().fold(verdict, Verdict::without), patch, basis }
     };
-    let mended = (!groundwork.patch.changes.is_empty()).then(|| proven(Way::Mend, Patch::default(), &first, &seen));
-    let words = match (&groundwork.mends, diagnosis) {
+    let mended = (!base_patch.patch.changes.is_empty()).then(|| proven(Way::Mend, Patch::default(), &first, &seen));
+    let words = match (&base_patch.mends, diagnosis) {
         (Some(mends), Some(next)) => Some(mends.then(next)),
         (mends, next) => mends.clone().or(next),
     };
     let is_green = seen.failed().all(|result| !reproduce::is_wanted(&seen, &job.options.test, &result.id));
     let just_words = Triage { diagnosis: words, guess, ..Triage::default() };
-    let just_doubts = Groundwork { doubts: groundwork.doubts.clone(), ..Groundwork::default() };
+    let just_doubts = BasePatch { doubts: base_patch.doubts.clone(), ..BasePatch::default() };
     Ok(match mended {
         _ if !job.follows_diagnosis() || matches!(job.mode, Mode::Locate | Mode::Explain) => (just_words, first),
         Some(mended) if is_green && mended.verdict.outcome == Outcome::Passes => {
             let Reproduction { goal, .. } = reproduce::at_a_glance(&abilities, &first, &job.options.test);
             let trial =
-                &mut Trial { tester, snapshot, patch: &groundwork.patch, goal: &goal, reach, stage: &mut |_| {} };
+                &mut Trial { tester, snapshot, patch: &base_patch.patch, goal: &goal, reach, stage: &mut |_| {} };
             let verdict = trial.heed_the_command(mended.verdict)?;
             let is_settled = !thorough && verdict.outcome == Outcome::Passes;
-            let proven = vec![Proven { patch: groundwork.patch, verdict, ..mended }];
-            (Triage { groundwork: just_doubts, proven, is_settled, ..just_words }, first)
+            let proven = vec![Proven { patch: base_patch.patch, verdict, ..mended }];
+            (Triage { base_patch: just_doubts, proven, is_settled, ..just_words }, first)
         }
         Some(mended) if is_green && mended.verdict.outcome == Outcome::Unverified => {
-            let proven = vec![Proven { patch: groundwork.patch, ..mended }];
-            (Triage { groundwork: just_doubts, proven, ..just_words }, first)
+            let proven = vec![Proven { patch: base_patch.patch, ..mended }];
+            (Triage { base_patch: just_doubts, proven, ..just_words }, first)
         }
         Some(_) if is_green => (Triage::default(), first),
         mended => {
             let offers = offers.into_iter().map(|(way, patch, after)| proven(way, patch, &seen, &after));
             let mut proven = Vec::from_iter(offers);
             let partial = |own: Proven| Proven { verdict: Verdict { outcome: Outcome::Partial, ..own.verdict }, ..own };
-            proven.extend(mended.filter(|_| groundwork.mends.is_some() && proven.is_empty()).map(partial));
-            (Triage { groundwork, proven, is_settled: is_blameless && !thorough, ..just_words }, seen)
+            proven.extend(mended.filter(|_| base_patch.mends.is_some() && proven.is_empty()).map(partial));
+            (Triage { base_patch, proven, is_settled: is_blameless && !thorough, ..just_words }, seen)
         }
     })
 }

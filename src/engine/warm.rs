@@ -127,7 +127,8 @@ impl Warm {
     }
 
     pub fn world(&self) -> World {
-        let (warm, pool) = (self.clone(), self.model.clone());
+        let warm = self.clone();
+        let pool = self.model.clone();
         World {
             open_tester: Arc::new(move |job, tree, cancel| warm.tester(job, tree, cancel)),
             load_model: Box::new(move |job, interrupt| {
@@ -144,14 +145,16 @@ impl Warm {
     /// Whether a session's account is still true. A package or an ignored file may have changed though the
     /// snapshot has not, so its first failure is run once more.
     pub fn bears_out(&self, session: &Session, job: &Job, cancel: Arc<AtomicBool>) -> bool {
-        let (tree, is_outside) =
-            (job.tree(), session.diagnosis.as_ref().is_some_and(|it| it.kind == Kind::Environment));
-        let (id, first) = (tree.look().id, session.targets().first());
+        let tree = job.tree();
+        let is_outside = session.diagnosis.as_ref().is_some_and(|it| it.kind == Kind::Environment);
+        let id = tree.look().id;
+        let first = session.targets().first();
         let Some(old) = first.filter(|_| session.tree.as_ref() == Some(&id) && !is_outside) else { return false };
         let rerun = || {
             let mut tester = self.tester(job, tree, cancel).ok()?;
             let is_alone = tester.abilities().selects_tests() && old.kind == FailureKind::Failed;
-            let (only, timeout) = (is_alone.then(|| vec![old.id.clone()]), tester.abilities().timeout);
+            let only = is_alone.then(|| vec![old.id.clone()]);
+            let timeout = tester.abilities().timeout;
             let seen = tester
                 .run(
                     &Snapshot::Tree(id),

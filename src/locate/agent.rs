@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use super::{comprehend, confirm, navigate};
 use crate::config::Part;
-use crate::context::{Context, Desk, Step};
+use crate::context::{Context, Step};
 use crate::session::{Analysis, Event, Mark, Session, SuspectId};
 use crate::weights;
 use crate::world::{ModelError, Reply};
@@ -43,7 +43,7 @@ impl Agent {
     /// A step that is interrupted can be taken again.
     pub fn step(&mut self, cx: &mut Context) -> Reply<Step> {
         let tasks = self.tasks.get_or_insert_with(|| {
-            self.groups = groups(&cx.desk.session());
+            self.groups = groups(&cx.engine.session());
             plan(cx, &self.groups)
         });
         let Some(&task) = tasks.front() else { return Ok(Step::Done) };
@@ -59,9 +59,9 @@ impl Agent {
             Task::Pick => confirm::pick(cx, &self.groups[0], &self.reviews),
         };
         match done {
-            Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) => {
-                cx.desk.emit(Event::Warned { text: format!("the model's view of the suspects is incomplete: {error}") })
-            }
+            Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) => cx
+                .engine
+                .emit(Event::Warned { text: format!("the model's view of the suspects is incomplete: {error}") }),
             done => done?,
         }
         tasks.pop_front();
@@ -90,7 +90,8 @@ fn groups(session: &Session) -> Vec<TestGroup> {
             session.ranked_suspects().into_iter().filter(covers).collect::<Vec<_>>()
         };
         // Those that all the tests run, unless the tests fail for several reasons.
-        let (mut suspects, any) = (covering(targets.len()), covering(1));
+        let mut suspects = covering(targets.len());
+        let any = covering(1);
         if suspects.first() != any.first() {
             suspects = any;
         }
@@ -103,7 +104,8 @@ fn groups(session: &Session) -> Vec<TestGroup> {
 }
 
 fn plan(cx: &Context, groups: &[TestGroup]) -> VecDeque<Task> {
-    let (mut tasks, mut reviewed) = (VecDeque::new(), Vec::new());
+    let mut tasks = VecDeque::new();
+    let mut reviewed = Vec::new();
     for (index, group) in groups.iter().enumerate() {
         let choice = group.suspects.len() > 1;
         let wanted = [

@@ -9,7 +9,8 @@ const MOST: usize = 200;
 
 /// Each function with its distance from the text `start`, nearest first.
 pub fn reachable<'a>(start: &'a str, files: &'a [File]) -> Vec<(&'a File, &'a Function, usize)> {
-    let (mut reached, mut known) = (Vec::new(), HashSet::new());
+    let mut reached = Vec::new();
+    let mut known = HashSet::new();
     let mut texts = vec![start];
     for distance in 0..DEEPEST {
         let names: HashSet<&str> = texts.drain(..).flat_map(identifiers).filter(|name| known.insert(*name)).collect();

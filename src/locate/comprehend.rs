@@ -14,7 +14,7 @@ const CAUSES: [&str; 2] = ["The code may not", "The cause may be that"];
 /// Task 1.
 pub fn behaviour(cx: &mut Context, group: &mut TestGroup) -> Reply<()> {
     cx.working("reading the failing tests".into());
-    let session = cx.desk.session();
+    let session = cx.engine.session();
     let failures = || group.analysis.targets.iter().map(|&index| &session.targets()[index]);
     let first = group.variables(&session);
     let excerpts = failures().map(|failure| test_excerpt(failure, session.fit()));
@@ -23,16 +23,16 @@ pub fn behaviour(cx: &mut Context, group: &mut TestGroup) -> Reply<()> {
     drop(session);
     let prompt = cx.prompts.render("behaviour", &Variables { tests, helpers, ..first }, "")?;
     group.analysis.behaviour = cx.sentences(&prompt, &["The test expects"], 36)?.concat();
-    cx.desk.emit(Event::Analysed { analysis: group.analysis.clone() });
+    cx.engine.emit(Event::Analysed { analysis: group.analysis.clone() });
     Ok(())
 }
 
 /// Task 2.
 pub fn causes(cx: &mut Context, group: &mut TestGroup) -> Reply<()> {
     cx.working("listing possible causes".into());
-    let prompt = cx.prompts.render("causes", &group.variables(&cx.desk.session()), "")?;
+    let prompt = cx.prompts.render("causes", &group.variables(&cx.engine.session()), "")?;
     group.analysis.causes = cx.sentences(&prompt, &CAUSES, 28)?;
-    cx.desk.emit(Event::Analysed { analysis: group.analysis.clone() });
+    cx.engine.emit(Event::Analysed { analysis: group.analysis.clone() });
     Ok(())
 }
 

@@ -22,7 +22,7 @@ pub struct Review {
 
 /// Task 6.
 pub fn review(cx: &mut Context, group: &TestGroup, suspect: SuspectId) -> Reply<Review> {
-    let session = cx.desk.session();
+    let session = cx.engine.session();
     let name = session.suspects[suspect].code.label().to_owned();
     let variables = Variables {
         function: name.clone(),
@@ -37,7 +37,7 @@ pub fn review(cx: &mut Context, group: &TestGroup, suspect: SuspectId) -> Reply<
     let verdict = if faulty >= 0.5 { "Yes, because the line `" } else { "No, because it" };
     let reply = cx.sentences(&prompt, &[verdict], 22)?.concat();
     let why = reply.split_once("because ").map_or(&*reply, |(_, why)| why).trim_end_matches('.').to_owned();
-    cx.desk.rescore(suspect, 1.0, Some(Reason::Reviewed { faulty: faulty >= 0.5, why: why.clone() }));
+    cx.engine.rescore(suspect, 1.0, Some(Reason::Reviewed { faulty: faulty >= 0.5, why: why.clone() }));
     Ok(Review { suspect, name, faulty, why })
 }
 
@@ -48,10 +48,10 @@ pub fn pick(cx: &mut Context, first: &TestGroup, reviews: &[Review]) -> Reply<()
     }
     cx.working("picking a suspect".into());
     let functions = listed(reviews.iter().map(|review| (&*review.name, &*review.why)));
-    let variables = Variables { functions: functions.clone(), ..first.variables(&cx.desk.session()) };
+    let variables = Variables { functions: functions.clone(), ..first.variables(&cx.engine.session()) };
     let share = name_one(cx, "pick", &variables, &functions)?;
     let review = |id| reviews.iter().find(|review| review.suspect == id);
-    reweigh(cx.desk, agentfl::REVIEW, |id| Some(review(id)?.faulty));
-    reweigh(cx.desk, agentfl::PICK, |id| share(&review(id)?.name));
+    reweigh(cx.engine, agentfl::REVIEW, |id| Some(review(id)?.faulty));
+    reweigh(cx.engine, agentfl::PICK, |id| share(&review(id)?.name));
     Ok(())
 }

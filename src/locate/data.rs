@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::evidence::Evidence;
+use super::evidence::Ranker;
 use crate::code::{Definition, File, Function, Region, Sort, identifiers};
 use crate::session::{Reason, Suspect};
 use crate::weights::data::{IN_THE_MESSAGE, READ, READ_BY_THE_TEST};
@@ -18,7 +18,7 @@ const LONGEST: usize = 50_000;
 /// A line that is read, who reads it, and how suspect that is.
 type Read = (String, String, f32);
 
-impl Evidence<'_> {
+impl Ranker<'_> {
     /// `suspects` are ranked, and `files` are all in which data may be defined.
     pub fn data(&self, suspects: &[Suspect], files: &[&File]) -> Vec<Suspect> {
         let mut read: Vec<Read> = Vec::new();
@@ -45,7 +45,8 @@ impl Evidence<'_> {
     }
 
     fn read_in(&self, read: &[Read], files: &[&File]) -> Vec<(Suspect, String)> {
-        let (readers, as_parameter) = (readers(read), (String::new(), "the test".to_owned(), READ));
+        let readers = readers(read);
+        let as_parameter = (String::new(), "the test".to_owned(), READ);
         let reader = |file: &File, own: &Definition| {
             // A test's parameters are read where the test is made, and show only in its name.
             let value = file.text[own.range.clone()].split(['"', '\'']).nth(1).filter(|value| value.len() > 2);
@@ -59,7 +60,8 @@ impl Evidence<'_> {
         };
         let suspect = |(file, own, (_, function, score)): (&File, &Definition, &Read)| {
             let lines = file.lines_around(&own.range);
-            let (line, text) = (file.line_of(lines.start), file.text[lines].to_owned());
+            let line = file.line_of(lines.start);
+            let text = file.text[lines].to_owned();
             let literals = file.language.syntax(&text).literals;
             let is_said = |literal: &String| {
                 literal.len() > 1
@@ -105,7 +107,8 @@ fn best_read<'a, 'r>(
 
 /// The functions that computed data at import, best first.
 fn makers(read: &[Read], files: &[&File]) -> Vec<Suspect> {
-    let (mut found, readers) = (Vec::new(), readers(read));
+    let mut found = Vec::new();
+    let readers = readers(read);
     let sources = files.iter().copied().filter(|file| !file.is_test());
     for (file, data, (.., score)) in best_read(sources, |_, data| readers.get(&*data.name).copied()) {
         let is_called = |function: &&Function| file.text[data.range.clone()].contains(&format!("{}(", function.name));

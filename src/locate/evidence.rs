@@ -13,7 +13,7 @@ const MOST_SUSPECTS: usize = 30;
 /// How a test shows a value on purpose.
 const SHOWS: [&str; 3] = ["repr", "format!", "to_string"];
 
-pub struct Evidence<'a> {
+pub struct Ranker<'a> {
     /// In the order of the goal's targets.
     pub failures: &'a [Failure],
     pub goal: &'a Goal,
@@ -25,7 +25,7 @@ pub struct Evidence<'a> {
 /// How many failing and passing tests execute each line of a file.
 type Spectrum = HashMap<u32, (u32, u32)>;
 
-impl<'a> Evidence<'a> {
+impl<'a> Ranker<'a> {
     fn file(&self, path: &str) -> Option<&'a File> {
         self.files.iter().find(|file| file.path == path)
     }
@@ -165,7 +165,8 @@ impl<'a> Evidence<'a> {
     /// What the recording says of the code, which becomes its first reason.
     fn trace_back(&self, suspect: &mut Suspect) {
         let Some(recording @ Recording { trace, slice, .. }) = self.recording else { return };
-        let (code, is_run) = (&suspect.code, suspect.targets.contains(&0));
+        let code = &suspect.code;
+        let is_run = suspect.targets.contains(&0);
         let (factor, reason) = match slice.role(trace, &code.file, &code.lines()) {
             None if slice.start.is_none() => return,
             None if trace.is_cut => return suspect.score *= roles::LEFT_OUT,
@@ -223,7 +224,8 @@ impl<'a> Evidence<'a> {
         if any(&|failure| failing_line(failure) == Some(true)) {
             add(suspect, weights::CALLED_ON_THE_FAILING_LINE, Reason::CalledOnFailingLine);
         }
-        let (own, stem) = (name_words(name), code.file.rsplit('/').next().and_then(|name| name.split('.').next()));
+        let own = name_words(name);
+        let stem = code.file.rsplit('/').next().and_then(|name| name.split('.').next());
         let owner = name_words(Some(code.class()).filter(|class| !class.is_empty()).or(stem).unwrap_or_default());
         let holds = |text: &str, words: &[String]| {
             !words.is_empty() && name_words(text).windows(words.len()).any(|run| run == words)

@@ -31,22 +31,22 @@ pub struct Forcing {
 impl Forcing {
     /// Needs no model, and never waits.
     pub fn step(&mut self, cx: &Context) -> Step {
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         let is_due = session.tested() >= TESTED_FIRST && session.fixes().next().is_none();
-        let Some(goal) = cx.desk.goal().filter(|goal| goal.selectable && (is_due || !self.running.is_empty())) else {
+        let Some(goal) = cx.engine.goal().filter(|goal| goal.selectable && (is_due || !self.running.is_empty())) else {
             return Step::Done;
         };
         drop(session);
         let left = self.left.get_or_insert_with(|| {
-            let (_, swept) = cx.desk.room();
-            trials(&cx.desk.session(), &swept)
+            let (_, swept) = cx.engine.room();
+            trials(&cx.engine.session(), &swept)
         });
         let probe = trial_of(&goal.targets);
         self.running.retain(|(ticket, trial)| {
-            let Poll::Ready(ran) = cx.desk.collect(*ticket) else { return true };
+            let Poll::Ready(ran) = cx.engine.collect(*ticket) else { return true };
             if has_passed(&probe, &ran) {
-                let is_first = cx.desk.session().suspects[trial.suspect].reasons.forced().next().is_none();
-                cx.desk.rescore(
+                let is_first = cx.engine.session().suspects[trial.suspect].reasons.forced().next().is_none();
+                cx.engine.rescore(
                     trial.suspect,
                     if is_first { findings::FORCED } else { 1.0 },
                     Some(trial.reason.clone()),
@@ -80,7 +80,8 @@ fn trials(session: &Session, swept: &[SuspectId]) -> Vec<Trial> {
     let ranked = session.ranked_suspects().into_iter().filter(|&id| session.suspects[id].mark != Mark::Dismissed);
     let mut trials = Vec::new();
     for id in ranked.take(MOST_SUSPECTS).filter(|id| !swept.contains(id)) {
-        let (suspect, text) = (&session.suspects[id], &*session.suspects[id].code.text);
+        let suspect = &session.suspects[id];
+        let text = &*session.suspects[id].code.text;
         let Some(language) = suspect.code.language() else { continue };
         let index = |at: usize| text[..at].matches('\n').count();
         let heat = |at: usize| suspect.heat.get(index(at)).copied().unwrap_or(1.0);

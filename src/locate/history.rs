@@ -3,7 +3,7 @@
 use std::task::Poll;
 
 use crate::code::Patch;
-use crate::context::{Context, Run, Step, Ticket};
+use crate::context::{Context, Step, TestRequest, Ticket};
 use crate::session::{Reason, Session, Snapshot, SuspectId};
 use crate::weights::findings;
 use crate::world::{Observation, Probe, State, TestResult};
@@ -26,24 +26,24 @@ pub enum History {
 impl History {
     /// Needs no model, and never waits.
     pub fn step(&mut self, cx: &Context) -> Step {
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         let (changed, runs) = (uncommitted(&session), runs(&session));
         let is_open = session.tested() >= TESTED_FIRST && session.best().is_none();
         let is_telling = !changed.is_empty() && changed.len() < session.suspects.len();
         drop(session);
         let Some([on_tree, in_commit]) = runs else { return Step::Done };
         *self = match std::mem::take(self) {
-            History::Unasked if is_open && is_telling => History::OnTree(cx.desk.request(on_tree)),
-            History::OnTree(ticket) => match cx.desk.collect(ticket) {
+            History::Unasked if is_open && is_telling => History::OnTree(cx.engine.request(on_tree)),
+            History::OnTree(ticket) => match cx.engine.collect(ticket) {
                 Poll::Pending => History::OnTree(ticket),
-                Poll::Ready(Ok(now)) => History::InCommit(cx.desk.request(in_commit), Box::new(now)),
+                Poll::Ready(Ok(now)) => History::InCommit(cx.engine.request(in_commit), Box::new(now)),
                 Poll::Ready(Err(_)) => History::Known,
             },
-            History::InCommit(ticket, now) => match cx.desk.collect(ticket) {
+            History::InCommit(ticket, now) => match cx.engine.collect(ticket) {
                 Poll::Pending => History::InCommit(ticket, now),
                 Poll::Ready(then) => {
                     if let Some((factor, reason)) = then.ok().and_then(|then| compare(&now, &then)) {
-                        changed.into_iter().for_each(|id| cx.desk.rescore(id, factor, Some(reason.clone())));
+                        changed.into_iter().for_each(|id| cx.engine.rescore(id, factor, Some(reason.clone())));
                     }
                     History::Known
                 }
@@ -58,12 +58,12 @@ fn uncommitted(session: &Session) -> Vec<SuspectId> {
     session.suspects.keys().filter(|&id| session.suspects[id].reasons.has(&Reason::Uncommitted)).collect()
 }
 
-fn runs(session: &Session) -> Option<[Run; 2]> {
+fn runs(session: &Session) -> Option<[TestRequest; 2]> {
     let only = Some(session.targets().iter().take(MOST_TESTS).map(|target| target.id.clone()).collect());
     let probe = Probe { only, outside: true, timeout: SECONDS, ..Probe::default() };
     let snapshots =
         [Snapshot::Tree(session.tree.clone()?), Snapshot::Commit(session.baseline.as_ref()?.commit.clone()?)];
-    Some(snapshots.map(|snapshot| Run { snapshot, patch: Patch::default(), probe: probe.clone() }))
+    Some(snapshots.map(|snapshot| TestRequest { snapshot, patch: Patch::default(), probe: probe.clone() }))
 }
 
 /// A test that the commit lacks, or that fails there in another way, says nothing.

@@ -18,7 +18,7 @@ mod unseen;
 
 pub use agent::Agent;
 pub use data::MOST_READERS;
-pub use evidence::Evidence;
+pub use evidence::Ranker;
 pub use forcing::Forcing;
 pub use history::History;
 pub use place::{Named, Place};

@@ -20,7 +20,7 @@ fn class_of(code: &Region) -> &str {
 }
 
 fn short_list(cx: &Context, group: &TestGroup) -> (Variables, Vec<(SuspectId, Suspect)>) {
-    let session = cx.desk.session();
+    let session = cx.engine.session();
     (group.variables(&session), group.suspects.iter().map(|&id| (id, session.suspects[id].clone())).collect())
 }
 
@@ -58,8 +58,8 @@ pub fn class(cx: &mut Context, group: &TestGroup) -> Reply<()> {
         cx.working("choosing a class".into());
         let share = name_one(cx, "class", &Variables { classes: classes.clone(), ..variables }, &classes)?;
         let all: Vec<Option<f32>> =
-            cx.desk.session().suspects.iter().map(|suspect| share(class_of(&suspect.code))).collect();
-        reweigh(cx.desk, agentfl::CLASS * group.share, |id| *all.get(usize::from(id))?);
+            cx.engine.session().suspects.iter().map(|suspect| share(class_of(&suspect.code))).collect();
+        reweigh(cx.engine, agentfl::CLASS * group.share, |id| *all.get(usize::from(id))?);
     }
     Ok(())
 }
@@ -67,7 +67,7 @@ pub fn class(cx: &mut Context, group: &TestGroup) -> Reply<()> {
 /// Task 4: docs for those that have none, and better ones for those that call another suspect.
 pub fn document(cx: &mut Context, group: &TestGroup) -> Reply<()> {
     let (variables, suspects) = short_list(cx, group);
-    let known = cx.desk.session().documented.clone();
+    let known = cx.engine.session().documented.clone();
     let calls_another = |caller: &Region| {
         let mut others =
             suspects.iter().map(|(_, other)| other.code.short_label()).filter(|name| *name != caller.short_label());
@@ -97,7 +97,7 @@ pub fn document(cx: &mut Context, group: &TestGroup) -> Reply<()> {
     let docs = cx.sentences(&prompt, &openers.iter().map(String::as_str).collect::<Vec<_>>(), 24)?;
     for (((suspect, _), opener), doc) in wanted.into_iter().zip(openers).zip(docs) {
         let doc = doc.strip_prefix(&opener).unwrap_or(&doc).trim().into();
-        cx.desk.emit(Event::Documented { suspect: *suspect, doc });
+        cx.engine.emit(Event::Documented { suspect: *suspect, doc });
     }
     Ok(())
 }
@@ -109,6 +109,6 @@ pub fn methods(cx: &mut Context, group: &TestGroup) -> Reply<()> {
     let functions = listed(suspects.iter().map(|(_, suspect)| (suspect.code.label(), &*suspect.docs.own)));
     let share = name_one(cx, "choose", &Variables { functions: functions.clone(), ..variables }, &functions)?;
     let of = |id| share(suspects.iter().find(|(other, _)| *other == id)?.1.code.label());
-    reweigh(cx.desk, agentfl::METHOD * group.share, of);
+    reweigh(cx.engine, agentfl::METHOD * group.share, of);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! What AgentFL's tasks share: the group of failing tests that they are about, and how they move the suspects.
 
 use crate::code::{cut_middle, indent_of};
-use crate::context::Desk;
+use crate::context::EngineHandle;
 use crate::prompts::Variables;
 use crate::session::Suspect;
 use crate::session::{Analysis, Session, SuspectId};
@@ -25,11 +25,11 @@ impl TestGroup {
 
 /// The likeliest suspect keeps its score. The others lose up to `weight` of theirs, and one that
 /// was not among the answers loses all of that.
-pub fn reweigh(desk: &dyn Desk, weight: f32, probability: impl Fn(SuspectId) -> Option<f32>) {
-    let suspects: Vec<SuspectId> = desk.session().suspects.keys().collect();
+pub fn reweigh(engine: &dyn EngineHandle, weight: f32, probability: impl Fn(SuspectId) -> Option<f32>) {
+    let suspects: Vec<SuspectId> = engine.session().suspects.keys().collect();
     let most = suspects.iter().filter_map(|&id| probability(id)).fold(f32::MIN_POSITIVE, f32::max);
     for id in suspects {
-        desk.rescore(id, 1.0 - weight + weight * probability(id).unwrap_or(0.0) / most, None);
+        engine.rescore(id, 1.0 - weight + weight * probability(id).unwrap_or(0.0) / most, None);
     }
 }
 
@@ -38,7 +38,8 @@ pub fn reweigh(desk: &dyn Desk, weight: f32, probability: impl Fn(SuspectId) -> 
 pub fn executed(suspect: &Suspect, room: usize) -> String {
     let text = &suspect.code.text;
     let prose = suspect.code.language().map(|language| language.syntax(text).prose).unwrap_or_default();
-    let (mut lines, mut at) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut at = 0;
     for (index, line) in text.split_inclusive('\n').enumerate() {
         let is_code = !line.trim().is_empty() && !prose.iter().any(|prose| prose.contains(&(at + indent_of(line))));
         let heat = if index == 0 { 2.0 } else { suspect.heat.get(index).copied().unwrap_or(1.0) };

@@ -3,8 +3,8 @@ use std::collections::HashMap;
 use super::*;
 use crate::code::File;
 use crate::config::Part;
-use crate::context::fixture::Table;
-use crate::context::{Context, Desk, Step};
+use crate::context::fixture::FakeEngine;
+use crate::context::{Context, EngineHandle, Step};
 use crate::prompts::Prompts;
 use crate::session::fixture::{self, suspect};
 use crate::session::{CommitId, Failure, Frame, Prompt, Reason, Session, Snapshot, Suspect, Token};
@@ -26,9 +26,9 @@ fn check(failing: &[u32], passing: &[u32], raised: Option<u32>, committed: &str,
     let frames = raised.map(|line| Frame { file: "a.py".into(), line }).into_iter().collect();
     let mut failure = Failure { id: "test_a.py::test_it".into(), frames, ..Failure::default() };
     failure.source = find_test(&failure, &files);
-    let evidence = Evidence { failures: &[failure], goal: &goal, files: &files, recording: None };
+    let ranker = Ranker { failures: &[failure], goal: &goal, files: &files, recording: None };
     let past = HashMap::from([("a.py".into(), Past { committed: committed.into(), previous: None })]);
-    let suspects = evidence.rank(evidence.candidates(), &past);
+    let suspects = ranker.rank(ranker.candidates(), &past);
     assert_eq!(suspects.iter().map(|suspect| suspect.code.label()).collect::<Vec<_>>().join(" "), expected);
 }
 
@@ -110,19 +110,21 @@ fn the_last_commit_tells_whether_the_uncommitted_work_is_at_fault() {
         session.suspects[suspect(1)].reasons.add(Reason::Uncommitted);
         session.baseline.as_mut().unwrap().commit = Some(CommitId("c".into()));
         session.candidates = vec![session.candidates.raw[0].clone(); 12].into();
-        let (desk, prompts, mut history) = (&Table::new(session), &Prompts::load().unwrap(), History::default());
-        let cx = Context { model: &mut Rambling, desk, prompts, seed: 0, without: &[], repeatable: true };
+        let engine = &FakeEngine::new(session);
+        let prompts = &Prompts::load().unwrap();
+        let mut history = History::default();
+        let cx = Context { model: &mut Rambling, engine, prompts, seed: 0, without: &[], repeatable: true };
         for (snapshot, state) in
             [(Snapshot::Tree(fixture::tree()), Some(now)), (Snapshot::Commit(CommitId("c".into())), then)]
         {
             assert_eq!([history.step(&cx), history.step(&cx)], [Step::Waiting; 2]);
             let (ticket, run) =
-                desk.runs.borrow().last_key_value().map(|(ticket, run)| (*ticket, run.clone())).unwrap();
+                engine.runs.borrow().last_key_value().map(|(ticket, run)| (*ticket, run.clone())).unwrap();
             assert_eq!(run.snapshot, snapshot);
-            desk.results.borrow_mut().insert(ticket, seen(state));
+            engine.results.borrow_mut().insert(ticket, seen(state));
         }
         assert_eq!([history.step(&cx), history.step(&cx)], [Step::Done; 2]);
-        assert_eq!(desk.session().suspects.iter().map(|suspect| suspect.score).collect::<Vec<_>>(), [0.5, score]);
+        assert_eq!(engine.session().suspects.iter().map(|suspect| suspect.score).collect::<Vec<_>>(), [0.5, score]);
     }
 }
 
@@ -156,18 +158,19 @@ fn agent(share: f32, without: &[Part]) -> Session {
     session.suspects[suspect(1)].score = share * session.suspects[suspect(0)].score;
     session.suspects[suspect(1)].docs.own.clear();
     session.exchanges.clear();
-    let (desk, mut agent) = (Table::new(session), Agent::default());
+    let engine = FakeEngine::new(session);
+    let mut agent = Agent::default();
     let mut cx = Context {
         model: &mut Rambling,
-        desk: &desk,
+        engine: &engine,
         prompts: &Prompts::load().unwrap(),
         seed: 0,
         without,
         repeatable: true,
     };
     while agent.step(&mut cx).unwrap() == Step::Worked {}
-    assert_eq!(Agent::default().step(&mut cx).unwrap() == Step::Done, !desk.session().analyses.is_empty());
-    desk.copy()
+    assert_eq!(Agent::default().step(&mut cx).unwrap() == Step::Done, !engine.session().analyses.is_empty());
+    engine.copy()
 }
 
 #[test]

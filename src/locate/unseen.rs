@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::calls::reachable;
-use super::evidence::Evidence;
+use super::evidence::Ranker;
 use crate::code::{File, Function, identifiers, name_words};
 use crate::session::{Failure, Reason, Suspect};
 use crate::weights::evidence as weights;
@@ -37,7 +37,7 @@ pub fn starts_a_process(failures: &[Failure]) -> bool {
     failures.iter().take(20).flat_map(text_of).flat_map(identifiers).any(|word| SPAWNING.contains(&word))
 }
 
-impl Evidence<'_> {
+impl Ranker<'_> {
     /// By names alone, and best first. `generated` is code that did run, and `changed` are files with uncommitted work.
     pub fn unseen(&self, generated: &[Suspect], changed: &[String]) -> Vec<Suspect> {
         let own = |file: &&File| !file.is_test() && !generated.iter().any(|built| built.code.file == file.path);

@@ -18,9 +18,10 @@ pub fn pages(reply: Json, long: &[&str]) -> Vec<Json> {
     let fields = Vec::from_iter(long.iter().filter_map(|&key| Some((key, head.remove(key)?))));
     head.values_mut().for_each(shorten);
     let size = |value: &Json| value.to_string().len() + 1;
-    let (status, mut used) =
-        (Map::from_iter(head.get_key_value("status").map(|(k, v)| (k.clone(), v.clone()))), size(&head.clone().into()));
-    let (mut pages, mut page) = (Vec::new(), head);
+    let status = Map::from_iter(head.get_key_value("status").map(|(k, v)| (k.clone(), v.clone())));
+    let mut used = size(&head.clone().into());
+    let mut pages = Vec::new();
+    let mut page = head;
     for (key, field) in fields {
         let (empty, pieces) = match field {
             Json::String(text) => (Json::from(""), text.split_inclusive('\n').flat_map(chunks).collect()),
@@ -78,16 +79,17 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-        #[test]
-        fn pages_are_short_and_together_are_the_reply(line in "[a\"é\n]{0,900}", lines in 0usize..20, items in 0usize..900) {
-            let (patch, list) = (line.repeat(lines), Vec::from_iter((0..items).map(Json::from)));
-            let all = pages(json!({"status": "x", "note": patch, "patch": patch, "list": list}), &["patch", "list"]);
-            prop_assert!(all.iter().all(|page| page.to_string().len() < 4_000 && page["status"] == "x" && page["pages"] == all.len()));
-            prop_assert_eq!(String::from_iter(all.iter().filter_map(|page| page["patch"].as_str())), patch);
-            prop_assert_eq!(Vec::from_iter(all.iter().filter_map(|page| page["list"].as_array()).flatten().cloned()), list);
-            let is_split = |pair: &[Json]| pair.iter().all(|page| page.get("patch").is_some());
-            prop_assert!(all.windows(2).all(|pair| is_split(pair) == (pair[0]["continues"] == "patch")));
+            #![proptest_config(crate::seeded())]
+            #[test]
+            fn pages_are_short_and_together_are_the_reply(line in "[a\"é\n]{0,900}", lines in 0usize..20, items in 0usize..900) {
+    let patch = line.repeat(lines);
+    let list = Vec::from_iter((0..items).map(Json::from));
+                let all = pages(json!({"status": "x", "note": patch, "patch": patch, "list": list}), &["patch", "list"]);
+                prop_assert!(all.iter().all(|page| page.to_string().len() < 4_000 && page["status"] == "x" && page["pages"] == all.len()));
+                prop_assert_eq!(String::from_iter(all.iter().filter_map(|page| page["patch"].as_str())), patch);
+                prop_assert_eq!(Vec::from_iter(all.iter().filter_map(|page| page["list"].as_array()).flatten().cloned()), list);
+                let is_split = |pair: &[Json]| pair.iter().all(|page| page.get("patch").is_some());
+                prop_assert!(all.windows(2).all(|pair| is_split(pair) == (pair[0]["continues"] == "patch")));
+            }
         }
-    }
 }

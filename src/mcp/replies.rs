@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use super::pages::pages;
 use super::values;
 use crate::engine::Job;
-use crate::session::{Failure, Review, Session, Stop, SuspectId, Take, Way};
+use crate::session::{Failure, RecordingKey, Review, Session, Stop, SuspectId, Way};
 use crate::view;
 use crate::wire::{self, Checked};
 use crate::world::FileChange;
@@ -30,7 +30,8 @@ fn head(session: &Session, status: &str) -> Json {
 }
 
 fn failure(failure: &Failure) -> Json {
-    let (place, message) = (failure.frames.last().or(failure.place.as_ref()), &failure.message);
+    let place = failure.frames.last().or(failure.place.as_ref());
+    let message = &failure.message;
     json!({"test": failure.id, "message": message, "file": place.map(|own| &own.file), "line": place.map(|own| own.line)})
 }
 
@@ -56,12 +57,13 @@ pub fn explain(session: &Session) -> Vec<Json> {
         reply["other_failures"] = others.iter().map(failure).collect();
         reply["suspects"] = suspects(session, SUSPECTS);
     }
-    if let Some(recording) = session.recording(Take::FIRST) {
+    if let Some(recording) = session.recording(RecordingKey::FIRST) {
         reply["notes"] = json!(recording.notes);
         reply["story"] =
             session.story(recording, SCENES).into_iter().map(|scene| values::scene(recording, scene)).collect();
         if let Some(culprit) = session.culprit(recording) {
-            let (trace, call) = (&recording.trace, recording.trace.steps[culprit].call);
+            let trace = &recording.trace;
+            let call = recording.trace.steps[culprit].call;
             let mut steps = Vec::from_iter(trace.as_of(culprit).into_values());
             steps.sort_by_key(|&step| (step != culprit, recording.slice.distance(step).unwrap_or(u32::MAX)));
             steps.truncate(STEPS);
@@ -81,7 +83,8 @@ pub fn locate(session: &Session) -> Vec<Json> {
 }
 
 pub fn fix(session: &Session, job: &Job) -> Result<Vec<Json>> {
-    let (best, update) = (session.best(), session.offer(Way::TestUpdate));
+    let best = session.best();
+    let update = session.offer(Way::TestUpdate);
     let unverified = session.unverified().filter(|_| best.is_none());
     let mut reply = head(session, if best.is_some() { "fixed" } else { "not_fixed" });
     for (key, candidate) in [("patch", best), ("test_patch", update), ("unverified_patch", unverified)] {

@@ -14,7 +14,7 @@ use crate::config::Options;
 use crate::engine::log::Log;
 use crate::engine::{Check, Engine, Job, Mode, Submission, Warm};
 use crate::error::{contain, refuse};
-use crate::model::{self, Shelf, Source};
+use crate::model::{self, ModelStore, Source};
 use crate::repo::{Project, diff};
 use crate::session::{Event, Session, Stop, TreeId};
 use crate::view;
@@ -125,7 +125,8 @@ impl Service {
         &self,
         work: impl FnOnce(&Warm, Arc<AtomicBool>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (warm, cancel) = (self.warm.clone(), Cancel(Arc::default()));
+        let warm = self.warm.clone();
+        let cancel = Cancel(Arc::default());
         let flag = cancel.0.clone();
         let thread = tokio::task::spawn_blocking(move || {
             warm.settle();
@@ -188,7 +189,7 @@ impl Service {
         job.options.time_limit.get_or_insert(TIME_LIMIT);
         job.model = match &job.options.server {
             Some(url) => Some(Source::Server(url.clone())),
-            None => model::wanted(&job.options)?.ready(&Shelf::from_environment()).map(Source::File),
+            None => model::wanted(&job.options)?.ready(&ModelStore::from_environment()).map(Source::File),
         };
         let session = self.search(job.clone(), None, progress).await?;
         if job.model.is_none()
@@ -217,7 +218,8 @@ impl Service {
             let job = submission.job_before(job)?;
             // The warm testers are for the settings as they are now.
             let warm = &if job.options == options { warm.clone() } else { Warm::default() };
-            let (tree, progress) = (job.tree(), &|stage: &str| _ = progress.send(stage.into()));
+            let tree = job.tree();
+            let progress = &|stage: &str| _ = progress.send(stage.into());
             let check = Check { job: &job, submission: &submission, with_values: false, progress };
             let review = check.run(&mut *warm.tester(&job, tree.clone(), cancel)?, &tree)?;
             Ok((review.session.tree.clone(), replies::check(&review, &submission.changes)?))

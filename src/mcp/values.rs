@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use super::pages::pages;
 use super::tools;
 use crate::error::refuse;
-use crate::session::{Session, Take};
+use crate::session::{RecordingKey, Session};
 use crate::trace::{CallId, Recording, Scene, Shared, StepId};
 use crate::view;
 
@@ -22,7 +22,8 @@ pub fn heading(recording: &Recording, call: CallId) -> Json {
 }
 
 pub fn step(recording: &Recording, id: StepId) -> Json {
-    let (trace, words) = (&recording.trace, recording.public(BESIDE));
+    let trace = &recording.trace;
+    let words = recording.public(BESIDE);
     let mut step = json!({"line": trace.line(id), "code": words.code(id), "values": words.beside(id)});
     if !trace.steps[id].calls.is_empty() {
         step["calls"] = trace.steps[id].calls.iter().take(MOST_NAMED).map(|&call| usize::from(call)).collect();
@@ -34,7 +35,8 @@ pub fn step(recording: &Recording, id: StepId) -> Json {
 }
 
 pub fn scene(recording: &Recording, scene: Scene) -> Json {
-    let (trace, mut told) = (&recording.trace, step(recording, scene.step));
+    let trace = &recording.trace;
+    let mut told = step(recording, scene.step);
     told["text"] = view::scene(&recording.public(BESIDE / 2), recording, scene).into();
     (told["file"], told["call"]) =
         (json!(trace.routine_of(scene.step).file), usize::from(trace.steps[scene.step].call).into());
@@ -47,7 +49,7 @@ pub fn passing(session: &Session, recording: &Recording, call: CallId) -> Option
 }
 
 fn recorded(session: &Session) -> Result<&Recording> {
-    match session.recording(Take::FIRST) {
+    match session.recording(RecordingKey::FIRST) {
         Some(recording) if !recording.trace.steps.is_empty() => Ok(recording),
         Some(recording) => Err(refuse(recording.notes.join("; "), "`explain` has what is known")),
         None if session.targets().is_empty() => {
@@ -88,9 +90,11 @@ fn some_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
 
 pub fn call(session: &Session, which: &tools::Call) -> Result<Vec<Json>> {
     let recording = recorded(session)?;
-    let (trace, words) = (&recording.trace, recording.public(WHOLE));
+    let trace = &recording.trace;
+    let words = recording.public(WHOLE);
     let id = calls(session, recording, which.call, &which.function)?[0];
-    let (call, mut reply) = (&trace.calls[id], heading(recording, id));
+    let call = &trace.calls[id];
+    let mut reply = heading(recording, id);
     let argument = |(name, value): (&str, &Shared)| json!({"name": name, "value": words.value(name, value)});
     let others = trace.counterparts(trace, id).filter(|&other| other != id);
     reply["arguments"] = trace.arguments(id).map(argument).collect();
@@ -124,13 +128,15 @@ pub fn origin(session: &Session, which: &tools::Origin) -> Result<Vec<Json>> {
         told
     };
     let note = way.is_empty().then_some("it was set before the recording, or by code that is not in it");
-    let (value, way) = (recording.public(WHOLE).value(name, value), Vec::from_iter(way.iter().map(told)));
+    let value = recording.public(WHOLE).value(name, value);
+    let way = Vec::from_iter(way.iter().map(told));
     Ok(pages(json!({"value": value, "made_at": made_at, "note": note, "way": way}), &["way"]))
 }
 
 /// A variable's value, and the steps that it came through, latest first.
 fn follow<'a>(session: &Session, recording: &'a Recording, which: &tools::Origin) -> Result<(&'a Shared, Vec<StepId>)> {
-    let (trace, name) = (&recording.trace, &*which.name);
+    let trace = &recording.trace;
+    let name = &*which.name;
     let calls = calls(session, recording, which.call, &which.function)?;
     let is_there = |step: &StepId| which.line.is_none_or(|line| trace.site(*step).lines.contains(&line));
     let steps = || calls.iter().flat_map(|&call| trace.calls[call].steps.iter().rev().copied()).filter(is_there);

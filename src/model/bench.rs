@@ -27,7 +27,8 @@ const FUNCTION: &str = include_str!("../../assets/bench/function.txt");
 pub type Figures<'a> = &'a mut dyn FnMut(&str, f64);
 
 pub fn run(ready: &Ready, options: &Options, rewrite: bool, figures: Figures) -> Result<()> {
-    let (start, interrupt) = (Instant::now(), Arc::<AtomicBool>::default());
+    let start = Instant::now();
+    let interrupt = Arc::<AtomicBool>::default();
     let (mut model, device) = open(ready, options, interrupt.clone())?;
     figures("load_s", start.elapsed().as_secs_f64());
     if rewrite { rewriting(&mut model, &interrupt, figures) } else { rates(&mut model.decoder, &[1, 9, 16], figures) }
@@ -81,7 +82,8 @@ pub(super) fn rates(decoder: &mut Decoder, branches: &[u32], figures: Figures) -
     for &count in branches {
         let decode = || {
             decoder.forget_all_but(&prompt);
-            let (start, mut branches) = (Instant::now(), vec![prompt.clone(); count as usize]);
+            let start = Instant::now();
+            let mut branches = vec![prompt.clone(); count as usize];
             for step in 0..STEPS {
                 branches
                     .iter_mut()
@@ -110,11 +112,13 @@ pub(super) fn rates(decoder: &mut Decoder, branches: &[u32], figures: Figures) -
 fn rewriting(model: &mut Local, interrupt: &AtomicBool, figures: Figures) -> Reply<()> {
     let user = format!("Fix the bug in this function, and reply with the whole function.\n```python\n{FUNCTION}```");
     let prompt = Prompt { user, opening: "```python\n".into(), ..Prompt::default() };
-    let (signature, until) = (FUNCTION.lines().next().unwrap_or_default(), |text: &str| text.contains("```"));
+    let signature = FUNCTION.lines().next().unwrap_or_default();
+    let until = |text: &str| text.contains("```");
     let start = model.tokenizer.frame(&prompt)?.with(signature)?.ids;
     model.decoder.predict(&[Query { tokens: &start, last: 1 }])?;
     let rewrite = |model: &mut Local, draft, seed, limit| {
-        let (began, mut count) = (Instant::now(), 0);
+        let began = Instant::now();
+        let mut count = 0;
         model.extend(
             &prompt,
             &[Branch { seed, draft, ..Branch::greedy(signature.into(), &until, limit) }],
@@ -143,7 +147,8 @@ fn rewriting(model: &mut Local, interrupt: &AtomicBool, figures: Figures) -> Rep
     let long: Vec<u32> = start.iter().rev().cycle().take(1024).copied().collect();
     let began = Instant::now();
     model.decoder.predict(&[Query { tokens: &long[..256], last: 1 }])?;
-    let (quarter, mut worst) = (began.elapsed(), 0.0f64);
+    let quarter = began.elapsed();
+    let mut worst = 0.0f64;
     for trial in 0..10 {
         model.decoder.forget_all_but(&start[..start.len() - 1]);
         let (prefill, asked) = std::thread::scope(|scope| {

@@ -53,7 +53,8 @@ pub fn run(options: &Options, layers: usize, keep: Option<&Path>, figures: Figur
         }
     };
     write_model(path, layers)?;
-    let (file, interrupt) = (Gguf::open(path)?, Arc::<AtomicBool>::default());
+    let file = Gguf::open(path)?;
+    let interrupt = Arc::<AtomicBool>::default();
     let load = |backend: &Backend, slots| Decoder::load(&file, &Shape::read(&file)?, backend, slots, interrupt.clone());
     let mut judge = |name: &str, difference: f64, tolerance: f64, fault: &str| {
         figures(name, difference);

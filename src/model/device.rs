@@ -28,7 +28,8 @@ impl Chosen {
 
 /// `weights` is the size of the model, which an automatic choice must have room for.
 pub fn choose(options: &Options, weights: u64) -> Result<Chosen> {
-    let (wanted, threads) = (options.device.unwrap_or_default(), options.threads.unwrap_or_else(default_threads));
+    let wanted = options.device.unwrap_or_default();
+    let threads = options.threads.unwrap_or_else(default_threads);
     let chosen = |device, name, note| Ok(Chosen { backend: Backend::new(device, threads), name, note });
     let gpu = match wanted {
         DeviceName::Cpu => None,

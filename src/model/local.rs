@@ -7,9 +7,9 @@ use std::sync::atomic::AtomicBool;
 use anyhow::Result;
 
 use super::decoder::{Backend, Decoder, Query};
+use super::growing::GrowingBranch;
 use super::load::{Gguf, Shape};
 use super::memory;
-use super::shoot::Shoot;
 use super::text::{Piece, Tokenizer, Transcript};
 use crate::error::OrRefuse;
 use crate::session::{Prompt, Token, Tokens};
@@ -69,28 +69,32 @@ impl Model for Local {
     }
 
     fn extend(&mut self, prompt: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()> {
-        let (frame, context) = (self.tokenizer.frame(prompt)?, self.decoder.context());
-        let mut shoots = Vec::new();
+        let frame = self.tokenizer.frame(prompt)?;
+        let context = self.decoder.context();
+        let mut growing_branches = Vec::new();
         for (index, branch) in branches.iter().enumerate() {
             let ids = frame.with(&branch.prefix)?.ids;
             if ids.len() + branch.limit > context {
                 return Err(ModelError::too_long(ids.len() + branch.limit, context));
             }
-            shoots.push((index, Shoot::new(&self.tokenizer, branch, ids)?));
+            growing_branches.push((index, GrowingBranch::new(&self.tokenizer, branch, ids)?));
         }
         let mut is_reading = true;
-        while !shoots.is_empty() {
-            let guesses: Vec<(Vec<u32>, usize)> = shoots.iter().map(|(_, shoot)| shoot.guess()).collect();
+        while !growing_branches.is_empty() {
+            let guesses: Vec<(Vec<u32>, usize)> = growing_branches.iter().map(|(_, growing)| growing.guess()).collect();
             let queries: Vec<Query> = guesses.iter().map(|(tokens, last)| Query { tokens, last: *last }).collect();
-            let (before, predictions) = (self.decoder.computed, self.decoder.predict(&queries));
+            let before = self.decoder.computed;
+            let predictions = self.decoder.predict(&queries);
             if !std::mem::take(&mut is_reading) {
                 self.written += self.decoder.computed - before;
             }
-            for (((index, shoot), (guess, _)), predictions) in shoots.iter_mut().zip(&guesses).zip(predictions?) {
-                shoot.grow(guess, &predictions);
-                sink(Growth { branch: *index, tokens: &shoot.transcript.tokens, done: shoot.done });
+            for (((index, growing), (guess, _)), predictions) in
+                growing_branches.iter_mut().zip(&guesses).zip(predictions?)
+            {
+                growing.grow(guess, &predictions);
+                sink(Growth { branch: *index, tokens: &growing.transcript.tokens, done: growing.done });
             }
-            shoots.retain(|(_, shoot)| !shoot.done);
+            growing_branches.retain(|(_, growing)| !growing.done);
         }
         Ok(())
     }

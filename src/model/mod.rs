@@ -5,6 +5,7 @@ pub mod check;
 mod decoder;
 mod device;
 mod draft;
+mod growing;
 mod http;
 mod kernels;
 mod load;
@@ -13,7 +14,6 @@ mod memory;
 mod pace;
 mod paired;
 mod server;
-mod shoot;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -27,7 +27,7 @@ use anyhow::Result;
 pub use self::device::limit_threads;
 use self::local::Local;
 pub use self::store::catalogue;
-pub use self::store::{Dialogue, Ready, Shelf, Wanted};
+pub use self::store::{Dialogue, ModelStore, Ready, Wanted};
 use crate::config::Options;
 use crate::session::ModelInfo;
 use crate::world::Model;
@@ -84,16 +84,16 @@ pub fn wanted(options: &Options) -> Result<Wanted> {
 }
 
 /// Fetches the model. Of the defaults, that is the one which should fix most in a minute here.
-pub fn fetch(wanted: Wanted, options: &Options, shelf: &Shelf, dialogue: &mut dyn Dialogue) -> Result<Ready> {
+pub fn fetch(wanted: Wanted, options: &Options, store: &ModelStore, dialogue: &mut dyn Dialogue) -> Result<Ready> {
     match wanted {
-        Wanted::Hub(_) if let Some(ready) = wanted.ready(shelf) => Ok(ready),
+        Wanted::Hub(_) if let Some(ready) = wanted.ready(store) => Ok(ready),
         Wanted::Hub(entries) if options.model.is_none() => {
             let chosen = device::choose(options, 0)?;
             let (ranked, advice) = pace::recommend(entries, pace::products_a_second(&chosen.backend)?);
             advice.into_iter().for_each(|advice| dialogue.tell(&advice));
-            Wanted::Hub(ranked).fetch(shelf, dialogue)
+            Wanted::Hub(ranked).fetch(store, dialogue)
         }
-        named => named.fetch(shelf, dialogue),
+        named => named.fetch(store, dialogue),
     }
 }
 

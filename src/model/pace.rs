@@ -23,7 +23,8 @@ pub fn measure(decoder: &mut Decoder, backend: &Backend) -> Reply<Pace> {
         busy.unwrap_or_else(|| start.elapsed().as_secs_f64())
     };
     let mut rate = |count: u32| {
-        let (tokens, before) = (Vec::from_iter(0..count), now(decoder));
+        let tokens = Vec::from_iter(0..count);
+        let before = now(decoder);
         let computed = decoder.predict(&[Query { tokens: &tokens, last: 1 }]);
         decoder.forget_all_but(&[]);
         decoder.computed = 0;
@@ -58,8 +59,8 @@ pub fn products_a_second(backend: &Backend) -> Result<Option<f64>> {
     let dtype = GgmlDType::Q4K;
     let bytes = vec![0x11; SIDE * SIDE / dtype.block_size() * dtype.type_size()];
     let Some(weights) = Weights::new(&bytes, dtype, SIDE, SIDE) else { return Ok(Some(0.0)) };
-    let (input, pool) =
-        (vec![1.0; TOKENS as usize * SIDE], rayon::ThreadPoolBuilder::new().num_threads(backend.threads).build()?);
+    let input = vec![1.0; TOKENS as usize * SIDE];
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(backend.threads).build()?;
     let rate = |_| {
         let start = Instant::now();
         pool.install(|| multiply([weights], &input));

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use anyhow::Result;
 
 use super::local::Local;
-use super::store::{Shelf, Wanted, catalogue};
+use super::store::{ModelStore, Wanted, catalogue};
 use super::{Loaded, open};
 use crate::config::Options;
 use crate::session::{Prompt, Token, Tokens};
@@ -29,7 +29,7 @@ impl Loaded {
     pub fn with_a_local_model(self, options: &Options, interrupt: Arc<AtomicBool>) -> Result<Self> {
         let mut entries = catalogue::entries()?;
         entries.retain(|entry| entry.billions.is_none_or(|billions| billions <= MOST_BILLIONS));
-        let ready = Wanted::Hub(entries).ready(&Shelf::from_environment());
+        let ready = Wanted::Hub(entries).ready(&ModelStore::from_environment());
         let Some(ready) = ready.filter(|_| self.info.chat_only) else { return Ok(self) };
         let options = options.clone();
         let load: Load = Box::new(move || open(&ready, &options, interrupt).ok().map(|(model, _)| model));

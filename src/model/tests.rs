@@ -22,7 +22,7 @@ impl Dialogue for Agreeing {
 
 /// Downloaded once, into the usual cache.
 fn fetched(name: &str) -> PathBuf {
-    Wanted::parse(Some(name), |_| false).unwrap().fetch(&Shelf::from_environment(), &mut Agreeing).unwrap().path
+    Wanted::parse(Some(name), |_| false).unwrap().fetch(&ModelStore::from_environment(), &mut Agreeing).unwrap().path
 }
 
 pub static SMALL: LazyLock<PathBuf> = LazyLock::new(|| fetched("smollm2-135m"));
@@ -80,14 +80,16 @@ fn a_draft_changes_the_passes_but_not_the_text() {
     let (mut model, _) = load();
     for seed in [None, Some(1), Some(2)] {
         let mut write = |draft| {
-            let (branch, mut passes, mut text) =
-                (Branch { seed, draft, ..Branch::greedy("def gcd(a, b):".into(), &|_| false, 30) }, 0, String::new());
+            let branch = Branch { seed, draft, ..Branch::greedy("def gcd(a, b):".into(), &|_| false, 30) };
+            let mut passes = 0;
+            let mut text = String::new();
             model
                 .extend(&prompt(), &[branch], &mut |growth| (passes, text) = (passes + 1, text_of(growth.tokens)))
                 .unwrap();
             (text, passes)
         };
-        let (drafted, plain) = (write(Some(GCD)), write(None));
+        let drafted = write(Some(GCD));
+        let plain = write(None);
         assert_eq!(drafted.0, plain.0);
         assert!(seed.is_some() || drafted.1 < plain.1, "{drafted:?} {plain:?}");
     }
@@ -119,7 +121,8 @@ fn real_weights_go_on_from_a_cut_inside_a_token() {
 fn no_prefix_is_computed_twice() {
     let (mut model, interrupt) = load();
     model.score(&prompt(), GCD).unwrap();
-    let (read, at) = (model.decoder.computed, GCD.find(" + b").unwrap());
+    let read = model.decoder.computed;
+    let at = GCD.find(" + b").unwrap();
     let forks = [" %", " -", " //"]
         .map(|other| Branch { ends_in_choice: true, ..Branch::greedy([&GCD[..at], other].concat(), &|_| false, 1) });
     grow(&mut model, &forks);
@@ -146,10 +149,8 @@ fn too_little_memory_is_refused_with_both_figures() {
 
 #[test]
 fn a_damaged_file_is_an_error_wherever_the_damage_is() {
-    let (whole, path) = (
-        std::fs::read(in_repo("tests/fixtures/families/llama3/model.gguf")).unwrap(),
-        tempfile::NamedTempFile::new().unwrap(),
-    );
+    let whole = std::fs::read(in_repo("tests/fixtures/families/llama3/model.gguf")).unwrap();
+    let path = tempfile::NamedTempFile::new().unwrap();
     let attempt = |bytes: &[u8]| {
         std::fs::write(path.path(), bytes).unwrap();
         Local::load(path.path(), &backend(true), Arc::default())
@@ -162,7 +163,8 @@ fn a_damaged_file_is_an_error_wherever_the_damage_is() {
     // The header's sizes and shapes lie at its start and its end. An error is fine, a panic is not.
     let header = whole.windows(18).rposition(|window| window == b"output_norm.weight").unwrap();
     let refused = (0..400).filter(|&case| {
-        let (mut bytes, offset) = (whole.clone(), crate::seed::derive(1, case) as usize % 900);
+        let mut bytes = whole.clone();
+        let offset = crate::seed::derive(1, case) as usize % 900;
         bytes[if case % 2 == 0 { offset } else { header - offset }] = crate::seed::derive(2, case) as u8;
         attempt(&bytes).is_err()
     });

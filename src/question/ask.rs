@@ -40,7 +40,8 @@ pub fn ask(cx: &mut Context, suspect: SuspectId, variables: &Variables, seed: Op
     let prompt = cx.prompts.render("ask", variables, "")?;
     let replies = cx.write(&prompt, &(0..).zip(OPENERS).map(branch).collect::<Vec<_>>())?;
 
-    let (filters, mut weighed) = (cx.has(Part::Relevance), Vec::new());
+    let filters = cx.has(Part::Relevance);
+    let mut weighed = Vec::new();
     for text in replies.iter().filter_map(|reply| tidy(reply)) {
         if weighed.iter().any(|(_, known)| *known == text) {
             continue;

@@ -14,7 +14,7 @@ const OPENER: &str = "Ask one short question about";
 /// Those that led to accepted patches in this project, then the built-in ones. Never empty.
 pub fn first_templates(cx: &Context) -> Reply<Vec<String>> {
     let built_in = cx.prompts.render("templates", &Variables::default(), "")?.user;
-    let mut templates: Vec<String> = cx.desk.session().templates.iter().take(MOST_LEARNED).cloned().collect();
+    let mut templates: Vec<String> = cx.engine.session().templates.iter().take(MOST_LEARNED).cloned().collect();
     for line in built_in.lines().map(str::trim).filter(|line| !line.is_empty()).chain([OPENER]) {
         if templates.len() < K && !templates.iter().any(|known| known == line) {
             templates.push(line.into());

@@ -20,7 +20,7 @@ impl Hooked {
     pub fn probe(&self, tests: &[&TestRun]) -> Probe {
         Probe {
             only: Some(tests.iter().map(|test| test.id.clone()).collect()),
-            recording: Some(self.files.iter().cloned().collect()),
+            recording: Some(self.files.clone()),
             timeout: EXTRA_SECONDS + 4.0 * tests.iter().filter_map(|test| test.seconds).sum::<f64>(),
             ..Probe::default()
         }

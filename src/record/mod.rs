@@ -73,7 +73,9 @@ pub struct Request<'a> {
 
 /// Whatever goes wrong with the probes is a note in an empty recording.
 pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
-    let (start, mut builds, mut refusals) = (Instant::now(), 0, Refusals::new());
+    let start = Instant::now();
+    let mut builds = 0;
+    let mut refusals = Refusals::new();
     let (probed, mut observation) = loop {
         let probed = probes::probe(request.subjects, &refusals, request.read);
         let observation = run(tester, request, &probed, &BTreeMap::new())?;
@@ -189,7 +191,8 @@ fn learn(refusals: &mut Refusals, subjects: &[Subject], outputs: &[&String]) -> 
         LazyLock::new(|| Regex::new(r"([^\s/\\:(\[]+\.\w+)(?::\[?|\()(\d+)").expect("a valid pattern"));
     let mut named = std::collections::BTreeSet::new();
     for found in outputs.iter().flat_map(|output| PLACE.captures_iter(output)) {
-        let (name, line) = (&found[1], found[2].parse::<u32>().unwrap_or(u32::MAX));
+        let name = &found[1];
+        let line = found[2].parse::<u32>().unwrap_or(u32::MAX);
         // A runtime at the file's end is named too, in the notes to an error.
         let has =
             |file: &&File| file.path.rsplit('/').next() == Some(name) && line as usize <= file.text.lines().count();

@@ -107,7 +107,8 @@ proptest! {
     fn any_reports_give_a_trace_that_can_be_asked_anything(reports in prop::collection::vec("[cswtrxeg] [0-3] [0-9]{1,2}( [12]){0,3}", 1..80)) {
         let recording @ Recording { trace, slice, .. } = &recording(&SAMPLES[..1], &reports.join(";"));
         for step in trace.steps.keys() {
-            let (call, words) = (trace.steps[step].call, recording.public(10));
+let call = trace.steps[step].call;
+let words = recording.public(10);
             assert!(trace.callers(step).all(|caller| caller < step) && trace.as_of(step).values().any(|&shown| shown == step));
             assert!(slice.story(trace, Some(step), 4).len() <= 4 && words.call(call).contains('('));
             assert!(trace.site(step).reads.iter().filter_map(|name| trace.origin(step, name)).all(|origin| origin < step));

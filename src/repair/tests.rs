@@ -8,8 +8,8 @@ use super::*;
 use crate::assess::Unfit;
 use crate::code::File;
 use crate::config::{Method, Part};
-use crate::context::fixture::Table;
-use crate::context::{Context, Desk};
+use crate::context::fixture::FakeEngine;
+use crate::context::{Context, EngineHandle};
 use crate::prompts::Prompts;
 use crate::session::fixture::{self, candidate, judged, proposal, read, site, suspect};
 use crate::session::token::{splice, text_of, words};
@@ -43,26 +43,26 @@ impl Model for Scripted {
     }
 }
 
-fn table(path: &str, code: &str) -> Table {
-    let desk = Table::new(Session::default());
-    desk.emit(Event::Looked { tree: fixture::tree() });
-    desk.emit(Event::Reproduced { baseline: Baseline { targets: vec![fixture::failure()], ..Baseline::default() } });
+fn table(path: &str, code: &str) -> FakeEngine {
+    let engine = FakeEngine::new(Session::default());
+    engine.emit(Event::Looked { tree: fixture::tree() });
+    engine.emit(Event::Reproduced { baseline: Baseline { targets: vec![fixture::failure()], ..Baseline::default() } });
     let file = File::new(path, code.into()).unwrap();
     for (function, score) in file.functions().iter().zip([0.5, 0.45]) {
-        desk.emit(Event::Suspected {
+        engine.emit(Event::Suspected {
             suspect: Box::new(Suspect::new(function.region(), score, None).described(Some(&file))),
         });
     }
-    desk
+    engine
 }
 
 /// Takes steps, failing every candidate, and returns the session.
-fn search(desk: &Table, search: &mut Search, texts: &[String], steps: usize) -> Session {
-    drive(desk, search, &mut Scripted(texts.into()), &[], steps, |_| fixture::verdict(Outcome::Fails))
+fn search(engine: &FakeEngine, search: &mut Search, texts: &[String], steps: usize) -> Session {
+    drive(engine, search, &mut Scripted(texts.into()), &[], steps, |_| fixture::verdict(Outcome::Fails))
 }
 
 fn drive(
-    desk: &Table,
+    engine: &FakeEngine,
     search: &mut Search,
     model: &mut dyn Model,
     without: &[Part],
@@ -71,12 +71,19 @@ fn drive(
 ) -> Session {
     for _ in 0..steps {
         search
-            .step(&mut Context { model, desk, prompts: &Prompts::load().unwrap(), seed: 0, without, repeatable: true })
+            .step(&mut Context {
+                model,
+                engine,
+                prompts: &Prompts::load().unwrap(),
+                seed: 0,
+                without,
+                repeatable: true,
+            })
             .unwrap();
-        let pending: Vec<_> = desk.session().pending().map(|candidate| candidate.id).collect();
-        pending.into_iter().for_each(|candidate| desk.emit(judged(candidate, judge(candidate.number()))));
+        let pending: Vec<_> = engine.session().pending().map(|candidate| candidate.id).collect();
+        pending.into_iter().for_each(|candidate| engine.emit(judged(candidate, judge(candidate.number()))));
     }
-    desk.copy()
+    engine.copy()
 }
 
 fn texts(session: &Session) -> Vec<&str> {
@@ -85,7 +92,8 @@ fn texts(session: &Session) -> Vec<&str> {
 
 /// Forks `code` at the first `old`, and looks among the splices for these replacements in `code`.
 fn check_fork(path: &str, code: &str, (old, new, grown): (&str, &str, &str), expected: &[(&str, &str)]) {
-    let (at, language) = (code.find(old).unwrap(), crate::code::Language::of(path).unwrap());
+    let at = code.find(old).unwrap();
+    let language = crate::code::Language::of(path).unwrap();
     let fork = Fork { old: at..at + old.len(), new: vec![Token::given(new)], promise: 1.0 };
     assert!(fork.is_complete(code, grown, language) && !fork.is_complete(code, "", language));
     let apply = |(range, tokens, _): super::forking::splice::Splice| {
@@ -175,10 +183,11 @@ fn another_name_for_a_new_variable_is_the_least_promising_fork() {
 #[test]
 fn the_line_that_raised_is_found_again_under_a_patch() {
     let mut session = table("a.py", CODE).copy();
-    let (failure, frame) = (&mut session.baseline.as_mut().unwrap().targets[0], Frame { file: "a.py".into(), line: 4 });
+    let failure = &mut session.baseline.as_mut().unwrap().targets[0];
+    let frame = Frame { file: "a.py".into(), line: 4 };
     failure.message = "TypeError: no bytes".into();
     failure.frames.push(frame);
-    let patched = Table::new(session.clone());
+    let patched = FakeEngine::new(session.clone());
     let parent = patched.propose(proposal(site(None), CODE, "b = a", "c = 0\n    b = a")).ok();
     let brief = Brief::new(&patched.session(), Site { parent, ..site(None) }).unwrap();
     let at = brief.text.find("log").unwrap();
@@ -186,38 +195,45 @@ fn the_line_that_raised_is_found_again_under_a_patch() {
 }
 
 /// Proposes an edit, follows up on its verdict, and returns what that added.
-fn mend(desk: &Table, parent: Option<usize>, (old, new): (&str, &str), outcome: Outcome, fixed: &str) -> Vec<String> {
+fn mend(
+    engine: &FakeEngine,
+    parent: Option<usize>,
+    (old, new): (&str, &str),
+    outcome: Outcome,
+    fixed: &str,
+) -> Vec<String> {
     let site = site(parent);
-    let text = desk.session().text(site).to_owned();
-    let candidate = desk.propose(proposal(site, &text, old, new)).unwrap();
+    let text = engine.session().text(site).to_owned();
+    let candidate = engine.propose(proposal(site, &text, old, new)).unwrap();
     let verdict = Verdict { fixed: fixed.chars().map(String::from).collect(), ..fixture::verdict(outcome) };
-    let moved = follow_up(&desk.session(), candidate, &verdict);
-    moved.into_iter().for_each(|proposal| _ = desk.propose(proposal));
-    desk.emit(judged(candidate, verdict));
-    texts(&desk.session())[candidate.number()..].iter().map(|&later| later.into()).collect()
+    let moved = follow_up(&engine.session(), candidate, &verdict);
+    moved.into_iter().for_each(|proposal| _ = engine.propose(proposal));
+    engine.emit(judged(candidate, verdict));
+    texts(&engine.session())[candidate.number()..].iter().map(|&later| later.into()).collect()
 }
 
 #[test]
 fn an_edit_that_helps_is_tried_without_its_base_and_beside_another() {
-    let desk = table("a.py", CODE);
-    assert!(mend(&desk, None, ("a + 1", "a * 100"), Outcome::Partial, "x").is_empty());
+    let engine = table("a.py", CODE);
+    assert!(mend(&engine, None, ("a + 1", "a * 100"), Outcome::Partial, "x").is_empty());
     // It fixes nothing more, and then it overlaps its base.
-    assert!(mend(&desk, Some(1), ("log", "trace"), Outcome::Partial, "x").is_empty());
-    assert!(mend(&desk, Some(1), ("100", "7"), Outcome::Breaks, "xy").is_empty());
-    assert!(!desk.session().pending().any(|candidate| candidate.origin.moved));
+    assert!(mend(&engine, Some(1), ("log", "trace"), Outcome::Partial, "x").is_empty());
+    assert!(mend(&engine, Some(1), ("100", "7"), Outcome::Breaks, "xy").is_empty());
+    assert!(!engine.session().pending().any(|candidate| candidate.origin.moved));
     let both = CODE.replace("a + 1", "a * 100").replace("log", "note");
-    assert_eq!(mend(&desk, None, ("log", "note"), Outcome::Partial, "y"), [both]);
+    assert_eq!(mend(&engine, None, ("log", "note"), Outcome::Partial, "y"), [both]);
     // A rewrite of the whole function is moved too.
-    let (alone, base) = (CODE.replace("return b", "return a"), CODE.replace("a + 1", "a * 100"));
-    assert_eq!(mend(&desk, Some(1), (&base, &base.replace("return b", "return a")), Outcome::Passes, "xy"), [alone]);
-    assert!(desk.session().pending().any(|candidate| candidate.origin.moved));
+    let alone = CODE.replace("return b", "return a");
+    let base = CODE.replace("a + 1", "a * 100");
+    assert_eq!(mend(&engine, Some(1), (&base, &base.replace("return b", "return a")), Outcome::Passes, "xy"), [alone]);
+    assert!(engine.session().pending().any(|candidate| candidate.origin.moved));
 }
 
 #[test]
 fn a_wrapper_yields_to_the_function_that_it_calls() {
     let mut session = table("a.py", &format!("def g(a):\n    return f(a + 1)\n{CODE}")).copy();
     session.suspects[suspect(0)].heat = vec![0.0, 1.0];
-    let session = search(&Table::new(session), &mut Search::new(Method::Branch, false), &[], 1);
+    let session = search(&FakeEngine::new(session), &mut Search::new(Method::Branch, false), &[], 1);
     assert!(texts(&session)[0].starts_with("def f"));
 }
 
@@ -244,20 +260,21 @@ fn tokenrepair_forks_the_old_code_and_its_own_rewrite_and_then_feeds_back() {
 
 #[test]
 fn toggling_a_question_changes_the_next_prompt() {
-    let (desk, mut auto, rewrites) =
-        (table("a.py", CODE), Search::new(Method::Auto, true), [CODE.replace("a + 1", "a * 1")]);
-    let session = search(&desk, &mut auto, &rewrites, 2);
+    let engine = table("a.py", CODE);
+    let mut auto = Search::new(Method::Auto, true);
+    let rewrites = [CODE.replace("a + 1", "a * 1")];
+    let session = search(&engine, &mut auto, &rewrites, 2);
     assert_eq!(
         session.questions.iter().map(|question| question.relevant).collect::<Vec<_>>(),
         [true, true, false, false, false]
     );
     for (index, relevant) in [(0, false), (4, true)] {
-        desk.emit(Event::Questioned {
+        engine.emit(Event::Questioned {
             index: Some(index.into()),
             question: Question { relevant, by_user: true, ..session.questions.raw[index].clone() },
         });
     }
-    let later = search(&desk, &mut auto, &rewrites, 1);
+    let later = search(&engine, &mut auto, &rewrites, 1);
     let next = &later.exchanges.raw[session.exchanges.len()];
     assert_eq!((&next.questions, later.candidates.last().unwrap().origin.way), (&vec![1.into(), 4.into()], Way::Dqure));
     assert!(
@@ -268,13 +285,13 @@ fn toggling_a_question_changes_the_next_prompt() {
 
 #[test]
 fn a_pin_goes_first_and_a_partial_fix_is_built_on() {
-    let desk = table("a.py", &format!("{CODE}{}", CODE.replace("def f", "def g")));
-    desk.emit(Event::Marked { suspect: suspect(1), mark: Mark::Pinned });
+    let engine = table("a.py", &format!("{CODE}{}", CODE.replace("def f", "def g")));
+    engine.emit(Event::Marked { suspect: suspect(1), mark: Mark::Pinned });
     let mut branch = Search::new(Method::Branch, false);
-    assert!(texts(&search(&desk, &mut branch, &[], 1))[0].starts_with("def g"));
-    desk.emit(judged(candidate(1), fixture::verdict(Outcome::Partial)));
-    desk.emit(Event::Marked { suspect: suspect(1), mark: Mark::Dismissed });
-    let session = search(&desk, &mut branch, &[], 2);
+    assert!(texts(&search(&engine, &mut branch, &[], 1))[0].starts_with("def g"));
+    engine.emit(judged(candidate(1), fixture::verdict(Outcome::Partial)));
+    engine.emit(Event::Marked { suspect: suspect(1), mark: Mark::Dismissed });
+    let session = search(&engine, &mut branch, &[], 2);
     let patch = session.patch(candidate(session.candidates.len()));
     assert_eq!(
         patch.edits().map(|edit| (edit.region.label(), edit.text.contains("a - 1"))).collect::<Vec<_>>(),
@@ -296,8 +313,8 @@ fn a_doctest_is_a_test() {
 
 #[test]
 fn vetting() {
-    let desk = table("a.py", CODE);
-    let offer = |old, new| desk.propose(proposal(site(None), CODE, old, new));
+    let engine = table("a.py", CODE);
+    let offer = |old, new| engine.propose(proposal(site(None), CODE, old, new));
     assert_eq!(offer("a + 1", "a-1"), Ok(candidate(1)));
     assert_eq!(offer("a + 1", "a - 1  # again"), Err(Unfit::Duplicate(candidate(1))));
     assert_eq!(offer("Doc", "Other"), Err(Unfit::Unchanged));
@@ -306,26 +323,26 @@ fn vetting() {
         assert_eq!(offer(old, new), Err(Unfit::Malformed), "{new}");
     }
     let warning =
-        |old, new| offer(old, new).map(|id: CandidateId| desk.session().candidates[id].warnings.concat()).unwrap();
+        |old, new| offer(old, new).map(|id: CandidateId| engine.session().candidates[id].warnings.concat()).unwrap();
     assert!(warning("log(b)", "if a == 3: return 0").contains("singles out 3"));
     assert!(warning("log(b)", "try: log(b)\n    except Exception: pass").contains("swallows"));
     assert_eq!(warning("log(b)", "if a == 0: return 0"), "");
 
     let shift = "int f(int a) {\n  return a >> 1;\n}\n";
-    let desk = table("A.java", &format!("class A {{\n{shift}}}\n"));
-    assert_eq!(desk.propose(proposal(site(None), shift, ">>", ">>>")), Ok(candidate(1)));
+    let engine = table("A.java", &format!("class A {{\n{shift}}}\n"));
+    assert_eq!(engine.propose(proposal(site(None), shift, ">>", ">>>")), Ok(candidate(1)));
 
     let checked = CODE.replace("log(b)", "assert b");
-    let desk = table("a.py", &checked);
-    desk.propose(proposal(site(None), &checked, "assert b", "pass")).unwrap();
-    assert_eq!(desk.session().candidates.raw[0].warnings, ["f loses a check"]);
+    let engine = table("a.py", &checked);
+    engine.propose(proposal(site(None), &checked, "assert b", "pass")).unwrap();
+    assert_eq!(engine.session().candidates.raw[0].warnings, ["f loses a check"]);
 }
 
 #[test]
 fn a_long_function_is_read_through_a_window() {
     let code = format!("def f(a):\n{}    return a + 1\n", "    a = step(a)\n".repeat(2000));
-    let desk = table("a.py", &code);
-    let mut session = desk.copy();
+    let engine = table("a.py", &code);
+    let mut session = engine.copy();
     session.suspects[suspect(0)].heat = [vec![0.3; 2001], vec![1.0]].concat();
     let brief = Brief::new(&session, site(None)).unwrap();
     assert!(brief.window.len() < 6100 && code[brief.window.clone()].ends_with("a + 1\n") && !brief.is_whole());
@@ -357,7 +374,8 @@ impl Model for Restless {
     fn extend(&mut self, _: &Prompt, branches: &[Branch], sink: &mut dyn FnMut(Growth)) -> Reply<()> {
         for (branch, Branch { prefix, .. }) in branches.iter().enumerate() {
             self.0 += 1;
-            let (number, is_code) = (self.0.to_string(), prefix.starts_with("def"));
+            let number = self.0.to_string();
+            let is_code = prefix.starts_with("def");
             let line = if prefix.ends_with(' ') { "" } else { "\n    " };
             let text =
                 if is_code { format!("{line}return {number}\n```") } else { format!(" the case of {number}?\n") };
@@ -433,11 +451,11 @@ fn tokenrepair_refines_a_later_sample_only_if_the_model_is_surer_of_it() {
 }
 
 #[test]
-fn slips_are_undone_and_so_is_an_uncommitted_line() {
+fn mutations_are_undone_and_so_is_an_uncommitted_line() {
     let mut session = table("a.py", CODE).copy();
     session.suspects[suspect(0)].committed =
         Some(CODE.replace("log(b)", "trace(b, 2)").replace("return b", "return str(b)"));
-    let session = search(&Table::new(session), &mut Search::new(Method::Auto, false), &[], 2);
+    let session = search(&FakeEngine::new(session), &mut Search::new(Method::Auto, false), &[], 2);
     for (old, new) in [("log(b)", "trace(b, 2)"), ("a + 1", "a * 1"), ("    log(b)\n", "")] {
         assert!(texts(&session).contains(&&*CODE.replace(old, new)), "{new}");
     }
@@ -445,57 +463,57 @@ fn slips_are_undone_and_so_is_an_uncommitted_line() {
 
 #[test]
 fn a_patch_that_takes_a_test_further_is_built_on() {
-    let desk = table("a.py", CODE);
-    desk.propose(proposal(site(None), CODE, "log", "trace")).unwrap();
-    desk.emit(judged(candidate(1), further(1)));
-    let session = search(&desk, &mut Search::new(Method::Auto, false), &[], 8);
+    let engine = table("a.py", CODE);
+    engine.propose(proposal(site(None), CODE, "log", "trace")).unwrap();
+    engine.emit(judged(candidate(1), further(1)));
+    let session = search(&engine, &mut Search::new(Method::Auto, false), &[], 8);
     assert!(texts(&session).contains(&&*CODE.replace("log", "trace").replace("a + 1", "a - 1")));
 }
 
 #[test]
 fn of_two_patches_that_pass_the_one_that_reads_better_comes_first() {
-    let desk = table("a.py", CODE);
+    let engine = table("a.py", CODE);
     // The smaller one keeps the token that the model doubts.
     for (old, new) in [("return b", "return a"), ("a + 1", "a * 2")] {
-        let candidate = desk.propose(proposal(site(None), CODE, old, new)).unwrap();
-        desk.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
+        let candidate = engine.propose(proposal(site(None), CODE, old, new)).unwrap();
+        engine.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
     }
-    assert_eq!(desk.session().best().unwrap().id, candidate(1));
-    assert_eq!(search(&desk, &mut Search::new(Method::Auto, false), &[], 2).best().unwrap().id, candidate(2));
+    assert_eq!(engine.session().best().unwrap().id, candidate(1));
+    assert_eq!(search(&engine, &mut Search::new(Method::Auto, false), &[], 2).best().unwrap().id, candidate(2));
 }
 
 #[test]
 fn another_number_in_a_rejected_patch_comes_last() {
-    let desk = table("a.py", CODE);
+    let engine = table("a.py", CODE);
     for new in ["return b + 1", "return b + 2", "return max(a, b, a * b)"] {
-        let candidate = desk.propose(proposal(site(None), CODE, "return b", new)).unwrap();
-        desk.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
+        let candidate = engine.propose(proposal(site(None), CODE, "return b", new)).unwrap();
+        engine.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
     }
-    desk.emit(Event::Rejected { candidate: candidate(1) });
-    assert_eq!(desk.session().best().unwrap().id, candidate(3));
+    engine.emit(Event::Rejected { candidate: candidate(1) });
+    assert_eq!(engine.session().best().unwrap().id, candidate(3));
 }
 
 #[test]
 fn a_fix_to_a_function_ranks_above_a_change_to_its_call() {
     let caller = "def g(a):\n    return f(a)\n";
-    let desk = table("a.py", &format!("{CODE}{caller}"));
+    let engine = table("a.py", &format!("{CODE}{caller}"));
     let at_the_call = proposal(Site { suspect: suspect(1), parent: None }, caller, "f(a)", "f(-a)");
     for proposal in [at_the_call, proposal(site(None), CODE, "a + 1", "1 - abs(a)")] {
-        let candidate = desk.propose(proposal).unwrap();
-        desk.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
+        let candidate = engine.propose(proposal).unwrap();
+        engine.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
     }
-    assert_eq!(desk.session().best().unwrap().id, candidate(2));
+    assert_eq!(engine.session().best().unwrap().id, candidate(2));
 }
 
 #[test]
 fn a_hint_guides_the_very_next_rewrite_of_the_function_that_it_names() {
     let other = CODE.replace("def f", "def total");
-    let desk = table("a.py", &format!("{CODE}{other}"));
+    let engine = table("a.py", &format!("{CODE}{other}"));
     let mut auto = Search::new(Method::Auto, false);
     let rewrites = [other.replace("a + 1", "a * 7")];
-    let before = search(&desk, &mut auto, &[], 1);
-    desk.emit(Event::Hinted { text: "total should multiply".into() });
-    let after = search(&desk, &mut auto, &rewrites, 1);
+    let before = search(&engine, &mut auto, &[], 1);
+    engine.emit(Event::Hinted { text: "total should multiply".into() });
+    let after = search(&engine, &mut auto, &rewrites, 1);
     assert_eq!(texts(&after)[before.candidates.len()..], rewrites);
     assert!(after.exchanges.last().unwrap().prompt.user.contains("total should multiply"));
 }
@@ -519,7 +537,7 @@ fn a_known_line_is_rewritten_alone() {
     session.suspects[suspect(0)].pointed = Some(2);
     let fixed = CODE.replace("b = a + 1", "b = a\n    b *= 2");
     let reply = [fixed.replace("return b", "return 0")];
-    let session = search(&Table::new(session), &mut Search::new(Method::Sample, false), &reply, 1);
+    let session = search(&FakeEngine::new(session), &mut Search::new(Method::Sample, false), &reply, 1);
     assert_eq!(texts(&session), [fixed]);
     assert_eq!(prompts_with(&session, "The bug is here:\n```python\n    b = a + 1\n```"), 1);
 }

@@ -48,7 +48,9 @@ fn header(old: &FileChange, new: &FileChange, removed_lines: usize) -> String {
         (_, None) => format!("deleted file mode {mode}\n"),
         (Some(before), _) if old.path != new.path => {
             let lines = before.split_inclusive(|&byte| byte == b'\n').count().max(1);
-            let (from, to, kept) = (quoted("", &old.path), quoted("", &new.path), 100 - 100 * removed_lines / lines);
+            let from = quoted("", &old.path);
+            let to = quoted("", &new.path);
+            let kept = 100 - 100 * removed_lines / lines;
             format!("similarity index {kept}%\nrename from {from}\nrename to {to}\n")
         }
         _ => String::new(),
@@ -187,7 +189,8 @@ fn changes(file: &FilePatch<str>, is_of_git: bool) -> Result<Vec<Change>> {
 
 /// The old text and the new.
 fn sides(hunk: &Hunk<str>) -> [String; 2] {
-    let (mut old, mut new) = (String::new(), String::new());
+    let mut old = String::new();
+    let mut new = String::new();
     for line in hunk.lines() {
         match *line {
             Line::Context(text) => (old, new) = (old + text, new + text),

@@ -85,7 +85,8 @@ fn inject(what: &str, call: &str, fault: &str, nth: usize) -> Option<bool> {
         .stderr(Stdio::null());
     strace.env("APRT_FAULT_IN", &folder).env("APRT_FAULT_ACT", what).status().expect("strace is on PATH");
 
-    let (case, left) = (format!("{what}, {fault} at {call} {nth}"), contents(&folder));
+    let case = format!("{what}, {fault} at {call} {nth}");
+    let left = contents(&folder);
     for (name, before, after) in FILES {
         assert!(
             [before, after].contains(&fs::read_to_string(folder.join("tree").join(name)).ok().as_deref()),
@@ -122,8 +123,8 @@ fn a_kill_or_a_full_disk_at_any_call_never_leaves_a_mix() {
             .map(|(call, what)| (1..).map_while(|nth| inject(what, call, fault, nth)).filter(|&within| within).count())
             .sum::<usize>()
     };
-    let (kills, full_disks) =
-        (points(&[&WRITES[..], &OTHERS].concat(), "signal=KILL"), points(&WRITES, "error=ENOSPC"));
+    let kills = points(&[&WRITES[..], &OTHERS].concat(), "signal=KILL");
+    let full_disks = points(&WRITES, "error=ENOSPC");
     println!("{kills} kills, {full_disks} full disks");
     assert!(kills >= 200 && full_disks >= 40, "{kills} kills, {full_disks} full disks");
 }

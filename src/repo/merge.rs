@@ -6,7 +6,9 @@ use crate::code::{Edit, File, line_start};
 
 /// In one pass. None unless the edits are in order, apart, and each at its own line.
 pub fn splice_all(text: &str, edits: &[&Edit]) -> Option<String> {
-    let (mut new, mut rest, mut line) = (String::new(), text, 1);
+    let mut new = String::new();
+    let mut rest = text;
+    let mut line = 1;
     for Edit { region, text } in edits {
         let (before, from) = rest.split_at(line_start(rest, region.line.checked_sub(line)? + 1)?);
         rest = from.strip_prefix(&region.text).filter(|_| region.text.ends_with('\n'))?;
@@ -19,7 +21,8 @@ pub fn splice_all(text: &str, edits: &[&Edit]) -> Option<String> {
 /// `line` is where the edit's lines are expected. None if they are gone, or have changed where the
 /// edit changes them.
 pub fn splice(text: &str, edit: &Edit, line: u32) -> Option<String> {
-    let (old, new) = (&*edit.region.text, &*edit.text);
+    let old = &*edit.region.text;
+    let new = &*edit.text;
     let replace = |start: usize, old: &str, new: &str| [&text[..start], new, &text[start + old.len()..]].concat();
     if let Some(start) = line_start(text, line).filter(|&start| text[start..].starts_with(old)) {
         return Some(replace(start, old, new));

@@ -113,7 +113,8 @@ impl<'a> Overlay<'a> {
                 text
             }
             None => edits.into_iter().try_fold(source.text.clone(), |text, edit| {
-                let (region, line) = (&edit.region, line_after(made.iter().copied(), path, edit.region.line));
+                let region = &edit.region;
+                let line = line_after(made.iter().copied(), path, edit.region.line);
                 made.push(edit);
                 splice(&text, edit, line).with_context(|| match &region.function {
                     Some(name) => format!("{name} in {path} has changed where the patch changes it"),
@@ -142,7 +143,8 @@ impl<'a> Overlay<'a> {
 
     fn rename(&mut self, from: &str, to: &str) -> Result<()> {
         let old = self.file(from)?;
-        let (content, mode) = (old.after.take().with_context(|| format!("{from} is gone"))?, old.mode);
+        let content = old.after.take().with_context(|| format!("{from} is gone"))?;
+        let mode = old.mode;
         let new = self.file(to)?;
         ensure!(new.after.is_none(), "{to} exists already");
         (new.after, new.mode, new.renamed_from) = (Some(content), mode, Some(from.into()));

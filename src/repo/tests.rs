@@ -103,7 +103,8 @@ fn later_edits_survive_accept_and_undo() {
 #[test]
 fn an_edit_of_the_same_line_is_never_overwritten() {
     let fixture = Fixture::new(&[("a.py", CODE.as_bytes())]);
-    let (edits, mine) = (fixture.edit("a.py", "a + 1", "a - 1"), CODE.replace("a + 1", "a * 7"));
+    let edits = fixture.edit("a.py", "a + 1", "a - 1");
+    let mine = CODE.replace("a + 1", "a * 7");
     fixture.accept(&edits).unwrap();
     fixture.write("a.py", &mine);
     assert!(fixture.turn(Turn::Undo).is_err() && fixture.accept(&edits).is_err());
@@ -130,7 +131,9 @@ fn modes_stay_and_a_refused_file_takes_the_others_back() {
 
 #[test]
 fn a_write_cut_short_is_finished_or_taken_back_and_later_edits_stay() {
-    let (old, new, mine) = ("1\n2\n3\n", "one\n2\n3\n", |text: &str| format!("{text}mine\n"));
+    let old = "1\n2\n3\n";
+    let new = "one\n2\n3\n";
+    let mine = |text: &str| format!("{text}mine\n");
     for (left, mended, words) in [
         ([new.into(), old.into()], [old.to_owned(), old.into()], "is not in your files"),
         ([new.into(), new.into()], [new.into(), new.into()], "is in your files"),
@@ -211,7 +214,9 @@ fn every_change() -> (Fixture, Vec<Change>) {
 #[test]
 fn every_kind_of_change_is_applied_undone_and_redone_as_git_would_apply_it() {
     let (fixture, changes) = every_change();
-    let (before, planned, patch) = (fixture.all(), fixture.changes(&changes).unwrap(), Patch { changes });
+    let before = fixture.all();
+    let planned = fixture.changes(&changes).unwrap();
+    let patch = Patch { changes };
     fixture.apply(&planned, "s").unwrap();
     let after = fixture.all();
     let names: Vec<&str> = after.iter().map(|(name, ..)| &**name).collect();

@@ -203,7 +203,8 @@ impl Tree {
 fn name(files: &Files) -> Look {
     let mut files: Vec<_> = files.iter().collect();
     files.par_sort_unstable_by_key(|&(path, _)| path);
-    let (mut digest, mut stamps) = (Sha256::new(), DefaultHasher::new());
+    let mut digest = Sha256::new();
+    let mut stamps = DefaultHasher::new();
     for (path, Known { stamp, content, .. }) in files {
         digest.update(path.as_encoded_bytes());
         digest.update([0, content.is_link.into(), content.is_executable.into()]);

@@ -39,7 +39,8 @@ pub fn measure(
         return Ok((run(&probe(ids(&chosen)))?, timeout));
     }
     let mut measure = |group: &[&TestResult]| {
-        let (start, mut report) = (std::time::Instant::now(), run(&probe(ids(group)))?);
+        let start = std::time::Instant::now();
+        let mut report = run(&probe(ids(group)))?;
         report.results.retain(|result| group.iter().any(|wanted| wanted.id == result.id));
         let lines = std::mem::take(&mut report.lines);
         report.cover(&ids(group), lines);
@@ -47,7 +48,9 @@ pub fn measure(
     };
     let (mut all, _) = measure(targets)?;
     // The first run has paid for the build. Each later one shows how many more the time allows.
-    let (mut rest, mut groups, mut left) = (&passing[..], 2, SECONDS);
+    let mut rest = &passing[..];
+    let mut groups = 2;
+    let mut left = SECONDS;
     let measured = all.results.iter().any(|result| !result.lines.is_empty());
     for done in (0..MOST_GROUPS).take_while(|_| measured) {
         let Some(group) = rest.split_off(..rest.len().div_ceil(groups)).filter(|group| !group.is_empty()) else {

@@ -133,7 +133,9 @@ impl Known {
 
     /// A secret may be an ordinary word, or have one in it. That word in a name or a path is not the secret.
     fn is_telling(&self, text: &str, range: &Range<usize>) -> bool {
-        let (before, found, after) = (&text[..range.start], &text[range.clone()], &text[range.end..]);
+        let before = &text[..range.start];
+        let found = &text[range.clone()];
+        let after = &text[range.end..];
         let is_cut = ["…", "...", " [… "].iter().any(|mark| after.starts_with(mark))
             || ["…", "...", " …] "].iter().any(|mark| before.ends_with(mark));
         let has_digits =

@@ -88,7 +88,8 @@ fn json_keeps_its_order_and_its_patch() {
     }
     let text = "x\": [password='a\"]1'";
     let json = super::to_json(&Reply { text, patch: serde_json::json!({"text": [text]}), after: [text] }).unwrap();
-    let (exact, hidden) = (r#""x\": [password='a\"]1'""#, r#""x\": [password='<hidden>'""#);
+    let exact = r#""x\": [password='a\"]1'""#;
+    let hidden = r#""x\": [password='<hidden>'""#;
     assert_eq!(json, format!(r#"{{"text":{hidden},"patch":{{"text":[{exact}]}},"after":[{hidden}]}}"#));
 }
 

@@ -141,8 +141,8 @@ impl Candidate {
         self.verdict().map_or(&[], |verdict| &verdict.fixed)
     }
 
-    /// It adds nothing to the session's groundwork.
-    pub fn is_groundwork(&self) -> bool {
+    /// It adds nothing to the session's base patch.
+    pub fn is_base_patch(&self) -> bool {
         matches!(&self.body, Body::Patch(patch) if patch.changes.is_empty())
     }
 

@@ -66,7 +66,7 @@ impl Diagnosis {
 /// Edits that brought the tests a step forward. The session's failures, suspects and candidates are
 /// those of the files with these edits made.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Groundwork {
+pub struct BasePatch {
     pub patch: Patch,
     /// What it mends. None if it only makes room for code that is still to be written.
     pub mends: Option<Diagnosis>,

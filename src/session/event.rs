@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::assessment::{Answer, Assessment, Dilemma};
 use super::candidate::{Proposal, Site};
-use super::diagnosis::{Diagnosis, Groundwork};
+use super::diagnosis::{BasePatch, Diagnosis};
 use super::failure::{Baseline, Stage, Verdict};
 use super::ids::{CandidateId, ExchangeId, QuestionId, SuspectId};
 use super::origin::Origin;
 use super::outside::Outside;
 use super::reason::Reasons;
-use super::recordings::Take;
+use super::recordings::RecordingKey;
 use super::snapshot::{Basis, TreeId};
 use super::suspect::{Analysis, Mark, Question, Suspect};
 use super::token::Token;
@@ -149,8 +149,8 @@ pub enum Event {
         tree: TreeId,
     },
     /// What follows is of the files with these edits made.
-    Grounded {
-        groundwork: Groundwork,
+    BasePatched {
+        base_patch: BasePatch,
     },
     /// Replaces any earlier diagnosis.
     Diagnosed {
@@ -160,7 +160,7 @@ pub enum Event {
         baseline: Baseline,
     },
     Recorded {
-        take: Take,
+        key: RecordingKey,
         recording: Arc<Recording>,
     },
     ModelLoaded {

@@ -90,7 +90,8 @@ pub fn records() -> Vec<Record> {
                 .described(Some(&file));
         Event::Suspected { suspect: Box::new(Suspect { heat: vec![0.0, 0.0, 0.6, 0.0, 1.0, 1.0, 1.0], ..suspect }) }
     };
-    let (text, site) = (&file.functions()[1].text, site(None));
+    let text = &file.functions()[1].text;
+    let site = site(None);
     let propose = |id, old, new| Event::Proposed {
         id: candidate(id),
         proposal: proposal(site, text, old, new),
@@ -135,7 +136,7 @@ pub fn records() -> Vec<Record> {
             },
         },
         Event::Reproduced { baseline },
-        Event::Recorded { take: Take::FIRST, recording: crate::record::tests::of_the_demo(PAGES, TESTS).into() },
+        Event::Recorded { key: RecordingKey::FIRST, recording: crate::record::tests::of_the_demo(PAGES, TESTS).into() },
         suspected(1, 0.5),
         suspected(0, 0.25),
         Event::Prompted {

@@ -3,8 +3,8 @@
 use std::mem::discriminant;
 
 use super::{
-    Baseline, Basis, Body, Candidate, CandidateId, Draft, Event, Failure, Origin, Outcome, Proposal, Record, Session,
-    Status, Stop, Suspect, Take, token,
+    Baseline, Basis, Body, Candidate, CandidateId, Draft, Event, Failure, Origin, Outcome, Proposal, Record,
+    RecordingKey, Session, Status, Stop, Suspect, token,
 };
 
 impl Session {
@@ -24,18 +24,18 @@ impl Session {
                 (self.diagnosis, self.dilemma) = (None, None);
                 self.candidates.keys().for_each(|id| self.date_verdict(id));
             }
-            Event::Grounded { groundwork } => {
-                if groundwork.patch != self.groundwork.patch {
+            Event::BasePatched { base_patch } => {
+                if base_patch.patch != self.base_patch.patch {
                     self.retest_passes();
                 }
-                self.groundwork = groundwork;
+                self.base_patch = base_patch;
             }
             Event::Diagnosed { diagnosis } => self.diagnosis = Some(diagnosis),
             Event::Reproduced { baseline } => self.reproduce(baseline),
-            Event::Recorded { take, recording } => {
-                self.recordings.retain(|(known, _)| *known != take);
-                self.recordings.push((take, recording));
-                self.forget_recordings_like(take);
+            Event::Recorded { key, recording } => {
+                self.recordings.retain(|(known, _)| *known != key);
+                self.recordings.push((key, recording));
+                self.forget_recordings_like(key);
             }
             Event::ModelLoaded { model } => self.model = Some(model),
             Event::Suspected { suspect } => {
@@ -155,9 +155,10 @@ impl Session {
     }
 
     /// A recording can be large, so only the latest few of each kind are kept, and the first.
-    fn forget_recordings_like(&mut self, take: Take) {
-        let kept = if matches!(take, Take::Failure(_)) { 1 } else { 3 };
-        let is_like = |(other, _): &(Take, _)| discriminant(other) == discriminant(&take) && *other != Take::FIRST;
+    fn forget_recordings_like(&mut self, key: RecordingKey) {
+        let kept = if matches!(key, RecordingKey::Failure(_)) { 1 } else { 3 };
+        let is_like =
+            |(other, _): &(RecordingKey, _)| discriminant(other) == discriminant(&key) && *other != RecordingKey::FIRST;
         let mut surplus = self.recordings.iter().filter(|entry| is_like(entry)).count().saturating_sub(kept);
         self.recordings.retain(|entry| !is_like(entry) || surplus.checked_sub(1).map(|left| surplus = left).is_none());
     }

@@ -57,12 +57,13 @@ impl Session {
 
     /// All that accepting the candidate does to the user's files.
     pub fn whole_patch(&self, id: CandidateId) -> Patch {
-        self.groundwork.patch.then(&self.patch(id))
+        self.base_patch.patch.then(&self.patch(id))
     }
 
-    /// All that the candidate changes on top of the groundwork. Its own change comes last.
+    /// All that the candidate changes on top of the base patch. Its own change comes last.
     pub fn patch(&self, id: CandidateId) -> Patch {
-        let (mut seen, mut changes) = (Vec::new(), Vec::new());
+        let mut seen = Vec::new();
+        let mut changes = Vec::new();
         for candidate in self.lineage(Some(id)) {
             match &candidate.body {
                 Body::Patch(patch) => {
@@ -84,8 +85,8 @@ impl Session {
 
     /// A site's code, at its line in the files as its parent leaves them; and the parent's patch.
     pub fn region(&self, site: Site) -> (Region, Patch) {
-        let (base, code) =
-            (site.parent.map(|id| self.patch(id)).unwrap_or_default(), &self.suspects[site.suspect].code);
+        let base = site.parent.map(|id| self.patch(id)).unwrap_or_default();
+        let code = &self.suspects[site.suspect].code;
         (Region { line: base.line_after(&code.file, code.line), text: self.text(site).into(), ..code.clone() }, base)
     }
 

@@ -27,7 +27,7 @@ use std::sync::Arc;
 
 pub use assessment::{Answer, Assessment, Bearing, Confidence, Dilemma, Evidence, Side, Sign};
 pub use candidate::{Body, Candidate, Draft, Proposal, Site, Status};
-pub use diagnosis::{Diagnosis, Groundwork, Kind};
+pub use diagnosis::{BasePatch, Diagnosis, Kind};
 pub use event::{Event, Exchange, JournalEntry, ModelInfo, Pace, Prompt, Record, Stop, Tokens, Turn};
 pub use failure::{Baseline, Excerpt, Failure, FailureKind, Frame, Locals, Outcome, Stage, Verdict};
 pub use fit::Fit;
@@ -35,7 +35,7 @@ pub use ids::{CandidateId, ExchangeId, QuestionId, SessionId, SuspectId};
 pub use origin::{Origin, Way};
 pub use outside::Outside;
 pub use reason::{Reason, Reasons};
-pub use recordings::Take;
+pub use recordings::RecordingKey;
 pub use review::{Effect, Review};
 pub use snapshot::{Basis, CommitId, Snapshot, TreeId};
 pub use suspect::{Analysis, Mark, Question, Seen, Suspect};
@@ -57,9 +57,9 @@ pub struct Session {
     pub tree: Option<TreeId>,
     pub baseline: Option<Baseline>,
     pub diagnosis: Option<Diagnosis>,
-    pub groundwork: Groundwork,
+    pub base_patch: BasePatch,
     /// Of the session's tree, oldest first. They are never stored.
-    pub recordings: Vec<(Take, Arc<Recording>)>,
+    pub recordings: Vec<(RecordingKey, Arc<Recording>)>,
     pub model: Option<ModelInfo>,
     pub suspects: TiVec<SuspectId, Suspect>,
     pub analyses: Vec<Analysis>,
@@ -175,8 +175,8 @@ impl Session {
 
     /// The earliest of the patches that fix the most targets and break nothing.
     pub fn best_partial(&self) -> Option<&Candidate> {
-        // The groundwork is a part of every patch already.
-        let is_base = |candidate: &&Candidate| candidate.is(Outcome::Partial) && !candidate.is_groundwork();
+        // The base patch is a part of every patch already.
+        let is_base = |candidate: &&Candidate| candidate.is(Outcome::Partial) && !candidate.is_base_patch();
         let partial = self.candidates.iter().rev().filter(is_base);
         partial.max_by_key(|candidate| {
             (candidate.warnings.is_empty(), candidate.verdict().map(|verdict| verdict.fixed.len()))

@@ -7,7 +7,7 @@ use super::ids::ExchangeId;
 pub enum Way {
     /// Forks of the code, read under a prompt that does not show it.
     Branch,
-    Slips,
+    Mutations,
     TokenRepair,
     Dqure,
     Sample,

@@ -40,7 +40,8 @@ impl Session {
 
     /// The best pass of each group that behaves alike, best first.
     pub fn distinct(&self) -> Vec<&Candidate> {
-        let (mut passing, mut seen) = (self.passing(), std::collections::BTreeSet::new());
+        let mut passing = self.passing();
+        let mut seen = std::collections::BTreeSet::new();
         passing.retain(|pass| seen.insert(pass.assessment.as_ref().map_or(pass.id, |assessment| assessment.group)));
         passing
     }

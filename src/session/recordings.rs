@@ -5,7 +5,7 @@ use crate::trace::{CallId, Parting, Recording, Scene, StepId};
 
 /// What a recording is of. Failures are numbered as the targets are.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Take {
+pub enum RecordingKey {
     Failure(usize),
     /// One suspect, in tests that pass.
     Passing(SuspectId),
@@ -13,14 +13,14 @@ pub enum Take {
     Candidate(CandidateId, usize),
 }
 
-impl Take {
+impl RecordingKey {
     /// The one that is made unasked, and that ranks the suspects.
-    pub const FIRST: Take = Take::Failure(0);
+    pub const FIRST: RecordingKey = RecordingKey::Failure(0);
 }
 
 impl Session {
-    pub fn recording(&self, take: Take) -> Option<&Recording> {
-        self.recordings.iter().find(|(known, _)| *known == take).map(|(_, recording)| &**recording)
+    pub fn recording(&self, key: RecordingKey) -> Option<&Recording> {
+        self.recordings.iter().find(|(known, _)| *known == key).map(|(_, recording)| &**recording)
     }
 
     /// The step of a suspect to look at first.
@@ -56,7 +56,8 @@ impl Session {
     /// the failing test itself, which it got past.
     pub fn parting<'a>(&'a self, recording: &'a Recording, call: CallId) -> Option<(&'a Recording, Parting)> {
         let (Recording { trace, slice, .. }, first) = (recording, *recording.trace.calls[call].steps.first()?);
-        let passing = self.suspect_at(recording, first).and_then(|suspect| self.recording(Take::Passing(suspect)));
+        let passing =
+            self.suspect_at(recording, first).and_then(|suspect| self.recording(RecordingKey::Passing(suspect)));
         let of_others = passing.and_then(|passing| Some((passing, trace.parting(call, &passing.trace, |_| true)?)));
         let was_checked = |other: CallId| {
             let in_test = |step: StepId| trace.callers(step).find(|&caller| trace.routine_of(caller).test);

@@ -53,7 +53,8 @@ impl Group {
         let job = OwnedHandle::try_from(job).map_err(|_| io::Error::last_os_error())?;
         let mut limits = jobs::JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         limits.BasicLimitInformation.LimitFlags = jobs::JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
-        let (kind, size) = (jobs::JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
+        let kind = jobs::JobObjectExtendedLimitInformation;
+        let size = size_of_val(&limits) as u32;
         let child = command.spawn()?;
         // SAFETY: both handles are open, and `limits` is of that kind and size. A child that has
         // ended already cannot be assigned, which is no error.
@@ -145,7 +146,8 @@ fn supervise(
 ) -> Result<(Finished, String)> {
     let (mut reader, writer) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    let (what, start) = (format!("cannot run `{}`", command.get_program().to_string_lossy()), Instant::now());
+    let what = format!("cannot run `{}`", command.get_program().to_string_lossy());
+    let start = Instant::now();
     let mut group = Group::spawn(command).or_refuse(what, "check that the command after -- runs in this folder")?;
 
     let (capture, (closed, on_close)) = (Arc::new(Mutex::new(Capture::default())), mpsc::channel());

@@ -84,15 +84,17 @@ impl Fixture {
 
     /// What becomes of each replacement of `old` in a schema: None if its function cannot be switched.
     pub fn screen(&mut self, known: &Reproduction, path: &str, old: &str, news: &[&str]) -> Option<Vec<String>> {
-        let (project, snapshot) = (&self.tree.project().clone(), &self.snapshot());
+        let project = &self.tree.project().clone();
+        let snapshot = &self.snapshot();
         let file = project.file(path).unwrap();
         let region = file.functions().iter().find(|function| function.text.contains(old)).unwrap().region();
         let edit = |new: &&str| Change::Edit(Edit { region: region.clone(), text: region.text.replace(old, new) });
         let candidates =
             &Vec::from_iter((0..).map(Into::into).zip(news.iter().map(|new| Patch::from_iter([edit(new)]))));
-        let (goal, failures, read) =
-            (&known.goal, &known.baseline.targets, &|path: &str| Some(project.file(path)?.text));
-        let batch = Batch { tester: &mut self.worker, snapshot, goal, failures, candidates, read };
+        let goal = &known.goal;
+        let failures = &known.baseline.targets;
+        let read = &|path: &str| Some(project.file(path)?.text);
+        let batch = Batch { tester: &mut self.worker, snapshot, goal, failures, candidates, read, patience: 3.0 };
         let mut screened = batch.screen(&mut self.judge).unwrap();
         screened.fates.sort_by_key(|(id, _)| *id);
         let name = |(_, fate): &(_, Fate)| match fate {
@@ -154,7 +156,8 @@ fn files_are_added_removed_and_renamed_in_the_copy_for_one_run() {
     let tests = "import os\ndef test_add():\n    from sums.calc import add\n    assert add(2, 2) == 4 and not os.path.exists('old')\n";
     let mut fixture =
         open(&[("calc.py", CODE), ("old/notes.txt", "x\n"), ("test_calc.py", tests)], "", Options::default());
-    let (goal, before) = (fixture.reproduce().unwrap().goal, fixture.stamps());
+    let goal = fixture.reproduce().unwrap().goal;
+    let before = fixture.stamps();
     let file = |path: &str, text: &str| WholeFile { path: path.into(), text: text.into(), executable: false };
     let region = Region { file: "sums/calc.py".into(), ..fixture.whole("calc.py") };
     let changes = [
@@ -184,23 +187,26 @@ fn a_run_is_of_its_snapshot_or_is_refused() {
         assert!(std::process::Command::new("sh").args(["-ec", script]).current_dir(root).status().unwrap().success());
     };
     let mut fixture = Fixture::new(&[("calc.py", &fixed), ("test_calc.py", TESTS)], "", "", Options::default(), git);
-    let (green, commit) = (fixture.snapshot(), Snapshot::Commit(fixture.tree.project().head().unwrap()));
+    let green = fixture.snapshot();
+    let commit = Snapshot::Commit(fixture.tree.project().head().unwrap());
     std::fs::write(fixture.root.join("calc.py"), CODE).unwrap();
     std::fs::write(fixture.root.join("test_new.py"), "def test_new(): pass\n").unwrap();
-    let (red, region) = (fixture.snapshot(), Region { text: fixed.clone(), ..fixture.whole("calc.py") });
+    let red = fixture.snapshot();
+    let region = Region { text: fixed.clone(), ..fixture.whole("calc.py") };
     let worker = &mut fixture.worker;
     let mut run = |snapshot: &Snapshot, patch: &Patch| {
         let seen = worker.run(snapshot, patch, &Probe { timeout: 10.0, ..Probe::default() })?;
         Ran::Ok((seen.passed().count(), seen.failed().count()))
     };
-    let (none, breaking) =
-        (Patch::default(), Patch::from_iter([Change::Edit(Edit { region, text: fixed.replace("-a", "a") })]));
+    let none = Patch::default();
+    let breaking = Patch::from_iter([Change::Edit(Edit { region, text: fixed.replace("-a", "a") })]);
     assert!(matches!(run(&green, &none), Err(RunError::Moved)));
     let counts = [(&red, &none), (&commit, &none), (&commit, &breaking), (&red, &none)]
         .map(|(on, patch)| run(on, patch).unwrap());
     assert_eq!(counts, [(2, 2), (3, 0), (2, 1), (2, 2)]);
 
-    let (goal, root) = (fixture.reproduce().unwrap().goal, fixture.root.clone());
+    let goal = fixture.reproduce().unwrap().goal;
+    let root = fixture.root.clone();
     let mending = Patch::from_iter([Change::Edit(Edit { region: fixture.whole("calc.py"), text: fixed })]);
     let edit = &mut |stage| {
         if stage == Stage::Suite {
@@ -278,8 +284,8 @@ fn awkward_suites() {
             Options::default(),
         );
         let git = git2::Repository::init(&fixture.root).unwrap();
-        let (author, tree) =
-            (git2::Signature::now("t", "t@example.org").unwrap(), git.treebuilder(None).unwrap().write().unwrap());
+        let author = git2::Signature::now("t", "t@example.org").unwrap();
+        let tree = git.treebuilder(None).unwrap().write().unwrap();
         git.commit(Some("HEAD"), &author, &author, "start", &git.find_tree(tree).unwrap(), &[]).unwrap();
         let goal = fixture.reproduce().unwrap().goal;
         assert_eq!(goal.targets.len(), 1, "{suite}");
@@ -292,7 +298,8 @@ fn a_command_that_ignores_the_copy_is_found_out() {
     for (path, uses_copy) in [("src", true), ("$ROOT/src", false)] {
         let script = format!("import sys\nsys.path.insert(0, '{path}')\nimport calc\nassert calc.add(2, 2) == 4\n");
         let mut fixture = open(&[("src/calc.py", CODE), ("check.py", &script)], "python3 check.py", Options::default());
-        let (log, snapshot) = (fixture.reproduce().unwrap().baseline.log, fixture.snapshot());
+        let log = fixture.reproduce().unwrap().baseline.log;
+        let snapshot = fixture.snapshot();
         let suspects = [fixture.whole("src/calc.py")];
         let proof = prove_copy_runs(&mut fixture.worker, &snapshot, &suspects, &log);
         assert_eq!(proof.is_ok(), uses_copy);

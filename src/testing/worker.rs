@@ -91,7 +91,8 @@ impl Worker {
     fn observe(&mut self, probe: &Probe) -> Result<Observation> {
         static TURN: RwLock<()> = RwLock::new(());
         if !self.shares_a_port {
-            let (_beside_others, seen) = (TURN.read(), self.attempt(probe)?);
+            let _beside_others = TURN.read();
+            let seen = self.attempt(probe)?;
             let reports = seen.failed().filter_map(|result| result.failure()).map(|failure| &failure.report);
             self.shares_a_port =
                 reports.chain([&seen.log]).any(|text| PORT_TAKEN.iter().any(|words| text.contains(words)));
@@ -179,7 +180,8 @@ impl Worker {
     }
 
     fn expect(&mut self, wanted: &TreeId) -> Ran<Look> {
-        let (start, look) = (Instant::now(), self.tree.look());
+        let start = Instant::now();
+        let look = self.tree.look();
         let trusted = if start.elapsed() < QUICK_LOOK { Duration::ZERO } else { LOOK_SHARE * start.elapsed() };
         self.next_look = Instant::now() + trusted;
         self.copied.take_if(|copied| *copied != look.id);

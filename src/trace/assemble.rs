@@ -102,7 +102,8 @@ impl Assembler {
         };
         let last = self.trace.calls[call].steps.last().copied();
         // After a gap, the last step is still the one that is running only if no loop can have repeated it.
-        let (interrupted, map) = (state.interrupted, &self.trace.map);
+        let interrupted = state.interrupted;
+        let map = &self.trace.map;
         let repeats = |site: SiteId| map.guards(site).any(|guard| map.sites[guard.site].kind == SiteKind::Loop);
         let open = last.filter(|&last| self.trace.steps[last].site == site && !(interrupted && repeats(site)));
         let returning = last.filter(|&last| !interrupted || self.trace.site(last).kind == SiteKind::Return);
@@ -193,7 +194,9 @@ impl Assembler {
 
 /// A condition's outcome shows in the step that follows it.
 fn outcome(trace: &Trace, step: StepId, is_cut: bool) -> Option<bool> {
-    let (map, site, call) = (&trace.map, trace.steps[step].site, &trace.calls[trace.steps[step].call]);
+    let map = &trace.map;
+    let site = trace.steps[step].site;
+    let call = &trace.calls[trace.steps[step].call];
     if !matches!(map.sites[site].kind, SiteKind::If | SiteKind::Loop) {
         return None;
     }

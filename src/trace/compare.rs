@@ -63,7 +63,8 @@ impl Trace {
         };
         let finished = |other: &CallId| passed(*other) && !passing.calls[*other].steps.is_empty();
         let other = passing.counterparts(self, call).filter(finished).take(MOST_COMPARED).max_by_key(nearness)?;
-        let (shared, theirs) = (shared(other), &passing.calls[other].steps);
+        let shared = shared(other);
+        let theirs = &passing.calls[other].steps;
         let parts =
             shared < own.steps.len().max(theirs.len()) || own.raised.is_some() != passing.calls[other].raised.is_some();
         let fork = shared.checked_sub(1).filter(|_| parts).map(|last| (own.steps[last], theirs[last]));

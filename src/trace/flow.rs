@@ -89,7 +89,8 @@ impl Trace {
             })
         };
         let in_call = |call| self.writers_before(step, Some(call), root(name)).find(touches);
-        let (call, value) = (self.steps[step].call, self.value_read(step, name));
+        let call = self.steps[step].call;
+        let value = self.value_read(step, name);
         let could_be = |writer: &StepId| {
             let mut namesakes = self.changes(*writer).filter(|write| field(&write.name) == field(name));
             namesakes.any(|write| match (value, self.value_written(*writer, &write.name)) {

@@ -15,7 +15,7 @@ pub struct Map {
     /// The text of each file, as it ran but for the probes.
     pub files: BTreeMap<String, String>,
     pub routines: TiVec<RoutineId, Routine>,
-    pub sites: TiVec<SiteId, Site>,
+    pub sites: TiVec<SiteId, ProbeSite>,
 }
 
 /// A function, a method or a closure. Unlike a `code::Function`, it may lie inside another.
@@ -36,7 +36,7 @@ pub struct Routine {
 
 /// A statement, or the head of one that has others inside.
 #[derive(Clone, Debug, Default)]
-pub struct Site {
+pub struct ProbeSite {
     pub routine: RoutineId,
     pub lines: Range<u32>,
     pub kind: SiteKind,

@@ -19,7 +19,7 @@ mod words;
 pub use assemble::{Assembler, Mark, Report};
 pub use behaviour::{Behaviour, Likeness, Sample, clearest, contrast, obscurity};
 pub use compare::Parting;
-pub use map::{Arm, Guard, Map, Routine, RoutineId, Site, SiteId, SiteKind, Write, WriteKind};
+pub use map::{Arm, Guard, Map, ProbeSite, Routine, RoutineId, SiteId, SiteKind, Write, WriteKind};
 pub use run::{Call, CallId, Step, StepId, Trace};
 pub use secrets::{learn_secrets, show};
 pub use sifted::{Ending, Sifted};

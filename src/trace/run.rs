@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use typed_index_collections::TiVec;
 
-use super::map::{Map, Routine, RoutineId, Site, SiteId, SiteKind};
+use super::map::{Map, ProbeSite, Routine, RoutineId, SiteId, SiteKind};
 use super::value::Shared;
 
 crate::ids::ids! {
@@ -62,7 +62,7 @@ fn named<'a>(names: &'a [String], values: &'a [Option<Shared>]) -> impl Iterator
 }
 
 impl Trace {
-    pub fn site(&self, step: StepId) -> &Site {
+    pub fn site(&self, step: StepId) -> &ProbeSite {
         &self.map.sites[self.steps[step].site]
     }
 
@@ -138,7 +138,8 @@ impl Trace {
 
     /// The steps of a call that ran for one step of its caller. A generator's are spread over several.
     pub fn steps_for(&self, caller: StepId, call: CallId) -> &[StepId] {
-        let (steps, next) = (&self.calls[call].steps, self.beside(caller, 1));
+        let steps = &self.calls[call].steps;
+        let next = self.beside(caller, 1);
         let is_resumed =
             next.is_some() && self.calls[call].steps.iter().rev().skip(1).any(|&s| self.steps[s].result.is_some());
         let end = steps.partition_point(|&step| !is_resumed || Some(step) < next);

@@ -117,13 +117,14 @@ impl Slice {
 
     /// None if the lines did not run in the recording.
     pub fn role(&self, trace: &Trace, file: &str, lines: &Range<u32>) -> Option<Role> {
-        let (start, focus) = (self.start?, self.focus(trace, file, lines)?);
+        let start = self.start?;
+        let focus = self.focus(trace, file, lines)?;
         let own = || self.links.iter().filter(|(step, _)| trace.lies_in(**step, file, lines));
         let is_carrier = |step: &StepId| self.carriers.contains(step);
         // As in `return list(inner(x))`: calls and names, and nothing that computes.
         let wraps = |(step, _): (&StepId, _)| {
-            let (site, is_plain) =
-                (trace.site(*step), |letter: char| letter.is_alphanumeric() || "_.,:&*=() ".contains(letter));
+            let site = trace.site(*step);
+            let is_plain = |letter: char| letter.is_alphanumeric() || "_.,:&*=() ".contains(letter);
             site.forwards
                 && site.text.chars().all(is_plain)
                 && !trace.steps[*step].calls.is_empty()
@@ -182,7 +183,8 @@ fn inputs(trace: &Trace, step: StepId) -> Vec<(&Shared, StepId)> {
 impl Trace {
     /// From `from`, the steps that one value passed through unchanged, latest first. The last made it.
     pub fn way_of(&self, value: &Shared, from: StepId) -> Vec<StepId> {
-        let (mut steps, mut seen) = (vec![from], BTreeSet::from([from]));
+        let mut steps = vec![from];
+        let mut seen = BTreeSet::from([from]);
         while let Some(&step) = steps.last() {
             let site = self.site(step);
             let may_pass = site.forwards || !value.is_commonplace() && site.kind != SiteKind::Effect;
@@ -216,7 +218,8 @@ fn follow(trace: &Trace, value: &Shared, from: StepId) -> Vec<StepId> {
 
 /// The failing step, and the steps of the test's own code through which it came to its verdict.
 fn checks(trace: &Trace, start: StepId) -> Vec<StepId> {
-    let (mut checks, mut done) = (vec![start], 0);
+    let mut checks = vec![start];
+    let mut done = 0;
     while let Some(&check) = checks.get(done).filter(|&&check| done < MOST_CHECKS && trace.routine_of(check).test) {
         let origins = trace.site(check).reads.iter().filter_map(|name| trace.origin(check, name));
         let is_new = |step: &StepId| trace.routine_of(*step).test && !checks.contains(step);

@@ -72,8 +72,12 @@ impl Value {
 
 /// Splits at each separator that lies in no bracket or quote, up to a bracket that closes nothing.
 fn split_outside(text: &str, separator: char) -> Vec<&str> {
-    let (mut parts, mut start, mut end, mut depth) = (Vec::new(), 0, text.len(), 0);
-    let (mut quote, mut escaped) = (None, false);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut end = text.len();
+    let mut depth = 0;
+    let mut quote = None;
+    let mut escaped = false;
     for (at, letter) in text.char_indices() {
         match (quote, letter) {
             _ if std::mem::take(&mut escaped) => {}

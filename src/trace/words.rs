@@ -55,7 +55,8 @@ impl Words<'_> {
 
     /// As in `→ 2`, or `raised KeyError('a')`.
     pub fn ending(&self, id: CallId) -> Option<String> {
-        let (call, name) = (&self.trace.calls[id], self.trace.routine(id).short_name());
+        let call = &self.trace.calls[id];
+        let name = self.trace.routine(id).short_name();
         let raised = call.raised.as_ref().map(|error| format!("raised {}", self.value("", error)));
         raised.or_else(|| Some(format!("→ {}", self.value(name, call.returned.as_ref()?))))
     }
@@ -67,7 +68,8 @@ impl Words<'_> {
 
     /// What came of a step, if that is more than its variables: `→ 2`, or `false`.
     pub fn outcome(&self, id: StepId) -> Option<String> {
-        let (step, name) = (&self.trace.steps[id], self.trace.routine_of(id).short_name());
+        let step = &self.trace.steps[id];
+        let name = self.trace.routine_of(id).short_name();
         match (self.trace.site(id).kind, step.held, &step.result) {
             _ if self.trace.error_at(id).is_some() => Some("raises".into()),
             (SiteKind::If, Some(held), _) => Some(held.to_string()),

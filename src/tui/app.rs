@@ -15,8 +15,8 @@ use crate::engine::Command;
 use crate::repair::suspicious_tokens;
 use crate::session::token::with_offsets;
 use crate::session::{
-    Candidate, CandidateId, Event, Failure, Frame, Outcome, QuestionId, Reason, Record, Session, Site, SuspectId, Take,
-    Token, Way,
+    Candidate, CandidateId, Event, Failure, Frame, Outcome, QuestionId, Reason, Record, RecordingKey, Session, Site,
+    SuspectId, Token, Way,
 };
 
 /// Of the candidates that only take a test further, so many are listed.
@@ -123,8 +123,8 @@ impl App {
                 self.popup = Some(Popup::Confirm { question: outside.question(), effect });
             }
             Event::Looked { .. } => self.leave_recording(),
-            Event::Recorded { take, .. } if *take == Take::Failure(self.failure) => self.leave_recording(),
-            Event::Recorded { take, .. } if *take == self.stepped_take() => self.begin_patched_run(),
+            Event::Recorded { key, .. } if *key == RecordingKey::Failure(self.failure) => self.leave_recording(),
+            Event::Recorded { key, .. } if *key == self.stepped_key() => self.begin_patched_run(),
             Event::Questioned { .. } => self.follow_questions(),
             Event::Accepted { .. } => self.note = None,
             Event::Growing { tokens, .. } => self.growing = Some(tokens.clone()),
@@ -210,8 +210,8 @@ impl App {
         let mut tokens = self.session.tokens(site);
         // The model doubts most words of any comment, and none of them is the bug.
         let language = self.session.suspects[site.suspect].code.language();
-        let (prose, mut end) =
-            (language.map(|language| language.syntax(self.session.text(site)).prose).unwrap_or_default(), 0);
+        let prose = language.map(|language| language.syntax(self.session.text(site)).prose).unwrap_or_default();
+        let mut end = 0;
         for token in &mut tokens {
             if prose.iter().any(|prose| prose.contains(&visible(end, token).start)) {
                 *token = Token::given(&token.text);
@@ -250,7 +250,8 @@ impl App {
 
     /// Those about the function on screen, and those that the user has had a say in.
     pub fn questions(&self) -> Vec<QuestionId> {
-        let (questions, suspect) = (&self.session.questions, self.site().map(|site| site.suspect));
+        let questions = &self.session.questions;
+        let suspect = self.site().map(|site| site.suspect);
         questions.keys().filter(|&id| questions[id].by_user || questions[id].suspect == suspect).collect()
     }
 
@@ -274,7 +275,8 @@ impl App {
     /// The rows of the list of candidates, each with its depth. First come the patches that pass, the best
     /// of each behaviour. Then, as a tree, the patches that have no suspect, and each suspect's own code.
     pub fn tree(&self) -> Vec<(Node, usize)> {
-        let (session, selected) = (&self.session, self.node());
+        let session = &self.session;
+        let selected = self.node();
         let (mut roots, mut children) = (Vec::new(), HashMap::<Node, Vec<Node>>::new());
         for candidate in &session.candidates {
             let above = candidate.parent().map(Node::Candidate).or(candidate.suspect().map(Node::Code));
@@ -315,8 +317,8 @@ impl App {
     /// The line of the user's files that the focused pane is about. A candidate's own lines are not in those.
     pub fn place(&self) -> Option<Frame> {
         let in_the_run = || {
-            let (trace, cursor) =
-                (&self.recording()?.trace, self.replay.cursor.as_ref().filter(|_| self.replay.patched.is_none())?);
+            let trace = &self.recording()?.trace;
+            let cursor = self.replay.cursor.as_ref().filter(|_| self.replay.patched.is_none())?;
             let line = cursor.unrun.map_or(trace.line(cursor.step), |site| trace.map.sites[site].lines.start);
             Some(Frame { file: trace.routine_of(cursor.step).file.clone(), line })
         };
@@ -352,7 +354,7 @@ pub fn is_guess(candidate: &Candidate) -> bool {
     let helps =
         candidate.verdict().is_some_and(|verdict| !verdict.fixed.is_empty() && verdict.outcome != Outcome::Breaks);
     candidate.rejected
-        || !helps && !candidate.is_groundwork() && !candidate.retesting && candidate.origin.way != Way::User
+        || !helps && !candidate.is_base_patch() && !candidate.retesting && candidate.origin.way != Way::User
 }
 
 /// The cursor passes over mere spaces. It stops at a line's end, where a branch can extend the line.

@@ -1,6 +1,6 @@
 //! Where the user is in a recording.
 
-use crate::session::{CandidateId, Take};
+use crate::session::{CandidateId, RecordingKey};
 use crate::trace::{SiteId, StepId};
 use std::collections::BTreeSet;
 
@@ -22,5 +22,5 @@ pub struct Replay {
     /// Where each jump came from.
     pub trail: Vec<Cursor>,
     /// The recordings that the engine has been asked for.
-    pub asked: Vec<Take>,
+    pub asked: Vec<RecordingKey>,
 }

@@ -53,7 +53,8 @@ pub fn draw(frame: &mut Frame, app: &mut App, look: &Look) {
 }
 
 fn header(frame: &mut Frame, area: Rect, app: &App, look: &Look) {
-    let (session, theme) = (&app.session, &look.theme);
+    let session = &app.session;
+    let theme = &look.theme;
     let name = session.root.file_name().unwrap_or_default().to_string_lossy();
     let tests = view::baseline(session).unwrap_or("running the tests…".into());
     let left = Line::from_iter([
@@ -79,7 +80,8 @@ fn header(frame: &mut Frame, area: Rect, app: &App, look: &Look) {
 }
 
 fn status(app: &App, look: &Look) -> Line<'static> {
-    let (session, key) = (&app.session, |action| look.keymap.key(action));
+    let session = &app.session;
+    let key = |action| look.keymap.key(action);
     let (text, scope) = match (&app.note, &session.error, session.accepted, of_a_pass(app, look), session.stopped) {
         (Some(note), ..) => (note.clone(), "status.warning"),
         _ if app.is_read_only => {
@@ -140,7 +142,8 @@ fn status(app: &App, look: &Look) -> Line<'static> {
 
 /// The status line once a patch passes, and its scope.
 fn of_a_pass(app: &App, look: &Look) -> Option<(String, &'static str)> {
-    let (best, key) = (app.session.best()?, |action| look.keymap.key(action));
+    let best = app.session.best()?;
+    let key = |action| look.keymap.key(action);
     let shown = app.candidate().filter(|shown| shown.is(Outcome::Passes));
     let next = match (shown, &app.session.dilemma) {
         (None, _) => format!("press {} to see it", key(Action::Best)),

@@ -76,7 +76,9 @@ fn colour(syntaxes: &SyntaxSet, path: &str, text: &str) -> Option<Vec<(String, R
     let mut stack = ScopeStack::new();
     let mut lines = Vec::new();
     for line in text.split_inclusive('\n').filter(|line| line.len() <= LONGEST_LINE) {
-        let (changes, mut runs, mut end) = (state.parse_line(line, syntaxes).ok()?, Vec::new(), 0);
+        let changes = state.parse_line(line, syntaxes).ok()?;
+        let mut runs = Vec::new();
+        let mut end = 0;
         for (region, change) in ScopeRegionIterator::new(&changes, line) {
             stack.apply(change).ok()?;
             end += region.len();

@@ -119,7 +119,8 @@ fn parse(written: &str) -> Option<KeyCombination> {
 impl Keymap {
     /// `custom` gives an action's name, or `none`, for a key.
     pub fn new(custom: &BTreeMap<String, String>) -> Result<Self> {
-        let (mut bindings, mut taken) = (Vec::new(), Vec::new());
+        let mut bindings = Vec::new();
+        let mut taken = Vec::new();
         for (written, name) in custom {
             let key = parse(written).ok_or_else(|| {
                 refuse(format!("`{written}` in [keys] is not a key"), "write keys as in x, X, ctrl-x, alt-enter or f5")

@@ -74,7 +74,8 @@ pub fn hidden(line: &str, margin: usize) -> usize {
 
 /// One line of code, which starts at byte `start` of the text that `paints` refer to.
 pub fn code_line(look: &Look, line: &str, start: usize, margin: usize, paints: &[Paint]) -> Vec<Span<'static>> {
-    let (runs, mut spans) = (look.highlighter.line(line), Vec::<Span>::new());
+    let runs = look.highlighter.line(line);
+    let mut spans = Vec::<Span>::new();
     let mut paints = paints[paints.partition_point(|paint| paint.bytes.end <= start)..].iter().peekable();
     // The line break is a cell too, so that the cursor can rest on it.
     for (at, letter) in line.char_indices().chain([(line.len(), ' ')]).skip(hidden(line, margin)) {
@@ -126,7 +127,8 @@ impl Row {
         values: Span<'static>,
         matter: bool,
     ) -> Vec<Line<'static>> {
-        let (mut lines, mut column) = (Vec::new(), 0);
+        let mut lines = Vec::new();
+        let mut column = 0;
         for line in annotated(wrap(self.line, width, hang), values, width, matter) {
             let indent = if lines.is_empty() { 0 } else { hang.min(width / 2) };
             let columns = column..column + line.width().saturating_sub(indent);
@@ -159,19 +161,22 @@ impl Diff<'_> {
     }
 
     pub fn rows(&self, look: &Look) -> Vec<Row> {
-        let (theme, text) = (&look.theme, text_of(self.new));
+        let theme = &look.theme;
+        let text = text_of(self.new);
         look.highlighter.request(self.path, &text);
         let (old, new): (Vec<&str>, Vec<&str>) =
             (self.old.split_terminator('\n').collect(), text.split_terminator('\n').collect());
-        let (margin, digits) = (old.first().map_or(0, |line| indent_of(line)), self.gutter() - 3);
+        let margin = old.first().map_or(0, |line| indent_of(line));
+        let digits = self.gutter() - 3;
         let number =
             |index: usize| span(format!("{:>digits$}", self.first_line as usize + index), theme.get("ui.faint"));
         // Around a change, lesser doubts would draw the eye from it.
         let quiet: Vec<Paint> = self.paints.iter().filter(|paint| paint.striking || old == new).cloned().collect();
-        let (mut rows, mut start) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut start = 0;
         for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
-            let (same, counterpart) =
-                (op.tag() == DiffTag::Equal, new.get(op.new_range().start).filter(|_| op.tag() == DiffTag::Replace));
+            let same = op.tag() == DiffTag::Equal;
+            let counterpart = new.get(op.new_range().start).filter(|_| op.tag() == DiffTag::Replace);
             for index in op.old_range().filter(|_| !same) {
                 let code = removed(
                     look,
@@ -227,7 +232,8 @@ pub fn changes(
     lead: &str,
     width: usize,
 ) -> Vec<Line<'static>> {
-    let (mut lines, mut last) = (Vec::new(), String::new());
+    let mut lines = Vec::new();
+    let mut last = String::new();
     for change in changes {
         let heading = view::heading(change);
         lines.push(match heading == last {

@@ -127,8 +127,11 @@ impl Interface {
     /// Returns whether it was interrupted.
     async fn run(&mut self, mut news: UnboundedReceiver<News>) -> Result<bool> {
         let mut interrupted = std::pin::pin!(runtime::interrupted());
-        let (mut screen, mut inputs) = (terminal::take()?, EventStream::new());
-        let (mut redraw, mut restart, mut drawn) = (Some(Instant::now()), None, Instant::now());
+        let mut screen = terminal::take()?;
+        let mut inputs = EventStream::new();
+        let mut redraw = Some(Instant::now());
+        let mut restart = None;
+        let mut drawn = Instant::now();
         loop {
             tokio::select! {
                 biased;
@@ -234,7 +237,8 @@ impl Interface {
         };
         let session = &self.app.session;
         let in_background = |work: Chore| {
-            let (job, post) = (job.clone(), self.look.post.clone());
+            let job = job.clone();
+            let post = self.look.post.clone();
             std::thread::spawn(move || post.send(work(&job).unwrap_or_else(|error| News::Note(format!("{error:#}")))));
         };
         match effect {
@@ -268,7 +272,8 @@ impl Interface {
             }
             Effect::ListFunctions => in_background(Box::new(|job| Ok(News::Functions(job.functions())))),
             Effect::Copy(id) => {
-                let (patch, applied) = (session.whole_patch(id), session.accepted == Some(id));
+                let patch = session.whole_patch(id);
+                let applied = session.accepted == Some(id);
                 in_background(Box::new(move |job| Ok(News::Copy(job.diff(&patch, applied)?))));
             }
             Effect::Export(id) => {
@@ -283,7 +288,8 @@ impl Interface {
                 }));
             }
             Effect::Share => {
-                let (session, records) = (session.clone(), self.records.clone());
+                let session = session.clone();
+                let records = self.records.clone();
                 in_background(Box::new(move |job| {
                     let path = job.export(&wire::shared::write(&session, &records)?, "aprt")?;
                     Ok(News::Note(format!("saved {}; `aprt open` shows it on any machine", path.display())))

@@ -46,7 +46,8 @@ pub fn help(look: &Look) -> Popup {
 
 /// The call under the cursor and the nearest passing one, each as of the step at which they part.
 pub fn beside_passing(app: &App, look: &Look) -> Option<Popup> {
-    let (recording, step) = (app.stepped()?, app.replay.cursor.as_ref()?.step);
+    let recording = app.stepped()?;
+    let step = app.replay.cursor.as_ref()?.step;
     let call = recording.trace.steps[step].call;
     let (theirs, parting) = app.session.parting(recording, call)?;
     let ends =
@@ -126,7 +127,8 @@ pub fn output(candidate: &Candidate, look: &Look) -> Popup {
 
 /// The exchange behind the selected question, candidate or colouring.
 pub fn prompt(app: &App, look: &Look) -> Popup {
-    let (session, exchanges) = (&app.session, &app.session.exchanges);
+    let session = &app.session;
+    let exchanges = &app.session.exchanges;
     let exchange = match (app.focus, session.questions.get(app.question), app.candidate()) {
         (Pane::Questions, Some(question), _) => exchanges.iter().find(|exchange| {
             exchange.replies.iter().any(|reply| reply.starts_with(question.text.trim_end_matches('?')))
@@ -167,7 +169,8 @@ pub fn compare(session: &Session, old: CandidateId, new: CandidateId, look: &Loo
         page.extend(changes(look, &session.patch(base).changes, &|_| None, "", usize::MAX));
     }
     for suspect in suspects {
-        let (code, tokens) = (&session.suspects[suspect].code, session.tokens(Site { suspect, parent: Some(new) }));
+        let code = &session.suspects[suspect].code;
+        let tokens = session.tokens(Site { suspect, parent: Some(new) });
         let old = session.text(Site { suspect, parent: Some(old) });
         let diff = Diff {
             path: &code.file,

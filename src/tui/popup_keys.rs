@@ -11,7 +11,7 @@ use super::app::{App, Node};
 use super::keymap::Action;
 use super::panes::quote;
 use crate::code::Function;
-use crate::engine::{Command, Wish};
+use crate::engine::{Command, ModelRequest};
 use crate::session::token::text_of;
 use crate::session::{Answer, Candidate, CandidateId, Choice, Draft, Question, Session, Site, Token};
 
@@ -170,7 +170,7 @@ fn submit(app: &mut App, purpose: Purpose, text: &str) {
     match purpose {
         Purpose::Branch { site, old, space } if !text.is_empty() => {
             app.growing = Some(Vec::new());
-            app.send(Command::Wish(Wish::Branch { site, old, text: space + text }));
+            app.send(Command::ModelRequest(ModelRequest::Branch { site, old, text: space + text }));
         }
         _ if text.trim().is_empty() => {}
         Purpose::Question(index) => {

@@ -6,7 +6,7 @@ use super::app::{App, Node, Pane};
 use super::effect::Effect;
 use super::keymap::Action;
 use crate::engine::Command;
-use crate::session::{Outcome, Take};
+use crate::session::{Outcome, RecordingKey};
 use crate::trace::{CallId, Recording, Shared, StepId, Trace};
 use crate::view;
 
@@ -31,7 +31,9 @@ enum Source {
 
 /// A step's result, variables and calls, with the children of those that are open.
 pub fn entries(recording: &Recording, cursor: &Cursor) -> Vec<Entry> {
-    let (trace, step, words) = (&recording.trace, cursor.step, recording.on_screen(20));
+    let trace = &recording.trace;
+    let step = cursor.step;
+    let words = recording.on_screen(20);
     let entry = |label: String, value: &Shared, source| Entry {
         path: label.clone(),
         label,
@@ -67,16 +69,18 @@ pub fn entries(recording: &Recording, cursor: &Cursor) -> Vec<Entry> {
 impl App {
     /// Of the selected failure, if it has steps.
     pub fn recording(&self) -> Option<&Recording> {
-        self.session.recording(Take::Failure(self.failure)).filter(|recording| !recording.trace.steps.is_empty())
+        self.session
+            .recording(RecordingKey::Failure(self.failure))
+            .filter(|recording| !recording.trace.steps.is_empty())
     }
 
     /// What the run's pane is of.
-    pub fn stepped_take(&self) -> Take {
-        self.replay.patched.map_or(Take::Failure(self.failure), |id| Take::Candidate(id, self.failure))
+    pub fn stepped_key(&self) -> RecordingKey {
+        self.replay.patched.map_or(RecordingKey::Failure(self.failure), |id| RecordingKey::Candidate(id, self.failure))
     }
 
     pub fn stepped(&self) -> Option<&Recording> {
-        self.session.recording(self.stepped_take()).filter(|recording| !recording.trace.steps.is_empty())
+        self.session.recording(self.stepped_key()).filter(|recording| !recording.trace.steps.is_empty())
     }
 
     pub fn open_patched_run(&mut self) {
@@ -103,8 +107,8 @@ impl App {
 
     pub fn ask_for_recordings(&mut self) {
         let wanted = self.wanted_takes();
-        let new = wanted.iter().filter(|take| !self.replay.asked.contains(take));
-        self.effects.extend(new.map(|&take| Effect::Send(Command::Record(take))));
+        let new = wanted.iter().filter(|key| !self.replay.asked.contains(key));
+        self.effects.extend(new.map(|&key| Effect::Send(Command::Record(key))));
         self.replay.asked = wanted;
     }
 
@@ -117,7 +121,7 @@ impl App {
     }
 
     /// The recordings that the screen would show if it had them.
-    fn wanted_takes(&self) -> Vec<Take> {
+    fn wanted_takes(&self) -> Vec<RecordingKey> {
         let has_run = |id| {
             let outcome = self.session.candidate(id).and_then(|candidate| Some(candidate.verdict()?.outcome));
             matches!(
@@ -126,14 +130,18 @@ impl App {
             )
         };
         let shown = self.site().and_then(|site| match site.parent {
-            _ if self.focus == Pane::Run => Some(Take::Passing(site.suspect)),
-            Some(id) if has_run(id) && self.session.accepted.is_none() => Some(Take::Candidate(id, self.failure)),
+            _ if self.focus == Pane::Run => Some(RecordingKey::Passing(site.suspect)),
+            Some(id) if has_run(id) && self.session.accepted.is_none() => {
+                Some(RecordingKey::Candidate(id, self.failure))
+            }
             _ => None,
         });
-        let shown = self.replay.patched.filter(|_| self.focus == Pane::Run).map(|_| self.stepped_take()).or(shown);
-        let is_possible = self.session.recording(Take::FIRST).is_some() && self.failure < self.session.targets().len();
-        let takes = [Take::Failure(self.failure)].into_iter().chain(shown.filter(|_| self.recording().is_some()));
-        takes.filter(|&take| is_possible && self.session.recording(take).is_none()).collect()
+        let shown = self.replay.patched.filter(|_| self.focus == Pane::Run).map(|_| self.stepped_key()).or(shown);
+        let is_possible =
+            self.session.recording(RecordingKey::FIRST).is_some() && self.failure < self.session.targets().len();
+        let keys =
+            [RecordingKey::Failure(self.failure)].into_iter().chain(shown.filter(|_| self.recording().is_some()));
+        keys.filter(|&key| is_possible && self.session.recording(key).is_none()).collect()
     }
 
     /// Opens the run at the suspect on screen, unless the cursor is in it already.
@@ -174,14 +182,16 @@ impl App {
 
     /// False if the action means nothing in a recording.
     pub fn act_in_run(&mut self, action: Action) -> bool {
-        let recording = self.session.recordings.iter().find(|(take, _)| *take == self.stepped_take());
+        let recording = self.session.recordings.iter().find(|(key, _)| *key == self.stepped_key());
         let (Some(recording), Some(cursor)) =
             (recording.map(|(_, recording)| recording.clone()), self.replay.cursor.clone())
         else {
             return false;
         };
-        let (trace, step) = (&recording.trace, cursor.step);
-        let (call, rows) = (&trace.calls[trace.steps[step].call], entries(&recording, &cursor));
+        let trace = &recording.trace;
+        let step = cursor.step;
+        let call = &trace.calls[trace.steps[step].call];
+        let rows = entries(&recording, &cursor);
         let turn = |by: isize| {
             let turns = trace.turns(step);
             turns.get(turns.iter().position(|&turn| turn == step)?.checked_add_signed(by)?).copied()
@@ -263,7 +273,9 @@ impl App {
 
     /// Goes to the line that made the selected value, or to what kept the selected line from running.
     fn why(&mut self, recording: &Recording, cursor: &Cursor, row: Option<&Entry>) {
-        let (trace, step, words) = (&recording.trace, cursor.step, recording.on_screen(30));
+        let trace = &recording.trace;
+        let step = cursor.step;
+        let words = recording.on_screen(30);
         if let Some(site) = cursor.unrun {
             let line = trace.map.sites[site].lines.start;
             return match words.why_not(trace.steps[step].call, site) {

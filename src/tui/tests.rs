@@ -6,7 +6,7 @@ use ratatui::backend::TestBackend;
 
 use super::*;
 use crate::code::{Change, Edit, Patch, WholeFile};
-use crate::engine::Wish;
+use crate::engine::ModelRequest;
 use crate::session::fixture::{self, candidate, site, suspect};
 use crate::session::{JournalEntry, Mark, Origin, Outcome, Sign, TreeId, Turn, Way};
 
@@ -18,7 +18,8 @@ struct Screen {
 
 impl Screen {
     fn new(width: u16, height: u16) -> Self {
-        let (look, mut app) = (Setup::load(&Options::default()).unwrap().look, App::default());
+        let look = Setup::load(&Options::default()).unwrap().look;
+        let mut app = App::default();
         fixture::records().iter().for_each(|record| app.hear(record));
         Screen { app, look, terminal: ratatui::Terminal::new(TestBackend::new(width, height)).unwrap() }
     }
@@ -88,7 +89,8 @@ fn only_a_strong_pass_has_the_colour_of_success() {
     {
         let mut screen = Screen::new(100, 30);
         sign.into_iter().for_each(|sign| screen.hear(fixture::assessed(candidate(2), sign)));
-        let (text, success) = (screen.text(), screen.look.theme.get("status.pass").fg);
+        let text = screen.text();
+        let success = screen.look.theme.get("status.pass").fg;
         assert!(text.contains(words) && text.contains("the evidence") == sign.is_some(), "{text}");
         let cells = screen.terminal.backend().buffer().content();
         let is_green = cells
@@ -131,7 +133,10 @@ fn keys_become_commands() {
     check("2j d", &[Command::Mark(suspect(1), Mark::Pinned), Command::Mark(suspect(1), Mark::Dismissed)]);
     check("iq or a\r", &[Command::Hint("q or a".into())]);
     let at = fixture::session().suspects[suspect(0)].code.text.find('+').unwrap();
-    check("jb\r", &[Command::Wish(Wish::Branch { site: site(None), old: at..at + 1, text: "-".into() })]);
+    check(
+        "jb\r",
+        &[Command::ModelRequest(ModelRequest::Branch { site: site(None), old: at..at + 1, text: "-".into() })],
+    );
     let question =
         crate::session::Question { relevant: true, by_user: true, ..fixture::session().questions.raw[1].clone() };
     check("3j ", &[Command::Question { index: Some(1.into()), question }]);

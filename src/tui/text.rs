@@ -40,7 +40,8 @@ pub fn wrap(line: Line<'static>, width: usize, hang: usize) -> Vec<Line<'static>
     if line.width() <= width {
         return vec![line];
     }
-    let (hang, mut rows) = (hang.min(width / 2), Vec::new());
+    let hang = hang.min(width / 2);
+    let mut rows = Vec::new();
     let cells: Vec<(char, Style)> =
         line.spans.iter().flat_map(|span| span.content.chars().map(|c| (c, span.style))).collect();
     let mut rest = &cells[..];

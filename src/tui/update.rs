@@ -10,7 +10,7 @@ use super::look::Look;
 use super::popup::{Popup, Purpose};
 use super::{pages, panes};
 use crate::code::line_around;
-use crate::engine::{Command, Wish};
+use crate::engine::{Command, ModelRequest};
 use crate::session::{CandidateId, Mark, Outcome, Question, Site, Turn};
 use crate::view;
 
@@ -189,7 +189,7 @@ impl App {
         match (action, site.parent) {
             (Action::Toggle, _) => self.send(mark(Mark::Pinned)),
             (Action::Dismiss, _) => self.send(mark(Mark::Dismissed)),
-            (Action::AskAgain, _) => self.send(Command::Wish(Wish::AskAgain(site.suspect))),
+            (Action::AskAgain, _) => self.send(Command::ModelRequest(ModelRequest::AskAgain(site.suspect))),
             (Action::Edit, _) => self.effects.push(Effect::Edit(site)),
             (Action::Branch | Action::Confirm | Action::Type, _) => {
                 (self.moved, self.focus) = (true, Pane::Patch);
@@ -340,7 +340,8 @@ impl App {
     fn move_cursor(&mut self, action: Action) -> Option<()> {
         let shown = self.shown.as_mut()?;
         (self.moved, self.focus) = (true, Pane::Patch);
-        let (tokens, cursor) = (&shown.tokens, shown.cursor);
+        let tokens = &shown.tokens;
+        let cursor = shown.cursor;
         match action {
             Action::Right => shown.cursor = (cursor + 1..tokens.len()).find(|&index| is_stop(&tokens[index]))?,
             Action::Left => shown.cursor = (0..cursor).rfind(|&index| is_stop(&tokens[index]))?,

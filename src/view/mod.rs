@@ -52,7 +52,7 @@ pub fn status(candidate: &Candidate) -> String {
                 None => format!("passes {0}/{0}", verdict.passed),
             },
             Outcome::Unverified => "not verified".into(),
-            Outcome::Partial if candidate.is_groundwork() => "a first step".into(),
+            Outcome::Partial if candidate.is_base_patch() => "a first step".into(),
             Outcome::Partial => format!("fixes {}", verdict.fixed.len()),
             Outcome::Fails => format!("fails {}", verdict.failed),
             Outcome::Breaks => format!("breaks {}", verdict.failed),
@@ -166,7 +166,8 @@ fn difference(session: &Session, draft: &Draft) -> (u32, String) {
     fn words(text: &str) -> impl Iterator<Item = &str> {
         text.split_inclusive(char::is_whitespace)
     }
-    let (old, new) = (session.text(draft.site), &draft.text);
+    let old = session.text(draft.site);
+    let new = &draft.text;
     let start: usize = words(old).zip(words(new)).take_while(|(old, new)| old == new).map(|(word, _)| word.len()).sum();
     let line = session.suspects[draft.site.suspect].code.line + old[..start].matches('\n').count() as u32;
     // A whole new line reads better than whatever it happens not to share with the next.

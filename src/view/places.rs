@@ -1,7 +1,7 @@
 //! The failure, its story and the suspects as places for an editor to jump to.
 
 use super::{diagnosis, scene};
-use crate::session::{Frame, Session, SuspectId, Take};
+use crate::session::{Frame, RecordingKey, Session, SuspectId};
 
 const SCENES: usize = 12;
 const MOST_FAILURES: usize = 20;
@@ -23,8 +23,9 @@ pub fn of_the_story(session: &Session) -> Vec<Place> {
     if let Some(((frame, _), text)) = places.first().zip(diagnosis(session)).filter(|_| is_telling) {
         places.push((frame.clone(), format!("diagnosis: {text}")));
     }
-    if let Some(recording) = session.recording(Take::FIRST) {
-        let (trace, words) = (&recording.trace, recording.public(40));
+    if let Some(recording) = session.recording(RecordingKey::FIRST) {
+        let trace = &recording.trace;
+        let words = recording.public(40);
         for told in session.story(recording, SCENES).into_iter().filter(|told| !trace.routine_of(told.step).test) {
             let frame = Frame { file: trace.routine_of(told.step).file.clone(), line: trace.line(told.step) };
             places.push((frame, format!("{}: {}", scene(&words, recording, told), words.beside(told.step))));

@@ -5,7 +5,7 @@
 
 use crate::code::cut_middle;
 use crate::secrets;
-use crate::session::{Bearing, Candidate, Outcome, Review, Session, Take};
+use crate::session::{Bearing, Candidate, Outcome, RecordingKey, Review, Session};
 use crate::view::{self, inert};
 
 /// Bytes. A comment on GitHub holds 65,536 letters.
@@ -56,7 +56,7 @@ fn failure(session: &Session) -> Vec<String> {
         .iter()
         .take(MOST_FAILURES)
         .flat_map(|failure| [code(&failure.id), block(&cut_middle(&failure.message, LONGEST_TEXT))]);
-    let is_recorded = session.recording(Take::FIRST).is_some_and(|recording| !recording.trace.steps.is_empty());
+    let is_recorded = session.recording(RecordingKey::FIRST).is_some_and(|recording| !recording.trace.steps.is_empty());
     let story = is_recorded.then(|| block(&view::story(session, 110).join("\n")));
     let diagnosis = view::diagnosis(session).map(|text| code(&text));
     [section("The failure", diagnosis.into_iter().chain(failures)), section("What the run did", story)].concat()

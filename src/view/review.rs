@@ -18,7 +18,8 @@ pub fn verdict(review: &Review) -> String {
 }
 
 pub fn effect(review: &Review) -> Vec<String> {
-    let (effect, mut lines) = (&review.effect, Vec::new());
+    let effect = &review.effect;
+    let mut lines = Vec::new();
     let failure = |own: &Failure| {
         let message = own.message.lines().next().unwrap_or_default();
         format!("{}: {}", own.id, cut_middle(message, 160))

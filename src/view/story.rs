@@ -2,7 +2,7 @@
 
 use super::text::count;
 use crate::code::indent_of;
-use crate::session::{Session, Take};
+use crate::session::{RecordingKey, Session};
 use crate::trace::{Recording, Scene, StepId, Words, shorten};
 
 const SCENES: usize = 4;
@@ -13,7 +13,8 @@ const VALUE_LETTERS: usize = 40;
 /// Where a scene is, and what happened there.
 pub fn scene(words: &Words, recording: &Recording, Scene { step, skipped }: Scene) -> String {
     let (trace, slice) = (&recording.trace, &recording.slice);
-    let (routine, call) = (trace.routine_of(step), trace.steps[step].call);
+    let routine = trace.routine_of(step);
+    let call = trace.steps[step].call;
     let who = if routine.test { routine.short_name().into() } else { words.signature(call) };
     let what = match &slice.wrong {
         _ if slice.start == Some(step) && slice.is_guess => " is the last to be recorded".into(),
@@ -36,9 +37,11 @@ pub fn story(session: &Session, width: usize) -> Vec<String> {
     let mut page = vec![format!("{} fails", failure.id)];
     page.extend(message.map(|line| format!("  {}", line.trim())));
     page.iter_mut().for_each(|line| *line = crate::secrets::hide(line));
-    if let Some(recording) = session.recording(Take::FIRST) {
-        let (trace, words) = (&recording.trace, recording.public(VALUE_LETTERS));
-        let (scenes, culprit) = (session.story(recording, SCENES), session.culprit(recording));
+    if let Some(recording) = session.recording(RecordingKey::FIRST) {
+        let trace = &recording.trace;
+        let words = recording.public(VALUE_LETTERS);
+        let scenes = session.story(recording, SCENES);
+        let culprit = session.culprit(recording);
         page.extend((!scenes.is_empty()).then(String::new));
         for &told in &scenes {
             let step = told.step;
@@ -67,7 +70,8 @@ fn cut(line: &str, width: usize) -> String {
 /// The call in which it went wrong: the lines that matter most, each as it last ran.
 fn listing(session: &Session, recording: &Recording, culprit: StepId, width: usize) -> Vec<String> {
     let (Recording { trace, slice, .. }, words) = (recording, recording.public(VALUE_LETTERS));
-    let (call, routine) = (trace.steps[culprit].call, trace.routine_of(culprit));
+    let call = trace.steps[culprit].call;
+    let routine = trace.routine_of(culprit);
     let mut steps: Vec<StepId> = trace.as_of(culprit).into_values().collect();
     steps.sort_by_key(|&step| (step != culprit, slice.distance(step).unwrap_or(u32::MAX)));
     steps.truncate(LISTED_LINES);

@@ -26,7 +26,7 @@ impl Diagnosis {
 }
 
 mirror! {
-    struct Groundwork for session::Groundwork {
+    struct BasePatch for session::BasePatch {
         patch: Patch,
         mends: Option<Diagnosis>,
         failures: Vec<String>,

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use super::assessment::{Answer, Assessment, Dilemma};
 use super::code::Patch;
-use super::diagnosis::{Diagnosis, Groundwork};
+use super::diagnosis::{BasePatch, Diagnosis};
 use super::mirror::{Wire, mirror};
-use super::recording::{Outline, Take};
+use super::recording::{Outline, RecordingKey};
 use super::search::{Analysis, Exchange, Mark, Origin, Proposal, Question, Reasons, Site, Suspect, Token};
 use super::testing::{Baseline, Basis, Outside, Stage, Verdict};
 use crate::config::Options;
@@ -44,10 +44,11 @@ mirror! {
     enum Event for session::Event {
         Started { version: u32, root: PathBuf, folder: PathBuf, options: Box<Options> },
         Looked { #[serde(rename = "snapshot")] tree: String },
-        Grounded { groundwork: Groundwork },
+        #[serde(rename = "grounded")]
+        BasePatched { #[serde(rename = "groundwork")] base_patch: BasePatch },
         Diagnosed { diagnosis: Diagnosis },
         Reproduced { baseline: Baseline },
-        Recorded { #[serde(flatten)] take: Take, recording: Outline },
+        Recorded { #[serde(flatten)] key: RecordingKey, recording: Outline },
         ModelLoaded { model: ModelInfo },
         Suspected { suspect: Box<Suspect> },
         Remeasured { suspect: usize, line: u32, heat: Vec<f32>, targets: Vec<usize>, passing: usize },

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::code::{Region, Slip, identifiers};
+use crate::code::{Mutation, Region, identifiers};
 use crate::secrets::is_secret;
 use crate::trace::{
     Assembler, Ending, Map, Mark, Report, Routine, RoutineId, Sample, Shared, Sifted, SiteKind, Trace, Value,
@@ -53,7 +53,8 @@ impl Values {
 /// Each log is one process's.
 pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
     let names: Vec<String> = map.routines.iter().map(|routine| routine.name.clone()).collect();
-    let (mut assembler, mut values) = (Assembler::new(test, map), Values::default());
+    let mut assembler = Assembler::new(test, map);
+    let mut values = Values::default();
     let (mut counts, mut long_calls) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     for log in logs {
         assembler.next_process();
@@ -112,7 +113,8 @@ struct Replayed {
 pub fn read_samples(logs: &[Vec<u8>], of_passing: bool) -> impl Iterator<Item = (String, Sample)> {
     let sample = move |Replayed { key, call, names, varied, literal, raised, text, digest }| {
         let is_secret = names.iter().chain([&call, &text]).flat_map(|text| identifiers(text)).any(is_secret);
-        let (raises, text) = (raised.is_some(), raised.unwrap_or(text));
+        let raises = raised.is_some();
+        let text = raised.unwrap_or(text);
         (key, Sample { call, text, digest, raises, is_varied: varied, of_passing, is_literal: literal, is_secret })
     };
     let lines = logs.iter().flat_map(|log| log.split(|&byte| byte == b'\n'));
@@ -142,7 +144,7 @@ pub fn quoted(text: &str) -> String {
     json!(text).to_string()
 }
 
-pub fn versions_to_json<'a>(function: &Region, edits: impl Iterator<Item = &'a Slip>) -> String {
+pub fn versions_to_json<'a>(function: &Region, edits: impl Iterator<Item = &'a Mutation>) -> String {
     let edits: Vec<_> = edits.map(|edit| (edit.range.start, edit.range.end, &edit.text)).collect();
     json!({ "text": function.text, "class": function.class().rsplit('.').next(), "edits": edits }).to_string()
 }
@@ -154,7 +156,8 @@ pub fn read_sifted(logs: &[Vec<u8>]) -> Vec<Sifted> {
         if let Ok([call]) = serde_json::from_slice::<[usize; 1]>(line) {
             calls.entry(call).or_default();
         } else if let Ok((call, edit, digest, error, text)) = serde_json::from_slice(line) {
-            let (call, ending) = (calls.entry(call).or_default(), Ending { digest, error, text });
+            let call = calls.entry(call).or_default();
+            let ending = Ending { digest, error, text };
             match edit {
                 Some(edit) => _ = call.new.insert(edit, ending),
                 None => call.old = Some(ending),

@@ -10,28 +10,28 @@ use crate::trace::{self, CallId, Recording, Shared, StepId};
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "of", rename_all = "snake_case")]
-pub enum Take {
+pub enum RecordingKey {
     Failure { target: usize },
     Passing { suspect: usize },
     Candidate { candidate: usize, target: usize },
 }
 
-impl Wire<session::Take> for Take {
-    fn write(take: session::Take) -> Self {
-        match take {
-            session::Take::Failure(target) => Take::Failure { target },
-            session::Take::Passing(suspect) => Take::Passing { suspect: Wire::write(suspect) },
-            session::Take::Candidate(candidate, target) => {
-                Take::Candidate { candidate: Wire::write(candidate), target }
+impl Wire<session::RecordingKey> for RecordingKey {
+    fn write(key: session::RecordingKey) -> Self {
+        match key {
+            session::RecordingKey::Failure(target) => RecordingKey::Failure { target },
+            session::RecordingKey::Passing(suspect) => RecordingKey::Passing { suspect: Wire::write(suspect) },
+            session::RecordingKey::Candidate(candidate, target) => {
+                RecordingKey::Candidate { candidate: Wire::write(candidate), target }
             }
         }
     }
 
-    fn read(self) -> session::Take {
+    fn read(self) -> session::RecordingKey {
         match self {
-            Take::Failure { target } => session::Take::Failure(target),
-            Take::Passing { suspect } => session::Take::Passing(suspect.read()),
-            Take::Candidate { candidate, target } => session::Take::Candidate(candidate.read(), target),
+            RecordingKey::Failure { target } => session::RecordingKey::Failure(target),
+            RecordingKey::Passing { suspect } => session::RecordingKey::Passing(suspect.read()),
+            RecordingKey::Candidate { candidate, target } => session::RecordingKey::Candidate(candidate.read(), target),
         }
     }
 }
@@ -69,7 +69,7 @@ impl Outline {
 
 /// The fields that the first failure's recording adds to a result.
 #[derive(Default, Serialize)]
-pub struct Run {
+pub struct RecordedRun {
     recording: Option<Outline>,
     calls: Vec<Call>,
     story: Vec<Scene>,
@@ -138,10 +138,10 @@ struct Passing {
 
 const SCENES: usize = 50;
 
-impl Run {
+impl RecordedRun {
     pub fn of(session: &Session) -> Self {
-        let Some(recording @ Recording { trace, .. }) = session.recording(session::Take::FIRST) else {
-            return Run::default();
+        let Some(recording @ Recording { trace, .. }) = session.recording(session::RecordingKey::FIRST) else {
+            return RecordedRun::default();
         };
         let words = recording.public(80);
         let scene = |trace::Scene { step, .. }| Scene {
@@ -162,7 +162,7 @@ impl Run {
                 call: Call { caller: None, ..Call::of(theirs, parting.other) },
             })
         };
-        Run {
+        RecordedRun {
             recording: Some(Outline::of(recording)),
             calls: trace.calls.keys().map(|call| Call::of(recording, call)).collect(),
             story: session.story(recording, SCENES).into_iter().map(scene).collect(),

@@ -7,8 +7,8 @@ use super::code::RegionKind;
 use super::diagnosis::Diagnosis;
 use super::event::Tokens;
 use super::mirror::Wire;
-use super::recording::Run;
-use super::search::{Family, Reasons};
+use super::recording::RecordedRun;
+use super::search::{MethodName, Reasons};
 use super::testing::Outside;
 use crate::error::Refusal;
 use crate::session::{self, Session};
@@ -45,7 +45,7 @@ pub struct Summary {
     warnings: Vec<String>,
     failures: Vec<String>,
     analyses: Vec<Analysis>,
-    method: Option<Family>,
+    method: Option<MethodName>,
     suspects: Vec<Suspect>,
     questions: Vec<Question>,
     tested: usize,
@@ -53,7 +53,7 @@ pub struct Summary {
     tokens: Tokens,
     seconds: Seconds,
     #[serde(flatten)]
-    run: Run,
+    run: RecordedRun,
 }
 
 /// Diffs that are not the fix.
@@ -167,7 +167,7 @@ impl Summary {
             applied: session.accepted.is_some(),
             snapshot: Wire::write(session.tree.clone()),
             warnings: warnings.cloned().collect(),
-            failures: match &session.groundwork.failures[..] {
+            failures: match &session.base_patch.failures[..] {
                 [] => session.targets().iter().map(|failure| failure.id.clone()).collect(),
                 first => first.into(),
             },
@@ -183,7 +183,7 @@ impl Summary {
                 model: round(session.model_seconds),
                 tests: round(session.test_seconds),
             },
-            run: Run::of(session),
+            run: RecordedRun::of(session),
         }
     }
 

@@ -45,7 +45,8 @@ struct Failure {
 
 impl Checked {
     pub fn new(review: &Review, changes: &[FileChange]) -> Self {
-        let (session, effect) = (&review.session, review.effect.clone());
+        let session = &review.session;
+        let effect = review.effect.clone();
         let failure = |own: session::Failure| Failure { test: own.id, message: own.message };
         Checked {
             version: RESULT_VERSION,

@@ -107,7 +107,9 @@ impl Wire<session::Suspect> for Suspect {
             committed,
             ..
         } = suspect;
-        let (function, reasons, docs) = (Wire::write(code), Wire::write(reasons), Wire::write(docs));
+        let function = Wire::write(code);
+        let reasons = Wire::write(reasons);
+        let docs = Wire::write(docs);
         let nearby = Wire::write(nearby);
         Suspect { function, score, reasons, heat, targets, pointed, passing, docs, context, nearby, committed }
     }
@@ -115,7 +117,9 @@ impl Wire<session::Suspect> for Suspect {
     fn read(self) -> session::Suspect {
         let Suspect { function, score, reasons, heat, targets, pointed, passing, docs, context, nearby, committed } =
             self;
-        let (reasons, docs, new) = (reasons.read(), docs.read(), session::Suspect::new(function.read(), score, None));
+        let reasons = reasons.read();
+        let docs = docs.read();
+        let new = session::Suspect::new(function.read(), score, None);
         session::Suspect {
             reasons,
             heat,
@@ -223,7 +227,8 @@ mirror! {
 mirror! {
     enum Way for session::Way {
         Branch,
-        Slips,
+        #[serde(rename = "slips")]
+        Mutations,
         #[serde(rename = "tokenrepair")]
         TokenRepair,
         Dqure,
@@ -249,9 +254,10 @@ mirror! {
 /// The family of a way: `origin` in events, and `method` in the result.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Family {
+pub enum MethodName {
     Branch,
-    Slip,
+    #[serde(rename = "slip")]
+    Mutation,
     TokenRepair,
     Dqure,
     Sample,
@@ -261,34 +267,34 @@ pub enum Family {
     Loop,
 }
 
-impl Wire<session::Way> for Family {
+impl Wire<session::Way> for MethodName {
     fn write(way: session::Way) -> Self {
         use session::Way;
         match way {
-            Way::Branch | Way::Guards | Way::Reread => Family::Branch,
-            Way::Slips | Way::Revert | Way::Expected | Way::Conditions | Way::Values => Family::Slip,
-            Way::TokenRepair | Way::LoopFork => Family::TokenRepair,
-            Way::Loop => Family::Loop,
-            Way::Dqure => Family::Dqure,
-            Way::Mend | Way::TakeBack | Way::TestUpdate => Family::Diagnose,
-            Way::Sample | Way::Write => Family::Sample,
-            Way::Chat => Family::Chat,
-            Way::User | Way::WithTest => Family::User,
+            Way::Branch | Way::Guards | Way::Reread => MethodName::Branch,
+            Way::Mutations | Way::Revert | Way::Expected | Way::Conditions | Way::Values => MethodName::Mutation,
+            Way::TokenRepair | Way::LoopFork => MethodName::TokenRepair,
+            Way::Loop => MethodName::Loop,
+            Way::Dqure => MethodName::Dqure,
+            Way::Mend | Way::TakeBack | Way::TestUpdate => MethodName::Diagnose,
+            Way::Sample | Way::Write => MethodName::Sample,
+            Way::Chat => MethodName::Chat,
+            Way::User | Way::WithTest => MethodName::User,
         }
     }
 
     fn read(self) -> session::Way {
         use session::Way;
         match self {
-            Family::Branch => Way::Branch,
-            Family::Slip => Way::Slips,
-            Family::TokenRepair => Way::TokenRepair,
-            Family::Dqure => Way::Dqure,
-            Family::Sample => Way::Sample,
-            Family::Chat => Way::Chat,
-            Family::User => Way::User,
-            Family::Diagnose => Way::Mend,
-            Family::Loop => Way::Loop,
+            MethodName::Branch => Way::Branch,
+            MethodName::Mutation => Way::Mutations,
+            MethodName::TokenRepair => Way::TokenRepair,
+            MethodName::Dqure => Way::Dqure,
+            MethodName::Sample => Way::Sample,
+            MethodName::Chat => Way::Chat,
+            MethodName::User => Way::User,
+            MethodName::Diagnose => Way::Mend,
+            MethodName::Loop => Way::Loop,
         }
     }
 }
@@ -296,7 +302,7 @@ impl Wire<session::Way> for Family {
 /// Release 0.1.0 has neither `way` nor `moved`.
 #[derive(Serialize, Deserialize)]
 pub struct Origin {
-    origin: Family,
+    origin: MethodName,
     way: Option<Way>,
     exchange: Option<usize>,
     #[serde(default)]
@@ -334,7 +340,9 @@ impl Wire<session::Proposal> for Proposal {
         let Proposal { site, range, tokens, mut origin, prior } = self;
         // Release 0.1.0 marks a moved edit with a prior that no other proposal can have.
         origin.moved |= origin.way.is_none() && prior > 1.0;
-        let (site, tokens, origin) = (site.read(), tokens.read(), origin.read());
+        let site = site.read();
+        let tokens = tokens.read();
+        let origin = origin.read();
         session::Proposal { site, range, tokens, origin, prior: prior.min(1.0) }
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::Record;
 use super::mirror::{Wire, mirror};
-use super::recording::Take;
+use super::recording::RecordingKey;
 use crate::secrets;
 use crate::session::{self, Event, Session};
 use crate::trace::{self, Shared, Slice, Trace};
@@ -45,7 +45,7 @@ pub fn write(session: &Session, records: &[session::Record]) -> serde_json::Resu
         session::Record { at: record.at, event }
     };
     let events = records.iter().filter(|record| record.event.is_lasting()).map(disclosed).map(Wire::write).collect();
-    let recordings = session.recordings.iter().map(|(take, own)| Recording::of(session, *take, own)).collect();
+    let recordings = session.recordings.iter().map(|(key, own)| Recording::of(session, *key, own)).collect();
     secrets::to_json(&File { format: FORMAT.into(), version: VERSION, events, recordings }).map(Into::into)
 }
 
@@ -66,14 +66,15 @@ pub fn read(text: &str) -> Result<Vec<session::Record>> {
 /// Ids are indices from 0.
 #[derive(Serialize, Deserialize)]
 struct Recording {
-    take: Take,
+    #[serde(rename = "take")]
+    key: RecordingKey,
     test: String,
     notes: Vec<String>,
     /// What the slice is made from.
     failure: Option<Failure>,
     files: BTreeMap<String, String>,
     routines: Vec<Routine>,
-    sites: Vec<Site>,
+    sites: Vec<ProbeSite>,
     values: Vec<Value>,
     calls: Vec<Call>,
     steps: Vec<Step>,
@@ -129,7 +130,7 @@ mirror! {
 }
 
 mirror! {
-    struct Site for trace::Site {
+    struct ProbeSite for trace::ProbeSite {
         routine: usize,
         lines: Range<u32>,
         kind: SiteKind,
@@ -207,7 +208,7 @@ impl<'a> Table<'a> {
 }
 
 impl Recording {
-    fn of(session: &Session, take: session::Take, recording: &trace::Recording) -> Self {
+    fn of(session: &Session, key: session::RecordingKey, recording: &trace::Recording) -> Self {
         let trace::Recording { trace, slice, notes, .. } = recording;
         let mut table = Table { known: HashMap::new(), values: Vec::new() };
         let calls = trace.calls.iter_enumerated().map(|(id, call)| Call {
@@ -230,10 +231,10 @@ impl Recording {
             after_gap: step.after_gap,
         });
         let steps = steps.collect();
-        let target = if let session::Take::Failure(index) = take { session.targets().get(index) } else { None };
+        let target = if let session::RecordingKey::Failure(index) = key { session.targets().get(index) } else { None };
         let message = target.map(|failure| failure.message.clone()).unwrap_or_default();
         Recording {
-            take: Wire::write(take),
+            key: Wire::write(key),
             test: trace.test.clone(),
             notes: notes.clone(),
             failure: slice.start.map(|step| Failure { step: step.into(), is_guess: slice.is_guess, message }),
@@ -280,6 +281,6 @@ impl Recording {
             slice.is_guess = is_guess;
         }
         let recording = trace::Recording { trace, slice, notes: self.notes, ..Default::default() };
-        Some(Event::Recorded { take: self.take.read(), recording: recording.into() })
+        Some(Event::Recorded { key: self.key.read(), recording: recording.into() })
     }
 }

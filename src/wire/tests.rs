@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::*;
 use crate::code::{Change, Edit, Patch, WholeFile};
 use crate::session::{
-    Answer, Diagnosis, Dilemma, Event, Groundwork, JournalEntry, Kind, Origin, Reason, Record, Session, Side, Sign,
+    Answer, BasePatch, Diagnosis, Dilemma, Event, JournalEntry, Kind, Origin, Reason, Record, Session, Side, Sign,
     Stop, Turn, Way, fixture,
 };
 
@@ -58,8 +58,10 @@ fn every_event_of_the_first_release_keeps_every_field() {
         ["session.jsonl", "steered.jsonl", "events.jsonl", "module.jsonl", "two-files.jsonl"].map(released).concat();
     let mut seen = BTreeSet::new();
     for line in logs.lines().chain([GROWING]) {
-        let (old, record) = (serde_json::from_str::<Json>(line).unwrap(), from_line(line.as_bytes()).unwrap());
-        let (event, written) = (old["event"].as_str().unwrap().to_owned(), to_line(&record).unwrap());
+        let old = serde_json::from_str::<Json>(line).unwrap();
+        let record = from_line(line.as_bytes()).unwrap();
+        let event = old["event"].as_str().unwrap().to_owned();
+        let written = to_line(&record).unwrap();
         assert_keeps(&old, &serde_json::from_str(&written).unwrap(), &event);
         assert_eq!(from_line(written.as_bytes()).unwrap(), record);
         seen.insert(event);
@@ -74,8 +76,8 @@ fn every_event_of_a_later_release_keeps_every_field() {
     let logs = releases
         .flat_map(|release| ["session.jsonl", "events.jsonl"].map(|name| release.as_ref().unwrap().path().join(name)));
     for line in logs.map(|log| std::fs::read_to_string(log).unwrap()).collect::<String>().lines() {
-        let (old, written) =
-            (serde_json::from_str::<Json>(line).unwrap(), to_line(&from_line(line.as_bytes()).unwrap()).unwrap());
+        let old = serde_json::from_str::<Json>(line).unwrap();
+        let written = to_line(&from_line(line.as_bytes()).unwrap()).unwrap();
         // Only its outline is printed, and that is never read back.
         if old["event"] != "recorded" {
             assert_keeps(&old, &serde_json::from_str(&written).unwrap(), old["event"].as_str().unwrap());
@@ -137,8 +139,8 @@ fn the_events_since_then_have_this_form() {
                 ..Diagnosis::new(Kind::Environment, "a is missing")
             },
         },
-        Event::Grounded {
-            groundwork: Groundwork {
+        Event::BasePatched {
+            base_patch: BasePatch {
                 patch: Patch::between("a.py", "a\n", "b\n"),
                 mends: Some(Diagnosis::new(Kind::Import, "b")),
                 failures: vec!["t".into()],

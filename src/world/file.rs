@@ -1,6 +1,6 @@
 //! Whole files: what a patch comes to for each, and what git has of it.
 
-use crate::code::{Revision, Source};
+use crate::code::{FileDiff, Source};
 
 /// A whole file before and after. None is no file.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,16 +45,16 @@ impl FileChange {
         !self.before.iter().chain(&self.after).any(|bytes| bytes.contains(&0))
     }
 
-    pub fn revisions(changes: &[FileChange]) -> Vec<Revision> {
+    pub fn file_diffs(changes: &[FileChange]) -> Vec<FileDiff> {
         let text = |bytes: &Option<Vec<u8>>| Some(Source::decode(bytes.clone()?).text);
-        let revision = |(old, new): (&FileChange, &FileChange)| Revision {
+        let file_diff = |(old, new): (&FileChange, &FileChange)| FileDiff {
             path: new.path.clone(),
             renamed_from: (old.path != new.path).then(|| old.path.clone()),
             old: text(&old.before),
             new: text(&new.after),
             executable: new.is_executable(),
         };
-        FileChange::listed(changes).map(revision).collect()
+        FileChange::listed(changes).map(file_diff).collect()
     }
 
     /// As people list them, each as its old and its new side. Those differ only for a rename.

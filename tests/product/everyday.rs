@@ -108,6 +108,7 @@ fn check_all(sample: &str) {
     let only = std::env::var("APRT_TEST_FAULT").unwrap_or_default();
     let mut faults = faults(sample);
     faults.retain(|fault| fault.kind != "several" && fault.name.contains(&only));
+    assert!(!faults.is_empty(), "{sample} has no fault named {only}");
     let wrong: Vec<String> = faults.iter().filter_map(|fault| check(sample, fault)).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

@@ -160,9 +160,7 @@ fn ollama_rewrites_and_says_what_is_off() {
     let _server = Server::start(ollama(&["serve"]), &url, "/api/version");
     std::fs::write(project.home.join("Modelfile"), format!("FROM {}", served_model())).unwrap();
     assert!(ollama(&["create", "small"]).output().unwrap().status.success());
-    let result = project.run(&format!("fix --budget 3 --json --model small --server {url}")).json();
-    assert!(
-        result["tested"].as_u64() > Some(0) && result["warnings"].to_string().contains("the branch method is off"),
-        "{result}"
-    );
+    let result = project.run(&format!("fix --json --time-limit 120 --model small --server {url}")).expect(0).json();
+    assert!(result["warnings"].to_string().contains("the branch method is off"), "{result}");
+    assert!(result["patch"].as_str().is_some_and(|patch| patch.contains("+    return a + b")), "{result}");
 }

@@ -27,7 +27,8 @@ impl Exchange {
     /// The shortest that there is. None if the change is to the signature, say, or the function runs in the compiler.
     pub fn of(Edit { region, text }: &Edit) -> Option<Exchange> {
         let language = region.language()?;
-        let (switch, housed) = (language.switch?, language.house(&region.text)?);
+        let switch = language.switch?;
+        let housed = language.house(&region.text)?;
         let (_, body) = language.sole_function(&housed).filter(|_| !housed.tree.root_node().has_error())?;
         let signature = &housed.text[..body.start_byte()];
         if switch.constants.iter().any(|words| signature.contains(words))
@@ -41,7 +42,8 @@ impl Exchange {
         let found = changes.into_iter().filter_map(|change| sides.around(&change));
         let (old, new) = found.min_by_key(|(old, _)| old.len())?;
         let own = |bytes: Range<usize>| bytes.start - housed.own.start..bytes.end - housed.own.start;
-        let (function, has_result) = (region.clone(), sides.results().is_some());
+        let function = region.clone();
+        let has_result = sides.results().is_some();
         Some(Exchange { function, body: own(body.byte_range()), has_result, old: own(old), new: new.into() })
     }
 
@@ -96,7 +98,8 @@ impl<'a> Sides<'a> {
 
     /// The bytes with the white space around them, if the change lies within that.
     fn with_spaces(&self, bytes: Range<usize>, change: &Range<usize>) -> Option<Range<usize>> {
-        let (start, end) = (self.old[..bytes.start].trim_end().len(), self.old[bytes.end..].trim_start().len());
+        let start = self.old[..bytes.start].trim_end().len();
+        let end = self.old[bytes.end..].trim_start().len();
         Some(start..self.old.len() - end).filter(|wide| wide.start <= change.start && change.end <= wide.end)
     }
 

@@ -73,9 +73,11 @@ impl Schema {
             }
         }
         let last = variants.iter().map(|(number, _)| *number).max()?;
-        let (mut schema, numbers) = (Schema::default(), last + 1 + files.values().map(BTreeMap::len).sum::<usize>());
+        let mut schema = Schema::default();
+        let numbers = last + 1 + files.values().map(BTreeMap::len).sum::<usize>();
         for (path, functions) in files {
-            let (old, switch) = (read(path)?, super::Language::of(path)?.switch?);
+            let old = read(path)?;
+            let switch = super::Language::of(path)?.switch?;
             let mut writer =
                 Writer { old: &old, switch, numbers, done: 0, line: 1, new: String::new(), lines: Vec::new() };
             writer.add(switch.prelude, 1, None);
@@ -163,7 +165,8 @@ impl Writer<'_> {
                 return None;
             }
             self.copy(from);
-            let (first, numbers) = (self.line, Vec::from_iter(exchanges.iter().map(|(number, _)| *number)));
+            let first = self.line;
+            let numbers = Vec::from_iter(exchanges.iter().map(|(number, _)| *number));
             let row: String =
                 (0..self.numbers).map(|number| if numbers.contains(&number) { '1' } else { '0' }).collect();
             let pattern = Vec::from_iter(numbers.iter().map(usize::to_string)).join(" | ");

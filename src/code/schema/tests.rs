@@ -50,19 +50,21 @@ fn an_exchange_is_one_statement_unless_later_ones_need_it() {
 fn chosen(schema: &Schema, path: &str, number: usize, exchange: &Exchange) -> String {
     let lines = schema.patch.edits().next().unwrap().text.lines().zip(1..);
     let own = lines.filter(|&(_, line)| schema.line(path, line).unwrap().variant == Some(number)).skip(1);
-    let (text, old) = (&exchange.function.text, &exchange.old);
+    let text = &exchange.function.text;
+    let old = &exchange.old;
     [&text[..old.start], &Vec::from_iter(own.map(|(text, _)| text)).join("\n"), &text[old.end..]].concat()
 }
 
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
-    fn a_schema_parses_and_holds_each_slip(which in 0..3usize, picks in prop::collection::vec(any::<usize>(), 1..12)) {
+    fn a_schema_parses_and_holds_each_mutation(which in 0..3usize, picks in prop::collection::vec(any::<usize>(), 1..12)) {
         let (path, text) = [("a.rs", RUST), ("a.go", GO), ("a.c", C)][which];
-        let (region, read) = (function(path, text), |_: &str| Some(text.to_owned()));
+let region = function(path, text);
+let read = |_: &str| Some(text.to_owned());
         let language = region.language().unwrap();
-        let slips = language.slips(&region.text, 0..region.text.len());
-        let texts = picks.iter().map(|pick| slips[pick % slips.len()].apply(&region.text));
+        let mutations = language.mutations(&region.text, 0..region.text.len());
+        let texts = picks.iter().map(|pick| mutations[pick % mutations.len()].apply(&region.text));
         let texts = texts.filter(|text| language.syntax(text).errors == 0);
         let variants: Vec<_> = texts.filter_map(|text| Some((variant(&region, text.clone())?, text))).collect();
         prop_assume!(!variants.is_empty());

@@ -89,7 +89,7 @@ fn precedents(sources: &Sources, file: &File, name: &str) -> Vec<Wanted> {
     if rules.is_textual() {
         return Vec::new();
     }
-    let earlier = sources.revisions().iter().take(5).flat_map(|revision| sources.changes(revision));
+    let earlier = sources.changesets().iter().take(5).flat_map(|changeset| sources.changes(changeset));
     let earlier: Vec<&File> = earlier.map(|versions| &versions.old).filter(|old| old.path == file.path).collect();
     let mut others = sources.mentioning(ecosystem, name);
     others.sort_by_key(|other| (other.is_test() != file.is_test(), folder_of(&other.path) != folder_of(&file.path)));
@@ -138,7 +138,8 @@ pub fn import_of(
 
 /// The project's modules and packages that go by this name.
 fn own_modules(sources: &Sources, file: &File, name: &str) -> Vec<Wanted> {
-    let (ecosystem, like) = (file.language.ecosystem, example(sources, file));
+    let ecosystem = file.language.ecosystem;
+    let like = example(sources, file);
     let near = sources
         .paths()
         .iter()
@@ -161,7 +162,8 @@ fn exported(
     home: &Rc<File>,
     definition: &Definition,
 ) -> Option<Remedy> {
-    let (name, ecosystem) = (&*definition.name, user.language.ecosystem);
+    let name = &*definition.name;
+    let ecosystem = user.language.ecosystem;
     let rules = user.rules().imports;
     let is_asked = |path: &&String| {
         let is_meant = || Ecosystem::of(path) == Some(ecosystem) && means(&user.path, &through.module, path);

@@ -28,7 +28,8 @@ pub fn imports(file: &File) -> Vec<Import> {
         let text = file.text.get(range.clone())?.trim_end();
         let found = FORMS.iter().filter(|(own, _)| *own == ecosystem).find_map(|(_, form)| form.captures(text))?;
         let part = |name| found.name(name).map(|part| range.start + part.start()..range.start + part.end());
-        let (module, list) = (part("module")?, part("list"));
+        let module = part("module")?;
+        let list = part("list");
         let item = |form, at: Range<usize>| (Wanted::new(&file.text[module.clone()], form, &file.text[at.clone()]), at);
         let form = if part("static").is_some() { Form::Static } else { Form::Named };
         let mut items: Vec<_> =
@@ -69,7 +70,8 @@ impl Import {
         let own = &self.items[index].1;
         let is_peer = |other: &&(Wanted, Range<usize>)| other.0.form == self.items[index].0.form;
         let peer = |at: Option<usize>| self.items.get(at?).filter(is_peer).map(|(_, range)| range);
-        let (before, after) = (peer(index.checked_sub(1)), peer(Some(index + 1)));
+        let before = peer(index.checked_sub(1));
+        let after = peer(Some(index + 1));
         let only = before.xor(after).filter(|_| self.items.len() == 2);
         if let Some(single) = only.and_then(|kept| file.rules().imports.as_single(file, self, &file.text[kept.clone()]))
         {
@@ -81,7 +83,8 @@ impl Import {
             _ if self.items.len() > 1 => Splice::new(file, own.clone(), ""),
             _ => {
                 let mut lines = file.lines_around(&self.range);
-                let (above, below) = (&file.text[..lines.start], &file.text[lines.end..]);
+                let above = &file.text[..lines.start];
+                let below = &file.text[lines.end..];
                 let opens = above.is_empty() || above.ends_with("\n\n") || above.ends_with("(\n");
                 lines.end += usize::from(opens && below.starts_with('\n'));
                 lines.start -= usize::from(above.ends_with("\n\n") && below.starts_with(')'));
@@ -157,7 +160,8 @@ fn first_import(file: &File, statement: &str) -> Splice {
     let is_opener = |line: u32| openers.iter().any(|opener| file.line(line).starts_with(opener));
     let mut after = 0;
     for word in &file.names().lexemes {
-        let (line, last) = (file.line_of(word.range.start), file.line_of(word.range.end - 1));
+        let line = file.line_of(word.range.start);
+        let last = file.line_of(word.range.end - 1);
         let stands_apart = file.line(last + 1).trim().is_empty() || file.spelling(word).ends_with(['"', '\'']);
         match word.class {
             _ if is_opener(line) && !file.line(line.saturating_sub(1)).starts_with("#define") => after = last,
@@ -200,7 +204,8 @@ mod tests {
             ),
             ("a.cpp", whole("<map>"), "#include \"a.h\"\n", "#include \"a.h\"\n\n#include <map>\n"),
         ] {
-            let (file, mut text) = (File::new(path, old.into()).unwrap(), old.to_owned());
+            let file = File::new(path, old.into()).unwrap();
+            let mut text = old.to_owned();
             add(&file, &wanted, 1).into_iter().for_each(|splice| text.replace_range(splice.range, &splice.text));
             assert_eq!(text, new);
         }

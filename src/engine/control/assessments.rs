@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::Control;
 use super::state::Phase;
-use crate::assess::{self, Dossier, Unfit};
+use crate::assess::{self, ExamResults, Unfit};
 use crate::code::{Patch, differing};
 use crate::config::Part;
 use crate::engine::examination::{Depth, Examination, Examined};
@@ -26,8 +26,8 @@ impl Control {
         }
         let id = self.exams.due.remove(0);
         let candidate = &self.session.candidates[id];
-        let depth = match self.exams.dossiers.get(&id) {
-            Some(dossier) => Depth::Challenge(dossier.observed.behaviour.clone()),
+        let depth = match self.exams.results.get(&id) {
+            Some(exam_results) => Depth::Challenge(exam_results.observed.behaviour.clone()),
             None if candidate.origin.way == Way::User
                 || candidate.restores_lines()
                 || candidate.origin.way.is_of_the_loop()
@@ -48,7 +48,7 @@ impl Control {
         match result {
             None => {}
             Some(Examined::Observed(observed)) => {
-                _ = self.exams.dossiers.insert(id, Dossier { observed, challenged: None })
+                _ = self.exams.results.insert(id, ExamResults { observed, challenged: None })
             }
             Some(Examined::Trimmed(text)) => {
                 let smaller = self.restate(id, &text, None);
@@ -57,15 +57,16 @@ impl Control {
                 self.exams.smaller.extend(smaller.map(|smaller| (id, smaller)));
             }
             Some(Examined::Challenged(challenged)) => {
-                let way =
-                    Some(self.session.candidates[id].origin.way).filter(|way| way.is_fitted()).unwrap_or(Way::Slips);
+                let way = Some(self.session.candidates[id].origin.way)
+                    .filter(|way| way.is_fitted())
+                    .unwrap_or(Way::Mutations);
                 // A variation of a reasoned edit shows what the tests leave open, and is no rival to it.
                 let is_of_the_loop = self.session.candidates[id].origin.way.is_of_the_loop();
                 for text in challenged.variants.iter().filter(|_| !is_of_the_loop) {
                     let variant = self.restate(id, text, Some(Origin::new(way, None)));
                     self.testing.wanted.extend(variant.filter(|_| self.session.is_searching()));
                 }
-                self.exams.dossiers.entry(id).and_modify(|dossier| dossier.challenged = Some(challenged));
+                self.exams.results.entry(id).and_modify(|exam_results| exam_results.challenged = Some(challenged));
             }
         }
     }
@@ -73,7 +74,8 @@ impl Control {
     /// Proposes a draft again with another text, in which the tokens that stay keep their doubt.
     fn restate(&mut self, id: CandidateId, text: &str, origin: Option<Origin>) -> Option<CandidateId> {
         let session = self.session.clone();
-        let (source, draft) = (&session.candidates[id], session.candidates[id].draft()?);
+        let source = &session.candidates[id];
+        let draft = session.candidates[id].draft()?;
         let (replaced, written) = differing(&draft.text, text);
         let proposal = Proposal {
             site: draft.site,
@@ -84,7 +86,7 @@ impl Control {
         };
         match self.propose(proposal.clone()) {
             // Only its layout differs.
-            Err(Unfit::Duplicate(twin)) if twin == id => {
+            Err(Unfit::Duplicate(duplicate)) if duplicate == id => {
                 let id = session.candidates.next_key();
                 self.emit(Event::Proposed { id, proposal, warnings: source.warnings.clone() });
                 Some(id)
@@ -109,17 +111,19 @@ impl Control {
     }
 
     fn excuse_from_exams(&mut self) {
-        let (session, exams) = (&self.session, &mut self.exams);
+        let session = &self.session;
+        let exams = &mut self.exams;
         for pass in session.fixes().filter(|pass| !exams.running.contains(&pass.id)) {
-            let unexamined = |why| Dossier::of(Evidence::new(Sign::Thin, format!("it was not examined, since {why}")));
-            let dossier = match () {
-                () if exams.dossiers.contains_key(&pass.id) => continue,
-                () if pass.origin.way == Way::Mend => Dossier::of_diagnosis(session),
+            let unexamined =
+                |why| ExamResults::of(Evidence::new(Sign::Thin, format!("it was not examined, since {why}")));
+            let exam_results = match () {
+                () if exams.results.contains_key(&pass.id) => continue,
+                () if pass.origin.way == Way::Mend => ExamResults::of_diagnosis(session),
                 () if self.job.options.leaves_out(Part::Assessment) => unexamined("the assessment is left out"),
-                () if exams.dossiers.len() >= MOST_OBSERVED => unexamined("so many others pass too"),
+                () if exams.results.len() >= MOST_OBSERVED => unexamined("so many others pass too"),
                 () => continue,
             };
-            exams.dossiers.insert(pass.id, dossier);
+            exams.results.insert(pass.id, exam_results);
         }
     }
 
@@ -132,22 +136,24 @@ impl Control {
 
     /// Finds what is due, and gives the events for what has changed. A pass has no assessment while it waits.
     fn review(&mut self) -> Vec<Event> {
-        let (session, exams) = (&*self.session, &self.exams);
+        let session = &*self.session;
+        let exams = &self.exams;
         let field = exams.field(session);
         let mut assessments: BTreeMap<_, _> =
             field.passes.iter().map(|pass| (pass.candidate.id, field.assess(pass))).collect();
         // A challenge can only lower a pass, so one that escaped it would come first for that alone.
-        let best = field.passes.first().filter(|best| best.dossier.challenged.is_none());
+        let best = field.passes.first().filter(|best| best.exam_results.challenged.is_none());
         best.inspect(|best| _ = assessments.remove(&best.candidate.id));
         let mut due = Vec::new();
         for pass in session.fixes() {
             match exams.smaller(session, pass.id) {
                 Some(smaller) if smaller.is(Outcome::Passes) => {
                     let evidence = vec![Evidence::new(Sign::Thin, format!("#{} is the same with less", smaller.id))];
-                    let (confidence, trimmed_to) = (Confidence::Weak, Some(smaller.id));
+                    let confidence = Confidence::Weak;
+                    let trimmed_to = Some(smaller.id);
                     assessments.insert(pass.id, Assessment { confidence, evidence, group: smaller.id, trimmed_to });
                 }
-                None if !exams.dossiers.contains_key(&pass.id) => due.push(pass.id),
+                None if !exams.results.contains_key(&pass.id) => due.push(pass.id),
                 _ => {}
             }
         }
@@ -176,13 +182,15 @@ impl Control {
     /// The best patch with the last answer as a test, for the user to take if they like.
     fn offer_test(&mut self) -> Option<()> {
         let session = self.session.clone();
-        let (answer, test) = (session.answers.last()?, session.targets().first()?.source.as_ref()?);
+        let answer = session.answers.last()?;
+        let test = session.targets().first()?.source.as_ref()?;
         let best = session.best().filter(|best| best.assessment.is_some())?;
-        let file = self.job.on(&session.groundwork.patch).project.text(&test.file)?;
+        let file = self.job.on(&session.base_patch.patch).project.text(&test.file)?;
         let added = assess::new_test(answer, test, &file)?;
         let patch: Patch = session.patch(best.id).changes.into_iter().chain([added]).collect();
         if !session.candidates.iter().any(|known| matches!(&known.body, Body::Patch(own) if *own == patch)) {
-            let (id, origin) = (session.candidates.next_key(), Origin::new(Way::WithTest, None));
+            let id = session.candidates.next_key();
+            let origin = Origin::new(Way::WithTest, None);
             self.emit(Event::Offered { id, patch, origin, warnings: Vec::new() });
             self.testing.wanted.insert(id);
         }

@@ -52,7 +52,7 @@ impl Control {
         (QUEUED.0 * self.batch_size()).min(QUEUED.1) * self.job.options.jobs()
     }
 
-    /// See `Desk::room`.
+    /// See `EngineHandle::room`.
     pub fn room(&self) -> (usize, Vec<SuspectId>) {
         let left = self.limits.budget.saturating_sub(self.session.tested() + self.session.pending().count());
         let suspects = self.session.suspects.keys().filter(|&id| self.is_switchable(id)).collect();
@@ -66,7 +66,8 @@ impl Control {
         }
         let suspects = self.session.suspects.iter_enumerated();
         let deaf = BTreeSet::from_iter(suspects.filter(|(_, it)| unswitchable.contains(&it.code)).map(|(id, _)| id));
-        let (mut fates, mut digests) = (BTreeMap::from_iter(fates), BTreeMap::new());
+        let mut fates = BTreeMap::from_iter(fates);
+        let mut digests = BTreeMap::new();
         for &candidate in batch {
             let turn = match fates.remove(&candidate) {
                 Some(Fate::Judged(verdict)) => {
@@ -91,7 +92,7 @@ impl Control {
     }
 }
 
-/// A slip that the model has not weighed was proposed only because it seemed to cost nothing.
+/// A mutation that the model has not weighed was proposed only because it seemed to cost nothing.
 fn turn_of(candidate: &Candidate) -> Turn {
-    if candidate.origin.way == Way::Slips && candidate.origin.exchange.is_none() { Turn::Last } else { Turn::Usual }
+    if candidate.origin.way == Way::Mutations && candidate.origin.exchange.is_none() { Turn::Last } else { Turn::Usual }
 }

@@ -3,16 +3,16 @@
 use anyhow::{Result, bail, ensure};
 
 use super::Control;
-use super::state::{Mind, Phase};
+use super::state::{ModelStatus, Phase};
 use crate::assess::Unfit;
 use crate::code::Region;
-use crate::engine::command::{Command, Wish};
+use crate::engine::command::{Command, ModelRequest};
 use crate::repair;
 use crate::session::{Event, Mark, Reason, Site, Stop};
 
 impl Control {
     pub(super) fn obey(&mut self, command: Command) -> Result<()> {
-        if matches!(command, Command::Wish(Wish::Branch { .. }) | Command::Edit { .. }) {
+        if matches!(command, Command::ModelRequest(ModelRequest::Branch { .. }) | Command::Edit { .. }) {
             self.ensure_unapplied()?;
         }
         match command {
@@ -30,8 +30,8 @@ impl Control {
                     false => self.emit(Event::Rejected { candidate }),
                 }
             }
-            Command::Wish(wish) => {
-                self.model.wishes.push(wish);
+            Command::ModelRequest(request) => {
+                self.model.requests.push(request);
                 self.model.interrupt = true;
             }
             Command::Edit { site, text } => self.edit(site, &text),
@@ -41,7 +41,7 @@ impl Control {
             Command::Answer(answer) => self.answer(answer)?,
             Command::Mark(suspect, mark) => self.steer(Event::Marked { suspect, mark })?,
             Command::Suspect(code) => self.pin(code)?,
-            Command::Record(take) => self.want(take),
+            Command::Record(key) => self.want(key),
             Command::AllowOutside => self.allow_outside()?,
             Command::Pause => self.stop(Stop::Paused),
             Command::Resume => self.resume()?,
@@ -56,7 +56,7 @@ impl Control {
     /// After an error, this tries again.
     pub(super) fn resume(&mut self) -> Result<()> {
         ensure!(self.session.accepted.is_none(), "a patch is applied; undo it to search on");
-        ensure!(!matches!(self.model.status, Mind::Broken), "the model did not load; start afresh to try again");
+        ensure!(!matches!(self.model.status, ModelStatus::Broken), "the model did not load; start afresh to try again");
         self.failures.thorough |= self.failures.is_settled;
         if std::mem::take(&mut self.failures.is_settled) || matches!(self.failures.phase, Phase::Resting) {
             self.failures.phase = Phase::Unknown;

@@ -14,9 +14,9 @@ use crate::weights::findings::BREAKS_IT;
 use crate::world::Goal;
 
 impl Control {
-    /// What the groundwork mends is said first.
+    /// What the base patch mends is said first.
     pub(super) fn diagnosed(&mut self, found: Diagnosis) {
-        let diagnosis = match &self.session.groundwork.mends {
+        let diagnosis = match &self.session.base_patch.mends {
             Some(mends) => mends.then(found),
             None => found,
         };
@@ -27,23 +27,27 @@ impl Control {
 
     /// The candidate with this patch, which is new unless an earlier survey offered the same.
     fn offer(&mut self, way: Way, patch: Patch) -> CandidateId {
-        let is_twin = |body: &Body| matches!(body, Body::Patch(own) if *own == patch);
-        if let Some(twin) = self.session.candidates.position(|own| own.origin.way == way && is_twin(&own.body)) {
-            self.emit(Event::Testing { candidate: twin, stage: None });
-            return twin;
+        let is_duplicate = |body: &Body| matches!(body, Body::Patch(own) if *own == patch);
+        if let Some(duplicate) =
+            self.session.candidates.position(|own| own.origin.way == way && is_duplicate(&own.body))
+        {
+            self.emit(Event::Testing { candidate: duplicate, stage: None });
+            return duplicate;
         }
         let warning = match way {
             Way::TakeBack => Some("this takes your change back; it does not fix it"),
             Way::TestUpdate => Some("this changes what the tests expect; accept it only if you meant your change"),
             _ => None,
         };
-        let (id, warnings) = (self.session.candidates.next_key(), warning.into_iter().map(String::from).collect());
+        let id = self.session.candidates.next_key();
+        let warnings = warning.into_iter().map(String::from).collect();
         self.emit(Event::Offered { id, patch, origin: Origin::new(way, None), warnings });
         id
     }
 
     pub(super) fn proven(&mut self, Proven { way, patch, verdict, basis }: Proven) {
-        let (candidate, tree) = (self.offer(way, patch), self.session.tree.clone());
+        let candidate = self.offer(way, patch);
+        let tree = self.session.tree.clone();
         self.emit(Event::Judged { candidate, verdict, basis: Basis { tree, patched: basis } });
     }
 
@@ -59,7 +63,7 @@ impl Control {
         Findings { diagnosis, guesses, offers, guilty, is_settled }: Findings,
     ) {
         let is_open =
-            |known: &Diagnosis| known.kind.is_general() || self.session.groundwork.mends.as_ref() == Some(known);
+            |known: &Diagnosis| known.kind.is_general() || self.session.base_patch.mends.as_ref() == Some(known);
         let is_open = self.session.diagnosis.as_ref().is_none_or(is_open);
         diagnosis
             .or_else(|| diagnose::general(self.session.targets()))
@@ -71,7 +75,7 @@ impl Control {
         if is_settled && repairs && !self.failures.thorough {
             return self.settle(goal);
         }
-        if repairs && !self.job.options.leaves_out(Part::Slips) {
+        if repairs && !self.job.options.leaves_out(Part::Mutations) {
             guesses.into_iter().for_each(|guess| self.guess(guess));
         }
         let offered: Vec<_> =
@@ -86,7 +90,8 @@ impl Control {
     }
 
     fn guess(&mut self, Guess { suspect, range, text, prior, way, diagnosis }: Guess) {
-        let (site, origin) = (Site { suspect, parent: None }, Origin::new(way, None));
+        let site = Site { suspect, parent: None };
+        let origin = Origin::new(way, None);
         if let (Ok(id), Some(diagnosis)) =
             (self.propose(Proposal { site, range, tokens: words(&text), origin, prior }), diagnosis)
         {

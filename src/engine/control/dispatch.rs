@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::batches::FEWEST;
 use super::state::Asked;
-use super::state::{Mind, News, Phase, TesterId};
+use super::state::{ModelStatus, News, Phase, TesterId};
 use super::{Control, Order};
 use crate::assess::Reach;
 use crate::engine::command::Task;
-use crate::engine::errand::Errand;
 use crate::engine::memory;
+use crate::engine::test_job::TestJob;
 use crate::session::{Candidate, CandidateId, Event, Mark, Stage, Status, Stop, TreeId, Way};
 use crate::weights::sites::LEAST_SCORE;
 use crate::world::Goal;
@@ -31,7 +31,7 @@ impl Control {
             self.ask_for_consent();
             self.keep_time();
             for tester in (0..self.job.options.jobs()).map(TesterId) {
-                orders.extend(self.employ(tester).map(|errand| Order::Test(tester, errand)));
+                orders.extend(self.employ(tester).map(|test_job| Order::Test(tester, test_job)));
             }
             orders.extend(self.engage().map(Order::Think));
         }
@@ -46,7 +46,7 @@ impl Control {
             (self.limits.deadline, self.limits.time_left) = (None, None);
             return;
         }
-        if !matches!(self.failures.phase, Phase::Ready(_)) || matches!(self.model.status, Mind::Loading) {
+        if !matches!(self.failures.phase, Phase::Ready(_)) || matches!(self.model.status, ModelStatus::Loading) {
             self.limits.time_left =
                 self.limits.deadline.take().map(|deadline| deadline - now).or(self.limits.time_left);
             return;
@@ -58,15 +58,15 @@ impl Control {
         }
     }
 
-    fn employ(&mut self, tester: TesterId) -> Option<Errand> {
+    fn employ(&mut self, tester: TesterId) -> Option<TestJob> {
         if self.testing.busy.contains_key(&tester) || self.session.accepted.is_some() {
             return None;
         }
         let tree = self.session.tree.clone()?;
-        let errand = match &self.failures.phase {
+        let test_job = match &self.failures.phase {
             Phase::Unknown if tester == SURVEYOR => {
                 self.failures.phase = Phase::Surveying;
-                Errand::Survey { tree, thorough: self.failures.thorough }
+                TestJob::Survey { tree, thorough: self.failures.thorough }
             }
             Phase::Undiagnosed(goal) if tester == SURVEYOR => {
                 let goal = goal.clone();
@@ -74,16 +74,17 @@ impl Control {
                 let suspects =
                     self.session.ranked_suspects().into_iter().map(|id| (id, self.session.suspects[id].clone()));
                 let suspects = suspects.filter(|(_, suspect)| suspect.mark != Mark::Dismissed).collect();
-                Errand::Investigate { tree, goal, failures: self.session.targets().into(), suspects }
+                TestJob::Investigate { tree, goal, failures: self.session.targets().into(), suspects }
             }
             Phase::Unproved(goal) if tester == SURVEYOR => {
                 self.failures.phase = Phase::Proving(goal.clone());
                 let suspects = self.session.suspects.iter().filter(|suspect| suspect.mark != Mark::Dismissed);
                 let suspects = suspects.map(|suspect| suspect.code.clone()).collect();
-                Errand::Prove { tree, suspects, log: self.session.baseline.as_ref()?.log.clone() }
+                TestJob::Prove { tree, suspects, log: self.session.baseline.as_ref()?.log.clone() }
             }
             Phase::Ready(goal) => {
-                let (goal, urgent) = (goal.clone(), self.urgent_candidate());
+                let goal = goal.clone();
+                let urgent = self.urgent_candidate();
                 match urgent.is_none().then(|| self.before_candidates(&tree, &goal)).flatten() {
                     Some(run) => run,
                     None => {
@@ -99,11 +100,11 @@ impl Control {
                                 } else {
                                     self.job.reach()
                                 };
-                                Errand::Judge { tree, candidate, patch: self.session.patch(candidate), reach, goal }
+                                TestJob::Judge { tree, candidate, patch: self.session.patch(candidate), reach, goal }
                             }
                             _ => {
                                 let candidates = batch.iter().map(|&id| (id, self.session.patch(id))).collect();
-                                Errand::Screen { tree, candidates, goal, failures: self.session.targets().into() }
+                                TestJob::Screen { tree, candidates, goal, failures: self.session.targets().into() }
                             }
                         }
                     }
@@ -112,19 +113,19 @@ impl Control {
             _ => return None,
         };
         self.testing.busy.insert(tester, self.clock.now());
-        let groundwork = self.session.groundwork.patch.clone();
-        let is_plain = groundwork.changes.is_empty() || matches!(errand, Errand::Survey { .. });
-        Some(if is_plain { errand } else { Errand::Rebased { groundwork, errand: Box::new(errand) } })
+        let base_patch = self.session.base_patch.patch.clone();
+        let is_plain = base_patch.changes.is_empty() || matches!(test_job, TestJob::Survey { .. });
+        Some(if is_plain { test_job } else { TestJob::Rebased { base_patch, test_job: Box::new(test_job) } })
     }
 
-    fn before_candidates(&mut self, tree: &TreeId, goal: &Arc<Goal>) -> Option<Errand> {
-        let examine = |(candidate, examination)| Errand::Examine {
+    fn before_candidates(&mut self, tree: &TreeId, goal: &Arc<Goal>) -> Option<TestJob> {
+        let examine = |(candidate, examination)| TestJob::Examine {
             tree: tree.clone(),
             candidate,
             examination: Box::new(examination),
             goal: goal.clone(),
         };
-        self.next_take(tree, goal).or_else(|| self.next_exam().map(examine)).or_else(|| self.next_run())
+        self.next_recording(tree, goal).or_else(|| self.next_exam().map(examine)).or_else(|| self.next_run())
     }
 
     fn queued(&self) -> impl Iterator<Item = &Candidate> {
@@ -142,11 +143,11 @@ impl Control {
         accepting.or_else(|| self.queued().find(is_urgent)).map(|candidate| candidate.id)
     }
 
-    fn next_run(&mut self) -> Option<Errand> {
+    fn next_run(&mut self) -> Option<TestJob> {
         let mut tickets = self.tickets.open.iter_mut().filter(|_| self.session.is_searching());
         let (&ticket, asked) = tickets.find(|(_, asked)| matches!(asked, Asked::Waiting(_)))?;
         let Asked::Waiting(run) = std::mem::replace(asked, Asked::Running) else { return None };
-        Some(Errand::Run { ticket, run })
+        Some(TestJob::Run { ticket, run })
     }
 
     /// Moved edits first, and then the most promising, with the next best that can share its build.
@@ -189,12 +190,12 @@ impl Control {
 
     fn engage(&mut self) -> Option<Task> {
         match self.model.status {
-            Mind::Absent if matches!(self.failures.phase, Phase::Ready(_)) && self.news().pending == 0 => {
+            ModelStatus::Absent if matches!(self.failures.phase, Phase::Ready(_)) && self.news().pending == 0 => {
                 self.stop(Stop::Exhausted)
             }
-            Mind::Idle => match self.next_task() {
+            ModelStatus::Idle => match self.next_task() {
                 Some(task) => {
-                    self.model.status = Mind::Busy { since: self.clock.now(), task, before: self.news() };
+                    self.model.status = ModelStatus::Busy { since: self.clock.now(), task, before: self.news() };
                     return Some(task);
                 }
                 None if !self.session.working.is_empty() => self.emit(Event::Working { on: String::new() }),
@@ -206,7 +207,7 @@ impl Control {
     }
 
     fn next_task(&mut self) -> Option<Task> {
-        if !self.model.wishes.is_empty() && self.session.baseline.is_some() {
+        if !self.model.requests.is_empty() && self.session.baseline.is_some() {
             return Some(Task::Serve);
         }
         if !matches!(self.failures.phase, Phase::Ready(_)) || !self.session.is_searching() {
@@ -216,7 +217,8 @@ impl Control {
         if !std::mem::replace(&mut self.model.recalled, true) && !self.job.in_lockstep() {
             memory::recall(&self.session, &self.job).into_iter().for_each(|event| self.emit(event));
         }
-        let (news, waiting) = (self.news(), self.session.pending().count());
+        let news = self.news();
+        let waiting = self.session.pending().count();
         let is_spent = self.session.served_tokens() >= self.limits.token_budget;
         if is_spent || news.tested + waiting >= self.limits.budget {
             if waiting == 0 {

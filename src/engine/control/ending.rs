@@ -1,7 +1,7 @@
 //! How long the search goes on once a patch passes, in case another is better or behaves differently.
 
 use super::Control;
-use super::state::{Mind, Phase};
+use super::state::{ModelStatus, Phase};
 use crate::config::Part;
 use crate::engine::job::Mode;
 use crate::repair;
@@ -25,7 +25,8 @@ impl Control {
         let is_found = session.best().filter(|_| self.job.mode == Mode::Fix).is_some_and(|best| {
             let further = self.limits.first_pass.map_or(0, |(_, tested)| session.tested().saturating_sub(tested));
             // Without a model, nothing is left but the diagnosis's lesser guesses.
-            let is_brief = matches!(self.model.status, Mind::Absent) || self.job.options.leaves_out(Part::Assessment);
+            let is_brief =
+                matches!(self.model.status, ModelStatus::Absent) || self.job.options.leaves_out(Part::Assessment);
             best.origin.way == Way::User
                 || best.is_reasoned()
                 || is_brief && best.warnings.is_empty()

@@ -1,13 +1,13 @@
 //! What is known of the passes, and which of them wait to be examined.
 
-use crate::assess::{Dossier, Field, Pass};
+use crate::assess::{ExamResults, Pass, RankedPasses};
 use crate::session::{Candidate, CandidateId, Outcome, Session};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Behaviours may hold secrets, so none of this is stored, and a resumed session examines again.
 #[derive(Default)]
 pub struct Exams {
-    pub dossiers: BTreeMap<CandidateId, Dossier>,
+    pub results: BTreeMap<CandidateId, ExamResults>,
     /// For a pass, the candidate that is the same without what it does not need.
     pub smaller: BTreeMap<CandidateId, CandidateId>,
     /// Those that have been through trimming, or have come of it.
@@ -30,7 +30,7 @@ impl Exams {
 
     /// It has a new verdict.
     pub fn forget(&mut self, id: CandidateId) {
-        self.dossiers.remove(&id);
+        self.results.remove(&id);
         self.outdate();
     }
 
@@ -39,11 +39,11 @@ impl Exams {
         (smaller.is(Outcome::Passes) || !smaller.rejected && smaller.verdict().is_none()).then_some(smaller)
     }
 
-    pub fn field<'a>(&'a self, session: &'a Session) -> Field<'a> {
+    pub fn field<'a>(&'a self, session: &'a Session) -> RankedPasses<'a> {
         let whole = session.fixes().filter(|candidate| self.smaller(session, candidate.id).is_none());
-        Field::new(
+        RankedPasses::new(
             session,
-            whole.filter_map(|candidate| Some(Pass { candidate, dossier: self.dossiers.get(&candidate.id)? })),
+            whole.filter_map(|candidate| Some(Pass { candidate, exam_results: self.results.get(&candidate.id)? })),
         )
     }
 }

@@ -94,7 +94,8 @@ impl Control {
         self.look();
         let is_own = next.session.as_ref() == Some(&self.log.id);
         let own = next.candidate.filter(|_| is_own).and_then(|id| self.session.candidate(id));
-        let (name, ago) = (next.name, next.age.map(|age| format!(" {} ago,", HumanDuration(age))).unwrap_or_default());
+        let name = next.name;
+        let ago = next.age.map(|age| format!(" {} ago,", HumanDuration(age))).unwrap_or_default();
         let question = match turn {
             Turn::Undo if !is_own => format!("Take back {name}? It was applied{ago} not in this session."),
             Turn::Redo if !is_own => format!("Apply {name} again? It was undone{ago} not in this session."),

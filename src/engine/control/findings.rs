@@ -7,25 +7,25 @@ use super::state::Asked;
 use super::state::{Phase, TesterId};
 use super::{Control, MOST_VOIDED, suspects};
 use crate::config::Method;
-use crate::engine::errand::Finding;
 use crate::engine::survey::Survey;
+use crate::engine::test_job::TestJobResult;
 use crate::engine::triage::Triage;
 use crate::error::refuse;
-use crate::session::{Basis, CandidateId, Event, Kind, Outcome, Reason, Stop, Take, TreeId, Verdict};
+use crate::session::{Basis, CandidateId, Event, Kind, Outcome, Reason, RecordingKey, Stop, TreeId, Verdict};
 use crate::weights::findings::{CALL_PATCHED, PATCH_HELPS};
 use crate::world::{Ran, RunError};
 use crate::{diagnose, repair};
 
 impl Control {
-    pub(super) fn found(&mut self, tester: TesterId, finding: Finding) {
+    pub(super) fn found(&mut self, tester: TesterId, job_result: TestJobResult) {
         let since = self.testing.busy.remove(&tester);
         if self.closed {
             return;
         }
         let spent = since.map_or(0.0, |since| self.clock.now() - since);
         self.emit(Event::Spent { model: 0.0, tests: spent });
-        match finding {
-            Finding::Surveyed { tree, survey } if matches!(self.failures.phase, Phase::Surveying) => {
+        match job_result {
+            TestJobResult::Surveyed { tree, survey } if matches!(self.failures.phase, Phase::Surveying) => {
                 self.failures.phase = Phase::Unknown;
                 if let (Err(RunError::Failed(error)), true) = (&survey, self.job.diagnoses()) {
                     let missing = diagnose::of_build_tool(&error.to_string());
@@ -35,7 +35,7 @@ impl Control {
                     self.failures.phase = Phase::Surveyed(survey);
                 }
             }
-            Finding::Investigated { tree, findings } if let Phase::Diagnosing(goal) = &self.failures.phase => {
+            TestJobResult::Investigated { tree, findings } if let Phase::Diagnosing(goal) = &self.failures.phase => {
                 let goal = goal.clone();
                 self.failures.phase = Phase::Undiagnosed(goal.clone());
                 if let Some(findings) = self.current(&tree, findings) {
@@ -44,35 +44,35 @@ impl Control {
                     self.investigated(goal, findings);
                 }
             }
-            Finding::Proved { tree, proof } if let Phase::Proving(goal) = &self.failures.phase => {
+            TestJobResult::Proved { tree, proof } if let Phase::Proving(goal) = &self.failures.phase => {
                 let goal = goal.clone();
                 self.failures.phase = Phase::Unproved(goal.clone());
                 if self.current(&tree, proof).is_some() {
                     (self.failures.phase, self.failures.proved) = (Phase::Ready(goal), true);
                 }
             }
-            Finding::Surveyed { .. } | Finding::Investigated { .. } | Finding::Proved { .. } => {}
-            Finding::Judged { tree, candidate, verdict } => match self.current(&tree, verdict) {
+            TestJobResult::Surveyed { .. } | TestJobResult::Investigated { .. } | TestJobResult::Proved { .. } => {}
+            TestJobResult::Judged { tree, candidate, verdict } => match self.current(&tree, verdict) {
                 Some((verdict, patched)) => {
                     self.judged(Judgement { candidate, verdict, basis: Basis { tree: Some(tree), patched } })
                 }
                 None => self.emit(Event::Testing { candidate, stage: None }),
             },
-            Finding::Screened { tree, batch, screened } => {
+            TestJobResult::Screened { tree, batch, screened } => {
                 let screened = self.current(&tree, screened).unwrap_or_default();
                 self.screened(tree, &batch, screened);
             }
-            Finding::Examined { tree, candidate, result } => {
+            TestJobResult::Examined { tree, candidate, result } => {
                 let result = self.current(&tree, result);
                 self.examined(candidate, result);
             }
-            Finding::Recorded { tree, take, recording } => {
-                self.recordings.running.retain(|&other| other != take);
+            TestJobResult::Recorded { tree, key, recording } => {
+                self.recordings.running.retain(|&other| other != key);
                 self.current(&tree, recording)
                     .into_iter()
-                    .for_each(|recording| self.emit(Event::Recorded { take, recording }));
+                    .for_each(|recording| self.emit(Event::Recorded { key, recording }));
             }
-            Finding::Ran { ticket, observation } => {
+            TestJobResult::Ran { ticket, observation } => {
                 let moved = matches!(observation, Err(RunError::Moved));
                 self.tickets.open.entry(ticket).and_modify(|asked| *asked = Asked::Done(Box::new(observation)));
                 if moved {
@@ -82,7 +82,7 @@ impl Control {
         }
     }
 
-    /// The result of an errand, if it has one and is about the session's tree.
+    /// The result of a test job, if it has one and is about the session's tree.
     fn current<T>(&mut self, tree: &TreeId, result: Ran<T>) -> Option<T> {
         if self.session.tree.as_ref() != Some(tree) || self.session.accepted.is_some() && result.is_err() {
             return None;
@@ -118,7 +118,7 @@ impl Control {
     }
 
     fn surveyed(&mut self, Survey { triage, baseline, goal, warnings, recording, suspects }: Survey) {
-        let Triage { groundwork, diagnosis, proven, guess, is_settled } = triage;
+        let Triage { base_patch, diagnosis, proven, guess, is_settled } = triage;
         if let Some(diagnosis) = diagnosis.clone().filter(|diagnosis| diagnosis.kind == Kind::Flaky) {
             let cause =
                 format!("the failure is flaky: {} failed and then passed with no change", baseline.flaky.join(", "));
@@ -131,8 +131,8 @@ impl Control {
             .filter(|_| self.job.patch.is_none())
             .map(|guess| format!("the cause may lie outside the code: {guess}"));
         warnings.into_iter().chain(guess).for_each(|text| self.emit(Event::Warned { text }));
-        if groundwork != self.session.groundwork {
-            self.emit(Event::Grounded { groundwork });
+        if base_patch != self.session.base_patch {
+            self.emit(Event::BasePatched { base_patch });
         }
         self.emit(Event::Reproduced { baseline });
         if self.session.targets().is_empty() {
@@ -148,7 +148,7 @@ impl Control {
         if is_settled {
             return self.settle(Arc::new(goal));
         }
-        recording.into_iter().for_each(|recording| self.emit(Event::Recorded { take: Take::FIRST, recording }));
+        recording.into_iter().for_each(|recording| self.emit(Event::Recorded { key: RecordingKey::FIRST, recording }));
         let inquires = self.job.follows_diagnosis();
         let suspects = match suspects {
             Err(error) if self.session.suspects.is_empty() && inquires => {
@@ -158,7 +158,7 @@ impl Control {
             Err(error) if self.session.suspects.is_empty() && self.job.patch.is_none() => return self.fail(&error),
             suspects => suspects.unwrap_or_default(),
         };
-        let events = suspects::square(&self.session, suspects, &self.job.on(&self.session.groundwork.patch));
+        let events = suspects::square(&self.session, suspects, &self.job.on(&self.session.base_patch.patch));
         events.into_iter().for_each(|event| self.emit(event));
         self.follow_recording();
         self.job.patch.take().into_iter().for_each(|patch| self.offer_own(patch));

@@ -8,10 +8,10 @@ use std::task::Poll;
 use anyhow::Result;
 
 use super::Control;
-use super::state::{Mind, Phase};
+use super::state::{ModelStatus, Phase};
 use crate::assess::{self, Unfit};
 use crate::code::Patch;
-use crate::context::{Run, Step, Ticket};
+use crate::context::{Step, TestRequest, Ticket};
 use crate::engine::command::Task;
 use crate::engine::memory;
 use crate::repo::Project;
@@ -25,19 +25,22 @@ impl Control {
                 notes.into_iter().for_each(|text| self.emit(Event::Warned { text }));
                 let pace = model.pace.filter(|_| !self.job.in_lockstep());
                 self.emit(Event::ModelLoaded { model: ModelInfo { pace, ..model } });
-                Mind::Idle
+                ModelStatus::Idle
             }
-            Ok(None) => Mind::Absent,
+            Ok(None) => ModelStatus::Absent,
             Err(error) => {
                 self.fail(&error);
-                Mind::Broken
+                ModelStatus::Broken
             }
         };
     }
 
     pub(super) fn thought(&mut self, step: Reply<Step>) {
         self.book_model_time();
-        let Mind::Busy { task, before, .. } = std::mem::replace(&mut self.model.status, Mind::Idle) else { return };
+        let ModelStatus::Busy { task, before, .. } = std::mem::replace(&mut self.model.status, ModelStatus::Idle)
+        else {
+            return;
+        };
         match step {
             _ if self.closed => {}
             Err(ModelError::Interrupted) => self.model.idle = None,
@@ -51,20 +54,20 @@ impl Control {
 
     pub(super) fn book_model_time(&mut self) {
         let now = self.clock.now();
-        if let (Mind::Busy { since, .. }, false) = (&mut self.model.status, self.closed) {
+        if let (ModelStatus::Busy { since, .. }, false) = (&mut self.model.status, self.closed) {
             let model = now - std::mem::replace(since, now);
             self.emit(Event::Spent { model, tests: 0.0 });
         }
     }
 
-    /// `serving` says that the work at hand is a wish of the user's, which no steering cancels.
+    /// `serving` says that the work at hand is a request of the user's, which no steering cancels.
     pub fn attention(&mut self, serving: bool) -> Attention {
         let is_steered =
-            matches!(self.model.status, Mind::Busy { before, .. } if before.steered != self.session.steered);
-        // The newest wish is the one that the user is looking at.
-        match self.model.wishes.pop() {
+            matches!(self.model.status, ModelStatus::Busy { before, .. } if before.steered != self.session.steered);
+        // The newest request is the one that the user is looking at.
+        match self.model.requests.pop() {
             _ if self.closed => Attention::GiveUp,
-            Some(wish) => Attention::Serve(wish),
+            Some(request) => Attention::Serve(request),
             None if !serving && (is_steered || !self.session.is_searching()) => Attention::GiveUp,
             None => Attention::GoOn,
         }
@@ -74,7 +77,7 @@ impl Control {
         if let Phase::Ready(goal) = &self.failures.phase { Some(goal.clone()) } else { None }
     }
 
-    /// See `Desk::emit`.
+    /// See `EngineHandle::emit`.
     pub fn note(&mut self, event: Event) {
         match &event {
             Event::Questioned { index: Some(id), .. }
@@ -92,16 +95,16 @@ impl Control {
         self.session.rescored(suspect, factor, because).into_iter().for_each(|event| self.emit(event));
     }
 
-    /// A twin whose verdict is of an earlier tree is tested again.
+    /// A duplicate whose verdict is of an earlier tree is tested again.
     pub fn propose(&mut self, proposal: Proposal) -> Result<CandidateId, Unfit> {
         let vetted = assess::vet(&self.session, &proposal);
-        if let Err(Unfit::Duplicate(twin)) = vetted {
-            self.testing.wanted.extend((proposal.origin.way == Way::User).then_some(twin));
+        if let Err(Unfit::Duplicate(duplicate)) = vetted {
+            self.testing.wanted.extend((proposal.origin.way == Way::User).then_some(duplicate));
             if proposal.origin.exchange.is_some() {
-                self.batches.bring_back(twin, proposal.prior);
+                self.batches.bring_back(duplicate, proposal.prior);
             }
-            if self.session.candidate(twin).is_some_and(|twin| twin.outdated && !twin.rejected) {
-                self.emit(Event::Testing { candidate: twin, stage: None });
+            if self.session.candidate(duplicate).is_some_and(|duplicate| duplicate.outdated && !duplicate.rejected) {
+                self.emit(Event::Testing { candidate: duplicate, stage: None });
             }
         }
         let id = self.session.candidates.next_key();
@@ -109,12 +112,12 @@ impl Control {
         Ok(id)
     }
 
-    /// See `Desk::repository`.
+    /// See `EngineHandle::repository`.
     pub fn project(&self, patch: &Patch) -> Project {
-        self.job.project.supposing(&self.session.groundwork.patch.then(patch))
+        self.job.project.supposing(&self.session.base_patch.patch.then(patch))
     }
 
-    pub fn request(&mut self, run: Run) -> Ticket {
+    pub fn request(&mut self, run: TestRequest) -> Ticket {
         self.tickets.last = self.tickets.last.next();
         self.tickets.open.insert(self.tickets.last, Asked::Waiting(run));
         self.tickets.last

@@ -20,7 +20,7 @@ mod state;
 mod suspects;
 
 use self::exams::Exams;
-use self::state::{Acceptance, Batches, Failures, Limits, Mind, ModelWork, Phase, Recordings, Testing, Tickets};
+use self::state::{Acceptance, Batches, Failures, Limits, ModelStatus, ModelWork, Phase, Recordings, Testing, Tickets};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -28,9 +28,9 @@ use anyhow::Result;
 pub use self::state::TesterId;
 use super::command::Command;
 use super::command::Task;
-use super::errand::{Errand, Finding};
 use super::job::{Job, Mode};
 use super::log::Log;
+use super::test_job::{TestJob, TestJobResult};
 use crate::context::Step;
 use crate::error::Refusal;
 use crate::repo::Tree;
@@ -45,15 +45,15 @@ pub enum Input {
     /// The model has ended its task.
     Thought(Reply<Step>),
     Reached(CandidateId, Stage),
-    /// A tester has ended its errand.
-    Found(TesterId, Box<Finding>),
+    /// A tester has ended its test job.
+    Found(TesterId, Box<TestJobResult>),
 }
 
 pub enum Order {
     /// Have the model stop between two layers, and ask for `Attention`.
     Interrupt,
     Think(Task),
-    Test(TesterId, Errand),
+    Test(TesterId, TestJob),
 }
 
 /// After this many runs in a row have been voided, no verdict is to be had.
@@ -155,7 +155,7 @@ impl Control {
             Input::Loaded(loaded) => self.loaded(loaded),
             Input::Thought(step) => self.thought(step),
             Input::Reached(candidate, stage) => self.emit(Event::Testing { candidate, stage: Some(stage) }),
-            Input::Found(tester, finding) => self.found(tester, *finding),
+            Input::Found(tester, job_result) => self.found(tester, *job_result),
         }
     }
 
@@ -170,7 +170,7 @@ impl Control {
     }
 
     pub fn is_thinking(&self) -> bool {
-        matches!(self.model.status, Mind::Busy { .. })
+        matches!(self.model.status, ModelStatus::Busy { .. })
     }
 
     /// When `orders` is to be called even if nothing has happened, by the clock.

@@ -1,7 +1,7 @@
 //! Makes candidates of whole patches: the user's own, and the repair loop's.
 
 use super::Control;
-use crate::code::{Change, Edit, Patch, Region, Revision, line_start};
+use crate::code::{Change, Edit, FileDiff, Patch, Region, line_start};
 use crate::engine::job::Mode;
 use crate::session::{Body, CandidateId, Event, Origin, Reason, Site, Suspect, SuspectId, Way};
 use crate::world::FileChange;
@@ -26,7 +26,7 @@ impl Control {
         }
     }
 
-    /// See `Desk::offer`.
+    /// See `EngineHandle::offer`.
     pub fn offer_whole(&mut self, patch: Patch, origin: Origin) -> Result<CandidateId, String> {
         let project = self.project(&Patch::default());
         project.changes(&patch).map_err(|error| format!("{error:#}"))?;
@@ -46,13 +46,13 @@ impl Control {
     /// The same patch, with each function that it changes as a suspect and an edit of its own.
     fn by_function(&mut self, patch: Patch) -> Patch {
         let project = self.project(&Patch::default());
-        let revisions = |patch: &Patch| FileChange::revisions(&project.changes(patch).unwrap_or_default());
-        let whole = revisions(&patch);
+        let file_diffs = |patch: &Patch| FileChange::file_diffs(&project.changes(patch).unwrap_or_default());
+        let whole = file_diffs(&patch);
         let mut rest = whole.clone();
         let functions = Vec::from_iter(rest.iter_mut().flat_map(take_functions));
         let edits = functions.iter().cloned().map(|(region, text)| Change::Edit(Edit { region, text }));
-        let divided: Patch = Revision::patch(&rest).changes.into_iter().chain(edits).collect();
-        if !(1..=MOST_FUNCTIONS).contains(&functions.len()) || revisions(&divided) != whole {
+        let divided: Patch = FileDiff::patch(&rest).changes.into_iter().chain(edits).collect();
+        if !(1..=MOST_FUNCTIONS).contains(&functions.len()) || file_diffs(&divided) != whole {
             return patch;
         }
         for (code, _) in functions {
@@ -75,9 +75,10 @@ impl Control {
 }
 
 /// Takes the changes to functions out of a revision. Gives each function as it was, and its new text.
-fn take_functions(revision: &mut Revision) -> Vec<(Region, String)> {
-    let Some([old, new]) = revision.files().filter(|_| revision.renamed_from.is_none()) else { return Vec::new() };
-    let (mut rest, mut taken) = (new.text.clone(), Vec::<(Region, String)>::new());
+fn take_functions(file_diff: &mut FileDiff) -> Vec<(Region, String)> {
+    let Some([old, new]) = file_diff.files().filter(|_| file_diff.renamed_from.is_none()) else { return Vec::new() };
+    let mut rest = new.text.clone();
+    let mut taken = Vec::<(Region, String)>::new();
     // A new function with an old one's name, as an overload has, stays in the rest.
     let is_alone =
         |name: &Option<String>| new.functions().iter().filter(|own| Some(&own.name) == name.as_ref()).count() == 1;
@@ -88,6 +89,6 @@ fn take_functions(revision: &mut Revision) -> Vec<(Region, String)> {
             taken.insert(0, (old, new.text));
         }
     }
-    revision.new = revision.new.take().map(|_| rest);
+    file_diff.new = file_diff.new.take().map(|_| rest);
     taken
 }

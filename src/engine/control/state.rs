@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::context::{Run, Ticket};
-use crate::engine::command::{Task, Wish};
+use crate::context::{TestRequest, Ticket};
+use crate::engine::command::{ModelRequest, Task};
 use crate::engine::survey::Survey;
-use crate::session::{Basis, Candidate, CandidateId, Diagnosis, SuspectId, Take, Verdict};
+use crate::session::{Basis, Candidate, CandidateId, Diagnosis, RecordingKey, SuspectId, Verdict};
 use crate::weights::priors::SET_ASIDE;
 use crate::world::{Goal, Observation, Ran};
 
@@ -73,7 +73,7 @@ pub struct Tickets {
 
 /// A run that a method has a ticket for.
 pub enum Asked {
-    Waiting(Run),
+    Waiting(TestRequest),
     Running,
     Done(Box<Ran<Observation>>),
 }
@@ -81,8 +81,8 @@ pub enum Asked {
 #[derive(Default)]
 pub struct Recordings {
     /// Oldest first.
-    pub wanted: Vec<Take>,
-    pub running: Vec<Take>,
+    pub wanted: Vec<RecordingKey>,
+    pub running: Vec<RecordingKey>,
 }
 
 #[derive(Default)]
@@ -95,8 +95,8 @@ pub struct Acceptance {
 
 #[derive(Default)]
 pub struct ModelWork {
-    pub status: Mind,
-    pub wishes: Vec<Wish>,
+    pub status: ModelStatus,
+    pub requests: Vec<ModelRequest>,
     /// The methods' state is of the failures and files as they are now.
     pub search_is_current: bool,
     /// What the search last found nothing to do about.
@@ -107,7 +107,7 @@ pub struct ModelWork {
 }
 
 #[derive(Default)]
-pub enum Mind {
+pub enum ModelStatus {
     #[default]
     Loading,
     /// The job has no model.

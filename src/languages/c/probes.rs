@@ -18,9 +18,11 @@ const HEADER: &str = "aprt_record.h";
 /// the last. The grammar loses its way at one in the middle of a statement.
 fn without_conditionals(text: &str, span: Range<usize>) -> String {
     let mut bytes = text.as_bytes().to_vec();
-    let (mut open, mut at) = (Vec::new(), span.start);
+    let mut open = Vec::new();
+    let mut at = span.start;
     for line in text[span].split_inclusive('\n') {
-        let (directive, end) = (line.trim_start().strip_prefix('#').unwrap_or_default().trim_start(), at + line.len());
+        let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
+        let end = at + line.len();
         open.extend(directive.starts_with("if").then_some(at));
         let from = match () {
             () if directive.starts_with("if") => Some(at),
@@ -36,7 +38,8 @@ fn without_conditionals(text: &str, span: Range<usize>) -> String {
 
 impl Dialect for C {
     fn parse(&self, file: &File) -> Option<Tree> {
-        let (tree, mut text) = (file.language.parse(&file.text)?, file.text.clone());
+        let tree = file.language.parse(&file.text)?;
+        let mut text = file.text.clone();
         walk(tree.root_node(), |node, _| {
             let is_lost = node.kind() == "function_definition" && node.has_error();
             if is_lost {

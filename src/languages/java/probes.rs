@@ -20,7 +20,8 @@ impl Dialect for Java {
     }
 
     fn frame(&self, frame: &Frame, entry: &str) -> Option<Framing> {
-        let (call, runtime) = (frame.number(), format!("AprtRecord{}", frame.file_number));
+        let call = frame.number();
+        let runtime = format!("AprtRecord{}", frame.file_number);
         let (keep, result) = result_type(frame).map_or_else(Default::default, |kind| {
             let zero = match &*kind {
                 "boolean" => "false",
@@ -42,7 +43,9 @@ impl Dialect for Java {
     }
 
     fn report(&self, frame: &Frame, mark: Mark, place: usize, names: &[String]) -> String {
-        let (runtime, call, values) = (format!("AprtRecord{}", frame.file_number), frame.number(), names.join(","));
+        let runtime = format!("AprtRecord{}", frame.file_number);
+        let call = frame.number();
+        let values = names.join(",");
         format!(
             "{{if({runtime}.on()){runtime}.put('{}',aprt{call},{place},new java.lang.Object[]{{{values}}});}}",
             mark.letter()

@@ -50,7 +50,8 @@ impl Dialect for JavaScript {
     fn frame(&self, frame: &Frame, entry: &str) -> Option<Framing> {
         // A callback of one expression says no more than the line that has it.
         let is_callback = frame.node.parent().is_some_and(|parent| parent.kind() == "arguments");
-        let (call, file) = (frame.number(), frame.file_number);
+        let call = frame.number();
+        let file = frame.file_number;
         ((frame.body.kind() == "statement_block" || !is_callback) && !redeclares(frame)).then(|| Framing {
             open: format!(";const aprt{call}=aprtRecord{file}().enter({call});{entry}try{{"),
             close: format!(
@@ -63,7 +64,8 @@ impl Dialect for JavaScript {
     fn report(&self, frame: &Frame, mark: Mark, place: usize, names: &[String]) -> String {
         let values: String = names.iter().map(|name| format!(",[{}]", as_arguments(name))).collect();
         // A variable may be read before it is initialised.
-        let (call, mark) = (frame.number(), mark.letter());
+        let call = frame.number();
+        let mark = mark.letter();
         format!(
             " if(aprt{call}.on())try{{aprt{call}.put(\"{mark}\",{place}{values})}}catch(aprtError){{aprt{call}.put(\"{mark}\",{place})}};"
         )

@@ -168,7 +168,9 @@ fn is_invalid(node: Node, text: &str) -> bool {
 }
 
 fn breaks_outside_brackets(statement: Node) -> bool {
-    let (mut depth, mut row, mut broken) = (0, statement.start_position().row, false);
+    let mut depth = 0;
+    let mut row = statement.start_position().row;
+    let mut broken = false;
     walk(statement, |node, _| {
         let is_word = node.child_count() == 0 || node.kind() == "string";
         if is_word && node.kind() != "comment" {

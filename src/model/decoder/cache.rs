@@ -62,7 +62,8 @@ impl Cache {
             }
             Cache::Tensors { keys, values } => {
                 let (gather, bias) = sight.tensors(q.device())?;
-                let (kv_heads, seen) = (k.dim(1)?, gather.elem_count());
+                let kv_heads = k.dim(1)?;
+                let seen = gather.elem_count();
                 let group = heads / kv_heads;
                 let through = |store: &Tensor, new: &Tensor| {
                     write(store, &new.to_dtype(DType::F16)?, &view.slots)?;

@@ -67,7 +67,8 @@ impl Feed {
                 work.entry(expert).or_default().extend([(row, share)]);
             }
         }
-        let (mut all_rows, mut outputs) = (Vec::new(), Vec::new());
+        let mut all_rows = Vec::new();
+        let mut outputs = Vec::new();
         for (expert, (rows, shares)) in work {
             let y = self.through(expert, &x.index_select(&Tensor::new(&rows[..], x.device())?, 0)?)?;
             outputs.push(y.broadcast_mul(&Tensor::from_vec(shares, (rows.len(), 1), x.device())?)?);

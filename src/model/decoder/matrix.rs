@@ -50,7 +50,8 @@ impl Matrix {
             Matrix::Candle(_) => None,
         });
         if let Ok(weights) = <[Weights; N]>::try_from(in_place.collect::<Vec<_>>()) {
-            let (rows, ys) = (x.dim(0)?, with_floats(x, |x| multiply(weights, x))?);
+            let rows = x.dim(0)?;
+            let ys = with_floats(x, |x| multiply(weights, x))?;
             return all(ys.map(|y| Tensor::from_vec(y, (rows, ()), x.device())));
         }
         all(matrices.map(|matrix| match matrix {

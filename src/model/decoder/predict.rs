@@ -28,7 +28,8 @@ pub fn read(logits: &Tensor, next: &[Option<u32>], kernels: bool) -> Result<Vec<
 fn on_cpu(logits: &Tensor, next: &[u32]) -> Result<Vec<Prediction>> {
     let predict = |(logits, &next): (&[f32], &u32)| {
         let probabilities = pointwise::softmax(logits);
-        let (mut top, mut floor) = (Vec::<(u32, f32)>::with_capacity(TOP + 1), 0.0);
+        let mut top = Vec::<(u32, f32)>::with_capacity(TOP + 1);
+        let mut floor = 0.0;
         for (token, &p) in probabilities.iter().enumerate() {
             if p > floor {
                 top.insert(top.partition_point(|&(_, other)| other >= p), (token as u32, p));

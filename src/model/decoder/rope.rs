@@ -40,7 +40,8 @@ impl Turn {
     /// `x` is [row, head, dim]. To candle, each row is a sequence of one token.
     pub fn keys(&self, x: &Tensor) -> Result<Tensor> {
         let Some([cos, sin]) = &self.angles else { return Ok(x.clone()) };
-        let (rotate, width) = (if self.interleaved { rope_i } else { rope }, 2 * cos.dim(2)?);
+        let rotate = if self.interleaved { rope_i } else { rope };
+        let width = 2 * cos.dim(2)?;
         let turned = rotate(&x.narrow(2, 0, width)?.contiguous()?.unsqueeze(2)?, cos, sin)?.squeeze(2)?;
         match x.dim(2)? - width {
             0 => Ok(turned),

@@ -61,7 +61,8 @@ fn every_family_matches_transformers_and_llama_cpp() {
         llama_cpp: Vec<Vec<f32>>,
     }
     for family in FAMILIES {
-        let (folder, scratch) = (in_repo("tests/fixtures/families").join(family), tempfile::tempdir().unwrap());
+        let folder = in_repo("tests/fixtures/families").join(family);
+        let scratch = tempfile::tempdir().unwrap();
         let expected: Expected = serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
         let gguf = folder.join(if family == "qwen2" { "model-00002-of-00002.gguf" } else { "model.gguf" });
         let converted = scratch.path().join("converted.gguf");

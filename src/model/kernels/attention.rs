@@ -57,7 +57,8 @@ impl Strips {
         let (keys, values) = (narrow(keys), narrow(values));
         for (i, (key, value)) in keys.chunks(self.dim).zip(values.chunks(self.dim)).enumerate() {
             let slot = slots[i / self.heads];
-            let (start, lane) = (self.start(slot / BLOCK, i % self.heads), slot % BLOCK);
+            let start = self.start(slot / BLOCK, i % self.heads);
+            let lane = slot % BLOCK;
             let strips = self.keys[start..].as_chunks_mut::<BLOCK>().0;
             strips.iter_mut().zip(key).for_each(|(strip, &x)| strip[lane] = x);
             let strips = self.values[start..].as_chunks_mut::<BLOCK>().0;
@@ -69,7 +70,8 @@ impl Strips {
 
     /// `queries` and the result are [row][query head][dim].
     pub fn attend(&self, queries: &[f32], view: &View) -> Vec<f32> {
-        let (rows, dim) = (view.slots.len(), self.dim);
+        let rows = view.slots.len();
+        let dim = self.dim;
         let span = queries.len() / rows / self.heads;
         // Regrouped by the head that they read, the queries of a task lie side by side.
         let mut work = transpose(queries, rows, self.heads, span);
@@ -116,7 +118,8 @@ impl Kernel for Tile<'_> {
     fn run<V: Lanes>(self) {
         let mut done = 0;
         while done < self.masks.len() {
-            let (masks, work) = (&self.masks[done..], &mut self.work[done * self.cache.dim..]);
+            let masks = &self.masks[done..];
+            let work = &mut self.work[done * self.cache.dim..];
             let rest = Tile { masks, work, ..self };
             done += match masks.len().min(V::SUMS) {
                 1 => rest.attend::<V, 1>(),
@@ -133,9 +136,11 @@ impl Tile<'_> {
     #[inline(always)]
     fn attend<V: Lanes, const Q: usize>(self) -> usize {
         let Tile { cache, head, blocks, masks, work } = self;
-        let (dim, masks) = (cache.dim, &masks[..Q]);
+        let dim = cache.dim;
+        let masks = &masks[..Q];
         let seen: Vec<usize> = (0..blocks.len()).filter(|&b| masks.iter().any(|mask| mask[b] != 0)).collect();
-        let (width, scale) = (seen.len() * BLOCK, V::splat((dim as f32).sqrt().recip()));
+        let width = seen.len() * BLOCK;
+        let scale = V::splat((dim as f32).sqrt().recip());
 
         let mut weights = vec![0.0; Q * width];
         for (i, &b) in seen.iter().enumerate() {

@@ -13,7 +13,7 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde_json::Value as Json;
 
-use super::Family;
+use super::Architecture;
 use super::config::Config;
 use crate::error::contain;
 
@@ -143,7 +143,7 @@ fn mixture(name: &str, layers: u32, tied: bool) -> GgmlDType {
 }
 
 /// GGUF's name for a transformers tensor, if the decoder uses it, and which expert's it is.
-fn rename(name: &str, family: Family) -> Option<(String, usize)> {
+fn rename(name: &str, family: Architecture) -> Option<(String, usize)> {
     let name = name.replace("language_model.", "");
     let name = name.trim_start_matches("model.");
     let (path, kind) =
@@ -168,7 +168,7 @@ fn rename(name: &str, family: Family) -> Option<(String, usize)> {
         "self_attn.o_proj" => "attn_output",
         "self_attn.q_norm" => "attn_q_norm",
         "self_attn.k_norm" => "attn_k_norm",
-        "post_attention_layernorm" if family == Family::Gemma3 => "post_attention_norm",
+        "post_attention_layernorm" if family == Architecture::Gemma3 => "post_attention_norm",
         "post_attention_layernorm" | "pre_feedforward_layernorm" => "ffn_norm",
         "post_feedforward_layernorm" => "post_ffw_norm",
         "mlp.gate_proj" => "ffn_gate",

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use candle_core::quantized::gguf_file::Value;
 use serde_json::{Value as Json, json};
 
-use super::Family;
+use super::Architecture;
 use super::family::unsupported;
 
 /// GGUF's key, and transformers' names for it.
@@ -35,7 +35,7 @@ const FACTORS: [(&str, &str); 10] = [
 ];
 
 pub struct Config {
-    pub family: Family,
+    pub family: Architecture,
     pub layers: u32,
     pub head_dim: usize,
     /// The numbers of a head that turn.
@@ -54,10 +54,10 @@ pub fn vet_config(json: &Json) -> Result<()> {
 
 impl Config {
     pub fn read(json: &Json) -> Result<Self> {
-        let family = Family::named(json["model_type"].as_str().unwrap_or("unnamed"))?;
+        let family = Architecture::named(json["model_type"].as_str().unwrap_or("unnamed"))?;
         // A published config leaves out what transformers takes for granted.
         let mut flat = match family {
-            Family::Gemma3 => json!({
+            Architecture::Gemma3 => json!({
                 "num_attention_heads": 8, "num_key_value_heads": 4, "head_dim": 256, "sliding_window": 4096,
                 "max_position_embeddings": 131_072, "rope_theta": 1e6, "query_pre_attn_scalar": 256,
             }),
@@ -79,7 +79,7 @@ impl Config {
         if let Some(kind) = kinds.find(|kind| !matches!(*kind, "attention" | "full_attention" | "sliding_attention")) {
             return Err(unsupported(format!("it has {kind} layers, which cannot be forked")));
         }
-        if family == Family::Granite && flat["num_local_experts"].as_u64().is_some_and(|count| count > 0) {
+        if family == Architecture::Granite && flat["num_local_experts"].as_u64().is_some_and(|count| count > 0) {
             return Err(unsupported("it is a mixture of experts other than Qwen3's"));
         }
         let size = |key: &str| {

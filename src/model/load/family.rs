@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::error::refuse;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Family {
+pub enum Architecture {
     /// Also SmolLM2, DeepSeek-Coder and Mistral.
     Llama,
     SmolLm3,
@@ -23,20 +23,20 @@ pub enum Family {
 }
 
 /// Each with GGUF's `general.architecture`, and the other names that transformers' `model_type` has for it.
-const NAMES: [(Family, &str, &[&str]); 10] = [
-    (Family::Llama, "llama", &["mistral"]),
-    (Family::SmolLm3, "smollm3", &[]),
-    (Family::Granite, "granite", &["granitemoehybrid"]),
-    (Family::Mistral3, "mistral3", &["ministral3"]),
-    (Family::Qwen2, "qwen2", &[]),
-    (Family::Qwen3, "qwen3", &[]),
-    (Family::Qwen3Moe, "qwen3moe", &["qwen3_moe"]),
-    (Family::Phi3, "phi3", &[]),
-    (Family::Gemma, "gemma", &[]),
-    (Family::Gemma3, "gemma3", &["gemma3_text"]),
+const NAMES: [(Architecture, &str, &[&str]); 10] = [
+    (Architecture::Llama, "llama", &["mistral"]),
+    (Architecture::SmolLm3, "smollm3", &[]),
+    (Architecture::Granite, "granite", &["granitemoehybrid"]),
+    (Architecture::Mistral3, "mistral3", &["ministral3"]),
+    (Architecture::Qwen2, "qwen2", &[]),
+    (Architecture::Qwen3, "qwen3", &[]),
+    (Architecture::Qwen3Moe, "qwen3moe", &["qwen3_moe"]),
+    (Architecture::Phi3, "phi3", &[]),
+    (Architecture::Gemma, "gemma", &[]),
+    (Architecture::Gemma3, "gemma3", &["gemma3_text"]),
 ];
 
-impl Family {
+impl Architecture {
     pub fn named(name: &str) -> Result<Self> {
         let found = NAMES.iter().find(|(_, own, others)| *own == name || others.contains(&name));
         found.map(|(family, ..)| *family).ok_or_else(|| {
@@ -53,11 +53,11 @@ impl Family {
 
     /// GGUF stores such a head's rotary pairs side by side; elsewhere they lie half a turn's width apart.
     pub fn interleaves_rope(self) -> bool {
-        matches!(self, Family::Llama | Family::SmolLm3 | Family::Granite | Family::Mistral3)
+        matches!(self, Architecture::Llama | Architecture::SmolLm3 | Architecture::Granite | Architecture::Mistral3)
     }
 
     pub fn is_gemma(self) -> bool {
-        matches!(self, Family::Gemma | Family::Gemma3)
+        matches!(self, Architecture::Gemma | Architecture::Gemma3)
     }
 }
 
@@ -78,7 +78,7 @@ pub fn vet_header(start: &[u8]) -> Result<()> {
         let (length, rest) = start[at + entry.len()..].split_first_chunk()?;
         str::from_utf8(rest.get(..usize::try_from(u64::from_le_bytes(*length)).ok()?)?).ok()
     };
-    text("general.architecture").map(Family::named).transpose()?;
+    text("general.architecture").map(Architecture::named).transpose()?;
     if text("tokenizer.ggml.model") == Some("gpt2") {
         text("tokenizer.ggml.pre").map(crate::model::text::word_patterns).transpose()?;
     }
@@ -94,8 +94,8 @@ mod tests {
         let file = std::fs::read(crate::model::tests::in_repo("tests/fixtures/families/llama3/model.gguf")).unwrap();
         assert!((0..1500).all(|cut| vet_header(&file[..cut]).is_ok()));
         for (known, other) in [(&b"llama"[..], "mamba"), (b"llama-bpe", "chameleon")] {
-            let (mut start, at) =
-                (file[..1500].to_vec(), file.windows(known.len()).position(|own| own == known).unwrap());
+            let mut start = file[..1500].to_vec();
+            let at = file.windows(known.len()).position(|own| own == known).unwrap();
             start[at..at + known.len()].copy_from_slice(other.as_bytes());
             assert!(vet_header(&start).unwrap_err().to_string().contains(other));
         }

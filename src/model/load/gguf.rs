@@ -28,7 +28,8 @@ pub struct Stored {
 
 impl Stored {
     fn new(map: &Arc<Mmap>, data: u64, info: &TensorInfo) -> Result<Self> {
-        let (dtype, dims) = (info.ggml_dtype, info.shape.dims());
+        let dtype = info.ggml_dtype;
+        let dims = info.shape.dims();
         let (&columns, outer) = dims.split_last().context("it has no dimensions")?;
         let extent = || {
             let rows = outer.iter().try_fold(1usize, |rows, &dim| rows.checked_mul(dim))?;

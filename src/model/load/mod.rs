@@ -9,7 +9,7 @@ mod shape;
 
 pub use checkpoint::convert;
 pub use config::vet_config;
-pub use family::{Family, unsupported, vet_header};
+pub use family::{Architecture, unsupported, vet_header};
 pub use gguf::{Gguf, Stored, split_parts};
 pub use rotary::Rotary;
 pub use shape::{Reach, Shape};

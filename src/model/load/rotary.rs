@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use anyhow::{Result, ensure};
 
 use super::family::unsupported;
-use super::{Family, Gguf};
+use super::{Architecture, Gguf};
 
 #[derive(Clone, Debug)]
 pub struct Rotary {
@@ -24,12 +24,12 @@ pub struct Rotary {
 }
 
 impl Rotary {
-    pub fn read(file: &Gguf, family: Family, head_dim: usize) -> Result<Self> {
+    pub fn read(file: &Gguf, family: Architecture, head_dim: usize) -> Result<Self> {
         let positive = |key: &str| file.setting(key).filter(|&number| number > 0.0);
         let width = positive("rope.dimension_count").map_or(head_dim, |width| width as usize);
         ensure!(width <= head_dim && width > 0 && width.is_multiple_of(2), "its heads cannot turn {width} numbers");
         if file.flag(&format!("{}.rope.scaling.finetuned", family.architecture())) == Some(false)
-            && family == Family::Granite
+            && family == Architecture::Granite
         {
             return Err(unsupported("it has no rotary embedding"));
         }

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Family, Gguf, Rotary};
+use super::{Architecture, Gguf, Rotary};
 
 #[derive(Clone, Debug)]
 pub struct Shape {
-    pub family: Family,
+    pub family: Architecture,
     pub layers: usize,
     pub hidden: usize,
     /// Of each expert, if there are several.
@@ -50,12 +50,13 @@ pub enum Reach {
 impl Shape {
     pub fn read(file: &Gguf) -> Result<Self> {
         let name = file.text("general.architecture").context("it names no architecture")?;
-        let family = Family::named(name)?;
+        let family = Architecture::named(name)?;
         let factor = |key: &str| file.setting(key).filter(|&factor| factor > 0.0);
         let size = |key: &str| file.setting(key).filter(|size| (1.0..2e7).contains(size)).map(|size| size as usize);
         let required = |key: &str| size(key).with_context(|| format!("{name}.{key} is missing or impossible"));
-        let (layers, hidden, heads) =
-            (required("block_count")?, required("embedding_length")?, required("attention.head_count")?);
+        let layers = required("block_count")?;
+        let hidden = required("embedding_length")?;
+        let heads = required("attention.head_count")?;
         let head_dim = size("attention.key_length").unwrap_or(hidden / heads);
         let kv_heads = size("attention.head_count_kv").unwrap_or(heads);
         ensure!(heads.is_multiple_of(kv_heads), "its {heads} heads cannot share {kv_heads} key heads");
@@ -68,7 +69,7 @@ impl Shape {
         file.tensor(&down, experts * hidden, ffn)?;
 
         // No key says so, but the largest Gemma 3 scales by another size than its heads have.
-        let usual = (family == Family::Gemma3 && layers == 62).then(|| (heads as f64 / hidden as f64).sqrt());
+        let usual = (family == Architecture::Gemma3 && layers == 62).then(|| (heads as f64 / hidden as f64).sqrt());
         let scales = Scales {
             embedding: factor("embedding_scale").unwrap_or(if family.is_gemma() {
                 (hidden as f64).sqrt()
@@ -92,7 +93,7 @@ impl Shape {
             head_dim,
             vocabulary: file.size_of("token_embd.weight").context("it has no weights")?.0,
             context: required("context_length")?.min(rotary.longest),
-            window: size("attention.sliding_window").filter(|_| family == Family::Gemma3),
+            window: size("attention.sliding_window").filter(|_| family == Architecture::Gemma3),
             eps: file.setting("attention.layer_norm_rms_epsilon").unwrap_or(1e-6) as f32,
             scales,
             rotary,
@@ -101,8 +102,8 @@ impl Shape {
 
     pub fn reach(&self, layer: usize) -> Reach {
         match self.family {
-            Family::SmolLm3 if layer % 4 == 3 => Reach::Unordered,
-            Family::Gemma3 if layer % 6 != 5 && self.window.is_some() => Reach::Near,
+            Architecture::SmolLm3 if layer % 4 == 3 => Reach::Unordered,
+            Architecture::Gemma3 if layer % 6 != 5 && self.window.is_some() => Reach::Near,
             _ => Reach::Far,
         }
     }

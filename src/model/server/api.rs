@@ -3,7 +3,7 @@
 use super::lanes::Lanes;
 use crate::model::text::{Piece, Transcript};
 use crate::session::{Prompt, Token};
-use crate::world::{Model, Reply};
+use crate::world::Reply;
 use anyhow::Result;
 use regex::Regex;
 use serde_json::{Value as Json, json};

@@ -43,7 +43,8 @@ impl Model for Remote {
         });
         while !open.is_empty() {
             let request = |(index, grown): &(usize, Transcript)| {
-                let (branch, count) = (&branches[*index], grown.tokens.len());
+                let branch = &branches[*index];
+                let count = grown.tokens.len();
                 let limit = count.clamp(12, 64).min(branch.limit.saturating_sub(count)).max(1);
                 (
                     [&*branch.prefix, &grown.text].concat(),
@@ -57,7 +58,8 @@ impl Model for Remote {
                 .each(prompt, &requests, |(reply, limit, seed)| api.complete(prompt, reply, *limit, *seed))?
                 .into_iter();
             open.retain_mut(|(index, grown)| {
-                let (branch, before) = (&branches[*index], grown.tokens.len());
+                let branch = &branches[*index];
+                let before = grown.tokens.len();
                 let Some(Completion { positions, ended }) = completions.next() else { return false };
                 let complete = positions.into_iter().any(|(piece, top)| {
                     grown.push(piece, top);
@@ -106,7 +108,8 @@ impl Model for Remote {
 
 /// What the model adds to the last token of `prefix`, if anything.
 fn heal(api: &dyn Api, prompt: &Prompt, prefix: &str) -> Reply<Transcript> {
-    let (mut start, mut owed) = (Transcript::default(), Owed::at_end_of(prefix));
+    let mut start = Transcript::default();
+    let mut owed = Owed::at_end_of(prefix);
     while let Some(written) = prefix.get(..prefix.len() - owed.0.len()).filter(|_| !owed.is_paid()) {
         let Some((_, top)) = api.complete(prompt, written, 1, None)?.positions.into_iter().next() else { break };
         let Some(best) = top.iter().find(|piece| owed.admits(&piece.bytes)).cloned() else { break };

@@ -120,8 +120,11 @@ fn a_full_cache_is_no_failure_and_is_not_tried_again() {
 
 #[test]
 fn requests_that_fit_only_alone_are_sent_alone() {
-    let (lanes, prompt, items) = (Lanes::new(Arc::default()), asking("Which?"), Vec::from_iter(0..40usize));
-    let (sent, flying) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let lanes = Lanes::new(Arc::default());
+    let prompt = asking("Which?");
+    let items = Vec::from_iter(0..40usize);
+    let sent = AtomicUsize::new(0);
+    let flying = AtomicUsize::new(0);
     let request = |item: &usize| {
         let crowded = flying.fetch_add(1, Ordering::SeqCst) > 0;
         let first = sent.fetch_add(1, Ordering::SeqCst) < 16;
@@ -140,7 +143,9 @@ fn requests_that_fit_only_alone_are_sent_alone() {
 #[test]
 #[ignore = "needs llama-server"]
 fn a_real_router_serves_the_named_model_from_a_cache_with_room_for_one_prompt() {
-    let (folder, url, mut command) = (tempfile::tempdir().unwrap(), web::closed(), Command::new("llama-server"));
+    let folder = tempfile::tempdir().unwrap();
+    let url = web::closed();
+    let mut command = Command::new("llama-server");
     for family in ["llama3", "qwen3"] {
         let model = format!("{}/tests/fixtures/families/{family}/model.gguf", env!("CARGO_MANIFEST_DIR"));
         std::fs::copy(model, folder.path().join(format!("{family}.gguf"))).unwrap();

@@ -107,7 +107,8 @@ impl Api for Vllm {
     }
 
     fn score(&self, prompt: &Prompt, text: &str) -> Reply<Vec<Position>> {
-        let (opening, ids) = (self.encode(prompt, "")?, self.encode(prompt, text)?);
+        let opening = self.encode(prompt, "")?;
+        let ids = self.encode(prompt, text)?;
         let choice = self.run(&ids, 1, None, &[("prompt_logprobs", json!(Token::CHOICES))])?;
         let entries = choice["prompt_logprobs"].as_array().ok_or(ModelError::CannotScore)?;
         let read = |entry: &Json| piece(entry["decoded_token"].as_str().unwrap_or_default(), &entry["logprob"]);

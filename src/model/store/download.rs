@@ -26,7 +26,8 @@ pub fn missing(file: &RemoteFile, blob: &Path) -> u64 {
 }
 
 pub fn fetch(hub: &Hub, url: &str, file: &RemoteFile, blob: &Path, bar: &ProgressBar) -> Result<()> {
-    let (start, partial) = (bar.position(), partial(blob));
+    let start = bar.position();
+    let partial = partial(blob);
     fs::create_dir_all(blob.parent().unwrap_or(blob))?;
     // Another aprt may be fetching the same file; then this waits for it.
     let lock = File::create(blob.with_extension("lock"))?;

@@ -140,7 +140,8 @@ impl Hub {
     }
 
     fn start_of(&self, url: &str) -> Result<Vec<u8>, Unlisted> {
-        let (body, mut start) = (self.open(url, Some(&format!("0-{}", START - 1)))?, Vec::new());
+        let body = self.open(url, Some(&format!("0-{}", START - 1)))?;
+        let mut start = Vec::new();
         body.into_reader().take(START).read_to_end(&mut start).map_err(|error| self.unreachable(error))?;
         Ok(start)
     }
@@ -190,7 +191,7 @@ fn listing(entry: &Entry, info: &Json, tree: &Json) -> Result<Listing> {
             split_parts(name).unwrap_or(vec![name.into()])
         }
     };
-    let mut take = |name: &String| {
+    let mut key = |name: &String| {
         Ok(all
             .swap_remove(all.iter().position(|file| file.name == *name).with_context(|| format!("it has no {name}"))?))
     };
@@ -198,7 +199,7 @@ fn listing(entry: &Entry, info: &Json, tree: &Json) -> Result<Listing> {
     Ok(Listing {
         commit: info["sha"].as_str().filter(|commit| is_plain(commit)).context("it names no revision")?.into(),
         licence: tags.filter_map(|tag| tag.strip_prefix("license:")).find(|licence| is_plain(licence)).map(Into::into),
-        files: wanted.iter().map(&mut take).collect::<Result<_>>()?,
+        files: wanted.iter().map(&mut key).collect::<Result<_>>()?,
     })
 }
 

@@ -1,9 +1,9 @@
 //! Finds the model that the user means, and fetches it if they agree.
 
 pub mod catalogue;
+mod disk;
 mod download;
 mod hub;
-mod shelf;
 
 use std::path::{Path, PathBuf};
 
@@ -11,8 +11,8 @@ use anyhow::Result;
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 
 use self::catalogue::Entry;
+pub use self::disk::ModelStore;
 use self::hub::{Hub, Listing, Unlisted};
-pub use self::shelf::Shelf;
 use super::load::convert;
 use crate::error::{OrRefuse, refuse};
 
@@ -68,7 +68,7 @@ impl Wanted {
     /// A checkpoint, or a folder of GGUF files as LM Studio keeps them.
     fn in_folder(folder: &Path) -> Result<Self> {
         let folder = dunce::canonicalize(folder)?;
-        let names = shelf::names_in(&folder);
+        let names = disk::names_in(&folder);
         match hub::best_gguf(names.iter().map(String::as_str)) {
             _ if hub::is_checkpoint(names.iter().map(String::as_str)) => Ok(Wanted::Folder(folder)),
             Some(name) => Ok(Wanted::File(folder.join(name))),
@@ -80,22 +80,22 @@ impl Wanted {
     }
 
     /// The model, if it needs neither the network nor converting.
-    pub fn ready(&self, shelf: &Shelf) -> Option<Ready> {
+    pub fn ready(&self, store: &ModelStore) -> Option<Ready> {
         match self {
             Wanted::File(path) => Some(Ready { name: stem(path), path: path.clone() }),
-            Wanted::Folder(folder) => Some(converted_folder(folder, shelf)).filter(|ready| ready.path.is_file()),
+            Wanted::Folder(folder) => Some(converted_folder(folder, store)).filter(|ready| ready.path.is_file()),
             Wanted::Hub(entries) => {
-                entries.iter().find_map(|entry| Some(Ready { name: entry.name.clone(), path: shelf.find(entry)? }))
+                entries.iter().find_map(|entry| Some(Ready { name: entry.name.clone(), path: store.find(entry)? }))
             }
         }
     }
 
-    pub fn fetch(&self, shelf: &Shelf, dialogue: &mut dyn Dialogue) -> Result<Ready> {
-        match (self.ready(shelf), self) {
+    pub fn fetch(&self, store: &ModelStore, dialogue: &mut dyn Dialogue) -> Result<Ready> {
+        match (self.ready(store), self) {
             (Some(ready), _) => Ok(ready),
-            (None, Wanted::Hub(entries)) => fetch_first(entries, shelf, dialogue),
+            (None, Wanted::Hub(entries)) => fetch_first(entries, store, dialogue),
             (None, Wanted::Folder(folder) | Wanted::File(folder)) => {
-                quantize(folder, converted_folder(folder, shelf), dialogue)
+                quantize(folder, converted_folder(folder, store), dialogue)
             }
         }
     }
@@ -106,23 +106,24 @@ fn stem(path: &Path) -> String {
     name.trim_end_matches(".gguf").chars().take(48).collect()
 }
 
-fn converted_folder(folder: &Path, shelf: &Shelf) -> Ready {
-    Ready { name: stem(folder), path: shelf.converted_folder(folder) }
+fn converted_folder(folder: &Path, store: &ModelStore) -> Ready {
+    Ready { name: stem(folder), path: store.converted_folder(folder) }
 }
 
-fn fetch_first(entries: &[Entry], shelf: &Shelf, dialogue: &mut dyn Dialogue) -> Result<Ready> {
-    if let Some((entry, folder)) = entries.iter().find_map(|entry| Some((entry, shelf.checkpoint(entry)?))) {
-        return quantize(&folder, Ready { name: entry.name.clone(), path: shelf.converted(entry) }, dialogue);
+fn fetch_first(entries: &[Entry], store: &ModelStore, dialogue: &mut dyn Dialogue) -> Result<Ready> {
+    if let Some((entry, folder)) = entries.iter().find_map(|entry| Some((entry, store.checkpoint(entry)?))) {
+        return quantize(&folder, Ready { name: entry.name.clone(), path: store.converted(entry) }, dialogue);
     }
     let hub = Hub::from_environment();
     let mut refusal = String::from("the catalogue has no default model");
     for (index, entry) in entries.iter().enumerate() {
-        let (known, listed) = (hub.rejected_token().is_some(), hub.list(entry));
+        let known = hub.rejected_token().is_some();
+        let listed = hub.list(entry);
         if let Some(place) = hub.rejected_token().filter(|_| !known) {
             dialogue.tell(&format!("{} rejects the token in {place}, so it is asked without one", hub.host()));
         }
         match listed {
-            Ok(listing) => return fetch(&hub, entry, &listing, shelf, dialogue),
+            Ok(listing) => return fetch(&hub, entry, &listing, store, dialogue),
             Err(Unlisted::Failed(error)) => return Err(error),
             Err(Unlisted::Refused(why)) => refusal = format!("Hugging Face does not serve {}: {why}", entry.repo),
         }
@@ -137,12 +138,18 @@ fn fetch_first(entries: &[Entry], shelf: &Shelf, dialogue: &mut dyn Dialogue) ->
     ))
 }
 
-fn fetch(hub: &Hub, entry: &Entry, listing: &Listing, shelf: &Shelf, dialogue: &mut dyn Dialogue) -> Result<Ready> {
-    let missing: u64 = listing.files.iter().map(|file| download::missing(file, &shelf.blob(entry, &file.hash))).sum();
+fn fetch(
+    hub: &Hub,
+    entry: &Entry,
+    listing: &Listing,
+    store: &ModelStore,
+    dialogue: &mut dyn Dialogue,
+) -> Result<Ready> {
+    let missing: u64 = listing.files.iter().map(|file| download::missing(file, &store.blob(entry, &file.hash))).sum();
     let total: u64 = listing.files.iter().map(|file| file.size).sum();
     let checkpoint = listing.files.iter().any(|file| file.name.ends_with(".safetensors"));
     // A quantized copy takes at most 8.5 bits for each 16 of the checkpoint.
-    shelf.ensure_room(missing + if checkpoint { total * 17 / 32 } else { 0 })?;
+    store.ensure_room(missing + if checkpoint { total * 17 / 32 } else { 0 })?;
     let licence = listing.licence.as_deref().or(entry.licence.as_deref()).unwrap_or("not stated");
     dialogue.ask(&format!(
         "download {} ({}, licence {licence}) from {}",
@@ -153,18 +160,18 @@ fn fetch(hub: &Hub, entry: &Entry, listing: &Listing, shelf: &Shelf, dialogue: &
 
     let bar = progress("downloading", "{decimal_bytes}/{decimal_total_bytes} {decimal_bytes_per_sec}", total);
     for file in &listing.files {
-        let blob = shelf.blob(entry, &file.hash);
+        let blob = store.blob(entry, &file.hash);
         if !blob.is_file() {
-            shelf.note_download(entry, &file.hash)?;
+            store.note_download(entry, &file.hash)?;
         }
         download::fetch(hub, &hub.url(&entry.repo, &listing.commit, &file.name), file, &blob, &bar)?;
     }
     bar.finish_and_clear();
-    let folder = shelf.record(entry, listing)?;
+    let folder = store.record(entry, listing)?;
     let name = entry.name.clone();
     match listing.files.first().filter(|_| !checkpoint) {
         Some(first) => Ok(Ready { name, path: folder.join(&first.name) }),
-        None => quantize(&folder, Ready { name, path: shelf.converted(entry) }, dialogue),
+        None => quantize(&folder, Ready { name, path: store.converted(entry) }, dialogue),
     }
 }
 

@@ -39,7 +39,8 @@ impl Tokenizer {
 
         let id = |name: &str| file.number(&format!("tokenizer.ggml.{name}_token_id")).map(|id| id as u32);
         let text = |name: &str| id(name).and_then(|id| inner.id_to_token(id)).unwrap_or_default();
-        let (mut special, mut verbatim) = (HashMap::new(), HashMap::new());
+        let mut special = HashMap::new();
+        let mut verbatim = HashMap::new();
         for (id, token) in inner.get_added_tokens_decoder() {
             // Some files fail to mark their turn markers as special.
             let marker = token.special || token.content.ends_with("_of_turn>") || token.content.starts_with("<|");
@@ -74,7 +75,8 @@ impl Tokenizer {
     /// Encodes the prompt up to its last special token. What follows that is returned as text,
     /// because it has to be cut into tokens together with the reply.
     pub fn frame(&self, prompt: &Prompt) -> Result<Frame<'_>> {
-        let (mut ids, mut tail) = (Vec::new(), String::new());
+        let mut ids = Vec::new();
+        let mut tail = String::new();
         for part in self.template.parts(prompt)? {
             let mut rest = match &part {
                 Part::Frame(frame) => frame.as_str(),

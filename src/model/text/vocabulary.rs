@@ -50,7 +50,8 @@ pub fn word_patterns(name: &str) -> anyhow::Result<Vec<String>> {
     const GPT2: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
     const ENDING: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)";
     const LEAD: &str = r"[^\r\n\p{L}\p{N}]?";
-    let (upper, lower) = (r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]");
+    let upper = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]";
+    let lower = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]";
     let word = format!(r"{ENDING}|{LEAD}\p{{L}}+");
     let cased = |ending: &str| format!("{LEAD}{upper}*{lower}+{ending}|{LEAD}{upper}+{lower}*{ending}");
     // `after` is what a run of signs takes with it.

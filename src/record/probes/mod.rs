@@ -46,7 +46,8 @@ pub fn probe(subjects: &[Subject], refusals: &Refusals, read: &dyn Fn(&str) -> O
         found.push((&subject.file, dialect, number, tree, inserts));
     }
     let has_script = subjects.iter().any(|subject| subject.file.script);
-    let (setting, mut patch) = (Setting { map: &map, has_script, read }, Patch::default());
+    let setting = Setting { map: &map, has_script, read };
+    let mut patch = Patch::default();
     let mut support = BTreeMap::new();
     for (file, dialect, number, tree, inserts) in found {
         let [start, end] = [true, false].map(|first| {
@@ -71,7 +72,8 @@ pub fn probe(subjects: &[Subject], refusals: &Refusals, read: &dyn Fn(&str) -> O
 /// Inserts at one byte keep their order.
 fn spliced(text: &str, mut inserts: Vec<Insert>) -> String {
     inserts.sort_by_key(|insert| insert.at);
-    let (mut result, mut done) = (String::new(), 0);
+    let mut result = String::new();
+    let mut done = 0;
     for Insert { at, text: new } in inserts {
         result.extend([&text[done..at], &new]);
         done = at;
@@ -122,7 +124,8 @@ fn function(
     if dialect.frame(frame, "").is_none() {
         return Vec::new();
     }
-    let (test, stream) = (frame.test, dialect.stream(frame));
+    let test = frame.test;
+    let stream = dialect.stream(frame);
     map.routines.push(Routine {
         file: file.path.clone(),
         name: name(frame),

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::dialect::{Dialect, Frame, Insert, root_of};
 use super::names::{self, CALLS, DEEPEST, Names, Variable, bare, bound};
 use crate::code::tree::{children, walk};
-use crate::trace::{Arm, Guard, Map, Mark, Site, SiteId, SiteKind, Write, WriteKind};
+use crate::trace::{Arm, Guard, Map, Mark, ProbeSite, SiteId, SiteKind, Write, WriteKind};
 
 /// Values that one probe reports.
 const MOST_SHOWN: usize = 8;
@@ -121,7 +121,7 @@ impl Walker<'_> {
         let text = text[..text.floor_char_boundary(LONGEST_TEXT)].split_whitespace().collect::<Vec<_>>().join(" ");
         let Names { reads, writes, forwards, .. } = names;
         let (routine, Place { guard, in_handler, .. }) = (self.frame.routine, place);
-        let site = Site {
+        let site = ProbeSite {
             routine,
             lines: lines(nodes),
             kind,
@@ -194,10 +194,8 @@ impl Walker<'_> {
         let Names { reads, writes, .. } = Names::of(&children(body), &self.frame.file.text);
         let written: Vec<String> = writes.into_iter().map(|write| write.name).collect();
         let site = &self.map.sites[head];
-        let (before, after) = (
-            self.shown(site.before.iter().chain(&reads).chain(&written)),
-            self.shown(site.after.iter().chain(&written)),
-        );
+        let before = self.shown(site.before.iter().chain(&reads).chain(&written));
+        let after = self.shown(site.after.iter().chain(&written));
         let site = &mut self.map.sites[head];
         (site.before, site.after) = (before, after);
         site.reads.extend(reads);
@@ -206,7 +204,8 @@ impl Walker<'_> {
 
     /// The probe before it goes at `anchor`, which is its label if it has one.
     fn statement(&mut self, node: Node, anchor: Node, place: Place) {
-        let (kind, outer) = (node.kind(), self.scope.len());
+        let kind = node.kind();
+        let outer = self.scope.len();
         let place = Place { depth: place.depth + 1, ..place };
         let inner = children(node).into_iter().rfind(|inner| !inner.is_extra());
         if place.depth > DEEPEST
@@ -305,7 +304,8 @@ impl Walker<'_> {
     fn decision(&mut self, kind: SiteKind, node: Node, head: &[Node], names: Names, place: Place) -> SiteId {
         let said: Vec<Node> = if let [only] = head { vec![bare(*only)] } else { head.into() };
         let site = self.site(kind, head, &said, names, place);
-        let (first, site_lines) = (node.start_position().row as u32 + 1, &mut self.map.sites[site].lines);
+        let first = node.start_position().row as u32 + 1;
+        let site_lines = &mut self.map.sites[site].lines;
         if node.kind() != "do_statement" {
             *site_lines = first..site_lines.end.max(first + 1);
         }
@@ -322,7 +322,8 @@ impl Walker<'_> {
             let Some(then) = clause.child_by_field_name("consequence").filter(|_| is_test) else {
                 return self.arm(clause, first, place);
             };
-            let (head, outer) = (self.head(clause, then), self.scope.len());
+            let head = self.head(clause, then);
+            let outer = self.scope.len();
             let names = Names::of(&head, &self.frame.file.text);
             let site = self.decision(SiteKind::If, clause, &head, names, place);
             self.announce(site, anchor);
@@ -338,7 +339,8 @@ impl Walker<'_> {
 
     fn repeat(&mut self, node: Node, anchor: Node, place: Place) {
         let Some(body) = node.child_by_field_name("body") else { return };
-        let (head, text) = (self.head(node, body), &self.frame.file.text);
+        let head = self.head(node, body);
+        let text = &self.frame.file.text;
         let is_each = !node.kind().starts_with("while")
             && ["right", "value"].iter().any(|name| node.child_by_field_name(name).is_some());
         let target = ["left", "pattern", "name", "declarator"]
@@ -367,10 +369,12 @@ impl Walker<'_> {
     }
 
     fn switch(&mut self, node: Node, anchor: Node, place: Place) {
-        let (body, text) = (node.child_by_field_name("body"), &self.frame.file.text);
+        let body = node.child_by_field_name("body");
+        let text = &self.frame.file.text;
         let cases: Vec<Node> = children(body.unwrap_or(node)).into_iter().filter(|case| is_case(*case)).collect();
         let Some(end) = body.or(cases.first().copied()) else { return };
-        let (head, alias) = (self.head(node, end), node.child_by_field_name("alias"));
+        let head = self.head(node, end);
+        let alias = node.child_by_field_name("alias");
         let subject: Vec<Node> = head.iter().copied().filter(|part| Some(*part) != alias).collect();
         let site = self.decision(SiteKind::Switch, node, &head, Names::of(&subject, text), place);
         self.announce(site, anchor);
@@ -405,7 +409,8 @@ impl Walker<'_> {
     /// `try`, `with`, `synchronized` and their like: a head perhaps, and blocks.
     fn enclosure(&mut self, node: Node, anchor: Node, place: Place) {
         let Some(body) = children(node).into_iter().find(|part| BLOCKS.contains(&part.kind())) else { return };
-        let (head, outer) = (self.head(node, body), self.scope.len());
+        let head = self.head(node, body);
+        let outer = self.scope.len();
         let first = (!head.is_empty()).then(|| {
             let site = self.decision(SiteKind::Enclosure, node, &head, Names::of(&head, &self.frame.file.text), place);
             self.announce(site, anchor);

@@ -40,7 +40,8 @@ impl Hunk {
     /// the old text goes on, or else after one line. None while that may still come.
     pub fn end(&self, text: &str) -> Option<usize> {
         let next = self.tail.lines().find(|line| !line.trim().is_empty());
-        let (mut at, first) = (self.head.len(), line_around(text, self.head.len()).end);
+        let mut at = self.head.len();
+        let first = line_around(text, self.head.len()).end;
         for (count, line) in text.get(at..)?.split_inclusive('\n').enumerate() {
             if line.starts_with("```") && next.is_none()
                 || line.strip_suffix('\n').is_some_and(|line| Some(line) == next)

@@ -15,7 +15,9 @@ use self::omitted::Omitted;
 use crate::code::{Language, Nearby, Region, Syntax, identifiers, line_around, own_member};
 use crate::prompts::{Prompts, Variables};
 use crate::session::token::words;
-use crate::session::{Failure, Frame, Outcome, Prompt, QuestionId, Reason, Session, Site, Suspect, Take, Token};
+use crate::session::{
+    Failure, Frame, Outcome, Prompt, QuestionId, Reason, RecordingKey, Session, Site, Suspect, Token,
+};
 use crate::trace::Recording;
 use crate::weights;
 use crate::world::{Model, Reply};
@@ -62,11 +64,13 @@ pub struct Brief {
 impl Brief {
     pub fn new(session: &Session, site: Site) -> Option<Self> {
         let suspect = session.suspects.get(site.suspect)?;
-        let (language, text) = (suspect.code.language()?, session.text(site).to_owned());
+        let language = suspect.code.language()?;
+        let text = session.text(site).to_owned();
         let (failure, seen) = failure(session, site)?;
         let line_of = |frame: &Frame| line_at(session, site, seen, frame);
         let raised: Vec<usize> = failure.frames.iter().filter_map(line_of).collect();
-        let (syntax, mut heat) = (language.syntax(&text), heat(suspect, &text, session.targets()));
+        let syntax = language.syntax(&text);
+        let mut heat = heat(suspect, &text, session.targets());
         if site.parent.is_some() {
             heat.iter_mut().for_each(|line| *line = line.max(weights::heat::UNDER_A_PATCH));
             raised.iter().for_each(|&index| heat[index] = 1.0);
@@ -148,7 +152,8 @@ impl Brief {
 
     /// Whether `new` at the byte `at` begins a member that the object does not have.
     pub fn invents(&self, at: usize, new: &str) -> bool {
-        let (text, members) = ([&self.text[line_around(&self.text, at).start..at], new].concat(), &self.nearby.members);
+        let text = [&self.text[line_around(&self.text, at).start..at], new].concat();
+        let members = &self.nearby.members;
         own_member(&text)
             .is_some_and(|start| !members.is_empty() && !members.iter().any(|name| name.starts_with(start)))
     }
@@ -208,8 +213,10 @@ pub fn weight(heat: f32) -> f32 {
 /// What was forced with success, where the error was raised, the steps nearest to the failure, the hottest line.
 fn leads(session: &Session, site: Site, raised: &[usize]) -> Vec<usize> {
     let suspect = &session.suspects[site.suspect];
-    let focus = session.recording(Take::FIRST).and_then(|it| Some(it.trace.line(session.focus(it, site.suspect)?)));
-    let feeding = session.recording(Take::FIRST).map(|it| lines_that_feed(it, &suspect.code)).unwrap_or_default();
+    let focus =
+        session.recording(RecordingKey::FIRST).and_then(|it| Some(it.trace.line(session.focus(it, site.suspect)?)));
+    let feeding =
+        session.recording(RecordingKey::FIRST).map(|it| lines_that_feed(it, &suspect.code)).unwrap_or_default();
     let later = focus.into_iter().chain(suspect.hottest_line).chain(feeding);
     // The lines are those of the code as it stands.
     let index = |line: u32| {
@@ -238,7 +245,7 @@ fn nearby(session: &Session, site: Site, failure: &Failure) -> Nearby {
     let named = BTreeSet::from_iter(named.filter(|name| nearby.constants.iter().all(|known| known != name)));
     nearby.constants.extend(named.into_iter().take(MOST_CONSTANTS).map(String::from));
     let seen = || {
-        let recording = session.recording(Take::FIRST).filter(|_| !nearby.members.is_empty())?;
+        let recording = session.recording(RecordingKey::FIRST).filter(|_| !nearby.members.is_empty())?;
         let call = recording.trace.steps[session.focus(recording, site.suspect)?].call;
         let (_, object) = recording.trace.arguments(call).find(|(name, _)| *name == "self")?;
         Some(
@@ -350,6 +357,7 @@ fn window(text: &str, heat: &[f32], room: usize) -> Range<usize> {
     }
     let centre: usize = text.split_inclusive('\n').take(hottest(heat)).map(str::len).sum();
     let from = centre.saturating_sub(room / 2).min(text.len() - room);
-    let (start, end) = (line_around(text, from).start, line_around(text, from + room).start);
+    let start = line_around(text, from).start;
+    let end = line_around(text, from + room).start;
     start..text.floor_char_boundary(if end > start { end } else { text.len() }.min(start + 2 * room))
 }

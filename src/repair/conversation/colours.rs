@@ -2,7 +2,7 @@
 
 use super::reply::Block;
 use crate::code::Change;
-use crate::context::{Context, Desk};
+use crate::context::{Context, EngineHandle};
 use crate::repair::brief::Brief;
 use crate::session::token::{slice, splice, words};
 use crate::session::{CandidateId, Event, Token};
@@ -27,8 +27,8 @@ pub fn from_reply(text: &str, blocks: &[Block], reply: &[Token]) -> Vec<Token> {
 }
 
 /// The same for each change of a whole patch.
-pub fn of_patch(desk: &dyn Desk, candidate: CandidateId, blocks: &[Block], reply: &[Token]) {
-    let patch = desk.session().patch(candidate);
+pub fn of_patch(engine: &dyn EngineHandle, candidate: CandidateId, blocks: &[Block], reply: &[Token]) {
+    let patch = engine.session().patch(candidate);
     for change in &patch.changes {
         let tokens = match change {
             Change::Edit(edit) => from_reply(&edit.text, blocks, reply),
@@ -36,14 +36,14 @@ pub fn of_patch(desk: &dyn Desk, candidate: CandidateId, blocks: &[Block], reply
             Change::Remove(_) | Change::Rename { .. } => continue,
         };
         if has_doubt(&tokens) {
-            desk.emit(Event::Coloured { candidate, tokens });
+            engine.emit(Event::Coloured { candidate, tokens });
         }
     }
 }
 
 /// Has a model that can score read the functions of a patch whose reply came without probabilities.
 pub fn by_reading(cx: &mut Context, candidate: CandidateId) -> Reply<()> {
-    let session = cx.desk.session();
+    let session = cx.engine.session();
     let plain = session.sites(candidate).into_iter().filter(|&site| !has_doubt(&session.tokens(site)));
     let briefs = Vec::from_iter(plain.filter_map(|site| Brief::new(&session, site)));
     drop(session);
@@ -51,7 +51,7 @@ pub fn by_reading(cx: &mut Context, candidate: CandidateId) -> Reply<()> {
         cx.working(format!("reading {}", brief.variables.function));
         match brief.read(cx.model, &brief.blind_prompt(cx.prompts)?, brief.window.end) {
             Err(ModelError::CannotScore | ModelError::TooLong(_)) => {}
-            tokens => cx.desk.emit(Event::Coloured { candidate, tokens: tokens? }),
+            tokens => cx.engine.emit(Event::Coloured { candidate, tokens: tokens? }),
         }
     }
     Ok(())

@@ -35,7 +35,7 @@ impl<'a, 'cx> Writer<'a, 'cx> {
         limit: usize,
         seed: Option<u64>,
     ) -> Self {
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         let suspects = session.ranked_suspects().into_iter().map(|id| &session.suspects[id]);
         let shown = suspects.filter(|own| own.mark != Mark::Dismissed).map(|own| own.code.clone()).collect();
         Writer { cx, repository, prompt, seed, shown, tokens: Vec::new(), left: limit }

@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::colours;
 use super::reply::{self, Block};
 use crate::assess::Unfit;
-use crate::code::{Language, Region, Revision, cut_middle, indent_of, line_start};
-use crate::context::Desk;
+use crate::code::{FileDiff, Language, Region, cut_middle, indent_of, line_start};
+use crate::context::EngineHandle;
 use crate::diagnose;
 use crate::secrets::MARK;
 use crate::session::token::text_of;
@@ -16,19 +16,19 @@ use crate::world::Repository;
 
 /// `tokens` are the reply's, from which the candidate gets its colours.
 pub fn propose(
-    desk: &dyn Desk,
+    engine: &dyn EngineHandle,
     repository: &dyn Repository,
     blocks: &[Block],
     tokens: &[Token],
     origin: Origin,
 ) -> Result<CandidateId, String> {
-    let session = desk.session();
-    let revisions = revise(&session, repository, blocks)?;
-    revisions.iter().try_for_each(|revision| allow(&session, revision))?;
-    if loses_the_work(desk, &session, &revisions) {
+    let session = engine.session();
+    let file_diffs = revise(&session, repository, blocks)?;
+    file_diffs.iter().try_for_each(|file_diff| allow(&session, file_diff))?;
+    if loses_the_work(engine, &session, &file_diffs) {
         return Err("that only takes a change back, which the user has been offered. Keep what was meant by it.".into());
     }
-    let draft = match &revisions[..] {
+    let draft = match &file_diffs[..] {
         [] => return Err(UNCHANGED.into()),
         [only] => within_a_suspect(&session, only),
         _ => None,
@@ -44,13 +44,13 @@ pub fn propose(
         }
     });
     drop(session);
-    let id = match proposal.map(|proposal| desk.propose(proposal)) {
+    let id = match proposal.map(|proposal| engine.propose(proposal)) {
         Some(Ok(id) | Err(Unfit::Duplicate(id))) => id,
         Some(Err(Unfit::Unchanged)) => return Err(UNCHANGED.into()),
         // It may be more than one function now. The tests and the assessment say the rest.
         Some(Err(Unfit::Malformed | Unfit::Escapes)) | None => {
-            let id = desk.offer(Revision::patch(&revisions), origin)?;
-            colours::of_patch(desk, id, blocks, tokens);
+            let id = engine.offer(FileDiff::patch(&file_diffs), origin)?;
+            colours::of_patch(engine, id, blocks, tokens);
             id
         }
     };
@@ -58,44 +58,49 @@ pub fn propose(
 }
 
 /// A candidate that fails for want of imports, with those. None if that is not why it fails.
-pub fn with_imports(desk: &dyn Desk, id: CandidateId, reply: &[Token], origin: Origin) -> Option<CandidateId> {
-    let session = desk.session();
+pub fn with_imports(
+    engine: &dyn EngineHandle,
+    id: CandidateId,
+    reply: &[Token],
+    origin: Origin,
+) -> Option<CandidateId> {
+    let session = engine.session();
     let candidate = session.candidate(id)?;
     let failure = candidate.verdict()?.failure.as_ref().filter(|_| !session.is_confined())?;
     let patch = session.patch(id);
-    let imports = diagnose::forgotten_imports(&*desk.repository(patch.clone())?, failure, &patch)?;
+    let imports = diagnose::forgotten_imports(&*engine.repository(patch.clone())?, failure, &patch)?;
     drop(session);
-    let whole = desk.offer(patch.then(&imports), origin).ok().filter(|&whole| whole != id)?;
-    colours::of_patch(desk, whole, &reply::parse(&text_of(reply)).blocks, reply);
+    let whole = engine.offer(patch.then(&imports), origin).ok().filter(|&whole| whole != id)?;
+    colours::of_patch(engine, whole, &reply::parse(&text_of(reply)).blocks, reply);
     Some(whole)
 }
 
 /// Whether the files end as they would if the guilty change were taken back, and lose lines by that.
-fn loses_the_work(desk: &dyn Desk, session: &Session, revisions: &[Revision]) -> bool {
-    let removes = |own: &Revision| own.hunks().iter().any(|hunk| !hunk.old.is_empty());
+fn loses_the_work(engine: &dyn EngineHandle, session: &Session, file_diffs: &[FileDiff]) -> bool {
+    let removes = |own: &FileDiff| own.hunks().iter().any(|hunk| !hunk.old.is_empty());
     let mut offers =
         session.candidates.iter().filter(|own| own.origin.way == Way::TakeBack).map(|own| session.patch(own.id));
-    revisions.iter().any(removes)
+    file_diffs.iter().any(removes)
         && offers.any(|patch| {
-            patch.paths().len() == revisions.len()
-                && desk
+            patch.paths().len() == file_diffs.len()
+                && engine
                     .repository(patch)
-                    .is_some_and(|files| revisions.iter().all(|own| files.text(&own.path) == own.new))
+                    .is_some_and(|files| file_diffs.iter().all(|own| files.text(&own.path) == own.new))
         })
 }
 
 const UNCHANGED: &str = "your blocks change no code.";
 
 /// The files with all the blocks made, in order.
-fn revise(session: &Session, repository: &dyn Repository, blocks: &[Block]) -> Result<Vec<Revision>, String> {
+fn revise(session: &Session, repository: &dyn Repository, blocks: &[Block]) -> Result<Vec<FileDiff>, String> {
     let paths = repository.paths();
     let suspects = Vec::from_iter(session.ranked_suspects().into_iter().map(|id| &session.suspects[id].code));
-    let mut files = BTreeMap::<String, Revision>::new();
+    let mut files = BTreeMap::<String, FileDiff>::new();
     for block in blocks {
         let path = file_of(block, &paths, &suspects, repository)?;
         let file = files.entry(path.clone()).or_insert_with(|| {
             let old = paths.contains(&path).then(|| repository.text(&path)).flatten();
-            Revision { path: path.clone(), new: old.clone(), old, ..Revision::default() }
+            FileDiff { path: path.clone(), new: old.clone(), old, ..FileDiff::default() }
         });
         let is_blank = block.old.trim().is_empty();
         file.new = Some(match &file.new {
@@ -181,9 +186,9 @@ fn replace(text: &str, block: &Block, likely: &[Range<u32>]) -> Result<String, S
 }
 
 /// As in the search: no tests unless the user has named them, and only where they have said.
-fn allow(session: &Session, revision: &Revision) -> Result<(), String> {
-    let path = &revision.path;
-    let [old, new] = revision.texts();
+fn allow(session: &Session, file_diff: &FileDiff) -> Result<(), String> {
+    let path = &file_diff.path;
+    let [old, new] = file_diff.texts();
     if new.matches(MARK).count() > old.matches(MARK).count() {
         return Err(format!("`{MARK}…>` stands for a secret, and can only be copied from the code as it is."));
     }
@@ -194,10 +199,10 @@ fn allow(session: &Session, revision: &Revision) -> Result<(), String> {
                 named.iter().filter(|suspect| suspect.code.file == *path).filter_map(|it| bytes_of(old, &it.code));
             places.any(|place| place.start <= bytes.start && bytes.end <= place.end)
         };
-        let is_allowed = revision.hunks().iter().all(|hunk| is_inside(&hunk.old));
+        let is_allowed = file_diff.hunks().iter().all(|hunk| is_inside(&hunk.old));
         return if is_allowed { Ok(()) } else { Err("you may change only the code that was shown for that.".into()) };
     }
-    match revision.split() {
+    match file_diff.split() {
         (Some(_), _) => Err(format!("you may not change the tests, as you did in {path}.")),
         _ if Language::of(path).is_none() || Language::is_test_setting(path) => {
             Err(format!("you may change only source code, which {path} is not."))
@@ -212,11 +217,11 @@ fn bytes_of(text: &str, code: &Region) -> Option<Range<usize>> {
 }
 
 /// The suspect that has all of a change, and its new text.
-fn within_a_suspect(session: &Session, revision: &Revision) -> Option<(SuspectId, String)> {
-    let [old, new] = revision.texts();
+fn within_a_suspect(session: &Session, file_diff: &FileDiff) -> Option<(SuspectId, String)> {
+    let [old, new] = file_diff.texts();
     session.suspects.iter_enumerated().find_map(|(id, suspect)| {
         let bytes = bytes_of(old, &suspect.code)
-            .filter(|_| suspect.code.file == revision.path && suspect.mark != Mark::Dismissed)?;
+            .filter(|_| suspect.code.file == file_diff.path && suspect.mark != Mark::Dismissed)?;
         Some((id, new.strip_prefix(&old[..bytes.start])?.strip_suffix(&old[bytes.end..])?.into()))
     })
 }

@@ -26,7 +26,7 @@ pub fn of(cx: &mut Context, prompt: &Prompt, reply: &[Token]) -> Reply<Vec<Vec<T
     let after = slice(reply, bytes.end..text.len());
     let mut starts = uncertainty::forks(&new, &suspicious(&new, 0, &old), language);
     starts.truncate(TOP_K * TOP_K);
-    if cx.desk.session().model.as_ref().is_some_and(|model| model.chat_only) {
+    if cx.engine.session().model.as_ref().is_some_and(|model| model.chat_only) {
         starts.retain(|start| start.last().is_some_and(|other| other.p >= LEAST_FOR_A_SWAP));
         return Ok(starts.iter().map(|start| [&before, start, &new[start.len()..], &after].concat()).collect());
     }

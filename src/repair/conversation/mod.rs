@@ -99,7 +99,7 @@ pub struct RepairLoop {
 
 impl RepairLoop {
     pub fn step(&mut self, cx: &mut Context) -> Reply<Progress> {
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         let guidance = Guidance::of(&session);
         let is_steered = guidance != *self.told.get_or_insert_with(|| guidance.clone());
         let last = self.last.as_ref();
@@ -154,7 +154,7 @@ impl RepairLoop {
             }
             Err(problem) => news.problem = problem.clone(),
         }
-        if let Some(repository) = cx.desk.repository(Patch::default()) {
+        if let Some(repository) = cx.engine.repository(Patch::default()) {
             for wanted in &last.wanted {
                 let found = look_up(session, &*repository, wanted, room / last.wanted.len().max(2));
                 news.unknown.extend(found.is_empty().then(|| wanted.clone()));
@@ -176,14 +176,14 @@ impl RepairLoop {
         cx.working(ASKING.into());
         let exchange = cx.record(&prompt, &guidance.questions());
         // The likeliest reply to the same words is known.
-        let is_known = !cx.desk.session().exchanges[exchange].replies.is_empty();
+        let is_known = !cx.engine.session().exchanges[exchange].replies.is_empty();
         let seed = (is_known || self.misses >= MISSES_OF_A_CONVERSATION).then(|| seed::derive(cx.seed, self.requests));
         let Answer { tokens, is_cut } = match answer(cx, &prompt, sizes.reply, seed) {
             Err(ModelError::TooLong(why)) => {
                 if !prompt.earlier.is_empty() {
                     self.misses += 1;
                 } else if !sizes.shrink() {
-                    cx.desk.emit(Event::Warned { text: format!("the repair loop cannot run: {why}") });
+                    cx.engine.emit(Event::Warned { text: format!("the repair loop cannot run: {why}") });
                     self.misses = MOST_MISSES;
                 }
                 (self.last, self.sizes, self.told) = (None, Some(sizes), Some(guidance));
@@ -193,20 +193,20 @@ impl RepairLoop {
         };
         let text = text_of(&tokens);
         let mut parsed = reply::parse(&text);
-        cx.desk.emit(Event::Replied { exchange, text });
+        cx.engine.emit(Event::Replied { exchange, text });
         parsed.wanted.truncate(MOST_WANTED);
         let origin = Origin::new(Way::Loop, Some(exchange));
-        let candidate = match cx.desk.repository(Patch::default()) {
+        let candidate = match cx.engine.repository(Patch::default()) {
             _ if parsed.is_unfinished || is_cut && parsed.blocks.is_empty() => {
                 Err("your reply broke off. Keep it short, and end each block with >>>>>>> REPLACE.".into())
             }
             Some(repository) if !parsed.blocks.is_empty() => {
-                edit::propose(cx.desk, &*repository, &parsed.blocks, &tokens, origin)
+                edit::propose(cx.engine, &*repository, &parsed.blocks, &tokens, origin)
             }
             _ if !parsed.wanted.is_empty() => Err(String::new()),
             _ => Err("your reply has no SEARCH/REPLACE block, and asks for no code.".into()),
         };
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         let about = candidate.as_ref().ok().and_then(|&id| Some(session.sites(id).first()?.suspect));
         drop(session);
         add_questions(cx, parsed.questions, about);
@@ -234,14 +234,14 @@ impl RepairLoop {
         };
         let Ok(id) = last.candidate else { return false };
         let origin = Origin::new(Way::Loop, Some(last.exchange));
-        let Some(whole) = edit::with_imports(cx.desk, id, &last.tokens, origin) else { return false };
+        let Some(whole) = edit::with_imports(cx.engine, id, &last.tokens, origin) else { return false };
         last.candidate = Ok(whole);
         last.without_imports.push(id);
         true
     }
 
     fn fork(&mut self, cx: &mut Context) -> Reply<Progress> {
-        let (Some(last), Some(repository)) = (&mut self.last, cx.desk.repository(Patch::default())) else {
+        let (Some(last), Some(repository)) = (&mut self.last, cx.engine.repository(Patch::default())) else {
             return Ok(Progress::GaveUp);
         };
         cx.working("branching in the edit where the model was least sure".into());
@@ -251,7 +251,7 @@ impl RepairLoop {
         };
         let origin = Origin::new(Way::LoopFork, Some(last.exchange));
         let propose = |tokens: &Vec<Token>| {
-            edit::propose(cx.desk, &*repository, &reply::parse(&text_of(tokens)).blocks, tokens, origin).ok()
+            edit::propose(cx.engine, &*repository, &reply::parse(&text_of(tokens)).blocks, tokens, origin).ok()
         };
         last.forks = Some(forks.iter().filter_map(propose).collect());
         Ok(Progress::Worked)
@@ -259,8 +259,8 @@ impl RepairLoop {
 }
 
 fn answer(cx: &mut Context, prompt: &Prompt, limit: usize, seed: Option<u64>) -> Reply<Answer> {
-    let model = cx.desk.session().model.clone().filter(|model| !model.chat_only);
-    match (model, cx.desk.repository(Patch::default())) {
+    let model = cx.engine.session().model.clone().filter(|model| !model.chat_only);
+    match (model, cx.engine.repository(Patch::default())) {
         (Some(model), Some(files)) if model.is_small() => Writer::new(cx, &*files, prompt, limit, seed).in_form(),
         (Some(model), Some(files)) if !model.served => Writer::new(cx, &*files, prompt, limit, seed).freely(),
         _ => cx.model.answer(prompt, limit, seed),
@@ -298,20 +298,20 @@ fn report(candidate: &Candidate, news: &mut News, room: usize) {
 
 /// They are off until the user switches one on. With no suspect, they go with the best.
 fn add_questions(cx: &Context, texts: Vec<String>, about: Option<SuspectId>) {
-    let session = cx.desk.session();
+    let session = cx.engine.session();
     let suspect = about.or(session.ranked_suspects().first().copied());
     let fresh =
         Vec::from_iter(texts.into_iter().filter(|text| session.questions.iter().all(|known| known.text != *text)));
     drop(session);
     for text in fresh.into_iter().take(MOST_QUESTIONS) {
         let question = Question { text, relevant: false, suspect, by_user: false, template: None, seen: None };
-        cx.desk.emit(Event::Questioned { index: None, question });
+        cx.engine.emit(Event::Questioned { index: None, question });
     }
 }
 
 /// Has the model ask what the authors of a suspect intend.
 pub fn ask_about_intent(cx: &mut Context, suspect: SuspectId) -> Reply<()> {
-    let session = cx.desk.session();
+    let session = cx.engine.session();
     let Some(about) = session.suspects.get(suspect) else { return Ok(()) };
     let questions = session.questions.iter().map(|question| question.text.clone()).collect();
     let variables = Variables { function: about.code.label().into(), questions, ..Variables::default() };
@@ -322,7 +322,7 @@ pub fn ask_about_intent(cx: &mut Context, suspect: SuspectId) -> Reply<()> {
     let exchange = cx.record(&prompt, &[]);
     let text = text_of(&cx.model.answer(&prompt, sizes.reply, None)?.tokens);
     let questions = reply::parse(&text).questions;
-    cx.desk.emit(Event::Replied { exchange, text });
+    cx.engine.emit(Event::Replied { exchange, text });
     add_questions(cx, questions, Some(suspect));
     Ok(())
 }

@@ -3,7 +3,7 @@
 use crate::code::{Change, Definition, File, Language, Region, cut_middle, line_start};
 use crate::prompts::{FailureText, Listing, Overview};
 use crate::secrets;
-use crate::session::{CandidateId, Excerpt, Failure, Kind, Mark, Session, SuspectId, Take, Way};
+use crate::session::{CandidateId, Excerpt, Failure, Kind, Mark, RecordingKey, Session, SuspectId, Way};
 use crate::view;
 use crate::world::Repository;
 
@@ -83,7 +83,7 @@ fn story(session: &Session, room: usize) -> String {
 
 pub fn suspect(session: &Session, id: SuspectId, room: usize) -> Listing {
     let suspect = &session.suspects[id];
-    let call = session.recording(Take::FIRST).and_then(|recording| {
+    let call = session.recording(RecordingKey::FIRST).and_then(|recording| {
         let call = recording.trace.steps[session.focus(recording, id)?].call;
         Some(recording.public(VALUE_LETTERS).call(call))
     });

@@ -8,10 +8,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::task::Poll;
 
+use super::mutations::Mutations;
 use super::queue::Entry;
-use super::slips::Slips;
 use super::witnesses::Watch;
-use crate::code::{Condition, Slip, Spot, identifiers, indent_of, line_around, rest_of_block};
+use crate::code::{Condition, Mutation, Spot, identifiers, indent_of, line_around, rest_of_block};
 use crate::context::{Context, Step};
 use crate::record::{Visit, visits};
 use crate::repair::brief::Brief;
@@ -41,7 +41,7 @@ pub enum Conditions {
     },
     /// The guards have their turn after the first edits.
     Fitted {
-        edits: Box<Slips>,
+        edits: Box<Mutations>,
         guards: Branching,
         steps: usize,
         /// How many conditions had been forced with success by then.
@@ -53,13 +53,13 @@ impl Conditions {
     /// Once the runs that it watches have ended, and anew if forcing shows a place before the model comes to it.
     fn fit(&mut self, cx: &Context, brief: &Brief) {
         if let Conditions::Fitted { steps: 0, forced, .. } = *self
-            && cx.desk.session().suspects[brief.site.suspect].reasons.forced().count() > forced
+            && cx.engine.session().suspects[brief.site.suspect].reasons.forced().count() > forced
         {
             self.prepare(cx, brief);
         }
         let Conditions::Watching { spots, conditions, watch } = self else { return };
         let Poll::Ready(logs) = watch.poll(cx) else { return };
-        let ([failing, passing], session) = (&logs.map(|logs| visits(&logs)), cx.desk.session());
+        let ([failing, passing], session) = (&logs.map(|logs| visits(&logs)), cx.engine.session());
         let suspect = &session.suspects[brief.site.suspect];
         let forced = suspect.reasons.forced().map(|(line, holds)| (line.saturating_sub(suspect.code.line), holds));
         *self = Fitting { brief, conditions, failing, passing, forced: forced.collect() }.all(spots);
@@ -132,7 +132,8 @@ struct Fit {
 
 impl Fitting<'_> {
     fn all(&self, spots: &[Spot]) -> Conditions {
-        let (mut edits, mut guards) = (Vec::new(), Vec::new());
+        let mut edits = Vec::new();
+        let mut guards = Vec::new();
         for (index, spot) in spots.iter().enumerate() {
             match spot {
                 Spot::Condition(bytes) => edits.extend(self.joined(index, bytes)),
@@ -150,7 +151,7 @@ impl Fitting<'_> {
         }
         guards.sort_by(|a, b| b.promise.total_cmp(&a.promise));
         guards.truncate(MOST_GUARDS);
-        let edits = Box::new(Slips::new(Way::Conditions, edits));
+        let edits = Box::new(Mutations::new(Way::Conditions, edits));
         Conditions::Fitted {
             edits,
             guards: Branching::of_forks(Way::Conditions, guards),
@@ -201,14 +202,15 @@ impl Fitting<'_> {
 
     /// An old condition that holds less often, or more.
     fn joined(&self, spot: usize, bytes: &Range<usize>) -> Vec<Entry> {
-        let (idioms, old) = (self.brief.language.idioms, &self.brief.text[bytes.clone()]);
+        let idioms = self.brief.language.idioms;
+        let old = &self.brief.text[bytes.clone()];
         let line = self.brief.text[..bytes.start].matches('\n').count() as u32;
         let mut entries = Vec::new();
         for to_hold in [false, true] {
             let share = weights::JOINED * if self.forced.contains(&(line, to_hold)) { weights::FORCED } else { 1.0 };
             for fit in self.fits(spot, bytes, |visit| visit.own != Some(to_hold)) {
                 let text = if to_hold { [&*fit.holds, old].join(idioms.or) } else { idioms.both(&fit.negated, old) };
-                entries.push(entry(Slip { range: bytes.clone(), text, weight: fit.weight * share }, &fit, to_hold));
+                entries.push(entry(Mutation { range: bytes.clone(), text, weight: fit.weight * share }, &fit, to_hold));
             }
         }
         entries
@@ -216,15 +218,17 @@ impl Fitting<'_> {
 
     /// A statement that is skipped, alone or with the rest of its block, or that is never reached.
     fn guarded(&self, lines: &Range<usize>, fit: &Fit) -> Vec<Entry> {
-        let (text, language) = (&*self.brief.text, self.brief.language);
-        let (indent, rest) =
-            (&text[lines.start..][..indent_of(&text[lines.start..])], rest_of_block(text, lines.start));
-        let (start, mut entries) = (lines.start + indent.len(), Vec::new());
+        let text = &*self.brief.text;
+        let language = self.brief.language;
+        let indent = &text[lines.start..][..indent_of(&text[lines.start..])];
+        let rest = rest_of_block(text, lines.start);
+        let start = lines.start + indent.len();
+        let mut entries = Vec::new();
         for end in [lines.end, rest.end].into_iter().filter(|&end| end >= lines.end) {
             let block = language.nest(&format!("if {}:", fit.negated), text[start..end].trim_end(), indent);
             let block = Vec::from_iter(block.lines().map(str::trim_end)).join("\n") + "\n";
             entries.push(entry(
-                Slip { range: start..end, text: block, weight: fit.weight * weights::AROUND },
+                Mutation { range: start..end, text: block, weight: fit.weight * weights::AROUND },
                 fit,
                 end,
             ));
@@ -245,14 +249,14 @@ impl Fitting<'_> {
             let text = format!("{}\n{indent}", language.nest(&format!("if {}:", fit.holds), exit, indent));
             // The wording of an error makes no other kind.
             let form = exit.split('(').next();
-            entries.push(entry(Slip { range: start..start, text, weight: fit.weight * share }, fit, form));
+            entries.push(entry(Mutation { range: start..start, text, weight: fit.weight * share }, fit, form));
         }
         entries
     }
 }
 
-fn entry(slip: Slip, fit: &Fit, form: impl Hash) -> Entry {
+fn entry(mutation: Mutation, fit: &Fit, form: impl Hash) -> Entry {
     let mut hasher = DefaultHasher::new();
-    (slip.range.start, &fit.visits, form).hash(&mut hasher);
-    Entry { slip, kind: Some(hasher.finish()), matters: true }
+    (mutation.range.start, &fit.visits, form).hash(&mut hasher);
+    Entry { mutation, kind: Some(hasher.finish()), matters: true }
 }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::assess::Unfit;
-use crate::code::{self, Slip, line_around, shared_start};
+use crate::code::{self, Mutation, line_around, shared_start};
 use crate::context::Context;
 use crate::repair::brief::Brief;
 use crate::session::token::words;
 use crate::session::{CandidateId, Event, ExchangeId, Origin, Prompt, Proposal, Session, Way};
-use crate::weights::slips::{HOPELESS_GAIN, MOST_GAIN, OPINION, SPREAD};
+use crate::weights::mutations::{HOPELESS_GAIN, MOST_GAIN, OPINION, SPREAD};
 use crate::weights::{priors, scouting};
 use crate::world::{ModelError, Reply};
 
@@ -23,16 +23,16 @@ const SECONDS: f64 = 3.0;
 const BATCH: (usize, usize) = (6, 72);
 
 pub struct Entry {
-    pub slip: Slip,
+    pub mutation: Mutation,
     /// The same for edits that are seen to do the same in the failing tests.
     pub kind: Option<u64>,
     /// It is seen to change something in them.
     pub matters: bool,
 }
 
-impl From<Slip> for Entry {
-    fn from(slip: Slip) -> Self {
-        Entry { slip, kind: None, matters: false }
+impl From<Mutation> for Entry {
+    fn from(mutation: Mutation) -> Self {
+        Entry { mutation, kind: None, matters: false }
     }
 }
 
@@ -49,11 +49,16 @@ pub struct Queue {
 impl Queue {
     pub fn extend(&mut self, entries: impl IntoIterator<Item = Entry>) {
         self.unweighed.extend(entries);
-        self.unweighed.sort_by(|a, b| b.slip.weight.total_cmp(&a.slip.weight));
+        self.unweighed.sort_by(|a, b| b.mutation.weight.total_cmp(&a.mutation.weight));
     }
 
     pub fn best(&self) -> Option<f32> {
-        self.unweighed.first().into_iter().chain(self.weighed.last()).map(|entry| entry.slip.weight).reduce(f32::max)
+        self.unweighed
+            .first()
+            .into_iter()
+            .chain(self.weighed.last())
+            .map(|entry| entry.mutation.weight)
+            .reduce(f32::max)
     }
 
     /// Changes the weights of those that the model has not seen.
@@ -64,19 +69,19 @@ impl Queue {
 
     /// Of those that are seen to make a difference, and are the first of their kind.
     fn next_offer(&self) -> Option<usize> {
-        let mut heavy = self.unweighed.iter().take_while(|entry| entry.slip.weight >= scouting::FLOOR);
+        let mut heavy = self.unweighed.iter().take_while(|entry| entry.mutation.weight >= scouting::FLOOR);
         heavy.position(|entry| entry.matters && !self.is_proposed(entry))
     }
 
     pub fn best_offer(&self) -> Option<f32> {
-        Some(self.unweighed[self.next_offer()?].slip.weight)
+        Some(self.unweighed[self.next_offer()?].mutation.weight)
     }
 
     /// Proposes that one unweighed. If it helps, the model gets to weigh the others of its kind.
     pub fn offer(&mut self, cx: &Context, brief: &Brief, way: Way) {
         if let Some(index) = self.next_offer() {
             let mut entry = self.unweighed.remove(index);
-            entry.slip.weight *= scouting::UNWEIGHED;
+            entry.mutation.weight *= scouting::UNWEIGHED;
             self.submit(cx, brief, Origin::new(way, None), entry);
         }
     }
@@ -93,7 +98,7 @@ impl Queue {
 
     /// Weighs a batch and proposes the best. False if all that is left waits for a verdict.
     pub fn step(&mut self, cx: &mut Context, brief: &Brief, way: Way) -> Reply<bool> {
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         // One that the user has rejected may never get a verdict.
         self.kinds.values_mut().for_each(|(_, first)| _ = first.take_if(|id| session.candidates[*id].rejected));
         let is_open = |entry: &Entry| self.helps(entry, &session) != Some(false);
@@ -112,23 +117,30 @@ impl Queue {
         let (exchange, mut lines) = (cx.record(&prompt, &brief.questions), BTreeMap::<usize, Vec<usize>>::new());
         for index in batch {
             lines
-                .entry(line_around(&brief.text, self.unweighed[index].slip.range.start).start)
+                .entry(line_around(&brief.text, self.unweighed[index].mutation.range.start).start)
                 .or_default()
                 .push(index);
         }
         let mut opinions = BTreeMap::new();
         for (start, indices) in lines {
-            let slips: Vec<&Slip> = indices.iter().map(|&index| &self.unweighed[index].slip).collect();
-            opinions.extend(indices.iter().copied().zip(gains(cx, brief, (&prompt, exchange), start, &slips, way)?));
+            let mutations: Vec<&Mutation> = indices.iter().map(|&index| &self.unweighed[index].mutation).collect();
+            opinions.extend(indices.iter().copied().zip(gains(
+                cx,
+                brief,
+                (&prompt, exchange),
+                start,
+                &mutations,
+                way,
+            )?));
         }
         for (index, gain) in opinions.into_iter().rev() {
             let mut entry = self.unweighed.remove(index);
             entry.kind.into_iter().for_each(|kind| self.kinds.entry(kind).or_default().0 += 1);
-            entry.slip.weight *= (OPINION * gain.clamp(HOPELESS_GAIN, MOST_GAIN)).exp();
+            entry.mutation.weight *= (OPINION * gain.clamp(HOPELESS_GAIN, MOST_GAIN)).exp();
             // What the run speaks for is worth a test whatever the model thinks.
             self.weighed.extend(Some(entry).filter(|entry| gain > HOPELESS_GAIN || entry.kind.is_some()));
         }
-        self.weighed.sort_by(|a, b| a.slip.weight.total_cmp(&b.slip.weight));
+        self.weighed.sort_by(|a, b| a.mutation.weight.total_cmp(&b.mutation.weight));
         self.propose(cx, brief, Origin::new(way, Some(exchange)));
         Ok(true)
     }
@@ -136,17 +148,20 @@ impl Queue {
     /// Indices of the unweighed. Those on the way that do not parse, or are too many of a kind, are dropped.
     fn next_batch(&mut self, session: &Session, brief: &Brief, way: Way) -> Vec<usize> {
         let width = if way.is_fitted() { WIDTH / FITTED_WORDS } else { WIDTH };
-        let (mut batch, mut counts, mut index) = (Vec::new(), HashMap::new(), 0);
+        let mut batch = Vec::new();
+        let mut counts = HashMap::new();
+        let mut index = 0;
         while let Some(entry) = self.unweighed.get(index).filter(|_| batch.len() < width) {
-            let least = batch.first().map_or(0.0, |&best: &usize| self.unweighed[best].slip.weight * SPREAD);
-            if entry.slip.weight < least {
+            let least = batch.first().map_or(0.0, |&best: &usize| self.unweighed[best].mutation.weight * SPREAD);
+            if entry.mutation.weight < least {
                 break;
             }
             let count = entry.kind.map(|kind| counts.entry(kind).or_insert(self.kinds.get(&kind).map_or(0, |it| it.0)));
-            let (weighed, helps) = (count.as_deref().copied().unwrap_or(0), self.helps(entry, session) == Some(true));
+            let weighed = count.as_deref().copied().unwrap_or(0);
+            let helps = self.helps(entry, session) == Some(true);
             if !helps && weighed >= ALIKE.0 && self.is_represented(entry, &batch) {
                 index += 1;
-            } else if weighed >= ALIKE.1 || !brief.parses(&entry.slip.apply(&brief.text)) {
+            } else if weighed >= ALIKE.1 || !brief.parses(&entry.mutation.apply(&brief.text)) {
                 self.unweighed.remove(index);
             } else {
                 count.into_iter().for_each(|count| *count += 1);
@@ -164,13 +179,14 @@ impl Queue {
 
     fn propose(&mut self, cx: &Context, brief: &Brief, origin: Origin) {
         let mut room = cx.tests_in(SECONDS).unwrap_or(BATCH.1 / 3).clamp(BATCH.0, BATCH.1);
-        let (mut least, mut waiting) = (0.0f32, Vec::new());
-        while let Some(entry) = self.weighed.pop_if(|entry| room > 0 && entry.slip.weight >= least) {
-            if self.is_proposed(&entry) && self.helps(&entry, &cx.desk.session()) != Some(true) {
+        let mut least = 0.0f32;
+        let mut waiting = Vec::new();
+        while let Some(entry) = self.weighed.pop_if(|entry| room > 0 && entry.mutation.weight >= least) {
+            if self.is_proposed(&entry) && self.helps(&entry, &cx.engine.session()) != Some(true) {
                 waiting.push(entry);
                 continue;
             }
-            least = least.max(entry.slip.weight * SPREAD);
+            least = least.max(entry.mutation.weight * SPREAD);
             room -= usize::from(self.submit(cx, brief, origin, entry));
         }
         self.weighed.extend(waiting.into_iter().rev());
@@ -178,11 +194,12 @@ impl Queue {
 
     /// Whether it has become a new candidate.
     fn submit(&mut self, cx: &Context, brief: &Brief, origin: Origin, entry: Entry) -> bool {
-        let Slip { range, text, weight } = entry.slip;
-        let (tokens, prior) = (words(&text), (priors::EDIT * weight).min(1.0));
-        let proposed = cx.desk.propose(Proposal { site: brief.site, range, tokens, origin, prior });
+        let Mutation { range, text, weight } = entry.mutation;
+        let tokens = words(&text);
+        let prior = (priors::EDIT * weight).min(1.0);
+        let proposed = cx.engine.propose(Proposal { site: brief.site, range, tokens, origin, prior });
         if let (Some(kind), &(Ok(id) | Err(Unfit::Duplicate(id)))) = (entry.kind, &proposed)
-            && !cx.desk.session().candidates[id].rejected
+            && !cx.engine.session().candidates[id].rejected
         {
             self.kinds.entry(kind).or_default().1.get_or_insert(id);
         }
@@ -190,36 +207,37 @@ impl Queue {
     }
 }
 
-/// How much likelier the model finds each slip of the line at `start` than the old text, as a
+/// How much likelier the model finds each mutation of the line at `start` than the old text, as a
 /// logarithm. Each is read only up to the first word after they part, which costs a token or two.
 fn gains(
     cx: &mut Context,
     brief: &Brief,
     (prompt, exchange): (&Prompt, ExchangeId),
     start: usize,
-    slips: &[&Slip],
+    mutations: &[&Mutation],
     way: Way,
 ) -> Reply<Vec<f32>> {
-    let Some(before) = brief.shown_before(start) else { return Ok(vec![0.0; slips.len()]) };
-    let (old, opening) = (&brief.text[start..], [&*prompt.opening, &before].concat());
-    let pair = |slip: &&Slip| {
-        let new = &slip.apply(&brief.text)[start..];
-        let depth = if way.is_fitted() { FITTED_WORDS } else { 1 + usize::from(slip.text.contains('\n')) };
+    let Some(before) = brief.shown_before(start) else { return Ok(vec![0.0; mutations.len()]) };
+    let old = &brief.text[start..];
+    let opening = [&*prompt.opening, &before].concat();
+    let pair = |mutation: &&Mutation| {
+        let new = &mutation.apply(&brief.text)[start..];
+        let depth = if way.is_fitted() { FITTED_WORDS } else { 1 + usize::from(mutation.text.contains('\n')) };
         [new, old].map(|text| through_words(text, shared_start(old, new), depth).to_owned())
     };
-    let pairs: Vec<[String; 2]> = slips.iter().map(pair).collect();
+    let pairs: Vec<[String; 2]> = mutations.iter().map(pair).collect();
     let mut answers: Vec<&str> = pairs.iter().flatten().map(String::as_str).collect();
     answers.sort_unstable();
     answers.dedup();
     let weights = match cx.model.weigh(&Prompt { opening, ..prompt.clone() }, &answers) {
-        Err(ModelError::CannotScore) => return Ok(vec![0.0; slips.len()]),
+        Err(ModelError::CannotScore) => return Ok(vec![0.0; mutations.len()]),
         weights => weights?,
     };
     let weight = |answer: &str| answers.binary_search(&answer).ok().and_then(|at| weights.get(at)).unwrap_or(&0.0);
     let gains: Vec<f32> = pairs.iter().map(|[new, old]| weight(new) - weight(old)).collect();
     let told: Vec<String> =
         gains.iter().zip(&pairs).map(|(gain, [new, _])| format!("{gain:+.1} {}", new.trim())).collect();
-    cx.desk.emit(Event::Replied { exchange, text: told.join("\n") });
+    cx.engine.emit(Event::Replied { exchange, text: told.join("\n") });
     Ok(gains)
 }
 

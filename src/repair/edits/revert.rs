@@ -10,7 +10,7 @@ use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
 use crate::session::token::words;
 use crate::session::{Origin, Proposal, Way};
-use crate::weights::priors::{self, SLIP_WORDS};
+use crate::weights::priors::{self, SMALL_EDIT_WORDS};
 use crate::world::Reply;
 
 /// With more than this, the function is new work rather than changed.
@@ -20,7 +20,7 @@ pub struct Revert;
 
 impl Stream for Revert {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
-        let Some(committed) = cx.desk.session().suspects[brief.site.suspect].committed.clone() else {
+        let Some(committed) = cx.engine.session().suspects[brief.site.suspect].committed.clone() else {
             return Ok(Step::Done);
         };
         let [now, then] = [&brief.text, &committed].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
@@ -36,13 +36,15 @@ impl Stream for Revert {
             }
         }
         // To take back more than a slip is no fix, and the diagnosis offers it under its own name.
-        let is_slip = |(ours, theirs): &(Range<usize>, Range<usize>)| {
-            ours.is_empty() || edit_size(&now[ours.clone()].concat(), &then[theirs.clone()].concat()) <= SLIP_WORDS
+        let is_mutation = |(ours, theirs): &(Range<usize>, Range<usize>)| {
+            ours.is_empty()
+                || edit_size(&now[ours.clone()].concat(), &then[theirs.clone()].concat()) <= SMALL_EDIT_WORDS
         };
-        for (ours, theirs) in reverts.into_iter().filter(is_slip).take(MOST) {
-            let (range, tokens) = (offset(ours.start)..offset(ours.end), words(&then[theirs].concat()));
+        for (ours, theirs) in reverts.into_iter().filter(is_mutation).take(MOST) {
+            let range = offset(ours.start)..offset(ours.end);
+            let tokens = words(&then[theirs].concat());
             let origin = Origin::new(Way::Revert, None);
-            let _ = cx.desk.propose(Proposal { site: brief.site, range, tokens, origin, prior: priors::EDIT });
+            let _ = cx.engine.propose(Proposal { site: brief.site, range, tokens, origin, prior: priors::EDIT });
         }
         Ok(Step::Done)
     }

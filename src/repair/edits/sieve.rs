@@ -1,4 +1,4 @@
-//! Rules slips out unseen, by what each does to the calls that the tests make of the function.
+//! Rules mutations out unseen, by what each does to the calls that the tests make of the function.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::task::{Poll, ready};
@@ -29,19 +29,19 @@ pub struct Sieve {
 
 impl Sieve {
     pub fn new(mut left: Vec<Entry>) -> Self {
-        left.sort_by(|a, b| b.slip.weight.total_cmp(&a.slip.weight));
+        left.sort_by(|a, b| b.mutation.weight.total_cmp(&a.mutation.weight));
         Sieve { left, watch: None }
     }
 
     /// What the best of those that are still to come may weigh then.
     pub fn best(&self) -> Option<f32> {
-        Some(self.left.first()?.slip.weight * weights::CHANGES)
+        Some(self.left.first()?.mutation.weight * weights::CHANGES)
     }
 
     pub fn begin(&mut self, cx: &Context, brief: &Brief) {
         if self.watch.is_none() && self.left.len() >= WORTH_A_RUN && cx.has(Part::Sifting) {
             self.watch = Watch::start(cx, brief, |hooks, function| {
-                hooks.sifting(function, &versions(function, self.left.iter().take(BATCH).map(|entry| &entry.slip)))
+                hooks.sifting(function, &versions(function, self.left.iter().take(BATCH).map(|entry| &entry.mutation)))
             });
         }
     }
@@ -69,7 +69,8 @@ impl Sieve {
         let is_blind = (count(|effect| matches!(effect, Effect::Changes { .. })) as f32)
             < weights::BLIND * count(|effect| *effect == Effect::Nothing) as f32;
         let is_whole = calls.iter().all(|call| call.old.is_some());
-        let (mut entries, mut unknown) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut unknown = Vec::new();
         for (index, (mut entry, effect)) in batch.into_iter().zip(effects).enumerate() {
             entry.matters |= matches!(effect, Effect::Changes { .. } | Effect::Acts);
             let (factor, kind) = match effect {
@@ -86,7 +87,7 @@ impl Sieve {
                 Effect::Changes { kind, as_expected: false } => (weights::CHANGES, is_whole.then_some(kind)),
             };
             let disturbs = endings(passing, index).flatten().any(|(old, new)| old.digest != new.digest);
-            entry.slip.weight *= factor * if disturbs { weights::DISTURBS } else { 1.0 };
+            entry.mutation.weight *= factor * if disturbs { weights::DISTURBS } else { 1.0 };
             entries.push(Entry { kind: kind.or(entry.kind), ..entry });
         }
         self.left.splice(..0, unknown);
@@ -118,7 +119,8 @@ fn endings(calls: &[Sifted], edit: usize) -> impl Iterator<Item = Option<(&Endin
 }
 
 fn effect(calls: &[Sifted], edit: usize, failure: &Failure) -> Effect {
-    let (message, test) = (&failure.message, failure.source.as_ref().map_or("", |source| &source.text));
+    let message = &failure.message;
+    let test = failure.source.as_ref().map_or("", |source| &source.text);
     let changes = || endings(calls, edit).flatten().filter(|(old, new)| old.digest != new.digest);
     let is_nonsense =
         |error: &String| NONSENSE.contains(&&**error) && !test.contains(error) && !message.contains(error);
@@ -169,8 +171,8 @@ mod tests {
             [2, 3, "c", null, "3"]
             [2, 4, "d", null, "30"]
             [2, 5, "#;
-        let (calls, failure) =
-            (sifted(&[log.into()]), Failure { message: "assert 4 == 3".into(), ..Failure::default() });
+        let calls = sifted(&[log.into()]);
+        let failure = Failure { message: "assert 4 == 3".into(), ..Failure::default() };
         let [same, broken, right, alike, other, cut] = [0, 1, 2, 3, 4, 5].map(|edit| effect(&calls, edit, &failure));
         assert_eq!([same, broken, cut], [Effect::Nothing, Effect::Nonsense, Effect::Unknown]);
         assert_eq!([6, 7].map(|edit| effect(&calls, edit, &failure)), [Effect::Acts, Effect::Endless]);

@@ -22,8 +22,8 @@ impl Witnesses {
     /// None for code that is no function, and in a run that is to be repeatable, since the runtimes go by the clock.
     fn of(cx: &Context, brief: &Brief) -> Option<Self> {
         let is_function = brief.syntax.name.is_some();
-        let goal = cx.desk.goal().filter(|goal| is_function && goal.selectable && !cx.repeatable)?;
-        let session = cx.desk.session();
+        let goal = cx.engine.goal().filter(|goal| is_function && goal.selectable && !cx.repeatable)?;
+        let session = cx.engine.session();
         let suspect = &session.suspects[brief.site.suspect];
         let fixed = brief.site.parent.map_or(&[][..], |parent| session.candidates[parent].fixed());
         let runs_it = suspect.targets.iter().filter_map(|&index| goal.targets.get(index));
@@ -55,7 +55,7 @@ impl Watch {
     /// What each run has logged. A run that went wrong has logged nothing.
     pub fn poll(&mut self, cx: &Context) -> Poll<[Vec<Vec<u8>>; 2]> {
         while let Some(&ticket) = self.tickets.get(self.logs.len()) {
-            self.logs.push(ready!(cx.desk.collect(ticket)).map_or(Vec::new(), |seen| seen.recorded));
+            self.logs.push(ready!(cx.engine.collect(ticket)).map_or(Vec::new(), |seen| seen.recorded));
         }
         let mut logs = std::mem::take(&mut self.logs).into_iter();
         Poll::Ready([(); 2].map(|()| logs.next().unwrap_or_default()))

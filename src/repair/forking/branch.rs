@@ -58,18 +58,19 @@ impl Branching {
         (prompt, exchange): (&Prompt, ExchangeId),
         end: usize,
     ) -> Reply<Vec<Fork>> {
-        let (text, suspect) = (&brief.text, brief.site.suspect);
+        let text = &brief.text;
+        let suspect = brief.site.suspect;
         cx.working(format!("reading {}", brief.variables.function));
         let tokens = brief.read(cx.model, prompt, end)?;
         let mut forks = fork::rank(brief, &tokens);
         forks.retain(|fork| is_worth_growing(cx, brief, fork));
         let told = |fork: &Fork| format!("{:.4} {:?} for {:?}", fork.promise, fork.text(), &text[fork.old.clone()]);
         let told = forks.iter().take(WIDTH).map(told).collect::<Vec<_>>().join("\n");
-        cx.desk.emit(Event::Replied { exchange, text: told });
-        if self.way == Way::Branch && *text == cx.desk.session().suspects[suspect].code.text {
-            cx.desk.emit(Event::Read { suspect, exchange, tokens });
+        cx.engine.emit(Event::Replied { exchange, text: told });
+        if self.way == Way::Branch && *text == cx.engine.session().suspects[suspect].code.text {
+            cx.engine.emit(Event::Read { suspect, exchange, tokens });
             if forks.first().is_some_and(|fork| fork.promise > findings::TELLING_FORK) {
-                cx.desk.rescore(suspect, findings::DOUBTED, Some(Reason::Doubted));
+                cx.engine.rescore(suspect, findings::DOUBTED, Some(Reason::Doubted));
             }
         }
         Ok(forks)
@@ -82,7 +83,9 @@ impl Stream for Branching {
             Way::Reread => cx.prompts.render("rewrite", &brief.variables, &brief.opening)?,
             _ => brief.blind_prompt(cx.prompts)?,
         };
-        let (text, exchange, ran) = (&brief.text, cx.record(&prompt, &brief.questions), brief.end_of_run());
+        let text = &brief.text;
+        let exchange = cx.record(&prompt, &brief.questions);
+        let ran = brief.end_of_run();
         let read = match self.forks {
             None => self.read(cx, brief, (&prompt, exchange), ran)?,
             Some(_) if self.way == Way::Branch && self.batches == BATCHES_BEFORE_THE_REST && ran < brief.window.end => {
@@ -100,9 +103,10 @@ impl Stream for Branching {
         }
 
         cx.working(format!("branching in {}", brief.variables.function));
-        let (desk, origin) = (cx.desk, Origin::new(self.way, Some(exchange)));
+        let engine = cx.engine;
+        let origin = Origin::new(self.way, Some(exchange));
         let offer = |fork: &Fork, (range, tokens, share): Splice| {
-            let _ = desk.propose(Proposal {
+            let _ = engine.propose(Proposal {
                 site: brief.site,
                 range,
                 tokens,
@@ -126,7 +130,7 @@ impl Stream for Branching {
         cx.model.extend(&prompt, &branches, &mut |growth| {
             if growth.done {
                 let fork = &batch[growth.branch];
-                desk.emit(Event::Replied { exchange, text: fork.text() + &text_of(growth.tokens) });
+                engine.emit(Event::Replied { exchange, text: fork.text() + &text_of(growth.tokens) });
                 fork.splices(text, growth.tokens, brief.language).into_iter().for_each(|splice| offer(fork, splice));
                 offshoots.extend(fork.offshoots(growth.tokens, brief.language));
             }

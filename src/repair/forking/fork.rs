@@ -24,9 +24,11 @@ pub struct Fork {
 /// Every fork of the brief's text, as `tokens` read it, most promising first: by the
 /// alternative's probability, and by how suspicious its line is.
 pub fn rank(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
-    let (mut forks, mut line) = (Vec::new(), 0);
+    let mut forks = Vec::new();
+    let mut line = 0;
     for (at, token) in with_offsets(tokens) {
-        let (old, next_line) = (at..at + token.text.len(), line + token.text.matches('\n').count());
+        let old = at..at + token.text.len();
+        let next_line = line + token.text.matches('\n').count();
         let heat = [line, next_line].iter().filter_map(|&line| brief.heat.get(line)).fold(0.0f32, |a, &b| a.max(b));
         let weight = match old.end < brief.syntax.body {
             _ if brief.is_prose(old.end - token.text.trim_start().len()) => 0.0,
@@ -50,9 +52,10 @@ pub fn rank(brief: &Brief, tokens: &[Token]) -> Vec<Fork> {
 /// Whether `new` would only give another name to a variable that begins here and is used later.
 pub fn renames(text: &str, old: &Range<usize>, new: &str) -> bool {
     const STATEMENTS: [&str; 9] = ["if", "for", "while", "try", "return", "raise", "throw", "break", "continue"];
-    let (new, word) = (new.trim_start(), text[old.clone()].trim_start());
-    let (start, end) =
-        (text[..old.end - word.len()].trim_end_matches(in_word), text[old.end..].trim_start_matches(in_word));
+    let new = new.trim_start();
+    let word = text[old.clone()].trim_start();
+    let start = text[..old.end - word.len()].trim_end_matches(in_word);
+    let end = text[old.end..].trim_start_matches(in_word);
     let name = &text[start.len()..text.len() - end.len()];
     let mentions = |text: &str, name: &str| identifiers(text).any(|other| other == name);
     let is_variable = word.starts_with(in_word) && !start.ends_with('.') && !end.starts_with('(');

@@ -63,7 +63,9 @@ impl Fork {
     /// the new line or block inserted, the old statement put under it or its opposite, the two conditions
     /// joined or chained, and the old lines that the model skipped deleted. The rest of the function stays as it is.
     pub fn splices(&self, text: &str, grown: &[Token], language: &Language) -> Vec<Splice> {
-        let (at, line, tokens) = (self.old.start, self.line(text), [&self.new, grown].concat());
+        let at = self.old.start;
+        let line = self.line(text);
+        let tokens = [&self.new, grown].concat();
         let new = [&text[..at], &text_of(&tokens)].concat();
         let Some(ends) = self.ends(text, &new, language) else { return Vec::new() };
         let up_to = |end: usize| slice(&tokens, 0..end.saturating_sub(at));
@@ -77,8 +79,10 @@ impl Fork {
         if !self.starts_line(text) {
             return splices;
         }
-        let (old_line, new_line) = (text[line.clone()].trim_start(), &new[ends.line.clone()]);
-        let (first, indent) = (line.end - old_line.len(), &text[line.start..line.end - old_line.len()]);
+        let old_line = text[line.clone()].trim_start();
+        let new_line = &new[ends.line.clone()];
+        let first = line.end - old_line.len();
+        let indent = &text[line.start..line.end - old_line.len()];
         if let Some(end) = ends.block {
             let mut inserted = up_to(end);
             inserted.push(Token::given(format!("\n{}", text.get(line.start..at).unwrap_or_default())));
@@ -89,7 +93,8 @@ impl Fork {
         match (condition(old_line, language), condition(new_line, language), level(ends.line.start)) {
             (Some(old), Some(added), _) => {
                 let range = first + old.start..first + old.end;
-                let (old, added) = (&old_line[old], &new_line[added]);
+                let old = &old_line[old];
+                let added = &new_line[added];
                 let unless = idioms.both(&idioms.negated(added), old);
                 for joined in [idioms.both(added, old), unless, [old, idioms.or, added].concat()] {
                     splices.push((range.clone(), words(&joined), COMBINE));
@@ -167,7 +172,8 @@ fn open_brackets(text: &str) -> isize {
 
 /// The end of the first whole line, from `from` on, after which at most `most` brackets are open.
 fn settles(text: &str, from: usize, most: isize) -> Option<usize> {
-    let (mut end, mut open) = (from, 0);
+    let mut end = from;
+    let mut open = 0;
     text.get(from..)?.split_inclusive('\n').filter(|line| line.ends_with('\n')).find_map(|line| {
         (end, open) = (end + line.len(), open + open_brackets(line));
         (open <= most).then_some(end - 1)
@@ -188,7 +194,8 @@ fn clauses_end(text: &str, first: Range<usize>) -> Option<usize> {
 /// The end of the last line, from `from` on, that is indented deeper than `indent`, or of the
 /// bracket that closes them. None while the text may still go on inside the block.
 pub fn block_end(text: &str, from: usize, indent: usize) -> Option<usize> {
-    let (mut at, mut end) = (from, from.saturating_sub(1));
+    let mut at = from;
+    let mut end = from.saturating_sub(1);
     for line in text.get(from..)?.split_inclusive('\n') {
         let code = line.trim();
         // A brace on a line of its own, a directive of the preprocessor, or a comment.

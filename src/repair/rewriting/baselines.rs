@@ -25,7 +25,7 @@ impl Baseline {
 
     /// The attempt to improve on: the one that fixed the most tests, and of those the likeliest.
     fn best(&self, cx: &Context) -> Option<CandidateId> {
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         let attempts = self
             .last
             .iter()

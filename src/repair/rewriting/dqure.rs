@@ -27,7 +27,8 @@ impl Score {
     /// The partial-improvement score, over the tests that run the function. A passing test that
     /// was not run again counts as passing still.
     pub fn of(session: &Session, candidate: &Candidate) -> Option<Self> {
-        let (verdict, suspect) = (candidate.verdict()?, &session.suspects[candidate.suspect()?]);
+        let verdict = candidate.verdict()?;
+        let suspect = &session.suspects[candidate.suspect()?];
         let kept = match verdict.outcome {
             Outcome::Unbuildable | Outcome::Hangs | Outcome::Conflicts => 0,
             Outcome::Breaks => suspect.passing.saturating_sub(verdict.failed),
@@ -75,7 +76,7 @@ impl Dqure {
 
     /// Scores the templates, and stops or breeds the next.
     fn end_cycle(&mut self, cx: &mut Context, suspect: SuspectId) -> Reply<()> {
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         let best_of = |patches: &Vec<CandidateId>| {
             let kept = patches.iter().filter_map(|&id| session.candidate(id)).filter(|patch| !patch.rejected);
             let scored = kept.filter_map(|patch| Some((patch.id, Score::of(&session, patch)?)));
@@ -106,14 +107,15 @@ impl Dqure {
     /// With the code that this cycle rewrites.
     fn variables(&self, cx: &Context, brief: &Brief) -> Variables {
         let Some(base) = self.base.filter(|_| brief.is_whole()) else { return brief.variables.clone() };
-        let code = cx.desk.session().text(Site { parent: Some(base), ..brief.site }).trim_end().into();
+        let code = cx.engine.session().text(Site { parent: Some(base), ..brief.site }).trim_end().into();
         Variables { code, ..brief.variables.clone() }
     }
 
     /// Switches on the relevant questions of the next template, in place of the last one's.
     fn ask(&mut self, cx: &mut Context, brief: &Brief) -> Reply<()> {
-        let (suspect, template) = (brief.site.suspect, self.templates[self.patches.len()].clone());
-        let known = cx.desk.session().questions.clone();
+        let suspect = brief.site.suspect;
+        let template = self.templates[self.patches.len()].clone();
+        let known = cx.engine.session().questions.clone();
         let own = |question: &Question| question.suspect == Some(suspect);
         // The first template is used while the first rewrites are tested, or before that by the interface.
         let is_asked = self.rewrites == WIDTH && known.iter().any(own);
@@ -133,10 +135,10 @@ impl Dqure {
             let again = asked.iter().position(|new| new.text == old.text).map(|at| asked.remove(at));
             let question = again.unwrap_or(Question { relevant: false, ..old.clone() });
             if question != *old {
-                cx.desk.emit(Event::Questioned { index: Some(index), question });
+                cx.engine.emit(Event::Questioned { index: Some(index), question });
             }
         }
-        asked.into_iter().for_each(|question| cx.desk.emit(Event::Questioned { index: None, question }));
+        asked.into_iter().for_each(|question| cx.engine.emit(Event::Questioned { index: None, question }));
         Ok(())
     }
 }
@@ -149,7 +151,7 @@ fn is_steered(questions: &[Question], suspect: SuspectId) -> bool {
 impl Stream for Dqure {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
         let patches = self.patches.concat();
-        if cx.desk.session().passing().iter().any(|patch| patches.contains(&patch.id)) {
+        if cx.engine.session().passing().iter().any(|patch| patches.contains(&patch.id)) {
             return Ok(Step::Done);
         }
         if !self.templates.is_empty() && self.patches.len() == self.templates.len() {
@@ -168,10 +170,10 @@ impl Stream for Dqure {
         }
 
         // The user's answers may be about any line, and a later cycle rewrites a patch.
-        let hunks = brief.hunks(cx.has(Part::Hunks) && self.base.is_none() && !cx.desk.session().answered());
+        let hunks = brief.hunks(cx.has(Part::Hunks) && self.base.is_none() && !cx.engine.session().answered());
         let hunk = hunks[(self.rewrites / WIDTH) as usize % hunks.len()].clone();
         let unguided = brief;
-        let mut brief = brief.confined_to(hunk).with_questions(&cx.desk.session());
+        let mut brief = brief.confined_to(hunk).with_questions(&cx.engine.session());
         if !is_first {
             brief.variables.questions = question::answered(cx, &self.variables(cx, &brief))?;
         }

@@ -43,7 +43,7 @@ pub struct Written {
 impl Rewrite {
     /// `failed` is an attempt that is to be improved on, with its test output as feedback.
     pub fn new(cx: &Context, brief: &Brief, failed: Option<CandidateId>, way: Way) -> Reply<Self> {
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         let hunk_in = |site| brief.hunk.as_ref().map(|hunk| hunk.within(session.text(site)));
         // A sample may stray from its hunk, and then there is no hunk to improve on.
         let failed = failed.filter(|&id| hunk_in(Site { parent: Some(id), ..brief.site }) != Some(None));
@@ -52,10 +52,12 @@ impl Rewrite {
             .and_then(|id| session.candidate(id)?.verdict()?.failure.as_ref())
             .map(brief_message)
             .unwrap_or_default();
-        let (old, hunk) = (session.text(site).to_owned(), hunk_in(site).flatten());
+        let old = session.text(site).to_owned();
+        let hunk = hunk_in(site).flatten();
         let is_guided = way == Way::Dqure && session.is_guided();
         drop(session);
-        let (unseen, after) = (brief.window.start, brief.text.len() - brief.window.end);
+        let unseen = brief.window.start;
+        let after = brief.text.len() - brief.window.end;
         let omitted = brief.omitted.clone();
         let code = omitted.from(old.get(unseen..old.len().saturating_sub(after)).unwrap_or_default().trim_end());
         let hunk = hunk.map_or("", |hunk| old[hunk].trim_end()).into();
@@ -86,7 +88,7 @@ impl Rewrite {
     /// The same prompt, with what it writes filed under `parent`.
     pub fn under(&self, cx: &Context, parent: Option<CandidateId>) -> Self {
         let site = Site { parent: parent.or(self.site.parent), ..self.site };
-        Rewrite { site, old: cx.desk.session().text(site).into(), ..self.clone() }
+        Rewrite { site, old: cx.engine.session().text(site).into(), ..self.clone() }
     }
 
     /// The candidates among these samples.
@@ -99,7 +101,8 @@ impl Rewrite {
     pub fn sample(&self, cx: &mut Context, brief: &Brief, samples: Range<u64>) -> Reply<Vec<Written>> {
         let body = self.hunk.as_ref().map_or_else(|| brief.language.syntax(&self.old).body, |hunk| hunk.head.len());
         let signature = &self.old[..body + indent_of(&self.old[body..])];
-        let (seed, first) = (seed::derive(cx.seed, self.way as u64), self.first_choices(cx, signature)?);
+        let seed = seed::derive(cx.seed, self.way as u64);
+        let first = self.first_choices(cx, signature)?;
         let start = |sample| {
             // A stub has no old text to beat, so the likeliest body comes first.
             let seed = (self.way != Way::Write || sample > 0).then(|| seed::derive(seed, sample));
@@ -149,20 +152,22 @@ impl Rewrite {
             Branch { seed: *seed, draft: self.old.get(self.unseen..), ..Branch::greedy(prefix, &complete[i], limit) }
                 .after(tokens)
         };
-        let (desk, mut written) = (cx.desk, Vec::new());
+        let engine = cx.engine;
+        let mut written = Vec::new();
         cx.model.extend(&self.prompt, &starts.iter().enumerate().map(branch).collect::<Vec<_>>(), &mut |growth| {
             if !growth.done {
                 return;
             }
-            let (prefix, grown) = (&prefixes[growth.branch], text_of(growth.tokens));
-            desk.emit(Event::Replied { exchange: self.exchange, text: [prefix, &*grown].concat() });
+            let prefix = &prefixes[growth.branch];
+            let grown = text_of(growth.tokens);
+            engine.emit(Event::Replied { exchange: self.exchange, text: [prefix, &*grown].concat() });
             let Some(end) = end(prefix, &format!("{grown}\n```")) else { return };
             let mut tokens = slice(&[&starts[growth.branch].0, growth.tokens].concat(), 0..end);
             tokens.extend(words(&self.ending()));
             // Sampled text is likelier to be right the less of it the model doubts.
             let certainty = growth.tokens.iter().map(|token| token.p).fold(1.0, f32::min).sqrt();
             let prior = if self.is_guided { priors::GUIDED } else { priors::REWRITE * certainty };
-            if self.way != Way::User && self.is_respelt(&desk.session(), &text_of(&tokens)) {
+            if self.way != Way::User && self.is_respelt(&engine.session(), &text_of(&tokens)) {
                 return written.push(Written { tokens, candidate: None });
             }
             let proposal = Proposal {
@@ -172,7 +177,7 @@ impl Rewrite {
                 origin: Origin::new(self.way, Some(self.exchange)),
                 prior,
             };
-            let candidate = match desk.propose(proposal) {
+            let candidate = match engine.propose(proposal) {
                 Ok(id) | Err(Unfit::Duplicate(id)) => Some(id),
                 Err(_) => None,
             };
@@ -202,7 +207,8 @@ impl Rewrite {
     /// Where the model's part ends in `text`, whose first `given` bytes it did not write.
     fn end(&self, text: &str, given: usize) -> Option<usize> {
         // A signature may close on a line of its own, so the search starts after what was given.
-        let (from, indent) = (line_around(text, given.saturating_sub(1)).end + 1, indent_of(&self.old));
+        let from = line_around(text, given.saturating_sub(1)).end + 1;
+        let indent = indent_of(&self.old);
         match (&self.hunk, self.closer()) {
             (Some(hunk), _) => hunk.end(text),
             // Labels and directives are not indented either, so only the bracket counts.

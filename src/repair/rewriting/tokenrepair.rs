@@ -69,7 +69,7 @@ impl Stream for TokenRepair {
 
 /// Most forks add a second fault to the first, so only the one that got furthest is worth a new prompt.
 fn best(cx: &Context, forks: &[(CandidateId, f32)]) -> Option<(CandidateId, f32)> {
-    let session = cx.desk.session();
+    let session = cx.engine.session();
     let failed = forks.iter().filter(|(id, _)| still_fails(cx, Some(*id)));
     let scored = failed.filter_map(|&fork| Some((Score::of(&session, session.candidate(fork.0)?)?, fork)));
     let hopeful = scored.filter(|(score, (id, _))| score.is_no_worse(&session, &session.candidates[*id]));
@@ -78,7 +78,7 @@ fn best(cx: &Context, forks: &[(CandidateId, f32)]) -> Option<(CandidateId, f32)
 
 fn still_fails(cx: &Context, id: Option<CandidateId>) -> bool {
     id.is_none_or(|id| {
-        cx.desk.session().candidate(id).is_some_and(|candidate| !candidate.rejected && !candidate.is(Outcome::Passes))
+        cx.engine.session().candidate(id).is_some_and(|candidate| !candidate.rejected && !candidate.is(Outcome::Passes))
     })
 }
 

@@ -27,7 +27,7 @@ use crate::world::{ModelError, Reply};
 /// A stream that brings nothing new this many times in a row has run dry.
 const DRY_STEPS: u32 = 12;
 /// These are cheap only once the function has been read.
-const AFTER_READING: [Way; 2] = [Way::Slips, Way::Conditions];
+const AFTER_READING: [Way; 2] = [Way::Mutations, Way::Conditions];
 
 struct Running {
     stream: Box<dyn Stream>,
@@ -69,22 +69,23 @@ impl Search {
             if self.method == Method::Auto && !cx.has(Part::Diagnosis) { self.history.step(cx) } else { Step::Done };
         let forcing =
             if self.method == Method::Auto && cx.has(Part::Conditions) { self.forcing.step(cx) } else { Step::Done };
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         cx.seed = cx.seed.wrapping_add((*self.earlier.get_or_insert(session.candidates.len()) as u64) << 32);
         self.follow_guidance(cx, &session);
         drop(session);
-        let session = cx.desk.session();
+        let session = cx.engine.session();
         let ranked = |at_rank| sites(&session, self.method == Method::Auto, at_rank);
-        let (sites, swept) = (ranked(|rank| EACH_RANK.powf(rank)), ranked(|rank| (1.0 + rank).powf(-FALLOFF)));
+        let sites = ranked(|rank| EACH_RANK.powf(rank));
+        let swept = ranked(|rank| (1.0 + rank).powf(-FALLOFF));
         let unasked = session.questions.is_empty();
         drop(session);
-        if self.method == Method::Auto && cx.has(Part::Slips) {
+        if self.method == Method::Auto && cx.has(Part::Mutations) {
             self.sweep.step(cx, &swept);
         }
         if self.method == Method::Auto && cx.has(Part::Scouting) && !cx.repeatable {
             self.scout(cx, &swept);
         }
-        let order = self.order(cx, &cx.desk.session(), &sites);
+        let order = self.order(cx, &cx.engine.session(), &sites);
         if let (true, Some((site, _))) = (self.interactive && self.steps == 1 && unasked, sites.first()) {
             match ask_again(cx, site.suspect) {
                 Err(ModelError::TooLong(_)) => {}
@@ -128,7 +129,7 @@ impl Search {
             self.streams.clear();
             for (id, suspect) in session.suspects.iter_enumerated() {
                 if session.hints.iter().any(|hint| names(hint, suspect.code.short_label())) {
-                    cx.desk.rescore(id, IN_A_HINT, Some(Reason::InHint));
+                    cx.engine.rescore(id, IN_A_HINT, Some(Reason::InHint));
                 }
             }
         }
@@ -142,7 +143,7 @@ impl Search {
                 if AFTER_READING.contains(&way) && !self.streams.contains_key(&(site, Way::Branch)) {
                     continue;
                 }
-                if way == Way::Slips && self.sweep.covers(site) {
+                if way == Way::Mutations && self.sweep.covers(site) {
                     continue;
                 }
                 if way == Way::Write && !session.suspects[site.suspect].reasons.has(&Reason::Unwritten) {
@@ -176,8 +177,9 @@ impl Search {
     }
 
     fn advance(&mut self, cx: &mut Context, site: Site, way: Way) -> Reply<Step> {
-        let session = cx.desk.session();
-        let (brief, before) = (Brief::new(&session, site), session.queued);
+        let session = cx.engine.session();
+        let brief = Brief::new(&session, site);
+        let before = session.queued;
         drop(session);
         if let (Way::Branch, Some(brief)) = (way, &brief) {
             self.prepare(cx, brief);
@@ -190,7 +192,7 @@ impl Search {
             }
         };
         let warn = |cx: &Context, text: String| {
-            cx.desk.emit(Event::Warned { text });
+            cx.engine.emit(Event::Warned { text });
             Step::Done
         };
         let step = match brief {
@@ -206,7 +208,7 @@ impl Search {
         match step {
             Step::Worked => {
                 running.steps += 1;
-                running.dry = if cx.desk.session().queued > before { 0 } else { running.dry + 1 };
+                running.dry = if cx.engine.session().queued > before { 0 } else { running.dry + 1 };
             }
             Step::Done => running.dry = DRY_STEPS,
             Step::Waiting => {}

@@ -10,12 +10,13 @@ const MOST: usize = 6;
 
 /// Weighs one passing patch, once there is another to rank it against.
 pub fn step(cx: &mut Context) -> Reply<Step> {
-    let session = cx.desk.session();
+    let session = cx.engine.session();
     let passing = session.passing();
     let Some(patch) = passing.iter().take(MOST).find(|patch| passing.len() > 1 && patch.gain.is_none()) else {
         return Ok(Step::Done);
     };
-    let (candidate, draft) = (patch.id, patch.draft());
+    let candidate = patch.id;
+    let draft = patch.draft();
     let brief =
         draft.and_then(|draft| Brief::new(&session, Site { parent: None, ..draft.site })).filter(Brief::is_whole);
     let new = draft.map(|draft| draft.text.clone()).unwrap_or_default();
@@ -24,7 +25,7 @@ pub fn step(cx: &mut Context) -> Reply<Step> {
         None | Some(Err(ModelError::TooLong(_) | ModelError::CannotScore)) => 0.0,
         Some(gain) => gain?,
     };
-    cx.desk.emit(Event::Weighed { candidate, gain });
+    cx.engine.emit(Event::Weighed { candidate, gain });
     Ok(Step::Worked)
 }
 
@@ -35,7 +36,8 @@ fn gain(cx: &mut Context, brief: &Brief, new: &str) -> Reply<f32> {
     cx.record(&prompt, &brief.questions);
     let mean =
         |tokens: &[Token]| tokens.iter().map(|token| token.p.max(1e-9).ln()).sum::<f32>() / tokens.len().max(1) as f32;
-    let (old, new) = (brief.omitted.from(&brief.text), brief.omitted.from(new));
+    let old = brief.omitted.from(&brief.text);
+    let new = brief.omitted.from(new);
     let (old, new) = (cx.model.score(&prompt, &old)?, cx.model.score(&prompt, &new)?);
     Ok((mean(&new) - mean(&old)) * old.len() as f32)
 }

@@ -19,9 +19,10 @@ impl Search {
     pub(super) fn scout(&mut self, cx: &Context, sites: &[(Site, f32)]) {
         let mut sites = Vec::from_iter(sites.iter().map(|&(site, weight)| (site, weight.powf(EVENNESS))));
         sites.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let session = cx.desk.session();
-        let (waiting, left) = (session.pending().count(), cx.desk.room().0);
-        // The desk has no more room than the budget leaves, of which the model keeps most.
+        let session = cx.engine.session();
+        let waiting = session.pending().count();
+        let left = cx.engine.room().0;
+        // The engine has no more room than the budget leaves, of which the model keeps most.
         let most = cx.tests_in(SECONDS).unwrap_or(0).clamp(WAITING.0, WAITING.1).min(left / 8);
         let room = most.saturating_sub(waiting);
         let mut to_begin = if self.steps == 0 { 1 } else { SITES_A_STEP.min(room) };

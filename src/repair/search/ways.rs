@@ -3,8 +3,8 @@
 use crate::config::{Method, Part};
 use crate::context::Context;
 use crate::repair::edits::conditions::Conditions;
+use crate::repair::edits::mutations::Mutations;
 use crate::repair::edits::revert::Revert;
-use crate::repair::edits::slips::Slips;
 use crate::repair::forking::branch::Branching;
 use crate::repair::rewriting::baselines::Baseline;
 use crate::repair::rewriting::dqure::Dqure;
@@ -17,8 +17,11 @@ use crate::weights::ways::{self, Promise};
 pub fn of(method: Method, cx: &Context) -> Vec<Way> {
     match method {
         Method::Auto => {
-            let optional =
-                [(Way::Slips, Part::Slips), (Way::Conditions, Part::Conditions), (Way::Reread, Part::Rereading)];
+            let optional = [
+                (Way::Mutations, Part::Mutations),
+                (Way::Conditions, Part::Conditions),
+                (Way::Reread, Part::Rereading),
+            ];
             let wanted = optional.into_iter().filter_map(|(way, part)| cx.has(part).then_some(way));
             [Way::Revert, Way::Write, Way::Branch, Way::TokenRepair, Way::Dqure].into_iter().chain(wanted).collect()
         }
@@ -33,7 +36,8 @@ pub fn of(method: Method, cx: &Context) -> Vec<Way> {
 
 /// What a way's next step at a site promises for its cost, after `steps` of them.
 pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
-    let (size, lines) = (session.text(site).len() as f32, session.suspects[site.suspect].extent() as f32);
+    let size = session.text(site).len() as f32;
+    let lines = session.suspects[site.suspect].extent() as f32;
     let fit = session.fit();
     let rewriting = fit.writing * (fit.writing * ways::SHORT_BYTES / size).min(1.0);
     let (Promise { first, steepness }, share) = match way {
@@ -41,7 +45,7 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
         Way::Write => (ways::WRITE, 1.0),
         Way::Dqure if session.is_guided() => (ways::ANSWERED, 1.0),
         Way::Branch => (ways::BRANCH, 1.0),
-        Way::Slips => (ways::SLIPS, 1.0),
+        Way::Mutations => (ways::MUTATIONS, 1.0),
         Way::Conditions => (ways::CONDITIONS, 1.0),
         Way::Reread => (ways::REREAD, fit.reading),
         Way::TokenRepair => (ways::TOKENREPAIR, rewriting),
@@ -58,7 +62,7 @@ pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
         Way::Branch | Way::Reread => Box::new(Branching::new(way)),
         Way::Revert => Box::new(Revert),
         Way::Conditions => Box::<Conditions>::default(),
-        Way::Slips => Box::new(Slips::new(way, Vec::new())),
+        Way::Mutations => Box::new(Mutations::new(way, Vec::new())),
         Way::TokenRepair => Box::<TokenRepair>::default(),
         Way::Dqure => Box::new(Dqure::new(method == Method::Auto)),
         Way::Sample | Way::Chat => Box::new(Baseline::new(way)),

@@ -13,7 +13,8 @@ use crate::world::FileChange;
 
 /// Fails unless the file is still as the change has it before.
 pub fn write(project: &Project, change: &FileChange) -> Result<()> {
-    let (name, path) = (&change.path, project.place(&change.path)?);
+    let name = &change.path;
+    let path = project.place(&change.path)?;
     let old = fs::metadata(&path).ok();
     ensure!(!old.as_ref().is_some_and(|old| old.permissions().readonly()), "{name} is read-only");
     let unchanged = || {

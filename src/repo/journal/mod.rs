@@ -105,7 +105,8 @@ impl<'a> Journal<'a> {
             let age =
                 self.path(entry).metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
             let stored = Entry::read(&self.path(entry))?;
-            let (name, candidate) = (stored.name(), stored.candidate.map(CandidateId::numbered));
+            let name = stored.name();
+            let candidate = stored.candidate.map(CandidateId::numbered);
             anyhow::Ok(Listed { entry, name, age, session: stored.session.map(SessionId), candidate })
         };
         let own = session.and_then(|session| {
@@ -178,7 +179,8 @@ impl<'a> Journal<'a> {
     fn settle(&self, plan: &Entry) -> Result<Recovery> {
         let mut changes = plan.changes();
         changes.retain(|change| change.before != change.after);
-        let (mut written, mut unclear) = (Vec::new(), Vec::new());
+        let mut written = Vec::new();
+        let mut unclear = Vec::new();
         for change in &changes {
             match self.reverse(change) {
                 Some(back) if back.before == back.after => {}
@@ -198,7 +200,8 @@ impl<'a> Journal<'a> {
             self.roll_back(plan, written.into_iter())?
         }
 
-        let (undoing, name) = (plan.undoes.is_some(), plan.name());
+        let undoing = plan.undoes.is_some();
+        let name = plan.name();
         let is_in = finished != undoing;
         let mut report = format!(
             "aprt was stopped while it {} {name}; {}, and the patch is {} your files",

@@ -45,7 +45,8 @@ struct Place {
 }
 
 pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) -> Observation {
-    let (mut report, mut running) = (Observation::default(), None);
+    let mut report = Observation::default();
+    let mut running = None;
     for line in events.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str::<Line>(&line).ok()) {
         let id = line.id.replace(&*scratch.root.to_string_lossy(), ROOT);
         match line.event.as_str() {

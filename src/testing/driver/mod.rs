@@ -51,7 +51,8 @@ pub(super) use program;
 /// it. The folder appears whole or not at all, since other processes may want it too.
 pub fn unpack(files: &[(&str, &str)], variant: &str, finish: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let content: String = files.iter().flat_map(|(name, text)| [*name, *text]).chain([variant]).collect();
-    let (drivers, name) = (paths::drivers(), paths::digest(content));
+    let drivers = paths::drivers();
+    let name = paths::digest(content);
     if !drivers.join(&name).is_dir() {
         fs::create_dir_all(&drivers)?;
         let new = tempfile::tempdir_in(&drivers)?;
@@ -186,21 +187,23 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         // The two servers share caches, but no file that one of them keeps open or remembers.
         let answers = if probe.outside { "report-outside.jsonl" } else { "report.jsonl" };
         let [asked, answered, work] = ["request.json", answers, "driver"].map(|name| scratch.slot.join(name));
-        let (root, start) = (scratch.root.to_string_lossy(), Instant::now());
+        let root = scratch.root.to_string_lossy();
+        let start = Instant::now();
         // A path among a test's parameters would tie its name to one copy.
         let aimed = |ids: &Vec<String>| ids.iter().map(|id| id.replace(ROOT, &root)).collect::<Vec<_>>();
         let only = probe.only.as_ref().filter(|ids| !ids.iter().any(|id| id == COLLECTION || id == COMMAND)).map(aimed);
-        let wish = json!({
+        let request = json!({
             "report": answered.to_string_lossy(), "root": root, "origin": scratch.origin.to_string_lossy(),
             "work": work.to_string_lossy(), "only": only, "coverage": probe.coverage,
             "stop": probe.stop, "patient": probe.baseline, "timeout": probe.timeout, "outside": probe.outside,
         });
         fs::create_dir_all(&work)?;
-        fs::write(&asked, wish.to_string())?;
+        fs::write(&asked, request.to_string())?;
         // The driver times each test. This catches what it cannot: an import, or a loop in C.
         let patience = 2.0 * probe.timeout + if probe.baseline { 30.0 } else { 2.0 + 3.0 * self.overhead };
         let silent = || {
-            let (answered, mut seen) = (&answered, (0, 0.0));
+            let answered = &answered;
+            let mut seen = (0, 0.0);
             fs::write(answered, "").map(move |()| {
                 move |seconds: f64| {
                     let size = answered.metadata().map_or(0, |file| file.len());

@@ -16,7 +16,8 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The places that `resolve` knows as files of the project, outermost frame first.
 pub fn in_output(output: &str, mut resolve: impl FnMut(&str) -> Option<String>) -> Vec<Frame> {
-    let (mut frames, mut innermost_first) = (Vec::new(), true);
+    let mut frames = Vec::new();
+    let mut innermost_first = true;
     for found in PLACE.captures_iter(output).take(20 * MOST) {
         let (_, [path, line]) = found.extract();
         let frame = resolve(path).zip(line.parse().ok()).map(|(file, line)| Frame { file, line });

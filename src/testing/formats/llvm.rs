@@ -18,7 +18,8 @@ use crate::world::{Lines, Observation};
 const WRAPPER: &str = "#!/bin/sh\nexec \"$@\" -C instrument-coverage\n";
 
 pub fn begin(cargo: &mut Command, scratch: &Scratch) -> Result<()> {
-    let (wrapper, profiles) = (scratch.slot.join("rustc-coverage"), scratch.slot.join("profiles"));
+    let wrapper = scratch.slot.join("rustc-coverage");
+    let profiles = scratch.slot.join("profiles");
     mirror::remove(&profiles)?;
     if !wrapper.exists() {
         fs::write(&wrapper, WRAPPER)?;

@@ -69,7 +69,9 @@ pub fn of_c(output: &str, resolve: Resolve) -> Vec<Suggestion> {
         let fix_it = r#"fix-it:"(.+)":\{(\d+):(\d+)-(\d+):(\d+)\}:(".*")"#;
         Regex::new(&format!(r"^(?:{fix_it}|(.+?):(\d+):\d+: (?:fatal )?(error|warning|note): )")).expect("a pattern")
     });
-    let (mut found, mut error, mut is_new) = (Vec::<Suggestion>::new(), None, true);
+    let mut found = Vec::<Suggestion>::new();
+    let mut error = None;
+    let mut is_new = true;
     for line in output.lines().filter_map(|line| LINE.captures(line)) {
         if let Some(level) = line.get(9) {
             let place = || Some(Frame { file: resolve(&line[7])?, line: line[8].parse().ok()? });

@@ -67,7 +67,8 @@ impl Runner for Plain {
             reports(path).iter().try_for_each(fs::remove_file)?;
         }
         let finished = process::run(command, &scratch.cancel, |seconds| seconds > probe.timeout)?;
-        let (output, hung) = (&finished.output, finished.status.is_none().then_some(probe.timeout));
+        let output = &finished.output;
+        let hung = finished.status.is_none().then_some(probe.timeout);
         let mut report = Observation {
             complete: true,
             log: scratch.tidy(output),

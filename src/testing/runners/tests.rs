@@ -58,16 +58,9 @@ fn check(sample: Sample) {
     let before = fixture.stamps();
     let known = fixture.reproduce().unwrap();
     if [".rs", ".go", ".c", ".cpp"].iter().any(|end| sample.file.ends_with(end)) {
-        let (news, expected) =
-            ([sample.wrong, "nameless", sample.endless, sample.fix], ["Fails", "Unbuildable", "Doubtful", "Survives"]);
-        // A busy machine can make a quick run doubtful, but nothing else.
-        let is_sure = (0..5).any(|_| {
-            let fates = fixture.screen(&known, sample.file, sample.bug, &news).unwrap();
-            let is_allowed = fates.iter().zip(expected).all(|(fate, expected)| fate == expected || fate == "Doubtful");
-            assert!(is_allowed, "{fates:?}");
-            fates == expected
-        });
-        assert!(is_sure);
+        let news = [sample.wrong, "nameless", sample.endless, sample.fix];
+        let expected = ["Fails", "Unbuildable", "Doubtful", "Survives"];
+        assert_eq!(fixture.screen(&known, sample.file, sample.bug, &news).unwrap(), expected);
     }
     let Reproduction { baseline, goal, warnings, .. } = known;
     assert_eq!((&*baseline.runner, baseline.targets.len(), warnings), (sample.runner, 1, vec![]), "{baseline:#?}");
@@ -164,7 +157,9 @@ fn nextest() {
 #[ignore = "needs Go"]
 fn go() {
     let failure = ("TestDiscounted/ten_per_cent", "want");
-    let (project, runner, file) = ("go", "go test", "price/price.go");
+    let project = "go";
+    let runner = "go test";
+    let file = "price/price.go";
     check(Sample {
         project,
         runner,
@@ -179,8 +174,10 @@ fn go() {
 #[test]
 #[ignore = "needs CMake"]
 fn ctest_from_its_build_folder() {
-    let (setup, folder) = ("cmake -B out -DCMAKE_C_FLAGS=-Wall", "out");
-    let (failure, endless) = (("discount", "Assertion"), "({ for (;;) {} 0; })");
+    let setup = "cmake -B out -DCMAKE_C_FLAGS=-Wall";
+    let folder = "out";
+    let failure = ("discount", "Assertion");
+    let endless = "({ for (;;) {} 0; })";
     check(Sample {
         project: "cmake-c",
         runner: "ctest",
@@ -238,7 +235,8 @@ fn node_test() {
 #[test]
 #[ignore = "needs Node.js"]
 fn vitest_in_a_pnpm_workspace() {
-    let (file, failure) = ("packages/money/src/money.ts", (".test.ts::", "expected"));
+    let file = "packages/money/src/money.ts";
+    let failure = (".test.ts::", "expected");
     check(Sample {
         project: "vitest",
         runner: "vitest",
@@ -253,7 +251,8 @@ fn vitest_in_a_pnpm_workspace() {
 #[test]
 #[ignore = "needs Node.js"]
 fn jest_in_an_npm_workspace() {
-    let (file, failure) = ("packages/pages/src/pages.js", (".test.js::", "Expected"));
+    let file = "packages/pages/src/pages.js";
+    let failure = (".test.js::", "Expected");
     let (bug, fix) = ("Math.floor(items / size)", "Math.ceil(items / size)");
     check(Sample { project: "jest", runner: "jest", file, failure, bug, fix, ..NODE });
 }
@@ -261,7 +260,8 @@ fn jest_in_an_npm_workspace() {
 #[test]
 #[ignore = "needs Node.js"]
 fn mocha_with_typescript() {
-    let (file, failure) = ("src/calendar.ts", (".test.ts::", "366"));
+    let file = "src/calendar.ts";
+    let failure = (".test.ts::", "366");
     let (bug, fix) = ("isLeap(year) ? 365 : 365", "isLeap(year) ? 366 : 365");
     check(Sample { project: "mocha", runner: "mocha", file, failure, bug, fix, ..NODE });
 }
@@ -288,16 +288,22 @@ fn maven_from_one_of_its_modules() {
 #[test]
 #[ignore = "needs Maven and JaCoCo"]
 fn maven_with_junit_4() {
-    let (file, failure) = ("src/main/java/shop/Prices.java", ("PricesTest::", "expected"));
-    let (bug, fix, wrong) = ("cents + discount", "cents - discount", "-1");
+    let file = "src/main/java/shop/Prices.java";
+    let failure = ("PricesTest::", "expected");
+    let bug = "cents + discount";
+    let fix = "cents - discount";
+    let wrong = "-1";
     check(Sample { project: "maven-junit4", folder: "", file, failure, bug, fix, wrong, ..MAVEN });
 }
 
 #[test]
 #[ignore = "needs Gradle and JaCoCo"]
 fn gradle() {
-    let (file, failure) = ("src/main/java/ranges/Range.java", ("RangeTest::", "expected"));
-    let (bug, fix, wrong) = ("value < high", "value <= high", "value > high");
+    let file = "src/main/java/ranges/Range.java";
+    let failure = ("RangeTest::", "expected");
+    let bug = "value < high";
+    let fix = "value <= high";
+    let wrong = "value > high";
     let endless = "((java.util.function.BooleanSupplier) () -> { for (;;) {} }).getAsBoolean()";
     check(Sample { project: "gradle", runner: "Gradle", folder: "", file, failure, bug, fix, wrong, endless, ..MAVEN });
 }

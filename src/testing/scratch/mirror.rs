@@ -164,7 +164,8 @@ impl Mirror<'_> {
     }
 
     fn file(&self, path: &Path, original: &Metadata) -> Result<Vec<Entry>> {
-        let (key, copy) = (path.to_string_lossy().into_owned(), self.to.join(path));
+        let key = path.to_string_lossy().into_owned();
+        let copy = self.to.join(path);
         let stamps = || fs::symlink_metadata(&copy).ok().map(|copy| (Stamp::of(original), Stamp::of(&copy)));
         let found = stamps();
         if found.is_some() && found.as_ref() == self.known.get(&key) {
@@ -246,7 +247,8 @@ mod tests {
     #[test]
     fn copies_links_and_catches_up() {
         let temp = tempfile::tempdir().unwrap();
-        let (from, to) = (dunce::canonicalize(temp.path()).unwrap().join("from"), temp.path().join("to"));
+        let from = dunce::canonicalize(temp.path()).unwrap().join("from");
+        let to = temp.path().join("to");
         for path in [
             "a.py",
             "gone.py",

@@ -52,7 +52,7 @@ pub struct Scratch {
     written: Vec<FileChange>,
     written_at: Option<SystemTime>,
     /// Counts the changes to what a build would make.
-    revision: u64,
+    file_diff: u64,
     /// See `Probe::switch`.
     pub switch: Option<usize>,
     /// Before this, another sync would cost too large a share of the time.
@@ -66,8 +66,8 @@ pub struct Built<T>(u64, T);
 
 impl<T: Default> Built<T> {
     pub fn of(&mut self, scratch: &Scratch) -> &mut T {
-        if self.0 != scratch.revision {
-            *self = Built(scratch.revision, T::default());
+        if self.0 != scratch.file_diff {
+            *self = Built(scratch.file_diff, T::default());
         }
         &mut self.1
     }
@@ -98,7 +98,7 @@ impl Scratch {
                 idle_sandbox: None,
                 written: Vec::new(),
                 written_at: None,
-                revision: 0,
+                file_diff: 0,
                 switch: None,
                 next_sync: Instant::now(),
                 _lock: lock,
@@ -170,7 +170,7 @@ impl Scratch {
     /// away too: always if `exactly`, and otherwise as often as the tree's size allows.
     pub fn prepare(&mut self, patch: &[FileChange], exactly: bool) -> Result<()> {
         let mut again = self.written == patch;
-        self.revision += u64::from(!again || exactly);
+        self.file_diff += u64::from(!again || exactly);
         if exactly || self.manifest.len() <= ALWAYS_SYNCED || Instant::now() >= self.next_sync {
             again &= self
                 .sync()?

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use crate::session::{Site, Take};
+use crate::session::{RecordingKey, Site};
 use crate::trace::{CallId, Recording, StepId, Words};
 use crate::tui::app::App;
 use crate::tui::listing::Side;
 
 pub struct Runs<'a> {
-    before: Run<'a>,
+    before: ShownRun<'a>,
     /// None for the code as it stands, and for a candidate that is not recorded yet.
-    after: Option<Run<'a>>,
+    after: Option<ShownRun<'a>>,
     is_patched: bool,
 }
 
 /// One call of the suspect.
-struct Run<'a> {
+struct ShownRun<'a> {
     recording: &'a Recording,
     words: Words<'a>,
     call: CallId,
@@ -23,10 +23,11 @@ struct Run<'a> {
     first_line: u32,
 }
 
-impl<'a> Run<'a> {
+impl<'a> ShownRun<'a> {
     fn new(recording: &'a Recording, step: StepId, first_line: u32, room: usize) -> Self {
-        let (call, steps) = (recording.trace.steps[step].call, recording.trace.as_of(step));
-        Run { recording, words: recording.on_screen(room), call, steps, first_line }
+        let call = recording.trace.steps[step].call;
+        let steps = recording.trace.as_of(step);
+        ShownRun { recording, words: recording.on_screen(room), call, steps, first_line }
     }
 
     fn step(&self, index: usize) -> Option<StepId> {
@@ -37,19 +38,25 @@ impl<'a> Run<'a> {
 impl<'a> Runs<'a> {
     /// `room` is the letters for one value.
     pub fn new(app: &'a App, site: Site, room: usize) -> Option<Self> {
-        let (session, recording) = (&app.session, app.recording()?);
-        let (code, trace, focus) =
-            (&session.suspects[site.suspect].code, &recording.trace, session.focus(recording, site.suspect)?);
+        let session = &app.session;
+        let recording = app.recording()?;
+        let code = &session.suspects[site.suspect].code;
+        let trace = &recording.trace;
+        let focus = session.focus(recording, site.suspect)?;
         let after = site.parent.and_then(|id| {
-            let patched = session.recording(Take::Candidate(id, app.failure))?;
+            let patched = session.recording(RecordingKey::Candidate(id, app.failure))?;
             let call = trace.twin(trace.steps[focus].call, &patched.trace)?;
             // The same turn of a loop, as near as the patch allows.
             let steps = &patched.trace.calls[call].steps;
             let step =
                 steps.get(trace.steps[focus].nth).filter(|_| trace.beside(focus, 1).is_some()).or(steps.last())?;
-            Some(Run::new(patched, *step, session.patch(id).line_after(&code.file, code.line), room))
+            Some(ShownRun::new(patched, *step, session.patch(id).line_after(&code.file, code.line), room))
         });
-        Some(Runs { before: Run::new(recording, focus, code.line, room), after, is_patched: site.parent.is_some() })
+        Some(Runs {
+            before: ShownRun::new(recording, focus, code.line, room),
+            after,
+            is_patched: site.parent.is_some(),
+        })
     }
 
     /// The values of a line, and whether they are worth a row of their own.

@@ -4,7 +4,7 @@ use ratatui::text::Line;
 
 use super::canvas::Canvas;
 use crate::code::indent_of;
-use crate::session::{Analysis, Failure, Take};
+use crate::session::{Analysis, Failure, RecordingKey};
 use crate::trace::Scene;
 use crate::tui::app::{App, Pane, Target};
 use crate::tui::listing::code_line;
@@ -14,7 +14,8 @@ use crate::view;
 const SCENES: usize = 7;
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
-    let (count, targets) = (app.failures().count(), app.session.targets().len());
+    let count = app.failures().count();
+    let targets = app.session.targets().len();
     // A failure that never runs the suspect on screen has some other cause.
     let suspect =
         app.site().map(|site| &app.session.suspects[site.suspect]).filter(|suspect| !suspect.targets.is_empty());
@@ -77,7 +78,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
 /// Most telling first: the assertion, expected against actual, the way back from there, the
 /// stack, what the model makes of them, the test's source.
 fn details(canvas: &Canvas, app: &App, failure: &Failure, analysis: Option<&Analysis>) -> Vec<Line<'static>> {
-    let (look, red) = (canvas.look, canvas.look.theme.get("status.fail"));
+    let look = canvas.look;
+    let red = canvas.look.theme.get("status.fail");
     let failing = failure.failing_line();
     let source: Vec<(u32, &str)> =
         failure.source.iter().flat_map(|source| (source.line..).zip(source.text.lines())).take(300).collect();
@@ -108,8 +110,9 @@ fn details(canvas: &Canvas, app: &App, failure: &Failure, analysis: Option<&Anal
 
 /// The steps of the project's code that led to the failure, and what is amiss with the recording.
 fn story(canvas: &Canvas, app: &App) -> Vec<Line<'static>> {
-    let Some(recording) = app.session.recording(Take::Failure(app.failure)) else { return Vec::new() };
-    let (trace, theme) = (&recording.trace, &canvas.look.theme);
+    let Some(recording) = app.session.recording(RecordingKey::Failure(app.failure)) else { return Vec::new() };
+    let trace = &recording.trace;
+    let theme = &canvas.look.theme;
     let words = recording.on_screen((canvas.width() / 3).max(12));
     let mut scenes = app.session.story(recording, SCENES);
     scenes.retain(|scene| !trace.routine_of(scene.step).test);

@@ -24,7 +24,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
             "Patches appear here as the model proposes them. Your files change only when you accept one.",
         );
     };
-    let (session, look) = (&app.session, canvas.look);
+    let session = &app.session;
+    let look = canvas.look;
     let suspect = &session.suspects[shown.site.suspect];
     let code = &suspect.code;
     canvas.border(
@@ -41,10 +42,12 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         paints,
         heat: &suspect.heat,
     };
-    let (gutter, text) = (diff.gutter(), session.text(shown.site));
+    let gutter = diff.gutter();
+    let text = session.text(shown.site);
     let at = shown.token().map_or(0, |(bytes, token)| visible(bytes.start, token).start);
     let runs = Runs::new(app, shown.site, (canvas.width() / 3).clamp(16, 40));
-    let (mut rows, mut cursor) = (Vec::new(), 0..1);
+    let mut rows = Vec::new();
+    let mut cursor = 0..1;
     for row in diff.rows(look) {
         // A click counts from the first column of code, which lacks the function's own indentation.
         let bytes = row
@@ -71,7 +74,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let call = runs.as_ref().map(|runs| span(format!(" {}", runs.call()), look.theme.get("value")));
     notes.splice(1..1, call.into_iter().flat_map(|call| wrap(call.into(), canvas.width(), 3).into_iter().take(2)));
     notes.truncate(canvas.height() / 2);
-    let (whole, height) = (canvas.area, canvas.height() - notes.len());
+    let whole = canvas.area;
+    let height = canvas.height() - notes.len();
     let margin = (height.saturating_sub(cursor.len()) / 2).min(3);
     let top =
         app.view.code_scroll.max((cursor.end + margin).saturating_sub(height)).min(cursor.start.saturating_sub(margin));
@@ -173,7 +177,7 @@ fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
         Way::Conditions => "condition",
         Way::Values => "value",
         Way::Reread => "reread",
-        Way::Slips => "slip",
+        Way::Mutations => "slip",
         Way::Revert => "revert",
         Way::Expected => "string",
         Way::Loop => "the model's edit",
@@ -191,8 +195,8 @@ fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
     let exchange = candidate.origin.exchange.and_then(|id| app.session.exchanges.get(id));
     let questions: String =
         exchange.iter().flat_map(|exchange| &exchange.questions).map(|id| format!(" Q{id}")).collect();
-    let (parent, with) =
-        (candidate.parent().map_or(0, CandidateId::number), if questions.is_empty() { "" } else { ", with" });
+    let parent = candidate.parent().map_or(0, CandidateId::number);
+    let with = if questions.is_empty() { "" } else { ", with" };
     let source = format!("  {way}, from #{parent}{with}{questions}");
     let failure =
         candidate.verdict().and_then(|verdict| verdict.failure.as_ref()?.message.lines().next()).unwrap_or_default();

@@ -9,10 +9,12 @@ use crate::tui::text::{fit, plain, span, wrap};
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let session = &app.session;
-    let (about, listed) = (app.site().map(|site| &session.suspects[site.suspect]), app.questions());
+    let about = app.site().map(|site| &session.suspects[site.suspect]);
+    let listed = app.questions();
     canvas
         .border("3 Questions", &about.map(|suspect| format!("on {}", suspect.code.short_label())).unwrap_or_default());
-    let (theme, mut rows) = (&canvas.look.theme, Vec::<Row>::new());
+    let theme = &canvas.look.theme;
+    let mut rows = Vec::<Row>::new();
     if let Some(dilemma) = &session.dilemma {
         let key = span(format!(" {} ", canvas.look.keymap.key(Action::Answer)), theme.get("ui.key"));
         let line = Line::from_iter([key, span(dilemma.question(), theme.get("status.warning"))]);
@@ -24,7 +26,9 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     // Where they do not all fit, only the selected one is shown whole, with its answer.
     let roomy = canvas.height() >= 4 * listed.len() + rows.len();
     for id in listed {
-        let (question, selected, number) = (&session.questions[id], id == app.question, format!("Q{id} "));
+        let question = &session.questions[id];
+        let selected = id == app.question;
+        let number = format!("Q{id} ");
         let mark = if question.relevant { span("on  ", theme.get("ui.key")) } else { canvas.faint("off ") };
         let room = if roomy || selected { usize::MAX } else { canvas.width().saturating_sub(5 + number.len()) };
         let mut spans = vec![mark, canvas.faint(number), plain(fit(&question.text, room))];

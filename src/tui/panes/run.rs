@@ -5,7 +5,7 @@ use ratatui::text::Line;
 
 use super::canvas::Canvas;
 use crate::code::indent_of;
-use crate::session::Take;
+use crate::session::RecordingKey;
 use crate::trace::{CallId, Recording, StepId};
 use crate::tui::app::App;
 use crate::tui::cursor::Cursor;
@@ -21,8 +21,8 @@ const BESIDE: usize = 28;
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let (Some(recording), Some(cursor)) = (app.stepped(), &app.replay.cursor) else {
         canvas.border("5 Run", "");
-        let notes = app.session.recording(app.stepped_take()).map(|recording| recording.notes.join("; "));
-        return canvas.placeholder(&notes.unwrap_or_else(|| match app.session.recording(Take::FIRST) {
+        let notes = app.session.recording(app.stepped_key()).map(|recording| recording.notes.join("; "));
+        return canvas.placeholder(&notes.unwrap_or_else(|| match app.session.recording(RecordingKey::FIRST) {
             None if app.session.baseline.is_some() => "The run is not recorded.".into(),
             _ if app.is_read_only => "This run was not recorded before the session was exported.".into(),
             _ if app.failure >= app.session.targets().len() && app.failure > 0 => {
@@ -31,8 +31,10 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
             _ => "Recording the failing test…".into(),
         }));
     };
-    let (trace, words) = (&recording.trace, recording.on_screen(BESIDE));
-    let (step, call) = (&trace.steps[cursor.step], trace.steps[cursor.step].call);
+    let trace = &recording.trace;
+    let words = recording.on_screen(BESIDE);
+    let step = &trace.steps[cursor.step];
+    let call = trace.steps[cursor.step].call;
     let below = details(canvas, app, recording, cursor);
     let height = (below.len() as u16 + 2).min(canvas.area.height * 2 / 5).max(3);
     let [code, values] = Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(canvas.area);
@@ -78,7 +80,9 @@ pub fn listing(
     cursor: Option<&Cursor>,
     width: usize,
 ) -> (Vec<Line<'static>>, usize) {
-    let (trace, words, theme) = (&recording.trace, recording.on_screen(BESIDE), &look.theme);
+    let trace = &recording.trace;
+    let words = recording.on_screen(BESIDE);
+    let theme = &look.theme;
     let (routine, ran) = (trace.routine_of(step), trace.as_of(step));
     let text = trace.map.files.get(&routine.file).map_or("", String::as_str);
     let lines: Vec<(u32, &str)> =
@@ -88,9 +92,11 @@ pub fn listing(
     let docs = routine.lines.start + 4..starts.iter().copied().min().unwrap_or(0);
     let here =
         cursor.and_then(|cursor| cursor.unrun).map_or(trace.line(step), |site| trace.map.sites[site].lines.start);
-    let (margin, digits) = (lines.first().map_or(0, |(_, line)| indent_of(line)), routine.lines.end.to_string().len());
+    let margin = lines.first().map_or(0, |(_, line)| indent_of(line));
+    let digits = routine.lines.end.to_string().len();
     let is_whole = trace.calls[trace.steps[step].call].steps.iter().all(|&step| !trace.steps[step].after_gap);
-    let (mut rows, mut selected) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut selected = 0;
     for &(number, line) in lines.iter().filter(|(number, line)| !line.trim().is_empty() && !docs.contains(number)) {
         let shown = ran.get(&number).copied();
         let is_unrun = shown.is_none() && starts.contains(&number);
@@ -127,8 +133,11 @@ pub fn listing(
 
 /// Under the code: the step's values as a tree, the nearest passing call, and what was left out.
 fn details(canvas: &Canvas, app: &App, recording: &Recording, cursor: &Cursor) -> Vec<Line<'static>> {
-    let (trace, words, look) = (&recording.trace, recording.on_screen(BESIDE), canvas.look);
-    let (call, width) = (trace.steps[cursor.step].call, canvas.width().saturating_sub(2));
+    let trace = &recording.trace;
+    let words = recording.on_screen(BESIDE);
+    let look = canvas.look;
+    let call = trace.steps[cursor.step].call;
+    let width = canvas.width().saturating_sub(2);
     let row = |(index, entry): (usize, Entry)| {
         let twig = match (entry.value.children.is_empty(), cursor.open.contains(&entry.path)) {
             (true, _) => "  ",
@@ -141,10 +150,8 @@ fn details(canvas: &Canvas, app: &App, recording: &Recording, cursor: &Cursor) -
             .filter(|&length| length > entry.value.children.len())
             .map(|length| format!("  length {length}"));
         let was = entry.was.map(|was| format!("  was {}", words.value("", &was)));
-        let (label, remark) = (
-            format!("{}{twig}{} = ", "  ".repeat(entry.depth), entry.label),
-            length.into_iter().chain(was).collect::<String>(),
-        );
+        let label = format!("{}{twig}{} = ", "  ".repeat(entry.depth), entry.label);
+        let remark = length.into_iter().chain(was).collect::<String>();
         // The selected value is shown whole.
         let room =
             if index == cursor.entry { 3 * width } else { width.saturating_sub(label.len() + remark.len() + 1).max(8) };

@@ -18,7 +18,9 @@ pub fn order(session: &Session) -> Vec<SuspectId> {
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     canvas.border("2 Suspects", "best first");
-    let (session, theme, shown) = (&app.session, &canvas.look.theme, app.site().map(|site| site.suspect));
+    let session = &app.session;
+    let theme = &canvas.look.theme;
+    let shown = app.site().map(|site| site.suspect);
     if session.suspects.is_empty() {
         return canvas.placeholder("They come from the failing run.");
     }
@@ -27,7 +29,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let column = (longest + 3).min(canvas.width() * 3 / 5);
     let mut rows: Vec<Row> = Vec::new();
     for id in order(session) {
-        let (suspect, selected) = (&session.suspects[id], Some(id) == shown);
+        let suspect = &session.suspects[id];
+        let selected = Some(id) == shown;
         let (badge, scope) = match suspect.mark {
             Mark::Pinned => ("pinned".into(), "status.warning"),
             Mark::Dismissed => ("dismissed".into(), "ui.faint"),
@@ -40,10 +43,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         let name = span(name + " ", theme.get(if suspect.mark == Mark::Dismissed { "ui.faint" } else { "" }));
         let badge = span(badge + " ", theme.get(scope));
         let room = canvas.width().saturating_sub(1 + name.width() + badge.width());
-        let (mut reasons, target) = (
-            suspect.reasons.0.iter().map(ToString::to_string).peekable(),
-            Some(Target::Item(Pane::Suspects, id.into())),
-        );
+        let mut reasons = suspect.reasons.0.iter().map(ToString::to_string).peekable();
+        let target = Some(Target::Item(Pane::Suspects, id.into()));
         // Beside the name goes the first reason, and under the selected one all that is left.
         let first = reasons.next_if(|first| !selected || first.chars().count() <= room).unwrap_or_default();
         rows.push((canvas.item(selected, [name, badge, canvas.faint(fit(&first, room))]), target.clone()));

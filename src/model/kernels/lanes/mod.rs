@@ -39,7 +39,8 @@ pub trait Lanes: Copy {
     /// Each rounded. They lie within ±127.
     #[inline(always)]
     fn bytes(self) -> [i8; 16] {
-        let (rounded, mut bytes) = (self.add(Self::splat(ROUNDER)).array(), [0; 16]);
+        let rounded = self.add(Self::splat(ROUNDER)).array();
+        let mut bytes = [0; 16];
         for (byte, x) in bytes.iter_mut().zip(rounded) {
             *byte = x.to_bits() as i8;
         }

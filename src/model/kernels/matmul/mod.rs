@@ -78,7 +78,8 @@ pub fn instructions() -> Option<&'static str> {
 
 /// The most products a second that those can make on all threads, with nothing to load or to scale.
 pub fn limit() -> Option<f64> {
-    let (kernel, start) = (present().next()?, Instant::now());
+    let kernel = present().next()?;
+    let start = Instant::now();
     // SAFETY: the instructions are present.
     let products: usize = rayon::broadcast(|_| unsafe { (kernel.spin)(1 << 25) }).into_iter().sum();
     Some(products as f64 / start.elapsed().as_secs_f64())
@@ -148,7 +149,9 @@ struct Ahead {
 #[inline(always)]
 unsafe fn run<I: Instructions, F: Format>(task: &Task) {
     let Weights { bytes, rows, columns, .. } = task.weights;
-    let (stride, lanes, zero) = (bytes.len() / rows, I::Vector::LANES, [I::Vector::float(0.0); 2]);
+    let stride = bytes.len() / rows;
+    let lanes = I::Vector::LANES;
+    let zero = [I::Vector::float(0.0); 2];
     let mut panels: [Panel<I::Vector>; 2] = std::mem::zeroed();
     let mut totals = vec![zero; task.tokens];
     let tiles = task.tokens.div_ceil(I::TOKENS);
@@ -164,9 +167,12 @@ unsafe fn run<I: Instructions, F: Format>(task: &Task) {
                     let first = first.add(lanes * half * stride + index * F::BYTES);
                     F::unpack(Rows { first, stride }, Part { blocks, plane, bytes: I::BYTES }, panel);
                 }
-                let (groups, mut done) = (blocks * 8 / F::STEPS, 0);
+                let groups = blocks * 8 / F::STEPS;
+                let mut done = 0;
                 for left in (1..=tiles).rev() {
-                    let (spans, totals, ahead) = (&spans[done..], &mut totals[done..], &mut ahead);
+                    let spans = &spans[done..];
+                    let totals = &mut totals[done..];
+                    let ahead = &mut ahead;
                     done += match (spans.len() as u32).div_ceil(left as u32) {
                         1 => tile::<I, F, 1>(&panels, groups, spans, totals, ahead),
                         2 => tile::<I, F, 2>(&panels, groups, spans, totals, ahead),

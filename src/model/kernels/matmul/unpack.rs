@@ -137,14 +137,16 @@ impl Format for Q6K {
 
     #[inline(always)]
     unsafe fn unpack<V: Vector>(rows: Rows, _: Part, panel: &mut Panel<V>) {
-        let (scales, factor) = (V::read(rows, 192), half(V::read(rows, 194)[3], 1));
+        let scales = V::read(rows, 192);
+        let factor = half(V::read(rows, 194)[3], 1);
         for group in 0..16 {
             let byte = scales[group / 4].left(24 - 8 * (group % 4)).right(24);
             panel.scales[group] = V::mul(factor, byte.floats());
             panel.offsets[group] = times::<V>(panel.scales[group], -32.0);
         }
         for part in 0..4 {
-            let (page, side) = (part / 2, part % 2);
+            let page = part / 2;
+            let side = part % 2;
             let high = V::read(rows, 128 + 16 * part);
             for column in 0..2 {
                 let low = V::read(rows, 64 * page + 32 * column + 16 * side);
@@ -189,7 +191,8 @@ impl Format for Q5Zero {
         for block in 0..part.blocks {
             panel.scales[block] = half(V::read(rows, 22 * block)[0], 0);
             panel.offsets[block] = times::<V>(panel.scales[block], -16.0);
-            let (high, low) = (V::read(rows, 22 * block + 2)[0], V::read(rows, 22 * block + 6));
+            let high = V::read(rows, 22 * block + 2)[0];
+            let low = V::read(rows, 22 * block + 6);
             for step in 0..8 {
                 // The product moves bit k of a nibble to the bottom of byte k.
                 let spread = bits(high, 4 * step, 15).times(V::splat(0x0020_4081));

@@ -18,7 +18,10 @@ pub(super) const ALL: [Kernel; 3] = [Kernel::of::<Avx512Vnni>(), Kernel::of::<Av
 macro_rules! transpose {
     ($rows:expr, $low32:ident, $high32:ident, $low64:ident, $high64:ident) => {{
         let [r0, r1, r2, r3] = $rows;
-        let (a, b, c, d) = ($low32(r0, r1), $low32(r2, r3), $high32(r0, r1), $high32(r2, r3));
+        let a = $low32(r0, r1);
+        let b = $low32(r2, r3);
+        let c = $high32(r0, r1);
+        let d = $high32(r2, r3);
         [$low64(a, b), $high64(a, b), $low64(c, d), $high64(c, d)]
     }};
 }

@@ -28,7 +28,8 @@ pub fn recognise(Suite { command, .. }: &Suite) -> Option<Box<dyn Runner>> {
     // These would change the output that is read, or be given twice.
     let dropped = ["-q", "--quiet", "--nocapture", "--no-capture", "--no-fail-fast", "--fail-fast"];
     let mut words = command.iter().filter(|word| !dropped.contains(&word.as_str())).cloned();
-    let (cargo, harness) = (words.by_ref().take_while(|word| word != "--").collect(), words.collect());
+    let cargo = words.by_ref().take_while(|word| word != "--").collect();
+    let harness = words.collect();
     match (program_name(command.first()?), verbs.next()?, verbs.next()) {
         ("cargo", "test" | "t", _) => Some(Box::new(Cargo::new(cargo, harness))),
         ("cargo", "nextest", Some("run" | "r")) => Some(Box::new(Nextest { cargo, harness })),

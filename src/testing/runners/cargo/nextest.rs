@@ -62,7 +62,8 @@ impl Runner for Nextest {
     }
 
     fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
-        let (config, period) = (scratch.slot.join("nextest.toml"), (1e3 * probe.timeout).ceil());
+        let config = scratch.slot.join("nextest.toml");
+        let period = (1e3 * probe.timeout).ceil();
         let limit = format!("slow-timeout = {{ period = \"{period}ms\", terminate-after = 1, grace-period = \"0s\" }}");
         std::fs::write(&config, format!("[profile.default]\n{limit}\n"))?;
         let mut words =

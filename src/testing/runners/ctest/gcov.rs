@@ -37,7 +37,8 @@ pub fn begin(tests: &mut Command, build: &Path, seconds: f64) {
 }
 
 pub fn read(scratch: &Scratch, build: &Path) -> Result<Lines> {
-    let (mut executed, program) = (Vec::new(), fs::read_to_string(build.join("aprt-gcov")).unwrap_or_default());
+    let mut executed = Vec::new();
+    let program = fs::read_to_string(build.join("aprt-gcov")).unwrap_or_default();
     let program = if Path::new(&program).is_file() { &program } else { "gcov" };
     for files in counts(build).chunks(8) {
         let mut gcov = Command::new(program);
@@ -56,7 +57,8 @@ pub fn read(scratch: &Scratch, build: &Path) -> Result<Lines> {
 
 /// Lines such as `   3*:   12:  return a;`, each file starting with `-: 0:Source:a.c`.
 pub fn parse(listing: &str, resolve: impl Fn(&str) -> Option<String>) -> Vec<(String, u32)> {
-    let (mut executed, mut file) = (Vec::new(), None);
+    let mut executed = Vec::new();
+    let mut file = None;
     for line in listing.lines() {
         match line.splitn(3, ':').map(str::trim).collect::<Vec<_>>()[..] {
             [_, "0", header] => file = header.strip_prefix("Source:").map_or(file, &resolve),

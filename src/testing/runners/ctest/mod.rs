@@ -123,7 +123,8 @@ impl Ctest {
     fn build(&mut self, scratch: &Scratch, folder: &Path, coverage: bool) -> Result<Finished> {
         let run = |command| process::run(command, &scratch.cancel, |seconds| seconds > BUILD_SECONDS);
         let cmake = |words: &[&str]| ["cmake"].iter().chain(words).map(|&word| word.into()).collect::<Vec<String>>();
-        let (path, stamp) = (folder.to_string_lossy(), folder.join("aprt-settings"));
+        let path = folder.to_string_lossy();
+        let stamp = folder.join("aprt-settings");
         if !self.configured[usize::from(coverage)] {
             let mut words = [cmake(&["-S", ".", "-B", &path]), self.settings.clone()].concat();
             words.extend(coverage.then(|| gcov::cmake_setting(scratch)).transpose()?);

@@ -178,7 +178,8 @@ impl Go {
 
     fn test(&self, scratch: &Scratch, probe: &Probe, profile: &Path) -> Result<Finished> {
         // A large suite says more than the usual cap on output would keep.
-        let (mut stream, mut running) = (String::new(), 0);
+        let mut stream = String::new();
+        let mut running = 0;
         let finished = process::watch(self.command(scratch, probe, profile), &scratch.cancel, |output| {
             let mut moved = false;
             for line in output.split_inclusive('\n') {

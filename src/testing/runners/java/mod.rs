@@ -44,7 +44,8 @@ pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
         let above = folder.ancestors().skip(1).filter(|above| above.starts_with(root));
         let top = Some(above.fold(folder, |top, above| if lists(above, top) { above } else { top }))
             .filter(|top| *top != folder);
-        let (maven, module) = (tool("mvnw", "mvn"), top.and_then(|top| folder.strip_prefix(top).ok()?.to_str()));
+        let maven = tool("mvnw", "mvn");
+        let module = top.and_then(|top| folder.strip_prefix(top).ok()?.to_str());
         return Ok(Some(match top.zip(module) {
             Some((top, module)) => Suite::at(root, top, &[&maven, "test", "-pl", module, "-am"]),
             None => Suite::at(root, folder, &[&maven, "test"]),
@@ -101,7 +102,8 @@ impl Java {
 
     /// The command that has the driver do `verb`.
     fn words(&self, verb: &str) -> Result<Vec<String>> {
-        let (java, classes) = (jdk("java"), self.classes()?.to_string_lossy());
+        let java = jdk("java");
+        let classes = self.classes()?.to_string_lossy();
         let ours = [&*java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", &classes, "aprt.Driver", verb];
         Ok([&ours.map(String::from)[..], &self.command].concat())
     }

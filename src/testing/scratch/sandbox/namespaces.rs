@@ -146,7 +146,8 @@ impl Plan {
                 *tree = check(libc::syscall(libc::SYS_open_tree, AT_FDCWD, folder.as_ptr(), flags))?;
             }
             let read_only = [MOUNT_ATTR_RDONLY, 0, 0, 0];
-            let (root, size) = (c"/".as_ptr(), size_of_val(&read_only));
+            let root = c"/".as_ptr();
+            let size = size_of_val(&read_only);
             check(libc::syscall(libc::SYS_mount_setattr, AT_FDCWD, root, AT_RECURSIVE, read_only.as_ptr(), size))?;
 
             // Before the overlays, through which no socket can be reached, and where a test may want its name.
@@ -164,7 +165,8 @@ impl Plan {
                 let _ = mount(c"overlay", folder, 0, options);
             }
             for (folder, tree) in &self.lasting {
-                let (from, to) = (c"".as_ptr(), folder.as_ptr());
+                let from = c"".as_ptr();
+                let to = folder.as_ptr();
                 check(libc::syscall(libc::SYS_move_mount, *tree, from, AT_FDCWD, to, MOVE_MOUNT_F_EMPTY_PATH))?;
             }
         }

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{Finder, LONGEST, Slip, Surroundings, is_call, is_member, is_part, is_read};
+use super::{Finder, LONGEST, Mutation, Surroundings, is_call, is_member, is_part, is_read};
 use crate::code::language::children;
 use crate::code::nearby::{Nearby, own_member};
 use crate::code::parts::is_block;
 use crate::code::{differing, identifiers, in_word, indent_of, line_around, name_words};
-use crate::weights::slips;
+use crate::weights::mutations;
 
 const MOST_NAMESAKES: usize = 4;
 const MOST_PLACES: usize = 6;
@@ -31,7 +31,7 @@ impl Finder<'_> {
         }
         if let Some(error) = around.demanded.filter(|_| parent.kind() == "raise_statement" && is_call(node)) {
             let class = node.child_by_field_name("function").unwrap_or(node);
-            self.add(class.byte_range(), error, slips::DEMANDED_ERROR);
+            self.add(class.byte_range(), error, mutations::DEMANDED_ERROR);
         }
         if is_block(parent) && node.is_named() {
             self.check_what_is_set(node, parent, around.nearby);
@@ -45,12 +45,13 @@ impl Finder<'_> {
         let Some(name) = identifiers(target).last().filter(|_| !target.contains(['.', '[', '('])) else { return };
         let spare = self.spare_steps(name, nearby);
         let guards = nearby.guards.iter().filter(|guard| identifiers(guard).any(|word| word == name));
-        let steps = Vec::from_iter(guards.map(|guard| (guard.clone(), slips::SIBLINGS_GUARD)).chain(spare));
+        let steps = Vec::from_iter(guards.map(|guard| (guard.clone(), mutations::SIBLINGS_GUARD)).chain(spare));
         // Or only after the statement that holds this one, such as a `try`.
         let outer = std::iter::successors(Some(block), Node::parent).filter(|it| it.parent().is_some_and(is_block));
         for after in outer.take(2).chain([statement]) {
             let line = &self.text[line_around(self.text, after.start_byte())];
-            let (break_, end) = (format!("\n{}", &line[..indent_of(line)]), after.end_byte());
+            let break_ = format!("\n{}", &line[..indent_of(line)]);
+            let end = after.end_byte();
             for (step, weight) in &steps {
                 self.add(end..end, format!("\n{step}").replace('\n', &break_), *weight);
             }
@@ -58,9 +59,10 @@ impl Finder<'_> {
     }
 
     fn spare_steps(&self, variable: &str, nearby: &Nearby) -> Vec<(String, f32)> {
-        let (end, share) = (self.language.idioms.terminator, 1.0 / (nearby.spare.len() as f32).sqrt());
+        let end = self.language.idioms.terminator;
+        let share = 1.0 / (nearby.spare.len() as f32).sqrt();
         let step = |name: &String| format!("{}({variable}){end}", nearby.qualified(name, self.text));
-        nearby.spare.iter().map(|name| (step(name), slips::SPARE_STEP * share)).collect()
+        nearby.spare.iter().map(|name| (step(name), mutations::SPARE_STEP * share)).collect()
     }
 
     /// Another member of the same object, whose name is like this one's.
@@ -69,24 +71,27 @@ impl Finder<'_> {
         let words = name_words(name);
         let likeness = |other: &str| {
             let shares_a_word = name_words(other).iter().any(|word| word.len() > 2 && words.contains(word));
-            strsim::sorensen_dice(name, other) as f32 + if shares_a_word { slips::SHARED_WORD } else { 0.0 }
+            strsim::sorensen_dice(name, other) as f32 + if shares_a_word { mutations::SHARED_WORD } else { 0.0 }
         };
         let mut others: Vec<(f32, &String)> =
             nearby.members.iter().filter(|other| *other != name).map(|other| (likeness(other), other)).collect();
         others.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (likeness, other) in others.into_iter().take(MOST_NAMESAKES).filter(|other| other.0 >= slips::SHARED_WORD) {
-            self.add(node.byte_range(), other, slips::NAMESAKE * likeness.min(1.0));
+        for (likeness, other) in
+            others.into_iter().take(MOST_NAMESAKES).filter(|other| other.0 >= mutations::SHARED_WORD)
+        {
+            self.add(node.byte_range(), other, mutations::NAMESAKE * likeness.min(1.0));
         }
     }
 
     /// A name that nothing uses, called in place of another or around a value.
     fn spare(&mut self, node: Node, parent: Node, name: &str, nearby: &Nearby) {
-        let (name, share) = (nearby.qualified(name, self.text), 1.0 / (nearby.spare.len() as f32).sqrt());
+        let name = nearby.qualified(name, self.text);
+        let share = 1.0 / (nearby.spare.len() as f32).sqrt();
         let is_value = node.kind() == "identifier" || is_call(node) || is_member(node);
         if is_part(node, parent, &["function"]) {
-            self.add(node.byte_range(), name, slips::SPARE_INSTEAD * share);
+            self.add(node.byte_range(), name, mutations::SPARE_INSTEAD * share);
         } else if is_value && is_read(node, parent) && !["self", "cls"].contains(&self.of(node)) {
-            self.add(node.byte_range(), format!("{name}({})", self.of(node)), slips::SPARE_AROUND * share);
+            self.add(node.byte_range(), format!("{name}({})", self.of(node)), mutations::SPARE_AROUND * share);
         }
     }
 
@@ -110,7 +115,7 @@ impl Finder<'_> {
             let uses = identifiers(self.text).filter(|word| *word == name).count();
             if uses <= 3 && !identifiers(self.of(call)).any(|word| word == name) {
                 let argument = if self.language.block_opener == ':' { format!("{name}={name}") } else { name.into() };
-                self.add(end..end, format!("{comma}{argument}"), slips::PASS_ON / (uses * uses) as f32);
+                self.add(end..end, format!("{comma}{argument}"), mutations::PASS_ON / (uses * uses) as f32);
             }
         }
     }
@@ -125,14 +130,15 @@ impl Finder<'_> {
         else {
             return;
         };
-        let (old, short) = (self.of(caught), error.rsplit('.').next().unwrap_or(error));
+        let old = self.of(caught);
+        let short = error.rsplit('.').next().unwrap_or(error);
         for name in [short, error].into_iter().filter(|_| short != "AssertionError") {
             let text = match old.strip_suffix(')') {
                 _ if clause.kind() == "catch_type" => format!("{old} | {name}"),
                 Some(open) => format!("{}, {name})", open.trim_end().trim_end_matches(',')),
                 None => format!("({old}, {name})"),
             };
-            self.add(caught.byte_range(), text, slips::CATCH_TOO);
+            self.add(caught.byte_range(), text, mutations::CATCH_TOO);
         }
     }
 
@@ -142,12 +148,14 @@ impl Finder<'_> {
             children(body).into_iter().filter(|node| !(self.language.is_prose)(*node)).collect();
         let (Some(first), Some(last)) = (statements.first(), statements.last()) else { return };
         let line = &self.text[line_around(self.text, first.start_byte())];
-        let (break_, start) = (format!("\n{}", &line[..indent_of(line)]), first.start_byte());
+        let break_ = format!("\n{}", &line[..indent_of(line)]);
+        let start = first.start_byte();
         let parameters = body.parent().and_then(|function| function.child_by_field_name("parameters"));
         let names = parameters.into_iter().flat_map(children).filter_map(|own| identifiers(self.of(own)).next());
         let names = names.filter(|name| !["self", "cls"].contains(name));
         let spare = Vec::from_iter(names.flat_map(|name| self.spare_steps(name, around.nearby)));
-        for (step, weight) in around.nearby.guards.iter().map(|it| (it.clone(), slips::SIBLINGS_GUARD)).chain(spare) {
+        for (step, weight) in around.nearby.guards.iter().map(|it| (it.clone(), mutations::SIBLINGS_GUARD)).chain(spare)
+        {
             self.add(start..start, format!("{step}\n").replace('\n', &break_), weight);
         }
         let missed = around.error.split_once("has no attribute '").and_then(|(_, rest)| rest.split('\'').next());
@@ -157,7 +165,7 @@ impl Finder<'_> {
         {
             for (rank, value) in (1..).zip(["None", "False", "0", "[]", "{}"]) {
                 let text = format!("{}{break_}self.{name} = {value}", self.of(*last));
-                self.add(last.byte_range(), text, slips::MISSING_FIELD / rank as f32);
+                self.add(last.byte_range(), text, mutations::MISSING_FIELD / rank as f32);
             }
         }
     }
@@ -167,21 +175,25 @@ impl Finder<'_> {
 type Places = BTreeMap<usize, (Range<usize>, f32)>;
 
 /// For each edit that fits a few places of the text, that edit at all of them.
-pub(super) fn at_like_places(text: &str, all: &[Slip]) -> Vec<Slip> {
+pub(super) fn at_like_places(text: &str, all: &[Mutation]) -> Vec<Mutation> {
     let mut alike = BTreeMap::<(&str, &str), Places>::new();
-    for slip in all.iter().filter(|slip| slip.weight >= slips::WORTH_REPEATING) {
-        let (old, new) = differing(&text[slip.range.clone()], &slip.text);
-        let bytes = slip.range.start + old.start..slip.range.start + old.end;
-        alike.entry((&text[bytes.clone()], &slip.text[new])).or_default().insert(bytes.start, (bytes, slip.weight));
+    for mutation in all.iter().filter(|mutation| mutation.weight >= mutations::WORTH_REPEATING) {
+        let (old, new) = differing(&text[mutation.range.clone()], &mutation.text);
+        let bytes = mutation.range.start + old.start..mutation.range.start + old.end;
+        alike
+            .entry((&text[bytes.clone()], &mutation.text[new]))
+            .or_default()
+            .insert(bytes.start, (bytes, mutation.weight));
     }
     let everywhere = |((_, new), places): ((&str, &str), Places)| {
         let (&start, (_, weight)) = places.first_key_value().filter(|_| (2..=MOST_PLACES).contains(&places.len()))?;
-        let (mut written, mut done) = (String::new(), start);
+        let mut written = String::new();
+        let mut done = start;
         for (bytes, _) in places.values() {
             written.extend([text.get(done..bytes.start)?, new]);
             done = bytes.end;
         }
-        Some(Slip { range: start..done, text: written, weight: weight * slips::AT_LIKE_PLACES })
+        Some(Mutation { range: start..done, text: written, weight: weight * mutations::AT_LIKE_PLACES })
     };
     alike.into_iter().filter_map(everywhere).collect()
 }
@@ -199,14 +211,15 @@ mod tests {
     #[test]
     fn a_fix_draws_on_the_file_the_error_and_like_places() {
         let file = File::new("shop.py", FILE.into()).unwrap();
-        let (function, nearby) = (&file.functions()[1], &file.nearby(&file.functions()[1]));
+        let function = &file.functions()[1];
+        let nearby = &file.nearby(&file.functions()[1]);
         let texts = |error| {
-            let slips = file.language.slips_in(
+            let mutations = file.language.mutations_in(
                 &function.text,
                 0..function.text.len(),
                 Surroundings { nearby, error, demanded: Some("Shut") },
             );
-            Vec::from_iter(slips.iter().map(|slip| slip.apply(&function.text)))
+            Vec::from_iter(mutations.iter().map(|mutation| mutation.apply(&function.text)))
         };
         let has = |error, edits: &[(&str, &str)]| {
             let wanted = edits.iter().fold(function.text.clone(), |text, (old, new)| text.replace(old, new));

@@ -9,7 +9,7 @@ use super::job::Job;
 use crate::code::{Change, File, Patch, Region, Source, identifiers};
 use crate::record::{self, Request, Subject, mark_of_needed_files};
 use crate::repo::Project;
-use crate::session::{Failure, FailureKind, Session, Snapshot, Take};
+use crate::session::{Failure, FailureKind, RecordingKey, Session, Snapshot};
 use crate::trace::Recording;
 use crate::world::{Goal, Ran, RunError, TestRun, Tester};
 
@@ -51,8 +51,8 @@ impl Plan {
     }
 
     fn of_tests(goal: &Goal, runs: &[&TestRun], files: BTreeMap<String, Option<Vec<u32>>>) -> Self {
-        let (tests, seconds) =
-            (runs.iter().map(|run| run.id.clone()).collect(), runs.iter().map(|run| run.seconds).sum());
+        let tests = runs.iter().map(|run| run.id.clone()).collect();
+        let seconds = runs.iter().map(|run| run.seconds).sum();
         Plan {
             tests,
             selectable: goal.selectable,
@@ -65,22 +65,22 @@ impl Plan {
     }
 
     /// None if there is no such thing to record.
-    pub fn new(take: Take, session: &Session, goal: &Goal) -> Option<Self> {
+    pub fn new(key: RecordingKey, session: &Session, goal: &Goal) -> Option<Self> {
         let only = |code: &Region, text: &str, first: u32| {
             (code.file.clone(), (first..).take(text.lines().count()).collect::<Vec<u32>>())
         };
-        match take {
-            Take::Failure(index) => {
+        match key {
+            RecordingKey::Failure(index) => {
                 let suspects = session.ranked_suspects().into_iter().map(|id| &session.suspects[id].code);
                 Some(Plan::of_failure(session.targets().get(index)?, goal, goal.targets.get(index)?, suspects))
             }
-            Take::Passing(suspect) => {
+            RecordingKey::Passing(suspect) => {
                 let code = &session.suspects.get(suspect)?.code;
                 let (file, lines) = only(code, &code.text, code.line);
                 let runs = goal.nearest_passing(code);
                 (!runs.is_empty() && goal.selectable).then(|| Plan::of_tests(goal, &runs, [(file, Some(lines))].into()))
             }
-            Take::Candidate(id, index) => {
+            RecordingKey::Candidate(id, index) => {
                 let (patch, mut files) =
                     (session.patch(session.candidate(id)?.id), BTreeMap::<_, Option<Vec<u32>>>::new());
                 for edit in patch.edits() {
@@ -106,8 +106,8 @@ impl Plan {
                 "there is no run to record, since the code does not build or load".into(),
             )));
         }
-        let (subjects, read) =
-            (self.subjects(job, &job.scripts(&tester.abilities().command)), |path: &str| job.project.text(path));
+        let subjects = self.subjects(job, &job.scripts(&tester.abilities().command));
+        let read = |path: &str| job.project.text(path);
         let Plan { tests, selectable, seconds, failure, patch, .. } = self;
         let request = Request {
             snapshot,

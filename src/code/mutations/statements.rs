@@ -1,4 +1,4 @@
-//! Slips of a whole statement: one too many, out of place, unguarded, or a step left out.
+//! Mutations of a whole statement: one too many, out of place, unguarded, or a step left out.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use super::{Finder, LONGEST};
 use crate::code::parts::is_block;
 use crate::code::{identifiers, indent_of, line_around};
-use crate::weights::slips;
+use crate::weights::mutations;
 
 /// Lines above a block's end whose counters may have needed a step there.
 const NEARBY: usize = 6;
@@ -15,26 +15,28 @@ const NEARBY: usize = 6;
 impl Finder<'_> {
     pub(super) fn statement(&mut self, node: Node, parent: Node) {
         let in_block = is_block(parent);
-        let (first, last) =
-            (line_around(self.text, node.start_byte()), line_around(self.text, node.end_byte().saturating_sub(1)));
+        let first = line_around(self.text, node.start_byte());
+        let last = line_around(self.text, node.end_byte().saturating_sub(1));
         let indent = &self.text[first.start..first.start + indent_of(&self.text[first.clone()])];
         let starts_line = first.start + indent.len() == node.start_byte();
         if !node.is_named() || !starts_line || !(in_block || node.kind().ends_with("_clause")) {
             return;
         }
-        self.add(first.start..last.end + 1, "", slips::DROP_STATEMENT);
+        self.add(first.start..last.end + 1, "", mutations::DROP_STATEMENT);
         self.unconditional(node, indent);
         if !in_block || node.byte_range().len() > 4 * LONGEST {
             return;
         }
         let next = std::iter::successors(node.next_named_sibling(), Node::next_named_sibling).find(|n| !n.is_extra());
         match next {
-            Some(next) => self.swap(node, next, if first == last { slips::SWAP_LINES } else { slips::SWAP_BLOCKS }),
+            Some(next) => {
+                self.swap(node, next, if first == last { mutations::SWAP_LINES } else { mutations::SWAP_BLOCKS })
+            }
             // A statement that ends a block may have been meant to follow it.
             None if first == last && self.language.block_opener == ':' => {
                 if let Some(outer) = parent.parent().map(|owner| line_around(self.text, owner.start_byte())) {
                     let indent = &self.text[outer.start..outer.start + indent_of(&self.text[outer])];
-                    self.add(first.start..node.start_byte(), indent, slips::DEDENT);
+                    self.add(first.start..node.start_byte(), indent, mutations::DEDENT);
                 }
             }
             None => {}
@@ -42,7 +44,7 @@ impl Finder<'_> {
         if node.kind() == "expression_statement" || node.kind().starts_with("assignment") {
             for guard in self.guards(node) {
                 let opener = self.language.idioms.conditional.replace('$', &guard);
-                self.add(node.byte_range(), self.language.nest(&opener, self.of(node), indent), slips::GUARD);
+                self.add(node.byte_range(), self.language.nest(&opener, self.of(node), indent), mutations::GUARD);
             }
             if next.is_none() {
                 self.end_block(node, indent);
@@ -62,12 +64,13 @@ impl Finder<'_> {
         let code = inner.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(inner).trim();
         let line = &self.text[line_around(self.text, body.start_byte() + inner.find(code).unwrap_or(0))];
         let deeper = format!("\n{}", &line[..indent_of(line)]);
-        self.add(node.byte_range(), code.replace(&deeper, &format!("\n{indent}")), slips::UNWRAP);
+        self.add(node.byte_range(), code.replace(&deeper, &format!("\n{indent}")), mutations::UNWRAP);
     }
 
     /// What may be missing after a block's last statement: a jump, or a counter's step.
     fn end_block(&mut self, last: Node, indent: &str) {
-        let (statement, end) = (self.of(last), self.language.idioms.terminator);
+        let statement = self.of(last);
+        let end = self.language.idioms.terminator;
         let nearby: BTreeSet<&str> =
             self.text[..last.end_byte()].lines().rev().take(NEARBY).flat_map(identifiers).take(60).collect();
         let is_assigned = |name: &&str| {
@@ -76,7 +79,7 @@ impl Finder<'_> {
         let steps =
             nearby.into_iter().filter(is_assigned).flat_map(|name| ["+", "-"].map(|sign| format!("{name} {sign}= 1")));
         for added in ["break", "continue", "return"].map(String::from).into_iter().chain(steps).collect::<Vec<_>>() {
-            self.add(last.byte_range(), format!("{statement}\n{indent}{added}{end}"), slips::ADD_STEP);
+            self.add(last.byte_range(), format!("{statement}\n{indent}{added}{end}"), mutations::ADD_STEP);
         }
     }
 }

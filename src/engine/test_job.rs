@@ -8,31 +8,35 @@ use anyhow::Result;
 use super::examination::{Examination, Examined};
 use super::job::Job;
 use super::rebased::Rebased;
+use super::recording_plan::Plan;
 use super::survey::{self, Survey};
-use super::takes::Plan;
 use crate::assess::{Batch, Judge, Reach, Screened, Trial};
 use crate::code::{Patch, Region};
-use crate::context::{Run, Ticket};
+use crate::context::{TestRequest, Ticket};
 use crate::diagnose::{Findings, Inquiry, investigate};
 use crate::error::contain;
 use crate::reproduce::prove_copy_runs;
-use crate::session::{CandidateId, Failure, Outcome, Snapshot, Stage, Suspect, SuspectId, Take, TreeId, Verdict};
+use crate::session::{
+    CandidateId, Failure, Outcome, RecordingKey, Snapshot, Stage, Suspect, SuspectId, TreeId, Verdict,
+};
 use crate::trace::Recording;
 use crate::world::{Goal, Observation, Ran, Tester};
 
 /// An inquiry has half of the time limit, and at most this many seconds.
 const LONGEST_INQUIRY: f64 = 60.0;
+/// See `Batch::patience`.
+const PATIENCE: f64 = 0.15;
 
-pub enum Errand {
+pub enum TestJob {
     /// Find the failures, and rank the suspects.
     Survey {
         tree: TreeId,
         thorough: bool,
     },
-    /// Another errand, on the files as the groundwork leaves them.
+    /// Another test job, on the files as the base patch leaves them.
     Rebased {
-        groundwork: Patch,
-        errand: Box<Errand>,
+        base_patch: Patch,
+        test_job: Box<TestJob>,
     },
     Investigate {
         tree: TreeId,
@@ -67,16 +71,16 @@ pub enum Errand {
     },
     Record {
         tree: TreeId,
-        take: Take,
+        key: RecordingKey,
         plan: Box<Plan>,
     },
     Run {
         ticket: Ticket,
-        run: Run,
+        run: TestRequest,
     },
 }
 
-pub enum Finding {
+pub enum TestJobResult {
     Surveyed {
         tree: TreeId,
         survey: Ran<Box<Survey>>,
@@ -107,7 +111,7 @@ pub enum Finding {
     },
     Recorded {
         tree: TreeId,
-        take: Take,
+        key: RecordingKey,
         recording: Ran<Arc<Recording>>,
     },
     Ran {
@@ -117,35 +121,38 @@ pub enum Finding {
 }
 
 /// A tester, and what it has learned of the tests.
-pub struct Bench<'a> {
+pub struct TestWorker<'a> {
     job: Job,
     open: Box<dyn Fn() -> Result<Box<dyn Tester>> + 'a>,
-    /// Opened for the first errand, since that copies the project.
+    /// Opened for the first test job, since that copies the project.
     tester: Option<Box<dyn Tester>>,
     judge: Judge,
-    /// Of the errand at hand.
-    groundwork: Patch,
+    /// Of the test job at hand.
+    base_patch: Patch,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> TestWorker<'a> {
     pub fn new(job: Job, open: impl Fn() -> Result<Box<dyn Tester>> + 'a) -> Self {
-        Bench { job, open: Box::new(open), tester: None, judge: Judge::default(), groundwork: Patch::default() }
+        TestWorker { job, open: Box::new(open), tester: None, judge: Judge::default(), base_patch: Patch::default() }
     }
 
-    pub fn carry_out(&mut self, errand: Errand, reached: &dyn Fn(CandidateId, Stage)) -> Finding {
-        match errand {
-            Errand::Rebased { groundwork, errand } => {
-                self.groundwork = groundwork;
-                let finding = self.carry_out(*errand, reached);
-                self.groundwork = Patch::default();
-                finding
+    pub fn carry_out(&mut self, test_job: TestJob, reached: &dyn Fn(CandidateId, Stage)) -> TestJobResult {
+        match test_job {
+            TestJob::Rebased { base_patch, test_job } => {
+                self.base_patch = base_patch;
+                let job_result = self.carry_out(*test_job, reached);
+                self.base_patch = Patch::default();
+                job_result
             }
-            Errand::Investigate { tree, goal, failures, suspects } => {
+            TestJob::Investigate { tree, goal, failures, suspects } => {
                 let findings = self.with_tester(|tester, job, _| {
-                    let (start, snapshot) = (Instant::now(), &Snapshot::Tree(tree.clone()));
+                    let start = Instant::now();
+                    let snapshot = &Snapshot::Tree(tree.clone());
                     let has_time =
                         &|| start.elapsed().as_secs_f64() < (job.options.time_limit() / 2.0).min(LONGEST_INQUIRY);
-                    let (goal, failures, suspects) = (&goal, &failures, &suspects);
+                    let goal = &goal;
+                    let failures = &failures;
+                    let suspects = &suspects;
                     investigate(Inquiry {
                         repository: &job.project,
                         tester,
@@ -156,23 +163,24 @@ impl<'a> Bench<'a> {
                         has_time,
                     })
                 });
-                Finding::Investigated { tree, findings }
+                TestJobResult::Investigated { tree, findings }
             }
-            Errand::Survey { tree, thorough } => {
+            TestJob::Survey { tree, thorough } => {
                 let snapshot = Snapshot::Tree(tree.clone());
                 let survey =
                     self.with_tester(|tester, job, _| survey::survey(tester, job, &snapshot, thorough).map(Box::new));
-                Finding::Surveyed { tree, survey }
+                TestJobResult::Surveyed { tree, survey }
             }
-            Errand::Prove { tree, suspects, log } => {
+            TestJob::Prove { tree, suspects, log } => {
                 let snapshot = Snapshot::Tree(tree.clone());
                 let proof = self.with_tester(|tester, _, _| prove_copy_runs(tester, &snapshot, &suspects, &log));
-                Finding::Proved { tree, proof }
+                TestJobResult::Proved { tree, proof }
             }
-            Errand::Judge { tree, candidate, patch, reach, goal } => {
-                let patched = self.job.project.basis(&self.groundwork.then(&patch));
+            TestJob::Judge { tree, candidate, patch, reach, goal } => {
+                let patched = self.job.project.basis(&self.base_patch.then(&patch));
                 let verdict = self.with_tester(|tester, job, judge| {
-                    let (snapshot, stage) = (&Snapshot::Tree(tree.clone()), &mut |stage| reached(candidate, stage));
+                    let snapshot = &Snapshot::Tree(tree.clone());
+                    let stage = &mut |stage| reached(candidate, stage);
                     let mut verdict =
                         judge.judge(Trial { tester, snapshot, patch: &patch, goal: &goal, reach, stage })?;
                     // What remains after a partial fix is the failure of the next prompt.
@@ -181,41 +189,49 @@ impl<'a> Bench<'a> {
                     }
                     Ok((verdict, patched))
                 });
-                Finding::Judged { tree, candidate, verdict }
+                TestJobResult::Judged { tree, candidate, verdict }
             }
-            Errand::Screen { tree, candidates, goal, failures } => {
+            TestJob::Screen { tree, candidates, goal, failures } => {
                 let screened = self.with_tester(|tester, job, judge| {
-                    let (snapshot, read) =
-                        (&Snapshot::Tree(tree.clone()), &|path: &str| Some(job.project.file(path)?.text));
-                    Batch { tester, snapshot, goal: &goal, failures: &failures, candidates: &candidates, read }
-                        .screen(judge)
+                    let snapshot = &Snapshot::Tree(tree.clone());
+                    let read = &|path: &str| Some(job.project.file(path)?.text);
+                    Batch {
+                        tester,
+                        snapshot,
+                        goal: &goal,
+                        failures: &failures,
+                        candidates: &candidates,
+                        read,
+                        patience: PATIENCE,
+                    }
+                    .screen(judge)
                 });
-                Finding::Screened { tree, batch: candidates.iter().map(|(id, _)| *id).collect(), screened }
+                TestJobResult::Screened { tree, batch: candidates.iter().map(|(id, _)| *id).collect(), screened }
             }
-            Errand::Examine { tree, candidate, examination, goal } => {
+            TestJob::Examine { tree, candidate, examination, goal } => {
                 let snapshot = Snapshot::Tree(tree.clone());
                 let result =
                     self.with_tester(|tester, job, judge| examination.run(tester, job, judge, &snapshot, &goal));
-                Finding::Examined { tree, candidate, result }
+                TestJobResult::Examined { tree, candidate, result }
             }
-            Errand::Record { tree, take, plan } => {
+            TestJob::Record { tree, key, plan } => {
                 let recording =
                     self.with_tester(|tester, job, _| plan.record(tester, job, &Snapshot::Tree(tree.clone())));
-                Finding::Recorded { tree, take, recording }
+                TestJobResult::Recorded { tree, key, recording }
             }
-            Errand::Run { ticket, run } => {
+            TestJob::Run { ticket, run } => {
                 let observation = self.with_tester(|tester, _, _| tester.run(&run.snapshot, &run.patch, &run.probe));
-                Finding::Ran { ticket, observation }
+                TestJobResult::Ran { ticket, observation }
             }
         }
     }
 
-    /// A panic is an error like any other, so every errand has its finding.
+    /// A panic is an error like any other, so every test job has its finding.
     fn with_tester<T>(&mut self, work: impl FnOnce(&mut dyn Tester, &Job, &mut Judge) -> Ran<T>) -> Ran<T> {
         contain(|| {
             let mut tester = self.tester.take().map_or_else(&self.open, Ok)?;
-            let rebased = &mut Rebased::on_patch(&mut *tester, &self.job, &self.groundwork);
-            let result = work(rebased, &self.job.on(&self.groundwork), &mut self.judge);
+            let rebased = &mut Rebased::on_patch(&mut *tester, &self.job, &self.base_patch);
+            let result = work(rebased, &self.job.on(&self.base_patch), &mut self.judge);
             self.tester = Some(tester);
             Ok(result)
         })?

@@ -17,7 +17,7 @@ use crate::paths;
 /// Raised when `convert` changes its output, so that an older copy is not used.
 const CONVERSION: u32 = 1;
 
-pub struct Shelf {
+pub struct ModelStore {
     hub: PathBuf,
     ours: PathBuf,
 }
@@ -32,9 +32,9 @@ pub fn names_in(folder: &Path) -> Vec<String> {
     names
 }
 
-impl Shelf {
+impl ModelStore {
     pub fn from_environment() -> Self {
-        Shelf {
+        ModelStore {
             hub: paths::variable("HF_HUB_CACHE").unwrap_or_else(|| paths::models().join("hub")),
             ours: paths::models().join("assets/aprt"),
         }

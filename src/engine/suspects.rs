@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::job::Job;
 use crate::code::{File, Language, identifiers};
 use crate::error::refuse;
-use crate::locate::{self, Evidence, Named};
+use crate::locate::{self, Named, Ranker};
 use crate::repo::Project;
 use crate::session::{Failure, Suspect};
 use crate::world::{Goal, Repository};
@@ -26,7 +26,7 @@ pub fn unseen(
     files: &mut Vec<File>,
     warnings: &mut Vec<String>,
 ) -> Vec<Suspect> {
-    let mut seen = Evidence { failures, goal, files, recording: None }.candidates();
+    let mut seen = Ranker { failures, goal, files, recording: None }.candidates();
     let paths = generated(project, seen.iter());
     let generated: Vec<Suspect> = seen.extract_if(.., |suspect| paths.contains(&suspect.code.file)).collect();
     if !seen.is_empty() && generated.is_empty() && !locate::starts_a_process(failures) {
@@ -37,7 +37,7 @@ pub fn unseen(
     }
     read_the_rest(project, files);
     let changed = project.head().map(|head| project.changed(&head, None)).unwrap_or_default();
-    Evidence { failures, goal, files, recording: None }.unseen(&generated, &changed)
+    Ranker { failures, goal, files, recording: None }.unseen(&generated, &changed)
 }
 
 fn generated<'a>(project: &Project, suspects: impl Iterator<Item = &'a Suspect>) -> BTreeSet<String> {
@@ -46,8 +46,8 @@ fn generated<'a>(project: &Project, suspects: impl Iterator<Item = &'a Suspect>)
     paths
 }
 
-pub fn candidates(project: &Project, evidence: &Evidence, unseen: &[Suspect]) -> Vec<Suspect> {
-    let mut all = evidence.candidates();
+pub fn candidates(project: &Project, ranker: &Ranker, unseen: &[Suspect]) -> Vec<Suspect> {
+    let mut all = ranker.candidates();
     let is_new = |other: &&Suspect| !all.iter().any(|known| known.code.overlaps(&other.code));
     all.extend(Vec::from_iter(unseen.iter().filter(is_new).cloned()));
     without_generated(project, all)
@@ -59,15 +59,15 @@ fn without_generated(project: &Project, mut suspects: Vec<Suspect>) -> Vec<Suspe
     suspects
 }
 
-pub fn rank(job: &Job, evidence: &Evidence, named: &Named, unseen: &[Suspect]) -> Result<Vec<Suspect>> {
+pub fn rank(job: &Job, ranker: &Ranker, named: &Named, unseen: &[Suspect]) -> Result<Vec<Suspect>> {
     let project = &job.project;
     let chosen: Vec<Suspect> = named.regions().map(|region| Suspect::new(region.clone(), 1.0, None)).collect();
-    let candidates = if chosen.is_empty() { candidates(project, evidence, unseen) } else { chosen };
+    let candidates = if chosen.is_empty() { candidates(project, ranker, unseen) } else { chosen };
     let paths: BTreeSet<&str> = candidates.iter().map(|suspect| suspect.code.file.as_str()).collect();
     let past = project.past(paths.into_iter());
-    let mut suspects = evidence.rank(candidates, &past);
+    let mut suspects = ranker.rank(candidates, &past);
     if job.diagnoses() && named.regions().next().is_none() {
-        suspects.extend(without_generated(project, data(project, evidence, &suspects)));
+        suspects.extend(without_generated(project, data(project, ranker, &suspects)));
         suspects.sort_by(|a, b| b.score.total_cmp(&a.score));
     }
     if suspects.is_empty() {
@@ -82,15 +82,15 @@ pub fn rank(job: &Job, evidence: &Evidence, named: &Named, unseen: &[Suspect]) -
 }
 
 /// Data may be defined in a file of which no line runs.
-fn data(project: &Project, evidence: &Evidence, suspects: &[Suspect]) -> Vec<Suspect> {
-    let tests = evidence.failures.iter().take(3).filter_map(|failure| Some(&failure.source.as_ref()?.text));
+fn data(project: &Project, ranker: &Ranker, suspects: &[Suspect]) -> Vec<Suspect> {
+    let tests = ranker.failures.iter().take(3).filter_map(|failure| Some(&failure.source.as_ref()?.text));
     let code = suspects.iter().take(locate::MOST_READERS).map(|suspect| &suspect.code.text).chain(tests);
     let is_constant = |word: &&str| word.len() > 2 && word.contains(char::is_uppercase);
     let mut constants: BTreeSet<&str> = code.clone().flat_map(|text| identifiers(text)).filter(is_constant).collect();
     // An attribute may have its value in a base class.
     let members = code.flat_map(|text| ["self.", "cls.", "this."].into_iter().flat_map(|own| text.split(own).skip(1)));
     constants.extend(members.filter_map(|rest| identifiers(rest).next()));
-    let unread = project.sources().into_iter().filter(|path| evidence.files.iter().all(|file| file.path != *path));
+    let unread = project.sources().into_iter().filter(|path| ranker.files.iter().all(|file| file.path != *path));
     let assigns = |line: &str| {
         line.contains(['=', '#'])
             && !line.starts_with("        ")
@@ -106,7 +106,7 @@ fn data(project: &Project, evidence: &Evidence, suspects: &[Suspect]) -> Vec<Sus
         suspects.iter().take(locate::MOST_READERS).any(|suspect| suspect.code.file == file.path)
             || file.text.lines().any(assigns)
     };
-    evidence.data(suspects, &evidence.files.iter().filter(holds_a_suspect).take(40).chain(&others).collect::<Vec<_>>())
+    ranker.data(suspects, &ranker.files.iter().filter(holds_a_suspect).take(40).chain(&others).collect::<Vec<_>>())
 }
 
 pub fn read_the_rest(project: &Project, files: &mut Vec<File>) {

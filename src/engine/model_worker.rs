@@ -8,7 +8,7 @@ use super::job::{Job, Mode};
 use super::link::Link;
 use super::preempt::{Preemptible, Setting};
 use crate::config::{Method, Part};
-use crate::context::{Desk, Step};
+use crate::context::{EngineHandle, Step};
 use crate::error::{contain, refuse};
 use crate::locate::Agent;
 use crate::prompts::Prompts;
@@ -16,17 +16,17 @@ use crate::repair::{Progress, RepairLoop, Search};
 use crate::world::{Model, Reply};
 
 /// The methods, with what they remember from one step to the next.
-pub struct Thinker {
+pub struct ModelWorker {
     setting: Setting,
     repair_loop: RepairLoop,
     search: Search,
     agent: Agent,
 }
 
-impl Thinker {
+impl ModelWorker {
     /// `interrupt` is the flag that the model was loaded with.
     pub fn new(job: Job, prompts: Prompts, interrupt: Arc<AtomicBool>) -> Self {
-        Thinker {
+        ModelWorker {
             setting: Setting { without: job.options.parts_left_out(), job, prompts, interrupt },
             repair_loop: RepairLoop::default(),
             search: Search::default(),

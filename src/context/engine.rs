@@ -20,14 +20,14 @@ impl Ticket {
 
 /// The arguments of `Tester::run`.
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct TestRequest {
     pub snapshot: Snapshot,
     pub patch: Patch,
     pub probe: Probe,
 }
 
 /// Each call sees the effect of those before it. None waits for a test or for the user.
-pub trait Desk {
+pub trait EngineHandle {
     /// The session as it is now. Drop it before the next call, or the loop has to copy the session.
     fn session(&self) -> Arc<Session>;
 
@@ -46,7 +46,7 @@ pub trait Desk {
     /// The same for a whole patch. Gives the reason if it cannot be written to the files.
     fn offer(&self, patch: Patch, origin: Origin) -> Result<CandidateId, String>;
 
-    /// The project, as the groundwork and then this patch leave it.
+    /// The project, as the base patch and then this patch leave it.
     fn repository(&self, patch: Patch) -> Option<Box<dyn Repository + Send>>;
 
     /// How many more candidates could be screened together at little cost, and the suspects for which that works.
@@ -54,7 +54,7 @@ pub trait Desk {
 
     /// Queues a test run. A method that needs its result answers `Step::Waiting`, so that the model
     /// goes on with others, and is stepped again when the run has ended.
-    fn request(&self, run: Run) -> Ticket;
+    fn request(&self, run: TestRequest) -> Ticket;
 
     /// Gives the result once. A change to the user's files voids every open ticket, with `Moved`.
     fn collect(&self, ticket: Ticket) -> Poll<Ran<Observation>>;

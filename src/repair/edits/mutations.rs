@@ -1,4 +1,4 @@
-//! Undoes the slips that the syntax tree suggests, in the order of the model's opinion.
+//! Undoes the mutations that the syntax tree suggests, in the order of the model's opinion.
 //!
 //! A fork needs the model to think of the fix. Here it only has to prefer it.
 
@@ -7,18 +7,18 @@ use std::task::Poll;
 
 use super::queue::{Entry, Queue};
 use super::sieve::Sieve;
-use crate::code::{Slip, Surroundings};
+use crate::code::{Mutation, Surroundings};
 use crate::config::Part;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
 use crate::repair::stream::Stream;
 use crate::session::Way;
 use crate::session::token::with_offsets;
-use crate::weights::slips::UNDOUBTED;
+use crate::weights::mutations::UNDOUBTED;
 use crate::world::Reply;
 
 /// Edits that are sifted, weighed and proposed.
-pub struct Slips {
+pub struct Mutations {
     way: Way,
     sieve: Sieve,
     queue: Queue,
@@ -26,13 +26,13 @@ pub struct Slips {
     is_read: bool,
 }
 
-impl Slips {
+impl Mutations {
     pub fn new(way: Way, entries: Vec<Entry>) -> Self {
-        Slips { way, sieve: Sieve::new(entries), queue: Queue::default(), is_read: false }
+        Mutations { way, sieve: Sieve::new(entries), queue: Queue::default(), is_read: false }
     }
 }
 
-impl Stream for Slips {
+impl Stream for Mutations {
     fn prepare(&mut self, cx: &Context, brief: &Brief) {
         self.sieve = Sieve::new(find(cx, brief).into_iter().map(Entry::from).collect());
         self.sieve.begin(cx, brief);
@@ -67,37 +67,37 @@ impl Stream for Slips {
         })
     }
 
-    /// A slip costs far less than a fork, so its whole weight counts.
+    /// A mutation costs far less than a fork, so its whole weight counts.
     fn best_left(&self) -> Option<f32> {
         self.queue.best().into_iter().chain(self.sieve.best()).reduce(f32::max)
     }
 }
 
 /// Weighted by the kind of slip and the heat of its line.
-pub(super) fn find(cx: &Context, brief: &Brief) -> Vec<Slip> {
+pub(super) fn find(cx: &Context, brief: &Brief) -> Vec<Mutation> {
     let demanded = brief.demand.error.as_deref();
     let around = Surroundings { nearby: &brief.nearby, error: &brief.failure.message, demanded };
-    let mut slips = match cx.has(Part::Nearby) {
-        true => brief.language.slips_in(&brief.text, brief.window.clone(), around),
-        false => brief.language.slips(&brief.text, brief.window.clone()),
+    let mut mutations = match cx.has(Part::Nearby) {
+        true => brief.language.mutations_in(&brief.text, brief.window.clone(), around),
+        false => brief.language.mutations(&brief.text, brief.window.clone()),
     };
-    slips.iter_mut().for_each(|slip| slip.weight *= brief.weight_at(slip.range.start));
-    slips.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    mutations.iter_mut().for_each(|mutation| mutation.weight *= brief.weight_at(mutation.range.start));
+    mutations.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let mut seen = HashSet::new();
-    slips.retain(|slip| seen.insert((slip.range.clone(), slip.text.clone())));
-    slips
+    mutations.retain(|mutation| seen.insert((mutation.range.clone(), mutation.text.clone())));
+    mutations
 }
 
 /// Weighted by the model's doubt of what stands there.
 fn doubted(cx: &Context, brief: &Brief, mut entries: Vec<Entry>) -> Vec<Entry> {
-    let tokens = cx.desk.session().tokens(brief.site);
+    let tokens = cx.engine.session().tokens(brief.site);
     let doubts: Vec<(usize, f32)> =
         with_offsets(&tokens).map(|(at, token)| (at + token.text.len(), token.doubt())).collect();
-    for Entry { slip, .. } in &mut entries {
-        let from = doubts.partition_point(|&(end, _)| end <= slip.range.start);
-        let to = doubts.partition_point(|&(end, _)| end < slip.range.end);
+    for Entry { mutation, .. } in &mut entries {
+        let from = doubts.partition_point(|&(end, _)| end <= mutation.range.start);
+        let to = doubts.partition_point(|&(end, _)| end < mutation.range.end);
         let doubt = doubts.iter().take(to + 1).skip(from).map(|&(_, doubt)| doubt).fold(0.0, f32::max);
-        slip.weight *= UNDOUBTED + (1.0 - UNDOUBTED) * doubt;
+        mutation.weight *= UNDOUBTED + (1.0 - UNDOUBTED) * doubt;
     }
     entries
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
-use super::{Finder, LONGEST, Slip, Surroundings};
+use super::{Finder, LONGEST, Mutation, Surroundings};
 use crate::code::language::children;
 use crate::code::parts::is_block;
 use crate::code::{Language, identifiers, in_word, indent_of, line_around, name_words, words};
-use crate::weights::slips;
+use crate::weights::mutations;
 
 /// Statements that one may have been moved past, or that may be too many.
 const REACH: usize = 4;
@@ -34,14 +34,15 @@ impl Finder<'_> {
         let end = |node: &Node| (line_around(text, node.end_byte().saturating_sub(1)).end + 1).min(text.len());
         for (index, first) in statements.iter().enumerate() {
             for (count, last) in statements[index..].iter().enumerate().take(REACH + 1).skip(1) {
-                let (whole, share) = (start(first)..end(last), 1.0 / count as f32);
+                let whole = start(first)..end(last);
+                let share = 1.0 / count as f32;
                 if whole.len() > 4 * LONGEST || end(first) > start(last) {
                     break;
                 }
-                self.add(whole.clone(), "", slips::DROP_STATEMENTS * share);
+                self.add(whole.clone(), "", mutations::DROP_STATEMENTS * share);
                 for cut in [end(first), start(last)].into_iter().filter(|_| count > 1) {
                     let moved = [&text[cut..whole.end], &text[whole.start..cut]].concat();
-                    self.add(whole.clone(), moved, slips::MOVE * share);
+                    self.add(whole.clone(), moved, mutations::MOVE * share);
                 }
             }
         }
@@ -63,16 +64,20 @@ impl Finder<'_> {
             Vec::from_iter(names.into_iter().take(MOST_NAMES).map(|name| (name.to_owned(), each)))
         };
         [
-            share(named.into_iter().filter(|name| !name.is_empty()).collect(), slips::REPEAT_FOR_THE_ERROR),
-            share(parameters.filter(|name| !["self", "cls"].contains(name)).collect(), slips::REPEAT_FOR_A_PARAMETER),
-            share(fields.collect(), slips::REPEAT_FOR_A_FIELD),
+            share(named.into_iter().filter(|name| !name.is_empty()).collect(), mutations::REPEAT_FOR_THE_ERROR),
+            share(
+                parameters.filter(|name| !["self", "cls"].contains(name)).collect(),
+                mutations::REPEAT_FOR_A_PARAMETER,
+            ),
+            share(fields.collect(), mutations::REPEAT_FOR_A_FIELD),
         ]
         .concat()
     }
 
     /// A statement, or a list's last item, once more with another name in place of the one that it is about.
     fn repeat(&mut self, part: Node, is_item: bool, wanted: &[(String, f32)]) {
-        let (text, line) = (self.of(part), line_around(self.text, part.start_byte()));
+        let text = self.of(part);
+        let line = line_around(self.text, part.start_byte());
         let count = |name: &str| identifiers(text).filter(|word| *word == name).count();
         let field = text.strip_prefix("self.").or(text.strip_prefix("this.")).filter(|rest| rest.chars().all(in_word));
         let repeated = identifiers(text).filter(|name| !["self", "this"].contains(name) && count(name) > 1);
@@ -91,14 +96,15 @@ impl Finder<'_> {
         for (name, weight) in wanted.iter().filter(|(name, _)| count(name) == 0) {
             let is_alike = name_words(name).iter().any(|word| name_words(about).contains(word));
             let copy: String = words(text).map(|word| if word == about { name } else { word }).collect();
-            let (end, weight) = (part.end_byte(), weight * if is_alike { slips::REPEAT_FOR_A_NAMESAKE } else { 1.0 });
+            let end = part.end_byte();
+            let weight = weight * if is_alike { mutations::REPEAT_FOR_A_NAMESAKE } else { 1.0 };
             self.add(end..end, [&*joint, &copy].concat(), weight);
         }
     }
 }
 
 /// Each edit that takes away the only use of a variable, with the line that sets it taken away too.
-pub(super) fn with_definitions(language: &Language, text: &str, all: &[Slip]) -> Vec<Slip> {
+pub(super) fn with_definitions(language: &Language, text: &str, all: &[Mutation]) -> Vec<Mutation> {
     let mut found = Vec::new();
     for lines in language.parts(text).statements {
         let Some((left, _)) = text[lines.clone()].split_once(" = ").or(text[lines.clone()].split_once(" := ")) else {
@@ -108,13 +114,13 @@ pub(super) fn with_definitions(language: &Language, text: &str, all: &[Slip]) ->
             continue;
         };
         let uses = |text: &str| identifiers(text).filter(|word| *word == name).count();
-        let takes_it = |slip: &&Slip| {
-            slip.range.start >= lines.end && uses(&text[slip.range.clone()]) == 1 && uses(&slip.text) == 0
+        let takes_it = |mutation: &&Mutation| {
+            mutation.range.start >= lines.end && uses(&text[mutation.range.clone()]) == 1 && uses(&mutation.text) == 0
         };
-        let both = |slip: &Slip| Slip {
-            range: lines.start..slip.range.end,
-            text: [&text[lines.end..slip.range.start], &slip.text].concat(),
-            weight: slip.weight * slips::WITH_DEFINITION,
+        let both = |mutation: &Mutation| Mutation {
+            range: lines.start..mutation.range.end,
+            text: [&text[lines.end..mutation.range.start], &mutation.text].concat(),
+            weight: mutation.weight * mutations::WITH_DEFINITION,
         };
         found.extend(all.iter().filter(|_| uses(text) == 2).filter(takes_it).map(both));
     }
@@ -133,12 +139,13 @@ mod tests {
     #[test]
     fn statements_are_moved_removed_and_repeated_for_another_name() {
         let file = File::new("van.py", FILE.into()).unwrap();
-        let (function, nearby) = (&file.functions()[1], &file.nearby(&file.functions()[1]));
+        let function = &file.functions()[1];
+        let nearby = &file.nearby(&file.functions()[1]);
         let around = Surroundings { nearby, error: "KeyError: 'range'", demanded: None };
-        let slips = file.language.slips_in(&function.text, 0..function.text.len(), around);
+        let mutations = file.language.mutations_in(&function.text, 0..function.text.len(), around);
         let has = |edits: &[(&str, &str)]| {
             let wanted = edits.iter().fold(function.text.clone(), |text, (old, new)| text.replace(old, new));
-            assert!(slips.iter().any(|slip| slip.apply(&function.text) == wanted), "{wanted}");
+            assert!(mutations.iter().any(|mutation| mutation.apply(&function.text) == wanted), "{wanted}");
         };
         has(&[("        warn()\n", ""), ("        first_stop =", "        warn()\n        first_stop =")]);
         has(&[("        warn()\n        drive(self.fuel + toll)\n", "")]);

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::Slip;
+use super::Mutation;
 use crate::code::{Language, differences, identifiers, indent_of, name_words, words};
-use crate::weights::slips;
+use crate::weights::mutations;
 
 /// That are taken over, or given up, at once.
 const MOST_LINES: usize = 8;
@@ -47,15 +47,19 @@ fn lines<'a>(language: &Language, text: &'a str) -> Vec<Line<'a>> {
 }
 
 /// With the other's names as they are, and with this function's in their place.
-pub(super) fn edits(language: &Language, text: &str, other: &str) -> Vec<Slip> {
+pub(super) fn edits(language: &Language, text: &str, other: &str) -> Vec<Mutation> {
     let own = lines(language, text);
     let renamed = renamed(language, [text, other]);
     let mut found = towards(&own, &lines(language, &renamed));
     let as_they_are = if renamed == other { Vec::new() } else { towards(&own, &lines(language, other)) };
-    found.extend(as_they_are.into_iter().map(|slip| Slip { weight: slip.weight * slips::KIN_UNRENAMED, ..slip }));
-    found.retain(|slip| text[slip.range.clone()] != slip.text);
-    let share = (slips::FEW_DIFFERENCES / found.len() as f32).sqrt().min(1.0);
-    found.into_iter().map(|slip| Slip { weight: slip.weight * share, ..slip }).collect()
+    found.extend(
+        as_they_are
+            .into_iter()
+            .map(|mutation| Mutation { weight: mutation.weight * mutations::KIN_UNRENAMED, ..mutation }),
+    );
+    found.retain(|mutation| text[mutation.range.clone()] != mutation.text);
+    let share = (mutations::FEW_DIFFERENCES / found.len() as f32).sqrt().min(1.0);
+    found.into_iter().map(|mutation| Mutation { weight: mutation.weight * share, ..mutation }).collect()
 }
 
 /// The other's text, in which each name that this function lacks is the one that most often stands in its place.
@@ -84,11 +88,13 @@ fn renamed(language: &Language, texts: [&str; 2]) -> String {
     words(texts[1]).map(rename).collect()
 }
 
-fn towards(own: &[Line], theirs: &[Line]) -> Vec<Slip> {
+fn towards(own: &[Line], theirs: &[Line]) -> Vec<Mutation> {
     let (Some(first), Some(their_first)) = (own.first(), theirs.first()) else { return Vec::new() };
     let [old, new] = [own, theirs].map(|lines| Vec::from_iter(lines.iter().map(Line::essence)));
     // The last two lines that are the same, which say how the other's indentation is to change.
-    let (mut found, mut level, mut at) = (Vec::new(), (first, their_first), (0, 0));
+    let mut found = Vec::new();
+    let mut level = (first, their_first);
+    let mut at = (0, 0);
     for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
         let end = (at.0 + op.old_range().len(), at.1 + op.new_range().len());
         if op.tag() == DiffTag::Equal {
@@ -113,32 +119,34 @@ struct Gap<'a> {
 }
 
 impl Gap<'_> {
-    fn edits(&self, new: &[Line]) -> Vec<Slip> {
-        let (mut found, end) = (Vec::new(), self.old.last().map_or(self.start, |line| line.bytes.end));
-        let mut add = |range: Range<usize>, text: String, weight: f32| found.push(Slip { range, text, weight });
+    fn edits(&self, new: &[Line]) -> Vec<Mutation> {
+        let mut found = Vec::new();
+        let end = self.old.last().map_or(self.start, |line| line.bytes.end);
+        let mut add = |range: Range<usize>, text: String, weight: f32| found.push(Mutation { range, text, weight });
         if (1..=MOST_LINES).contains(&new.len()) && self.old.len() <= MOST_LINES {
             add(
                 self.old.first().map_or(end, |line| line.bytes.start)..end,
                 indented(new, self.level),
-                slips::KIN_LINES,
+                mutations::KIN_LINES,
             );
         }
         for statement in statements(new).filter(|lines| lines.len() <= MOST_LINES).take(MOST_STATEMENTS) {
             let text = indented(statement, self.level);
-            [self.start, end].into_iter().for_each(|at| add(at..at, text.clone(), slips::KIN_STATEMENT));
+            [self.start, end].into_iter().for_each(|at| add(at..at, text.clone(), mutations::KIN_STATEMENT));
             let chains = self.old.iter().chain(self.next).filter(|line| line.is_branch() && statement[0].is_branch());
             for line in chains.take(MOST_LINES) {
                 let rest = indented(&statement[1..], (line, &statement[0]));
-                let (head, start) = (statement[0].essence(), line.bytes.start + line.indent.len());
+                let head = statement[0].essence();
+                let start = line.bytes.start + line.indent.len();
                 let at = start + line.code.len() - line.essence().len();
-                add(at..at, format!("{head}\n{rest}{}el", line.indent), slips::KIN_STATEMENT);
+                add(at..at, format!("{head}\n{rest}{}el", line.indent), mutations::KIN_STATEMENT);
             }
         }
         for (line, other) in self.old.iter().filter_map(|line| Some((line, likest(line, new)?))) {
             let start = line.bytes.start + line.indent.len();
-            add(start..start + line.code.len(), other.into(), slips::KIN_LINES);
+            add(start..start + line.code.len(), other.into(), mutations::KIN_LINES);
             for one in differences(words(line.code), words(other)) {
-                add(start + one.old.start..start + one.old.end, other[one.new].into(), slips::KIN_WORDS);
+                add(start + one.old.start..start + one.old.end, other[one.new].into(), mutations::KIN_WORDS);
             }
         }
         found
@@ -164,7 +172,10 @@ fn statements<'a>(lines: &'a [Line<'a>]) -> impl Iterator<Item = &'a [Line<'a>]>
 
 fn likest<'a>(line: &Line, others: &[Line<'a>]) -> Option<&'a str> {
     let scored = others.iter().map(|other| (strsim::sorensen_dice(line.code, other.code) as f32, other.code));
-    scored.filter(|(likeness, _)| *likeness >= slips::LIKE_LINES).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+    scored
+        .filter(|(likeness, _)| *likeness >= mutations::LIKE_LINES)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|best| best.1)
 }
 
 #[cfg(test)]
@@ -174,7 +185,7 @@ mod tests {
     use super::*;
 
     fn texts(path: &str, text: &str, other: &str) -> Vec<String> {
-        edits(Language::of(path).unwrap(), text, other).iter().map(|slip| slip.apply(text)).collect()
+        edits(Language::of(path).unwrap(), text, other).iter().map(|mutation| mutation.apply(text)).collect()
     }
 
     #[test]

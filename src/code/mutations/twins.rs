@@ -1,4 +1,4 @@
-//! Slips among names that come in pairs, such as `len1` and `len2`, or `prev` and `next`.
+//! Mutations among names that come in pairs, such as `len1` and `len2`, or `prev` and `next`.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::{Finder, is_binary, is_part};
 use crate::code::{identifiers, words};
-use crate::weights::slips;
+use crate::weights::mutations;
 
 const OPPOSITES: [[&str; 2]; 12] = [
     ["prev", "next"],
@@ -38,7 +38,8 @@ pub(super) fn contrast(a: &str, b: &str) -> Option<[String; 2]> {
 impl Finder<'_> {
     /// A check that is made of one twin and not of the other, and arguments with their twins exchanged.
     pub(super) fn twins(&mut self, node: Node, parent: Node) {
-        let (idioms, text) = (self.language.idioms, self.of(node));
+        let idioms = self.language.idioms;
+        let text = self.of(node);
         let joint = |node: Node| {
             let operator = self.of(node.child_by_field_name("operator").filter(|_| is_binary(node))?);
             [idioms.and, idioms.or].into_iter().find(|joint| joint.trim() == operator)
@@ -47,7 +48,7 @@ impl Finder<'_> {
         let is_bracket = |node: Node| ["parenthesized_expression", "condition_clause"].contains(&node.kind());
         let joints = match joint(parent) {
             _ if node.kind().starts_with("argument") => {
-                self.mirrors(text).into_iter().for_each(|new| self.add(node.byte_range(), new, slips::MIRRORED));
+                self.mirrors(text).into_iter().for_each(|new| self.add(node.byte_range(), new, mutations::MIRRORED));
                 return;
             }
             _ if joint(node).is_some() || is_bracket(node) => return,
@@ -57,7 +58,7 @@ impl Finder<'_> {
         };
         for mirror in self.mirrors(text).into_iter().filter(|mirror| !self.text.contains(mirror)) {
             for joint in &joints {
-                self.add(node.byte_range(), [text, joint, &mirror].concat(), slips::TWINS_CHECK);
+                self.add(node.byte_range(), [text, joint, &mirror].concat(), mutations::TWINS_CHECK);
             }
         }
     }
@@ -82,9 +83,12 @@ mod tests {
     #[test]
     fn what_is_done_for_one_twin_is_offered_for_the_other() {
         let has = |path, code: &str, old, new| {
-            let slips = Language::of(path).unwrap().slips(code, 0..code.len());
+            let mutations = Language::of(path).unwrap().mutations(code, 0..code.len());
             let wanted = code.replace(old, new);
-            assert!(slips.iter().any(|slip| slip.apply(code) == wanted && slip.weight >= 0.3), "{wanted}");
+            assert!(
+                mutations.iter().any(|mutation| mutation.apply(code) == wanted && mutation.weight >= 0.3),
+                "{wanted}"
+            );
         };
         let python = "def area(x1, x2, old_w, new_w):\n    if x1 < 0:\n        return 0\n    return span(x1, 5, x2)\n";
         has("a.py", python, "x1 < 0", "x1 < 0 or x2 < 0");

@@ -8,7 +8,7 @@ use super::parts::{Difference, differences, taken_back};
 use super::patch::{Change, Patch, WholeFile};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Revision {
+pub struct FileDiff {
     pub path: String,
     pub renamed_from: Option<String>,
     /// None is no file.
@@ -17,13 +17,13 @@ pub struct Revision {
     pub executable: bool,
 }
 
-impl Revision {
-    pub fn patch<'a>(all: impl IntoIterator<Item = &'a Revision>) -> Patch {
-        all.into_iter().flat_map(Revision::changes).collect()
+impl FileDiff {
+    pub fn patch<'a>(all: impl IntoIterator<Item = &'a FileDiff>) -> Patch {
+        all.into_iter().flat_map(FileDiff::changes).collect()
     }
 
     fn changes(&self) -> Vec<Change> {
-        let Revision { path, renamed_from, old, new, executable } = self.clone();
+        let FileDiff { path, renamed_from, old, new, executable } = self.clone();
         let rename = renamed_from.map(|from| Change::Rename { from, to: path.clone() });
         match (old, new) {
             (Some(old), Some(new)) => rename.into_iter().chain(Patch::between(&path, &old, &new).changes).collect(),
@@ -51,9 +51,9 @@ impl Revision {
     }
 
     /// With some of its hunks, given in their order, taken back.
-    pub fn without<'a>(&self, hunks: impl IntoIterator<Item = &'a Difference>) -> Revision {
+    pub fn without<'a>(&self, hunks: impl IntoIterator<Item = &'a Difference>) -> FileDiff {
         let [old, new] = self.texts();
-        Revision { new: Some(taken_back(old, new, hunks)), ..self.clone() }
+        FileDiff { new: Some(taken_back(old, new, hunks)), ..self.clone() }
     }
 
     /// Tests, or their data.
@@ -62,7 +62,7 @@ impl Revision {
     }
 
     /// What it does to the tests and to the code, each as if the other were not there.
-    pub fn split(&self) -> (Option<Revision>, Option<Revision>) {
+    pub fn split(&self) -> (Option<FileDiff>, Option<FileDiff>) {
         let is_in_place = self.renamed_from.is_none() && self.old.is_some() && self.new.is_some();
         let files = self.files();
         if self.is_of_tests() || files.iter().flatten().any(File::is_test) {
@@ -92,11 +92,11 @@ mod tests {
     #[test]
     fn inline_tests_are_parted_from_the_code_around_them() {
         let old = "fn f() -> u8 {\n    1\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {\n        assert!(f() > 0);\n    }\n}\n";
-        let (fixed, stricter) =
-            (|text: &str| text.replace("    1\n", "    2\n"), |text: &str| text.replace("> 0", "> 1"));
-        let revision =
-            |new| Revision { path: "a.rs".into(), old: Some(old.into()), new: Some(new), ..Revision::default() };
-        let (tests, code) = revision(fixed(&stricter(old))).split();
-        assert_eq!((tests, code), (Some(revision(stricter(old))), Some(revision(fixed(old)))));
+        let fixed = |text: &str| text.replace("    1\n", "    2\n");
+        let stricter = |text: &str| text.replace("> 0", "> 1");
+        let file_diff =
+            |new| FileDiff { path: "a.rs".into(), old: Some(old.into()), new: Some(new), ..FileDiff::default() };
+        let (tests, code) = file_diff(fixed(&stricter(old))).split();
+        assert_eq!((tests, code), (Some(file_diff(stricter(old))), Some(file_diff(fixed(old)))));
     }
 }

@@ -17,14 +17,14 @@ use super::language::{Language, text_of, walk};
 use super::nearby::Nearby;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Slip {
+pub struct Mutation {
     pub range: Range<usize>,
     pub text: String,
     /// How common this kind of slip is, from 0 to 1.
     pub weight: f32,
 }
 
-impl Slip {
+impl Mutation {
     pub fn apply(&self, text: &str) -> String {
         [&text[..self.range.start], &self.text, &text[self.range.end..]].concat()
     }
@@ -40,7 +40,7 @@ pub struct Surroundings<'a> {
     pub demanded: Option<&'a str>,
 }
 
-/// A longer expression or statement has its slips in its parts.
+/// A longer expression or statement has its mutations in its parts.
 const LONGEST: usize = 400;
 
 struct Finder<'a> {
@@ -49,7 +49,7 @@ struct Finder<'a> {
     /// Where an edit may start.
     wanted: Range<usize>,
     rewrites: Vec<(Regex, &'static str)>,
-    found: Vec<Slip>,
+    found: Vec<Mutation>,
     /// Uses of variables, and of fields and methods.
     names: Vec<Range<usize>>,
     members: Vec<Range<usize>>,
@@ -57,20 +57,20 @@ struct Finder<'a> {
 
 impl Language {
     /// Edits to the body of a function that start `within` these bytes. Not all of them parse.
-    pub fn slips(&self, function: &str, within: Range<usize>) -> Vec<Slip> {
-        self.find_slips(function, within, None)
+    pub fn mutations(&self, function: &str, within: Range<usize>) -> Vec<Mutation> {
+        self.find_mutations(function, within, None)
     }
 
     /// The same, and those that draw on what is around it or that change several places.
-    pub fn slips_in(&self, function: &str, within: Range<usize>, around: Surroundings) -> Vec<Slip> {
-        let single = self.find_slips(function, within.clone(), Some(around));
+    pub fn mutations_in(&self, function: &str, within: Range<usize>, around: Surroundings) -> Vec<Mutation> {
+        let single = self.find_mutations(function, within.clone(), Some(around));
         let of_kin = around.nearby.kin.iter().flat_map(|other| kin::edits(self, function, other));
-        let of_kin = of_kin.filter(|slip| (within.start..=within.end).contains(&slip.range.start)).collect();
+        let of_kin = of_kin.filter(|mutation| (within.start..=within.end).contains(&mutation.range.start)).collect();
         [borrowed::at_like_places(function, &single), blocks::with_definitions(self, function, &single), single, of_kin]
             .concat()
     }
 
-    fn find_slips(&self, function: &str, within: Range<usize>, around: Option<Surroundings>) -> Vec<Slip> {
+    fn find_mutations(&self, function: &str, within: Range<usize>, around: Option<Surroundings>) -> Vec<Mutation> {
         let Some(housed) = self.house(function) else { return Vec::new() };
         let compile = |&(pattern, meant): &(&str, _)| Some((Regex::new(&format!("^{pattern}$")).ok()?, meant));
         let mut finder = Finder {
@@ -101,12 +101,14 @@ impl Language {
         let body = self.sole_function(&housed).map(|(_, body)| body);
         body.zip(around).inspect(|&(body, around)| finder.borrow_statements(body, around));
         let from = body.map_or(housed.own.start, |body| body.start_byte());
-        let own = |slip: Slip| {
-            let inside = (slip.range.end > from || slip.range.start == from)
-                && slip.range.start >= housed.own.start
-                && slip.range.end <= housed.own.end;
-            inside
-                .then(|| Slip { range: slip.range.start - housed.own.start..slip.range.end - housed.own.start, ..slip })
+        let own = |mutation: Mutation| {
+            let inside = (mutation.range.end > from || mutation.range.start == from)
+                && mutation.range.start >= housed.own.start
+                && mutation.range.end <= housed.own.end;
+            inside.then(|| Mutation {
+                range: mutation.range.start - housed.own.start..mutation.range.end - housed.own.start,
+                ..mutation
+            })
         };
         finder.found.into_iter().filter_map(own).collect()
     }
@@ -120,7 +122,7 @@ impl<'a> Finder<'a> {
     fn add(&mut self, range: Range<usize>, text: impl Into<String>, weight: f32) {
         let text = text.into();
         if self.wanted.contains(&range.start) && self.text.get(range.clone()).is_some_and(|old| old != text) {
-            self.found.push(Slip { range, text, weight });
+            self.found.push(Mutation { range, text, weight });
         }
     }
 
@@ -131,7 +133,8 @@ impl<'a> Finder<'a> {
 
     /// The conditions under which the first few variables that `node` reads are safe to use.
     fn guards(&self, node: Node) -> Vec<String> {
-        let (mut values, mut path) = (Vec::new(), Vec::<Node>::new());
+        let mut values = Vec::new();
+        let mut path = Vec::<Node>::new();
         walk(node, |inner, depth| {
             path.truncate(depth);
             let is_variable = inner.kind() == "identifier" || is_member(inner);

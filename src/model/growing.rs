@@ -8,7 +8,7 @@ use super::text::{Owed, Piece, Tokenizer, Transcript};
 use crate::seed;
 use crate::world::Branch;
 
-pub struct Shoot<'a> {
+pub struct GrowingBranch<'a> {
     tokenizer: &'a Tokenizer,
     branch: &'a Branch<'a>,
     pub ids: Vec<u32>,
@@ -21,12 +21,13 @@ pub struct Shoot<'a> {
     pub done: bool,
 }
 
-impl<'a> Shoot<'a> {
+impl<'a> GrowingBranch<'a> {
     pub fn new(tokenizer: &'a Tokenizer, branch: &'a Branch<'a>, given: Vec<u32>) -> Result<Self> {
         let mut ids = given.clone();
         let owed = if branch.ends_in_choice { Owed::default() } else { tokenizer.take_back(&mut ids) };
-        let (draft, transcript) = (tokenizer.plain(branch.draft.unwrap_or_default())?, Transcript::default());
-        Ok(Shoot { tokenizer, branch, ids, given, owed, draft, grown: 0, transcript, done: false })
+        let draft = tokenizer.plain(branch.draft.unwrap_or_default())?;
+        let transcript = Transcript::default();
+        Ok(GrowingBranch { tokenizer, branch, ids, given, owed, draft, grown: 0, transcript, done: false })
     }
 
     /// Its tokens and those that probably follow, and after how many of them it wants a prediction.
@@ -106,17 +107,17 @@ mod tests {
         let usual = frame.with(&text[in_prompt..]).unwrap().ids;
         let until = |grown: &str| cut + grown.len() >= text.len();
         let branch = Branch { draft: Some(text), ..Branch::greedy(text[in_prompt..cut].into(), &until, 500) };
-        let mut shoot = Shoot::new(tokenizer, &branch, frame.with(&branch.prefix).unwrap().ids).unwrap();
-        while !shoot.done {
-            let (guess, last) = shoot.guess();
+        let mut growing = GrowingBranch::new(tokenizer, &branch, frame.with(&branch.prefix).unwrap().ids).unwrap();
+        while !growing.done {
+            let (guess, last) = growing.guess();
             let predict = |length: usize| {
                 let next = *usual.strip_prefix(&guess[..length])?.first()?;
                 Some(Prediction { top: vec![(next, 1.0)], next: f32::from(guess.get(length) == Some(&next)) })
             };
             let predictions: Vec<_> = (guess.len() + 1 - last..=guess.len()).map_while(predict).collect();
-            shoot.grow(&guess, &predictions);
+            growing.grow(&guess, &predictions);
         }
-        (shoot.ids == usual).then_some(shoot.transcript.text)
+        (growing.ids == usual).then_some(growing.transcript.text)
     }
 
     fn lines() -> impl Strategy<Value = Vec<String>> {
@@ -140,20 +141,22 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-        /// Openings and openers end before a line's first word, its indentation or its break.
-        #[test]
-        fn a_model_goes_on_in_its_own_tokens_wherever_a_line_is_cut(lines in lines(), is_prompt: bool) {
-            let (text, start, line) = (lines.concat(), lines[0].len(), &lines[1]);
-            for offset in [0, line.len() - line.trim_start().len(), line.trim_end().len()] {
-                let cut = start + offset;
-                for tokenizer in &*TOKENIZERS {
-                    let grown = grown(tokenizer, &text, if is_prompt { cut } else { 0 }, cut);
-                    prop_assert_eq!(grown.as_deref(), Some(&text[cut..]), "after {:?}", &text[..cut]);
+            #![proptest_config(crate::seeded())]
+            /// Openings and openers end before a line's first word, its indentation or its break.
+            #[test]
+            fn a_model_goes_on_in_its_own_tokens_wherever_a_line_is_cut(lines in lines(), is_prompt: bool) {
+    let text = lines.concat();
+    let start = lines[0].len();
+    let line = &lines[1];
+                for offset in [0, line.len() - line.trim_start().len(), line.trim_end().len()] {
+                    let cut = start + offset;
+                    for tokenizer in &*TOKENIZERS {
+                        let grown = grown(tokenizer, &text, if is_prompt { cut } else { 0 }, cut);
+                        prop_assert_eq!(grown.as_deref(), Some(&text[cut..]), "after {:?}", &text[..cut]);
+                    }
                 }
             }
         }
-    }
 
     #[test]
     fn the_last_name_or_operator_is_not_made_another() {
