@@ -1,4 +1,4 @@
-//! A engine with no loop behind it, for tests of one method.
+//! An engine with no loop behind it, for tests of one method.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;

@@ -70,14 +70,16 @@ fn is_denied(failure: &Failure) -> bool {
 
 /// In the same state, and if that is a failure, at the same place and with the same kind of error.
 fn ends_alike(usual: &TestResult, other: Option<&TestResult>) -> bool {
-    let error = |failure: &Failure| {
+    let kind = |failure: &Failure| {
         let name = identifiers(&failure.message).next().filter(|word| word.ends_with("Error")).map(str::to_owned);
-        (failure.frames.last().cloned(), name, is_denied(failure))
+        (name, is_denied(failure))
     };
     match (&usual.state, other.map(|other| &other.state)) {
-        (State::Failed(usual), Some(State::Failed(other))) | (State::Unbuilt(usual), Some(State::Unbuilt(other))) => {
-            error(usual) == error(other)
+        (State::Failed(usual), Some(State::Failed(other))) => {
+            kind(usual) == kind(other) && usual.frames.last() == other.frames.last()
         }
+        // Which file a parallel build reports first is chance.
+        (State::Unbuilt(usual), Some(State::Unbuilt(other))) => kind(usual) == kind(other),
         (usual, other) => other.is_some_and(|other| discriminant(usual) == discriminant(other)),
     }
 }

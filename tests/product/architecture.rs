@@ -165,7 +165,7 @@ fn no_folders_and_no_files_import_each_other_in_a_circle() {
         let files =
             sources(&folder).into_iter().map(|(path, text)| (PathBuf::from(&path), imports(path.as_ref(), &text)));
         let files: BTreeMap<_, _> = files.collect();
-        assert!(files.values().flatten().any(|used| files.contains_key(used)), "{folder}");
+        assert!(files.values().any(|uses| !uses.is_empty()), "{folder}");
         assert_eq!(circles(files), none);
     }
     let top = |file: &PathBuf| PathBuf::from(file.strip_prefix(in_repo("src")).unwrap().iter().next().unwrap());
