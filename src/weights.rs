@@ -166,7 +166,7 @@ pub mod sites {
 /// What each way's next step promises for its cost. Forks and mutations find nearly all patches on
 /// two cores, so they come first.
 pub mod ways {
-    pub struct Promise {
+    pub struct Priority {
         /// Of its first step.
         pub first: f32,
         /// The power of the number of steps by which that falls.
@@ -176,22 +176,22 @@ pub mod ways {
     /// Reverts need no model, so their candidates are tested while it reads.
     pub const FREE: f32 = 10.0;
     /// The user's hints and questions should show in the very next patch.
-    pub const ANSWERED: Promise = Promise { first: 2.0, steepness: 2.0 };
+    pub const ANSWERED: Priority = Priority { first: 2.0, steepness: 2.0 };
     /// Mutations are cheap once the function has been read.
-    pub const MUTATIONS: Promise = Promise { first: 1.6, steepness: 1.3 };
+    pub const MUTATIONS: Priority = Priority { first: 1.6, steepness: 1.3 };
     /// A stub has nothing to fork from.
-    pub const WRITE: Promise = Promise { first: 8.0, steepness: 0.5 };
+    pub const WRITE: Priority = Priority { first: 8.0, steepness: 0.5 };
     /// The unit. Its first batch has most of its fixes.
-    pub const BRANCH: Promise = Promise { first: 1.0, steepness: 1.6 };
+    pub const BRANCH: Priority = Priority { first: 1.0, steepness: 1.6 };
     /// It costs two test runs, and then has few and likely edits.
-    pub const CONDITIONS: Promise = Promise { first: 0.7, steepness: 1.5 };
+    pub const CONDITIONS: Priority = Priority { first: 0.7, steepness: 1.5 };
     /// It has to read a longer prompt.
-    pub const REREAD: Promise = Promise { first: 0.2, steepness: 1.2 };
+    pub const REREAD: Priority = Priority { first: 0.2, steepness: 1.2 };
     /// Writing costs several times what reading does, and has yet to find a patch that forks and mutations miss.
     /// But samples do not run out.
-    pub const TOKENREPAIR: Promise = Promise { first: 0.08, steepness: 0.7 };
+    pub const TOKENREPAIR: Priority = Priority { first: 0.08, steepness: 0.7 };
     /// Rewrites that are not forked afterwards give fewer candidates for the time.
-    pub const REWRITE: Promise = Promise { first: 0.03, steepness: 0.7 };
+    pub const REWRITE: Priority = Priority { first: 0.03, steepness: 0.7 };
     /// A task of AgentFL seldom changes where the search looks.
     pub const LOCATING: f32 = 0.01;
     /// But someone reads what it finds: first the possible causes, and then the rest.

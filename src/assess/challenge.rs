@@ -8,7 +8,7 @@ use crate::code::{Mutation, differences, identifiers, indent_of, words};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::trace::{Behaviour, Likeness, contrast, shorten};
 use crate::weights::assessment::{ENOUGH_REJECTED, TELLING_SLIP};
-use crate::world::Ran;
+use crate::world::RunResult;
 
 const MOST_CHANGES: usize = 3;
 const MOST_CONDITIONS: usize = 2;
@@ -24,7 +24,7 @@ pub struct Challenged {
     pub variants: Vec<String>,
 }
 
-pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> Ran<Challenged> {
+pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> RunResult<Challenged> {
     let all = &exam.subject.changed;
     let mut found = Challenged::default();
     let mut rejected = Vec::new();
@@ -60,7 +60,7 @@ fn touches(a: &Range<usize>, b: &Range<usize>) -> bool {
 }
 
 /// Tests that pass without a statement say nothing of what it should be.
-fn deletion(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
+fn deletion(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evidence>> {
     let language = changed.language;
     let new = &*changed.new.text;
     let written = changed.written();
@@ -132,7 +132,7 @@ fn mentions(function: &str, name: &str) -> (usize, usize) {
 }
 
 /// A condition of the patch that the tests need only one way of.
-fn untaken(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
+fn untaken(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evidence>> {
     let language = changed.language;
     let new = &*changed.new.text;
     let written = changed.written();
@@ -152,7 +152,7 @@ fn untaken(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
 }
 
 /// A new error that the tests do not need to be one.
-fn unchecked_error(exam: &mut Exam, changed: &Changed) -> Ran<Option<Evidence>> {
+fn unchecked_error(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evidence>> {
     let language = changed.language;
     let new = &*changed.new.text;
     let is_new_error = |lines: &Range<usize>| {
@@ -178,7 +178,7 @@ struct Varied {
     loose: Vec<(String, String)>,
 }
 
-fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> Ran<Varied> {
+fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> RunResult<Varied> {
     let new = &*changed.new.text;
     let mut varied = Varied::default();
     let mut survivors = 0;

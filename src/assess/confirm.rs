@@ -5,7 +5,7 @@ use super::trial::{Reach, Trial};
 use crate::code::{Language, Patch, cut_middle, says_the_same};
 use crate::error::refuse;
 use crate::session::{Failure, Outcome, Outside, Stage, Verdict};
-use crate::world::{Probe, Ran, State, TestResult, TestRun, denied};
+use crate::world::{Probe, RunResult, State, TestResult, TestRun, denied};
 
 /// A flaky test fails so often without a patch, and then passes so often with it, at most once in
 /// 200 times: pⁿ(1 − p)ᵐ⁻¹ is largest at p = 5/8. The first pass does not count, as it was sought.
@@ -25,7 +25,7 @@ pub struct Controls {
 }
 
 impl Trial<'_> {
-    pub(super) fn confirm(&mut self, controls: &mut Controls) -> Ran<Verdict> {
+    pub(super) fn confirm(&mut self, controls: &mut Controls) -> RunResult<Verdict> {
         let goal = self.goal;
         (self.stage)(Stage::Suite);
         // The screening and the whole command are two of the runs.
@@ -50,7 +50,7 @@ impl Trial<'_> {
     }
 
     /// The verdict of the user's whole command. If an isolated patch does not pass, the isolation may be why.
-    fn meet_all(&mut self, whole: Probe, controls: &mut Controls) -> Ran<Verdict> {
+    fn meet_all(&mut self, whole: Probe, controls: &mut Controls) -> RunResult<Verdict> {
         let seen = self.run(self.patch, whole.clone())?;
         let verdict = tally_whole(&seen, self.goal);
         if verdict.outcome == Outcome::Passes || self.is_outside() {
@@ -70,7 +70,7 @@ impl Trial<'_> {
     }
 
     /// The passing tests that cannot be isolated. It is found out once, and only when that matters.
-    pub(super) fn outside_passing(&mut self, whole: &Probe, controls: &mut Controls) -> Ran<Option<Outside>> {
+    pub(super) fn outside_passing(&mut self, whole: &Probe, controls: &mut Controls) -> RunResult<Option<Outside>> {
         if controls.outside.is_none() {
             let control = Probe { baseline: true, ..whole.clone() };
             controls.outside = Some(self.outside_among(&Vec::from_iter(&self.goal.passing), &control)?);
@@ -84,7 +84,7 @@ impl Trial<'_> {
     }
 
     /// Makes the runs that are wanted beside so many that pass. Gives the verdict of one that fails.
-    pub(super) fn repeat(&mut self, passing_runs: usize, controls: &mut Controls) -> Ran<Option<Verdict>> {
+    pub(super) fn repeat(&mut self, passing_runs: usize, controls: &mut Controls) -> RunResult<Option<Verdict>> {
         if !self.may_be_luck() {
             return Ok(None);
         }
@@ -101,7 +101,7 @@ impl Trial<'_> {
         Ok(None)
     }
 
-    fn targets(&mut self, patch: &Patch, hash_seed: Option<usize>) -> Ran<Verdict> {
+    fn targets(&mut self, patch: &Patch, hash_seed: Option<usize>) -> RunResult<Verdict> {
         let goal = self.goal;
         let usual = self.tester.abilities().timeout;
         // A hang takes too long to repeat, and a build is no test to be chosen.
@@ -117,7 +117,7 @@ impl Trial<'_> {
         Ok(tally(&seen, &targets, &[], goal))
     }
 
-    fn expect_failures(&mut self, runs: usize) -> Ran<()> {
+    fn expect_failures(&mut self, runs: usize) -> RunResult<()> {
         let is_quick = |target: &TestRun| !target.hung;
         let can_repeat = if self.goal.selectable {
             self.goal.targets.iter().any(|target| target.seconds.is_some())
@@ -137,7 +137,7 @@ impl Trial<'_> {
 
     /// The pass of a patch, unless the user's command fails with it all the same. That is not asked where
     /// other tests are known to fail.
-    pub fn heed_the_command(&mut self, pass: Verdict) -> Ran<Verdict> {
+    pub fn heed_the_command(&mut self, pass: Verdict) -> RunResult<Verdict> {
         let (goal, patch) = (self.goal, self.patch);
         if !goal.excused.is_empty() {
             return Ok(pass);

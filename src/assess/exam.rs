@@ -8,7 +8,7 @@ use crate::code::{Change, Edit, File, FileDiff, Function, Language, Patch, Regio
 use crate::record::Replay;
 use crate::session::{Failure, Outcome, Snapshot};
 use crate::trace::Behaviour;
-use crate::world::{Goal, Ran, RunError, TestRun, Tester};
+use crate::world::{Goal, RunError, RunResult, TestRun, Tester};
 
 /// Failing tests whose calls are replayed.
 const MOST_TARGETS: usize = 6;
@@ -85,12 +85,12 @@ impl Exam<'_> {
     }
 
     /// What the failing tests and the related ones say to that.
-    pub(super) fn outcome_with(&mut self, changed: &Changed, text: &str) -> Ran<Outcome> {
+    pub(super) fn outcome_with(&mut self, changed: &Changed, text: &str) -> RunResult<Outcome> {
         self.outcome_of(&self.varied(changed, text))
     }
 
     /// A variation is always isolated. If that keeps a test from speaking, it counts as one that could not be tested.
-    pub(super) fn outcome_of(&mut self, patch: &Patch) -> Ran<Outcome> {
+    pub(super) fn outcome_of(&mut self, patch: &Patch) -> RunResult<Outcome> {
         let (snapshot, goal) = (self.snapshot, self.goal);
         let trial =
             &mut Trial { snapshot, goal, tester: &mut *self.tester, patch, reach: Reach::Isolated, stage: &mut |_| {} };
@@ -100,23 +100,23 @@ impl Exam<'_> {
         })
     }
 
-    pub(super) fn behaviour(&mut self) -> Ran<Behaviour> {
+    pub(super) fn behaviour(&mut self) -> RunResult<Behaviour> {
         let functions = self.subject.changed.iter().map(|changed| changed.new.clone()).collect();
         self.replay(&self.subject.patch, functions, true)
     }
 
-    pub(super) fn behaviour_with(&mut self, varied: &Changed, text: &str) -> Ran<Behaviour> {
+    pub(super) fn behaviour_with(&mut self, varied: &Changed, text: &str) -> RunResult<Behaviour> {
         let function = Region { text: text.into(), ..varied.new.clone() };
         self.replay(&self.varied(varied, text), vec![function], true)
     }
 
     /// In the passing tests alone.
-    pub(super) fn behaviour_before(&mut self) -> Ran<Behaviour> {
+    pub(super) fn behaviour_before(&mut self) -> RunResult<Behaviour> {
         let functions = self.subject.changed.iter().map(|changed| changed.old.clone()).collect();
         self.replay(&Patch::default(), functions, false)
     }
 
-    fn replay(&mut self, patch: &Patch, mut functions: Vec<Region>, with_targets: bool) -> Ran<Behaviour> {
+    fn replay(&mut self, patch: &Patch, mut functions: Vec<Region>, with_targets: bool) -> RunResult<Behaviour> {
         let (Subject { changed, entry, .. }, goal) = (self.subject, self.goal);
         let entry = entry.iter().filter(|entry| changed.iter().all(|changed| !changed.old.overlaps(entry)));
         functions

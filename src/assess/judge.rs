@@ -9,7 +9,7 @@ use super::tally::{tally, tally_whole};
 use super::trial::Trial;
 use crate::code::{Change, Edit, Patch, differing};
 use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};
-use crate::world::{Coverage, Goal, Observation, Probe, Ran, RunError, State, TestRun};
+use crate::world::{Coverage, Goal, Observation, Probe, RunError, RunResult, State, TestRun};
 
 /// Targets in the first stage, and passing tests in the second.
 const FIRST_TARGETS: usize = 6;
@@ -34,18 +34,18 @@ pub struct Judge {
 
 impl Judge {
     /// A patch that fails, hangs, does not build or does not fit gets a verdict.
-    pub fn judge(&mut self, mut trial: Trial) -> Ran<Verdict> {
+    pub fn judge(&mut self, mut trial: Trial) -> RunResult<Verdict> {
         let verdict = self.screen(&mut trial)?;
         if verdict.outcome == Outcome::Passes { or_conflict(trial.confirm(&mut self.controls)) } else { Ok(verdict) }
     }
 
     /// For a patch that has passed the whole suite once. Gives the verdict of a run in which it fails.
-    pub fn rule_out_luck(&mut self, trial: &mut Trial) -> Ran<Option<Verdict>> {
+    pub fn rule_out_luck(&mut self, trial: &mut Trial) -> RunResult<Option<Verdict>> {
         trial.repeat(1, &mut self.controls)
     }
 
     /// As `judge` without the last stage, so its pass is only likely.
-    pub(super) fn screen(&mut self, trial: &mut Trial) -> Ran<Verdict> {
+    pub(super) fn screen(&mut self, trial: &mut Trial) -> RunResult<Verdict> {
         self.turn_to(trial.snapshot);
         if let Some(outside) = trial.goal.outside.as_ref().filter(|_| !trial.is_outside()) {
             return Ok(Verdict::conflict(format!("it was not tested: {}", outside.describe())));
@@ -62,7 +62,7 @@ impl Judge {
         goal.passing.iter().any(|test| self.outside.contains(&test.id) && is_related(test))
     }
 
-    fn all_at_once(&mut self, trial: &mut Trial) -> Ran<Verdict> {
+    fn all_at_once(&mut self, trial: &mut Trial) -> RunResult<Verdict> {
         let probe = Probe { timeout: trial.time_for_all(), ..Probe::default() };
         let seen = trial.run(trial.patch, probe.clone())?;
         let verdict = tally_whole(&seen, trial.goal);
@@ -93,7 +93,7 @@ impl Judge {
         self.deadliest([quick, slow].concat(), patch, FIRST_TARGETS)
     }
 
-    fn in_stages(&mut self, trial: &mut Trial) -> Ran<Verdict> {
+    fn in_stages(&mut self, trial: &mut Trial) -> RunResult<Verdict> {
         let patch = trial.patch;
         let targets = Vec::from_iter(&trial.goal.targets);
         let first = self.first_targets(trial.goal, patch);
@@ -112,7 +112,7 @@ impl Judge {
     }
 
     /// The verdict of the passing tests that run the changed lines, if the patch breaks one.
-    fn regression(&mut self, trial: &mut Trial) -> Ran<Option<Verdict>> {
+    fn regression(&mut self, trial: &mut Trial) -> RunResult<Option<Verdict>> {
         let patch = trial.patch;
         let trusted = |test: &&TestRun| {
             let is_kept_out = self.outside.contains(&test.id) && !trial.is_outside();
@@ -141,7 +141,13 @@ impl Judge {
         Ok(self.stands_alone[id].then_some(verdict))
     }
 
-    fn some(&mut self, trial: &mut Trial, patch: &Patch, targets: &[&TestRun], passing: &[&TestRun]) -> Ran<Verdict> {
+    fn some(
+        &mut self,
+        trial: &mut Trial,
+        patch: &Patch,
+        targets: &[&TestRun],
+        passing: &[&TestRun],
+    ) -> RunResult<Verdict> {
         let abilities = trial.tester.abilities();
         let goal = trial.goal;
         let tests = || targets.iter().chain(passing);
@@ -171,7 +177,7 @@ impl Judge {
     }
 }
 
-fn or_conflict(verdict: Ran<Verdict>) -> Ran<Verdict> {
+fn or_conflict(verdict: RunResult<Verdict>) -> RunResult<Verdict> {
     match verdict {
         Err(RunError::Conflict(why)) => Ok(Verdict::conflict(why)),
         verdict => verdict,

@@ -6,18 +6,18 @@ use super::challenge::quote;
 use super::exam::Exam;
 use crate::code::{File, FileDiff, Pin};
 use crate::session::{Evidence, Outcome, Sign};
-use crate::world::Ran;
+use crate::world::RunResult;
 
 const MOST_PINS: usize = 4;
 
-pub fn narrowness(exam: &mut Exam) -> Ran<Option<Evidence>> {
+pub fn narrowness(exam: &mut Exam) -> RunResult<Option<Evidence>> {
     let all = &exam.subject.file_diffs;
     for (index, [old, new]) in all.iter().enumerate().filter_map(|(index, own)| Some((index, own.files()?))) {
         for Pin { bytes, wider } in new_pins(&old, &new) {
             let pin = &new.text[bytes.clone()];
             let language = new.language;
             let has_time = exam.has_time;
-            let mut passes_with = |code: &str| -> Ran<bool> {
+            let mut passes_with = |code: &str| -> RunResult<bool> {
                 let mut varied = all.clone();
                 varied[index].new = Some([&new.text[..bytes.start], code, &new.text[bytes.end..]].concat());
                 Ok(exam.outcome_of(&FileDiff::patch(&varied))? == Outcome::Passes)

@@ -6,7 +6,7 @@ use crate::code::{differences, identifiers, line_around, words};
 use crate::session::{Evidence, Sign};
 use crate::trace::{Behaviour, Sample, clearest, contrast};
 use crate::weights::assessment::{ENOUGH_CALLS, ENOUGH_KEPT, ENOUGH_TESTS, MOST_CHANGED};
-use crate::world::Ran;
+use crate::world::RunResult;
 
 #[derive(Clone, Default)]
 pub struct Observed {
@@ -14,7 +14,7 @@ pub struct Observed {
     pub evidence: Vec<Evidence>,
 }
 
-pub fn observe(exam: &mut Exam) -> Ran<Observed> {
+pub fn observe(exam: &mut Exam) -> RunResult<Observed> {
     let behaviour = exam.behaviour()?;
     let has_passing = behaviour.0.values().any(|sample| sample.of_passing);
     let before = if has_passing { exam.behaviour_before()? } else { Behaviour::default() };

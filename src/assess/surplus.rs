@@ -4,12 +4,12 @@ use super::challenge::quote;
 use super::exam::{Changed, Exam};
 use crate::code::{Difference, FileDiff, line_start};
 use crate::session::{Evidence, Outcome, Sign};
-use crate::world::Ran;
+use crate::world::RunResult;
 
 const MOST_RUNS: usize = 12;
 const MOST_NAMED: usize = 3;
 
-pub fn surplus(exam: &mut Exam) -> Ran<Vec<Evidence>> {
+pub fn surplus(exam: &mut Exam) -> RunResult<Vec<Evidence>> {
     let all = &exam.subject.file_diffs;
     let parts = all.iter().enumerate().flat_map(|(index, own)| parts(own).into_iter().map(move |part| (index, part)));
     let mut needless: Vec<(usize, Difference)> = Vec::new();

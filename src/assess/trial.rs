@@ -3,7 +3,7 @@
 use super::tally::tally_whole;
 use crate::code::Patch;
 use crate::session::{Outside, Snapshot, Stage, Verdict};
-use crate::world::{Goal, Observation, Probe, Ran, State, TestResult, TestRun, Tester, find_outside};
+use crate::world::{Goal, Observation, Probe, RunResult, State, TestResult, TestRun, Tester, find_outside};
 
 /// Where a patch may run.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,16 +40,16 @@ impl Trial<'_> {
         self.reach == Reach::Outside || self.reach == Reach::AsNeeded && self.goal.outside.is_some()
     }
 
-    pub(super) fn run(&mut self, patch: &Patch, probe: Probe) -> Ran<Observation> {
+    pub(super) fn run(&mut self, patch: &Patch, probe: Probe) -> RunResult<Observation> {
         self.tester.run(self.snapshot, patch, &Probe { outside: self.is_outside(), ..probe })
     }
 
-    pub(super) fn whole(&mut self, probe: Probe) -> Ran<Verdict> {
+    pub(super) fn whole(&mut self, probe: Probe) -> RunResult<Verdict> {
         Ok(tally_whole(&self.run(self.patch, probe)?, self.goal))
     }
 
     /// Those of some tests that pass without the patch, and do not when they are isolated.
-    pub(super) fn outside_among(&mut self, tests: &[&TestRun], probe: &Probe) -> Ran<Option<Outside>> {
+    pub(super) fn outside_among(&mut self, tests: &[&TestRun], probe: &Probe) -> RunResult<Option<Outside>> {
         let usual = Vec::from_iter(tests.iter().map(|test| TestResult::new(&test.id, State::Passed)));
         let run = &mut |probe: &Probe| self.tester.run(self.snapshot, &Patch::default(), probe);
         find_outside(run, probe, &Vec::from_iter(&usual))

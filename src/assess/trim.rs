@@ -3,7 +3,7 @@
 use super::exam::{Changed, Exam};
 use crate::code::{Difference, differences, edit_size, taken_back, words};
 use crate::session::Outcome;
-use crate::world::Ran;
+use crate::world::RunResult;
 
 const MOST_RUNS: usize = 12;
 const MOST_RESTORED: usize = 24;
@@ -11,7 +11,7 @@ const MOST_RESTORED: usize = 24;
 const MOST_PAIRED: usize = 8;
 
 /// The least text for the patch's own change that still passes, if that is not the one that it has.
-pub fn trim(exam: &mut Exam) -> Ran<Option<String>> {
+pub fn trim(exam: &mut Exam) -> RunResult<Option<String>> {
     let Some(changed) = exam.subject.changed.last() else { return Ok(None) };
     let mut least = in_old_layout(changed);
     let mut tried = Vec::new();

@@ -6,7 +6,7 @@ use std::task::Poll;
 use crate::assess::Unfit;
 use crate::code::Patch;
 use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Session, Snapshot, SuspectId};
-use crate::world::{Goal, Observation, Probe, Ran, Repository};
+use crate::world::{Goal, Observation, Probe, Repository, RunResult};
 
 /// Stands for a test run that a method has asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,5 +57,5 @@ pub trait EngineHandle {
     fn request(&self, run: TestRequest) -> Ticket;
 
     /// Gives the result once. A change to the user's files voids every open ticket, with `Moved`.
-    fn collect(&self, ticket: Ticket) -> Poll<Ran<Observation>>;
+    fn collect(&self, ticket: Ticket) -> Poll<RunResult<Observation>>;
 }

@@ -9,7 +9,7 @@ use super::engine::{EngineHandle, TestRequest, Ticket};
 use crate::assess::{self, Unfit};
 use crate::code::Patch;
 use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Record, Session, SuspectId};
-use crate::world::{Goal, Observation, Ran, Repository};
+use crate::world::{Goal, Observation, Repository, RunResult};
 
 #[derive(Default)]
 pub struct FakeEngine {
@@ -75,7 +75,7 @@ impl EngineHandle for FakeEngine {
         ticket
     }
 
-    fn collect(&self, ticket: Ticket) -> Poll<Ran<Observation>> {
+    fn collect(&self, ticket: Ticket) -> Poll<RunResult<Observation>> {
         self.results.borrow_mut().remove(&ticket).map_or(Poll::Pending, |observation| Poll::Ready(Ok(observation)))
     }
 }

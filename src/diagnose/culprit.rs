@@ -1,13 +1,13 @@
 //! Finds the change that broke the tests, committed or not, and the least part of it that does.
 
 use super::hunks::{Hunk, hunks};
-use super::inquiry::{Findings, Guess, Inquiry, Seen};
+use super::inquiry::{Findings, Guess, Inquiry, TestOutcome};
 use super::sources::{Sources, Splice, Versions};
 use crate::code::{File, Language, Patch};
 use crate::session::{CommitId, Diagnosis, Kind, Snapshot, Suspect, Way};
 use crate::weights::diagnosis::{EACH_GUESS, FIRST_GUESS};
 use crate::weights::priors::SMALL_EDIT_WORDS;
-use crate::world::{Commit, Ran};
+use crate::world::{Commit, RunResult};
 
 const MOST_COMMITS: usize = 256;
 const MOST_FILES: usize = 100;
@@ -15,20 +15,22 @@ const MOST_FILES: usize = 100;
 const MOST_HUNKS: usize = 12;
 const MOST_MUTATIONS: usize = 24;
 
-pub fn find(inquiry: &mut Inquiry, sources: &Sources) -> Ran<Findings> {
+pub fn find(inquiry: &mut Inquiry, sources: &Sources) -> RunResult<Findings> {
     let (repository, snapshot) = (inquiry.repository, inquiry.snapshot);
     let commits = repository.commits(MOST_COMMITS);
     let Some(last) = commits.first() else { return Ok(Findings::default()) };
-    let work = since(sources, &last.id, None);
-    let all: Vec<Splice> = work.iter().flat_map(hunks).map(|hunk| hunk.taken_back()).collect();
-    let is_work = !all.is_empty()
-        && match inquiry.see(snapshot, &sources.with(&all).patch())? {
+    let uncommitted = since(sources, &last.id, None);
+    let all: Vec<Splice> = uncommitted.iter().flat_map(hunks).map(|hunk| hunk.reverted()).collect();
+    let is_uncommitted = !all.is_empty()
+        && match inquiry.run_tests(snapshot, &sources.with(&all).patch())? {
             // The tests may need what the work has added.
-            Seen::Unknown => inquiry.see(&Snapshot::Commit(last.id.clone()), &Patch::default())? == Seen::Passes,
-            seen => seen == Seen::Passes,
+            TestOutcome::Unknown => {
+                inquiry.run_tests(&Snapshot::Commit(last.id.clone()), &Patch::default())? == TestOutcome::Passes
+            }
+            seen => seen == TestOutcome::Passes,
         };
-    if is_work {
-        return narrow(inquiry, sources, &work, None);
+    if is_uncommitted {
+        return narrow(inquiry, sources, &uncommitted, None);
     }
     let Some(index) = bisect(inquiry, &commits, !all.is_empty())? else { return Ok(Findings::default()) };
     let changes = since(sources, &commits[index + 1].id, Some(&commits[index].id));
@@ -46,10 +48,10 @@ fn since(sources: &Sources, base: &CommitId, to: Option<&CommitId>) -> Vec<Versi
 }
 
 /// The commit since which the tests fail, as an index. The steps back double until they pass.
-fn bisect(inquiry: &mut Inquiry, commits: &[Commit], is_dirty: bool) -> Ran<Option<usize>> {
+fn bisect(inquiry: &mut Inquiry, commits: &[Commit], is_dirty: bool) -> RunResult<Option<usize>> {
     let repository = inquiry.repository;
-    let mut at = |index: usize| inquiry.see(&Snapshot::Commit(commits[index].id.clone()), &Patch::default());
-    if commits.len() < 2 || is_dirty && at(0)? != Seen::Fails {
+    let mut at = |index: usize| inquiry.run_tests(&Snapshot::Commit(commits[index].id.clone()), &Patch::default());
+    if commits.len() < 2 || is_dirty && at(0)? != TestOutcome::Fails {
         return Ok(None);
     }
     // A commit that changes only prose cannot be the one, which saves its run.
@@ -68,8 +70,8 @@ fn bisect(inquiry: &mut Inquiry, commits: &[Commit], is_dirty: bool) -> Ran<Opti
         }
         let next = if beyond == commits.len() { (bad + stride).min(beyond - 1) } else { (bad + beyond) / 2 };
         match at(next)? {
-            Seen::Fails | Seen::Helps => (bad, stride) = (next, 2 * stride),
-            seen => (beyond, is_good) = (next, seen == Seen::Passes),
+            TestOutcome::Fails | TestOutcome::Helps => (bad, stride) = (next, 2 * stride),
+            seen => (beyond, is_good) = (next, seen == TestOutcome::Passes),
         }
     }
     Ok(is_good.then_some(bad))
@@ -79,26 +81,32 @@ fn holds(suspect: &Suspect, hunk: &Hunk) -> bool {
     suspect.code.file == hunk.versions.new.path && suspect.code.lines().any(|line| hunk.lines.contains(&line))
 }
 
-fn narrow(inquiry: &mut Inquiry, sources: &Sources, changes: &[Versions], commit: Option<&Commit>) -> Ran<Findings> {
+fn narrow(
+    inquiry: &mut Inquiry,
+    sources: &Sources,
+    changes: &[Versions],
+    commit: Option<&Commit>,
+) -> RunResult<Findings> {
     let (suspects, snapshot) = (inquiry.suspects, inquiry.snapshot);
     let rank = |hunk: &Hunk| suspects.iter().position(|(_, suspect)| holds(suspect, hunk));
     let mut all: Vec<Hunk> = changes.iter().flat_map(hunks).filter(|hunk| hunk.size() > 0).collect();
     all.sort_by_key(|hunk| rank(hunk).unwrap_or(usize::MAX));
-    let run = all.iter().take_while(|hunk| rank(hunk).is_some()).count();
-    let open: Vec<&Hunk> = all.iter().take(if run == 0 { MOST_HUNKS } else { run.min(MOST_HUNKS) }).collect();
+    let in_suspects = all.iter().take_while(|hunk| rank(hunk).is_some()).count();
+    let to_try: Vec<&Hunk> =
+        all.iter().take(if in_suspects == 0 { MOST_HUNKS } else { in_suspects.min(MOST_HUNKS) }).collect();
     let mut guilty = Vec::new();
-    for &hunk in &open {
-        match if open.len() == 1 {
-            Seen::Passes
+    for &hunk in &to_try {
+        match if to_try.len() == 1 {
+            TestOutcome::Passes
         } else {
-            inquiry.see(snapshot, &sources.with(&[hunk.taken_back()]).patch())?
+            inquiry.run_tests(snapshot, &sources.with(&[hunk.reverted()]).patch())?
         } {
-            Seen::Passes => {
+            TestOutcome::Passes => {
                 guilty = vec![hunk];
                 break;
             }
-            Seen::Helps => guilty.push(hunk),
-            Seen::Unknown | Seen::Fails => {}
+            TestOutcome::Helps => guilty.push(hunk),
+            TestOutcome::Unknown | TestOutcome::Fails => {}
         }
     }
     let place = guilty.first().map(|hunk| match hunk.versions.new.function_at(hunk.lines.start) {
@@ -115,12 +123,13 @@ fn narrow(inquiry: &mut Inquiry, sources: &Sources, changes: &[Versions], commit
         ),
     };
     let mut found = Findings { diagnosis: Some(diagnosis), ..Findings::default() };
-    let suspected = if guilty.is_empty() { &open } else { &guilty };
+    let suspected = if guilty.is_empty() { &to_try } else { &guilty };
     found.guilty =
         suspects.iter().filter(|(_, own)| suspected.iter().any(|hunk| holds(own, hunk))).map(|(id, _)| *id).collect();
 
     // A hunk that cannot be taken back alone may be part of code that has moved.
-    let others = open.iter().filter(|hunk| !guilty.iter().any(|own| std::ptr::eq(*own, **hunk)) && !guilty.is_empty());
+    let others =
+        to_try.iter().filter(|hunk| !guilty.iter().any(|own| std::ptr::eq(*own, **hunk)) && !guilty.is_empty());
     let weighted = suspected.iter().map(|hunk| (hunk, 1.0)).chain(others.map(|hunk| (hunk, 0.2)));
     let mut mutations: Vec<(f32, Splice, &Hunk)> = weighted
         .flat_map(|(hunk, share)| {
@@ -137,9 +146,9 @@ fn narrow(inquiry: &mut Inquiry, sources: &Sources, changes: &[Versions], commit
         }
     }
     if all.iter().map(Hunk::size).sum::<usize>() > SMALL_EDIT_WORDS {
-        let is_enough = guilty.len() == 1 && open.len() > 1;
+        let is_enough = guilty.len() == 1 && to_try.len() > 1;
         let back: Vec<Splice> =
-            if is_enough { vec![guilty[0].taken_back()] } else { all.iter().map(Hunk::taken_back).collect() };
+            if is_enough { vec![guilty[0].reverted()] } else { all.iter().map(Hunk::reverted).collect() };
         found.offers.push((Way::TakeBack, sources.with(&back).patch()));
     }
     Ok(found)

@@ -67,7 +67,7 @@ impl Hunk<'_> {
         (first.0.start..last.0.end, first.1.start..last.1.end)
     }
 
-    pub fn taken_back(&self) -> Splice {
+    pub fn reverted(&self) -> Splice {
         let (old, new) = self.spans();
         Splice::new(&self.versions.new, new, &self.versions.old.text[old])
     }

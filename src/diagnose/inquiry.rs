@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::sources::{Sources, Splice};
 use crate::code::Patch;
 use crate::session::{Diagnosis, Failure, Snapshot, Suspect, SuspectId, Way};
-use crate::world::{Goal, Observation, Probe, Ran, Repository, RunError, State, Tester};
+use crate::world::{Goal, Observation, Probe, Repository, RunError, RunResult, State, Tester};
 
 /// Failing tests in each run.
 const MOST_TESTS: usize = 8;
@@ -47,7 +47,7 @@ pub struct Findings {
 
 /// What becomes of the failing tests.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Seen {
+pub enum TestOutcome {
     Passes,
     /// Some of them pass.
     Helps,
@@ -62,7 +62,7 @@ impl Inquiry<'_> {
         snapshot: &Snapshot,
         patch: &Patch,
         only: Option<Vec<String>>,
-    ) -> Ran<Option<Observation>> {
+    ) -> RunResult<Option<Observation>> {
         // A mix of the user's changes is code that no person wrote.
         let outside = patch.changes.is_empty();
         if !(self.has_time)() || !outside && self.goal.outside.is_some() {
@@ -77,21 +77,21 @@ impl Inquiry<'_> {
         }
     }
 
-    pub(super) fn see(&mut self, snapshot: &Snapshot, patch: &Patch) -> Ran<Seen> {
+    pub(super) fn run_tests(&mut self, snapshot: &Snapshot, patch: &Patch) -> RunResult<TestOutcome> {
         let spread = self.failures.iter().step_by(self.failures.len().div_ceil(MOST_TESTS).max(1));
         let ids: Vec<String> = spread.map(|failure| failure.id.clone()).collect();
         let Some(seen) = self.run(snapshot, patch, self.goal.selectable.then(|| ids.clone()))? else {
-            return Ok(Seen::Unknown);
+            return Ok(TestOutcome::Unknown);
         };
         let is_built = seen.failed().next().is_none() && seen.built.iter().any(|step| ids.contains(step));
         let has_passed = is_built || seen.passed().any(|result| ids.contains(&result.id));
         let has_failed =
             seen.failed().any(|result| ids.contains(&result.id) && !matches!(result.state, State::Unbuilt(_)));
         Ok(match (has_passed, has_failed) {
-            (false, false) => Seen::Unknown,
-            (false, true) => Seen::Fails,
-            (true, true) => Seen::Helps,
-            (true, false) => Seen::Passes,
+            (false, false) => TestOutcome::Unknown,
+            (false, true) => TestOutcome::Fails,
+            (true, true) => TestOutcome::Helps,
+            (true, false) => TestOutcome::Passes,
         })
     }
 

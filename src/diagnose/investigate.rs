@@ -4,9 +4,9 @@
 use super::inquiry::{Findings, Guess, Inquiry};
 use super::sources::Sources;
 use super::{culprit, data, order};
-use crate::world::Ran;
+use crate::world::RunResult;
 
-pub fn investigate(mut inquiry: Inquiry) -> Ran<Findings> {
+pub fn investigate(mut inquiry: Inquiry) -> RunResult<Findings> {
     let sources = Sources::new(inquiry.repository);
     if let Some((target, before)) = inquiry.goal.leading_up.split_last() {
         return order::find(&mut inquiry, &sources, target, before);

@@ -14,7 +14,7 @@ use super::sources::{Sources, Splice};
 use super::{environment, imports, misuse, moves, outdated, packages, rename, signature, stub, syntax};
 use crate::code::{File, Patch};
 use crate::session::{BasePatch, Diagnosis, Failure, FailureKind, Kind, Way};
-use crate::world::{Observation, Ran, Repository, RunError, State};
+use crate::world::{Observation, Repository, RunError, RunResult, State};
 
 const MOST_STEPS: usize = 16;
 /// Bytes, beyond which a second step is only counted.
@@ -23,7 +23,7 @@ const LONGEST_SUMMARY: usize = 130;
 const MOST_COMPLAINTS: usize = 12;
 
 /// Runs the user's whole test command with a patch.
-pub type RunTests<'a> = &'a mut dyn FnMut(&Patch) -> Ran<Observation>;
+pub type RunTests<'a> = &'a mut dyn FnMut(&Patch) -> RunResult<Observation>;
 
 pub struct Mender<'a> {
     pub repository: &'a dyn Repository,
@@ -67,7 +67,7 @@ struct Stage<'a> {
 
 impl<'a> Mender<'a> {
     /// `first` is the run of the files as they are.
-    pub fn mend(mut self, first: Observation) -> Ran<Mended> {
+    pub fn mend(mut self, first: Observation) -> RunResult<Mended> {
         let failures: Vec<String> = self.failures(&first).into_iter().map(|failure| failure.id).collect();
         let mut stage = self.stage(Sources::new(self.repository), first);
         let mut steps = Vec::<Diagnosis>::new();
@@ -115,7 +115,7 @@ impl<'a> Mender<'a> {
     }
 
     /// Some edits as a patch on top of the stage, and the tests with it, if all of those pass.
-    fn passing(&mut self, stage: &Stage<'a>, splices: &[Splice]) -> Ran<Option<(Patch, Observation)>> {
+    fn passing(&mut self, stage: &Stage<'a>, splices: &[Splice]) -> RunResult<Option<(Patch, Observation)>> {
         let next = if splices.is_empty() { None } else { self.trial(stage, splices, true)? };
         let Some(next) = next.filter(|next| next.complaints.is_empty() && keeps(stage, next)) else { return Ok(None) };
         let since = |path: &str| {
@@ -156,7 +156,7 @@ impl<'a> Mender<'a> {
     }
 
     /// None if the patch does not fit, or if time is up and the run is not `owed`.
-    fn trial(&mut self, stage: &Stage<'a>, splices: &[Splice], owed: bool) -> Ran<Option<Stage<'a>>> {
+    fn trial(&mut self, stage: &Stage<'a>, splices: &[Splice], owed: bool) -> RunResult<Option<Stage<'a>>> {
         let sources = stage.sources.with(splices);
         if !(self.has_time)() && !owed {
             return Ok(None);
@@ -168,7 +168,7 @@ impl<'a> Mender<'a> {
         }
     }
 
-    fn step(&mut self, stage: &Stage<'a>) -> Ran<Option<Step<'a>>> {
+    fn step(&mut self, stage: &Stage<'a>) -> RunResult<Option<Step<'a>>> {
         if !(self.has_time)() {
             return Ok(None);
         }
@@ -255,7 +255,7 @@ impl<'a> Mender<'a> {
         attempt: &Attempt,
         plans: &[(&Complaint, Vec<Remedy>)],
         tried: &[Vec<Splice>],
-    ) -> Ran<Option<Vec<String>>> {
+    ) -> RunResult<Option<Vec<String>>> {
         let is_import = |remedy: &Remedy| remedy.diagnosis.kind == Kind::Import;
         // The compiler's own remedy may be the same import in another place.
         let written =

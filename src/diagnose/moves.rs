@@ -4,8 +4,8 @@ use crate::code::Ecosystem;
 
 use super::complaint::Complaint;
 use super::imports::import_of;
-use super::imports::item::{Form, Wanted};
-use super::imports::modules::{self, means};
+use super::imports::item::{ImportKind, ImportSpec};
+use super::imports::modules::{self, resolves_to};
 use super::imports::statement::{self, imports};
 use super::remedy::{Proof, Remedy};
 use super::rename::{self, Renamed, users};
@@ -41,10 +41,10 @@ pub fn of_definition(sources: &Sources, ecosystem: Ecosystem, name: &str) -> Opt
         let own = imports(user);
         let mut like = None;
         let mut is_wanted = false;
-        let is_old = |wanted: &Wanted| means(&user.path, &wanted.module, &old.path);
+        let is_old = |wanted: &ImportSpec| resolves_to(&user.path, &wanted.module, &old.path);
         for import in &own {
             let index = import.items.iter().position(|(wanted, _)| {
-                wanted.form != Form::Whole && wanted.item.split(' ').next() == Some(name) && is_old(wanted)
+                wanted.form != ImportKind::Whole && wanted.item.split(' ').next() == Some(name) && is_old(wanted)
             });
             if let Some(index) = index {
                 let item = &import.items[index].0;
@@ -79,7 +79,7 @@ pub fn of_definition(sources: &Sources, ecosystem: Ecosystem, name: &str) -> Opt
         let is_imported = || own.iter().flat_map(|import| &import.items).any(|(wanted, _)| wanted.bound() == name);
         if !is_near && (like.is_some() || is_wanted && !is_imported()) {
             let wanted = import_of(sources, user, home, definition, like.as_ref().map(|like| &*like.module))?;
-            let wanted = Wanted { item: like.map_or(wanted.item.clone(), |like| like.item), ..wanted };
+            let wanted = ImportSpec { item: like.map_or(wanted.item.clone(), |like| like.item), ..wanted };
             splices = with_import(user, splices, &wanted);
         }
     }
@@ -107,7 +107,7 @@ pub fn silent(sources: &Sources) -> Vec<Remedy> {
 }
 
 /// The import's place is found in the file as the other splices leave it.
-fn with_import(user: &File, splices: Vec<Splice>, wanted: &Wanted) -> Vec<Splice> {
+fn with_import(user: &File, splices: Vec<Splice>, wanted: &ImportSpec) -> Vec<Splice> {
     let (own, mut others): (Vec<_>, Vec<_>) = splices.into_iter().partition(|splice| splice.path == user.path);
     let Some(without) = File::new(&user.path, super::sources::spliced(&user.text, &own)) else { return others };
     let text = super::sources::spliced(&without.text, &statement::add(&without, wanted, 1));
@@ -163,7 +163,7 @@ pub fn of_file(sources: &Sources, complaint: &Complaint, module: &str) -> Option
             let before = splices.len();
             // A file that has moved spelt its own imports from where it was.
             let origin = moved.iter().find(|(_, new)| new.path == user.path).map_or(&user.path, |(old, _)| &old.path);
-            for at in spellings(&user).into_iter().filter(|at| means(origin, &user.text[at.clone()], &old.path)) {
+            for at in spellings(&user).into_iter().filter(|at| resolves_to(origin, &user.text[at.clone()], &old.path)) {
                 let module = modules::name(sources, &user.path, new, Some(&user.text[at.clone()]))?;
                 splices.extend(rules.moved(&user, &at, module, from, to).map(|text| Splice::new(&user, at, text)));
             }
@@ -206,7 +206,7 @@ pub fn of_importer(sources: &Sources, complaint: &Complaint, module: &str) -> Op
                         sources
                             .paths()
                             .iter()
-                            .find(|path| Ecosystem::of(path) == Ecosystem::of(from) && means(from, like, path))
+                            .find(|path| Ecosystem::of(path) == Ecosystem::of(from) && resolves_to(from, like, path))
                     };
                     let target = sources.file(find(&old.path).filter(|_| find(&user.path).is_none())?)?;
                     Some(Splice::new(&user, at.clone(), modules::name(sources, &user.path, &target, Some(like))?))

@@ -5,9 +5,9 @@ use super::inquiry::{Findings, Inquiry};
 use super::sources::Sources;
 use crate::code::{File, Function, Patch, Sort, identifiers};
 use crate::session::{Diagnosis, Failure, Kind};
-use crate::world::Ran;
+use crate::world::RunResult;
 
-pub fn find(inquiry: &mut Inquiry, sources: &Sources, target: &String, before: &[String]) -> Ran<Findings> {
+pub fn find(inquiry: &mut Inquiry, sources: &Sources, target: &String, before: &[String]) -> RunResult<Findings> {
     let polluter = polluter(before, &mut |tests| {
         let only = Some([tests, std::slice::from_ref(target)].concat());
         let seen = inquiry.run(inquiry.snapshot, &Patch::default(), only)?;
@@ -44,8 +44,8 @@ fn short(id: &str) -> &str {
 /// of them and then the target, and gives None when there is no time left.
 fn polluter<'a>(
     before: &'a [String],
-    fails_after: &mut dyn FnMut(&[String]) -> Ran<Option<bool>>,
-) -> Ran<Option<&'a String>> {
+    fails_after: &mut dyn FnMut(&[String]) -> RunResult<Option<bool>>,
+) -> RunResult<Option<&'a String>> {
     let mut tests = before;
     while tests.len() > 1 {
         let (earlier, later) = tests.split_at(tests.len() / 2);

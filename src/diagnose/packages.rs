@@ -2,7 +2,7 @@
 
 use super::complaint::{Complaint, pattern};
 use super::environment::{Blame, is_plain, is_staged};
-use super::imports::paths::home;
+use super::imports::paths::find_manifest;
 use super::messages::speaker;
 use super::rules;
 use super::rules::errors::Package;
@@ -16,7 +16,7 @@ pub fn missing(sources: &Sources, failure: &Failure, complaint: &Complaint) -> O
     let rules = ecosystem.rules();
     let module = rules.errors.missing_module(complaint)?;
     let is_own = |path: &String| {
-        let is_meant = || Ecosystem::of(path) == Some(ecosystem) && rules.imports.means(user, module, path);
+        let is_meant = || Ecosystem::of(path) == Some(ecosystem) && rules.imports.resolves_to(user, module, path);
         rules.errors.may_be_own(module, path).unwrap_or_else(is_meant)
     };
     if sources.paths().iter().any(is_own)
@@ -34,7 +34,7 @@ pub fn missing(sources: &Sources, failure: &Failure, complaint: &Complaint) -> O
 impl Package<'_> {
     /// The text of the nearest file with this name above the one that imports it.
     pub fn manifest(&self, name: &str) -> Option<String> {
-        home(self.sources, self.user, name).map(|(_, text)| text)
+        find_manifest(self.sources, self.user, name).map(|(_, text)| text)
     }
 }
 

@@ -5,7 +5,7 @@ use crate::code::Ecosystem;
 use std::rc::Rc;
 
 use super::complaint::{Complaint, pattern};
-use super::imports::modules::{means, qualifier};
+use super::imports::modules::{qualifier, resolves_to};
 use super::messages::speaker;
 use super::parameters::{calls, keyword, parameters};
 use super::remedy::{Proof, Remedy};
@@ -147,7 +147,7 @@ fn home(sources: &Sources, user: &Rc<File>, name: &str, owner: &str, is_method: 
     let through = imported.map(|(wanted, _)| wanted).find(|wanted| wanted.bound() == name || wanted.bound() == last);
     let spelt = through.as_ref().map_or(owner, |wanted| &wanted.module);
     if let Some(file) =
-        code().find(|file| !spelt.is_empty() && (means(&user.path, spelt, &file.path) || qualifier(file) == last))
+        code().find(|file| !spelt.is_empty() && (resolves_to(&user.path, spelt, &file.path) || qualifier(file) == last))
     {
         return Some(module(file));
     }

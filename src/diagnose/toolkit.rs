@@ -3,8 +3,8 @@
 pub use super::complaint::{Complaint, Shape, pattern};
 pub use super::environment::{Blame, is_plain};
 pub use super::imports::exports::{after_last, import_and_list, listed};
-pub use super::imports::item::{Form, Import, Wanted};
-pub use super::imports::paths::{bare, declared, ends_with, home, joined, route};
+pub use super::imports::item::{Import, ImportKind, ImportSpec};
+pub use super::imports::paths::{declared, ends_with, find_manifest, joined, module_stem, route};
 pub use super::imports::statement::{imports, join};
 pub use super::library::{homes, is_standard};
 pub use super::misuse::start_of_chain;

@@ -20,7 +20,7 @@ use crate::reproduce::{Reproduction, at_a_glance, expect_tests, is_wanted, outsi
 use crate::session::{
     Event, Evidence, Excerpt, Failure, Outcome, Record, RecordingKey, Review, Sign, Snapshot, Verdict,
 };
-use crate::world::{FileChange, Goal, Observation, Probe, Ran, RunError, Tester};
+use crate::world::{FileChange, Goal, Observation, Probe, RunError, RunResult, Tester};
 
 /// Failures whose source is searched for the values that the patch has.
 const MOST_READ: usize = 20;
@@ -109,7 +109,7 @@ impl Check<'_> {
         }
     }
 
-    fn review(&self, tester: &mut dyn Tester, on: &Snapshot) -> Ran<Review> {
+    fn review(&self, tester: &mut dyn Tester, on: &Snapshot) -> RunResult<Review> {
         let (Job { project, options, .. }, Submission { changes, pending }) = (self.job, self.submission);
         let file_diffs = FileChange::file_diffs(changes);
         let (tests, code): (Vec<_>, Vec<_>) = file_diffs.iter().map(FileDiff::split).unzip();
@@ -310,7 +310,7 @@ fn loses_assertions(tests: &[FileDiff]) -> bool {
 }
 
 /// Of a command that aprt knows only by its exit code: whether it would pass whatever the patched code said.
-fn unnoticed(tester: &mut dyn Tester, on: &Snapshot, patch: &Patch, code: &[FileDiff]) -> Ran<Option<Evidence>> {
+fn unnoticed(tester: &mut dyn Tester, on: &Snapshot, patch: &Patch, code: &[FileDiff]) -> RunResult<Option<Evidence>> {
     let sources = code.iter().filter(|own| own.new.is_some() && Language::of(&own.path).is_some());
     let paths = Vec::from_iter(sources.map(|own| own.path.clone()));
     if tester.abilities().selects_tests() || paths.is_empty() {

@@ -7,7 +7,7 @@ use crate::assess::{self, Challenged, Changed, Exam, Judge, Observed, Subject};
 use crate::code::{File, Function, Region};
 use crate::session::{Candidate, RecordingKey, Session, Snapshot, Way};
 use crate::trace::Behaviour;
-use crate::world::{FileChange, Goal, Ran, Tester};
+use crate::world::{FileChange, Goal, RunResult, Tester};
 
 /// After this long, a step begins no further variation.
 const SECONDS: f64 = 6.0;
@@ -60,7 +60,7 @@ impl Examination {
         judge: &mut Judge,
         on: &Snapshot,
         goal: &Goal,
-    ) -> Ran<Examined> {
+    ) -> RunResult<Examined> {
         let Examination { mut subject, is_of_drafts, is_users, is_of_the_loop, depth } = self;
         if is_of_the_loop || is_users && !is_of_drafts {
             subject.file_diffs = FileChange::file_diffs(&job.project.changes(&subject.patch).unwrap_or_default());
@@ -100,7 +100,7 @@ pub struct Examiner<'a> {
 }
 
 impl Examiner<'_> {
-    pub fn observe(&mut self) -> Ran<Observed> {
+    pub fn observe(&mut self) -> RunResult<Observed> {
         let narrow = self.step(assess::narrowness)?;
         self.step(|exam| {
             let surplus = assess::surplus(exam)?;
@@ -110,11 +110,11 @@ impl Examiner<'_> {
         })
     }
 
-    pub fn challenge(&mut self, behaviour: &Behaviour) -> Ran<Challenged> {
+    pub fn challenge(&mut self, behaviour: &Behaviour) -> RunResult<Challenged> {
         self.step(|exam| assess::challenge(exam, behaviour))
     }
 
-    fn step<T>(&mut self, work: impl FnOnce(&mut Exam) -> Ran<T>) -> Ran<T> {
+    fn step<T>(&mut self, work: impl FnOnce(&mut Exam) -> RunResult<T>) -> RunResult<T> {
         let Examiner { subject, tester, judge, snapshot, goal, is_timed } = self;
         let start = Instant::now();
         let has_time = &|| !*is_timed || start.elapsed().as_secs_f64() < SECONDS;

@@ -25,8 +25,8 @@ use crate::repo::{Project, Tree};
 use crate::session::fixture::read;
 use crate::session::{Event, Failure, ModelInfo, Prompt, Record, Snapshot, Token};
 use crate::world::{
-    Abilities, Branch, Clock, Coverage, Growth, Model, ModelError, Observation, Probe, Ran, Reply, RunError, State,
-    TestResult, Tester,
+    Abilities, Branch, Clock, Coverage, Growth, Model, ModelError, Observation, Probe, Reply, RunError, RunResult,
+    State, TestResult, Tester,
 };
 
 pub const BUGGY: &str = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return 2 * a\n";
@@ -71,7 +71,7 @@ impl Tester for ScriptedTester {
         &self.1
     }
 
-    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
+    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
         if *snapshot != Snapshot::Tree(self.0.look().id) {
             return Err(RunError::Moved);
         }

@@ -8,7 +8,7 @@ use crate::assess::Unfit;
 use crate::code::Patch;
 use crate::context::{EngineHandle, TestRequest, Ticket};
 use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Session, SuspectId};
-use crate::world::{Goal, Observation, Ran, Repository};
+use crate::world::{Goal, Observation, Repository, RunResult};
 
 /// Has the loop make calls, in the order given.
 pub trait Link {
@@ -57,7 +57,7 @@ impl<L: Link> EngineHandle for L {
         self.ask(|control| control.request(run))
     }
 
-    fn collect(&self, ticket: Ticket) -> Poll<Ran<Observation>> {
+    fn collect(&self, ticket: Ticket) -> Poll<RunResult<Observation>> {
         self.ask(move |control| control.collect(ticket))
     }
 }

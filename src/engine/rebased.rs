@@ -4,7 +4,7 @@ use super::job::Job;
 use crate::code::{FileDiff, Patch};
 use crate::repo::Project;
 use crate::session::Snapshot;
-use crate::world::{Abilities, FileChange, Observation, Probe, Ran, RunError, Tester};
+use crate::world::{Abilities, FileChange, Observation, Probe, RunError, RunResult, Tester};
 
 pub struct Rebased<'a> {
     tester: &'a mut dyn Tester,
@@ -35,7 +35,7 @@ impl Tester for Rebased<'_> {
         self.tester.abilities()
     }
 
-    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
+    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
         let whole = match (snapshot, &self.base) {
             (Snapshot::Commit(_), _) => return self.tester.run(snapshot, patch, probe),
             (_, Base::Patch(base)) => base.then(patch),

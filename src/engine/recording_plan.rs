@@ -11,7 +11,7 @@ use crate::record::{self, Request, Subject, mark_of_needed_files};
 use crate::repo::Project;
 use crate::session::{Failure, FailureKind, RecordingKey, Session, Snapshot};
 use crate::trace::Recording;
-use crate::world::{Goal, Ran, RunError, TestRun, Tester};
+use crate::world::{Goal, RunError, RunResult, TestRun, Tester};
 
 const MOST_FILES: usize = 80;
 /// Without coverage, the files of so many suspects are recorded.
@@ -100,7 +100,7 @@ impl Plan {
     }
 
     /// A recording is a help, and whatever keeps it from being made stops nothing else.
-    pub fn record(&self, tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot) -> Ran<Arc<Recording>> {
+    pub fn record(&self, tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot) -> RunResult<Arc<Recording>> {
         if self.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::Unbuilt) {
             return Ok(Arc::new(record::unrecorded(
                 "there is no run to record, since the code does not build or load".into(),

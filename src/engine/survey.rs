@@ -18,7 +18,7 @@ use crate::repo::{LARGEST_SOURCE, Project};
 use crate::reproduce::{Reproduction, at_a_glance, outside_targets, reproduce};
 use crate::session::{Baseline, Excerpt, Failure, Kind, Reason, Snapshot, Suspect};
 use crate::trace::Recording;
-use crate::world::{Goal, Ran, RunError, Tester};
+use crate::world::{Goal, RunError, RunResult, Tester};
 
 /// Failures whose helpers are looked up.
 const MOST_DESCRIBED: usize = 30;
@@ -35,7 +35,7 @@ pub struct Survey {
 }
 
 /// `thorough` asks for suspects even if the diagnosis needs none.
-pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough: bool) -> Ran<Survey> {
+pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough: bool) -> RunResult<Survey> {
     let (mut triage, seen) = triage(tester, job, snapshot, thorough)?;
     let base_patch = &triage.base_patch.patch.clone();
     let job = &job.on(&triage.base_patch.patch);

@@ -20,7 +20,7 @@ use crate::session::{
     CandidateId, Failure, Outcome, RecordingKey, Snapshot, Stage, Suspect, SuspectId, TreeId, Verdict,
 };
 use crate::trace::Recording;
-use crate::world::{Goal, Observation, Ran, Tester};
+use crate::world::{Goal, Observation, RunResult, Tester};
 
 /// An inquiry has half of the time limit, and at most this many seconds.
 const LONGEST_INQUIRY: f64 = 60.0;
@@ -45,7 +45,7 @@ pub enum TestJob {
         suspects: Vec<(SuspectId, Suspect)>,
     },
     /// See `prove_copy_runs`.
-    Prove {
+    CheckCopy {
         tree: TreeId,
         suspects: Vec<Region>,
         log: String,
@@ -83,40 +83,40 @@ pub enum TestJob {
 pub enum TestJobResult {
     Surveyed {
         tree: TreeId,
-        survey: Ran<Box<Survey>>,
+        survey: RunResult<Box<Survey>>,
     },
     Investigated {
         tree: TreeId,
-        findings: Ran<Findings>,
+        findings: RunResult<Findings>,
     },
-    Proved {
+    CopyChecked {
         tree: TreeId,
-        proof: Ran<()>,
+        proof: RunResult<()>,
     },
     /// With the verdict comes `Basis::patched`.
     Judged {
         tree: TreeId,
         candidate: CandidateId,
-        verdict: Ran<(Verdict, String)>,
+        verdict: RunResult<(Verdict, String)>,
     },
     Screened {
         tree: TreeId,
         batch: Vec<CandidateId>,
-        screened: Ran<Screened>,
+        screened: RunResult<Screened>,
     },
     Examined {
         tree: TreeId,
         candidate: CandidateId,
-        result: Ran<Examined>,
+        result: RunResult<Examined>,
     },
     Recorded {
         tree: TreeId,
         key: RecordingKey,
-        recording: Ran<Arc<Recording>>,
+        recording: RunResult<Arc<Recording>>,
     },
     Ran {
         ticket: Ticket,
-        observation: Ran<Observation>,
+        observation: RunResult<Observation>,
     },
 }
 
@@ -171,10 +171,10 @@ impl<'a> TestWorker<'a> {
                     self.with_tester(|tester, job, _| survey::survey(tester, job, &snapshot, thorough).map(Box::new));
                 TestJobResult::Surveyed { tree, survey }
             }
-            TestJob::Prove { tree, suspects, log } => {
+            TestJob::CheckCopy { tree, suspects, log } => {
                 let snapshot = Snapshot::Tree(tree.clone());
                 let proof = self.with_tester(|tester, _, _| prove_copy_runs(tester, &snapshot, &suspects, &log));
-                TestJobResult::Proved { tree, proof }
+                TestJobResult::CopyChecked { tree, proof }
             }
             TestJob::Judge { tree, candidate, patch, reach, goal } => {
                 let patched = self.job.project.basis(&self.base_patch.then(&patch));
@@ -227,7 +227,7 @@ impl<'a> TestWorker<'a> {
     }
 
     /// A panic is an error like any other, so every test job has its finding.
-    fn with_tester<T>(&mut self, work: impl FnOnce(&mut dyn Tester, &Job, &mut Judge) -> Ran<T>) -> Ran<T> {
+    fn with_tester<T>(&mut self, work: impl FnOnce(&mut dyn Tester, &Job, &mut Judge) -> RunResult<T>) -> RunResult<T> {
         contain(|| {
             let mut tester = self.tester.take().map_or_else(&self.open, Ok)?;
             let rebased = &mut Rebased::on_patch(&mut *tester, &self.job, &self.base_patch);

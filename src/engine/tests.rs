@@ -16,7 +16,7 @@ use crate::context::{EngineHandle, TestRequest};
 use crate::model::Loaded;
 use crate::session::fixture::{self, candidate, site, suspect};
 use crate::session::{Event, Mark, Outcome, Sign, Snapshot, Status, Stop, Turn};
-use crate::world::{Abilities, Observation, Probe, Ran, RunError, Tester};
+use crate::world::{Abilities, Observation, Probe, RunError, RunResult, Tester};
 
 /// No method asks for a run of its own, so the first proposal is the first to be tested.
 fn red(mode: Mode) -> Red {
@@ -232,7 +232,7 @@ impl Tester for Counted {
         self.0.abilities()
     }
 
-    fn run(&mut self, on: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
+    fn run(&mut self, on: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
         self.0.run(on, patch, probe)
     }
 }

@@ -8,7 +8,7 @@ use crate::code::Patch;
 use crate::diagnose::{Mended, Mender};
 use crate::reproduce::{self, Reproduction};
 use crate::session::{BasePatch, Diagnosis, Outcome, Outside, Snapshot, Verdict, Way};
-use crate::world::{Observation, Probe, Ran, RunError, TestResult, Tester, denied, find_outside};
+use crate::world::{Observation, Probe, RunError, RunResult, TestResult, Tester, denied, find_outside};
 
 /// A patch that has been through the user's whole command already.
 pub struct Proven {
@@ -44,7 +44,7 @@ struct Remedies<'a> {
 
 impl Remedies<'_> {
     /// A test that the remedy has not met ends as it did at first.
-    fn run(&mut self, patch: &Patch) -> Ran<Observation> {
+    fn run(&mut self, patch: &Patch) -> RunResult<Observation> {
         let Remedies { tester, snapshot, first, .. } = self;
         let whole = Probe { baseline: true, exact: true, timeout: tester.abilities().timeout, ..Probe::default() };
         if self.outside.is_none() {
@@ -72,7 +72,12 @@ impl Remedies<'_> {
 }
 
 /// With the run that the rest of the survey goes on from. `thorough` asks for a search in any case.
-pub fn triage(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough: bool) -> Ran<(Triage, Observation)> {
+pub fn triage(
+    tester: &mut dyn Tester,
+    job: &Job,
+    snapshot: &Snapshot,
+    thorough: bool,
+) -> RunResult<(Triage, Observation)> {
     job.project.learn_secrets();
     let first = reproduce::first_run(tester, snapshot, &job.options.test)?;
     if first.failed().next().is_none() {

@@ -14,7 +14,7 @@ use crate::model::Loaded;
 use crate::repo::Tree;
 use crate::session::{FailureKind, Kind, Prompt, Session, Snapshot, Token, Tokens};
 use crate::testing::Worker;
-use crate::world::{Abilities, Answer, Branch, Growth, Model, Observation, Probe, Ran, Reply, RunError, Tester};
+use crate::world::{Abilities, Answer, Branch, Growth, Model, Observation, Probe, Reply, RunError, RunResult, Tester};
 
 /// The last session's threads have this long to end. After that, what they hold is opened anew.
 const WINDING_DOWN: Duration = Duration::from_secs(5);
@@ -74,7 +74,7 @@ impl Tester for Lease<Worker> {
         self.item.as_ref().expect("a lease has its item").abilities()
     }
 
-    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
+    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
         let seen = self.item().run(snapshot, patch, probe);
         // A run that was cut short may have left its driver in any state.
         self.is_spoilt |= matches!(seen, Err(RunError::Failed(_)));

@@ -5,7 +5,7 @@ use std::task::Poll;
 use crate::context::{Context, Step, Ticket};
 use crate::session::{Mark, Reason, Session, Site, SuspectId};
 use crate::weights::findings;
-use crate::world::{Observation, Probe, Ran, TestRun};
+use crate::world::{Observation, Probe, RunResult, TestRun};
 
 /// The likeliest candidates get their turn first.
 const TESTED_FIRST: usize = 24;
@@ -70,7 +70,7 @@ pub fn trial_of(failing: &[TestRun]) -> Probe {
     Probe { only: Some(tests().map(|test| test.id.clone()).collect()), stop: true, timeout, ..Probe::default() }
 }
 
-pub fn has_passed(trial: &Probe, ran: &Ran<Observation>) -> bool {
+pub fn has_passed(trial: &Probe, ran: &RunResult<Observation>) -> bool {
     let passes = |id: &String| ran.as_ref().is_ok_and(|seen| seen.passed().any(|result| result.id == *id));
     trial.only.iter().flatten().all(passes)
 }

@@ -39,7 +39,7 @@ use crate::session::{Failure, FailureKind, Frame, Snapshot};
 use crate::trace::{Recording, SiteKind, Slice, StepId, Trace, learn_secrets};
 use crate::wire;
 pub use crate::wire::{read_sifted as sifted, versions_to_json as versions};
-use crate::world::{Observation, Probe, Ran, State, Tester};
+use crate::world::{Observation, Probe, RunResult, State, Tester};
 
 /// Reports that are kept of the start of a run, and of its end. There are about two to a step.
 const HEAD: u64 = 12_000;
@@ -72,7 +72,7 @@ pub struct Request<'a> {
 }
 
 /// Whatever goes wrong with the probes is a note in an empty recording.
-pub fn record(tester: &mut dyn Tester, request: &Request) -> Ran<Recording> {
+pub fn record(tester: &mut dyn Tester, request: &Request) -> RunResult<Recording> {
     let start = Instant::now();
     let mut builds = 0;
     let mut refusals = Refusals::new();
@@ -160,7 +160,12 @@ fn unbuilt(state: &State) -> Option<&Failure> {
 }
 
 /// `starts` says for each stream of reports where its end begins.
-fn run(tester: &mut dyn Tester, request: &Request, probed: &Probed, starts: &BTreeMap<usize, u64>) -> Ran<Observation> {
+fn run(
+    tester: &mut dyn Tester,
+    request: &Request,
+    probed: &Probed,
+    starts: &BTreeMap<usize, u64>,
+) -> RunResult<Observation> {
     let window = |stream: usize| {
         let (start, end) = starts.get(&stream).map_or((0, 0), |&start| (start, start + TAIL_ROOM));
         let is_of_tests = probed.map.routines.iter().all(|routine| routine.stream != stream || routine.test);

@@ -5,7 +5,7 @@ use crate::code::{Change, Edit, Patch, Region};
 use crate::session::Snapshot;
 use crate::trace::Behaviour;
 use crate::wire;
-use crate::world::{Ran, TestRun, Tester};
+use crate::world::{RunResult, TestRun, Tester};
 
 pub struct Replay<'a> {
     pub snapshot: &'a Snapshot,
@@ -16,7 +16,13 @@ pub struct Replay<'a> {
 
 impl Replay<'_> {
     /// Adds what these tests lead to. Whether they pass does not matter.
-    pub fn run(&self, tester: &mut dyn Tester, tests: &[&TestRun], passing: bool, into: &mut Behaviour) -> Ran<()> {
+    pub fn run(
+        &self,
+        tester: &mut dyn Tester,
+        tests: &[&TestRun],
+        passing: bool,
+        into: &mut Behaviour,
+    ) -> RunResult<()> {
         let hook = |function: &Region| Some((function.clone(), hooks(function)?.replaying(function)?));
         let hooked = Vec::from_iter(self.functions.iter().filter_map(hook));
         let Some((_, first)) = hooked.first().filter(|_| !tests.is_empty()) else { return Ok(()) };

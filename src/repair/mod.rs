@@ -4,10 +4,10 @@ mod brief;
 mod conversation;
 mod edits;
 mod forking;
+mod generator;
 mod rewriting;
 mod search;
 mod steer;
-mod stream;
 mod suspicious;
 #[cfg(test)]
 mod tests;

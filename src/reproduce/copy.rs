@@ -3,14 +3,14 @@
 use crate::code::{Patch, Region, cut_middle, says_the_same};
 use crate::error::refuse;
 use crate::session::Snapshot;
-use crate::world::{Probe, Ran, Tester};
+use crate::world::{Probe, RunResult, Tester};
 
 /// Bytes of the command's output that a session keeps.
 pub const LONGEST_LOG: usize = 400_000;
 
 /// A driver reports what was imported, and a compiler builds what it is given. For any other
 /// command the proof is that ruining the suspects' files changes what it prints from `log`.
-pub fn prove_copy_runs(tester: &mut dyn Tester, snapshot: &Snapshot, suspects: &[Region], log: &str) -> Ran<()> {
+pub fn prove_copy_runs(tester: &mut dyn Tester, snapshot: &Snapshot, suspects: &[Region], log: &str) -> RunResult<()> {
     let files = || suspects.iter().map(|region| &*region.file);
     let Some(first) = files().min() else { return Ok(()) };
     if tester.abilities().selects_tests() || log.trim().is_empty() {

@@ -13,7 +13,7 @@ use crate::code::{Patch, cut_middle, identifiers};
 use crate::error::refuse;
 use crate::session::{Baseline, Diagnosis, Failure, Kind, Outside, Snapshot};
 use crate::world::{
-    Abilities, Coverage, Goal, Lines, Observation, Probe, Ran, State, TestResult, TestRun, Tester, find_outside,
+    Abilities, Coverage, Goal, Lines, Observation, Probe, RunResult, State, TestResult, TestRun, Tester, find_outside,
 };
 
 /// Seconds to spend on further tries of the failing tests.
@@ -36,14 +36,14 @@ pub struct Reproduction {
 }
 
 /// Runs the snapshot's tests with no patch.
-type Unpatched<'a> = &'a mut dyn FnMut(&Probe) -> Ran<Observation>;
+type Unpatched<'a> = &'a mut dyn FnMut(&Probe) -> RunResult<Observation>;
 
 fn whole(abilities: &Abilities) -> Probe {
     Probe { outside: true, baseline: true, timeout: abilities.timeout, ..Probe::default() }
 }
 
 /// The user's own command, refused if it shows nothing. `patterns` say which failures to repair.
-pub fn first_run(tester: &mut dyn Tester, snapshot: &Snapshot, patterns: &[String]) -> Ran<Observation> {
+pub fn first_run(tester: &mut dyn Tester, snapshot: &Snapshot, patterns: &[String]) -> RunResult<Observation> {
     let first = tester.run(snapshot, &Patch::default(), &whole(tester.abilities()))?;
     expect_tests(&first, tester.abilities())?;
     let (targets, others) = split(&first, patterns);
@@ -55,7 +55,7 @@ pub fn first_run(tester: &mut dyn Tester, snapshot: &Snapshot, patterns: &[Strin
 }
 
 /// For a run in which no test fails. A driver leaves out some of what the user's command checks, such as coverage.
-pub fn expect_green_command(tester: &mut dyn Tester, snapshot: &Snapshot, first: &Observation) -> Ran<()> {
+pub fn expect_green_command(tester: &mut dyn Tester, snapshot: &Snapshot, first: &Observation) -> RunResult<()> {
     let probe = Probe { verbatim: true, outside: true, timeout: 120.0 + 10.0 * first.seconds, ..Probe::default() };
     let seen = tester.run(snapshot, &Patch::default(), &probe)?;
     if seen.complete || seen.found_no_tests() {
@@ -82,7 +82,7 @@ pub fn reproduce(
     snapshot: &Snapshot,
     first: &Observation,
     patterns: &[String],
-) -> Ran<Reproduction> {
+) -> RunResult<Reproduction> {
     let abilities = &tester.abilities().clone();
     let run = &mut |probe: &Probe| tester.run(snapshot, &Patch::default(), probe);
     let (targets, _) = split(first, patterns);
@@ -108,7 +108,7 @@ pub fn outside_targets(
     snapshot: &Snapshot,
     first: &Observation,
     goal: &Goal,
-) -> Ran<Option<Outside>> {
+) -> RunResult<Option<Outside>> {
     let targets = Vec::from_iter(first.failed().filter(|result| goal.targets.iter().any(|own| own.id == result.id)));
     if targets.is_empty() {
         return Ok(None);
@@ -126,7 +126,7 @@ pub fn outside_targets(
 }
 
 /// Runs a flaky test for a little longer, to count its failures.
-fn how_often(run: Unpatched, abilities: &Abilities, id: &str, runs: &mut Vec<Rerun>) -> Ran<Diagnosis> {
+fn how_often(run: Unpatched, abilities: &Abilities, id: &str, runs: &mut Vec<Rerun>) -> RunResult<Diagnosis> {
     let alone = Probe { only: abilities.selects_tests().then(|| vec![id.into()]), ..whole(abilities) };
     while runs.len() < COUNTED_RUNS - 1 && runs.iter().map(|(_, report)| report.seconds).sum::<f64>() < COUNTING_SECONDS
     {
@@ -312,7 +312,7 @@ fn rerun(
     first: &Observation,
     targets: &[&TestResult],
     whole: &Probe,
-) -> Ran<Reruns> {
+) -> RunResult<Reruns> {
     let hangs = targets.iter().any(|result| matches!(result.state, State::Hung(_)));
     if !abilities.selects_tests() {
         return Ok(Reruns { runs: if hangs { Vec::new() } else { vec![(true, run(whole)?)] }, ..Reruns::default() });

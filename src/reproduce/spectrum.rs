@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Unpatched;
-use crate::world::{Coverage, Observation, Probe, Ran, State, TestResult};
+use crate::world::{Coverage, Observation, Probe, RunResult, State, TestResult};
 
 /// Seconds of passing tests to run again with coverage.
 const SECONDS: f64 = 3.0;
@@ -16,7 +16,7 @@ pub fn measure(
     first: &Observation,
     targets: &[&TestResult],
     whole: &Probe,
-) -> Ran<(Observation, f64)> {
+) -> RunResult<(Observation, f64)> {
     // Tests in the targets' files come first: they tell the most about the same code.
     let file = |result: &TestResult| result.id.split("::").next().unwrap_or_default().to_owned();
     let files: HashSet<String> = targets.iter().map(|result| file(result)).collect();
@@ -44,7 +44,7 @@ pub fn measure(
         report.results.retain(|result| group.iter().any(|wanted| wanted.id == result.id));
         let lines = std::mem::take(&mut report.lines);
         report.cover(&ids(group), lines);
-        Ran::Ok((report, start.elapsed().as_secs_f64()))
+        RunResult::Ok((report, start.elapsed().as_secs_f64()))
     };
     let (mut all, _) = measure(targets)?;
     // The first run has paid for the build. Each later one shows how many more the time allows.

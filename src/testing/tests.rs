@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::*;
-use crate::assess::{Batch, Fate, Judge, Trial};
+use crate::assess::{Batch, Judge, Screening, Trial};
 use crate::code::{Change, Edit, Patch, Region, WholeFile};
 use crate::config::Options;
 use crate::repo::{Project, Tree};
 use crate::reproduce::{Reproduction, first_run, prove_copy_runs, reproduce};
 use crate::session::{FailureKind, Outcome, Snapshot, Stage, Verdict};
-use crate::world::{Goal, Probe, Ran, RunError, Tester};
+use crate::world::{Goal, Probe, RunError, RunResult, Tester};
 
 const CODE: &str = "def add(a, b):\n    return a - b\n\n\ndef neg(a):\n    return a\n";
 const TESTS: &str = "from calc import *\ndef test_add(): assert add(2, 2) == 4\ndef test_zero(): assert add(3, 0) == 3\ndef test_neg(): assert neg(1) == -1\n";
@@ -49,7 +49,7 @@ impl Fixture {
         Snapshot::Tree(self.tree.look().id)
     }
 
-    pub fn reproduce(&mut self) -> Ran<Reproduction> {
+    pub fn reproduce(&mut self) -> RunResult<Reproduction> {
         let snapshot = self.snapshot();
         let first = first_run(&mut self.worker, &snapshot, &self.patterns)?;
         reproduce(&mut self.worker, &snapshot, &first, &self.patterns)
@@ -60,7 +60,7 @@ impl Fixture {
         Region { file: path.into(), line: 1, text, test: false, function: None }
     }
 
-    fn try_patch(&mut self, goal: &Goal, patch: &Patch, stage: &mut dyn FnMut(Stage)) -> Ran<Verdict> {
+    fn try_patch(&mut self, goal: &Goal, patch: &Patch, stage: &mut dyn FnMut(Stage)) -> RunResult<Verdict> {
         let snapshot = &self.snapshot();
         self.judge.judge(Trial {
             tester: &mut self.worker,
@@ -97,8 +97,8 @@ impl Fixture {
         let batch = Batch { tester: &mut self.worker, snapshot, goal, failures, candidates, read, patience: 3.0 };
         let mut screened = batch.screen(&mut self.judge).unwrap();
         screened.fates.sort_by_key(|(id, _)| *id);
-        let name = |(_, fate): &(_, Fate)| match fate {
-            Fate::Judged(verdict) => format!("{:?}", verdict.outcome),
+        let name = |(_, fate): &(_, Screening)| match fate {
+            Screening::Judged(verdict) => format!("{:?}", verdict.outcome),
             other => format!("{other:?}"),
         };
         screened.unswitchable.is_empty().then(|| screened.fates.iter().map(name).collect())
@@ -196,7 +196,7 @@ fn a_run_is_of_its_snapshot_or_is_refused() {
     let worker = &mut fixture.worker;
     let mut run = |snapshot: &Snapshot, patch: &Patch| {
         let seen = worker.run(snapshot, patch, &Probe { timeout: 10.0, ..Probe::default() })?;
-        Ran::Ok((seen.passed().count(), seen.failed().count()))
+        RunResult::Ok((seen.passed().count(), seen.failed().count()))
     };
     let none = Patch::default();
     let breaking = Patch::from_iter([Change::Edit(Edit { region, text: fixed.replace("-a", "a") })]);

@@ -19,7 +19,7 @@ use crate::code::Patch;
 use crate::config::Options;
 use crate::repo::{Look, Tree};
 use crate::session::{Failure, Snapshot, TreeId};
-use crate::world::{Abilities, FileChange, Observation, Probe, Ran, RunError, State, TestResult, Tester};
+use crate::world::{Abilities, FileChange, Observation, Probe, RunError, RunResult, State, TestResult, Tester};
 
 /// A look at the user's tree that is quicker than this comes before every run.
 const QUICK_LOOK: Duration = Duration::from_millis(2);
@@ -179,7 +179,7 @@ impl Worker {
         Ok(observation)
     }
 
-    fn expect(&mut self, wanted: &TreeId) -> Ran<Look> {
+    fn expect(&mut self, wanted: &TreeId) -> RunResult<Look> {
         let start = Instant::now();
         let look = self.tree.look();
         let trusted = if start.elapsed() < QUICK_LOOK { Duration::ZERO } else { LOOK_SHARE * start.elapsed() };
@@ -188,7 +188,7 @@ impl Worker {
         if look.id == *wanted { Ok(look) } else { Err(RunError::Moved) }
     }
 
-    fn write(&mut self, snapshot: &Snapshot, patch: &Patch, exactly: bool) -> Ran<()> {
+    fn write(&mut self, snapshot: &Snapshot, patch: &Patch, exactly: bool) -> RunResult<()> {
         let project = self.tree.project();
         let base = match snapshot {
             Snapshot::Tree(_) => Vec::new(),
@@ -209,7 +209,7 @@ impl Worker {
 
     /// The copy is of `wanted` if the user's tree was that at a look before the copying, and no file
     /// has been touched between that look and one after it.
-    fn write_exactly(&mut self, wanted: &TreeId, patch: &Patch) -> Ran<()> {
+    fn write_exactly(&mut self, wanted: &TreeId, patch: &Patch) -> RunResult<()> {
         self.copied = None;
         let mut before = self.tree.last_look();
         for _ in 0..COPY_TRIES {
@@ -229,7 +229,7 @@ impl Tester for Worker {
         &self.abilities
     }
 
-    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
+    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
         self.drop_wrong_driver();
         if probe.verbatim && self.runner.verbatim().is_none() {
             return Ok(Observation { complete: true, ..Observation::default() });

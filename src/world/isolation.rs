@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::observation::{Observation, State, TestResult};
-use super::tester::{Probe, Ran, RunError};
+use super::tester::{Probe, RunError, RunResult};
 use crate::code::identifiers;
 use crate::session::{Failure, Outside};
 
@@ -20,10 +20,10 @@ static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Runs the tests on code that a person wrote, which is the same each time.
-pub type Rerun<'a> = &'a mut dyn FnMut(&Probe) -> Ran<Observation>;
+pub type Rerun<'a> = &'a mut dyn FnMut(&Probe) -> RunResult<Observation>;
 
 /// Those of `usual` that end differently when `probe` is run in isolation.
-pub fn find_outside(run: Rerun, probe: &Probe, usual: &[&TestResult]) -> Ran<Option<Outside>> {
+pub fn find_outside(run: Rerun, probe: &Probe, usual: &[&TestResult]) -> RunResult<Option<Outside>> {
     let isolated = Probe { outside: false, ..probe.clone() };
     let first = match run(&isolated) {
         Err(RunError::Conflict(why)) => {

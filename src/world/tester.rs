@@ -9,7 +9,7 @@ pub trait Tester: Send {
 
     /// The one way to run tests: on exactly these files, with this patch. Tests that fail, hang or
     /// do not build are an observation like any other. The user's files are never written.
-    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation>;
+    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation>;
 }
 
 /// Which tests to run, and what is wanted beside their results.
@@ -96,4 +96,4 @@ impl From<anyhow::Error> for RunError {
     }
 }
 
-pub type Ran<T> = Result<T, RunError>;
+pub type RunResult<T> = Result<T, RunError>;

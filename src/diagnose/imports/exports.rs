@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::item::Wanted;
+use super::item::ImportSpec;
 use super::statement;
 use crate::code::File;
 use crate::diagnose::complaint::pattern;
@@ -22,7 +22,7 @@ pub fn listed(file: &File, name: &str, item: &str) -> Option<Vec<Splice>> {
 }
 
 /// Imports a name, and adds `entry` to the file's list of exports.
-pub fn import_and_list(front: &File, wanted: &Wanted, entry: &str) -> Vec<Splice> {
+pub fn import_and_list(front: &File, wanted: &ImportSpec, entry: &str) -> Vec<Splice> {
     [statement::add(front, wanted, 1), listed(front, &wanted.item, entry).unwrap_or_default()].concat()
 }
 

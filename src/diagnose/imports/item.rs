@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::code::{File, identifiers, indent_of};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
+pub enum ImportKind {
     /// The module itself, or a script's default export.
     Whole,
     /// One of the module's names.
@@ -16,17 +16,17 @@ pub enum Form {
 
 /// One thing that is imported.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Wanted {
+pub struct ImportSpec {
     /// As the importing file spells it. A header keeps its brackets or quotes.
     pub module: String,
-    pub form: Form,
+    pub form: ImportKind,
     /// As in `a as b`. Empty for a module under its own name.
     pub item: String,
 }
 
-impl Wanted {
-    pub fn new(module: &str, form: Form, item: &str) -> Self {
-        Wanted { module: module.into(), form, item: item.into() }
+impl ImportSpec {
+    pub fn new(module: &str, form: ImportKind, item: &str) -> Self {
+        ImportSpec { module: module.into(), form, item: item.into() }
     }
 
     /// The name by which the file knows it.
@@ -41,7 +41,7 @@ pub struct Import {
     pub range: Range<usize>,
     pub module: Range<usize>,
     /// Each with its bytes.
-    pub items: Vec<(Wanted, Range<usize>)>,
+    pub items: Vec<(ImportSpec, Range<usize>)>,
     /// Its names stand in a list that more can join.
     pub is_list: bool,
 }

@@ -4,8 +4,8 @@ use crate::code::{Ecosystem, File};
 use crate::diagnose::sources::Sources;
 
 /// Whether `module`, as `user` spells it, is the file at `path`, which need not exist any more.
-pub fn means(user: &str, module: &str, path: &str) -> bool {
-    Ecosystem::of(user).is_some_and(|ecosystem| ecosystem.rules().imports.means(user, module, path))
+pub fn resolves_to(user: &str, module: &str, path: &str) -> bool {
+    Ecosystem::of(user).is_some_and(|ecosystem| ecosystem.rules().imports.resolves_to(user, module, path))
 }
 
 /// What `user` calls the module in `target`. It is spelt `like` one that the file imports already.

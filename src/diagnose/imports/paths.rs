@@ -23,13 +23,13 @@ pub fn route<'a>(folder: &str, path: &'a str) -> (usize, Vec<&'a str>) {
 }
 
 /// Without its extension, and a folder for the file that stands for one.
-pub fn bare(path: &str) -> &str {
+pub fn module_stem(path: &str) -> &str {
     let stem = path.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(path, |(stem, _)| stem);
     ["/__init__", "/index", "/mod", "/lib", "/main"].iter().find_map(|own| stem.strip_suffix(own)).unwrap_or(stem)
 }
 
 /// The nearest folder above a file that has this manifest, and its text.
-pub fn home<'a>(sources: &Sources, path: &'a str, manifest: &str) -> Option<(&'a str, String)> {
+pub fn find_manifest<'a>(sources: &Sources, path: &'a str, manifest: &str) -> Option<(&'a str, String)> {
     let mut folders = std::iter::successors(Some(folder_of(path)), |own| (!own.is_empty()).then(|| folder_of(own)));
     folders.find_map(|folder| Some((folder, sources.text(&joined(folder, manifest))?)))
 }

@@ -4,8 +4,8 @@
 use crate::code::Ecosystem;
 use std::rc::Rc;
 
-use super::item::{Form, Wanted};
-use super::modules::{self, means};
+use super::item::{ImportKind, ImportSpec};
+use super::modules::{self, resolves_to};
 use super::statement::{self, imports};
 use crate::code::{Definition, File};
 use crate::diagnose::complaint::Complaint;
@@ -42,7 +42,7 @@ pub fn missing(sources: &Sources, complaint: &Complaint, name: &str, owner: &str
     if file.uses(name).all(|at| is_member(&at)) {
         return Vec::new();
     }
-    let mut found: Vec<(Wanted, Vec<Splice>)> =
+    let mut found: Vec<(ImportSpec, Vec<Splice>)> =
         precedents(sources, &file, name).into_iter().map(|wanted| (wanted, Vec::new())).collect();
     let usual = found.first().map(|(first, _)| first.clone()).filter(|first| found.iter().all(|(own, _)| own == first));
     for (home, definition) in
@@ -61,7 +61,7 @@ pub fn missing(sources: &Sources, complaint: &Complaint, name: &str, owner: &str
     if found.is_empty() && rules.may_be_a_package(sources, &file, name) {
         found.push((rules.of_library(&file, name, true, name), Vec::new()));
     }
-    let mut seen: Vec<Wanted> =
+    let mut seen: Vec<ImportSpec> =
         imports(&file).into_iter().flat_map(|import| import.items).map(|(item, _)| item).collect();
     found.retain(|(wanted, _)| {
         !seen.contains(wanted) && {
@@ -70,7 +70,7 @@ pub fn missing(sources: &Sources, complaint: &Complaint, name: &str, owner: &str
         }
     });
     let are_alike = rules.are_alike(&Vec::from_iter(found.iter().map(|(wanted, _)| wanted)));
-    let remedy = |(wanted, exports): (Wanted, Vec<Splice>)| {
+    let remedy = |(wanted, exports): (ImportSpec, Vec<Splice>)| {
         let text = match wanted.module == name {
             true => format!("{} uses {name} without importing it", file.path),
             false => format!("{} uses {name} without importing it from {}", file.path, wanted.module),
@@ -83,7 +83,7 @@ pub fn missing(sources: &Sources, complaint: &Complaint, name: &str, owner: &str
 }
 
 /// How the file once imported the name, and how others do.
-fn precedents(sources: &Sources, file: &File, name: &str) -> Vec<Wanted> {
+fn precedents(sources: &Sources, file: &File, name: &str) -> Vec<ImportSpec> {
     let ecosystem = file.language.ecosystem;
     let rules = file.rules().imports;
     if rules.is_textual() {
@@ -98,15 +98,14 @@ fn precedents(sources: &Sources, file: &File, name: &str) -> Vec<Wanted> {
         let items = imports(other).into_iter().flat_map(|import| import.items).map(|(wanted, _)| wanted);
         for wanted in items.filter(|wanted| wanted.bound() == name) {
             let is_own = || {
-                sources
-                    .paths()
-                    .iter()
-                    .any(|path| Ecosystem::of(path) == Some(ecosystem) && means(&other.path, &wanted.module, path))
+                sources.paths().iter().any(|path| {
+                    Ecosystem::of(path) == Some(ecosystem) && resolves_to(&other.path, &wanted.module, path)
+                })
             };
             // The project's own modules are spelt anew for this file, from where the name is now.
             let holds_here = other.path == file.path && library::is_standard(ecosystem, &wanted.module)
                 || !wanted.module.starts_with('.') && (rules.has_folders_as_modules() || !is_own())
-                || wanted.form == Form::Whole && folder_of(&other.path) == folder_of(&file.path);
+                || wanted.form == ImportKind::Whole && folder_of(&other.path) == folder_of(&file.path);
             found.extend(holds_here.then_some(wanted));
         }
     }
@@ -119,7 +118,7 @@ fn example(sources: &Sources, file: &File) -> Option<String> {
         sources
             .paths()
             .iter()
-            .any(|path| Ecosystem::of(path) == Ecosystem::of(&file.path) && means(&file.path, module, path))
+            .any(|path| Ecosystem::of(path) == Ecosystem::of(&file.path) && resolves_to(&file.path, module, path))
     };
     imports(file).into_iter().map(|import| file.text[import.module].to_owned()).rfind(is_own)
 }
@@ -130,14 +129,14 @@ pub fn import_of(
     home: &File,
     definition: &Definition,
     like: Option<&str>,
-) -> Option<Wanted> {
+) -> Option<ImportSpec> {
     let example = example(sources, user);
     let module = modules::name(sources, &user.path, home, like.or(example.as_deref()))?;
     user.rules().imports.of_definition(&module, home, definition)
 }
 
 /// The project's modules and packages that go by this name.
-fn own_modules(sources: &Sources, file: &File, name: &str) -> Vec<Wanted> {
+fn own_modules(sources: &Sources, file: &File, name: &str) -> Vec<ImportSpec> {
     let ecosystem = file.language.ecosystem;
     let like = example(sources, file);
     let near = sources
@@ -158,7 +157,7 @@ fn own_modules(sources: &Sources, file: &File, name: &str) -> Vec<Wanted> {
 fn exported(
     sources: &Sources,
     user: &File,
-    through: &Wanted,
+    through: &ImportSpec,
     home: &Rc<File>,
     definition: &Definition,
 ) -> Option<Remedy> {
@@ -166,7 +165,7 @@ fn exported(
     let ecosystem = user.language.ecosystem;
     let rules = user.rules().imports;
     let is_asked = |path: &&String| {
-        let is_meant = || Ecosystem::of(path) == Some(ecosystem) && means(&user.path, &through.module, path);
+        let is_meant = || Ecosystem::of(path) == Some(ecosystem) && resolves_to(&user.path, &through.module, path);
         rules.is_asked(&through.module, home, path).unwrap_or_else(is_meant)
     };
     let asked = sources.file(sources.paths().iter().find(is_asked)?)?;
@@ -185,7 +184,7 @@ fn exported(
 pub fn unused(sources: &Sources, complaint: &Complaint, module: &str) -> Option<Remedy> {
     let file = complaint.file(sources)?;
     let is_it =
-        |(wanted, _): &(Wanted, _)| wanted.module == module || module.rsplit("::").next() == Some(wanted.bound());
+        |(wanted, _): &(ImportSpec, _)| wanted.module == module || module.rsplit("::").next() == Some(wanted.bound());
     let splice =
         imports(&file).iter().find_map(|import| Some(import.without(&file, import.items.iter().position(is_it)?)))?;
     Some(Remedy::new(
@@ -224,7 +223,7 @@ mod tests {
             ),
         ] {
             let front = File::new(path, [head, tail].concat()).unwrap();
-            let splices = front.rules().imports.pass_on(&front, &Wanted::new(module, Form::Named, "E"));
+            let splices = front.rules().imports.pass_on(&front, &ImportSpec::new(module, ImportKind::Named, "E"));
             assert_eq!(spliced(&front.text, &splices), [head, line, tail].concat());
         }
     }

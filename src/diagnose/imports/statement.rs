@@ -1,6 +1,6 @@
 //! Reads, adds and removes imports, in the style and the place that a file has for them.
 
-use super::item::{Form, Import, Wanted};
+use super::item::{Import, ImportKind, ImportSpec};
 use crate::code::Ecosystem;
 use crate::diagnose::rules;
 use std::ops::Range;
@@ -19,7 +19,7 @@ const STANDARD: u8 = 1;
 pub fn imports(file: &File) -> Vec<Import> {
     static FORMS: LazyLock<Vec<(Ecosystem, Regex)>> = LazyLock::new(|| {
         let compile = |rules: &'static rules::Rules| {
-            rules.imports.forms().iter().map(|form| (rules.ecosystem, pattern(&format!("^{form}"))))
+            rules.imports.patterns().iter().map(|form| (rules.ecosystem, pattern(&format!("^{form}"))))
         };
         rules::all().into_iter().flat_map(compile).collect()
     });
@@ -30,12 +30,15 @@ pub fn imports(file: &File) -> Vec<Import> {
         let part = |name| found.name(name).map(|part| range.start + part.start()..range.start + part.end());
         let module = part("module")?;
         let list = part("list");
-        let item = |form, at: Range<usize>| (Wanted::new(&file.text[module.clone()], form, &file.text[at.clone()]), at);
-        let form = if part("static").is_some() { Form::Static } else { Form::Named };
+        let item =
+            |form, at: Range<usize>| (ImportSpec::new(&file.text[module.clone()], form, &file.text[at.clone()]), at);
+        let form = if part("static").is_some() { ImportKind::Static } else { ImportKind::Named };
         let mut items: Vec<_> =
             list.iter().flat_map(|list| split(file, list)).chain(part("one")).map(|at| item(form, at)).collect();
         let whole = part("whole").filter(|whole| !whole.is_empty());
-        items.extend(whole.or(items.is_empty().then_some(range.start..range.start)).map(|at| item(Form::Whole, at)));
+        items.extend(
+            whole.or(items.is_empty().then_some(range.start..range.start)).map(|at| item(ImportKind::Whole, at)),
+        );
         Some(Import { range: range.start..range.start + text.len(), module, items, is_list: list.is_some() })
     };
     file.names().imports.iter().filter_map(read).collect()
@@ -68,12 +71,13 @@ pub fn join(file: &File, items: &[Range<usize>], item: &str) -> Option<Splice> {
 impl Import {
     pub fn without(&self, file: &File, index: usize) -> Splice {
         let own = &self.items[index].1;
-        let is_peer = |other: &&(Wanted, Range<usize>)| other.0.form == self.items[index].0.form;
+        let is_peer = |other: &&(ImportSpec, Range<usize>)| other.0.form == self.items[index].0.form;
         let peer = |at: Option<usize>| self.items.get(at?).filter(is_peer).map(|(_, range)| range);
         let before = peer(index.checked_sub(1));
         let after = peer(Some(index + 1));
         let only = before.xor(after).filter(|_| self.items.len() == 2);
-        if let Some(single) = only.and_then(|kept| file.rules().imports.as_single(file, self, &file.text[kept.clone()]))
+        if let Some(single) =
+            only.and_then(|kept| file.rules().imports.collapse_list(file, self, &file.text[kept.clone()]))
         {
             return single;
         }
@@ -95,7 +99,7 @@ impl Import {
 }
 
 /// `line` is where the name is used.
-pub fn add(file: &File, wanted: &Wanted, line: u32) -> Vec<Splice> {
+pub fn add(file: &File, wanted: &ImportSpec, line: u32) -> Vec<Splice> {
     let rules = file.rules().imports;
     let mut own = imports(file);
     own.retain(|import| rules.may_go_beside(file, import, line));
@@ -104,7 +108,7 @@ pub fn add(file: &File, wanted: &Wanted, line: u32) -> Vec<Splice> {
     }
     let Some(statement) = rules.render(file, wanted) else { return Vec::new() };
     let (Some(first), Some(last)) = (own.first(), own.last()) else { return vec![first_import(file, &statement)] };
-    let order = |wanted: &Wanted| (group(file.language.ecosystem, wanted), rules.sort_key(wanted));
+    let order = |wanted: &ImportSpec| (group(file.language.ecosystem, wanted), rules.sort_key(wanted));
     let ours = order(wanted);
     let of = |import: &Import| import.items.first().map(|(wanted, _)| order(wanted));
     let is_peer = |import: &&Import| of(import).is_some_and(|theirs| theirs.0 == ours.0);
@@ -112,7 +116,7 @@ pub fn add(file: &File, wanted: &Wanted, line: u32) -> Vec<Splice> {
 
     let existing = &file.text[first.range.clone()];
     let both = if is_later(&first) { [&statement, existing] } else { [existing, &statement] };
-    if let Some(block) = rules.as_block(file, first, both, is_peer(&first)) {
+    if let Some(block) = rules.render_block(file, first, both, is_peer(&first)) {
         return vec![Splice::new(file, first.range.clone(), block)];
     }
     let lines = |import: &Import| file.lines_around(&import.range);
@@ -130,24 +134,25 @@ pub fn add(file: &File, wanted: &Wanted, line: u32) -> Vec<Splice> {
     }]
 }
 
-fn extend(file: &File, import: &Import, wanted: &Wanted) -> Option<Splice> {
-    let is_peer =
-        |(other, _): &&(Wanted, _)| (&other.module, other.form) == (&wanted.module, Form::Named) && other.item != "*";
+fn extend(file: &File, import: &Import, wanted: &ImportSpec) -> Option<Splice> {
+    let is_peer = |(other, _): &&(ImportSpec, _)| {
+        (&other.module, other.form) == (&wanted.module, ImportKind::Named) && other.item != "*"
+    };
     let items: Vec<_> = import.items.iter().filter(is_peer).map(|(_, at)| at.clone()).collect();
-    let only = items.first().filter(|_| wanted.form == Form::Named)?;
+    let only = items.first().filter(|_| wanted.form == ImportKind::Named)?;
     if import.is_list {
         return join(file, &items, &wanted.item);
     }
     let mut both = [&file.text[only.clone()], &wanted.item];
     both.sort_unstable();
-    Some(Splice::new(file, only.clone(), file.rules().imports.as_list(both)?))
+    Some(Splice::new(file, only.clone(), file.rules().imports.render_list(both)?))
 }
 
 /// Imports of one group stand together, and groups in this order.
-fn group(ecosystem: Ecosystem, Wanted { module, form, .. }: &Wanted) -> u8 {
+fn group(ecosystem: Ecosystem, ImportSpec { module, form, .. }: &ImportSpec) -> u8 {
     let is_own = [".", "\"", "crate", "super", "self"].iter().any(|start| module.starts_with(start));
     match () {
-        () if module == "__future__" || *form == Form::Static => 0,
+        () if module == "__future__" || *form == ImportKind::Static => 0,
         () if is_own => 3,
         () if ecosystem.rules().imports.is_textual() || library::is_standard(ecosystem, module) => STANDARD,
         () => 2,
@@ -170,7 +175,7 @@ fn first_import(file: &File, statement: &str) -> Splice {
             _ => break,
         }
     }
-    let lines = file.rules().imports.as_first(statement, file.line(after + 1));
+    let lines = file.rules().imports.render_first(statement, file.line(after + 1));
     let above = if after == 0 { "" } else { "\n" };
     let below = if file.line(after + 1).trim().is_empty() { "" } else { "\n" };
     Splice::insert(file, file.start_of(after + 1), format!("{above}{lines}{below}"))
@@ -182,8 +187,10 @@ mod tests {
 
     #[test]
     fn an_import_takes_the_file_s_style_and_place() {
-        let (whole, named) =
-            (|module| Wanted::new(module, Form::Whole, ""), |module, item| Wanted::new(module, Form::Named, item));
+        let (whole, named) = (
+            |module| ImportSpec::new(module, ImportKind::Whole, ""),
+            |module, item| ImportSpec::new(module, ImportKind::Named, item),
+        );
         for (path, wanted, old, new) in [
             ("a.py", whole("math"), "import json\nimport re\n", "import json\nimport math\nimport re\n"),
             ("a.py", whole("re"), "\"\"\"Doc.\"\"\"\n\nA = 1\n", "\"\"\"Doc.\"\"\"\n\nimport re\n\nA = 1\n"),
@@ -219,7 +226,7 @@ mod tests {
             extension in "py|js|rs|go|java|c",
         ) {
             let file = File::new(&format!("a.{extension}"), text).unwrap();
-            let mut splices = add(&file, &Wanted::new("a", Form::Named, "b"), 1);
+            let mut splices = add(&file, &ImportSpec::new("a", ImportKind::Named, "b"), 1);
             for import in imports(&file) {
                 splices.extend((0..import.items.len()).map(|index| import.without(&file, index)));
             }

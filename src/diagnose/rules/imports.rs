@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use crate::code::{Definition, File};
-use crate::diagnose::imports::item::{Form, Import, Wanted};
-use crate::diagnose::imports::paths::bare;
+use crate::diagnose::imports::item::{Import, ImportKind, ImportSpec};
+use crate::diagnose::imports::paths::module_stem;
 use crate::diagnose::sources::{Sources, Splice, name_of};
 
 pub trait Imports: Sync {
     /// Patterns for a statement, with the groups `module`, `whole`, `list`, `one` and `static`.
-    fn forms(&self) -> &'static [&'static str] {
+    fn patterns(&self) -> &'static [&'static str] {
         &[]
     }
 
@@ -44,8 +44,8 @@ pub trait Imports: Sync {
         false
     }
 
-    /// See `modules::means`.
-    fn means(&self, _user: &str, _module: &str, _path: &str) -> bool {
+    /// See `modules::resolves_to`.
+    fn resolves_to(&self, _user: &str, _module: &str, _path: &str) -> bool {
         false
     }
 
@@ -56,21 +56,25 @@ pub trait Imports: Sync {
 
     /// See `modules::qualifier`.
     fn qualifier<'a>(&self, file: &'a File) -> &'a str {
-        name_of(bare(&file.path))
+        name_of(module_stem(&file.path))
     }
 
     /// The import of a name from a module that is not the project's. `is_whole` says that it is the module's own name.
-    fn of_library(&self, _: &File, module: &str, is_whole: bool, name: &str) -> Wanted {
-        if is_whole { Wanted::new(module, Form::Whole, "") } else { Wanted::new(module, Form::Named, name) }
+    fn of_library(&self, _: &File, module: &str, is_whole: bool, name: &str) -> ImportSpec {
+        if is_whole {
+            ImportSpec::new(module, ImportKind::Whole, "")
+        } else {
+            ImportSpec::new(module, ImportKind::Named, name)
+        }
     }
 
     /// The import of one of the project's definitions, whose `home` is called `module`.
-    fn of_definition(&self, module: &str, _home: &File, definition: &Definition) -> Option<Wanted> {
-        Some(Wanted::new(module, Form::Named, &definition.name))
+    fn of_definition(&self, module: &str, _home: &File, definition: &Definition) -> Option<ImportSpec> {
+        Some(ImportSpec::new(module, ImportKind::Named, &definition.name))
     }
 
     /// The import of one of the project's modules under its own `name`.
-    fn of_module(&self, _module: &str, _name: &str, _home: &File) -> Option<Wanted> {
+    fn of_module(&self, _module: &str, _name: &str, _home: &File) -> Option<ImportSpec> {
         None
     }
 
@@ -80,16 +84,16 @@ pub trait Imports: Sync {
     }
 
     /// Whether it makes no difference which of these imports is taken.
-    fn are_alike(&self, _: &[&Wanted]) -> bool {
+    fn are_alike(&self, _: &[&ImportSpec]) -> bool {
         false
     }
 
-    fn render(&self, _: &File, _: &Wanted) -> Option<String> {
+    fn render(&self, _: &File, _: &ImportSpec) -> Option<String> {
         None
     }
 
     /// The lines for the first import of a file, which go above the line `below`.
-    fn as_first(&self, statement: &str, _below: &str) -> String {
+    fn render_first(&self, statement: &str, _below: &str) -> String {
         format!("{statement}\n")
     }
 
@@ -99,7 +103,7 @@ pub trait Imports: Sync {
     }
 
     /// The order within a group of imports.
-    fn sort_key(&self, wanted: &Wanted) -> (bool, String) {
+    fn sort_key(&self, wanted: &ImportSpec) -> (bool, String) {
         (false, format!("{}.", wanted.module))
     }
 
@@ -109,17 +113,17 @@ pub trait Imports: Sync {
     }
 
     /// Where a file's only import must become a block to take a second: the block of both lines.
-    fn as_block(&self, _: &File, _only: &Import, _lines: [&str; 2], _is_one_group: bool) -> Option<String> {
+    fn render_block(&self, _: &File, _only: &Import, _lines: [&str; 2], _is_one_group: bool) -> Option<String> {
         None
     }
 
     /// Where one name stands without brackets: what takes its place when there are two.
-    fn as_list(&self, _items: [&str; 2]) -> Option<String> {
+    fn render_list(&self, _items: [&str; 2]) -> Option<String> {
         None
     }
 
     /// The reverse, for a list of which only `kept` is left.
-    fn as_single(&self, _: &File, _: &Import, _kept: &str) -> Option<Splice> {
+    fn collapse_list(&self, _: &File, _: &Import, _kept: &str) -> Option<Splice> {
         None
     }
 
@@ -143,7 +147,7 @@ pub trait Imports: Sync {
         false
     }
 
-    /// Whether this file of the project is the one that `module` asks for a name of `home`. None to go by `means`.
+    /// Whether this file of the project is the one that `module` asks for a name of `home`. None to go by `resolves_to`.
     fn is_asked(&self, _module: &str, _home: &File, _path: &str) -> Option<bool> {
         None
     }
@@ -154,7 +158,7 @@ pub trait Imports: Sync {
     }
 
     /// Has a file give out a name that it takes from another.
-    fn pass_on(&self, _front: &File, _: &Wanted) -> Vec<Splice> {
+    fn pass_on(&self, _front: &File, _: &ImportSpec) -> Vec<Splice> {
         Vec::new()
     }
 }

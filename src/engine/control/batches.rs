@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Control;
 use super::state::Judgement;
 use super::state::Phase;
-use crate::assess::{Fate, Screened};
+use crate::assess::{Screened, Screening};
 use crate::config::Part;
 use crate::session::{Basis, Candidate, CandidateId, Event, FailureKind, SuspectId, TreeId, Way};
 
@@ -70,7 +70,7 @@ impl Control {
         let mut digests = BTreeMap::new();
         for &candidate in batch {
             let turn = match fates.remove(&candidate) {
-                Some(Fate::Judged(verdict)) => {
+                Some(Screening::Judged(verdict)) => {
                     let patch = self.session.whole_patch(candidate);
                     let patched =
                         digests.entry(patch.paths().join("\n")).or_insert_with(|| self.job.project.basis(&patch));
@@ -78,9 +78,9 @@ impl Control {
                     self.record(Judgement { candidate, verdict: *verdict, basis });
                     continue;
                 }
-                Some(Fate::Survives) => Some(Turn::First),
-                Some(Fate::Doubtful) => Some(Turn::Last),
-                Some(Fate::Apart) => Some(turn_of(&self.session.candidates[candidate])),
+                Some(Screening::Survives) => Some(Turn::First),
+                Some(Screening::Doubtful) => Some(Turn::Last),
+                Some(Screening::Apart) => Some(turn_of(&self.session.candidates[candidate])),
                 None => None,
             };
             self.batches.apart.extend(turn.map(|turn| (candidate, turn)));

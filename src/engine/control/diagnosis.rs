@@ -85,7 +85,10 @@ impl Control {
                 self.failures.phase = Phase::Resting;
                 self.fail(&error);
             }
-            _ => self.failures.phase = if self.failures.proved { Phase::Ready(goal) } else { Phase::Unproved(goal) },
+            _ => {
+                self.failures.phase =
+                    if self.failures.uses_the_copy { Phase::Ready(goal) } else { Phase::CopyUnchecked(goal) }
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::batches::FEWEST;
 use super::state::Asked;
-use super::state::{ModelStatus, News, Phase, TesterId};
+use super::state::{Activity, ModelStatus, Phase, TesterId};
 use super::{Control, Order};
 use crate::assess::Reach;
 use crate::engine::command::Task;
@@ -16,8 +16,8 @@ use crate::world::Goal;
 
 /// Past this many untested candidates for each tester, the cores are better spent on testing.
 const BACKLOG: usize = 24;
-/// It keeps what a runner learns from the whole suite, such as which binary has which test.
-const SURVEYOR: TesterId = TesterId(0);
+/// The tester that makes the first run. It keeps what a runner learns from the whole suite, such as which binary has which test.
+const BASELINE_TESTER: TesterId = TesterId(0);
 
 impl Control {
     pub fn orders(&mut self) -> Vec<Order> {
@@ -31,9 +31,9 @@ impl Control {
             self.ask_for_consent();
             self.keep_time();
             for tester in (0..self.job.options.jobs()).map(TesterId) {
-                orders.extend(self.employ(tester).map(|test_job| Order::Test(tester, test_job)));
+                orders.extend(self.assign_test_job(tester).map(|test_job| Order::Test(tester, test_job)));
             }
-            orders.extend(self.engage().map(Order::Think));
+            orders.extend(self.assign_model_task().map(Order::Think));
         }
         std::mem::take(&mut self.model.interrupt).then_some(Order::Interrupt).into_iter().chain(orders).collect()
     }
@@ -41,7 +41,7 @@ impl Control {
     /// The clock runs only while the failures are known and the model is loaded.
     fn keep_time(&mut self) {
         let now = self.clock.now();
-        self.look_on(now);
+        self.limit_search_after_pass(now);
         if !self.session.is_searching() {
             (self.limits.deadline, self.limits.time_left) = (None, None);
             return;
@@ -58,17 +58,17 @@ impl Control {
         }
     }
 
-    fn employ(&mut self, tester: TesterId) -> Option<TestJob> {
+    fn assign_test_job(&mut self, tester: TesterId) -> Option<TestJob> {
         if self.testing.busy.contains_key(&tester) || self.session.accepted.is_some() {
             return None;
         }
         let tree = self.session.tree.clone()?;
         let test_job = match &self.failures.phase {
-            Phase::Unknown if tester == SURVEYOR => {
+            Phase::Unknown if tester == BASELINE_TESTER => {
                 self.failures.phase = Phase::Surveying;
                 TestJob::Survey { tree, thorough: self.failures.thorough }
             }
-            Phase::Undiagnosed(goal) if tester == SURVEYOR => {
+            Phase::Undiagnosed(goal) if tester == BASELINE_TESTER => {
                 let goal = goal.clone();
                 self.failures.phase = Phase::Diagnosing(goal.clone());
                 let suspects =
@@ -76,11 +76,11 @@ impl Control {
                 let suspects = suspects.filter(|(_, suspect)| suspect.mark != Mark::Dismissed).collect();
                 TestJob::Investigate { tree, goal, failures: self.session.targets().into(), suspects }
             }
-            Phase::Unproved(goal) if tester == SURVEYOR => {
-                self.failures.phase = Phase::Proving(goal.clone());
+            Phase::CopyUnchecked(goal) if tester == BASELINE_TESTER => {
+                self.failures.phase = Phase::CheckingCopy(goal.clone());
                 let suspects = self.session.suspects.iter().filter(|suspect| suspect.mark != Mark::Dismissed);
                 let suspects = suspects.map(|suspect| suspect.code.clone()).collect();
-                TestJob::Prove { tree, suspects, log: self.session.baseline.as_ref()?.log.clone() }
+                TestJob::CheckCopy { tree, suspects, log: self.session.baseline.as_ref()?.log.clone() }
             }
             Phase::Ready(goal) => {
                 let goal = goal.clone();
@@ -150,7 +150,7 @@ impl Control {
         Some(TestJob::Run { ticket, run })
     }
 
-    /// Moved edits first, and then the most promising, with the next best that can share its build.
+    /// First the edits that fixed a test and are tried on another version of the code, and then the most promising, with the next best that can share its build.
     fn next_candidates(&self) -> Vec<CandidateId> {
         let session = &self.session;
         let started = session.candidates.iter().filter(|candidate| candidate.status != Status::Queued).count();
@@ -175,9 +175,9 @@ impl Control {
         if batch.len() < FEWEST { Vec::from_iter(next) } else { batch }.iter().map(|candidate| candidate.id).collect()
     }
 
-    pub(super) fn news(&self) -> News {
+    pub(super) fn activity(&self) -> Activity {
         let open = self.tickets.open.values().filter(|asked| !matches!(asked, Asked::Done(_))).count();
-        News {
+        Activity {
             steered: self.session.steered,
             pending: self.session.pending().count()
                 + open
@@ -188,14 +188,14 @@ impl Control {
         }
     }
 
-    fn engage(&mut self) -> Option<Task> {
+    fn assign_model_task(&mut self) -> Option<Task> {
         match self.model.status {
-            ModelStatus::Absent if matches!(self.failures.phase, Phase::Ready(_)) && self.news().pending == 0 => {
+            ModelStatus::Absent if matches!(self.failures.phase, Phase::Ready(_)) && self.activity().pending == 0 => {
                 self.stop(Stop::Exhausted)
             }
             ModelStatus::Idle => match self.next_task() {
                 Some(task) => {
-                    self.model.status = ModelStatus::Busy { since: self.clock.now(), task, before: self.news() };
+                    self.model.status = ModelStatus::Busy { since: self.clock.now(), task, before: self.activity() };
                     return Some(task);
                 }
                 None if !self.session.working.is_empty() => self.emit(Event::Working { on: String::new() }),
@@ -217,17 +217,17 @@ impl Control {
         if !std::mem::replace(&mut self.model.recalled, true) && !self.job.in_lockstep() {
             memory::recall(&self.session, &self.job).into_iter().for_each(|event| self.emit(event));
         }
-        let news = self.news();
+        let activity = self.activity();
         let waiting = self.session.pending().count();
         let is_spent = self.session.served_tokens() >= self.limits.token_budget;
-        if is_spent || news.tested + waiting >= self.limits.budget {
+        if is_spent || activity.tested + waiting >= self.limits.budget {
             if waiting == 0 {
                 self.stop(if is_spent { Stop::TokenLimit } else { Stop::Budget });
             }
             return None;
         }
         let backlog = if self.job.in_lockstep() { 0 } else { BACKLOG * self.job.options.jobs() + self.cheap_backlog() };
-        let is_ready = news.pending == 0 || news.pending <= backlog && self.model.idle != Some(news);
+        let is_ready = activity.pending == 0 || activity.pending <= backlog && self.model.idle != Some(activity);
         is_ready.then(|| Task::Search { afresh: !std::mem::replace(&mut self.model.search_is_current, true) })
     }
 }

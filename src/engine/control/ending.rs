@@ -50,7 +50,7 @@ impl Control {
     }
 
     /// Ends it if enough time has passed, and else says when that will be.
-    pub(super) fn look_on(&mut self, now: f64) {
+    pub(super) fn limit_search_after_pass(&mut self, now: f64) {
         self.limits.cutoff = None;
         let session = &self.session;
         let has_pass = session.fixes().any(|pass| !session.varies_a_rejected(pass));

@@ -13,7 +13,7 @@ use crate::engine::triage::Triage;
 use crate::error::refuse;
 use crate::session::{Basis, CandidateId, Event, Kind, Outcome, Reason, RecordingKey, Stop, TreeId, Verdict};
 use crate::weights::findings::{CALL_PATCHED, PATCH_HELPS};
-use crate::world::{Ran, RunError};
+use crate::world::{RunError, RunResult};
 use crate::{diagnose, repair};
 
 impl Control {
@@ -44,14 +44,15 @@ impl Control {
                     self.investigated(goal, findings);
                 }
             }
-            TestJobResult::Proved { tree, proof } if let Phase::Proving(goal) = &self.failures.phase => {
+            TestJobResult::CopyChecked { tree, proof } if let Phase::CheckingCopy(goal) = &self.failures.phase => {
                 let goal = goal.clone();
-                self.failures.phase = Phase::Unproved(goal.clone());
+                self.failures.phase = Phase::CopyUnchecked(goal.clone());
                 if self.current(&tree, proof).is_some() {
-                    (self.failures.phase, self.failures.proved) = (Phase::Ready(goal), true);
+                    (self.failures.phase, self.failures.uses_the_copy) = (Phase::Ready(goal), true);
                 }
             }
-            TestJobResult::Surveyed { .. } | TestJobResult::Investigated { .. } | TestJobResult::Proved { .. } => {}
+            TestJobResult::Surveyed { .. } | TestJobResult::Investigated { .. } | TestJobResult::CopyChecked { .. } => {
+            }
             TestJobResult::Judged { tree, candidate, verdict } => match self.current(&tree, verdict) {
                 Some((verdict, patched)) => {
                     self.judged(Judgement { candidate, verdict, basis: Basis { tree: Some(tree), patched } })
@@ -83,7 +84,7 @@ impl Control {
     }
 
     /// The result of a test job, if it has one and is about the session's tree.
-    fn current<T>(&mut self, tree: &TreeId, result: Ran<T>) -> Option<T> {
+    fn current<T>(&mut self, tree: &TreeId, result: RunResult<T>) -> Option<T> {
         if self.session.tree.as_ref() != Some(tree) || self.session.accepted.is_some() && result.is_err() {
             return None;
         }
@@ -165,8 +166,8 @@ impl Control {
         self.model.search_is_current = false;
         self.failures.phase = match Arc::new(goal) {
             goal if inquires => Phase::Undiagnosed(goal),
-            goal if self.failures.proved => Phase::Ready(goal),
-            goal => Phase::Unproved(goal),
+            goal if self.failures.uses_the_copy => Phase::Ready(goal),
+            goal => Phase::CopyUnchecked(goal),
         };
     }
 

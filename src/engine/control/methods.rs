@@ -16,7 +16,7 @@ use crate::engine::command::Task;
 use crate::engine::memory;
 use crate::repo::Project;
 use crate::session::{CandidateId, Event, ModelInfo, Proposal, Reason, Stop, SuspectId, Way};
-use crate::world::{Goal, ModelError, Observation, Ran, Reply, RunError};
+use crate::world::{Goal, ModelError, Observation, Reply, RunError, RunResult};
 
 impl Control {
     pub(super) fn loaded(&mut self, loaded: Result<Option<(ModelInfo, Vec<String>)>>) {
@@ -47,7 +47,7 @@ impl Control {
             Err(error) => self.fail(&error.into_error()),
             Ok(_) if task == Task::Serve => {}
             Ok(Step::Worked) => self.model.idle = None,
-            Ok(Step::Done) if before.pending == 0 && self.news() == before => self.stop(Stop::Exhausted),
+            Ok(Step::Done) if before.pending == 0 && self.activity() == before => self.stop(Stop::Exhausted),
             Ok(Step::Done | Step::Waiting) => self.model.idle = Some(before),
         }
     }
@@ -123,7 +123,7 @@ impl Control {
         self.tickets.last
     }
 
-    pub fn collect(&mut self, ticket: Ticket) -> Poll<Ran<Observation>> {
+    pub fn collect(&mut self, ticket: Ticket) -> Poll<RunResult<Observation>> {
         match self.tickets.open.remove(&ticket) {
             None => Poll::Ready(Err(RunError::Moved)),
             Some(Asked::Done(observation)) => Poll::Ready(*observation),

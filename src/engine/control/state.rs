@@ -8,14 +8,14 @@ use crate::engine::command::{ModelRequest, Task};
 use crate::engine::survey::Survey;
 use crate::session::{Basis, Candidate, CandidateId, Diagnosis, RecordingKey, SuspectId, Verdict};
 use crate::weights::priors::SET_ASIDE;
-use crate::world::{Goal, Observation, Ran};
+use crate::world::{Goal, Observation, RunResult};
 
 /// What is known of the failures in the session's tree.
 #[derive(Default)]
 pub struct Failures {
     pub phase: Phase,
     /// The tests are known to use the copy.
-    pub proved: bool,
+    pub uses_the_copy: bool,
     /// The diagnosis has ended the search.
     pub is_settled: bool,
     /// The user wants a search all the same.
@@ -36,8 +36,8 @@ pub enum Phase {
     Surveyed(Box<Survey>),
     Undiagnosed(Arc<Goal>),
     Diagnosing(Arc<Goal>),
-    Unproved(Arc<Goal>),
-    Proving(Arc<Goal>),
+    CopyUnchecked(Arc<Goal>),
+    CheckingCopy(Arc<Goal>),
     Ready(Arc<Goal>),
     /// No test fails, or the tests cannot be run.
     Resting,
@@ -75,7 +75,7 @@ pub struct Tickets {
 pub enum Asked {
     Waiting(TestRequest),
     Running,
-    Done(Box<Ran<Observation>>),
+    Done(Box<RunResult<Observation>>),
 }
 
 #[derive(Default)]
@@ -100,7 +100,7 @@ pub struct ModelWork {
     /// The methods' state is of the failures and files as they are now.
     pub search_is_current: bool,
     /// What the search last found nothing to do about.
-    pub idle: Option<News>,
+    pub idle: Option<Activity>,
     /// What earlier sessions have learned has been read.
     pub recalled: bool,
     pub interrupt: bool,
@@ -118,13 +118,13 @@ pub enum ModelStatus {
     Busy {
         since: f64,
         task: Task,
-        before: News,
+        before: Activity,
     },
 }
 
 /// What a search that has nothing to do waits for a change in.
 #[derive(Clone, Copy, PartialEq)]
-pub struct News {
+pub struct Activity {
     pub steered: usize,
     /// Candidates, tickets, recordings and exams.
     pub pending: usize,

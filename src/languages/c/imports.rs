@@ -1,12 +1,12 @@
-//! Imports and exports in C and C++.
+//! Includes in C and C++.
 
 use crate::code::{Definition, File};
-use crate::diagnose::toolkit::{Form, Import, Imports, Sources, Wanted, ends_with, folder_of, joined, route};
+use crate::diagnose::toolkit::{Import, ImportKind, ImportSpec, Imports, Sources, ends_with, folder_of, joined, route};
 
 pub struct C;
 
 impl Imports for C {
-    fn forms(&self) -> &'static [&'static str] {
+    fn patterns(&self) -> &'static [&'static str] {
         &[r#"#\s*include\s*(?P<module>[<"][^>"]+[>"])"#]
     }
 
@@ -18,7 +18,7 @@ impl Imports for C {
         true
     }
 
-    fn means(&self, user: &str, module: &str, path: &str) -> bool {
+    fn resolves_to(&self, user: &str, module: &str, path: &str) -> bool {
         let header = module.trim_matches(['"', '<', '>']);
         ends_with(path, header) || path == joined(folder_of(user), header)
     }
@@ -33,21 +33,21 @@ impl Imports for C {
     }
 
     /// The library has a header's name in C, a bar, and its name in C++.
-    fn of_library(&self, file: &File, module: &str, _: bool, _: &str) -> Wanted {
+    fn of_library(&self, file: &File, module: &str, _: bool, _: &str) -> ImportSpec {
         let (in_c, in_cpp) = module.split_once('|').unwrap_or((module, module));
-        Wanted::new(if file.language.name == "c" { in_c } else { in_cpp }, Form::Whole, "")
+        ImportSpec::new(if file.language.name == "c" { in_c } else { in_cpp }, ImportKind::Whole, "")
     }
 
-    fn of_definition(&self, module: &str, home: &File, _: &Definition) -> Option<Wanted> {
-        home.path.contains(".h").then(|| Wanted::new(module, Form::Whole, ""))
+    fn of_definition(&self, module: &str, home: &File, _: &Definition) -> Option<ImportSpec> {
+        home.path.contains(".h").then(|| ImportSpec::new(module, ImportKind::Whole, ""))
     }
 
     /// Any two headers that build give the same thing.
-    fn are_alike(&self, _: &[&Wanted]) -> bool {
+    fn are_alike(&self, _: &[&ImportSpec]) -> bool {
         true
     }
 
-    fn render(&self, _: &File, wanted: &Wanted) -> Option<String> {
+    fn render(&self, _: &File, wanted: &ImportSpec) -> Option<String> {
         Some(format!("#include {}", wanted.module))
     }
 

@@ -1,14 +1,16 @@
-//! Imports and exports in Java.
+//! Imports in Java.
 
 use std::ops::Range;
 
 use crate::code::{Definition, File, Sort};
-use crate::diagnose::toolkit::{Form, Imports, Sources, Wanted, bare, declared, ends_with, folder_of, stem_of};
+use crate::diagnose::toolkit::{
+    ImportKind, ImportSpec, Imports, Sources, declared, ends_with, folder_of, module_stem, stem_of,
+};
 
 pub struct Java;
 
 impl Imports for Java {
-    fn forms(&self) -> &'static [&'static str] {
+    fn patterns(&self) -> &'static [&'static str] {
         &[r"import\s+(?P<static>static\s+)?(?P<module>\S+)\.(?P<one>[^.;]+);"]
     }
 
@@ -20,8 +22,8 @@ impl Imports for Java {
         true
     }
 
-    fn means(&self, _: &str, module: &str, path: &str) -> bool {
-        [folder_of(path), bare(path)].iter().any(|own| ends_with(own, &module.replace('.', "/")))
+    fn resolves_to(&self, _: &str, module: &str, path: &str) -> bool {
+        [folder_of(path), module_stem(path)].iter().any(|own| ends_with(own, &module.replace('.', "/")))
     }
 
     fn module_name(&self, _: &Sources, _: &str, target: &File, _: Option<&str>) -> Option<String> {
@@ -32,23 +34,27 @@ impl Imports for Java {
         stem_of(&file.path)
     }
 
-    fn of_library(&self, _: &File, module: &str, _: bool, name: &str) -> Wanted {
-        Wanted::new(module, if name.starts_with(char::is_lowercase) { Form::Static } else { Form::Named }, name)
+    fn of_library(&self, _: &File, module: &str, _: bool, name: &str) -> ImportSpec {
+        ImportSpec::new(
+            module,
+            if name.starts_with(char::is_lowercase) { ImportKind::Static } else { ImportKind::Named },
+            name,
+        )
     }
 
-    fn of_definition(&self, module: &str, home: &File, definition: &Definition) -> Option<Wanted> {
+    fn of_definition(&self, module: &str, home: &File, definition: &Definition) -> Option<ImportSpec> {
         if !definition.is_member {
-            return Some(Wanted::new(module, Form::Named, &definition.name));
+            return Some(ImportSpec::new(module, ImportKind::Named, &definition.name));
         }
-        let form = if definition.sort == Sort::Type { Form::Named } else { Form::Static };
-        Some(Wanted::new(&format!("{module}.{}", self.qualifier(home)), form, &definition.name))
+        let form = if definition.sort == Sort::Type { ImportKind::Named } else { ImportKind::Static };
+        Some(ImportSpec::new(&format!("{module}.{}", self.qualifier(home)), form, &definition.name))
     }
 
-    fn render(&self, _: &File, Wanted { module, form, item }: &Wanted) -> Option<String> {
-        Some(format!("import {}{module}.{item};", if *form == Form::Static { "static " } else { "" }))
+    fn render(&self, _: &File, ImportSpec { module, form, item }: &ImportSpec) -> Option<String> {
+        Some(format!("import {}{module}.{item};", if *form == ImportKind::Static { "static " } else { "" }))
     }
 
-    fn sort_key(&self, wanted: &Wanted) -> (bool, String) {
+    fn sort_key(&self, wanted: &ImportSpec) -> (bool, String) {
         (false, format!("{}.{}", wanted.module, wanted.item))
     }
 

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use crate::code::{Class, Definition, File, in_word, indent_of};
 use crate::diagnose::toolkit::{
-    Form, Imports, Sources, Splice, Wanted, after_last, bare, folder_of, home, import_and_list, imports, is_standard,
-    join, joined, listed, name_of, route,
+    ImportKind, ImportSpec, Imports, Sources, Splice, after_last, find_manifest, folder_of, import_and_list, imports,
+    is_standard, join, joined, listed, module_stem, name_of, route,
 };
 
 pub struct JavaScript;
 
 impl Imports for JavaScript {
-    fn forms(&self) -> &'static [&'static str] {
+    fn patterns(&self) -> &'static [&'static str] {
         &[
             r#"import\s*(?P<whole>[^{,]*?)[\s,]*(?:\{(?P<list>[^}]*)\})?\s*from\s*['"](?P<module>[^'"]+)['"]"#,
             r#"[a-z]+\s+(?:\{(?P<list>[^}]*)\}|(?P<whole>\S+))\s*=\s*require\(['"](?P<module>[^'"]+)['"]\);?$"#,
@@ -26,50 +26,51 @@ impl Imports for JavaScript {
         true
     }
 
-    fn means(&self, user: &str, module: &str, path: &str) -> bool {
+    fn resolves_to(&self, user: &str, module: &str, path: &str) -> bool {
         let named = joined(folder_of(user), module);
-        module.starts_with('.') && [&*named, bare(&named)].contains(&bare(path))
+        module.starts_with('.') && [&*named, module_stem(&named)].contains(&module_stem(path))
     }
 
     fn module_name(&self, _: &Sources, user: &str, target: &File, like: Option<&str>) -> Option<String> {
         let extension = like.map_or(Some("js"), |like| name_of(like).rsplit_once('.').map(|(_, end)| end));
         let spelt = match extension.filter(|end| end.ends_with("js") || end.ends_with("ts")) {
             Some(end) => format!("{}.{end}", target.path.rsplit_once('.')?.0),
-            None => bare(&target.path).into(),
+            None => module_stem(&target.path).into(),
         };
         let (up, down) = route(folder_of(user), &spelt);
         Some((if up == 0 { "./".into() } else { "../".repeat(up) }) + &down.join("/"))
     }
 
     /// With `node:` unless the file has one of Node's modules without.
-    fn of_library(&self, file: &File, module: &str, is_whole: bool, name: &str) -> Wanted {
+    fn of_library(&self, file: &File, module: &str, is_whole: bool, name: &str) -> ImportSpec {
         let is_bare = |module: &str| !module.starts_with("node:") && is_standard(file.language.ecosystem, module);
         let has_bare = imports(file).iter().any(|import| is_bare(&file.text[import.module.clone()]));
         let module = if has_bare { module.trim_start_matches("node:") } else { module };
-        Wanted::new(module, if is_whole { Form::Whole } else { Form::Named }, name)
+        ImportSpec::new(module, if is_whole { ImportKind::Whole } else { ImportKind::Named }, name)
     }
 
-    fn of_definition(&self, module: &str, home: &File, definition: &Definition) -> Option<Wanted> {
+    fn of_definition(&self, module: &str, home: &File, definition: &Definition) -> Option<ImportSpec> {
         let starts = ["export default ", "export default function ", "export default class ", "module.exports = "];
         let mut defaults = starts.iter().flat_map(|start| home.text.split(start).skip(1));
         let is_default = defaults.any(|rest| rest.split(|c| !in_word(c)).next() == Some(&definition.name));
-        Some(Wanted::new(module, if is_default { Form::Whole } else { Form::Named }, &definition.name))
+        Some(ImportSpec::new(module, if is_default { ImportKind::Whole } else { ImportKind::Named }, &definition.name))
     }
 
-    fn of_module(&self, module: &str, name: &str, home: &File) -> Option<Wanted> {
+    fn of_module(&self, module: &str, name: &str, home: &File) -> Option<ImportSpec> {
         let item = if home.text.contains("export default") { name.into() } else { format!("* as {name}") };
-        Some(Wanted::new(module, Form::Whole, &item))
+        Some(ImportSpec::new(module, ImportKind::Whole, &item))
     }
 
     fn may_be_a_package(&self, sources: &Sources, file: &File, name: &str) -> bool {
-        home(sources, &file.path, "package.json").is_some_and(|(_, text)| text.contains(&format!("\"{name}\":")))
+        find_manifest(sources, &file.path, "package.json")
+            .is_some_and(|(_, text)| text.contains(&format!("\"{name}\":")))
     }
 
-    fn render(&self, file: &File, Wanted { module, form, item }: &Wanted) -> Option<String> {
+    fn render(&self, file: &File, ImportSpec { module, form, item }: &ImportSpec) -> Option<String> {
         let example = file.names().imports.first().map_or(&*file.text, |first| &file.text[first.clone()]);
         let quote = if example.matches('\'').count() > example.matches('"').count() { '\'' } else { '"' };
         let end = if example.lines().any(|line| line.ends_with(';')) { ";" } else { "" };
-        let names = if *form == Form::Named { format!("{{ {item} }}") } else { item.clone() };
+        let names = if *form == ImportKind::Named { format!("{{ {item} }}") } else { item.clone() };
         if is_module(file) {
             return Some(format!("import {names} from {quote}{module}{quote}{end}"));
         }
@@ -111,8 +112,8 @@ impl Imports for JavaScript {
         }
     }
 
-    fn pass_on(&self, front: &File, wanted: &Wanted) -> Vec<Splice> {
-        let Wanted { module, item, .. } = wanted;
+    fn pass_on(&self, front: &File, wanted: &ImportSpec) -> Vec<Splice> {
+        let ImportSpec { module, item, .. } = wanted;
         if !is_module(front) {
             return import_and_list(front, wanted, item);
         }

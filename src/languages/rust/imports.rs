@@ -2,13 +2,14 @@
 
 use crate::code::{Definition, File, indent_of};
 use crate::diagnose::toolkit::{
-    Form, Import, Imports, Sources, Splice, Wanted, after_last, bare, declared, folder_of, home, join, joined, name_of,
+    Import, ImportKind, ImportSpec, Imports, Sources, Splice, after_last, declared, find_manifest, folder_of, join,
+    joined, module_stem, name_of,
 };
 
 pub struct Rust;
 
 impl Imports for Rust {
-    fn forms(&self) -> &'static [&'static str] {
+    fn patterns(&self) -> &'static [&'static str] {
         &[r"(?:pub\S* )?use (?P<module>[^{]+)::(?:\{(?P<list>[^{}]*)\}|(?P<one>[^:{]+));"]
     }
 
@@ -21,23 +22,27 @@ impl Imports for Rust {
         true
     }
 
-    fn means(&self, _: &str, module: &str, path: &str) -> bool {
-        name_of(bare(path)) == module.rsplit("::").next().unwrap_or_default()
+    fn resolves_to(&self, _: &str, module: &str, path: &str) -> bool {
+        name_of(module_stem(path)) == module.rsplit("::").next().unwrap_or_default()
     }
 
     fn module_name(&self, sources: &Sources, user: &str, target: &File, _: Option<&str>) -> Option<String> {
-        let (root, manifest) = home(sources, &target.path, "Cargo.toml")?;
+        let (root, manifest) = find_manifest(sources, &target.path, "Cargo.toml")?;
         let inside = joined(root, "src");
         let own =
             if user.starts_with(&inside) { "crate".into() } else { declared(&manifest, "name")?.replace('-', "_") };
-        Some(own + &bare(&target.path).strip_prefix(&inside)?.replace('/', "::"))
+        Some(own + &module_stem(&target.path).strip_prefix(&inside)?.replace('/', "::"))
     }
 
-    fn of_module(&self, module: &str, name: &str, _: &File) -> Option<Wanted> {
-        Some(Wanted::new(module.strip_suffix(name).unwrap_or_default().trim_end_matches(':'), Form::Named, name))
+    fn of_module(&self, module: &str, name: &str, _: &File) -> Option<ImportSpec> {
+        Some(ImportSpec::new(
+            module.strip_suffix(name).unwrap_or_default().trim_end_matches(':'),
+            ImportKind::Named,
+            name,
+        ))
     }
 
-    fn render(&self, _: &File, Wanted { module, item, .. }: &Wanted) -> Option<String> {
+    fn render(&self, _: &File, ImportSpec { module, item, .. }: &ImportSpec) -> Option<String> {
         Some(format!("use {module}::{item};"))
     }
 
@@ -49,11 +54,11 @@ impl Imports for Rust {
         }
     }
 
-    fn as_list(&self, items: [&str; 2]) -> Option<String> {
+    fn render_list(&self, items: [&str; 2]) -> Option<String> {
         Some(format!("{{{}}}", items.join(", ")))
     }
 
-    fn as_single(&self, file: &File, import: &Import, kept: &str) -> Option<Splice> {
+    fn collapse_list(&self, file: &File, import: &Import, kept: &str) -> Option<Splice> {
         Some(Splice::new(file, import.module.end..import.range.end, format!("::{kept};")))
     }
 
@@ -80,7 +85,7 @@ impl Imports for Rust {
         (!module.contains("::")).then(|| path.ends_with("src/lib.rs") && home.path.starts_with(folder_of(path)))
     }
 
-    fn pass_on(&self, front: &File, Wanted { module, item, .. }: &Wanted) -> Vec<Splice> {
+    fn pass_on(&self, front: &File, ImportSpec { module, item, .. }: &ImportSpec) -> Vec<Splice> {
         let has_whole_paths = front.text.contains("pub use crate::");
         let module = if has_whole_paths { module } else { module.rsplit("::").next().unwrap_or_default() };
         let start = format!("pub use {module}::{{");

@@ -111,9 +111,9 @@ fn sharing_and_evicting_change_no_result() {
             let branch =
                 |branch: u64| draw(round % 3, 70 - 9 * branch).chain(draw(100 * round + branch, 5 + round)).collect();
             let branches: Vec<Vec<u32>> = (0..4).map(branch).collect();
-            let together = logits(&mut shared, &branches.iter().map(Vec::as_slice).collect::<Vec<_>>(), 2);
-            for (tokens, together) in branches.iter().zip(together) {
-                assert!(largest_gap(&together, &logits(&mut load(&path, kernels, 96), &[tokens], 2)[0]) < 0.02);
+            let screen = logits(&mut shared, &branches.iter().map(Vec::as_slice).collect::<Vec<_>>(), 2);
+            for (tokens, screen) in branches.iter().zip(screen) {
+                assert!(largest_gap(&screen, &logits(&mut load(&path, kernels, 96), &[tokens], 2)[0]) < 0.02);
             }
         }
         let crowd: Vec<Vec<u32>> = (50..54).map(|seed| draw(seed, 60).collect()).collect();

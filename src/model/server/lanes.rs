@@ -37,7 +37,7 @@ impl Lanes {
             }
             let width = if size < self.crowded.get() { PARALLEL } else { 1 };
             let (now, later) = items.split_at(width.min(items.len()));
-            for (item, reply) in now.iter().zip(together(now, &request)) {
+            for (item, reply) in now.iter().zip(screen(now, &request)) {
                 match reply {
                     Err(ModelError::TooLong(_)) if now.len() > 1 => {
                         replies.push(request(item)?);
@@ -52,7 +52,7 @@ impl Lanes {
     }
 }
 
-fn together<I: Sync, T: Send>(items: &[I], request: &(impl Fn(&I) -> Reply<T> + Sync)) -> Vec<Reply<T>> {
+fn screen<I: Sync, T: Send>(items: &[I], request: &(impl Fn(&I) -> Reply<T> + Sync)) -> Vec<Reply<T>> {
     std::thread::scope(|scope| {
         let threads: Vec<_> = items.iter().map(|item| scope.spawn(move || request(item))).collect();
         threads

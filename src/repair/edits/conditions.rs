@@ -17,7 +17,7 @@ use crate::record::{Visit, visits};
 use crate::repair::brief::Brief;
 use crate::repair::forking::branch::Branching;
 use crate::repair::forking::fork::Fork;
-use crate::repair::stream::Stream;
+use crate::repair::generator::Generator;
 use crate::session::Way;
 use crate::session::token::words;
 use crate::weights::conditions as weights;
@@ -66,7 +66,7 @@ impl Conditions {
     }
 }
 
-impl Stream for Conditions {
+impl Generator for Conditions {
     fn prepare(&mut self, cx: &Context, brief: &Brief) {
         let mut spots = brief.language.spots(&brief.text);
         spots.retain(|spot| brief.runs_at(spot.bytes().start));

@@ -11,7 +11,7 @@ use crate::code::{Mutation, Surroundings};
 use crate::config::Part;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
-use crate::repair::stream::Stream;
+use crate::repair::generator::Generator;
 use crate::session::Way;
 use crate::session::token::with_offsets;
 use crate::weights::mutations::UNDOUBTED;
@@ -32,7 +32,7 @@ impl Mutations {
     }
 }
 
-impl Stream for Mutations {
+impl Generator for Mutations {
     fn prepare(&mut self, cx: &Context, brief: &Brief) {
         self.sieve = Sieve::new(find(cx, brief).into_iter().map(Entry::from).collect());
         self.sieve.begin(cx, brief);

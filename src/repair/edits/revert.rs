@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use crate::code::edit_size;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
-use crate::repair::stream::Stream;
+use crate::repair::generator::Generator;
 use crate::session::token::words;
 use crate::session::{Origin, Proposal, Way};
 use crate::weights::priors::{self, SMALL_EDIT_WORDS};
@@ -18,7 +18,7 @@ const MOST: usize = 16;
 
 pub struct Revert;
 
-impl Stream for Revert {
+impl Generator for Revert {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
         let Some(committed) = cx.engine.session().suspects[brief.site.suspect].committed.clone() else {
             return Ok(Step::Done);

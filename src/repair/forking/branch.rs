@@ -9,7 +9,7 @@ use crate::code::in_word;
 use crate::config::Part;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
-use crate::repair::stream::Stream;
+use crate::repair::generator::Generator;
 use crate::session::token::text_of;
 use crate::session::{Event, ExchangeId, Origin, Prompt, Proposal, Reason, Way};
 use crate::weights::{findings, forks};
@@ -77,7 +77,7 @@ impl Branching {
     }
 }
 
-impl Stream for Branching {
+impl Generator for Branching {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
         let prompt = match self.way {
             Way::Reread => cx.prompts.render("rewrite", &brief.variables, &brief.opening)?,

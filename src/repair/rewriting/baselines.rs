@@ -3,7 +3,7 @@
 use super::rewrite::Rewrite;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
-use crate::repair::stream::Stream;
+use crate::repair::generator::Generator;
 use crate::session::{CandidateId, Outcome, Way};
 use crate::world::Reply;
 
@@ -37,7 +37,7 @@ impl Baseline {
     }
 }
 
-impl Stream for Baseline {
+impl Generator for Baseline {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
         let afresh = self.way == Way::Sample || self.round.is_multiple_of(CYCLES);
         if !afresh && cx.awaits(&self.last) {

@@ -6,7 +6,7 @@ use crate::config::Part;
 use crate::context::{Context, Step};
 use crate::prompts::Variables;
 use crate::repair::brief::Brief;
-use crate::repair::stream::Stream;
+use crate::repair::generator::Generator;
 use crate::session::{Candidate, CandidateId, Event, Outcome, Question, Session, Site, SuspectId, Way};
 use crate::world::Reply;
 use crate::{question, seed};
@@ -148,7 +148,7 @@ fn is_steered(questions: &[Question], suspect: SuspectId) -> bool {
     questions.iter().any(|question| question.by_user && question.suspect.is_none_or(|about| about == suspect))
 }
 
-impl Stream for Dqure {
+impl Generator for Dqure {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
         let patches = self.patches.concat();
         if cx.engine.session().passing().iter().any(|patch| patches.contains(&patch.id)) {

@@ -10,7 +10,7 @@ use crate::config::Part;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
 use crate::repair::brief::hunk::Hunk;
-use crate::repair::stream::Stream;
+use crate::repair::generator::Generator;
 use crate::seed;
 use crate::session::token::{text_of, with_offsets};
 use crate::session::{CandidateId, Outcome, Token, Way};
@@ -43,7 +43,7 @@ pub struct TokenRepair {
     sampled: u64,
 }
 
-impl Stream for TokenRepair {
+impl Generator for TokenRepair {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
         if self.queue.is_empty() {
             self.queue.extend(brief.hunks(cx.has(Part::Hunks)).into_iter().map(|hunk| (hunk, Task::Sample)));

@@ -4,7 +4,7 @@ use super::rewrite::Rewrite;
 use crate::code::is_stub;
 use crate::context::{Context, Step};
 use crate::repair::brief::Brief;
-use crate::repair::stream::Stream;
+use crate::repair::generator::Generator;
 use crate::session::Way;
 use crate::world::Reply;
 
@@ -16,7 +16,7 @@ pub struct Write {
     written: u64,
 }
 
-impl Stream for Write {
+impl Generator for Write {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step> {
         if !brief.text.lines().any(is_stub) {
             return Ok(Step::Done);

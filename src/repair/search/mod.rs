@@ -1,6 +1,6 @@
-//! Shares the model among methods and suspects: each step goes to the stream that promises most.
+//! Shares the model among methods and suspects: each step goes to the generator that promises most.
 
-mod natural;
+mod naturalness;
 mod scouting;
 mod sites;
 mod ways;
@@ -11,8 +11,8 @@ use std::collections::hash_map::Entry;
 use self::sites::sites;
 use super::brief::Brief;
 use super::edits::sweep::Sweep;
+use super::generator::Generator;
 use super::steer::ask_again;
-use super::stream::Stream;
 use crate::code::identifiers;
 use crate::config::{Method, Part};
 use crate::context::{Context, Step};
@@ -24,20 +24,20 @@ use crate::weights::sweep::FALLOFF;
 use crate::weights::ways::{EXPLAINING, HOPEFUL_PRIOR, LOCATING, WORTH_STARTING};
 use crate::world::{ModelError, Reply};
 
-/// A stream that brings nothing new this many times in a row has run dry.
+/// A generator that brings nothing new this many times in a row has run dry.
 const DRY_STEPS: u32 = 12;
 /// These are cheap only once the function has been read.
-const AFTER_READING: [Way; 2] = [Way::Mutations, Way::Conditions];
+const NEED_A_CACHED_PROMPT: [Way; 2] = [Way::Mutations, Way::Conditions];
 
 struct Running {
-    stream: Box<dyn Stream>,
+    generator: Box<dyn Generator>,
     steps: i32,
     dry: u32,
 }
 
 #[derive(Clone, Copy)]
 enum Choice {
-    Stream(Site, Way),
+    Generator(Site, Way),
     Locate,
 }
 
@@ -47,9 +47,9 @@ pub struct Search {
     method: Method,
     /// Ask questions early, for someone to read.
     interactive: bool,
-    /// The hints and answers that the streams' prompts hold.
+    /// The hints and answers that the generators' prompts hold.
     guidance: Vec<String>,
-    streams: HashMap<(Site, Way), Running>,
+    generators: HashMap<(Site, Way), Running>,
     agent: Agent,
     history: History,
     forcing: Forcing,
@@ -94,17 +94,17 @@ impl Search {
             self.steps += 1;
             return Ok(Step::Worked);
         }
-        if natural::step(cx)? == Step::Worked {
+        if naturalness::step(cx)? == Step::Worked {
             return Ok(Step::Worked);
         }
 
         let mut waiting = None;
-        for (promise, choice) in order {
-            if waiting.is_some_and(|best: f32| promise < WORTH_STARTING * best) {
+        for (priority, choice) in order {
+            if waiting.is_some_and(|best: f32| priority < WORTH_STARTING * best) {
                 break;
             }
             let step = match choice {
-                Choice::Stream(site, way) => self.advance(cx, site, way)?,
+                Choice::Generator(site, way) => self.advance(cx, site, way)?,
                 Choice::Locate => self.agent.step(cx)?,
             };
             match step {
@@ -112,23 +112,23 @@ impl Search {
                     self.steps += 1;
                     return Ok(Step::Worked);
                 }
-                Step::Waiting => waiting = waiting.or(Some(promise)),
+                Step::Waiting => waiting = waiting.or(Some(priority)),
                 Step::Done => {}
             }
         }
         Ok(if waiting.is_some() || forcing == Step::Waiting { Step::Waiting } else { history })
     }
 
-    /// Streams start again when the user's words for their prompts have changed.
+    /// Generators start again when the user's words for their prompts have changed.
     fn follow_guidance(&mut self, cx: &Context, session: &Session) {
         let answers = session.questions.iter().filter(|question| question.relevant && session.answered());
         let guidance: Vec<String> =
             session.hints.iter().chain(answers.map(|question| &question.text)).cloned().collect();
         if guidance != self.guidance {
             self.guidance = guidance;
-            self.streams.clear();
+            self.generators.clear();
             for (id, suspect) in session.suspects.iter_enumerated() {
-                if session.hints.iter().any(|hint| names(hint, suspect.code.short_label())) {
+                if session.hints.iter().any(|hint| mentions(hint, suspect.code.short_label())) {
                     cx.engine.rescore(id, IN_A_HINT, Some(Reason::InHint));
                 }
             }
@@ -140,7 +140,7 @@ impl Search {
         let mut order = Vec::new();
         for way in ways::of(self.method, cx) {
             for &(site, weight) in sites {
-                if AFTER_READING.contains(&way) && !self.streams.contains_key(&(site, Way::Branch)) {
+                if NEED_A_CACHED_PROMPT.contains(&way) && !self.generators.contains_key(&(site, Way::Branch)) {
                     continue;
                 }
                 if way == Way::Mutations && self.sweep.covers(site) {
@@ -149,12 +149,12 @@ impl Search {
                 if way == Way::Write && !session.suspects[site.suspect].reasons.has(&Reason::Unwritten) {
                     continue;
                 }
-                let running = self.streams.get(&(site, way));
+                let running = self.generators.get(&(site, way));
                 let (steps, dry) = running.map_or((0, 0), |running| (running.steps, running.dry));
-                let best_left = running.and_then(|running| running.stream.best_left());
+                let best_left = running.and_then(|running| running.generator.best_left());
                 let left = best_left.map_or(1.0, |best| (best / HOPEFUL_PRIOR).min(1.0));
-                let promise = weight * left.sqrt() * ways::promise(way, session, site, steps);
-                order.extend((dry < DRY_STEPS).then_some((promise, Choice::Stream(site, way))));
+                let priority = weight * left.sqrt() * ways::priority(way, session, site, steps);
+                order.extend((dry < DRY_STEPS).then_some((priority, Choice::Generator(site, way))));
             }
         }
         if self.method == Method::Auto && cx.has(Part::Agentfl) && (session.suspects.len() > 1 || self.interactive) {
@@ -166,12 +166,12 @@ impl Search {
     }
 
     fn prepare(&mut self, cx: &Context, brief: &Brief) {
-        for way in ways::of(self.method, cx).into_iter().filter(|way| AFTER_READING.contains(way)) {
-            if let Entry::Vacant(place) = self.streams.entry((brief.site, way))
-                && let Some(mut stream) = ways::stream(way, self.method)
+        for way in ways::of(self.method, cx).into_iter().filter(|way| NEED_A_CACHED_PROMPT.contains(way)) {
+            if let Entry::Vacant(place) = self.generators.entry((brief.site, way))
+                && let Some(mut generator) = ways::generator(way, self.method)
             {
-                stream.prepare(cx, brief);
-                place.insert(Running { stream, steps: 0, dry: 0 });
+                generator.prepare(cx, brief);
+                place.insert(Running { generator, steps: 0, dry: 0 });
             }
         }
     }
@@ -184,11 +184,11 @@ impl Search {
         if let (Way::Branch, Some(brief)) = (way, &brief) {
             self.prepare(cx, brief);
         }
-        let running = match self.streams.entry((site, way)) {
+        let running = match self.generators.entry((site, way)) {
             Entry::Occupied(running) => running.into_mut(),
             Entry::Vacant(place) => {
-                let Some(stream) = ways::stream(way, self.method) else { return Ok(Step::Done) };
-                place.insert(Running { stream, steps: 0, dry: 0 })
+                let Some(generator) = ways::generator(way, self.method) else { return Ok(Step::Done) };
+                place.insert(Running { generator, steps: 0, dry: 0 })
             }
         };
         let warn = |cx: &Context, text: String| {
@@ -197,7 +197,7 @@ impl Search {
         };
         let step = match brief {
             None => Step::Done,
-            Some(brief) => match running.stream.step(cx, &brief) {
+            Some(brief) => match running.generator.step(cx, &brief) {
                 Err(error @ ModelError::TooLong(_)) => {
                     warn(cx, format!("{} was skipped: {error}", brief.variables.function))
                 }
@@ -217,8 +217,8 @@ impl Search {
     }
 }
 
-/// A short name may be any word, unless it is written as code.
-fn names(hint: &str, name: &str) -> bool {
+/// Whether a hint speaks of a function. A short name may match by accident, so it must be written as code.
+fn mentions(hint: &str, name: &str) -> bool {
     let is_code = hint.contains(&format!("`{name}")) || hint.contains(&format!("{name}("));
     identifiers(hint).any(|word| word == name) && (name.len() > 3 || is_code)
 }

@@ -1,6 +1,6 @@
 //! Keeps the testers busy with edits that the run speaks for, in places that the model has yet to read.
 
-use super::{AFTER_READING, Search};
+use super::{NEED_A_CACHED_PROMPT, Search};
 use crate::context::Context;
 use crate::record::hooks;
 use crate::repair::brief::Brief;
@@ -27,7 +27,7 @@ impl Search {
         let room = most.saturating_sub(waiting);
         let mut to_begin = if self.steps == 0 { 1 } else { SITES_A_STEP.min(room) };
         let brief = |&(site, weight): &(Site, f32)| {
-            let is_begun = AFTER_READING.iter().any(|&way| self.streams.contains_key(&(site, way)));
+            let is_begun = NEED_A_CACHED_PROMPT.iter().any(|&way| self.generators.contains_key(&(site, way)));
             to_begin = to_begin.checked_sub(usize::from(!is_begun))?;
             Some((
                 Brief::new(&session, site).filter(|_| hooks(&session.suspects[site.suspect].code).is_some())?,
@@ -38,12 +38,17 @@ impl Search {
         drop(session);
         briefs.iter().for_each(|(brief, _)| self.prepare(cx, brief));
         for _ in 0..room {
-            let streams = briefs.iter().flat_map(|(brief, weight)| AFTER_READING.map(|way| (brief, weight, way)));
-            let offers = streams.filter_map(|(brief, weight, way)| {
-                Some((weight * self.streams.get_mut(&(brief.site, way))?.stream.best_offer(cx, brief)?, brief, way))
+            let generators =
+                briefs.iter().flat_map(|(brief, weight)| NEED_A_CACHED_PROMPT.map(|way| (brief, weight, way)));
+            let offers = generators.filter_map(|(brief, weight, way)| {
+                Some((
+                    weight * self.generators.get_mut(&(brief.site, way))?.generator.best_offer(cx, brief)?,
+                    brief,
+                    way,
+                ))
             });
             let Some((_, brief, way)) = offers.max_by(|a, b| a.0.total_cmp(&b.0)) else { return };
-            self.streams.entry((brief.site, way)).and_modify(|running| running.stream.offer(cx, brief));
+            self.generators.entry((brief.site, way)).and_modify(|running| running.generator.offer(cx, brief));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The ways of making patches: which a method has, what each promises, and its stream.
+//! The ways of making patches: which a method has, what each promises, and its generator.
 
 use crate::config::{Method, Part};
 use crate::context::Context;
@@ -6,13 +6,13 @@ use crate::repair::edits::conditions::Conditions;
 use crate::repair::edits::mutations::Mutations;
 use crate::repair::edits::revert::Revert;
 use crate::repair::forking::branch::Branching;
+use crate::repair::generator::Generator;
 use crate::repair::rewriting::baselines::Baseline;
 use crate::repair::rewriting::dqure::Dqure;
 use crate::repair::rewriting::tokenrepair::TokenRepair;
 use crate::repair::rewriting::write::Write;
-use crate::repair::stream::Stream;
 use crate::session::{Session, Site, Way};
-use crate::weights::ways::{self, Promise};
+use crate::weights::ways::{self, Priority};
 
 pub fn of(method: Method, cx: &Context) -> Vec<Way> {
     match method {
@@ -35,12 +35,12 @@ pub fn of(method: Method, cx: &Context) -> Vec<Way> {
 }
 
 /// What a way's next step at a site promises for its cost, after `steps` of them.
-pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
+pub fn priority(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
     let size = session.text(site).len() as f32;
     let lines = session.suspects[site.suspect].extent() as f32;
     let fit = session.fit();
     let rewriting = fit.writing * (fit.writing * ways::SHORT_BYTES / size).min(1.0);
-    let (Promise { first, steepness }, share) = match way {
+    let (Priority { first, steepness }, share) = match way {
         Way::Revert => return ways::FREE,
         Way::Write => (ways::WRITE, 1.0),
         Way::Dqure if session.is_guided() => (ways::ANSWERED, 1.0),
@@ -57,7 +57,7 @@ pub fn promise(way: Way, session: &Session, site: Site, steps: i32) -> f32 {
 }
 
 /// None for the user, the diagnosis and the repair loop, which the search cannot step.
-pub fn stream(way: Way, method: Method) -> Option<Box<dyn Stream>> {
+pub fn generator(way: Way, method: Method) -> Option<Box<dyn Generator>> {
     Some(match way {
         Way::Branch | Way::Reread => Box::new(Branching::new(way)),
         Way::Revert => Box::new(Revert),
@@ -82,7 +82,7 @@ mod tests {
         let beside_forks = |way, reading, writing| {
             let mut session = session();
             session.model.as_mut().unwrap().pace = Some(Pace { reading, writing });
-            promise(way, &session, site(None), 1) / promise(Way::Branch, &session, site(None), 1)
+            priority(way, &session, site(None), 1) / priority(Way::Branch, &session, site(None), 1)
         };
         for way in [Way::Reread, Way::TokenRepair] {
             let [slow, usual, fast] =

@@ -1,4 +1,5 @@
-//! Screens many candidates with one build. It can only reject: what survives is judged by itself.
+//! Screens many candidates with one build, a schema, in which a variable chooses among them.
+//! It can only reject: what survives is judged by itself.
 
 use std::collections::BTreeSet;
 use std::time::Instant;
@@ -8,7 +9,7 @@ use super::refusals::{Refusals, refusals};
 use super::trial::{Reach, Trial};
 use crate::code::{Patch, Region, Schema, Variant, cut_middle, line_after, says_the_same};
 use crate::session::{CandidateId, Failure, FailureKind, Outcome, Snapshot, Verdict};
-use crate::world::{Abilities, Goal, Observation, Probe, Ran, RunError, State, Tester};
+use crate::world::{Abilities, Goal, Observation, Probe, RunError, RunResult, State, Tester};
 
 /// Bytes of variants in one schema. A compiler's time grows faster than a function does.
 const LARGEST: usize = 80_000;
@@ -23,7 +24,7 @@ const REPORT: usize = 1_000;
 
 /// What has become of a candidate. One that has none was not looked at.
 #[derive(Debug)]
-pub enum Fate {
+pub enum Screening {
     Judged(Box<Verdict>),
     /// It passes the tests that were run.
     Survives,
@@ -35,7 +36,7 @@ pub enum Fate {
 
 #[derive(Default)]
 pub struct Screened {
-    pub fates: Vec<(CandidateId, Fate)>,
+    pub fates: Vec<(CandidateId, Screening)>,
     /// Functions for which a schema tells nothing, as when they run while the project is built.
     pub unswitchable: Vec<Region>,
     /// What the variants' own runs took.
@@ -59,13 +60,13 @@ pub struct Batch<'a> {
 type Numbered<'a> = (usize, &'a Variant);
 
 impl Batch<'_> {
-    pub fn screen(mut self, judge: &mut Judge) -> Ran<Screened> {
+    pub fn screen(mut self, judge: &mut Judge) -> RunResult<Screened> {
         let mut screened = Screened::default();
         let mut variants = Vec::new();
         let mut size = 0;
         for (number, (id, patch)) in (1..).zip(self.candidates) {
             match Variant::of(patch) {
-                None => screened.fates.push((*id, Fate::Apart)),
+                None => screened.fates.push((*id, Screening::Apart)),
                 Some(variant) if size < LARGEST => {
                     size += variant.size();
                     variants.push((number, variant));
@@ -80,7 +81,7 @@ impl Batch<'_> {
             open.retain(|variants| !variants.is_empty());
             let Some(mut variants) = open.pop() else { return Ok(screened) };
             let Some(schema) = Schema::new(&variants, self.read) else {
-                screened.fates.extend(variants.iter().map(|(number, _)| (self.id(*number), Fate::Apart)));
+                screened.fates.extend(variants.iter().map(|(number, _)| (self.id(*number), Screening::Apart)));
                 continue;
             };
             let Some(control) = self.control(judge, &schema, 0)? else { break };
@@ -93,16 +94,16 @@ impl Batch<'_> {
             variants.retain(|(number, _)| !refused.contains_key(number) && !named.contains(number));
             if refused.is_empty() && named.is_empty() {
                 match variants[..] {
-                    [(number, _)] => screened.fates.push((self.id(number), Fate::Doubtful)),
+                    [(number, _)] => screened.fates.push((self.id(number), Screening::Doubtful)),
                     _ => open.extend([variants.split_off(variants.len() / 2), variants]),
                 }
                 continue;
             }
-            screened.fates.extend(named.into_iter().map(|number| (self.id(number), Fate::Doubtful)));
+            screened.fates.extend(named.into_iter().map(|number| (self.id(number), Screening::Doubtful)));
             screened.fates.extend(refused.into_iter().map(|(number, error)| (self.id(number), unbuildable(error))));
             open.push(variants);
         }
-        screened.fates.extend(open.iter().flatten().map(|(number, _)| (self.id(*number), Fate::Doubtful)));
+        screened.fates.extend(open.iter().flatten().map(|(number, _)| (self.id(*number), Screening::Doubtful)));
         let functions = all.iter().flat_map(|(_, variant)| variant.functions()).filter(|_| !has_built);
         screened.unswitchable.extend(functions.cloned());
         Ok(screened)
@@ -113,7 +114,7 @@ impl Batch<'_> {
     }
 
     /// The first targets, with the switch at a number that is no variant's. None if a schema cannot be run at all.
-    fn control(&mut self, judge: &Judge, schema: &Schema, number: usize) -> Ran<Option<Observation>> {
+    fn control(&mut self, judge: &Judge, schema: &Schema, number: usize) -> RunResult<Option<Observation>> {
         let first = judge.first_targets(self.goal, &schema.patch);
         let only = self.goal.selectable.then(|| first.iter().map(|test| test.id.clone()).collect());
         let hangs = first.iter().any(|test| test.seconds.is_none());
@@ -132,23 +133,24 @@ impl Batch<'_> {
         control: &Observation,
         variants: &[Numbered],
         screened: &mut Screened,
-    ) -> Ran<()> {
+    ) -> RunResult<()> {
         let is_faithful = self.fails_as_before(control);
-        let mut deaf = Vec::new();
+        let mut unswitched = Vec::new();
         for (function, tripwire) in &schema.tripwires {
-            let is_heard = is_faithful
+            let switch_works = is_faithful
                 && (judge.has_switched(self.snapshot).contains(&(function.file.clone(), function.line))
                     || self.control(judge, schema, *tripwire)?.is_some_and(|seen| !ends_alike(&seen, control)));
-            match is_heard {
+            match switch_works {
                 true => _ = judge.has_switched(self.snapshot).insert((function.file.clone(), function.line)),
-                false => deaf.push(function.clone()),
+                false => unswitched.push(function.clone()),
             }
         }
         let slowest = control.results.iter().filter(|it| matches!(it.state, State::Failed(_))).map(|it| it.seconds);
         let start = Instant::now();
         let patience = self.patience + MOST_SLOWDOWN * slowest.fold(0.0, f64::max);
-        let heard = variants.iter().filter(|(_, variant)| variant.functions().all(|function| !deaf.contains(function)));
-        for &(number, _) in heard.take_while(|_| start.elapsed().as_secs_f64() < LONGEST) {
+        let switched =
+            variants.iter().filter(|(_, variant)| variant.functions().all(|function| !unswitched.contains(function)));
+        for &(number, _) in switched.take_while(|_| start.elapsed().as_secs_f64() < LONGEST) {
             let ((id, patch), goal) = (&self.candidates[number - 1], self.goal);
             let tester = &mut Switched { tester: self.tester, schema, number, goal, patience, was_slow: false };
             let mut verdict = judge.screen(&mut Trial {
@@ -161,17 +163,17 @@ impl Batch<'_> {
             })?;
             verdict.failure.iter_mut().for_each(|failure| failure.report = cut_middle(&failure.report, REPORT));
             let fate = match verdict.outcome {
-                Outcome::Passes | Outcome::Partial => Fate::Survives,
-                _ if tester.was_slow && !verdict.fixed.is_empty() => Fate::Survives,
+                Outcome::Passes | Outcome::Partial => Screening::Survives,
+                _ if tester.was_slow && !verdict.fixed.is_empty() => Screening::Survives,
                 // The schema is built, so it was the start that took too long.
-                Outcome::Unbuildable => Fate::Doubtful,
-                _ if tester.was_slow => Fate::Doubtful,
-                _ => Fate::Judged(verdict.into()),
+                Outcome::Unbuildable => Screening::Doubtful,
+                _ if tester.was_slow => Screening::Doubtful,
+                _ => Screening::Judged(verdict.into()),
             };
             screened.fates.push((*id, fate));
         }
         screened.seconds += start.elapsed().as_secs_f64();
-        screened.unswitchable.extend(deaf);
+        screened.unswitchable.extend(unswitched);
         Ok(())
     }
 
@@ -196,9 +198,9 @@ fn ends_alike(a: &Observation, b: &Observation) -> bool {
     says_the_same(&said(a), &said(b))
 }
 
-fn unbuildable(message: String) -> Fate {
+fn unbuildable(message: String) -> Screening {
     let failure = Some(Failure { kind: FailureKind::Unbuilt, message, ..Failure::default() });
-    Fate::Judged(Box::new(Verdict {
+    Screening::Judged(Box::new(Verdict {
         outcome: Outcome::Unbuildable,
         fixed: Vec::new(),
         passed: 0,
@@ -224,10 +226,10 @@ impl Tester for Switched<'_> {
         self.tester.abilities()
     }
 
-    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> Ran<Observation> {
+    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
         let is_target = |id: &String| self.goal.targets.iter().any(|target| target.id == *id);
-        let is_hurried = probe.only.as_ref().is_some_and(|ids| ids.iter().all(is_target));
-        let timeout = if is_hurried { probe.timeout.min(self.patience) } else { probe.timeout };
+        let only_targets = probe.only.as_ref().is_some_and(|ids| ids.iter().all(is_target));
+        let timeout = if only_targets { probe.timeout.min(self.patience) } else { probe.timeout };
         let switch = Some(if patch.changes.is_empty() { 0 } else { self.number });
         let mut seen = self.tester.run(snapshot, &self.schema.patch, &Probe { switch, timeout, ..probe.clone() })?;
         for result in &mut seen.results {

@@ -5,7 +5,7 @@ use crate::context::{Context, Step};
 use crate::world::Reply;
 
 /// One method at work on one site. A step that is interrupted can be taken again.
-pub trait Stream {
+pub trait Generator {
     fn step(&mut self, cx: &mut Context, brief: &Brief) -> Reply<Step>;
 
     /// Asks for the test runs that its first step will need, while the model reads the code.
