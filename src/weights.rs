@@ -102,7 +102,7 @@ pub mod findings {
     pub const TELLING_FORK: f32 = 0.9;
     /// A test has seen that this code matters, though a caller can make up for a fault too.
     pub const PATCH_HELPS: f32 = 1.3;
-    /// Times the best score: once a patch to its call passes, a function is searched next.
+    /// Times the best score: once a patch to its use passes, a function or a constant is searched next.
     pub const CALL_PATCHED: f32 = 1.05;
     /// They pass with one of its conditions forced, which may also only skip the faulty code.
     pub const FORCED: f32 = 1.3;

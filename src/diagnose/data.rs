@@ -8,7 +8,7 @@ use super::complaint::pattern;
 use super::inquiry::{Guess, Inquiry};
 use super::patterns;
 use super::sources::{Sources, Splice};
-use crate::code::{Class, Definition, File, Lexeme, Sort, name_words};
+use crate::code::{Class, Definition, File, Lexeme, Sort, in_word, name_words};
 use crate::session::{Diagnosis, Failure, Kind, Reason};
 use crate::weights::diagnosis::{EACH_COST, EACH_GUESS, FIRST_GUESS};
 
@@ -58,7 +58,10 @@ pub fn guesses(inquiry: &Inquiry, sources: &Sources) -> Vec<Guess> {
     best.filter_map(|(((cost, _), splice, name, file), index)| {
         let old = &file.text[splice.range.clone()];
         let line = file.line_of(splice.range.start);
-        let text = format!("{name} has {old} at {}:{line}, where the tests need {}", file.path, splice.text);
+        let text = match old {
+            "" => format!("{name} at {}:{line} lacks {}", file.path, splice.text.trim_matches(|c| !in_word(c))),
+            _ => format!("{name} has {old} at {}:{line}, where the tests need {}", file.path, splice.text),
+        };
         let prior = FIRST_GUESS * EACH_COST.powi(cost as i32) * EACH_GUESS.powi(index / 2);
         Some(Guess {
             diagnosis: Some(Diagnosis::new(Kind::WrongData, text)),
@@ -99,7 +102,7 @@ impl Clues {
             .take(3_000)
             .collect();
         let start = words.iter().position(|word| file.spelling(word) == "=").map_or(0, |sign| sign + 1);
-        let mut found = Vec::new();
+        let mut found = self.further_entries(file, &words[start..]);
         for (index, word) in words.iter().enumerate().skip(start) {
             let old = file.spelling(word);
             let number = file.line_of(word.range.start);
@@ -140,6 +143,22 @@ impl Clues {
             found.extend(fresh.map(|(cost, new)| (cost + apart, Splice::new(file, word.range.clone(), new))));
         }
         found
+    }
+
+    /// A list of strings with one more, which the failure quotes.
+    fn further_entries(&self, file: &File, list: &[&Lexeme]) -> Vec<(u32, Splice)> {
+        let entries = Vec::from_iter(list.iter().filter(|word| word.class == Class::Text));
+        let [.., before, last] = entries[..] else { return Vec::new() };
+        let between = &file.text[before.range.end..last.range.start];
+        let is_list = between.trim_matches(['"', '\'', ' ', '\r', '\n', '\t']) == ",";
+        let is_lacking = |text: &&String| {
+            is_list
+                && !text.is_empty()
+                && text.chars().all(in_word)
+                && entries.iter().all(|own| file.spelling(own) != *text)
+        };
+        let added = |text: &String| (2, Splice::insert(file, last.range.end, [between, text].concat()));
+        self.texts.iter().filter(is_lacking).map(added).collect()
     }
 
     fn says(&self, text: &str) -> bool {

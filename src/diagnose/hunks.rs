@@ -131,8 +131,10 @@ impl Hunk<'_> {
             let regained = runs(&edited)
                 .into_iter()
                 .filter(|(run, count)| lost.contains_key(run) && *count > before.get(run).copied().unwrap_or(0));
-            *weight *= EACH_RUN_REGAINED.powi(regained.count().min(5) as i32)
-                / (edit_size(&new.text[mutation.range.clone()], &mutation.text).max(2) as f32 / 2.0);
+            // Lines that are put back are one decision, however long they are.
+            let size =
+                if self.restores(mutation) { 0 } else { edit_size(&new.text[mutation.range.clone()], &mutation.text) };
+            *weight *= EACH_RUN_REGAINED.powi(regained.count().min(5) as i32) / (size.max(2) as f32 / 2.0);
         }
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
         let errors = new.language.syntax(text).errors;
@@ -244,7 +246,8 @@ fn indented(text: &str, indent: &str) -> String {
         .collect()
 }
 
-/// A guard of an `earlier` function for a `later` one. If that lacks one of its variables, with each new name in its place.
+/// A guard of an `earlier` function for a `later` one. If that lacks its variables, with their old values or
+/// each new name in their place.
 fn renamed(guard: &str, earlier: &Function, later: &Function) -> Vec<String> {
     let has = |text: &str, name: &str| identifiers(text).any(|word| word == name);
     let rest = earlier.text.replacen(guard, "", 1);
@@ -259,7 +262,14 @@ fn renamed(guard: &str, earlier: &Function, later: &Function) -> Vec<String> {
         let head_with_it: String = words(head).map(|word| if Some(word) == gone { name } else { word }).collect();
         guard.replacen(head, &head_with_it, 1)
     };
-    fresh.into_iter().take(MOST_NAMES).map(with).chain([guard.into()]).collect()
+    let assignments = pattern(r"(?m)(\w+) :?= ([\w.]+(?:\(.*\))?);?$");
+    let value_of = |name: &str| {
+        let mut values = assignments.captures_iter(&earlier.text).map(|found| found.extract::<2>().1);
+        values.find(|[assigned, _]| *assigned == name && !has(&later.text, name)).map(|[_, value]| value)
+    };
+    let inlined: String = words(head).map(|word| value_of(word).unwrap_or(word)).collect();
+    let inlined = (inlined != head).then(|| guard.replacen(head, &inlined, 1));
+    inlined.into_iter().chain(fresh.into_iter().take(MOST_NAMES).map(with)).chain([guard.into()]).collect()
 }
 
 #[cfg(test)]
@@ -280,6 +290,18 @@ mod tests {
             let guesses = hunks(&versions)[0].mutations();
             assert!(guesses.iter().take(6).any(|(_, guess)| guess.text.starts_with(&wanted)), "{guesses:#?}");
         }
+    }
+
+    #[test]
+    fn a_lost_guard_reads_what_its_lost_variables_held() {
+        let old = "def same(a, b):\n    left = a.parts()\n    right = b.parts()\n    if len(left) != len(right):\n        \
+            return False\n    return all(x == y for x, y in zip(left, right))\n";
+        let new = "def same(a, b):\n    return all(x == y for x, y in zip(a.parts(), b.parts()))\n";
+        let [old, new] = [old, new].map(|text| File::new("a.py", text.into()).unwrap());
+        let versions = Versions { old, new };
+        let guesses = hunks(&versions)[0].mutations();
+        let wanted = "    if len(a.parts()) != len(b.parts()):\n";
+        assert!(guesses.iter().take(3).any(|(_, guess)| guess.text.starts_with(wanted)), "{guesses:#?}");
     }
 
     #[test]

@@ -10,6 +10,15 @@ pub struct Parameter {
     /// Its type, and whatever else stands beside its name.
     pub rest: String,
     pub has_default: bool,
+    pub passing: Passing,
+}
+
+/// How a caller must pass it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Passing {
+    Either,
+    ByKeyword,
+    ByPosition,
 }
 
 /// Without `self`.
@@ -17,7 +26,11 @@ pub fn parameters(file: &File, function: &Function) -> Option<Vec<Parameter>> {
     let rules = file.rules().functions;
     let name = file.uses(function.short_name()).find(|at| at.start >= file.start_of(function.line))?;
     let list = file.list_at(name.end + file.text[name.end..].find('(')?, !rules.has_keyword_arguments())?;
-    let parameter = |at: &Range<usize>| {
+    let marker = |sign: char| {
+        list.items.iter().position(|at| rules.has_keyword_arguments() && file.text[at.clone()].starts_with(sign))
+    };
+    let (star, slash) = (marker('*'), marker('/'));
+    let parameter = |(index, at): (usize, &Range<usize>)| {
         let text = &file.text[at.clone()];
         let declared = text.split('=').next().unwrap_or_default();
         let (start, name) =
@@ -27,9 +40,14 @@ pub fn parameters(file: &File, function: &Function) -> Option<Vec<Parameter>> {
             name: name.into(),
             rest: [&declared[..start], &declared[start + name.len()..]].concat().trim_matches([' ', ':']).into(),
             has_default: text.contains(['=', '?']) || takes_the_rest,
+            passing: match () {
+                () if star.is_some_and(|star| star < index) => Passing::ByKeyword,
+                () if slash.is_some_and(|slash| index < slash) => Passing::ByPosition,
+                () => Passing::Either,
+            },
         })
     };
-    Some(list.items.iter().filter_map(parameter).collect())
+    Some(list.items.iter().enumerate().filter_map(parameter).collect())
 }
 
 /// The arguments of each call of this name, with the byte at which the name stands.

@@ -1,7 +1,7 @@
 //! Brings calls up to date with a signature that the history shows has changed.
 
 use super::complaint::pattern;
-use super::parameters::{Parameter, calls, keyword, parameters};
+use super::parameters::{Parameter, Passing, calls, keyword, parameters};
 use super::remedy::{Proof, Remedy};
 use super::rename::{replacements, users};
 use super::sources::{Changeset, Sources, Splice, Versions};
@@ -32,7 +32,13 @@ pub fn stale_calls(sources: &Sources) -> Vec<(String, Remedy)> {
             }
             let [old, new] =
                 [&changed.old, &changed.new].map(|all| all.iter().map(|own| &*own.name).collect::<Vec<_>>().join(", "));
-            let what = if old == new { "other types".into() } else { format!("({new}) in place of ({old})") };
+            let stricter = changed.new.iter().zip(&changed.old).find(|(new, old)| new.passing != old.passing);
+            let what = match stricter.map(|(new, _)| (&new.name, new.passing)) {
+                _ if old != new => format!("({new}) in place of ({old})"),
+                Some((name, Passing::ByKeyword)) => format!("{name} only by keyword"),
+                Some((name, Passing::ByPosition)) => format!("{name} only by position"),
+                _ => "other types".into(),
+            };
             let is_compiled = changed.versions.new.language.ecosystem.is_compiled;
             found.extend(ways.into_iter().map(|splices| {
                 let text = format!(
@@ -136,7 +142,7 @@ impl Changed<'_> {
             let by_place = source.and_then(|old| Some((old, given.get(old).filter(|own| named(own).is_none())?)));
             let value = match (by_name, by_place) {
                 (Some((_, value)), _) => {
-                    needs_names = true;
+                    needs_names |= parameter.passing != Passing::ByPosition;
                     value.into()
                 }
                 (_, Some((old, value))) => converted(value, &self.old[old], parameter, guess),
@@ -146,7 +152,7 @@ impl Changed<'_> {
                 }
                 _ => added(index)?,
             };
-            updated.push(match needs_names {
+            updated.push(match needs_names || parameter.passing == Passing::ByKeyword {
                 true if ecosystem.rules().functions.has_keyword_arguments() => format!("{}={value}", parameter.name),
                 true => return None,
                 false => value,

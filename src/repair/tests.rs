@@ -6,7 +6,7 @@ use super::brief::Brief;
 use super::forking::fork::Fork;
 use super::*;
 use crate::assess::Unfit;
-use crate::code::File;
+use crate::code::{File, Region};
 use crate::config::{Method, Part};
 use crate::context::fixture::FakeEngine;
 use crate::context::{Context, EngineHandle};
@@ -14,7 +14,8 @@ use crate::prompts::Prompts;
 use crate::session::fixture::{self, candidate, judged, proposal, read, site, suspect};
 use crate::session::token::{splice, text_of, words};
 use crate::session::{
-    Baseline, CandidateId, Event, Frame, Mark, Outcome, Prompt, Question, Session, Site, Suspect, Token, Verdict, Way,
+    Baseline, CandidateId, Event, Frame, Mark, Outcome, Prompt, Question, Reason, Session, Site, Suspect, Token,
+    Verdict, Way,
 };
 use crate::world::{Branch, Growth, Model, Reply};
 
@@ -499,6 +500,22 @@ fn a_fix_to_a_function_ranks_above_a_change_to_its_call() {
     let engine = table("a.py", &format!("{CODE}{caller}"));
     let at_the_call = proposal(Site { suspect: suspect(1), parent: None }, caller, "f(a)", "f(-a)");
     for proposal in [at_the_call, proposal(site(None), CODE, "a + 1", "1 - abs(a)")] {
+        let candidate = engine.propose(proposal).unwrap();
+        engine.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
+    }
+    assert_eq!(engine.session().best().unwrap().id, candidate(2));
+}
+
+#[test]
+fn a_fix_to_a_constant_ranks_above_a_change_to_its_use() {
+    let (reader, constant) = ("def f(parts):\n    return parts[LAST]\n", "LAST = 2 * 4\n");
+    let engine = table("a.py", reader);
+    let code =
+        Region { text: constant.into(), line: 3, function: None, ..engine.session().suspects[suspect(0)].code.clone() };
+    let reason = Reason::ReadBy { function: "f".into() };
+    engine.emit(Event::Suspected { suspect: Box::new(Suspect::new(code, 0.4, Some(reason))) });
+    let at_the_constant = proposal(Site { suspect: suspect(1), parent: None }, constant, "2 * 4", "(1 + 2) * (1 + 2)");
+    for proposal in [proposal(site(None), reader, "LAST", "LAST + 1"), at_the_constant] {
         let candidate = engine.propose(proposal).unwrap();
         engine.emit(judged(candidate, fixture::verdict(Outcome::Passes)));
     }

@@ -1,7 +1,7 @@
 //! The order of the patches that pass.
 
-use super::{Candidate, Confidence, Outcome, Session, SuspectId, Way};
-use crate::code::{in_word, words};
+use super::{Candidate, Confidence, Outcome, Reason, Session, Suspect, SuspectId, Way};
+use crate::code::{identifiers, in_word, words};
 use crate::weights::ranking;
 
 impl Session {
@@ -62,21 +62,31 @@ impl Session {
             && !is_like(self.text(draft.site))
     }
 
-    /// The other suspects that are called on the lines which a candidate changes.
-    pub fn callees(&self, candidate: &Candidate) -> Vec<SuspectId> {
+    /// The other suspects that are called, or read as data, on the lines which a candidate changes.
+    pub fn used_by(&self, candidate: &Candidate) -> Vec<SuspectId> {
         let Some(draft) = candidate.draft() else { return Vec::new() };
         let kept = std::collections::HashSet::<&str>::from_iter(draft.text.lines());
         let changed = self.text(draft.site).lines().filter(|old| !kept.contains(old));
         let changed = Vec::from_iter(changed).join("\n");
-        let is_called = |&id: &SuspectId| {
-            let name = self.suspects[id].code.short_label();
+        let is_called = |name: &str| {
             let mut calls = changed.match_indices(name).filter(|(at, _)| changed[at + name.len()..].starts_with('('));
-            id != draft.site.suspect && calls.any(|(at, _)| !changed[..at].ends_with(in_word))
+            calls.any(|(at, _)| !changed[..at].ends_with(in_word))
         };
-        self.suspects.keys().filter(is_called).collect()
+        let is_read = |definition: &str| {
+            let name = definition.split_once(['=', ':']).and_then(|(declared, _)| identifiers(declared).last());
+            name.is_some_and(|name| identifiers(&changed).any(|used| used == name))
+        };
+        let is_used = |&id: &SuspectId| {
+            let Suspect { code, reasons, .. } = &self.suspects[id];
+            match reasons.0.iter().any(|reason| matches!(reason, Reason::ReadBy { .. })) {
+                true => code.text.lines().any(is_read),
+                false => is_called(code.short_label()),
+            }
+        };
+        self.suspects.keys().filter(|&id| id != draft.site.suspect).filter(is_used).collect()
     }
 
-    /// It changes a call, though the tests also pass with a sound change to the function that is called.
+    /// It changes a use of a function or a constant, though the tests also pass with a sound change to that itself.
     fn goes_round(&self, candidate: &Candidate) -> bool {
         let is_sound = |other: &&Candidate| other.faults() == 0 && !other.is_hollow() && !other.origin.way.is_fitted();
         let mut elsewhere = self
@@ -85,8 +95,8 @@ impl Session {
             .filter_map(Candidate::suspect)
             .filter(|&id| Some(id) != candidate.suspect())
             .peekable();
-        let callees = if elsewhere.peek().is_some() { self.callees(candidate) } else { Vec::new() };
-        elsewhere.any(|id| callees.contains(&id))
+        let used = if elsewhere.peek().is_some() { self.used_by(candidate) } else { Vec::new() };
+        elsewhere.any(|id| used.contains(&id))
     }
 
     /// Lower for a pass with fewer faults, and then for one that is small and reads naturally.

@@ -106,7 +106,7 @@ impl fmt::Display for Reason {
             Reason::Doubted => "the model doubts a token",
             Reason::PatchHelps => "a patch here fixes a test",
             Reason::Patched => "a patch changes it",
-            Reason::CallPatched => "a patch to its call passes",
+            Reason::CallPatched => "a patch to its use passes",
             Reason::Forced { line, holds } => {
                 let when = if *holds { "always" } else { "never" };
                 return write!(f, "the failure goes if line {line}'s condition {when} holds");

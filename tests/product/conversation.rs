@@ -117,6 +117,14 @@ fn the_loop_ends_by_itself_or_at_the_token_limit() {
 }
 
 #[test]
+fn a_model_that_blames_the_test_is_asked_once_and_its_reason_is_shown() {
+    let (url, heard) = server(vec!["Outdated: test_add should expect a difference".into()]);
+    let run = red().run(&format!("fix --server {url}")).expect(1);
+    assert!(run.err.contains("out of date: test_add should expect a difference"), "{}", run.err);
+    assert_eq!(heard.lock().unwrap().len(), 1);
+}
+
+#[test]
 fn a_question_a_rejection_and_a_hint_each_change_the_next_attempt() {
     let project = red();
     let asking = returning("a + b") + "Question: Should strings be joined?\n";

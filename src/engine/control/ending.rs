@@ -39,9 +39,9 @@ impl Control {
         }
     }
 
-    /// A strong patch to a call may still only make up for the function that is called.
+    /// A strong patch may still only make up for the function or the constant that it uses.
     fn is_convincing(&self, pass: &Candidate) -> bool {
-        pass.confidence() == Some(Confidence::Strong) && self.session.callees(pass).is_empty()
+        pass.confidence() == Some(Confidence::Strong) && self.session.used_by(pass).is_empty()
     }
 
     fn is_all_assessed(&self) -> bool {

@@ -213,9 +213,9 @@ impl Control {
         }
         if verdict.outcome == Outcome::Passes && !self.session.candidates[candidate].origin.way.is_of_the_loop() {
             let best = self.session.suspects.iter().map(|suspect| suspect.score).fold(0.0, f32::max);
-            for callee in self.session.callees(&self.session.candidates[candidate]) {
-                let factor = CALL_PATCHED * best / self.session.suspects[callee].score.max(f32::EPSILON);
-                self.rescore(callee, factor, Some(Reason::CallPatched));
+            for used in self.session.used_by(&self.session.candidates[candidate]) {
+                let factor = CALL_PATCHED * best / self.session.suspects[used].score.max(f32::EPSILON);
+                self.rescore(used, factor, Some(Reason::CallPatched));
             }
         }
         if self.job.options.method.unwrap_or_default() == Method::Auto {

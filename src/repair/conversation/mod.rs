@@ -75,7 +75,7 @@ struct Attempt {
     prompt: Prompt,
     exchange: ExchangeId,
     tokens: Vec<Token>,
-    /// Or why there is none. That is empty if it only asked for code.
+    /// Or why there is none. That is empty if it only asked for code or blamed the test.
     candidate: Result<CandidateId, String>,
     wanted: Vec<String>,
     /// None until it has been forked.
@@ -203,7 +203,7 @@ impl RepairLoop {
             Some(repository) if !parsed.blocks.is_empty() => {
                 edit::propose(cx.engine, &*repository, &parsed.blocks, &tokens, origin)
             }
-            _ if !parsed.wanted.is_empty() => Err(String::new()),
+            _ if !parsed.wanted.is_empty() || parsed.outdated.is_some() => Err(String::new()),
             _ => Err("your reply has no SEARCH/REPLACE block, and asks for no code.".into()),
         };
         let session = cx.engine.session();
@@ -213,6 +213,10 @@ impl RepairLoop {
         cx.working(String::new());
         let only_asks = candidate.as_ref().is_err_and(String::is_empty);
         self.misses += usize::from(!only_asks || prompt.earlier.len() >= MOST_FREE_TURNS);
+        if let Some(reason) = parsed.outdated.filter(|_| parsed.blocks.is_empty()) {
+            cx.engine.emit(Event::Warned { text: format!("the model takes the test to be out of date: {reason}") });
+            self.misses = MOST_MISSES;
+        }
         self.last = Some(Attempt {
             prompt,
             exchange,

@@ -22,6 +22,8 @@ pub struct Parsed {
     pub is_unfinished: bool,
     pub wanted: Vec<String>,
     pub questions: Vec<String>,
+    /// Why it is the test that should change.
+    pub outdated: Option<String>,
 }
 
 enum Place {
@@ -60,6 +62,8 @@ pub fn parse(reply: &str) -> Parsed {
                         .extend(names.split(',').map(|name| name.trim_matches([' ', '`', '(', ')', '.']).into()));
                 } else if let Some(question) = labelled(line, "question:") {
                     parsed.questions.push(question.into());
+                } else if let Some(reason) = labelled(line, "outdated:") {
+                    parsed.outdated = Some(reason.into());
                 } else if let Some(named) = path_in(line) {
                     path = Some(named.into());
                 }
