@@ -124,8 +124,14 @@ fn narrow(
     };
     let mut found = Findings { diagnosis: Some(diagnosis), ..Findings::default() };
     let suspected = if guilty.is_empty() { &to_try } else { &guilty };
+    let is_suspected = |own: &Suspect| suspected.iter().any(|hunk| holds(own, hunk));
+    // A wrong constant that came with the change does no harm once its use is taken back.
+    let is_its_data = |own: &Suspect| {
+        let mut readers = suspects.iter().filter(|(_, reader)| own.reader() == Some(reader.code.label()));
+        readers.any(|(_, reader)| is_suspected(reader)) && all.iter().any(|hunk| holds(own, hunk))
+    };
     found.guilty =
-        suspects.iter().filter(|(_, own)| suspected.iter().any(|hunk| holds(own, hunk))).map(|(id, _)| *id).collect();
+        suspects.iter().filter(|(_, own)| is_suspected(own) || is_its_data(own)).map(|(id, _)| *id).collect();
 
     // A hunk that cannot be taken back alone may be part of code that has moved.
     let others =

@@ -9,7 +9,7 @@ use super::inquiry::{Guess, Inquiry};
 use super::patterns;
 use super::sources::{Sources, Splice};
 use crate::code::{Class, Definition, File, Lexeme, Sort, in_word, name_words};
-use crate::session::{Diagnosis, Failure, Kind, Reason};
+use crate::session::{Diagnosis, Failure, Kind};
 use crate::weights::diagnosis::{EACH_COST, EACH_GUESS, FIRST_GUESS};
 
 const MOST: usize = 40;
@@ -31,7 +31,7 @@ pub fn guesses(inquiry: &Inquiry, sources: &Sources) -> Vec<Guess> {
     let mut edits = Vec::new();
     for (rank, (_, suspect)) in inquiry.suspects.iter().enumerate() {
         let Some(file) = sources.file(&suspect.code.file) else { continue };
-        let is_read = suspect.reasons.0.iter().any(|reason| matches!(reason, Reason::ReadBy { .. }));
+        let is_read = suspect.reader().is_some();
         // A function may hold a table of its own.
         let is_data = |own: &&Definition| {
             let text = &file.text[own.range.clone()];

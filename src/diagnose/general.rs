@@ -3,7 +3,7 @@
 use super::complaint::{Shape, pattern};
 use super::messages::shape_of;
 use crate::code::{Language, cut_middle};
-use crate::session::{Diagnosis, Failure, FailureKind, Kind, Reason, Session, Suspect};
+use crate::session::{Diagnosis, Failure, FailureKind, Kind, Session, Suspect};
 
 pub fn general(failures: &[Failure]) -> Option<Diagnosis> {
     let first = failures.first()?;
@@ -36,11 +36,9 @@ pub fn is_raised(message: &str) -> bool {
 }
 
 /// For a suspect in which a patch passes.
-pub fn of_data(Suspect { code, reasons, .. }: &Suspect) -> Option<Diagnosis> {
-    let reader = reasons
-        .0
-        .iter()
-        .find_map(|reason| if let Reason::ReadBy { function } = reason { Some(function) } else { None })?;
+pub fn of_data(suspect: &Suspect) -> Option<Diagnosis> {
+    let Suspect { code, .. } = suspect;
+    let reader = suspect.reader()?;
     Some(Diagnosis::new(
         Kind::WrongData,
         format!("the data at {}:{}, which {reader} reads, is wrong", code.file, code.line),

@@ -10,7 +10,7 @@ use super::command::Attention;
 use super::command::ModelRequest;
 use super::job::Job;
 use super::link::Link;
-use crate::config::{Method, Part};
+use crate::config::Part;
 use crate::context::{Context, EngineHandle};
 use crate::prompts::Prompts;
 use crate::repair;
@@ -58,7 +58,7 @@ impl<L: Link> Preemptible<'_, L> {
         let mut model = Preemptible { model: self.model, link: self.link, setting: self.setting, serving: true };
         let served = match request {
             ModelRequest::Branch { site, old, text } => repair::branch_at(&mut model.context(), site, old, &text),
-            ModelRequest::AskAgain(suspect) if self.link.session().loop_leads(Method::Auto) => {
+            ModelRequest::AskAgain(suspect) if self.link.session().loop_leads(self.setting.job.method()) => {
                 repair::ask_about_intent(&mut model.context(), suspect)
             }
             ModelRequest::AskAgain(suspect) => repair::ask_again(&mut model.context(), suspect),

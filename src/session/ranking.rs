@@ -1,6 +1,6 @@
 //! The order of the patches that pass.
 
-use super::{Candidate, Confidence, Outcome, Reason, Session, Suspect, SuspectId, Way};
+use super::{Candidate, Confidence, Outcome, Session, SuspectId, Way};
 use crate::code::{identifiers, in_word, words};
 use crate::weights::ranking;
 
@@ -77,18 +77,20 @@ impl Session {
             name.is_some_and(|name| identifiers(&changed).any(|used| used == name))
         };
         let is_used = |&id: &SuspectId| {
-            let Suspect { code, reasons, .. } = &self.suspects[id];
-            match reasons.0.iter().any(|reason| matches!(reason, Reason::ReadBy { .. })) {
-                true => code.text.lines().any(is_read),
-                false => is_called(code.short_label()),
+            let suspect = &self.suspects[id];
+            match suspect.reader() {
+                Some(_) => suspect.code.text.lines().any(is_read),
+                None => is_called(suspect.code.short_label()),
             }
         };
         self.suspects.keys().filter(|&id| id != draft.site.suspect).filter(is_used).collect()
     }
 
-    /// It changes a use of a function or a constant, though the tests also pass with a sound change to that itself.
+    /// It changes a use of a function or a constant, though the tests also pass with as sound a change to that itself.
     fn goes_round(&self, candidate: &Candidate) -> bool {
-        let is_sound = |other: &&Candidate| other.faults() == 0 && !other.is_hollow() && !other.origin.way.is_fitted();
+        let is_sound = |other: &&Candidate| {
+            other.faults() <= candidate.faults() && !other.is_hollow() && !other.origin.way.is_fitted()
+        };
         let mut elsewhere = self
             .fixes()
             .filter(is_sound)

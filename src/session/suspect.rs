@@ -37,6 +37,14 @@ pub struct Suspect {
 }
 
 impl Suspect {
+    /// If it is data, the function that reads it.
+    pub fn reader(&self) -> Option<&str> {
+        self.reasons.0.iter().find_map(|reason| match reason {
+            Reason::ReadBy { function } => Some(&**function),
+            _ => None,
+        })
+    }
+
     pub fn new(code: Region, score: f32, reason: Option<Reason>) -> Self {
         Suspect {
             code,

@@ -74,6 +74,8 @@ pub struct App {
     pub offered: Option<CandidateId>,
     /// Once the user has moved, the selection no longer follows the best candidate.
     pub moved: bool,
+    /// The user has given a hint or a question, so the repair loop's next pass is selected.
+    pub has_steered: bool,
     pub failure: usize,
     pub question: QuestionId,
     pub marked: Option<CandidateId>,
@@ -125,7 +127,15 @@ impl App {
             Event::Looked { .. } => self.leave_recording(),
             Event::Recorded { key, .. } if *key == RecordingKey::Failure(self.failure) => self.leave_recording(),
             Event::Recorded { key, .. } if *key == self.stepped_key() => self.begin_patched_run(),
-            Event::Questioned { .. } => self.follow_questions(),
+            Event::Hinted { .. } => self.has_steered = true,
+            Event::Questioned { question, .. } => {
+                self.has_steered |= question.by_user;
+                self.follow_questions();
+            }
+            Event::Judged { candidate, .. } if self.is_awaited(*candidate) => {
+                self.has_steered = false;
+                self.go_to(Node::Candidate(*candidate));
+            }
             Event::Accepted { .. } => self.note = None,
             Event::Growing { tokens, .. } => self.growing = Some(tokens.clone()),
             // Only if the user is still waiting for it.
@@ -147,6 +157,12 @@ impl App {
             }
             _ => {}
         }
+    }
+
+    fn is_awaited(&self, id: CandidateId) -> bool {
+        let is_answer =
+            self.session.candidate(id).is_some_and(|own| own.is(Outcome::Passes) && own.origin.way == Way::Loop);
+        is_answer && self.has_steered && self.focus != Pane::Run && self.popup.is_none()
     }
 
     /// The cursor stays where the user has put it.

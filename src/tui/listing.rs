@@ -156,7 +156,7 @@ pub struct Diff<'a> {
 
 impl Diff<'_> {
     pub fn gutter(&self) -> usize {
-        let lines = if self.old.is_empty() { text_of(self.new).lines().count() } else { self.old.lines().count() };
+        let lines = text_of(self.new).lines().count().max(self.old.lines().count());
         (self.first_line as usize + lines).to_string().len() + 3
     }
 

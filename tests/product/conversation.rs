@@ -131,12 +131,21 @@ fn a_question_a_rejection_and_a_hint_each_change_the_next_attempt() {
     let (url, heard) = server(vec![asking, returning("b + a"), returning("sum([a, b])"), returning("sum((b, a))")]);
     let mut terminal = Terminal::open(&project, &format!("--server {url}"));
     terminal.sees("passes the tests").sees("off Q1 Should strings be joined?");
-    terminal.press("3").press(" ").sees("return b + a").sees("with Q1");
+    // The answer is selected, though the user has moved.
+    terminal.press("jk3").press(" ").sees("return b + a").sees("with Q1");
     terminal.press("4").press("r").sees("sum([a, b])");
     terminal.press("i").press("use a tuple\r").sees("(b, a)").press("q").exits(0);
     let heard = heard.lock().unwrap();
     assert!(heard[1].contains("Should strings be joined?") && heard[2].contains("rejects this patch"), "{heard:?}");
     assert!(heard[3].contains("The user says: use a tuple") && !heard[3].contains("rejects"), "{heard:?}");
+}
+
+#[test]
+fn a_model_that_gives_its_patch_again_is_said_to_keep_to_it() {
+    let (project, (url, _)) = (red(), server(vec![returning("a + b")]));
+    let mut terminal = Terminal::open(&project, &format!("--server {url}"));
+    terminal.sees("passes the tests").press("i").press("think again\r").sees("the model keeps to #");
+    terminal.press("q").exits(0);
 }
 
 #[test]

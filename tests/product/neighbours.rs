@@ -50,11 +50,11 @@ fn a_diff_can_be_stepped_through_and_branched_in() {
     );
     fs::write(project.home.join("own.diff"), project.git("diff")).unwrap();
     project.git("checkout -q .");
-    let mut terminal = Terminal::open(&project, "--patch ../home/own.diff --budget 2");
+    let mut terminal = Terminal::open(&project, "--patch ../home/own.diff --budget 1");
     terminal.sees("the budget is spent").press("4");
-    terminal.sees("#2  add  calc.py").sees("+ import math").press("V").sees("with #2, call 1").sees("c=6");
+    terminal.sees("Patch #1").sees("+ import math").press("V").sees("with #1, call 1").sees("c=6");
     terminal.press("j").sees("→ 6").press("\x1b").sees("4 Patch").press("t").sees("Your text in place of");
-    terminal.press("return a +\r").sees("yours, from #2").press("q").exits(0);
+    terminal.press("return a +\r").sees("yours, from #1").press("q").exits(0);
 }
 
 #[test]

@@ -27,9 +27,14 @@ impl Control {
             // Without a model, nothing is left but the diagnosis's lesser guesses.
             let is_brief =
                 matches!(self.model.status, ModelStatus::Absent) || self.job.options.leaves_out(Part::Assessment);
+            // A guess at a constant or a function that it uses would rank higher.
+            let has_rival = || {
+                let used = session.used_by(best);
+                session.pending().filter_map(Candidate::suspect).any(|id| used.contains(&id))
+            };
             best.origin.way == Way::User
                 || best.is_reasoned()
-                || is_brief && best.warnings.is_empty()
+                || is_brief && best.warnings.is_empty() && !has_rival()
                 || further >= FURTHER_TESTS[usize::from(!self.is_convincing(best))]
         });
         if is_found && self.is_all_assessed() {

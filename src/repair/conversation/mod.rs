@@ -196,6 +196,7 @@ impl RepairLoop {
         cx.engine.emit(Event::Replied { exchange, text });
         parsed.wanted.truncate(MOST_WANTED);
         let origin = Origin::new(Way::Loop, Some(exchange));
+        let next = cx.engine.session().candidates.next_key();
         let candidate = match cx.engine.repository(Patch::default()) {
             _ if parsed.is_unfinished || is_cut && parsed.blocks.is_empty() => {
                 Err("your reply broke off. Keep it short, and end each block with >>>>>>> REPLACE.".into())
@@ -206,6 +207,9 @@ impl RepairLoop {
             _ if !parsed.wanted.is_empty() || parsed.outdated.is_some() => Err(String::new()),
             _ => Err("your reply has no SEARCH/REPLACE block, and asks for no code.".into()),
         };
+        if let Some(known) = candidate.as_ref().ok().filter(|&&id| id < next) {
+            cx.engine.emit(Event::Noted { text: format!("the model keeps to #{known}") });
+        }
         let session = cx.engine.session();
         let about = candidate.as_ref().ok().and_then(|&id| Some(session.sites(id).first()?.suspect));
         drop(session);

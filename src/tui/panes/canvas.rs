@@ -66,10 +66,10 @@ impl Canvas<'_, '_> {
     }
 
     /// The first row to show of a list. While `key` stays selected it keeps its place on screen,
-    /// whatever is inserted above it.
+    /// whatever is inserted above it, unless the whole list fits.
     pub fn scroll(&self, app: &mut App, key: Option<Node>, selected: std::ops::Range<usize>, length: usize) -> usize {
         let (known, row, index) = app.view.lists[self.pane as usize];
-        let steady = key.is_some() && key == known && app.moved;
+        let steady = key.is_some() && key == known && app.moved && length > self.height();
         let top = if steady {
             selected.start.saturating_sub(row)
         } else {

@@ -64,7 +64,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     }
     if let Some(id) = shown.site.parent {
         let mut others = session.whole_patch(id).changes;
-        let is_shown = |edit: &Edit| edit.region.file == code.file && edit.region.text == code.text;
+        let is_shown = |edit: &Edit| edit.is_of(code) || edit.region == *code;
         others.retain(|change| !change.edit().is_some_and(is_shown));
         let colours = |text: &str| session.lineage(Some(id)).find_map(|own| own.coloured(text)).cloned();
         rows.extend(changes(look, &others, &colours, "and in ", canvas.width()).into_iter().map(|line| (line, None)));
@@ -139,7 +139,7 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
             && shown.site.parent.is_some()
             && shown.tokens.iter().all(|token| token.top.is_empty()) =>
         {
-            let text = " no colours yet: they come from a local model, which `aprt models pull` fetches";
+            let text = " no colours yet: a local model gives them, if `aprt models pull` has fetched one";
             canvas.faint(fit(text, canvas.width())).into()
         }
         _ if app.session.suspects[shown.site.suspect].reading.is_empty() && shown.site.parent.is_none() => {
