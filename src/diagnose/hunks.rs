@@ -149,7 +149,7 @@ impl Hunk<'_> {
         found.into_iter().take(4 * MOST_MUTATIONS).filter(is_fit).take(MOST_MUTATIONS).collect()
     }
 
-    /// Each short `if` that the file has lost, before the statements of a function that are nearest to its old place.
+    /// Each short `if` that the file has lost, before the statements of a function that are nearest to its old place and depth.
     fn guards_back(&self, function: &Function) -> Vec<(f32, Splice)> {
         let Versions { old, new } = self.versions;
         let places = new.language.parts(&function.text).statements;
@@ -165,7 +165,8 @@ impl Hunk<'_> {
                 }
                 let before = statements.iter().filter(|other| other.start < bytes.start).count();
                 let mut nearest = Vec::from_iter(places.iter().enumerate());
-                nearest.sort_by_key(|(index, _)| index.abs_diff(before));
+                let is_as_deep = |place: &Range<usize>| indent_of(&function.text[place.start..]) == indent_of(guard);
+                nearest.sort_by_key(|(index, place)| (!is_as_deep(place), index.abs_diff(before)));
                 for (further, (_, place)) in (0..MOST_PLACES).zip(nearest) {
                     let indent = &function.text[place.start..][..indent_of(&function.text[place.start..])];
                     let at = new.start_of(function.line) + place.start;
