@@ -173,6 +173,14 @@ fn think(
     }
 }
 
+/// A test that outlives aprt would still hold its copy. But the copying of a large project cannot be cancelled.
+fn wait_briefly(testers: &[JoinHandle<()>]) {
+    let deadline = Instant::now() + Duration::from_secs(5);
+    while !testers.iter().all(JoinHandle::is_finished) && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
 /// What the loop's thread holds beside the `Control` of the session at hand.
 struct Threads {
     job: Job,
@@ -200,15 +208,14 @@ impl Threads {
             let front_end = Box::new(move |record| _ = front_end.send(record));
             let mut control = Control::new(self.job.clone(), self.tree.clone(), log, self.clock.clone(), front_end);
             self.call(&mut control, |control| control.begin(history));
-            if !self.serve(&mut control, &mut closed, messages) {
-                return;
+            let goes_on = self.serve(&mut control, &mut closed, messages);
+            let testers = Vec::from_iter(std::mem::take(&mut self.testers).into_values().map(|(_, thread)| thread));
+            if !goes_on {
+                return wait_briefly(&testers);
             }
+            testers.into_iter().for_each(|thread| _ = thread.join());
             self.job.options.hint = control.session().hints.clone();
             self.job.recovery = None;
-            for (test_jobs, thread) in std::mem::take(&mut self.testers).into_values() {
-                drop(test_jobs);
-                let _ = thread.join();
-            }
             (self.cancel, self.tree) = (Flag::default(), self.job.tree());
             closed.extend(control.is_thinking().then_some((number, control)));
         }
