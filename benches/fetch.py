@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import tempfile
+import zipfile
 from pathlib import Path
 
 from cache import cache_home
@@ -48,6 +49,19 @@ def go(scratch: Path, name: str, version: str) -> Path:
     return scratch / module
 
 
+def maven(scratch: Path, name: str, version: str) -> Path:
+    """The sources and test sources of `group/artifact`, in Maven's layout with no POM."""
+    for part, classifier in (("main", "sources"), ("test", "test-sources")):
+        artifact = f"{name.replace('/', ':')}:{version}:jar:{classifier}"
+        options = [f"-Dartifact={artifact}", f"-DoutputDirectory={scratch / part}"]
+        call(scratch, "mvn", "--batch-mode", "-q", "dependency:copy", *options)
+        with zipfile.ZipFile(next((scratch / part).iterdir())) as jar:
+            for file in jar.namelist():
+                kind = "java" if file.endswith(".java") else "resources"
+                jar.extract(file, scratch / "tree/src" / part / kind)
+    return scratch / "tree"
+
+
 def debian(scratch: Path, name: str, version: str) -> Path:
     """The authors' own tarball. apt keeps its lists in `scratch`, not the system's."""
     targets = ["indextargets", "--no-release-info", "--format=$(REPO_URI)"]
@@ -68,7 +82,9 @@ def debian(scratch: Path, name: str, version: str) -> Path:
     return unpack(next(scratch.glob("*.orig.tar.?z")))
 
 
-REGISTRIES = {client.__name__: client for client in (pypi, crates, npm, go, debian)}
+REGISTRIES = {
+    client.__name__: client for client in (pypi, crates, npm, go, maven, debian)
+}
 
 
 def release(registry: str, name: str, version: str, runner: str | None) -> Path:

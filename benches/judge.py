@@ -27,7 +27,9 @@ def is_test_file(file: str) -> bool:
 
 def rust_tests(root: Path) -> list[str]:
     """The doctests of Rust files, and their test modules, which by custom come last."""
-    inline = re.compile(r"```.*?```|#\[cfg\(test\)\].*", re.DOTALL)
+    # A `no_std` crate may begin by importing `std` for its tests.
+    module = r"#\[cfg\(test\)\](?![^{;]*extern crate).*"
+    inline = re.compile(f"```.*?```|{module}", re.DOTALL)
     sources = (path.read_bytes().decode() for path in sorted(root.rglob("*.rs")))
     return [test for source in sources for test in inline.findall(source)]
 

@@ -21,6 +21,7 @@ import humanevalfix
 import judge
 import projects
 import regressions
+import releases
 from case import Case, Invalid, run
 from summary import Record, cpu_name, line, summary, totals
 
@@ -82,6 +83,17 @@ def parse(argv: list[str]) -> argparse.Namespace:
     )
     add("--cases", type=numbers, help="only these faults of each project, as in 1,3-5")
     add("--large", action="store_true", help="the projects of 20,000 lines or more")
+    add = suites.add_parser(
+        "releases", parents=[common], help=releases.__doc__
+    ).add_argument
+    add(
+        "--language",
+        action="append",
+        choices=list(releases.SUFFIXES),
+        help="only this language; may be repeated",
+    )
+    add("--cases", type=numbers, help="only these bugs of each language, as in 1,3-5")
+    add("--half", choices=("build", "report"), help="only these rows")
     split = argv.index("--") if "--" in argv else len(argv)
     args = parser.parse_args(argv[:split])
     args.extra = argv[split + 1 :]
@@ -108,6 +120,13 @@ def cases(args: argparse.Namespace) -> dict[str, LayOut]:
             f"{language}{size}/{n}": partial(projects.lay_out, table[language], fault)
             for language in args.language or table
             for n, fault in choose(table[language]["faults"], args.cases).items()
+        }
+    if args.suite == "releases":
+        return {
+            f"{language}/{n}": partial(releases.lay_out, row)
+            for language in args.language or releases.SUFFIXES
+            for n, row in choose(releases.rows(language), args.cases).items()
+            if args.half in (None, row["half"])
         }
     rows = choose(regressions.rows(), args.cases)
     return {
@@ -218,7 +237,7 @@ def main() -> None:
                     print(json.dumps(done[name]), file=results)
         print(line(done[name]), flush=True)
     records = [done[name] for name in chosen]
-    if args.suite == "projects":
+    if args.suite in ("projects", "releases"):
         print(f"\n{totals(records, args.locate)}")
     print(f"\n{summary(records, args.locate)}")
 
