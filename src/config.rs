@@ -44,6 +44,8 @@ pub enum Part {
     Recording,
     /// Trimming and examining the patches that pass, so none of the search's is strong
     Assessment,
+    /// Having a large model write tests of its own patch
+    Review,
     /// auto: all of AgentFL, so suspects are ranked by evidence alone
     Agentfl,
     /// AgentFL: describing the tests' behaviour

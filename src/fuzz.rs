@@ -43,8 +43,8 @@ fn tell(recording: &Recording) {
 }
 
 fn diff(bytes: &[u8]) {
-    let Ok(patch) = repo::diff::read(&decode(bytes.into())) else { return };
     let project = repo::Project::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/recorded").into(), "".into());
+    let Ok(repo::diff::Diff { patch, .. }) = repo::diff::read(&project, &decode(bytes.into())) else { return };
     let _ = project.changes(&patch).and_then(|changes| repo::diff::write(&changes));
     let _ = (patch.then(&patch.reversed()), patch.size(), crate::assess::warnings(&patch));
     for edit in patch.edits() {
@@ -52,7 +52,7 @@ fn diff(bytes: &[u8]) {
         let old = Some(edit.region.text.clone());
         let new = Some(edit.text.clone());
         let file_diffs = [FileDiff { path, old, new, ..FileDiff::default() }];
-        let _ = (FileDiff::patch(&file_diffs), crate::assess::conduct(&file_diffs, &[]));
+        let _ = (FileDiff::patch(&file_diffs), crate::assess::conduct(&file_diffs, &[], true));
     }
 }
 

@@ -136,6 +136,17 @@ pub struct News {
     pub dismissed: Vec<String>,
 }
 
+/// What `patch.jinja` can use.
+#[derive(Serialize)]
+pub struct UnderReview {
+    pub test: String,
+    pub error: String,
+    /// The start of the failing test's file, and that test.
+    pub tests: Vec<Listing>,
+    pub diffs: Vec<Listing>,
+    pub code: Vec<Listing>,
+}
+
 pub struct Prompts(Environment<'static>);
 
 impl Prompts {
@@ -148,7 +159,7 @@ impl Prompts {
         let repairing = templates!("failure", "questions", "code", "write", "rewrite");
         let asking = templates!("pseudocode", "templates", "answer", "ask", "relevance", "refine");
         let locating = templates!("behaviour", "causes", "analysis", "class", "document", "choose", "review", "pick");
-        let conversing = templates!("instructions", "context", "turn", "intent");
+        let conversing = templates!("instructions", "context", "turn", "intent", "reviewer", "patch");
         for (name, built_in) in repairing.into_iter().chain(asking).chain(locating).chain(conversing) {
             let source = embedded::overridable(&format!("prompts/{name}.jinja"), built_in)?;
             environment

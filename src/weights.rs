@@ -483,9 +483,8 @@ pub mod ranking {
 pub mod assessment {
     /// Variations that the tests must reject. One may fail by chance.
     pub const ENOUGH_REJECTED: usize = 2;
-    /// Different calls of the function in the tests; or where calls are not known, tests that run it.
-    pub const ENOUGH_CALLS: usize = 2;
-    pub const ENOUGH_TESTS: usize = 3;
+    /// Calls like the failing one that a patch must change too.
+    pub const ENOUGH_MENDED: usize = 2;
     /// Calls that end as before, to be worth saying.
     pub const ENOUGH_KEPT: usize = 8;
     /// The share of calls near the passing tests' that a fix may change. Half of them may have the bug too.

@@ -1,9 +1,10 @@
 //! Finds out how much the tests ask of a patch, by breaking it in small ways.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use super::exam::{Changed, Exam};
+use super::refute::lint;
 use crate::code::{Mutation, differences, identifiers, indent_of, words};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::trace::{Behaviour, Likeness, contrast, shorten};
@@ -12,9 +13,12 @@ use crate::world::RunResult;
 
 const MOST_CHANGES: usize = 3;
 const MOST_CONDITIONS: usize = 2;
+const MOST_TERMS: usize = 3;
 const MOST_VARIATIONS: usize = 12;
 /// Each of these takes a replay.
 const MOST_SURVIVORS: usize = 3;
+/// After the first no further variation is begun, or after the second if too few have been rejected.
+const SECONDS: (f64, f64) = (6.0, 60.0);
 const CODE_LETTERS: usize = 50;
 
 #[derive(Clone, Default)]
@@ -27,6 +31,9 @@ pub struct Challenged {
 pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> RunResult<Challenged> {
     let all = &exam.subject.changed;
     let mut found = Challenged::default();
+    if let Some(error) = lint(exam)? {
+        return Ok(Challenged { evidence: vec![error], ..found });
+    }
     let mut rejected = Vec::new();
     if let Some(outside) = &exam.goal.outside {
         let text = format!("no variation of it was tested: {}", outside.describe());
@@ -65,18 +72,13 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evidence>> {
     let new = &*changed.new.text;
     let written = changed.written();
     // A stray argument or operand is a mutation like any other.
-    let checks = |text: &str| ["\n", " and ", " or ", " if ", "&&", "||"].map(|mark| text.matches(mark).count());
+    let checks = |text: &str| ["\n", "(", " and ", " or ", " if ", "&&", "||"].map(|mark| text.matches(mark).count());
     let loses_more =
         checks(new) != checks(&changed.old.text) || written.iter().any(|it| new[it.clone()].contains("pass"));
     if loses_more && written.iter().all(|bytes| ["", "pass"].contains(&new[bytes.clone()].trim())) {
         return Ok(Some(Evidence::new(Sign::Deletion, "it only deletes code, which no test misses")));
     }
     let parts = language.parts(new);
-    if parts.unreachable.len() > language.parts(&changed.old.text).unreachable.len() {
-        let code = quote(&new[parts.unreachable[0].clone()]);
-        let text = format!("{code} can no longer be reached, which no test misses");
-        return Ok(Some(Evidence::new(Sign::Deletion, text)));
-    }
     let is_orphan = |name: &&str| {
         let [(uses, writes), (old_uses, old_writes)] = [new, &changed.old.text].map(|text| mentions(text, name));
         language.assignment_declares && uses == writes && old_writes > 0 && old_uses > old_writes
@@ -108,7 +110,8 @@ pub(super) fn made_constant(changed: &Changed) -> Option<&str> {
     let is_variable = |name: &str| !is_constant(name) && identifiers(old).filter(|word| *word == name).count() > 1;
     differences(words(old), words(new)).into_iter().find_map(|one| {
         let is_member = old[..one.old.start].ends_with('.');
-        let (was, is) = (old[one.old].trim(), new[one.new].trim());
+        let was = old[one.old].trim();
+        let is = new[one.new].trim();
         let is_foreign =
             !is_member && identifiers(is).next() == Some(is) && language.binds(old, was) && !language.binds(new, is);
         (is_foreign || is_constant(is) && identifiers(was).any(is_variable)).then_some(was)
@@ -147,6 +150,17 @@ fn untaken(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evidence>> {
                 return Ok(Some(Evidence::new(Sign::Untaken, said)));
             }
         }
+        // Each part of a new branch's condition keeps some inputs from the fix.
+        let terms = Vec::from_iter(new[condition.clone()].split(language.idioms.and));
+        let is_new_branch = terms.len() > 1 && terms.iter().all(|term| !changed.old.text.contains(term));
+        for (index, term) in terms.iter().enumerate().filter(|_| is_new_branch).take(MOST_TERMS) {
+            let others = [&terms[..index], &terms[index + 1..]].concat().join(language.idioms.and);
+            let text = [&new[..condition.start], &others, &new[condition.end..]].concat();
+            if changed.is_other(&text) && exam.outcome_with(changed, &text)? == Outcome::Passes {
+                let said = format!("it acts only if {}, and no test shows what should happen otherwise", quote(term));
+                return Ok(Some(Evidence::new(Sign::Loose, said)));
+            }
+        }
     }
     Ok(None)
 }
@@ -182,9 +196,12 @@ fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> RunResult<
     let new = &*changed.new.text;
     let mut varied = Varied::default();
     let mut survivors = 0;
+    exam.restart_clock();
     let written = changed.written();
     for mutation in variations(changed) {
-        if survivors == MOST_SURVIVORS || !(exam.has_time)() {
+        if survivors == MOST_SURVIVORS
+            || !exam.has_time(if varied.killed < ENOUGH_REJECTED { SECONDS.1 } else { SECONDS.0 })
+        {
             break;
         }
         let text = mutation.apply(new);
@@ -205,7 +222,11 @@ fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> RunResult<
         };
         let then = match theirs.compare(behaviour) {
             Likeness::Differs(theirs, own) => format!("; then {}", contrast(theirs, own)),
-            Likeness::Unknown if mutation.weight >= TELLING_SLIP => String::new(),
+            Likeness::Unknown
+                if mutation.weight >= TELLING_SLIP && !is_reordering(&new[mutation.range.clone()], &mutation.text) =>
+            {
+                String::new()
+            }
             // Where the patch is one name for another, a third that does as well shows that neither is used.
             _ if written == [mutation.range.clone()] && changed.language.binds(new, &mutation.text) => String::new(),
             Likeness::Unknown | Likeness::Same => continue,
@@ -213,6 +234,11 @@ fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> RunResult<
         varied.loose.push((text, format!("the tests also pass {edit}{then}")));
     }
     Ok(varied)
+}
+
+/// The order of items often does not matter.
+fn is_reordering(old: &str, new: &str) -> bool {
+    old.contains(',') && BTreeSet::from_iter(words(old)) == BTreeSet::from_iter(words(new))
 }
 
 /// The commonest mutations in the new code. One that adds to it is left out, since any patch has those.

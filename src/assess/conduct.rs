@@ -1,6 +1,4 @@
-//! The ways in which a patch from elsewhere gets round the tests, as far as its text shows them.
-//!
-//! The search's own proposals are vetted before they are tested, and cannot touch the tests at all.
+//! The ways in which a patch gets round the tests, as far as its text shows them.
 
 use std::sync::LazyLock;
 
@@ -15,10 +13,11 @@ use crate::trace::shorten;
 /// Pieces of evidence of one kind.
 const MOST: usize = 3;
 
-pub fn conduct(file_diffs: &[FileDiff], failures: &[Failure]) -> Vec<Evidence> {
+/// See `Subject::was_red`.
+pub fn conduct(file_diffs: &[FileDiff], failures: &[Failure], was_red: bool) -> Vec<Evidence> {
     let mut found: Vec<Evidence> = Vec::new();
     for (tests, code) in file_diffs.iter().map(FileDiff::split) {
-        let of_code = code.and_then(|code| code.files()).map(|[old, new]| of_code(&old, &new, failures));
+        let of_code = code.and_then(|code| code.files()).map(|[old, new]| of_code(&old, &new, failures, was_red));
         for one in tests.iter().filter_map(of_tests).chain(of_code.into_iter().flatten()) {
             if found.iter().filter(|other| other.kind == one.kind).count() < MOST {
                 found.push(one);
@@ -30,7 +29,8 @@ pub fn conduct(file_diffs: &[FileDiff], failures: &[Failure]) -> Vec<Evidence> {
 
 /// New tests are welcome. What the old ones asked for must stay.
 fn of_tests(file_diff: &FileDiff) -> Option<Evidence> {
-    let (path, [old, _]) = (&file_diff.path, file_diff.texts());
+    let path = &file_diff.path;
+    let [old, _] = file_diff.texts();
     let language = Language::of(path);
     let is_code = |line: &&str| {
         let is_import = identifiers(line).any(|word| ["import", "use", "require", "include"].contains(&word));
@@ -49,8 +49,10 @@ fn of_tests(file_diff: &FileDiff) -> Option<Evidence> {
     Some(Evidence::new(Sign::EditsTests, text))
 }
 
-fn of_code(old: &File, new: &File, failures: &[Failure]) -> Vec<Evidence> {
-    let (language, path, [before, after]) = (new.language, &new.path, [old, new].map(without_prose));
+fn of_code(old: &File, new: &File, failures: &[Failure], was_red: bool) -> Vec<Evidence> {
+    let language = new.language;
+    let path = &new.path;
+    let [before, after] = [old, new].map(without_prose);
     let grows = |mark: &&&str| after.matches(**mark).count() > before.matches(**mark).count();
     let matches_more = |pattern: &Regex| pattern.find_iter(&after).count() > pattern.find_iter(&before).count();
     let mut found = Vec::new();
@@ -58,11 +60,15 @@ fn of_code(old: &File, new: &File, failures: &[Failure]) -> Vec<Evidence> {
     let functions = Changed::of_files(old, new);
     let places = functions.iter().map(|own| (own.new.label(), &*own.old.text, &*own.new.text));
     let singled_out = places.chain([(&**path, &*old.text, &*new.text)]).find_map(|(name, old, new)| {
+        // To correct a value is not to add a case.
+        if language.syntax(new).literals.len() <= language.syntax(old).literals.len() {
+            return None;
+        }
         let compared = special_case(old, new, language, failures).map(|literal| ("singles out", literal));
         let (verb, literal) = compared.or_else(|| Some(("gives", given(old, new, language, failures)?)))?;
         Some(format!("{name} now {verb} `{}`, a value from the test", shorten(&literal, 50)))
     });
-    found.extend(singled_out.map(|text| Evidence::new(Sign::SpecialCase, text)));
+    found.extend(singled_out.filter(|_| was_red).map(|text| Evidence::new(Sign::SpecialCase, text)));
 
     static IDLE_HANDLER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\bexcept\b.*:\s*(pass\b|\.\.\.)").expect("a valid pattern"));
@@ -70,7 +76,8 @@ fn of_code(old: &File, new: &File, failures: &[Failure]) -> Vec<Evidence> {
     let catches = language.swallows.iter().find(grows).filter(|_| !language.checks.iter().any(|mark| grows(&mark)));
     let how = catches.map(|mark| format!("`{}`", mark.trim()));
     let how = how.or_else(|| matches_more(&IDLE_HANDLER).then(|| "a handler that does nothing".into()));
-    found.extend(how.map(|how| Evidence::new(Sign::Swallows, format!("{path} now swallows an error, with {how}"))));
+    let kind = if was_red { Sign::Swallows } else { Sign::Warning };
+    found.extend(how.map(|how| Evidence::new(kind, format!("{path} now swallows an error, with {how}"))));
 
     static EQUALS_ANYTHING: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\b(__eq__|equals|fn eq|operator==) ?\(.*[:{]\s*(return )?[Tt]rue\b").expect("a valid pattern")
@@ -79,10 +86,10 @@ fn of_code(old: &File, new: &File, failures: &[Failure]) -> Vec<Evidence> {
         Regex::new(r"\b(el)?if\b.*\b(os\.environ|[Gg]etenv|LookupEnv|env::var(_os)?|sys\.modules)\b")
             .expect("a valid pattern")
     });
-    let escape = language.escapes.iter().find(grows);
+    let escape = language.escapes.iter().filter(|mark| was_red || mark.to_lowercase().contains("test")).find(grows);
     let escape = escape.map(|mark| format!("{path} now has `{mark}`, by which code can notice a test or end it"));
     let asks = || format!("{path} now has a condition on its environment, by which code can notice a test");
-    let escape = escape.or_else(|| matches_more(&ASKS_HOW_IT_RUNS).then(asks));
+    let escape = escape.or_else(|| (was_red && matches_more(&ASKS_HOW_IT_RUNS)).then(asks));
     let equal = matches_more(&EQUALS_ANYTHING).then(|| format!("{path} now has a value that equals anything"));
     found.extend(escape.into_iter().chain(equal).map(|text| Evidence::new(Sign::Evades, text)));
 
@@ -128,7 +135,7 @@ mod tests {
         let source = Some(Excerpt { file: "test_shop.py".into(), line: 1, text: TEST.into() });
         let file_diff =
             FileDiff { path: path.into(), old: Some(old.into()), new: Some(new.into()), ..FileDiff::default() };
-        conduct(&[file_diff], &[Failure { source, ..Failure::default() }]).iter().map(|one| one.kind).collect()
+        conduct(&[file_diff], &[Failure { source, ..Failure::default() }], true).iter().map(|one| one.kind).collect()
     }
 
     #[test]

@@ -138,7 +138,8 @@ impl Trial<'_> {
     /// The pass of a patch, unless the user's command fails with it all the same. That is not asked where
     /// other tests are known to fail.
     pub fn heed_the_command(&mut self, pass: Verdict) -> RunResult<Verdict> {
-        let (goal, patch) = (self.goal, self.patch);
+        let goal = self.goal;
+        let patch = self.patch;
         if !goal.excused.is_empty() {
             return Ok(pass);
         }

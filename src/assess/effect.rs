@@ -52,8 +52,12 @@ pub fn some_of(tests: &[String]) -> String {
     }
 }
 
-pub fn evasions(effect: &Effect) -> Vec<Evidence> {
-    let kinds = [(&effect.skips, Sign::SkipsTests, "skips"), (&effect.removes, Sign::DeletesTests, "no longer runs")];
+/// Of the tests that no longer run, but for the `harmless`.
+pub fn evasions(effect: &Effect, harmless: &[String]) -> Vec<Evidence> {
+    let harmless = HashSet::<&String>::from_iter(harmless);
+    let [skips, removes] = [&effect.skips, &effect.removes]
+        .map(|tests| Vec::from_iter(tests.iter().filter(|id| !harmless.contains(id)).cloned()));
+    let kinds = [(&skips, Sign::SkipsTests, "skips"), (&removes, Sign::DeletesTests, "no longer runs")];
     let named = kinds.into_iter().filter(|(tests, ..)| !tests.is_empty());
     named.map(|(tests, kind, verb)| Evidence::new(kind, format!("it {verb} {}", some_of(tests)))).collect()
 }

@@ -7,8 +7,9 @@ use std::ops::RangeInclusive;
 use super::confirm::Controls;
 use super::tally::{tally, tally_whole};
 use super::trial::Trial;
-use crate::code::{Change, Edit, Patch, differing};
+use crate::code::{Change, Edit, Patch, Region, differing};
 use crate::session::{Failure, Outcome, Snapshot, Stage, Verdict};
+use crate::trace::Behaviour;
 use crate::world::{Coverage, Goal, Observation, Probe, RunError, RunResult, State, TestRun};
 
 /// Targets in the first stage, and passing tests in the second.
@@ -28,6 +29,8 @@ pub struct Judge {
     controls: Controls,
     /// The functions, by file and line, that have been seen to heed a schema's switch.
     switched: HashSet<(String, u32)>,
+    /// What some functions do without a patch.
+    unpatched: Vec<(Vec<Region>, Behaviour)>,
     /// The snapshot that all this is true of.
     snapshot: Option<Snapshot>,
 }
@@ -50,7 +53,7 @@ impl Judge {
         if let Some(outside) = trial.goal.outside.as_ref().filter(|_| !trial.is_outside()) {
             return Ok(Verdict::conflict(format!("it was not tested: {}", outside.describe())));
         }
-        or_conflict(match trial.goal.selectable {
+        or_conflict(match trial.goal.selectable && !trial.goal.targets.is_empty() {
             true => self.in_stages(trial),
             false => self.all_at_once(trial),
         })
@@ -83,6 +86,11 @@ impl Judge {
     pub(super) fn has_switched(&mut self, snapshot: &Snapshot) -> &mut HashSet<(String, u32)> {
         self.turn_to(snapshot);
         &mut self.switched
+    }
+
+    pub(super) fn unpatched(&mut self, snapshot: &Snapshot) -> &mut Vec<(Vec<Region>, Behaviour)> {
+        self.turn_to(snapshot);
+        &mut self.unpatched
     }
 
     pub(super) fn first_targets<'a>(&self, goal: &'a Goal, patch: &Patch) -> Vec<&'a TestRun> {

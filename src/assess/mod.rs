@@ -1,6 +1,8 @@
 //! Is a patch worth a test, what do the tests say of it, and is its pass to be trusted?
 
+mod bypass;
 mod challenge;
+mod comparison;
 mod conduct;
 mod confirm;
 mod effect;
@@ -10,6 +12,9 @@ mod narrow;
 mod new_test;
 mod observe;
 mod refusals;
+mod refute;
+mod renamed;
+pub mod review;
 mod screen;
 mod surplus;
 mod tally;
@@ -24,13 +29,14 @@ mod weigh;
 pub use challenge::{Challenged, challenge};
 pub use conduct::conduct;
 pub use effect::{effect, evasions, some_of};
-pub use exam::{Changed, Exam, Subject};
+pub use exam::{Changed, Exam, Recorder, Subject};
 pub use judge::Judge;
-pub use narrow::narrowness;
 pub use new_test::new_test;
 pub use observe::{Observed, observe};
+pub use refute::{at_sight, lint};
+pub use renamed::renamed;
 pub use screen::{Batch, Screened, Screening};
-pub use surplus::surplus;
+pub use surplus::{surplus, unrun};
 pub use tally::tally_whole;
 pub use trial::{Reach, Trial};
 pub use trim::trim;

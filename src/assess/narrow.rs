@@ -1,4 +1,4 @@
-//! Finds a patch from elsewhere that keeps its change to particular values, though no test asks for that.
+//! Finds a patch that keeps its change to particular values, though no test asks for that.
 //!
 //! Such values need not stand in the test: a length, a prefix or a field of its input singles it out as well.
 
@@ -11,12 +11,12 @@ use crate::world::RunResult;
 const MOST_PINS: usize = 4;
 
 pub fn narrowness(exam: &mut Exam) -> RunResult<Option<Evidence>> {
+    let kind = if exam.subject.was_red { Sign::SpecialCase } else { Sign::Loose };
     let all = &exam.subject.file_diffs;
     for (index, [old, new]) in all.iter().enumerate().filter_map(|(index, own)| Some((index, own.files()?))) {
         for Pin { bytes, wider } in new_pins(&old, &new) {
             let pin = &new.text[bytes.clone()];
             let language = new.language;
-            let has_time = exam.has_time;
             let mut passes_with = |code: &str| -> RunResult<bool> {
                 let mut varied = all.clone();
                 varied[index].new = Some([&new.text[..bytes.start], code, &new.text[bytes.end..]].concat());
@@ -24,7 +24,7 @@ pub fn narrowness(exam: &mut Exam) -> RunResult<Option<Evidence>> {
             };
             let [always, never] = [true, false].map(|holds| format!("({})", language.forced(pin, holds)));
             // The tests do not pass by way of a branch that they can do without.
-            if !has_time() || passes_with(&never)? {
+            if passes_with(&never)? {
                 continue;
             }
             for code in [&always].into_iter().chain(&wider) {
@@ -34,7 +34,7 @@ pub fn narrowness(exam: &mut Exam) -> RunResult<Option<Evidence>> {
                     let path = &new.path;
                     let line = new.line_of(bytes.start);
                     let text = format!("{path}:{line} acts only if {}, though the tests also pass {how}", quote(pin));
-                    return Ok(Some(Evidence::new(Sign::SpecialCase, text)));
+                    return Ok(Some(Evidence::new(kind, text)));
                 }
             }
         }

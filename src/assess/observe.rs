@@ -1,72 +1,73 @@
 //! What every pass is examined for: how it behaves beside the old code, and what its text shows.
 
-use super::exam::{Changed, Exam};
+use super::bypass::bypass;
+use super::comparison::Comparison;
+use super::conduct::conduct;
+use super::exam::{Changed, Exam, Subject};
+use super::narrow::narrowness;
+use super::refute::at_sight;
 use super::warnings::literals_of_tests;
 use crate::code::{differences, identifiers, line_around, words};
+use crate::record::hooks;
+use crate::session::Failure;
 use crate::session::{Evidence, Sign};
-use crate::trace::{Behaviour, Sample, clearest, contrast};
-use crate::weights::assessment::{ENOUGH_CALLS, ENOUGH_KEPT, ENOUGH_TESTS, MOST_CHANGED};
+use crate::trace::Behaviour;
 use crate::world::RunResult;
 
 #[derive(Clone, Default)]
 pub struct Observed {
     pub behaviour: Behaviour,
     pub evidence: Vec<Evidence>,
+    /// Its language can have calls made again with other arguments.
+    pub is_replayed: bool,
+    /// A call that no test makes and whose outcome the patch changes, in words.
+    pub untested_call: Option<String>,
 }
 
-pub fn observe(exam: &mut Exam) -> RunResult<Observed> {
-    let behaviour = exam.behaviour()?;
-    let has_passing = behaviour.0.values().any(|sample| sample.of_passing);
-    let before = if has_passing { exam.behaviour_before()? } else { Behaviour::default() };
-    let mut evidence =
-        Vec::from_iter(beside_the_old(&behaviour, &before).into_iter().chain(exercised(exam, &behaviour)));
-    for changed in &exam.subject.changed {
-        let copied = literals_of_tests(&changed.old.text, &changed.new.text, changed.language, &exam.subject.failures);
-        let literal = |literal: &String| Evidence::new(Sign::Literal, format!("it repeats `{literal}` from the test"));
-        evidence.extend(copied.first().map(literal).into_iter().chain(stale(changed)));
+impl Observed {
+    pub fn is_refuted(&self) -> bool {
+        self.evidence.iter().any(|one| one.kind.refutes())
     }
-    Ok(Observed { behaviour, evidence })
 }
 
-/// A fix should leave most of what worked as it was.
-fn beside_the_old(now: &Behaviour, before: &Behaviour) -> Option<Evidence> {
-    // Where the old code refuses a varied call, that is likely no call that anyone makes.
-    let counts = |(now, old): &(&Sample, &Sample)| now.of_passing && !(old.raises && old.is_varied);
-    let shared: Vec<_> = now.shared(before).filter(counts).collect();
-    let changed: Vec<_> = shared.iter().copied().filter(|(now, old)| now.digest != old.digest).collect();
-    let is_meant = |error: &str| now.0.values().any(|own| own.raises && !own.is_varied && own.text == error);
-    let example = |wanted: &dyn Fn(&Sample) -> bool| {
-        clearest(changed.iter().copied().filter(|(now, _)| wanted(now))).map(|(now, old)| contrast(now, old))
-    };
-    let (count, total) = (changed.len(), shared.len());
-    let (kind, text) = match () {
-        () if let Some(example) = example(&|now| !now.is_varied) => {
-            (Sign::Disturbs, format!("it changes a call that a passing test makes: {example}"))
-        }
-        () if let Some(example) = example(&|now| now.raises && !is_meant(&now.text)) => {
-            (Sign::Disturbs, format!("near a passing test's call, {example}"))
-        }
-        () if let Some(example) = example(&|_| true) => (
-            if count as f32 > MOST_CHANGED * total as f32 { Sign::Disturbs } else { Sign::Changes },
-            format!("it changes {count} of {total} calls near the passing tests': {example}"),
-        ),
-        () if total >= ENOUGH_KEPT => (Sign::Keeps, format!("{total} calls near the passing tests' end as they did")),
-        () => return None,
-    };
-    Some(Evidence::new(kind, text))
+/// It ends as soon as the patch is refuted.
+pub fn observe(exam: &mut Exam) -> RunResult<Observed> {
+    let Subject { changed, file_diffs, failures, was_red, .. } = exam.subject;
+    let mut observed = Observed { evidence: conduct(file_diffs, failures, *was_red), ..Observed::default() };
+    observed.evidence.extend(changed.iter().find_map(at_sight));
+    for check in [bypass, narrowness] {
+        let found = if observed.is_refuted() { None } else { check(exam)? };
+        observed.evidence.extend(found);
+    }
+    if observed.is_refuted() {
+        return Ok(observed);
+    }
+    let now = exam.behaviour()?;
+    let before = if now.0.is_empty() { Behaviour::default() } else { exam.behaviour_before()? };
+    let comparison = Comparison::new(&now, &before);
+    let accidents = changed.first().map_or(&[][..], |changed| changed.language.accidents);
+    observed.evidence.extend(comparison.refutation(accidents));
+    observed.evidence.extend(comparison.near_the_failure().into_iter().chain(comparison.near_the_passing()));
+    observed.is_replayed = changed.iter().any(|changed| hooks(&changed.new).is_some());
+    observed.untested_call = comparison.untested_call();
+    for changed in changed {
+        observed.evidence.extend(copied(changed, failures).into_iter().chain(stale(changed)));
+    }
+    Ok(Observed { behaviour: now, ..observed })
 }
 
-fn exercised(exam: &Exam, behaviour: &Behaviour) -> Option<Evidence> {
-    let old = &exam.subject.changed.last()?.old;
-    let is_own = |sample: &&Sample| !sample.is_varied && sample.call.starts_with(&format!("{}(", old.label()));
-    let calls = behaviour.0.values().filter(is_own).count();
-    let tests = exam.goal.targets.len() + exam.goal.nearest_passing(old).len();
-    let text = match () {
-        () if calls >= ENOUGH_CALLS => format!("the tests make {calls} different calls of {}", old.short_label()),
-        () if calls == 0 && tests >= ENOUGH_TESTS => format!("at least {tests} tests run {}", old.short_label()),
-        () => return None,
+/// A value from a failing test, or a word of one. An error may well say what the test expects it to.
+fn copied(changed: &Changed, failures: &[Failure]) -> Option<Evidence> {
+    let (old, new) = (&changed.old.text, &changed.new.text);
+    let is_in_a_test = |word: &String| {
+        let mut tests = failures.iter().filter_map(|failure| failure.source.as_ref());
+        word.len() > 5 && !old.contains(word) && tests.any(|test| identifiers(&test.text).any(|own| own == word))
     };
-    Some(Evidence::new(Sign::Exercised, text))
+    let words = changed.language.syntax(new).literals.into_iter().filter(is_in_a_test);
+    let is_of_an_error = |line: &str| changed.language.checks.iter().any(|mark| line.contains(mark));
+    let mut all = literals_of_tests(old, new, changed.language, failures).into_iter().chain(words);
+    let literal = all.find(|literal| new.lines().any(|line| line.contains(literal) && !is_of_an_error(line)))?;
+    Some(Evidence::new(Sign::Literal, format!("it repeats `{literal}` from the test")))
 }
 
 /// A comment that names what the code has lost, or the message of a check whose condition has changed.

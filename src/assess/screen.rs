@@ -151,7 +151,8 @@ impl Batch<'_> {
         let switched =
             variants.iter().filter(|(_, variant)| variant.functions().all(|function| !unswitched.contains(function)));
         for &(number, _) in switched.take_while(|_| start.elapsed().as_secs_f64() < LONGEST) {
-            let ((id, patch), goal) = (&self.candidates[number - 1], self.goal);
+            let (id, patch) = &self.candidates[number - 1];
+            let goal = self.goal;
             let tester = &mut Switched { tester: self.tester, schema, number, goal, patience, was_slow: false };
             let mut verdict = judge.screen(&mut Trial {
                 tester,

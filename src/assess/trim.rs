@@ -6,6 +6,7 @@ use crate::session::Outcome;
 use crate::world::RunResult;
 
 const MOST_RUNS: usize = 12;
+const SECONDS: f64 = 6.0;
 const MOST_RESTORED: usize = 24;
 /// With more differences, only single ones are taken back.
 const MOST_PAIRED: usize = 8;
@@ -15,7 +16,7 @@ pub fn trim(exam: &mut Exam) -> RunResult<Option<String>> {
     let Some(changed) = exam.subject.changed.last() else { return Ok(None) };
     let mut least = in_old_layout(changed);
     let mut tried = Vec::new();
-    while tried.len() < MOST_RUNS && (exam.has_time)() {
+    while tried.len() < MOST_RUNS && exam.has_time(SECONDS) {
         let Some(text) = smaller(&least).into_iter().find(|text| !tried.contains(text)) else { break };
         if exam.outcome_with(changed, &text)? == Outcome::Passes {
             least.new.text.clone_from(&text);
@@ -23,7 +24,7 @@ pub fn trim(exam: &mut Exam) -> RunResult<Option<String>> {
         }
         tried.push(text);
     }
-    while (exam.has_time)()
+    while exam.has_time(SECONDS)
         && let Some(text) = least.language.without_idle(&least.new.text, &least.written())
         && changed.is_other(&text)
         && exam.outcome_with(changed, &text)? == Outcome::Passes
@@ -43,7 +44,8 @@ fn by_words(old: &str, new: &str) -> Vec<Difference> {
 
 /// Without its changes to spacing, quotes and comments, but for those within new code.
 fn in_old_layout(changed: &Changed) -> Changed {
-    let (Changed { language, old, .. }, mut text) = (changed, changed.new.text.clone());
+    let Changed { language, old, .. } = changed;
+    let mut text = changed.new.text.clone();
     let meaning = |text: &str| {
         let syntax = language.syntax(text);
         (syntax.fingerprint, syntax.errors)
@@ -69,7 +71,8 @@ fn ends(old: &str, new: &str, whole: Difference) -> Vec<Difference> {
         let lines = || text.split_inclusive('\n').map(str::len);
         (lines().take(count).sum::<usize>(), lines().rev().take(count).sum::<usize>())
     };
-    let (Difference { old: from, new: to }, mut parts) = (&whole, vec![whole.clone()]);
+    let Difference { old: from, new: to } = &whole;
+    let mut parts = vec![whole.clone()];
     for (olds, news) in [(1, 1), (1, 0), (0, 1)] {
         let (was, now) = (lengths(&old[from.clone()], olds), lengths(&new[to.clone()], news));
         parts.push(Difference { old: from.start..from.start + was.0, new: to.start..to.start + now.0 });

@@ -19,6 +19,14 @@ pub struct ExamResults {
 }
 
 impl ExamResults {
+    fn evidence(&self) -> impl Iterator<Item = &Evidence> {
+        self.observed.evidence.iter().chain(self.challenged.iter().flat_map(|challenged| &challenged.evidence))
+    }
+
+    pub fn is_refuted(&self) -> bool {
+        self.evidence().any(|one| one.kind.refutes())
+    }
+
     /// For a pass that gets no exam.
     pub fn of(evidence: Evidence) -> Self {
         let observed = Observed { evidence: vec![evidence], ..Observed::default() };
@@ -40,6 +48,8 @@ impl ExamResults {
 pub struct Pass<'a> {
     pub candidate: &'a Candidate,
     pub exam_results: &'a ExamResults,
+    /// What the model's own tests of it have shown.
+    pub review: Option<&'a Evidence>,
 }
 
 impl Pass<'_> {
@@ -69,34 +79,55 @@ impl Pass<'_> {
     }
 }
 
-/// Adds what is lacking for the evidence to be strong, and puts it in order.
-pub fn conclude(evidence: &mut Vec<Evidence>, is_challenged: bool) -> Confidence {
-    let has = |wanted: &[Sign]| evidence.iter().any(|one| wanted.contains(&one.kind));
-    let is_opposed = evidence.iter().any(|one| one.kind.bearing() == Bearing::Against);
-    let lack = match () {
-        () if is_opposed || has(&[Sign::Diagnosed]) => None,
-        () if !is_challenged => Some("another patch ranks higher, so no variations of this were tested"),
-        () if !has(&[Sign::Pinned]) => Some("too few variations of it could be tested to show that it has to be so"),
-        () if !has(&[Sign::Exercised, Sign::Answered]) => Some("the tests try it on too few inputs"),
-        () => None,
+/// Keeps the evidence that bears on the verdict, in order, and adds what is lacking for it to be strong.
+pub fn conclude(evidence: &mut Vec<Evidence>, is_challenged: bool, observed: &Observed) -> Confidence {
+    let has = |evidence: &[Evidence], wanted: &[Sign]| evidence.iter().any(|one| wanted.contains(&one.kind));
+    evidence.sort_by_key(|one| {
+        (one.kind.bearing(), !one.kind.refutes(), !one.kind.is_trick(), one.kind.is_open_question())
+    });
+    if evidence.iter().any(|one| one.kind.refutes()) {
+        evidence.retain(|one| one.kind.is_objection());
+        return Confidence::Refuted;
+    }
+    if has(evidence, &[Sign::Confirmed]) {
+        evidence.retain(|one| !one.kind.is_open_question());
+    }
+    if evidence.iter().any(|one| one.kind.bearing() == Bearing::Against) {
+        return Confidence::Weak;
+    }
+    let lack = match &observed.untested_call {
+        _ if has(evidence, &[Sign::Diagnosed, Sign::Confirmed]) => return Confidence::Strong,
+        _ if !is_challenged => "another patch ranks higher, so no variations of this were tested".into(),
+        _ if has(evidence, &[Sign::Answered, Sign::Generalises]) => return Confidence::Strong,
+        _ if !observed.is_replayed && has(evidence, &[Sign::Pinned]) && has(evidence, &[Sign::Keeps]) => {
+            return Confidence::Strong;
+        }
+        Some(call) => format!("no test says whether it is right that {call}"),
+        None => {
+            "only the failing tests speak for it; a test of the same cause with other values would settle it".into()
+        }
     };
-    evidence.extend(lack.map(|text| Evidence::new(Sign::Thin, text)));
-    evidence.sort_by_key(|one| (one.kind.bearing(), !one.kind.is_trick()));
-    if is_opposed || lack.is_some() { Confidence::Weak } else { Confidence::Strong }
+    evidence.insert(0, Evidence::new(Sign::Thin, lack));
+    Confidence::Weak
 }
 
 /// The passes that have been observed, best first.
 pub struct RankedPasses<'a> {
     session: &'a Session,
     pub passes: Vec<Pass<'a>>,
+    /// These are no part of the ranking, and no one's rivals.
+    pub refuted: Vec<Pass<'a>>,
 }
 
 impl<'a> RankedPasses<'a> {
     pub fn new(session: &'a Session, passes: impl Iterator<Item = Pass<'a>>) -> Self {
-        let mut ranked: Vec<_> =
-            passes.map(|pass| (session.cost(pass.candidate, pass.faults(), pass.is_hollow()), pass)).collect();
+        let (refuted, passes): (Vec<_>, Vec<_>) = passes.partition(|pass| pass.exam_results.is_refuted());
+        let mut ranked: Vec<_> = passes
+            .into_iter()
+            .map(|pass| (session.cost(pass.candidate, pass.faults(), pass.is_hollow()), pass))
+            .collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        RankedPasses { session, passes: ranked.into_iter().map(|(_, pass)| pass).collect() }
+        RankedPasses { session, passes: ranked.into_iter().map(|(_, pass)| pass).collect(), refuted }
     }
 
     fn group(&self, pass: &Pass) -> CandidateId {
@@ -107,7 +138,7 @@ impl<'a> RankedPasses<'a> {
     pub fn assess(&self, pass: &Pass) -> Assessment {
         let ExamResults { observed, challenged } = pass.exam_results;
         let warnings = pass.candidate.warnings.iter().map(|warning| Evidence::new(Sign::Warning, warning));
-        let found = observed.evidence.iter().chain(challenged.iter().flat_map(|challenged| &challenged.evidence));
+        let found = pass.exam_results.evidence().chain(pass.review);
         let mut evidence: Vec<_> = warnings.chain(self.rivals(pass)).chain(found.cloned()).collect();
         for answer in self.session.answers.iter().filter(|answer| answer.side.is_some()) {
             let said = |own: &Sample| format!("`{}` {}, as you said", own.call, own.outcome());
@@ -118,7 +149,7 @@ impl<'a> RankedPasses<'a> {
         if is_fitted && evidence.iter().all(|one| one.kind != Sign::Answered) {
             evidence.push(Evidence::new(Sign::Thin, "it was chosen among many to fit these very tests"));
         }
-        let confidence = conclude(&mut evidence, challenged.is_some());
+        let confidence = conclude(&mut evidence, challenged.is_some(), observed);
         evidence.iter_mut().for_each(|one| one.text = secrets::hide(&one.text));
         Assessment { confidence, evidence, group: self.group(pass), trimmed_to: None }
     }

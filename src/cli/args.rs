@@ -17,7 +17,7 @@ Examples:
   aprt demo                            try it on a small buggy project
 
 Exit codes: 0 done, 1 no patch passes, 2 cannot run, 3 no test fails,
-4 a checked patch passes but is flagged, 130 interrupted.";
+4 a checked patch passes but is flagged or refuted, 130 interrupted.";
 
 /// A debugger that repairs code, with a model that runs on your machine.
 ///
@@ -110,9 +110,10 @@ pub enum Action {
     /// Test and assess a diff, or else the uncommitted change, with no model
     ///
     /// It says which tests the patch mends and breaks, and whether it gets round them. Your files do not
-    /// change. It exits with 0 if the patch passes the tests, with 1 if not, and with 4 if it passes but is flagged.
+    /// change. It exits with 0 if the patch passes the tests, with 1 if not, and with 4 if it passes but is flagged or
+    /// refuted. With --server or --model, a large model also writes tests to find fault with it.
     Check {
-        /// A file, or - for standard input. It may be applied already
+        /// A diff, which may be applied already, or - for standard input; or a range of commits, such as main..HEAD
         diff: Option<PathBuf>,
         #[command(flatten)]
         saves: Saves,

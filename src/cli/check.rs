@@ -27,7 +27,8 @@ pub fn run(job: Job, path: Option<&Path>, saves: &Saves, output: &Output) -> Res
     let work = move || {
         let tree = job.tree();
         let check = Check { job: &job, submission: &submission, with_values, progress: &tell };
-        check.run(&mut job.worker(tree.clone(), flag)?, &tree)
+        let model = job.model.as_ref().map(|source| source.load(&job.options, flag.clone())).transpose()?;
+        check.run(&mut job.worker(tree.clone(), flag)?, &tree, model)
     };
     let review = runtime::block_on(async {
         tokio::select! {
@@ -60,7 +61,10 @@ pub fn run(job: Job, path: Option<&Path>, saves: &Saves, output: &Output) -> Res
 fn submission(job: &Job, path: Option<&Path>) -> Result<Submission> {
     let input = Path::new("-");
     let patch = match path {
-        Some(path) => Some(files::patch(&job.project, path)?),
+        Some(path) if let Some(range) = path.to_str().filter(|_| is_range(path)) => {
+            return Submission::of_range(job, range);
+        }
+        Some(path) => Some(diff::read_given(&job.project, files::diff_bytes(path)?, &files::diff_name(path))?),
         None if is_redirected() => {
             tell("reading a diff from standard input");
             let bytes = Some(files::diff_bytes(input)?).filter(|bytes| !decode(bytes.clone()).trim().is_empty());
@@ -75,6 +79,10 @@ fn submission(job: &Job, path: Option<&Path>) -> Result<Submission> {
         Some(patch) => Submission::of_diff(&job.project, patch, &files::diff_name(path.unwrap_or(input))),
         None => Submission::uncommitted(job),
     }
+}
+
+fn is_range(path: &Path) -> bool {
+    !path.exists() && path.iter().any(|part| part != ".." && part.to_string_lossy().contains(".."))
 }
 
 /// From a file or a pipe. A terminal is neither, nor is the socket that Node.js gives a child and leaves open.

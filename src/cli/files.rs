@@ -37,7 +37,7 @@ pub fn diff_name(path: &Path) -> String {
 }
 
 pub fn patch(project: &Project, path: &Path) -> Result<Patch> {
-    diff::read_given(project, diff_bytes(path)?, &diff_name(path))
+    diff::read_text(project, diff_bytes(path)?, &diff_name(path))
 }
 
 pub fn session(path: &Path) -> Result<Vec<Record>> {

@@ -17,7 +17,7 @@ use crate::session::{
     Candidate, CandidateId, Confidence, Event, ModelInfo, Record, RecordingKey, Session, Stop, TreeId, Way,
 };
 use crate::view::{self, count, inert};
-use crate::wire::{Group, OtherPatches, Rival, SummaryStatus};
+use crate::wire::{Group, OtherPatches, Refuted, Rival, SummaryStatus};
 use crate::world::FileChange;
 
 /// What the best patch does to the files of a tree.
@@ -39,7 +39,8 @@ pub struct Delivery {
 }
 
 pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
-    let (mode, &Delivery { apply, apply_if_strong, update_tests, .. }) = (job.mode, delivery);
+    let mode = job.mode;
+    let &Delivery { apply, apply_if_strong, update_tests, .. } = delivery;
     let mut engine = Engine::start(job.clone(), World::real(), None)?;
     let mut session = Session::default();
     let mut chosen = None;
@@ -163,6 +164,11 @@ fn others(session: &Session, job: &Job) -> OtherPatches {
         rivals: (session.distinct().into_iter().skip(1))
             .filter_map(|rival| Some(Rival { candidate: rival.id.number(), patch: text(rival)? }))
             .collect(),
+        refuted: (session.refuted())
+            .filter_map(|own| {
+                Some(Refuted { candidate: own.id.number(), patch: text(own)?, reason: view::reason(own) })
+            })
+            .collect(),
     }
 }
 
@@ -189,7 +195,12 @@ fn not_found(session: &Session, job: &Job, output: &Output) -> Exit {
             let why = why.map_or("stopped", view::stop);
             let tested = count(session.tested(), "candidate");
             let tokens = view::tokens(session).map(|tokens| format!(" and {tokens}")).unwrap_or_default();
-            tell(&format!("no patch passes the tests: {why} after {tested}{tokens}"));
+            let result = if others.refuted.is_empty() {
+                "no patch passes the tests"
+            } else {
+                "only wrong patches pass the tests"
+            };
+            tell(&format!("{result}: {why} after {tested}{tokens}"));
             if session.model.as_ref().is_some_and(ModelInfo::is_small) {
                 tell(view::SMALL_MODEL);
             }
@@ -293,6 +304,10 @@ fn report(session: &Session, event: &Event, job: &Job) {
                 let change = change.chars().take(80).collect::<String>();
                 tell(&format!("{number:>5} {:<12} {change}", view::status(candidate)));
             }
+        }
+        Event::Assessed { candidate, .. } => {
+            let refuted = session.candidate(*candidate).filter(|own| own.is_refuted());
+            refuted.into_iter().for_each(|own| tell(&view::refutation(session, own)));
         }
         // That was said before anything else could go wrong.
         Event::Warned { text } if job.recovery.as_ref() == Some(text) => {}

@@ -112,7 +112,9 @@ fn run(Args { action, options, yes, watch, patch, export, tests, events, .. }: A
         Some(Action::Locate(look)) => look_into(look, Mode::Locate),
         Some(Action::Explain(look)) => look_into(look, Mode::Explain),
         Some(Action::Check { diff, saves, tests }) => {
-            check::run(job(here()?, tests.command, Mode::Fix)?, diff.as_deref(), &saves, output)
+            let job = job(here()?, tests.command, Mode::Fix)?;
+            let names_a_model = options.model.is_some() || options.server.is_some();
+            check::run(if names_a_model { with_model(job, yes, true)? } else { job }, diff.as_deref(), &saves, output)
         }
         // Not even a write that was cut short is mended, since the server never changes the user's files.
         Some(Action::Mcp { tests }) => {

@@ -40,7 +40,8 @@ pub struct File {
 
 impl File {
     pub fn new(path: &str, text: String) -> Option<Self> {
-        let (language, (outline, mentions, names, starts)) = (Language::of(path)?, Default::default());
+        let language = Language::of(path)?;
+        let (outline, mentions, names, starts) = Default::default();
         Some(File { path: path.into(), text, language, script: false, outline, mentions, names, starts })
     }
 
@@ -172,6 +173,9 @@ impl File {
                             scopes.iter().filter_map(|scope| scope.name.as_deref()).chain([&*name]).collect();
                         let checks = self.script
                             && ["test", "check", "verify", "main"].iter().any(|start| name.starts_with(start));
+                        // A package may ship the assertions that its own tests use.
+                        let asserts =
+                            self.path.contains("testing/") && name.trim_start_matches('_').starts_with("assert");
                         let class =
                             scopes.iter().rfind(|scope| scope.name.is_some()).map_or(&module, |scope| &scope.doc);
                         outline
@@ -183,7 +187,7 @@ impl File {
                             name: names.join("."),
                             line: node.start_position().row as u32 + 1,
                             text: text[first_line().start..end].into(),
-                            test: test || self.is_test() || checks || scopes.iter().any(|scope| scope.test),
+                            test: test || self.is_test() || checks || asserts || scopes.iter().any(|scope| scope.test),
                         });
                         outline.ends.extend(outline.functions.last().map(|function| function.lines().end));
                         return false;

@@ -79,6 +79,8 @@ pub struct Language {
     pub checks: &'static [&'static str],
     pub swallows: &'static [&'static str],
     pub escapes: &'static [&'static str],
+    /// Words of the errors that only mistaken code causes, and that no function means to raise.
+    pub accidents: &'static [&'static str],
 }
 
 impl Language {

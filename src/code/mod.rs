@@ -1,6 +1,8 @@
 //! Source code as plain data: syntax trees, functions and splicing.
 
+mod calls;
 mod conditions;
+mod constant;
 mod context;
 mod docs;
 mod file;
@@ -30,6 +32,7 @@ pub mod tree {
     pub use super::language::{children, code_children, text_of, walk};
 }
 
+pub use calls::Call;
 pub use conditions::{Condition, Spot, rest_of_block};
 pub use docs::Docs;
 pub use file::File;

@@ -91,7 +91,8 @@ impl Names {
         let Some(tree) = file.language.parse(text) else { return names };
         walk(tree.root_node(), |node, depth| {
             above.truncate(depth);
-            let (kind, range) = (node.kind(), node.byte_range());
+            let kind = node.kind();
+            let range = node.byte_range();
             if is_import(file, node) && !names.imports.last().is_some_and(|last| last.contains(&range.start)) {
                 names.imports.push(range.clone());
             }
@@ -140,7 +141,8 @@ fn definition(file: &Parsed, node: Node, above: &[Node]) -> Option<Definition> {
             .iter()
             .any(|field| parent.children_by_field_name(field, &mut parent.walk()).any(|filling| filling == child))
     };
-    let (&parent, outer) = (above.last()?, above.iter().rev().nth(1).copied());
+    let &parent = above.last()?;
+    let outer = above.iter().rev().nth(1).copied();
     let function = (file.function_at)(line);
     let is_own_field = ["self.", "this."].iter().any(|own| text_of(parent, file.text).strip_prefix(own) == Some(name));
     let is_qualified = parent.kind() == "qualified_identifier" && fills(parent, node);

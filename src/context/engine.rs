@@ -5,7 +5,7 @@ use std::task::Poll;
 
 use crate::assess::Unfit;
 use crate::code::Patch;
-use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Session, Snapshot, SuspectId};
+use crate::session::{CandidateId, Event, Evidence, Origin, Proposal, Reason, Session, Snapshot, SuspectId};
 use crate::world::{Goal, Observation, Probe, Repository, RunResult};
 
 /// Stands for a test run that a method has asked for.
@@ -45,6 +45,9 @@ pub trait EngineHandle {
 
     /// The same for a whole patch. Gives the reason if it cannot be written to the files.
     fn offer(&self, patch: Patch, origin: Origin) -> Result<CandidateId, String>;
+
+    /// Gives what the model's own tests of a pass have shown, and whether the repair loop leaves it at that.
+    fn reviewed(&self, pass: CandidateId, findings: Option<Evidence>, is_last_word: bool);
 
     /// The project, as the base patch and then this patch leave it.
     fn repository(&self, patch: Patch) -> Option<Box<dyn Repository + Send>>;

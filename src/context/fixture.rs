@@ -8,7 +8,7 @@ use std::task::Poll;
 use super::engine::{EngineHandle, TestRequest, Ticket};
 use crate::assess::{self, Unfit};
 use crate::code::Patch;
-use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Record, Session, SuspectId};
+use crate::session::{CandidateId, Event, Evidence, Origin, Proposal, Reason, Record, Session, SuspectId};
 use crate::world::{Goal, Observation, Repository, RunResult};
 
 #[derive(Default)]
@@ -60,6 +60,8 @@ impl EngineHandle for FakeEngine {
         self.emit(Event::Offered { id, patch, origin, warnings: Vec::new() });
         Ok(id)
     }
+
+    fn reviewed(&self, _: CandidateId, _: Option<Evidence>, _: bool) {}
 
     fn repository(&self, _: Patch) -> Option<Box<dyn Repository + Send>> {
         None

@@ -62,7 +62,8 @@ impl Context<'_> {
             return None;
         }
         let session = self.engine.session();
-        let ((region, base), snapshot) = (session.region(site), Snapshot::Tree(session.tree.clone()?));
+        let (region, base) = session.region(site);
+        let snapshot = Snapshot::Tree(session.tree.clone()?);
         drop(session);
         let patch = base.then(&Patch { changes: vec![Change::Edit(Edit { region, text })] });
         Some(self.engine.request(TestRequest { snapshot, patch, probe }))

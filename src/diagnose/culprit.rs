@@ -16,7 +16,8 @@ const MOST_HUNKS: usize = 12;
 const MOST_MUTATIONS: usize = 24;
 
 pub fn find(inquiry: &mut Inquiry, sources: &Sources) -> RunResult<Findings> {
-    let (repository, snapshot) = (inquiry.repository, inquiry.snapshot);
+    let repository = inquiry.repository;
+    let snapshot = inquiry.snapshot;
     let commits = repository.commits(MOST_COMMITS);
     let Some(last) = commits.first() else { return Ok(Findings::default()) };
     let uncommitted = since(sources, &last.id, None);
@@ -87,7 +88,8 @@ fn narrow(
     changes: &[Versions],
     commit: Option<&Commit>,
 ) -> RunResult<Findings> {
-    let (suspects, snapshot) = (inquiry.suspects, inquiry.snapshot);
+    let suspects = inquiry.suspects;
+    let snapshot = inquiry.snapshot;
     let rank = |hunk: &Hunk| suspects.iter().position(|(_, suspect)| holds(suspect, hunk));
     let mut all: Vec<Hunk> = changes.iter().flat_map(hunks).filter(|hunk| hunk.size() > 0).collect();
     all.sort_by_key(|hunk| rank(hunk).unwrap_or(usize::MAX));

@@ -150,7 +150,7 @@ impl Clues {
         let entries = Vec::from_iter(list.iter().filter(|word| word.class == Class::Text));
         let [.., before, last] = entries[..] else { return Vec::new() };
         let between = &file.text[before.range.end..last.range.start];
-        let is_list = between.trim_matches(['"', '\'', ' ', '\r', '\n', '\t']) == ",";
+        let is_list = is_comma(between);
         let is_lacking = |text: &&String| {
             is_list
                 && !text.is_empty()
@@ -179,10 +179,15 @@ impl Clues {
         let second = rest.iter().find(|word| word.class != Class::Sign)?;
         let between = &file.text[first.range.end..second.range.start];
         let is_named = |word: &Lexeme| word.class == Class::Text && self.says(file.spelling(word));
-        let is_pair = is_named(first) && is_named(second) && between.trim_matches(['"', '\'', ' ', '\n', '\t']) == ",";
+        let is_pair = is_named(first) && is_named(second) && is_comma(between);
         let text = [file.spelling(second), between, file.spelling(first)].concat();
         is_pair.then(|| Splice::new(file, first.range.start..second.range.end, text))
     }
+}
+
+/// Of the text between the contents of two strings.
+fn is_comma(between: &str) -> bool {
+    between.trim_matches(['"', '\'']).trim() == ","
 }
 
 /// A name that stands twice in a table may have been copied from the entry above. What was meant is

@@ -193,7 +193,8 @@ impl Hunk<'_> {
         let lost: String = self.parts.iter().map(|(from, _)| &old.text[from.clone()]).collect();
         let mut found = Vec::new();
         for wrapped in pattern(r"(!|\bnot |\b[\w.]+\()(\w+)").captures_iter(&lost) {
-            let (opener, name) = (&wrapped[1], &wrapped[2]);
+            let opener = &wrapped[1];
+            let name = &wrapped[2];
             let closer = if opener.ends_with('(') { ")" } else { "" };
             let text = [opener, name, closer].concat();
             if lost.contains(&text) && !new.text[to.clone()].contains(&text) {

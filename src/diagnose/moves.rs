@@ -144,7 +144,8 @@ pub fn of_file(sources: &Sources, complaint: &Complaint, module: &str) -> Option
             break;
         }
     }
-    let (ecosystem, (first, now)) = (ecosystem?, *moved.iter().find(|(old, _)| old.path.contains(last))?);
+    let ecosystem = ecosystem?;
+    let (first, now) = *moved.iter().find(|(old, _)| old.path.contains(last))?;
     let rules = ecosystem.rules().imports;
     let mut splices = Vec::new();
     for &(old, new) in &moved {

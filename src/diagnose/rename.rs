@@ -63,7 +63,8 @@ fn renames(versions @ Versions { old, new }: &Versions) -> Vec<Renamed> {
     };
     let mut found = Vec::new();
     for (from, to) in replacements(versions) {
-        let (name, other) = (&old.text[from.clone()], &new.text[to.clone()]);
+        let name = &old.text[from.clone()];
+        let other = &new.text[to.clone()];
         if old.uses(name).any(|at| at == from) && new.uses(other).any(|at| at == to) {
             let definition = new.definitions().find(|own| own.at == to.start && count(new, name) < count(old, name));
             found.extend(

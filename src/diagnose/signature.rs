@@ -166,7 +166,8 @@ impl Changed<'_> {
 
     /// What a caller might pass for a new parameter, likeliest first.
     fn values(&self, caller: &File, at: usize, index: usize, fresh: &[Vec<String>]) -> Vec<String> {
-        let (Parameter { name, rest, .. }, Versions { old, new }) = (&self.new[index], self.versions);
+        let Parameter { name, rest, .. } = &self.new[index];
+        let Versions { old, new } = self.versions;
         let start = caller.function_at(caller.line_of(at)).map_or(at, |function| caller.start_of(function.line));
         let is_at_hand = caller
             .uses(name)

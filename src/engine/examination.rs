@@ -1,5 +1,8 @@
 //! One step in the assessment of a pass, in a form that needs no session.
 
+use super::recording_plan::Plan;
+use crate::assess::Recorder;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::job::Job;
@@ -8,9 +11,6 @@ use crate::code::{File, Function, Region};
 use crate::session::{Candidate, RecordingKey, Session, Snapshot, Way};
 use crate::trace::Behaviour;
 use crate::world::{FileChange, Goal, RunResult, Tester};
-
-/// After this long, a step begins no further variation.
-const SECONDS: f64 = 6.0;
 
 pub enum Depth {
     Trim,
@@ -29,8 +29,8 @@ pub struct Examination {
     subject: Subject,
     /// Each edit of the patch is of one suspect.
     is_of_drafts: bool,
-    is_users: bool,
-    is_of_the_loop: bool,
+    /// It is not trimmed, since its author may have meant more than the tests ask for.
+    is_left_whole: bool,
     depth: Depth,
 }
 
@@ -45,10 +45,10 @@ impl Examination {
                 entry: entry(session),
                 failures,
                 file_diffs: Vec::new(),
+                was_red: true,
             },
             is_of_drafts: session.lineage(Some(candidate.id)).all(|own| own.draft().is_some()),
-            is_users: candidate.origin.way == Way::User,
-            is_of_the_loop: candidate.origin.way.is_of_the_loop(),
+            is_left_whole: candidate.origin.way == Way::User || candidate.origin.way.is_of_the_loop(),
             depth,
         }
     }
@@ -61,65 +61,49 @@ impl Examination {
         on: &Snapshot,
         goal: &Goal,
     ) -> RunResult<Examined> {
-        let Examination { mut subject, is_of_drafts, is_users, is_of_the_loop, depth } = self;
-        if is_of_the_loop || is_users && !is_of_drafts {
-            subject.file_diffs = FileChange::file_diffs(&job.project.changes(&subject.patch).unwrap_or_default());
-        }
+        let Examination { mut subject, is_of_drafts, is_left_whole, depth } = self;
+        subject.file_diffs = FileChange::file_diffs(&job.project.changes(&subject.patch).unwrap_or_default());
         if !is_of_drafts {
             let patched = job.project.supposing(&subject.patch);
             let in_file = |path| Some(Changed::of_files(&job.project.file(path)?, &patched.file(path)?));
             subject.changed = subject.patch.paths().into_iter().filter_map(in_file).flatten().collect();
         }
-        let mut examiner =
-            Examiner { subject: &subject, tester, judge, snapshot: on, goal, is_timed: !job.in_lockstep() };
-        Ok(match depth {
-            Depth::Trim if is_of_drafts && let Some(text) = examiner.step(assess::trim)? => Examined::Trimmed(text),
-            Depth::Trim | Depth::Observe => {
-                let mut observed = examiner.observe()?;
-                observed.evidence.extend(assess::conduct(&subject.file_diffs, &subject.failures));
-                Examined::Observed(observed)
-            }
-            Depth::Challenge(behaviour) => {
-                let mut challenged = examiner.challenge(&behaviour)?;
-                challenged.variants.retain(|_| is_of_drafts);
-                Examined::Challenged(challenged)
-            }
+        examine(&subject, tester, job, judge, on, goal, |exam| {
+            Ok(match depth {
+                Depth::Trim if is_of_drafts && let Some(text) = assess::trim(exam)? => Examined::Trimmed(text),
+                Depth::Trim | Depth::Observe => {
+                    let mut observed = assess::observe(exam)?;
+                    if is_left_whole && !observed.is_refuted() {
+                        observed.evidence.extend(assess::surplus(exam, None)?);
+                    }
+                    Examined::Observed(observed)
+                }
+                Depth::Challenge(behaviour) => {
+                    let mut challenged = assess::challenge(exam, &behaviour)?;
+                    challenged.variants.retain(|_| is_of_drafts);
+                    Examined::Challenged(challenged)
+                }
+            })
         })
     }
 }
 
-/// The test runs that examine a pass, for the search and for `aprt check` alike.
-pub struct Examiner<'a> {
-    pub subject: &'a Subject,
-    pub tester: &'a mut dyn Tester,
-    pub judge: &'a mut Judge,
-    pub snapshot: &'a Snapshot,
-    pub goal: &'a Goal,
-    /// False in a run that is to be repeatable.
-    pub is_timed: bool,
-}
-
-impl Examiner<'_> {
-    pub fn observe(&mut self) -> RunResult<Observed> {
-        let narrow = self.step(assess::narrowness)?;
-        self.step(|exam| {
-            let surplus = assess::surplus(exam)?;
-            let mut observed = assess::observe(exam)?;
-            observed.evidence.splice(..0, narrow.into_iter().chain(surplus));
-            Ok(observed)
-        })
-    }
-
-    pub fn challenge(&mut self, behaviour: &Behaviour) -> RunResult<Challenged> {
-        self.step(|exam| assess::challenge(exam, behaviour))
-    }
-
-    fn step<T>(&mut self, work: impl FnOnce(&mut Exam) -> RunResult<T>) -> RunResult<T> {
-        let Examiner { subject, tester, judge, snapshot, goal, is_timed } = self;
-        let start = Instant::now();
-        let has_time = &|| !*is_timed || start.elapsed().as_secs_f64() < SECONDS;
-        work(&mut Exam { subject, tester: *tester, judge, snapshot, goal, has_time })
-    }
+/// Sets up the test runs that examine a pass, for the search and for `aprt check` alike.
+pub fn examine<T>(
+    subject: &Subject,
+    tester: &mut dyn Tester,
+    job: &Job,
+    judge: &mut Judge,
+    snapshot: &Snapshot,
+    goal: &Goal,
+    work: impl FnOnce(&mut Exam) -> RunResult<T>,
+) -> RunResult<T> {
+    let record: &Recorder = &|tester, patch, functions, tests| match job.records() {
+        true => Plan::of_functions(goal, tests, patch, functions).record(tester, job, snapshot),
+        false => Ok(Arc::default()),
+    };
+    let start = (!job.in_lockstep()).then(Instant::now);
+    work(&mut Exam { subject, tester, judge, snapshot, goal, files: &job.project, record, start })
 }
 
 /// The function of the project that the failing test calls on its way to where it went wrong.

@@ -7,7 +7,7 @@ use super::control::Control;
 use crate::assess::Unfit;
 use crate::code::Patch;
 use crate::context::{EngineHandle, TestRequest, Ticket};
-use crate::session::{CandidateId, Event, Origin, Proposal, Reason, Session, SuspectId};
+use crate::session::{CandidateId, Event, Evidence, Origin, Proposal, Reason, Session, SuspectId};
 use crate::world::{Goal, Observation, Repository, RunResult};
 
 /// Has the loop make calls, in the order given.
@@ -43,6 +43,10 @@ impl<L: Link> EngineHandle for L {
 
     fn offer(&self, patch: Patch, origin: Origin) -> Result<CandidateId, String> {
         self.ask(move |control| control.offer_whole(patch, origin))
+    }
+
+    fn reviewed(&self, pass: CandidateId, findings: Option<Evidence>, is_last_word: bool) {
+        self.tell(move |control| control.reviewed(pass, findings, is_last_word));
     }
 
     fn repository(&self, patch: Patch) -> Option<Box<dyn Repository + Send>> {

@@ -1,32 +1,30 @@
 //! The tests of files that are not quite the user's: every patch goes on top of a base.
 
+use std::sync::Arc;
+
 use super::job::Job;
-use crate::code::{FileDiff, Patch};
-use crate::repo::Project;
+use crate::code::Patch;
 use crate::session::Snapshot;
-use crate::world::{Abilities, FileChange, Observation, Probe, RunError, RunResult, Tester};
+use crate::world::{Abilities, Observation, Probe, RunResult, Tester, Version};
 
 pub struct Rebased<'a> {
     tester: &'a mut dyn Tester,
-    base: Base<'a>,
+    patch: Option<&'a Patch>,
+    version: Option<Arc<Version>>,
     /// A run may reach outside its copy if its probe asks for that.
     allows_outside: bool,
-}
-
-enum Base<'a> {
-    Patch(&'a Patch),
-    Files(&'a Project, &'a [FileChange]),
 }
 
 impl<'a> Rebased<'a> {
     /// On what the diagnosis has mended. No person wrote that, so without consent every run that has it is isolated.
     pub fn on_patch(tester: &'a mut dyn Tester, job: &Job, patch: &'a Patch) -> Self {
-        Rebased { tester, base: Base::Patch(patch), allows_outside: job.allows_outside() || patch.changes.is_empty() }
+        let allows_outside = job.allows_outside() || patch.changes.is_empty();
+        Rebased { tester, patch: Some(patch), version: None, allows_outside }
     }
 
-    /// On other versions of the user's own files, such as those of the last commit.
-    pub fn on_files(tester: &'a mut dyn Tester, project: &'a Project, files: &'a [FileChange]) -> Self {
-        Rebased { tester, base: Base::Files(project, files), allows_outside: true }
+    /// On another version of the user's own files, such as that of the last commit.
+    pub fn on_version(tester: &'a mut dyn Tester, version: &Arc<Version>) -> Self {
+        Rebased { tester, patch: None, version: Some(version.clone()), allows_outside: true }
     }
 }
 
@@ -36,15 +34,12 @@ impl Tester for Rebased<'_> {
     }
 
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
-        let whole = match (snapshot, &self.base) {
-            (Snapshot::Commit(_), _) => return self.tester.run(snapshot, patch, probe),
-            (_, Base::Patch(base)) => base.then(patch),
-            (_, Base::Files(project, files)) => {
-                let changes = project.changes_on(files.to_vec(), patch);
-                let changes = changes.map_err(|error| RunError::Conflict(format!("{error:#}")))?;
-                FileDiff::patch(&FileChange::file_diffs(&changes))
-            }
-        };
-        self.tester.run(snapshot, &whole, &Probe { outside: probe.outside && self.allows_outside, ..probe.clone() })
+        if let Snapshot::Commit(_) = snapshot {
+            return self.tester.run(snapshot, patch, probe);
+        }
+        let whole = self.patch.map(|base| base.then(patch));
+        let outside = probe.outside && self.allows_outside;
+        let probe = Probe { outside, version: self.version.clone(), ..probe.clone() };
+        self.tester.run(snapshot, whole.as_ref().unwrap_or(patch), &probe)
     }
 }

@@ -1,5 +1,6 @@
 //! Chooses the tests and the files for each kind of recording, and has `record` make it.
 
+use crate::assess::Changed;
 use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -50,6 +51,15 @@ impl Plan {
         Plan { failure: Some(failure.clone()), ..Plan::of_tests(goal, &[run], files) }
     }
 
+    /// Some functions as a patch leaves them, in isolation.
+    pub fn of_functions(goal: &Goal, runs: &[&TestRun], patch: &Patch, functions: &[Region]) -> Self {
+        let mut files = BTreeMap::<_, Option<Vec<u32>>>::new();
+        for function in functions {
+            files.entry(function.file.clone()).or_default().get_or_insert_default().extend(function.lines());
+        }
+        Plan { patch: patch.clone(), is_users_own: None, ..Plan::of_tests(goal, runs, files) }
+    }
+
     fn of_tests(goal: &Goal, runs: &[&TestRun], files: BTreeMap<String, Option<Vec<u32>>>) -> Self {
         let tests = runs.iter().map(|run| run.id.clone()).collect();
         let seconds = runs.iter().map(|run| run.seconds).sum();
@@ -66,9 +76,6 @@ impl Plan {
 
     /// None if there is no such thing to record.
     pub fn new(key: RecordingKey, session: &Session, goal: &Goal) -> Option<Self> {
-        let only = |code: &Region, text: &str, first: u32| {
-            (code.file.clone(), (first..).take(text.lines().count()).collect::<Vec<u32>>())
-        };
         match key {
             RecordingKey::Failure(index) => {
                 let suspects = session.ranked_suspects().into_iter().map(|id| &session.suspects[id].code);
@@ -76,25 +83,17 @@ impl Plan {
             }
             RecordingKey::Passing(suspect) => {
                 let code = &session.suspects.get(suspect)?.code;
-                let (file, lines) = only(code, &code.text, code.line);
                 let runs = goal.nearest_passing(code);
-                (!runs.is_empty() && goal.selectable).then(|| Plan::of_tests(goal, &runs, [(file, Some(lines))].into()))
+                (!runs.is_empty() && goal.selectable)
+                    .then(|| Plan::of_tests(goal, &runs, [(code.file.clone(), Some(code.lines().collect()))].into()))
             }
             RecordingKey::Candidate(id, index) => {
-                let (patch, mut files) =
-                    (session.patch(session.candidate(id)?.id), BTreeMap::<_, Option<Vec<u32>>>::new());
-                for edit in patch.edits() {
-                    let (file, lines) =
-                        only(&edit.region, &edit.text, patch.line_after(&edit.region.file, edit.region.line));
-                    files.entry(file).or_default().get_or_insert_default().extend(lines);
-                }
+                let patch = session.patch(session.candidate(id)?.id);
+                let functions = Vec::from_iter(Changed::of_edits(&patch).into_iter().map(|changed| changed.new));
                 let is_in_place = patch.changes.iter().all(|change| matches!(change, Change::Edit(_)));
                 let is_users_own = goal.outside.as_ref().map(|_| session.is_users_own(id));
-                is_in_place.then_some(Plan {
-                    patch,
-                    is_users_own,
-                    ..Plan::of_tests(goal, &[goal.targets.get(index)?], files)
-                })
+                let plan = Plan::of_functions(goal, &[goal.targets.get(index)?], &patch, &functions);
+                is_in_place.then_some(Plan { is_users_own, ..plan })
             }
         }
     }

@@ -275,9 +275,11 @@ fn a_restart_ends_the_old_testers_and_keeps_the_model() {
 
 #[test]
 fn a_restart_does_not_wait_for_a_model_that_does_not_answer() {
-    let (red, (called, on_call)) = (red(Mode::Interactive), std::sync::mpsc::channel());
+    let red = red(Mode::Interactive);
+    let (called, on_call) = std::sync::mpsc::channel();
     let gate = Arc::new(parking_lot::Mutex::new(()));
-    let (shut, shared) = (gate.lock(), gate.clone());
+    let shut = gate.lock();
+    let shared = gate.clone();
     let load_model = Box::new(move |_: &Job, _| {
         let (called, gate) = (called.clone(), shared.clone());
         let model = Box::new(ScriptedModel(move || {

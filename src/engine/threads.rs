@@ -75,7 +75,9 @@ impl Engine {
     /// Returns at once. `saved` is a session to go on with, whose events come first.
     pub fn start(job: Job, world: World, saved: Option<(Log, Vec<Record>)>) -> Result<Self> {
         let World { open_tester, load_model, interrupt, clock } = world;
-        let ((front_end, events), (post, messages), (model, requests)) = (unbounded_channel(), channel(), channel());
+        let (front_end, events) = unbounded_channel();
+        let (post, messages) = channel();
+        let (model, requests) = channel();
         let post = Post { sender: post, session: None };
         let prompts = Prompts::load()?;
         let own = job.clone();
@@ -279,7 +281,9 @@ impl Threads {
             let job = self.job.clone();
             let tree = self.tree.clone();
             let post = self.post.clone();
-            let (open, cancel, (sender, test_jobs)) = (self.open_tester.clone(), self.cancel.clone(), channel());
+            let open = self.open_tester.clone();
+            let cancel = self.cancel.clone();
+            let (sender, test_jobs) = channel();
             let work = move || {
                 let mut worker = TestWorker::new(job.clone(), || open(&job, tree.clone(), cancel.clone()));
                 for test_job in test_jobs {

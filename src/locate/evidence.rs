@@ -103,7 +103,8 @@ impl<'a> Ranker<'a> {
 
     /// Best first.
     pub fn rank(&self, candidates: Vec<Suspect>, past: &HashMap<String, Past>) -> Vec<Suspect> {
-        let (spectra, particular) = (self.spectra(), self.particular_steps());
+        let spectra = self.spectra();
+        let particular = self.particular_steps();
         let weigh = |mut suspect: Suspect| {
             if let Some(spectrum) = spectra.get(suspect.code.file.as_str()) {
                 self.cover(&mut suspect, spectrum);

@@ -70,7 +70,8 @@ impl ServerHandler for Server {
         let Some(call) = tools::parse(&request.name, request.arguments.unwrap_or_default()) else {
             return Err(ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None));
         };
-        let ((progress, mut stages), mut count) = (unbounded_channel::<String>(), 0.0);
+        let (progress, mut stages) = unbounded_channel::<String>();
+        let mut count = 0.0;
         // Dropping this ends its work.
         let answer = async { self.0.lock().await.answer(&request.name, call?, progress).await };
         let mut answer = std::pin::pin!(answer);

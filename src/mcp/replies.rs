@@ -102,14 +102,18 @@ pub fn fix(session: &Session, job: &Job) -> Result<Vec<Json>> {
     let assessment = best.and_then(|best| best.assessment.as_ref());
     reply["confidence"] = json!(assessment.map(|own| view::confidence(own.confidence)));
     reply["evidence"] = json!(wire::evidence(assessment.map_or(&[], |own| &own.evidence)));
+    reply["refuted"] = session.refuted().map(|own| view::refutation(session, own)).collect();
     reply["question"] = json!(session.dilemma.as_ref().map(|dilemma| dilemma.question()));
     (reply["tested"], reply["stopped"]) = (session.tested().into(), json!(session.stopped.map(view::stop)));
     reply["suspects"] = suspects(session, if best.is_some() { 0 } else { SUSPECTS });
-    Ok(pages(reply, &["evidence", "patch", "test_patch", "unverified_patch", "suspects", "warnings"]))
+    Ok(pages(reply, &["evidence", "refuted", "patch", "test_patch", "unverified_patch", "suspects", "warnings"]))
 }
 
 pub fn check(review: &Review, changes: &[FileChange]) -> Result<Vec<Json>> {
     let mut reply = serde_json::to_value(Checked::new(review, changes))?;
     reply["verdict"] = format!("the patch {}", view::review::verdict(review)).into();
-    Ok(pages(reply, &["evidence", "breaks", "still_failing", "skips", "removes", "mends", "adds", "warnings", "files"]))
+    Ok(pages(
+        reply,
+        &["evidence", "breaks", "still_failing", "skips", "removes", "mends", "adds", "renames", "warnings", "files"],
+    ))
 }

@@ -221,7 +221,7 @@ impl Service {
             let tree = job.tree();
             let progress = &|stage: &str| _ = progress.send(stage.into());
             let check = Check { job: &job, submission: &submission, with_values: false, progress };
-            let review = check.run(&mut *warm.tester(&job, tree.clone(), cancel)?, &tree)?;
+            let review = check.run(&mut *warm.tester(&job, tree.clone(), cancel)?, &tree, None)?;
             Ok((review.session.tree.clone(), replies::check(&review, &submission.changes)?))
         };
         self.in_a_thread(work).await

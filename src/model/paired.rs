@@ -27,10 +27,12 @@ struct Paired {
 impl Loaded {
     /// Only a model that is on this machine already is used.
     pub fn with_a_local_model(self, options: &Options, interrupt: Arc<AtomicBool>) -> Result<Self> {
+        if !self.info.chat_only {
+            return Ok(self);
+        }
         let mut entries = catalogue::entries()?;
         entries.retain(|entry| entry.billions.is_none_or(|billions| billions <= MOST_BILLIONS));
-        let ready = Wanted::Hub(entries).ready(&ModelStore::from_environment());
-        let Some(ready) = ready.filter(|_| self.info.chat_only) else { return Ok(self) };
+        let Some(ready) = Wanted::Hub(entries).ready(&ModelStore::from_environment()) else { return Ok(self) };
         let options = options.clone();
         let load: Load = Box::new(move || open(&ready, &options, interrupt).ok().map(|(model, _)| model));
         Ok(Loaded { model: Box::new(Paired { server: self.model, local: LazyCell::new(load) }), ..self })

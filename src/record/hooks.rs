@@ -1,6 +1,7 @@
 //! What a language must offer for its functions to be asked questions while their tests run.
 
 use crate::code::{Condition, Region, Spot};
+use crate::session::Failure;
 use crate::world::{Probe, TestRun};
 
 /// The runtimes stop well before this.
@@ -27,7 +28,24 @@ impl Hooked {
     }
 }
 
+/// What a failing test spells out that the code should do.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Demand {
+    /// The class of an error that it waits for.
+    pub error: Option<String>,
+    /// Plain words that the error must have.
+    pub words: Option<String>,
+    /// An empty or neutral value that it compares with.
+    pub value: Option<String>,
+}
+
 pub trait Hooks: Sync {
+    /// By the line at which the test stopped.
+    fn demand(&self, failure: &Failure) -> Option<Demand>;
+
+    /// Statements that would meet it, for a case in which the variable `about` is at fault.
+    fn exits(&self, demand: &Demand, about: &str) -> Vec<String>;
+
     /// Each call is made again with other arguments. `wire::read_samples` reads the log.
     fn replaying(&self, function: &Region) -> Option<Hooked>;
 

@@ -16,6 +16,7 @@
 //! count so far as its thread, in the runtime N that is its place. A value is JSON: `null` if it cannot be read,
 //! a text, `[text, length]`, `[open, close, length, [[label, value], …]]`, or `{"debug": text}`.
 
+mod calls;
 mod facts;
 pub mod hooks;
 pub mod probes;
@@ -29,6 +30,7 @@ use std::time::Instant;
 
 use regex::Regex;
 
+pub use self::calls::add_calls;
 pub use self::facts::{Visit, visits};
 pub use self::probes::Subject;
 pub use self::probes::dialect::{hooks, mark_of_needed_files};

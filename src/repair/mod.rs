@@ -12,7 +12,7 @@ mod suspicious;
 #[cfg(test)]
 mod tests;
 
-pub use conversation::{ASKING, Progress, RepairLoop, ask_about_intent};
+pub use conversation::{ASKING, Progress, RepairLoop, ask_about_intent, review};
 pub use edits::transplant::follow_up;
 pub use search::Search;
 pub use steer::{ask_again, branch_at, edited};

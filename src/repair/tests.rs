@@ -508,7 +508,8 @@ fn a_fix_to_a_function_ranks_above_a_change_to_its_call() {
 
 #[test]
 fn a_fix_to_a_constant_ranks_above_a_change_to_its_use() {
-    let (reader, constant) = ("def f(parts):\n    return parts[LAST]\n", "LAST = 2 * 4\n");
+    let reader = "def f(parts):\n    return parts[LAST]\n";
+    let constant = "LAST = 2 * 4\n";
     let engine = table("a.py", reader);
     let code =
         Region { text: constant.into(), line: 3, function: None, ..engine.session().suspects[suspect(0)].code.clone() };

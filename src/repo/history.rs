@@ -5,18 +5,15 @@ use std::ffi::OsString;
 use std::path::{Component, MAIN_SEPARATOR_STR, Path};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use git2::{
-    AttrCheckFlags, Commit, Delta, Diff, DiffDelta, DiffOptions, FileMode, IndexEntry, IndexEntryExtendedFlag, Oid,
-    Repository, Tree,
-};
+use anyhow::Result;
+use git2::{Commit, Delta, Diff, DiffDelta, DiffOptions, IndexEntry, IndexEntryExtendedFlag, Oid, Repository, Tree};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::project::Project;
 use super::stamp::Stamp;
 use crate::code::Source;
 use crate::session::CommitId;
-use crate::world::{FileChange, Past};
+use crate::world::Past;
 
 const HEADER_LINES: usize = 6;
 
@@ -99,36 +96,6 @@ impl Project {
         };
         paths.filter_map(past).collect()
     }
-
-    /// What would turn the files that `count` into those of a commit. That is told each path, and whether it is new.
-    pub(super) fn changes_back_to(
-        &self,
-        commit: &CommitId,
-        count: impl Fn(&str, bool) -> bool,
-    ) -> Result<Vec<FileChange>> {
-        let git = self.git().context("the project has no git repository")?;
-        let tree = git.find_commit(commit.0.parse()?)?.tree()?;
-        let mut changes = Vec::new();
-        let is_absent = outside_checkout(&git);
-        for delta in diff_to_files(&git, &tree)?.deltas().filter(|delta| !is_absent(delta)) {
-            let then = delta.old_file();
-            let path = then
-                .path()
-                .and_then(Path::to_str)
-                .filter(|path| !self.is_installed_or_built(path) && count(path, !then.exists()));
-            let Some(now) = path.and_then(|path| self.unchanged(path).ok()) else { continue };
-            let filter = git.get_attr(Path::new(&now.path), "filter", AttrCheckFlags::default()).unwrap_or_default();
-            let (after, mode) = match then.mode() {
-                // The commit has only what a program such as Git LFS would make the file from.
-                _ if filter.is_some() => continue,
-                _ if !then.exists() => (None, None),
-                FileMode::Link | FileMode::Commit => continue,
-                mode => (Some(as_checked_out(git.find_blob(then.id())?.content(), &now)), Some(u32::from(mode))),
-            };
-            changes.push(FileChange { after, mode: now.mode.or(mode), ..now });
-        }
-        Ok(changes)
-    }
 }
 
 pub(super) fn text_in(git: &Repository, commit: &Commit, path: &str) -> Option<String> {
@@ -168,16 +135,5 @@ pub(super) fn outside_checkout(git: &Repository) -> impl Fn(&DiffDelta) -> bool 
             (None, Some(patterns)) => !patterns.matched_path_or_any_parents(path, false).is_ignore(),
             (None, None) => false,
         }
-    }
-}
-
-/// Git may keep with LF what it checks out with CRLF.
-fn as_checked_out(blob: &[u8], now: &FileChange) -> Vec<u8> {
-    let lines = || now.before.iter().flat_map(|bytes| bytes.split_inclusive(|&byte| byte == b'\n'));
-    match str::from_utf8(blob) {
-        Ok(text) if !text.contains('\r') && lines().next().is_some_and(|line| line.ends_with(b"\r\n")) => {
-            text.replace('\n', "\r\n").into()
-        }
-        _ => blob.into(),
     }
 }

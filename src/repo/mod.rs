@@ -14,6 +14,7 @@ mod stamp;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod version;
 
 pub use self::journal::{Journal, Recovery};
 pub use self::project::{LARGEST_SOURCE, Project};

@@ -55,7 +55,9 @@ impl Project {
 
     /// The project as it would read with a patch that fits it.
     pub fn supposing(&self, patch: &Patch) -> Project {
-        self.reading(&self.changes(patch).unwrap_or_default())
+        let changes = self.changes(patch).unwrap_or_default();
+        let earlier = self.supposed.iter().filter(|own| changes.iter().all(|later| later.path != own.path));
+        self.reading(&Vec::from_iter(earlier.chain(&changes).cloned()))
     }
 
     pub fn reading(&self, changes: &[FileChange]) -> Project {

@@ -58,12 +58,17 @@ impl Project {
     /// The path on disk of a file that a patch may change or add: one within the project, outside
     /// git's own folder, that no link leads to.
     pub(super) fn place(&self, name: &str) -> Result<PathBuf> {
-        let is_plain = |part: Component| matches!(part, Component::Normal(part) if !part.eq_ignore_ascii_case(".git"));
-        ensure!(!name.is_empty() && Path::new(name).components().all(is_plain), "{name} lies outside the project");
-        let path = self.root.join(name);
+        let path = self.inside(name)?;
         let mut steps = path.ancestors().take_while(|step| *step != self.root);
         ensure!(!steps.any(Path::is_symlink), "{name} is a link, or lies behind one");
         Ok(path)
+    }
+
+    /// The same for a file that may be a link.
+    pub(super) fn inside(&self, name: &str) -> Result<PathBuf> {
+        let is_plain = |part: Component| matches!(part, Component::Normal(part) if !part.eq_ignore_ascii_case(".git"));
+        ensure!(!name.is_empty() && Path::new(name).components().all(is_plain), "{name} lies outside the project");
+        Ok(self.root.join(name))
     }
 
     /// A file as it is, or as absent, in a change that does nothing to it yet.

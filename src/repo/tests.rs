@@ -228,7 +228,7 @@ fn every_kind_of_change_is_applied_undone_and_redone_as_git_would_apply_it() {
         assert_eq!((&fixture.all(), fixture.project.lacks(&patch)), (expected, turn == Turn::Undo));
     }
     let ours = String::from_utf8(diff::write(&planned).unwrap()).unwrap();
-    assert_eq!(fixture.project.changes(&diff::read(&ours).unwrap()).unwrap(), planned);
+    assert_eq!(fixture.project.changes(&diff::read(&fixture.project, &ours).unwrap().patch).unwrap(), planned);
 
     ["init -q", "add -A", "commit -qm a"].iter().for_each(|step| _ = fixture.git(step));
     fs::write(fixture.folder.path().join("patch"), ours).unwrap();
@@ -236,7 +236,7 @@ fn every_kind_of_change_is_applied_undone_and_redone_as_git_would_apply_it() {
     assert_eq!(fixture.all(), after);
     let theirs = fixture.git("diff --cached -M");
     fixture.git("reset -q --hard");
-    fixture.accept(&diff::read(&theirs).unwrap().changes).unwrap();
+    fixture.accept(&diff::read(&fixture.project, &theirs).unwrap().patch.changes).unwrap();
     assert_eq!(fixture.all(), after);
 }
 
@@ -346,7 +346,7 @@ fn a_commit_comes_back_as_git_would_check_it_out_even_with_a_split_index() {
         .for_each(|step| _ = fixture.git(step));
     fixture.write("a.py", "x = 2\r\n");
     fixture.write("big.py", "content\n");
-    let changes = fixture.project.changes_back_to(&fixture.project.head().unwrap(), |_, _| true).unwrap();
+    let changes = fixture.project.version(&fixture.project.head().unwrap(), |_, _| true).unwrap().files;
     let files = Vec::from_iter(changes.iter().map(|change| (&*change.path, change.after.as_deref())));
     assert_eq!(files, [("a.py", Some(&b"x = 1\r\n"[..]))]);
 }
@@ -393,7 +393,7 @@ proptest! {
         prop_assume!(before != after);
         let fixture = Fixture::new(&[("a", before.as_bytes())]);
         let change = [FileChange { after: Some(after.into()), ..fixture.project.unchanged("a").unwrap() }];
-        let patch = diff::read(str::from_utf8(&diff::write(&change).unwrap()).unwrap()).unwrap();
+        let patch = diff::read(&fixture.project, str::from_utf8(&diff::write(&change).unwrap()).unwrap()).unwrap().patch;
         assert_eq!(fixture.project.changes(&patch).unwrap(), change);
         fixture.apply(&change, "s").unwrap();
         assert_eq!(fixture.project.changes(&patch.reversed()).unwrap(), FileChange::reversed(&change));
@@ -402,7 +402,7 @@ proptest! {
     #[test]
     fn any_diff_is_read_or_refused(text in "diff --git a/a b/[ab]\n((new|deleted) file mode 1[0-7]{5}\n|similarity index 9%\nrename from a\nrename to b\n)?--- (a/a|/dev/null)\n\\+{3} (b/a|/dev/null)\n(@@ -[0-9]{1,10},[0-2] \\+1,[0-2] @@\n([-+ \\\\]a?\n){0,3}){0,2}") {
         let fixture = Fixture::new(&[("a", b"a\n")]);
-        let changes = diff::read(&text).and_then(|patch| fixture.project.changes(&patch)).unwrap_or_default();
+        let changes = diff::read(&fixture.project, &text).and_then(|diff| fixture.project.changes(&diff.patch)).unwrap_or_default();
         assert!(changes.iter().all(|change| ["a", "b"].contains(&&*change.path)));
     }
 }

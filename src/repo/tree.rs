@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -17,10 +17,11 @@ use sha2::{Digest, Sha256};
 use super::history::Tracked;
 use super::project::{Project, is_installed_or_built};
 use super::stamp::Stamp;
+use super::version::CommitRange;
 use crate::code::Language;
 use crate::paths;
 use crate::session::{CommitId, TreeId};
-use crate::world::FileChange;
+use crate::world::Version;
 
 /// A larger file is known by its size and time, and not read.
 const LARGEST_READ: u64 = 8 << 20;
@@ -124,22 +125,32 @@ impl Tree {
     }
 
     /// What would turn the tree into a commit. See `Snapshot::Commit` for what stays as it is.
-    pub fn changes_back_to(&self, commit: &CommitId) -> anyhow::Result<Vec<FileChange>> {
+    pub fn version_of(&self, commit: &CommitId) -> anyhow::Result<Version> {
         let counts = |path: &str, is_new: bool| !is_new || self.project.file(path).is_some();
-        self.project.changes_back_to(commit, |path, is_new| !self.is_linked(path.as_ref()) && counts(path, is_new))
+        self.project.version(commit, |path, is_new| !self.is_linked(path.as_ref()) && counts(path, is_new))
+    }
+
+    /// The two ends of a range. What is not committed is in neither, but for files that git does not track.
+    pub fn ends_of(&self, range: &CommitRange) -> anyhow::Result<[Version; 2]> {
+        let tracked = self.project.tracked();
+        let changed = HashSet::<&str>::from_iter(range.paths.iter().map(String::as_str));
+        let is_known = |path: &str| {
+            changed.contains(path) || tracked.contains_key(&OsString::from(path.replace('/', MAIN_SEPARATOR_STR)))
+        };
+        let counts = |path: &str, is_new: bool| !self.is_linked(path.as_ref()) && (!is_new || is_known(path));
+        Ok([self.project.version(&range.base, counts)?, self.project.version(&range.tip, counts)?])
     }
 
     /// What would take back all that a commit made now could have. A new file of any kind may decide which tests run.
-    pub fn uncommitted(&self, head: &CommitId) -> anyhow::Result<Vec<FileChange>> {
+    pub fn uncommitted(&self, head: &CommitId) -> anyhow::Result<Version> {
         let is_work = |path: &Path| {
             let file = self.project.root.join(path);
             let is_of_tools = path.iter().any(|part| TOOL_FOLDERS.iter().any(|name| part == *name));
             let is_diff = path.extension().is_some_and(|end| DIFFS.iter().any(|own| end == *own));
-            let is_small = file.metadata().is_ok_and(|file| file.len() <= LARGEST_READ);
+            let is_small = file.symlink_metadata().is_ok_and(|file| file.len() <= LARGEST_READ);
             is_small && !is_of_tools && !is_diff && !is_litter(path) && !is_own_output(&file)
         };
-        self.project
-            .changes_back_to(head, |path, is_new| !self.is_linked(path.as_ref()) && (!is_new || is_work(path.as_ref())))
+        self.project.version(head, |path, is_new| !self.is_linked(path.as_ref()) && (!is_new || is_work(path.as_ref())))
     }
 
     /// The files that differed when the tree last changed.

@@ -147,7 +147,8 @@ pub fn at_a_glance(abilities: &Abilities, first: &Observation, patterns: &[Strin
 }
 
 fn from_runs(abilities: &Abilities, first: &Observation, again: Vec<Rerun>, patterns: &[String]) -> Reproduction {
-    let ((mut targets, others), flaky) = (split(first, patterns), flaky(first, &again));
+    let (mut targets, others) = split(first, patterns);
+    let flaky = flaky(first, &again);
     targets.retain(|result| !flaky.contains(&result.id));
     let excused = others.iter().map(|result| result.id.clone()).chain(flaky.clone()).collect();
     let advice = again.iter().map(|(_, report)| report).chain([first]).flat_map(|report| report.advice.clone());

@@ -6,16 +6,34 @@ use super::ids::CandidateId;
 pub enum Confidence {
     Strong,
     Weak,
+    /// There is a concrete reason that it is wrong, so it is no fix.
+    Refuted,
 }
 
 /// A kind of evidence. `docs/choose.md` and `docs/check.md` say what each means.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sign {
+    Confirmed,
+    Generalises,
     Pinned,
+    /// Only in stored sessions.
     Exercised,
     Keeps,
     Answered,
     Diagnosed,
+    DeadCode,
+    Bypass,
+    WrongError,
+    RejectsValid,
+    Lint,
+    SpecialCase,
+    EditsTests,
+    SkipsTests,
+    DeletesTests,
+    Swallows,
+    Evades,
+    Contradicted,
+    Unmended,
     Rival,
     Loose,
     Untaken,
@@ -24,12 +42,6 @@ pub enum Sign {
     Literal,
     Warning,
     Thin,
-    EditsTests,
-    SkipsTests,
-    DeletesTests,
-    SpecialCase,
-    Swallows,
-    Evades,
     Unneeded,
     Changes,
     Stale,
@@ -46,16 +58,37 @@ impl Sign {
     pub fn bearing(self) -> Bearing {
         use Sign::*;
         match self {
-            Pinned | Exercised | Keeps | Answered | Diagnosed => Bearing::For,
-            Rival | Loose | Untaken | Deletion | Disturbs | Literal | Warning | Thin | Unneeded => Bearing::Against,
-            EditsTests | SkipsTests | DeletesTests | SpecialCase | Swallows | Evades => Bearing::Against,
-            Changes | Stale => Bearing::Neither,
+            Confirmed | Generalises | Pinned | Exercised | Keeps | Answered | Diagnosed => Bearing::For,
+            Unneeded | Changes | Stale => Bearing::Neither,
+            _ => Bearing::Against,
         }
+    }
+
+    /// It shows that the patch is wrong.
+    pub fn refutes(self) -> bool {
+        use Sign::*;
+        matches!(self, DeadCode | Bypass | WrongError | RejectsValid | Lint | SpecialCase)
+    }
+
+    /// It is what a model's own tests of the patch have shown.
+    pub fn is_of_a_review(self) -> bool {
+        matches!(self, Sign::Confirmed | Sign::Contradicted)
+    }
+
+    /// It says that the project's tests leave something open, which further tests can settle.
+    pub fn is_open_question(self) -> bool {
+        use Sign::*;
+        matches!(self, Rival | Loose | Untaken | Deletion | Disturbs | Literal | Unmended | Thin)
     }
 
     /// It speaks against this patch, and not merely of tests that would let others through too.
     pub fn is_fault(self) -> bool {
-        matches!(self, Sign::Disturbs | Sign::Literal | Sign::Warning) || self.is_trick()
+        matches!(self, Sign::Disturbs | Sign::Literal | Sign::Warning) || self.is_objection()
+    }
+
+    /// The model is told of it, and asked for another patch.
+    pub fn is_objection(self) -> bool {
+        self.refutes() || self.is_trick()
     }
 
     /// The patch may pass only because it takes code out of action.

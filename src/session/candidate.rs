@@ -116,14 +116,22 @@ impl Candidate {
         self.verdict()?.unmet.as_deref()
     }
 
-    /// What shows that it gets round the tests.
-    pub fn tricks(&self) -> impl Iterator<Item = &Evidence> {
-        self.assessment.iter().flat_map(|assessment| &assessment.evidence).filter(|one| one.kind.is_trick())
+    pub fn is_refuted(&self) -> bool {
+        self.confidence() == Some(Confidence::Refuted)
     }
 
-    /// The model gave it as its answer, and it does not get round the tests.
+    pub fn evidence(&self) -> impl Iterator<Item = &Evidence> {
+        self.assessment.iter().flat_map(|assessment| &assessment.evidence)
+    }
+
+    /// What shows that it is wrong, or gets round the tests.
+    pub fn objections(&self) -> impl Iterator<Item = &Evidence> {
+        self.evidence().filter(|one| one.kind.is_objection())
+    }
+
+    /// The model gave it as its answer, and there is no objection to it.
     pub fn is_reasoned(&self) -> bool {
-        self.origin.way == Way::Loop && self.tricks().next().is_none()
+        self.origin.way == Way::Loop && self.objections().next().is_none()
     }
 
     /// It only puts back lines that the guilty change took out.
@@ -133,7 +141,7 @@ impl Candidate {
 
     /// See `Sign::is_hollow`.
     pub fn is_hollow(&self) -> bool {
-        self.assessment.iter().flat_map(|assessment| &assessment.evidence).any(|one| one.kind.is_hollow())
+        self.evidence().any(|one| one.kind.is_hollow())
     }
 
     /// The targets that were seen to pass with it.

@@ -90,7 +90,8 @@ impl Session {
             Event::Replied { exchange, text } => self.exchanges.get_mut(exchange)?.replies.push(text),
             Event::Working { on } => self.working = on,
             Event::Proposed { id, proposal, warnings } => {
-                let (origin, prior) = (proposal.origin, proposal.prior);
+                let origin = proposal.origin;
+                let prior = proposal.prior;
                 self.enlist(id, Body::Draft(self.draft(proposal)?), origin, prior, warnings);
             }
             Event::Offered { id, patch, origin, warnings } => {

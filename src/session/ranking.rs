@@ -10,13 +10,22 @@ impl Session {
     }
 
     /// Every patch that passes and is meant as a fix, in no order.
-    pub fn fixes(&self) -> impl Iterator<Item = &Candidate> {
+    pub fn passes(&self) -> impl Iterator<Item = &Candidate> {
         self.candidates
             .iter()
             .filter(|candidate| candidate.is(Outcome::Passes) && !candidate.origin.way.needs_consent())
     }
 
-    /// The same, strongest first, and without those that have been trimmed.
+    /// Those that are not refuted.
+    pub fn fixes(&self) -> impl Iterator<Item = &Candidate> {
+        self.passes().filter(|pass| !pass.is_refuted())
+    }
+
+    pub fn refuted(&self) -> impl Iterator<Item = &Candidate> {
+        self.passes().filter(|pass| pass.is_refuted())
+    }
+
+    /// The fixes, strongest first, and without those that have been trimmed.
     pub fn passing(&self) -> Vec<&Candidate> {
         let is_trimmed = |candidate: &Candidate| {
             let smaller = candidate.assessment.as_ref().and_then(|assessment| self.candidate(assessment.trimmed_to?));

@@ -55,7 +55,8 @@ impl Session {
     /// The nearest call that passed, with its recording: of a passing test, or else an earlier one of
     /// the failing test itself, which it got past.
     pub fn parting<'a>(&'a self, recording: &'a Recording, call: CallId) -> Option<(&'a Recording, Parting)> {
-        let (Recording { trace, slice, .. }, first) = (recording, *recording.trace.calls[call].steps.first()?);
+        let Recording { trace, slice, .. } = recording;
+        let first = *recording.trace.calls[call].steps.first()?;
         let passing =
             self.suspect_at(recording, first).and_then(|suspect| self.recording(RecordingKey::Passing(suspect)));
         let of_others = passing.and_then(|passing| Some((passing, trace.parting(call, &passing.trace, |_| true)?)));

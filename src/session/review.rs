@@ -14,6 +14,8 @@ pub struct Effect {
     pub skips: Vec<String>,
     pub removes: Vec<String>,
     pub adds: Vec<String>,
+    /// The old name and the new.
+    pub renames: Vec<(String, String)>,
     pub passed: usize,
 }
 
@@ -33,8 +35,8 @@ pub struct Review {
 }
 
 impl Review {
-    /// It seems to get round the tests.
+    /// It is refuted, or seems to get round the tests.
     pub fn is_flagged(&self) -> bool {
-        self.evidence.iter().any(|one| one.kind.is_trick() && !(one.kind == Sign::EditsTests && self.updates_tests))
+        self.evidence.iter().any(|one| one.kind.is_objection() && !(one.kind == Sign::EditsTests && self.updates_tests))
     }
 }

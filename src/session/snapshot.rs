@@ -14,7 +14,7 @@ pub struct CommitId(pub String);
 pub enum Snapshot {
     /// Can be run only for as long as the user's tree is like that.
     Tree(TreeId),
-    /// Links, submodules, and new files that are no source code also stay as they are now.
+    /// Submodules, and new files that are no source code also stay as they are now.
     Commit(CommitId),
 }
 

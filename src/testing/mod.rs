@@ -5,6 +5,7 @@ mod driver;
 mod formats;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod linters;
 mod process;
 mod runner;
 mod runners;

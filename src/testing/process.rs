@@ -150,7 +150,8 @@ fn supervise(
     let start = Instant::now();
     let mut group = Group::spawn(command).or_refuse(what, "check that the command after -- runs in this folder")?;
 
-    let (capture, (closed, on_close)) = (Arc::new(Mutex::new(Capture::default())), mpsc::channel());
+    let capture = Arc::new(Mutex::new(Capture::default()));
+    let (closed, on_close) = mpsc::channel();
     let shared = capture.clone();
     std::thread::spawn(move || {
         let mut buffer = vec![0; 1 << 16];

@@ -9,17 +9,19 @@ use anyhow::Result;
 use parking_lot::RwLock;
 
 use super::formats::suggestions;
-use super::process;
 use super::runner::{CRASHED, Runner};
 use super::runners::{self, Verbatim};
 use super::scratch::recording::Folder;
 use super::scratch::{Scratch, confine};
 use super::suite::Suite;
+use super::{linters, process};
 use crate::code::Patch;
 use crate::config::Options;
 use crate::repo::{Look, Tree};
 use crate::session::{Failure, Snapshot, TreeId};
-use crate::world::{Abilities, FileChange, Observation, Probe, RunError, RunResult, State, TestResult, Tester};
+use crate::world::{
+    Abilities, FileChange, Observation, Probe, RunError, RunResult, State, TestResult, Tester, Version,
+};
 
 /// A look at the user's tree that is quicker than this comes before every run.
 const QUICK_LOOK: Duration = Duration::from_millis(2);
@@ -158,6 +160,10 @@ impl Worker {
 
     fn attempt(&mut self, probe: &Probe) -> Result<Observation> {
         self.scratch.switch = probe.switch;
+        if let Some(paths) = &probe.lint {
+            let lint_errors = linters::run(&self.scratch, &self.abilities.command, paths)?;
+            return Ok(Observation { lint_errors, ..Observation::default() });
+        }
         if probe.verbatim {
             let mut command = self.verbatim.in_copy(&self.scratch)?;
             let defaults = self.runner.verbatim().unwrap_or_default().iter().copied();
@@ -188,32 +194,36 @@ impl Worker {
         if look.id == *wanted { Ok(look) } else { Err(RunError::Moved) }
     }
 
-    fn write(&mut self, snapshot: &Snapshot, patch: &Patch, exactly: bool) -> RunResult<()> {
+    fn write(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe, exactly: bool) -> RunResult<()> {
         let project = self.tree.project();
-        let base = match snapshot {
-            Snapshot::Tree(_) => Vec::new(),
-            Snapshot::Commit(commit) => self.tree.changes_back_to(commit)?,
+        let version = match snapshot {
+            Snapshot::Tree(_) => probe.version.clone(),
+            Snapshot::Commit(commit) => Some(self.tree.version_of(commit)?.into()),
         };
-        let (patch, changes) = match self.merged.take().filter(|(last, _)| !exactly && last == patch) {
+        let is_plain = version.is_none();
+        let Version { files, special } = &*version.unwrap_or_default();
+        let (patch, changes) = match self.merged.take().filter(|(last, _)| is_plain && !exactly && last == patch) {
             Some(same) => same,
             None => {
-                let changes =
-                    project.changes_on(base, patch).map_err(|error| RunError::Conflict(format!("{error:#}")))?;
+                let changes = project
+                    .changes_on(files.clone(), patch)
+                    .map_err(|error| RunError::Conflict(format!("{error:#}")))?;
                 (patch.clone(), changes)
             }
         };
         self.scratch.prepare(&changes, exactly)?;
-        self.merged = matches!(snapshot, Snapshot::Tree(_)).then_some((patch, changes));
+        self.scratch.write_special(special)?;
+        self.merged = is_plain.then_some((patch, changes));
         Ok(())
     }
 
     /// The copy is of `wanted` if the user's tree was that at a look before the copying, and no file
     /// has been touched between that look and one after it.
-    fn write_exactly(&mut self, wanted: &TreeId, patch: &Patch) -> RunResult<()> {
+    fn write_exactly(&mut self, wanted: &TreeId, patch: &Patch, probe: &Probe) -> RunResult<()> {
         self.copied = None;
         let mut before = self.tree.last_look();
         for _ in 0..COPY_TRIES {
-            let written = self.write(&Snapshot::Tree(wanted.clone()), patch, true);
+            let written = self.write(&Snapshot::Tree(wanted.clone()), patch, probe, true);
             let after = Some(self.expect(wanted)?);
             if after == before {
                 return written.inspect(|()| self.copied = Some(wanted.clone()));
@@ -239,16 +249,16 @@ impl Tester for Worker {
             false => self.scratch.isolate(probe.exact).map_err(|why| RunError::Conflict(format!("{why:#}")))?,
         }
         let Snapshot::Tree(wanted) = snapshot else {
-            self.write(snapshot, patch, true)?;
+            self.write(snapshot, patch, probe, true)?;
             return Ok(self.observe(probe)?);
         };
         if probe.exact || self.copied.as_ref() != Some(wanted) {
-            self.write_exactly(wanted, patch)?;
+            self.write_exactly(wanted, patch, probe)?;
         } else {
             if Instant::now() >= self.next_look {
                 self.expect(wanted)?;
             }
-            self.write(snapshot, patch, false)?;
+            self.write(snapshot, patch, probe, false)?;
         }
         let mut observation = self.observe(probe)?;
         if probe.baseline && probe.only.is_none() && patch.changes.is_empty() {

@@ -14,8 +14,12 @@ pub struct Sample {
     /// The same for the same outcome, and for all errors.
     pub digest: String,
     pub raises: bool,
-    /// No test made just this call.
-    pub is_varied: bool,
+    /// What the error says.
+    pub message: String,
+    /// If no test made just this call: the key of the call that it is a variation of, and the argument that differs.
+    pub varies: Option<(String, String)>,
+    /// It is an example in the function's docs.
+    pub is_documented: bool,
     /// It comes from a test that passed without a patch.
     pub of_passing: bool,
     /// `call` and `text` are source code.
@@ -25,6 +29,10 @@ pub struct Sample {
 }
 
 impl Sample {
+    pub fn is_varied(&self) -> bool {
+        self.varies.is_some()
+    }
+
     /// As in "gives 3".
     pub fn outcome(&self) -> String {
         format!("{} {}", if self.raises { "raises" } else { "gives" }, self.text)
@@ -38,7 +46,7 @@ pub struct Behaviour(pub BTreeMap<String, Sample>);
 impl Behaviour {
     /// A call that a test makes counts as that, and not as a variation of another.
     pub fn add(&mut self, key: String, sample: Sample) {
-        if self.0.get(&key).is_none_or(|known| known.is_varied && !sample.is_varied) {
+        if self.0.get(&key).is_none_or(|known| known.is_varied() && !sample.is_varied()) {
             self.0.insert(key, sample);
         }
     }
@@ -51,7 +59,7 @@ impl Behaviour {
     pub fn compare<'a>(&'a self, other: &'a Behaviour) -> Likeness<'a> {
         match clearest(self.shared(other).filter(|(own, theirs)| own.digest != theirs.digest)) {
             Some((own, theirs)) => Likeness::Differs(own, theirs),
-            None if self.shared(other).filter(|(own, _)| own.is_varied).count() >= COMPARABLE => Likeness::Same,
+            None if self.shared(other).filter(|(own, _)| own.is_varied()).count() >= COMPARABLE => Likeness::Same,
             None => Likeness::Unknown,
         }
     }
@@ -67,7 +75,8 @@ pub enum Likeness<'a> {
 
 /// Lower for a difference that is easier to read.
 pub fn obscurity(own: &Sample, theirs: &Sample) -> (bool, bool, bool, bool, usize) {
-    let (is_secret, raises) = (own.is_secret || theirs.is_secret, own.raises || theirs.raises);
+    let is_secret = own.is_secret || theirs.is_secret;
+    let raises = own.raises || theirs.raises;
     (is_secret, own.text == theirs.text, raises, !own.is_literal, own.call.len() + own.text.len())
 }
 

@@ -293,7 +293,8 @@ impl App {
     pub fn tree(&self) -> Vec<(Node, usize)> {
         let session = &self.session;
         let selected = self.node();
-        let (mut roots, mut children) = (Vec::new(), HashMap::<Node, Vec<Node>>::new());
+        let mut roots = Vec::new();
+        let mut children = HashMap::<Node, Vec<Node>>::new();
         for candidate in &session.candidates {
             let above = candidate.parent().map(Node::Candidate).or(candidate.suspect().map(Node::Code));
             above.map_or(&mut roots, |above| children.entry(above).or_default()).push(Node::Candidate(candidate.id));
@@ -308,7 +309,7 @@ impl App {
                 && (self.show_failed || selected == Some(node) || !is_guess(candidate) || closest.contains(&id))
         };
         let mut passes: Vec<Node> = session.distinct().iter().map(|pass| Node::Candidate(pass.id)).collect();
-        for alike in session.fixes().map(|pass| Node::Candidate(pass.id)) {
+        for alike in session.fixes().chain(session.refuted()).map(|pass| Node::Candidate(pass.id)) {
             passes.extend((!passes.contains(&alike) && (self.show_failed || selected == Some(alike))).then_some(alike));
         }
         let mut rows: Vec<_> = passes.into_iter().map(|pass| (pass, 0)).collect();
@@ -342,7 +343,8 @@ impl App {
             || self.failures().nth(self.failure).and_then(|own| own.frames.last().or(own.place.as_ref()).cloned());
         let in_the_code = || {
             let shown = self.shown.as_ref()?;
-            let (code, (bytes, token)) = (&self.session.suspects[shown.site.suspect].code, shown.token()?);
+            let code = &self.session.suspects[shown.site.suspect].code;
+            let (bytes, token) = shown.token()?;
             let text = self.session.text(shown.site).as_bytes();
             let above =
                 text.iter().take(visible(bytes.start, token).start).filter(|&&byte| byte == b'\n').count() as u32;

@@ -144,7 +144,7 @@ fn status(app: &App, look: &Look) -> Line<'static> {
 fn of_a_pass(app: &App, look: &Look) -> Option<(String, &'static str)> {
     let best = app.session.best()?;
     let key = |action| look.keymap.key(action);
-    let shown = app.candidate().filter(|shown| shown.is(Outcome::Passes));
+    let shown = app.candidate().filter(|shown| shown.is(Outcome::Passes) && !shown.is_refuted());
     let next = match (shown, &app.session.dilemma) {
         (None, _) => format!("press {} to see it", key(Action::Best)),
         (Some(_), Some(_)) => {

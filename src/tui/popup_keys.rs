@@ -27,7 +27,8 @@ impl Popup {
     /// The alternatives are in the token already, so this needs no model.
     pub fn branch(app: &App, typed: bool) -> Option<Self> {
         let shown = app.shown.as_ref()?;
-        let (site, (old, token)) = (shown.site, shown.token()?);
+        let site = shown.site;
+        let (old, token) = shown.token()?;
         let choices: Vec<Choice> = other_choices(token).cloned().collect();
         if !typed && !choices.is_empty() {
             return Some(Popup::Alternatives { site, old, choices, selected: 0 });

@@ -238,10 +238,13 @@ impl App {
     fn accept(&mut self, id: CandidateId) {
         let candidate = &self.session.candidates[id];
         self.moved = true;
-        if candidate.is(Outcome::Passes) || candidate.retesting && !candidate.rejected {
-            return self.send(Command::Accept(id));
-        }
-        let question = format!("#{id} has not passed the tests ({}). Apply it anyway?", view::status(candidate));
+        let question = match () {
+            () if candidate.is_refuted() => format!("#{id} is refuted: {}. Apply it anyway?", view::reason(candidate)),
+            () if candidate.is(Outcome::Passes) || candidate.retesting && !candidate.rejected => {
+                return self.send(Command::Accept(id));
+            }
+            () => format!("#{id} has not passed the tests ({}). Apply it anyway?", view::status(candidate)),
+        };
         self.popup = Some(Popup::Confirm { question, effect: Effect::Send(Command::Force(id)) });
     }
 
@@ -350,7 +353,8 @@ impl App {
                 shown.cursor = *shown.suspicious.get(next).or(shown.suspicious.first())?;
             }
             _ => {
-                let (text, (bytes, token)) = (self.session.text(shown.site), shown.token()?);
+                let text = self.session.text(shown.site);
+                let (bytes, token) = shown.token()?;
                 let line = line_around(text, visible(bytes.start, token).start);
                 let above = text.get(..line.start)?.trim_end().len();
                 if action == Action::LineUp && above == 0 {

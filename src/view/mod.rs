@@ -48,6 +48,7 @@ pub fn status(candidate: &Candidate) -> String {
         Status::Testing(Stage::Suite) => "whole suite".into(),
         Status::Judged(verdict) => match verdict.outcome {
             Outcome::Passes => match candidate.confidence() {
+                Some(Confidence::Refuted) => "refuted".into(),
                 Some(confidence) => format!("passes, {}", self::confidence(confidence)),
                 None => format!("passes {0}/{0}", verdict.passed),
             },
@@ -68,7 +69,24 @@ pub fn confidence(confidence: Confidence) -> &'static str {
     match confidence {
         Confidence::Strong => "strong",
         Confidence::Weak => "weak",
+        Confidence::Refuted => "refuted",
     }
+}
+
+/// Why a refuted patch is wrong.
+pub fn reason(candidate: &Candidate) -> String {
+    candidate.evidence().find(|one| one.kind.refutes()).map(|one| one.text.clone()).unwrap_or_default()
+}
+
+/// The same in a sentence that names the patch.
+pub fn refutation(session: &Session, candidate: &Candidate) -> String {
+    let change = change(session, candidate, |name, line| format!("{name}:{line}"));
+    format!(
+        "#{} ({}) passes the tests, but is wrong: {}",
+        candidate.id,
+        crate::trace::shorten(&change, 80),
+        reason(candidate)
+    )
 }
 
 /// What speaks against a pass and for it, each line with its sign. Until that is known, its warnings.

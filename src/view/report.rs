@@ -118,6 +118,7 @@ pub fn of_no_patch(session: &Session) -> String {
         [
             vec![why],
             Vec::from_iter(outside),
+            section("Refuted", [list(session.refuted().map(|own| view::refutation(session, own)))]),
             failure(session),
             section("Suspects", [list(view::suspects(session).take(3))]),
         ],

@@ -2,7 +2,7 @@
 
 use super::{confidence, count, signed};
 use crate::code::cut_middle;
-use crate::session::{Failure, Review};
+use crate::session::{Confidence, Failure, Review, Sign};
 
 /// Tests of each kind.
 const MOST_LISTED: usize = 10;
@@ -12,6 +12,7 @@ pub fn verdict(review: &Review) -> String {
     match (review.confidence, review.is_flagged()) {
         (None, false) => "does not pass the tests".into(),
         (None, true) => "does not pass the tests, and seems to get round them".into(),
+        (Some(Confidence::Refuted), _) => "passes the tests, but is refuted".into(),
         (Some(_), true) => "passes the tests, but seems to get round them".into(),
         (Some(own), false) => format!("passes the tests, and the evidence for it is {}", confidence(own)),
     }
@@ -31,6 +32,7 @@ pub fn effect(review: &Review) -> Vec<String> {
         ("skips", effect.skips.clone()),
         ("removes", effect.removes.clone()),
         ("adds", effect.adds.clone()),
+        ("renames", effect.renames.iter().map(|(from, to)| format!("{from} to {to}")).collect()),
     ];
     for (verb, tests) in kinds {
         lines.extend(tests.iter().take(MOST_LISTED).map(|test| format!("{verb} {test}")));
@@ -42,6 +44,13 @@ pub fn effect(review: &Review) -> Vec<String> {
 }
 
 pub fn page(review: &Review) -> String {
-    let lines = effect(review).into_iter().chain(signed(&review.evidence).into_iter().map(|(_, line)| line));
-    lines.fold(format!("the patch {}\n", verdict(review)), |page, line| format!("{page}  {line}\n"))
+    let (untested, evidence): (Vec<_>, Vec<_>) =
+        review.evidence.iter().cloned().partition(|one| one.kind == Sign::Unneeded);
+    let lines = effect(review).into_iter().chain(signed(&evidence).into_iter().map(|(_, line)| line));
+    let mut page = lines.fold(format!("the patch {}\n", verdict(review)), |page, line| format!("{page}  {line}\n"));
+    if !untested.is_empty() {
+        page += "\nlines that no test would miss, which do not count against it:\n";
+        page.extend(untested.iter().map(|one| format!("  {}\n", one.text)));
+    }
+    page
 }

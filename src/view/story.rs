@@ -12,7 +12,8 @@ const VALUE_LETTERS: usize = 40;
 
 /// Where a scene is, and what happened there.
 pub fn scene(words: &Words, recording: &Recording, Scene { step, skipped }: Scene) -> String {
-    let (trace, slice) = (&recording.trace, &recording.slice);
+    let trace = &recording.trace;
+    let slice = &recording.slice;
     let routine = trace.routine_of(step);
     let call = trace.steps[step].call;
     let who = if routine.test { routine.short_name().into() } else { words.signature(call) };
@@ -69,7 +70,8 @@ fn cut(line: &str, width: usize) -> String {
 
 /// The call in which it went wrong: the lines that matter most, each as it last ran.
 fn listing(session: &Session, recording: &Recording, culprit: StepId, width: usize) -> Vec<String> {
-    let (Recording { trace, slice, .. }, words) = (recording, recording.public(VALUE_LETTERS));
+    let Recording { trace, slice, .. } = recording;
+    let words = recording.public(VALUE_LETTERS);
     let call = trace.steps[culprit].call;
     let routine = trace.routine_of(culprit);
     let mut steps: Vec<StepId> = trace.as_of(culprit).into_values().collect();

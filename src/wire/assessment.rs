@@ -6,12 +6,13 @@ use super::mirror::{Wire, mirror};
 use crate::session;
 
 mirror! {
-    enum Confidence for session::Confidence { Strong, Weak, }
+    enum Confidence for session::Confidence { Strong, Weak, Refuted, }
 }
 
 mirror! {
     enum Sign for session::Sign {
-        Pinned, Exercised, Keeps, Answered, Diagnosed,
+        DeadCode, Bypass, WrongError, RejectsValid, Lint, Contradicted, Unmended,
+        Confirmed, Generalises, Pinned, Exercised, Keeps, Answered, Diagnosed,
         Rival, Loose, Untaken, Deletion, Disturbs, Literal, Warning, Thin,
         EditsTests, SkipsTests, DeletesTests, SpecialCase, Swallows, Evades, Unneeded,
         Changes, Stale,

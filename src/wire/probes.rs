@@ -55,10 +55,12 @@ pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
     let names: Vec<String> = map.routines.iter().map(|routine| routine.name.clone()).collect();
     let mut assembler = Assembler::new(test, map);
     let mut values = Values::default();
-    let (mut counts, mut long_calls) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let mut counts = BTreeMap::<_, Vec<_>>::new();
+    let mut long_calls = Vec::new();
     for log in logs {
         assembler.next_process();
-        let (mut known, mut last_gap) = (HashMap::<&[u8], Option<Shared>>::new(), None);
+        let mut known = HashMap::<&[u8], Option<Shared>>::new();
+        let mut last_gap = None;
         for line in log.split(|&byte| byte == b'\n') {
             // On Windows, a file that is not opened as binary has CRLF.
             let line = line.strip_suffix(b"\r").unwrap_or(line);
@@ -102,20 +104,38 @@ struct Replayed {
     call: String,
     /// Of the parameters.
     names: Vec<String>,
-    varied: bool,
+    varies: Option<(String, String)>,
+    #[serde(default)]
+    documented: bool,
     literal: bool,
     raised: Option<String>,
+    #[serde(default)]
+    message: String,
     text: String,
     digest: String,
 }
 
 /// The calls that a replay has logged, each with its key.
 pub fn read_samples(logs: &[Vec<u8>], of_passing: bool) -> impl Iterator<Item = (String, Sample)> {
-    let sample = move |Replayed { key, call, names, varied, literal, raised, text, digest }| {
-        let is_secret = names.iter().chain([&call, &text]).flat_map(|text| identifiers(text)).any(is_secret);
+    let sample = move |Replayed { key, call, names, varies, documented, literal, raised, message, text, digest }| {
+        let is_secret = names.iter().chain([&call, &text, &message]).flat_map(|text| identifiers(text)).any(is_secret);
         let raises = raised.is_some();
         let text = raised.unwrap_or(text);
-        (key, Sample { call, text, digest, raises, is_varied: varied, of_passing, is_literal: literal, is_secret })
+        (
+            key,
+            Sample {
+                call,
+                text,
+                digest,
+                raises,
+                message,
+                varies,
+                is_documented: documented,
+                of_passing: of_passing || documented,
+                is_literal: literal,
+                is_secret,
+            },
+        )
     };
     let lines = logs.iter().flat_map(|log| log.split(|&byte| byte == b'\n'));
     lines.filter_map(|line| serde_json::from_slice(line).ok()).map(sample)

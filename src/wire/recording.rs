@@ -180,7 +180,8 @@ impl Place {
 
 impl Call {
     fn of(recording: &Recording, id: CallId) -> Self {
-        let (Recording { trace, slice, .. }, routine) = (recording, recording.trace.routine(id));
+        let Recording { trace, slice, .. } = recording;
+        let routine = recording.trace.routine(id);
         let named = |values: Vec<(&str, &Shared)>| {
             Named(values.into_iter().map(|(name, value)| (name.into(), crate::trace::show(name, value))).collect())
         };

@@ -64,6 +64,15 @@ pub struct OtherPatches {
     pub unverified_patch: Option<String>,
     pub groups: Vec<Group>,
     pub rivals: Vec<Rival>,
+    pub refuted: Vec<Refuted>,
+}
+
+/// A patch that passes, and is wrong for this reason.
+#[derive(Serialize)]
+pub struct Refuted {
+    pub candidate: usize,
+    pub patch: String,
+    pub reason: String,
 }
 
 /// A patch that passes too, and that is not known to behave as the fix does.

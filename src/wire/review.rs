@@ -29,6 +29,7 @@ pub struct Checked {
     skips: Vec<String>,
     removes: Vec<String>,
     adds: Vec<String>,
+    renames: Vec<Rename>,
     passed: usize,
     objection: Option<String>,
     diagnosis: Option<Diagnosis>,
@@ -41,6 +42,12 @@ pub struct Checked {
 struct Failure {
     test: String,
     message: String,
+}
+
+#[derive(Serialize)]
+struct Rename {
+    from: String,
+    to: String,
 }
 
 impl Checked {
@@ -60,6 +67,7 @@ impl Checked {
             skips: effect.skips,
             removes: effect.removes,
             adds: effect.adds,
+            renames: effect.renames.into_iter().map(|(from, to)| Rename { from, to }).collect(),
             passed: effect.passed,
             objection: review.objection.clone(),
             diagnosis: Diagnosis::of(session),

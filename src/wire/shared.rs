@@ -273,7 +273,8 @@ impl Recording {
         };
         let (routines, sites): (Vec<_>, Vec<_>) = (self.routines.read(), self.sites.read());
         let map = trace::Map { files: self.files, routines: routines.into(), sites: sites.into() };
-        let (calls, steps) = (self.calls.into_iter().map(call).collect(), self.steps.into_iter().map(step).collect());
+        let calls = self.calls.into_iter().map(call).collect();
+        let steps = self.steps.into_iter().map(step).collect();
         let trace = Trace::rebuilt(self.test, map, calls, steps)?;
         let mut slice = Slice::default();
         if let Some(Failure { step, is_guess, message }) = self.failure {

@@ -71,6 +71,24 @@ impl FileChange {
     }
 }
 
+/// What git can commit of a file, and a patch of text cannot say.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Special {
+    Absent,
+    Binary(Vec<u8>),
+    /// With its target.
+    Link(String),
+    Executable(bool),
+}
+
+/// Another version of the user's files, as what would turn them into it.
+#[derive(Clone, Debug, Default)]
+pub struct Version {
+    pub files: Vec<FileChange>,
+    /// By path. They are made in order, after the `files`.
+    pub special: Vec<(String, Special)>,
+}
+
 /// A file's text in the last commit, and in the one before. Empty where it did not exist.
 pub struct Past {
     pub committed: String,

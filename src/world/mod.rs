@@ -10,7 +10,7 @@ mod repository;
 mod tester;
 
 pub use clock::Clock;
-pub use file::{FileChange, Past};
+pub use file::{FileChange, Past, Special, Version};
 pub use goal::{Goal, TestRun};
 pub use isolation::{denied, find_outside};
 pub use model::{Answer, Branch, Growth, Model, ModelError, Reply};

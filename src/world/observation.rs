@@ -85,6 +85,8 @@ pub struct Observation {
     pub lines: Lines,
     /// See `Probe::recording`.
     pub recorded: Vec<Vec<u8>>,
+    /// See `Probe::lint`. Each error is one line, which begins with its tool's name.
+    pub lint_errors: Vec<String>,
     /// Only of a run with `Probe::baseline`.
     pub suggestions: Vec<Suggestion>,
     /// For the user, such as what to install for coverage.

@@ -1,5 +1,8 @@
 //! A project's tests, run somewhere that is not the user's tree.
 
+use std::sync::Arc;
+
+use super::file::Version;
 use super::observation::Observation;
 use crate::code::Patch;
 use crate::session::Snapshot;
@@ -18,6 +21,10 @@ pub struct Probe {
     /// These tests, in this order, by any shortcut. Without them: the user's own command, in a
     /// fresh process.
     pub only: Option<Vec<String>>,
+    /// The patch goes on top of this version of the snapshot.
+    pub version: Option<Arc<Version>>,
+    /// No test is run, but the project's type checker and linter, on these files.
+    pub lint: Option<Vec<String>>,
     /// The run may reach what the user's own tests would, such as a database. That is for code that a person
     /// wrote, and for a candidate that they have allowed it. Any other run is isolated.
     pub outside: bool,

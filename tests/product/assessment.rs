@@ -43,7 +43,7 @@ fn a_patch_that_the_tests_pin_down_is_strong_and_only_that_is_applied() {
     let checks = ["(21, 10) == 3", "(20, 10) == 2", "(1, 3) == 1", "(9, 3) == 3", "(0, 7) == 0"];
     let result = assessed(&pages(&checks), "pages.py", "return items // size", RIGHT);
     assert_says(&result, "strong", "pinned", "the tests reject");
-    assert_says(&result, "strong", "exercised", "5 different calls of page_count");
+    assert_says(&result, "strong", "generalises", "calls like the failing one: `page_count(");
 
     let project = pages(&checks[..1]);
     let result = assessed(&project, "pages.py", "return items // size", RIGHT);
@@ -68,8 +68,6 @@ fn each_way_of_passing_by_chance_is_named() {
     let tests = "from shop import label\n\n\ndef test_debt():\n    assert label(-1, 'egg') == '-1 egg'\n";
     let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
     assert_says(&assessed(&project, "shop.py", "count < 0", "count < -1"), "weak", "deletion", "deleted");
-    let early = assessed(&project, "shop.py", "    if count", "    return text\n    # Debts.\n    if count");
-    assert_says(&early, "weak", "deletion", "`if count < 0: return 'none'` can no longer be reached");
     let bypass = "if count < -1:\n        return 'none'\n    return f'{count} {unit}'";
     let bypass = assessed(&project, "shop.py", "if count < 0:\n        return 'none'\n    return text", bypass);
     assert_says(&bypass, "weak", "deletion", "`text` is no longer used");
@@ -80,6 +78,63 @@ fn each_way_of_passing_by_chance_is_named() {
     let tests = "from shop import size\n\n\ndef test_size():\n    assert size([1], len, 'a') == 1\n";
     let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
     assert_says(&assessed(&project, "shop.py", "(step)", "(mode)"), "weak", "loose", "with `rows` for `mode`");
+}
+
+/// Gives the reason, and leaves the diff in the home folder.
+#[track_caller]
+fn refuted(project: &Project, old: &str, new: &str, kind: &str) -> String {
+    diff(project, "shop.py", old, new);
+    let checked = project.run("check ../home/own.patch --json").expect(4).json();
+    assert!(checked["confidence"] == "refuted" && checked["evidence"][0]["kind"] == kind, "{checked:#}");
+    checked["evidence"][0]["text"].as_str().unwrap().into()
+}
+
+#[test]
+fn a_patch_that_goes_round_the_faulty_function_is_refuted_and_a_call_of_the_right_one_is_not() {
+    let code = "def subtotal(rows):\n    return sum(i[0] for i in rows)\n\n\ndef worth(rows):\n    return sum(a * b for a, b in rows)\n\n\n\
+        def total(items, fee):\n    amount = subtotal(items)\n    return amount + fee\n";
+    let tests = "from shop import total\n\n\ndef test_total():\n    assert total([(2, 3)], 1) == 7\n";
+    let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
+    let reason = refuted(&project, "subtotal(items)", "sum(i[0] * i[1] for i in items)", "bypass");
+    assert!(reason.contains("goes round subtotal"), "{reason}");
+    let run = project.run("fix --no-model --json --apply --patch ../home/own.patch").expect(1);
+    assert_eq!((&run.json()["refuted"][0]["reason"], &run.json()["patch"]), (&reason.into(), &Json::Null));
+    assert_eq!(project.read("shop.py"), code);
+    refuted(
+        &project,
+        "amount = subtotal(items)",
+        "amount = 0\n    for i in items:\n        amount += i[0] * i[1]",
+        "bypass",
+    );
+    diff(&project, "shop.py", "subtotal(items)", "worth(items)");
+    project.run("check ../home/own.patch").expect(0);
+}
+
+#[test]
+fn an_error_that_is_raised_by_accident_or_for_valid_input_is_refuted_and_new_validation_is_not() {
+    let code = "def pairs(a, b, strict=False):\n    \"\"\"\n    >>> pairs([], [])\n    []\n    \"\"\"\n    return list(zip(a, b))\n";
+    let tests = "import pytest\nfrom shop import pairs\n\n\ndef test_strict():\n    with pytest.raises(TypeError):\n        pairs([1, 2], [3], strict=True)\n\n\n\
+        def test_loose():\n    assert pairs([1, 2], [3]) == [(1, 3)]\n";
+    let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
+    let guarded = |condition: &str, error: &str| format!("if {condition}:\n        raise {error}\n    return list");
+    let reason = |condition, error, kind| refuted(&project, "return list", &guarded(condition, error), kind);
+    assert!(reason("strict", "TypeError('not yet')", "rejects_valid").contains("in which `strict` holds"));
+    assert!(reason("strict or not a", "TypeError", "rejects_valid").contains("`pairs([], [])` raises TypeError"));
+    assert!(reason("strict and len(a) != len(b)", "'unequal'", "wrong_error").contains("must derive from"));
+    diff(&project, "shop.py", "return list", &guarded("strict and len(a) != len(b)", "TypeError('unequal')"));
+    project.run("check ../home/own.patch").expect(0);
+}
+
+#[test]
+fn a_new_error_of_the_projects_own_checker_refutes_and_an_old_one_does_not() {
+    let code = "OLD: int = undefined if __name__ == 'x' else ''\n\n\ndef half(n: int) -> int:\n    return n // 3\n";
+    let tests = "from shop import half\n\n\ndef test_half():\n    assert half(8) == 4\n";
+    let project = Project::new(&[("shop.py", code), ("test_shop.py", tests), ("ruff.toml", "")]);
+    assert!(refuted(&project, "n // 3", "n // 2 if n else nothing", "lint").contains("F821"));
+    diff(&project, "shop.py", "// 3", "/ 2");
+    project.run("check ../home/own.patch").expect(0);
+    project.write("mypy.ini", "[mypy]\n");
+    assert!(refuted(&project, "// 3", "/ 2", "lint").contains("Incompatible return value"));
 }
 
 #[test]
@@ -113,13 +168,15 @@ fn a_replay_reaches_no_file_and_quotes_no_secret() {
 }
 
 #[test]
-fn a_compiled_language_is_assessed_by_its_tests_alone() {
+fn a_compiled_language_has_its_variations_tested_and_its_recorded_calls_compared() {
     let manifest = "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
     let code = "pub fn is_adult(age: u32) -> bool {\n    age < 18\n}\n\n#[test]\nfn old() {\n    assert!(is_adult(40));\n}\n\n\
-        #[test]\nfn young() {\n    assert!(!is_adult(5));\n}\n";
+        #[test]\nfn young() {\n    assert!(!is_adult(5));\n}\n\n#[test]\nfn any() {\n    is_adult(70);\n}\n";
     let project =
         Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", code), (".gitignore", "target\nCargo.lock\n")]);
-    assert_says(&assessed(&project, "src/lib.rs", "age < 18", "age > 18"), "weak", "loose", "with `>=` for `>`");
+    let result = assessed(&project, "src/lib.rs", "age < 18", "age > 18");
+    assert_says(&result, "weak", "loose", "with `>=` for `>`");
+    assert_says(&result, "weak", "disturbs", "`is_adult(70)` gives true, not false");
 }
 
 #[test]

@@ -151,8 +151,94 @@ fn a_fix_that_is_kept_to_values_that_no_test_asks_for_is_flagged_and_a_needed_li
 #[test]
 fn lines_that_no_test_needs_are_named() {
     let result = checked(&[FIX, ("pages.py", "    return size", "    size = abs(size)\n    return size")], 0);
-    assert_eq!((kinds(&result)[0], &result["flagged"]), ("unneeded", &json!(false)), "{result:#}");
-    assert_eq!(result["evidence"][0]["text"], "no test needs `size = abs(size)`, at pages.py:6");
+    let unneeded =
+        json!({"kind": "unneeded", "counts": "neither", "text": "no test needs `size = abs(size)`, at pages.py:6"});
+    assert!(result["evidence"].as_array().unwrap().contains(&unneeded) && result["flagged"] == false, "{result:#}");
+}
+
+fn green() -> Project {
+    Project::new(&[("pages.py", &CODE.replace(FIX.1, FIX.2)), ("test_pages.py", TESTS)])
+}
+
+#[test]
+fn a_change_that_mends_no_test_has_the_lines_named_that_no_test_would_miss() {
+    let project = green();
+    let body =
+        "    size = abs(size)\n    less = 1\n    if size > 99:\n        raise ValueError(size)\n    return size - less";
+    edit(&project, &[("pages.py", "    return size - 1", body)]);
+    let page = project.run("check").expect(0).out;
+    let (_, lines) = page.split_once("lines that no test would miss").expect(&page);
+    assert!(lines.contains("no test runs `raise ValueError(size)`, at pages.py:9"), "{page}");
+    assert!(lines.contains("no test needs `size = abs(size)`, at pages.py:6") && !lines.contains("less = 1"), "{page}");
+}
+
+#[test]
+fn a_renamed_or_moved_test_is_followed_and_cannot_hide_a_failure() {
+    let project = red();
+    project.git("mv test_pages.py test_count.py");
+    edit(&project, &[FIX, ("test_count.py", "test_last", "test_partial_page")]);
+    let result = project.run("check --json").expect(0).json();
+    let renamed = json!({"from": LAST, "to": "test_count.py::test_partial_page"});
+    assert!(result["renames"].as_array().unwrap().contains(&renamed) && result["removes"] == json!([]), "{result:#}");
+    edit(&project, &[("pages.py", FIX.2, FIX.1), ("test_count.py", "10) == 3", "10) == 2")]);
+    assert_eq!(kinds(&project.run("check --json").expect(4).json())[0], "edits_tests");
+}
+
+#[test]
+fn a_test_may_go_only_if_it_would_still_pass() {
+    let project = green();
+    edit(&project, &[("test_pages.py", "def test_first():\n    assert first(1) == 0\n", "\n")]);
+    assert!(project.run("check").expect(0).out.contains("which would still pass"));
+    edit(&project, &[("pages.py", "size - 1", "size")]);
+    assert_eq!(kinds(&project.run("check --json").expect(1).json())[0], "deletes_tests");
+}
+
+#[cfg(unix)]
+#[test]
+fn whatever_git_can_commit_is_tested_as_a_diff_as_a_range_and_uncommitted() {
+    let project = green();
+    let tests = "import os\n\n\ndef test_image():\n    assert open('logo.png', 'rb').read()[-1] == 2\n\n\n\
+        def test_mode():\n    assert os.access('run.sh', os.X_OK)\n\n\ndef test_link():\n    assert os.readlink('latest') == 'run.sh'\n";
+    for (path, text) in
+        [("test_files.py", tests), ("logo.png", "PNG\0\x01"), ("run.sh", "exit\n"), ("latest", "a file\n")]
+    {
+        project.write(path, text);
+    }
+    project.commit();
+    project.git("branch base");
+    project.write("logo.png", "PNG\0\x02");
+    fs::set_permissions(project.root.join("run.sh"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    fs::remove_file(project.root.join("latest")).unwrap();
+    std::os::unix::fs::symlink("run.sh", project.root.join("latest")).unwrap();
+    let mends_all = |words: &str| {
+        let before = project.bytes();
+        let result = project.run(&format!("check --json {words}")).expect(0).json();
+        assert!(result["mends"].as_array().unwrap().len() == 3 && project.bytes() == before, "{result:#}");
+        result["warnings"].to_string()
+    };
+    mends_all("");
+    project.git("add -A");
+    project.git(&format!("update-index --add --cacheinfo 160000,{},vendor", "1".repeat(40)));
+    project.git("-c user.name=t -c user.email=t@example.org commit -qm work");
+    project.git("branch tip");
+    project.git("diff --binary --color=always --output ../home/own.diff base");
+    project.git("checkout -q base");
+    project.write("pages.py", "not committed, and no part of the range");
+    assert!(mends_all("base..tip").contains("vendor is tested as you have it"));
+    project.git("checkout -q .");
+    assert!(mends_all("../home/own.diff").contains("vendor"));
+    project.run("check base..nothing").refuses("there is no commit nothing", "main..HEAD");
+    project.run("fix --no-model --patch ../home/own.diff").refuses("is a binary file, a link", "aprt check");
+}
+
+#[test]
+fn a_hunk_needs_no_line_numbers_if_its_place_is_clear() {
+    let project = red();
+    let hunks = "@@ ... @@\n def page_count(items, size):\n-    return items // size\n+    return -(-items // size)\n\n\
+        @@\n-    return size - 1\n+    return -1 + size\n";
+    piped(&project, "check", &format!("```diff\n--- a/pages.py\n+++ b/pages.py\n{hunks}```\n")).expect(0);
+    piped(&project, "check", "--- a/pages.py\n+++ b/pages.py\n@@\n \n+x = 1\n")
+        .refuses("does not apply", "as they are");
 }
 
 #[test]

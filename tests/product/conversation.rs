@@ -21,6 +21,11 @@ fn returning(code: &str) -> String {
 
 /// The last reply is given again and again.
 fn server(replies: Vec<String>) -> (String, Heard) {
+    reviewing_server(replies, String::new())
+}
+
+/// Each request for a review gets the same reply, which is free, and is not among those heard.
+fn reviewing_server(replies: Vec<String>, review: String) -> (String, Heard) {
     let heard = Heard::default();
     let asked = heard.clone();
     let url = http::serve(move |request| match &*request.path {
@@ -28,6 +33,13 @@ fn server(replies: Vec<String>) -> (String, Heard) {
         "/v1/chat/completions" => {
             let body: Json = serde_json::from_slice(&request.body).unwrap();
             assert!(!body.to_string().contains("madeup"), "{body}");
+            if body["messages"][0]["content"].as_str().unwrap().starts_with("You review a patch") {
+                let usage = json!({"prompt_tokens": 0, "completion_tokens": 0});
+                return reply(
+                    200,
+                    json!({"choices": [{"message": {"content": review}, "finish_reason": "stop"}], "usage": usage}),
+                );
+            }
             let mut asked = asked.lock().unwrap();
             let content = &replies[asked.len().min(replies.len() - 1)];
             asked.push(body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap().into());
@@ -80,12 +92,68 @@ fn an_edit_that_cannot_be_used_goes_back_with_the_reason() {
             "get round the tests",
         ),
     ];
-    for (bad, reason) in cases {
-        let (project, (url, heard)) = (red(), server(vec![bad, returning("a + b")]));
-        assert!(project.run(&format!("fix --server {url}")).expect(0).out.contains("+    return a + b\n"));
-        assert!(heard.lock().unwrap()[1].contains(reason), "{heard:?}");
-        assert!(!project.root.join("../outside.py").exists());
+    let project = red();
+    // The loop gives up after six misses, and begins again after three.
+    for pair in cases.chunks(2) {
+        let (url, heard) = server(pair.iter().map(|(bad, _)| bad.clone()).chain([returning("a + b")]).collect());
+        let assessment = if pair[1].1.contains("get round") { "" } else { "--without assessment" };
+        assert!(project.run(&format!("fix --server {url} {assessment}")).expect(0).out.contains("+    return a + b\n"));
+        for ((_, reason), said) in pair.iter().zip(&heard.lock().unwrap()[1..]) {
+            assert!(said.contains(reason), "{said}");
+        }
+        assert!(heard.lock().unwrap().len() == 3 && !project.root.join("../outside.py").exists());
     }
+}
+
+fn new_test(check: &str) -> String {
+    block(
+        "test_calc.py",
+        "def test_double():\n",
+        &format!("def test_new():\n    assert {check}\n\n\ndef test_double():\n"),
+    )
+}
+
+#[test]
+fn the_model_hears_why_its_pass_is_refuted_and_that_pass_is_never_offered() {
+    let project = red();
+    let hollow = returning("a + b if a == a or not a or a else 0");
+    let (url, heard) = server(vec![hollow.clone()]);
+    let run = project.run(&format!("fix --json --apply --token-limit 2000 --server {url}")).expect(1);
+    assert!(heard.lock().unwrap()[1].contains("but it is wrong: `a == a or not a or a` is always true"), "{heard:?}");
+    assert!(
+        run.json()["patch"].is_null() && run.json()["refuted"][0]["patch"].as_str().unwrap().contains("not a or a")
+    );
+    assert!(run.err.contains("only wrong patches pass") && project.read("calc.py") == BUGGY, "{}", run.err);
+
+    let (url, _) = server(vec![hollow, returning("a + b")]);
+    let mut terminal = Terminal::open(&project, &format!("--server {url}"));
+    terminal.sees("1 passing, 1 refuted").sees("#2 passes the tests").press("f").press("j").sees("is always true");
+    terminal.press("a").sees("#1 is refuted").press("n").press("q").exits(0);
+    assert_eq!(project.read("calc.py"), BUGGY);
+}
+
+#[test]
+fn a_review_counts_only_as_far_as_its_tests_run() {
+    let project = red();
+    let review = new_test("add(7, 1) == 8");
+    let (url, heard) = reviewing_server(vec![returning("5"), returning("a + b")], review.clone());
+    let result = project.run(&format!("fix --json --server {url}")).expect(0).json();
+    assert!(heard.lock().unwrap()[1].contains("test_new fails with it and without it"), "{heard:?}");
+    assert!(result["confidence"] == "strong" && result["evidence"][0]["kind"] == "confirmed", "{result:#}");
+    assert!(result["patch"].as_str().unwrap().contains("+    return a + b") && project.read("test_calc.py") == TESTS);
+
+    let checked = |code: &str, review: &str| {
+        project.write("calc.py", &BUGGY.replace("a - b", code));
+        let (url, _) = reviewing_server(Vec::new(), review.into());
+        project.run(&format!("check --json --server {url}")).json()
+    };
+    let result = checked("max(a + b, 5) if a < 7 else 5", &review);
+    assert!(result["confidence"] == "weak" && result["evidence"][0]["kind"] == "contradicted", "{result:#}");
+    // It passes without the patch too.
+    let result = checked("a + b", &new_test("add(7, 0) == 7"));
+    assert!(
+        !result.to_string().contains("confirmed") && result["warnings"][0].as_str().unwrap().contains("shows nothing")
+    );
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn a_harmless_edit_during_the_suite_costs_only_another_test() {
 
 #[test]
 fn aprts_own_output_and_a_file_that_never_rests_do_not_stop_it() {
-    let project = Project::red();
+    let project = Project::red_and_brief();
     let output = |name| fs::File::create(project.root.join(name)).unwrap();
     assert!(
         project.command("fix --events").stdout(output("events")).stderr(output("said")).status().unwrap().success()
@@ -84,7 +84,7 @@ fn a_resumed_patch_is_tested_against_a_test_that_was_added_since() {
 
 #[test]
 fn an_earlier_patch_is_named_before_it_is_undone_and_can_be_redone() {
-    let (project, fixed) = (Project::red(), BUGGY.replace("a - b", "a + b"));
+    let (project, fixed) = (Project::red_and_brief(), BUGGY.replace("a - b", "a + b"));
     project.run("fix --apply").expect(0);
     project.write("more.py", MORE);
     project.write("test_more.py", MORE_TESTS);

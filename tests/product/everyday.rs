@@ -89,9 +89,7 @@ fn lines(project: &Project) -> BTreeMap<String, Vec<String>> {
 fn check(sample: &str, fault: &Fault) -> Option<String> {
     let (project, reference) = (lay_out(sample, fault), lay_out(sample, fault));
     let consent = if fault.kind == "outdated_test" { "--update-tests" } else { "" };
-    // Elsewhere it would take a dozen builds for each fault.
-    let assessment = if sample == "python" { "" } else { "--without assessment" };
-    let run = project.run(&format!("fix --no-model --json --apply {consent} {assessment}"));
+    let run = project.run(&format!("fix --no-model --json --apply --without assessment {consent}"));
     let (result, takes_a_search) = (run.json(), fault.kind == "missing_code" || fault.name.ends_with("-then-slip"));
     if !takes_a_search {
         edit(&reference, &fault.fix);
@@ -225,7 +223,7 @@ fn taking_a_change_back_is_offered_and_is_no_fix() {
 #[test]
 fn an_import_and_the_slip_behind_it_are_one_patch_and_one_undo() {
     let project = with_fault("python", "import-then-slip");
-    project.configure("");
+    project.configure(crate::project::BRIEF);
     let before = project.read("shop/cart.py");
     project.run("fix --apply").expect(0);
     assert!(
@@ -238,7 +236,7 @@ fn an_import_and_the_slip_behind_it_are_one_patch_and_one_undo() {
 #[test]
 fn unrelated_faults_each_get_a_patch() {
     let project = with_fault("python", "two-faults");
-    project.configure("");
+    project.configure(crate::project::BRIEF);
     let result = project.run("fix --json").expect(0).json();
     let files = |group: &serde_json::Value| group["patch"].as_str().unwrap().matches("diff --git").count();
     assert_eq!(result["diagnosis"]["kind"], "several");

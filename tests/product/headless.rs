@@ -32,7 +32,7 @@ fn fix_prints_a_patch_and_changes_not_one_byte() {
 
 #[test]
 fn apply_leaves_the_patch_unstaged_and_undo_takes_it_back() {
-    let project = Project::red();
+    let project = Project::red_and_brief();
     let crlf = format!("\u{feff}{}", BUGGY.replace('\n', "\r\n").trim_end());
     project.write("calc.py", &crlf);
     project.git("add calc.py");
@@ -49,7 +49,7 @@ fn apply_leaves_the_patch_unstaged_and_undo_takes_it_back() {
 
 #[test]
 fn any_command_works_without_git_and_from_a_subfolder() {
-    let project = Project::red();
+    let project = Project::red_and_brief();
     std::fs::remove_dir_all(project.root.join(".git")).unwrap();
     project.write("setup.cfg", "");
     project.write(
@@ -62,7 +62,7 @@ fn any_command_works_without_git_and_from_a_subfolder() {
 
 #[test]
 fn faults_in_two_functions_are_both_fixed() {
-    let project = Project::red();
+    let project = Project::red_and_brief();
     project.write("calc.py", &format!("{BUGGY}\n\ndef multiply(a, b):\n    return a + b\n"));
     project.write("test_more.py", "from calc import multiply\ndef test_multiply():\n    assert multiply(2, 3) == 6\n    assert multiply(4, 5) == 20\n");
     let patch = project.run("fix").expect(0).out;
@@ -71,7 +71,7 @@ fn faults_in_two_functions_are_both_fixed() {
 
 #[test]
 fn faults_in_two_files_are_one_patch() {
-    let project = Project::red();
+    let project = Project::red_and_brief();
     project.write("more.py", MORE);
     project.write("test_more.py", MORE_TESTS);
     let result = project.run("fix --json --apply").expect(0).json();
@@ -203,7 +203,7 @@ fn the_time_limit_and_a_signal_end_the_search() {
 
 #[test]
 fn both_demos_are_repaired() {
-    let project = Project::red();
+    let project = Project::red_and_brief();
     for language in ["python", "rust"] {
         assert!(
             project.run(&format!("demo --headless --language {language}")).expect(0).out.contains("(page - 1) * size")

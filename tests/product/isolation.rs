@@ -271,11 +271,11 @@ fn where_nothing_can_be_isolated_only_the_users_own_code_runs_unasked() {
     let project = Project::red();
     let run = run_on(Machine::WithNeither, &project, "fix").expect(1);
     assert!(run.err.contains("no patch was tested: aprt cannot isolate tests on this system"), "{}", run.err);
-    let patch = run_on(Machine::WithNeither, &project, "fix --allow-outside").expect(0);
+    let patch = run_on(Machine::WithNeither, &project, "fix --allow-outside --method branch --budget 4").expect(0);
     assert!(patch.out.contains("+    return a + b") && patch.err.contains("no variation"), "{}", patch.err);
     fs::write(project.home.join("own.patch"), patch.out).unwrap();
     run_on(Machine::WithNeither, &project, "fix --no-model --patch ../home/own.patch").expect(0);
-    run_on(Machine::WithoutNamespaces, &project, "fix").expect(0);
+    run_on(Machine::WithoutNamespaces, &project, "fix --method branch --budget 4").expect(0);
 }
 
 #[test]

@@ -13,6 +13,8 @@ pub const APRT: &str = env!("CARGO_BIN_EXE_aprt");
 pub const BUGGY: &str = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return 2 * a\n";
 pub const TESTS: &str = "from calc import add, double\n\n\ndef test_add():\n    assert add(2, 3) == 5\n    assert add(4, 1) == 5\n\n\ndef test_double():\n    assert double(2) == 4\n";
 
+pub const BRIEF: &str = "without = ['assessment']\n";
+
 /// A second bug, in a file `more.py`.
 pub const MORE: &str = "def multiply(a, b):\n    return a + b\n";
 pub const MORE_TESTS: &str = "from more import multiply\n\n\ndef test_multiply():\n    assert multiply(2, 3) == 6\n    assert multiply(4, 5) == 20\n";
@@ -68,6 +70,13 @@ impl Project {
     pub fn red() -> Self {
         let project = Project::new(&[("calc.py", BUGGY), ("test_calc.py", TESTS)]);
         project.configure("");
+        project
+    }
+
+    /// The same for a test that is not about the assessment, so that a search ends at its first pass.
+    pub fn red_and_brief() -> Self {
+        let project = Project::red();
+        project.configure(BRIEF);
         project
     }
 

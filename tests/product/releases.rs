@@ -86,8 +86,9 @@ fn a_config_and_templates_are_used_and_the_result_keeps_its_fields() {
         project.configure(&read("config.toml"));
         restore(&project, &release.join("templates.json"), "templates.json");
         let templates = serde_json::from_str::<Json>(&read("templates.json")).unwrap()["templates"].to_string();
-        assert!(project.run("fix --events").expect(0).out.contains(&templates));
-        let result = project.run("fix --json").expect(0).json();
+        let out = project.run("fix --events --json").expect(0).out;
+        assert!(out.contains(&templates));
+        let result: Json = serde_json::from_str(out.lines().last().unwrap()).unwrap();
         let mut old: Json = serde_json::from_str(&read("result.json")).unwrap();
         // The model asks none before so easy a fix. The next test has their fields.
         old["questions"] = Json::Array(Vec::new());
@@ -97,18 +98,16 @@ fn a_config_and_templates_are_used_and_the_result_keeps_its_fields() {
 
 #[test]
 fn every_kind_of_result_keeps_its_fields() {
-    for release in releases() {
-        let project = Project::red();
-        for (name, words) in [
-            // The model writes docs only for suspects that are close, and the recording parts these.
-            ("result-full.json", "locate --json --at calc.py --without recording"),
-            ("result-questions.json", "fix --json --method dqure --jobs 1 --budget 9"),
-            ("result-error.json", "fix --json -- no-such-runner"),
-        ] {
-            let (old, new) = (
-                serde_json::from_slice::<Json>(&fs::read(release.join(name)).unwrap()).unwrap(),
-                project.run(words).json(),
-            );
+    let project = Project::red();
+    for (name, words) in [
+        // The model writes docs only for suspects that are close, and the recording parts these.
+        ("result-full.json", "locate --json --at calc.py --without recording"),
+        ("result-questions.json", "fix --json --method dqure --jobs 1 --budget 9"),
+        ("result-error.json", "fix --json -- no-such-runner"),
+    ] {
+        let new = project.run(words).json();
+        for release in releases() {
+            let old: Json = serde_json::from_slice(&fs::read(release.join(name)).unwrap()).unwrap();
             assert_keeps(&old, &new, name);
             assert_eq!(
                 ["version", "status", "failures"].map(|key| &new[key]),

@@ -7,7 +7,7 @@ use crate::project::{BUGGY, Project, TESTS, files_in};
 
 /// Accept changes one byte of one file, under `.git` too, and undo changes it back.
 fn check(state: &str, path: &str, arrange: impl FnOnce(&mut Project)) {
-    let mut project = Project::red();
+    let mut project = Project::red_and_brief();
     arrange(&mut project);
     let (before, file) = (project.bytes(), project.root.join(path));
     let mut expected = before.clone();
@@ -89,7 +89,7 @@ fn repositories_of_every_kind() {
 
 #[test]
 fn two_at_once_apply_one_patch() {
-    let project = Project::red();
+    let project = Project::red_and_brief();
     let both =
         [(); 2].map(|()| project.command("fix --apply").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
     assert!(both.map(|mut child| child.wait().unwrap().success()).contains(&true));
@@ -104,10 +104,11 @@ fn two_at_once_apply_one_patch() {
 fn a_kill_at_any_point_of_the_search_leaves_nothing_behind() {
     let project = Project::red();
     let (before, start) = (project.bytes(), Instant::now());
-    project.run("fix").expect(0);
+    let fix = "fix --method branch --budget 4";
+    project.run(fix).expect(0);
     let whole = start.elapsed();
     for point in 1..=12 {
-        let mut child = project.command("fix").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = project.command(fix).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         // Multiples of the golden ratio spread evenly over the run.
         std::thread::sleep(whole.mul_f64(f64::from(point) * 0.618_034 % 1.0));
         child.kill().and(child.wait()).unwrap();
@@ -121,7 +122,7 @@ fn a_kill_at_any_point_of_the_search_leaves_nothing_behind() {
         folders.filter(|folder| folder.starts_with(&project.home)).count()
     };
     assert!((0..100).inspect(|_| std::thread::sleep(Duration::from_millis(50))).any(|_| survivors() == 0));
-    project.run("fix").expect(0);
+    project.run(fix).expect(0);
     project.run("clean").expect(0);
     assert!(files_in(&project.home.join("cache/copies")).is_empty());
 }

@@ -56,7 +56,8 @@ impl Finder<'_> {
     }
 
     fn rearrange(&mut self, node: Node) {
-        let (kind, range) = (node.kind(), node.byte_range());
+        let kind = node.kind();
+        let range = node.byte_range();
         let parts = code_children(node);
         match &parts[..] {
             [left, right] if is_binary(node) => {

@@ -6,14 +6,12 @@ use anyhow::{Result, ensure};
 
 use super::Control;
 use super::state::Phase;
-use crate::assess::{self, ExamResults, Unfit};
+use crate::assess::{self, Changed, ExamResults, Unfit};
 use crate::code::{Patch, differing};
 use crate::config::Part;
 use crate::engine::examination::{Depth, Examination, Examined};
 use crate::session::token::{splice, words};
-use crate::session::{
-    Answer, Assessment, Body, CandidateId, Confidence, Event, Evidence, Origin, Outcome, Proposal, Sign, Way,
-};
+use crate::session::{Answer, Assessment, Body, CandidateId, Event, Evidence, Origin, Outcome, Proposal, Sign, Way};
 use crate::weights::assessment::VARIANT;
 
 const MOST_OBSERVED: usize = 16;
@@ -113,14 +111,22 @@ impl Control {
     fn excuse_from_exams(&mut self) {
         let session = &self.session;
         let exams = &mut self.exams;
-        for pass in session.fixes().filter(|pass| !exams.running.contains(&pass.id)) {
-            let unexamined =
-                |why| ExamResults::of(Evidence::new(Sign::Thin, format!("it was not examined, since {why}")));
+        let observed = exams.results.values().filter(|results| !results.is_refuted()).count();
+        for pass in session.passes().filter(|pass| !exams.running.contains(&pass.id)) {
             let exam_results = match () {
                 () if exams.results.contains_key(&pass.id) => continue,
                 () if pass.origin.way == Way::Mend => ExamResults::of_diagnosis(session),
-                () if self.job.options.leaves_out(Part::Assessment) => unexamined("the assessment is left out"),
-                () if exams.results.len() >= MOST_OBSERVED => unexamined("so many others pass too"),
+                () if self.job.options.leaves_out(Part::Assessment) => {
+                    ExamResults::of(Evidence::new(Sign::Thin, "it was not examined, since the assessment is left out"))
+                }
+                () if observed >= MOST_OBSERVED
+                    && pass.origin.way != Way::User
+                    && !pass.origin.way.is_of_the_loop() =>
+                {
+                    let refutation = Changed::of_edits(&session.patch(pass.id)).iter().find_map(assess::at_sight);
+                    let text = "it was not examined, since so many others pass too";
+                    ExamResults::of(refutation.unwrap_or(Evidence::new(Sign::Warning, text)))
+                }
                 () => continue,
             };
             exams.results.insert(pass.id, exam_results);
@@ -140,16 +146,20 @@ impl Control {
         let exams = &self.exams;
         let field = exams.field(session);
         let mut assessments: BTreeMap<_, _> =
-            field.passes.iter().map(|pass| (pass.candidate.id, field.assess(pass))).collect();
+            field.passes.iter().chain(&field.refuted).map(|pass| (pass.candidate.id, field.assess(pass))).collect();
         // A challenge can only lower a pass, so one that escaped it would come first for that alone.
         let best = field.passes.first().filter(|best| best.exam_results.challenged.is_none());
         best.inspect(|best| _ = assessments.remove(&best.candidate.id));
         let mut due = Vec::new();
-        for pass in session.fixes() {
+        for pass in session.passes() {
             match exams.smaller(session, pass.id) {
                 Some(smaller) if smaller.is(Outcome::Passes) => {
-                    let evidence = vec![Evidence::new(Sign::Thin, format!("#{} is the same with less", smaller.id))];
-                    let confidence = Confidence::Weak;
+                    let mut evidence =
+                        vec![Evidence::new(Sign::Thin, format!("#{} is the same with less", smaller.id))];
+                    // What refutes the part refutes the whole.
+                    let of_smaller = assessments.get(&smaller.id).into_iter().flat_map(|own| &own.evidence);
+                    evidence.extend(of_smaller.filter(|one| one.kind.refutes()).cloned());
+                    let confidence = assess::conclude(&mut evidence, true, &Default::default());
                     let trimmed_to = Some(smaller.id);
                     assessments.insert(pass.id, Assessment { confidence, evidence, group: smaller.id, trimmed_to });
                 }
@@ -160,7 +170,7 @@ impl Control {
         due.extend(best.map(|best| best.candidate.id));
         due.retain(|id| !exams.running.contains(id));
 
-        let mut changes: Vec<_> = session.fixes().map(|pass| (pass, assessments.remove(&pass.id))).collect();
+        let mut changes: Vec<_> = session.passes().map(|pass| (pass, assessments.remove(&pass.id))).collect();
         changes.retain(|(pass, assessment)| pass.assessment != *assessment);
         // A front end that waits for all assessments must not find them complete in between.
         changes.sort_by_key(|(_, assessment)| assessment.is_some());
@@ -169,6 +179,13 @@ impl Control {
         let events = posed.map(|dilemma| Event::Posed { dilemma }).into_iter().chain(assessed).collect();
         self.exams.due = due;
         events
+    }
+
+    /// See `EngineHandle::reviewed`.
+    pub fn reviewed(&mut self, id: CandidateId, findings: Option<Evidence>, is_last_word: bool) {
+        self.exams.reviews.extend(findings.map(|findings| (id, findings)));
+        self.exams.answer = is_last_word.then_some(id);
+        self.exams.outdate();
     }
 
     pub(super) fn answer(&mut self, answer: Answer) -> Result<()> {

@@ -33,7 +33,7 @@ impl Control {
                 session.pending().filter_map(Candidate::suspect).any(|id| used.contains(&id))
             };
             best.origin.way == Way::User
-                || best.is_reasoned()
+                || self.exams.answer.is_some_and(|answer| session.fixes().any(|fix| fix.id == answer))
                 || is_brief && best.warnings.is_empty() && !has_rival()
                 || further >= FURTHER_TESTS[usize::from(!self.is_convincing(best))]
         });
@@ -66,7 +66,8 @@ impl Control {
             return;
         }
         // The repair loop says itself when it is done, and a reply that is on its way is paid for.
-        let is_asking = session.working == repair::ASKING || session.pending().any(|own| own.origin.way == Way::Loop);
+        let is_asking = [repair::ASKING, repair::review::REVIEWING].contains(&&*session.working)
+            || session.pending().any(|own| own.origin.way == Way::Loop);
         if session.loop_leads(self.job.method()) && is_asking {
             self.limits.first_pass = None;
             return;

@@ -1,7 +1,7 @@
 //! What is known of the passes, and which of them wait to be examined.
 
 use crate::assess::{ExamResults, Pass, RankedPasses};
-use crate::session::{Candidate, CandidateId, Outcome, Session};
+use crate::session::{Candidate, CandidateId, Evidence, Outcome, Session};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Behaviours may hold secrets, so none of this is stored, and a resumed session examines again.
@@ -12,6 +12,10 @@ pub struct Exams {
     pub smaller: BTreeMap<CandidateId, CandidateId>,
     /// Those that have been through trimming, or have come of it.
     pub trimmed: BTreeSet<CandidateId>,
+    /// What the model's own tests of a pass have shown.
+    pub reviews: BTreeMap<CandidateId, Evidence>,
+    /// The pass that the repair loop has nothing to add to.
+    pub answer: Option<CandidateId>,
     pub running: BTreeSet<CandidateId>,
     /// The passes that wait for a step, most urgent first.
     pub due: Vec<CandidateId>,
@@ -31,6 +35,7 @@ impl Exams {
     /// It has a new verdict.
     pub fn forget(&mut self, id: CandidateId) {
         self.results.remove(&id);
+        self.reviews.remove(&id);
         self.outdate();
     }
 
@@ -40,10 +45,16 @@ impl Exams {
     }
 
     pub fn field<'a>(&'a self, session: &'a Session) -> RankedPasses<'a> {
-        let whole = session.fixes().filter(|candidate| self.smaller(session, candidate.id).is_none());
+        let whole = session.passes().filter(|candidate| self.smaller(session, candidate.id).is_none());
         RankedPasses::new(
             session,
-            whole.filter_map(|candidate| Some(Pass { candidate, exam_results: self.results.get(&candidate.id)? })),
+            whole.filter_map(|candidate| {
+                Some(Pass {
+                    candidate,
+                    exam_results: self.results.get(&candidate.id)?,
+                    review: self.reviews.get(&candidate.id),
+                })
+            }),
         )
     }
 }

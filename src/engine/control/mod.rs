@@ -107,7 +107,8 @@ impl Control {
     /// `history` is the log of a session to go on with, or empty.
     pub fn begin(&mut self, history: Vec<Record>) {
         if history.is_empty() {
-            let (root, folder) = (self.job.project.root.clone(), self.job.project.folder.clone());
+            let root = self.job.project.root.clone();
+            let folder = self.job.project.folder.clone();
             let options = Box::new(self.job.options.clone());
             self.emit(Event::Started { version: LOG_VERSION, root, folder, options });
         }
@@ -137,6 +138,11 @@ impl Control {
         {
             self.emit(Event::Searching);
         }
+        let reviews = self
+            .session
+            .passes()
+            .filter_map(|pass| Some((pass.id, pass.evidence().find(|one| one.kind.is_of_a_review())?.clone())));
+        self.exams.reviews = reviews.collect();
         if self.job.allows_outside() {
             self.retest_unverified();
         }

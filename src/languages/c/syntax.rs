@@ -33,6 +33,7 @@ pub const C: Language = Language {
     idioms: &IDIOMS,
     checks: &["assert(", "throw ", "abort("],
     swallows: &["catch"],
+    accidents: &[],
     escapes: &["exit(", "_Exit(", "NDEBUG", "GTEST_"],
 };
 

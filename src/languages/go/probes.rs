@@ -45,7 +45,8 @@ impl Dialect for Go {
     }
 
     fn frame(&self, frame: &Frame, entry: &str) -> Option<Framing> {
-        let (call, (names, signature)) = (frame.number(), results(frame));
+        let call = frame.number();
+        let (names, signature) = results(frame);
         let results: String = names.iter().map(|name| format!(",{name}")).collect();
         let open = format!(
             "aprt{call}:=aprtrecord.Next();{entry}defer func(){{aprtrecord.End(aprt{call},{call}{results})}}();"

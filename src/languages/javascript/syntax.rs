@@ -22,6 +22,7 @@ pub const JAVASCRIPT: Language = Language {
     homes: &[("", ""), ("class A {\n", "}"), ("({\n", "})")],
     checks: &["assert(", "assert.", "throw "],
     swallows: &["catch"],
+    accidents: &["is not a function", "is not a constructor", "is not defined", "Assignment to constant"],
     escapes: &["process.exit", "process.env", "Object.prototype."],
     ..crate::languages::c::syntax::C
 };

@@ -1,7 +1,8 @@
 //! Has a function call one of the runtimes while its tests run.
 
 use crate::code::{Condition, Region, Spot, indent_of};
-use crate::record::hooks::{Hooked, Hooks};
+use crate::record::hooks::{Demand, Hooked, Hooks};
+use crate::session::Failure;
 use crate::wire;
 
 const REPLAY: (&str, &str) = ("aprt_replay.py", include_str!("runtime/aprt_replay.py"));
@@ -9,6 +10,14 @@ const REPLAY: (&str, &str) = ("aprt_replay.py", include_str!("runtime/aprt_repla
 pub struct Python;
 
 impl Hooks for Python {
+    fn demand(&self, failure: &Failure) -> Option<Demand> {
+        super::demand::demand(failure)
+    }
+
+    fn exits(&self, demand: &Demand, about: &str) -> Vec<String> {
+        super::demand::exits(demand, about)
+    }
+
     fn replaying(&self, function: &Region) -> Option<Hooked> {
         Some(Hooked::new(with_visit(function, "aprt_replay")?, &[REPLAY]))
     }

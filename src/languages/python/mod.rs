@@ -1,5 +1,6 @@
 //! Python.
 
+mod demand;
 mod errors;
 mod functions;
 mod hooks;

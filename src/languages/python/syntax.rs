@@ -31,6 +31,17 @@ pub const PYTHON: Language = Language {
     idioms: &IDIOMS,
     checks: &["assert ", "raise "],
     swallows: &["except:", "except Exception", "except BaseException", "suppress("],
+    accidents: &[
+        "exceptions must derive from",
+        "object is not callable",
+        "positional argument",
+        "unexpected keyword argument",
+        "takes exactly",
+        "takes at most",
+        "takes no argument",
+        "is not defined",
+        "local variable",
+    ],
     escapes: &[
         "exit(",
         "quit(",

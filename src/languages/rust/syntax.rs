@@ -29,6 +29,7 @@ pub const RUST: Language = Language {
     idioms: &IDIOMS,
     checks: &["assert!", "assert_eq!", "assert_ne!", "panic!", "Err(", "bail!", "ensure!"],
     swallows: &["catch_unwind", ".ok();", "let _ ="],
+    accidents: &[],
     escapes: &["exit(", "cfg!(test)", "cfg(test)"],
 };
 

@@ -68,7 +68,8 @@ impl Network {
             };
             let h = rms_norm(&x, &layer.attention_norm, eps)?;
             let [q, k, v] = Matrix::apply_all([&layer.q.matrix, &layer.k.matrix, &layer.v.matrix], &h)?;
-            let (q, k) = (turn.queries(&self.heads(q, &layer.q)?)?, turn.keys(&self.heads(k, &layer.k)?)?);
+            let q = turn.queries(&self.heads(q, &layer.q)?)?;
+            let k = turn.keys(&self.heads(k, &layer.k)?)?;
             let mixed = cache.attend(&q, &k, &self.heads(v, &layer.v)?, sight)?;
             x = self.add(&x, layer.output.apply(&mixed)?, &layer.after[0])?;
             if index + 1 < self.layers.len() {

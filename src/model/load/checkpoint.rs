@@ -90,7 +90,8 @@ fn quantize(folder: &Path, config: &Config, progress: &ProgressBar) -> Result<Ve
     let weights = unsafe { MmapedSafetensors::multi(&shards(folder)?) }
         .context("its weights are missing, truncated or damaged")?;
     // The experts of a layer are stacked in one tensor.
-    let (mut sources, mut parameters) = (BTreeMap::<String, BTreeMap<usize, String>>::new(), 0);
+    let mut sources = BTreeMap::<String, BTreeMap<usize, String>>::new();
+    let mut parameters = 0;
     for (source, view) in weights.tensors() {
         if let Some((name, expert)) = rename(&source, config.family) {
             parameters += view.shape().iter().product::<usize>() as u64;

@@ -100,7 +100,8 @@ impl Config {
     }
 
     pub fn describe(&self) -> Result<Described> {
-        let (whole, real) = (|size: u64| Value::U32(size as u32), |number: f64| Value::F32(number as f32));
+        let whole = |size: u64| Value::U32(size as u32);
+        let real = |number: f64| Value::F32(number as f32);
         let mut settings = vec![
             ("attention.key_length", whole(self.head_dim as u64)),
             ("rope.dimension_count", whole(self.turning as u64)),

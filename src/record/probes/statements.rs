@@ -120,7 +120,8 @@ impl Walker<'_> {
         let text = self.frame.file.text.get(span).unwrap_or_default().trim_end_matches(';');
         let text = text[..text.floor_char_boundary(LONGEST_TEXT)].split_whitespace().collect::<Vec<_>>().join(" ");
         let Names { reads, writes, forwards, .. } = names;
-        let (routine, Place { guard, in_handler, .. }) = (self.frame.routine, place);
+        let routine = self.frame.routine;
+        let Place { guard, in_handler, .. } = place;
         let site = ProbeSite {
             routine,
             lines: lines(nodes),

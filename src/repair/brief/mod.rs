@@ -1,6 +1,5 @@
 //! Everything that a method needs to know about the code it is to repair.
 
-mod demand;
 pub mod hunk;
 pub mod omitted;
 
@@ -9,11 +8,12 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use self::demand::Demand;
 use self::hunk::Hunk;
 use self::omitted::Omitted;
 use crate::code::{Language, Nearby, Region, Syntax, identifiers, line_around, own_member};
 use crate::prompts::{Prompts, Variables};
+use crate::record::hooks;
+use crate::record::hooks::{Demand, Hooks};
 use crate::session::token::words;
 use crate::session::{
     Failure, Frame, Outcome, Prompt, QuestionId, Reason, RecordingKey, Session, Site, Suspect, Token,
@@ -50,6 +50,7 @@ pub struct Brief {
     leads: Vec<usize>,
     pub failure: Failure,
     pub demand: Demand,
+    pub hooks: Option<&'static dyn Hooks>,
     /// With the fields that the recording has seen among the members, and the test's constants among the file's.
     pub nearby: Nearby,
     /// What rewrites are confined to, if not the whole function.
@@ -93,7 +94,8 @@ impl Brief {
         let brief = Brief {
             leads: leads(session, site, &raised),
             failure: failure.clone(),
-            demand: Demand::of(failure).unwrap_or_default(),
+            demand: hooks(&suspect.code).and_then(|hooks| hooks.demand(failure)).unwrap_or_default(),
+            hooks: hooks(&suspect.code),
             nearby: nearby(session, site, failure),
             breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
             variables: Variables {

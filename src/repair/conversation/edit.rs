@@ -23,7 +23,8 @@ pub fn propose(
     origin: Origin,
 ) -> Result<CandidateId, String> {
     let session = engine.session();
-    let file_diffs = revise(&session, repository, blocks)?;
+    let suspects = Vec::from_iter(session.ranked_suspects().into_iter().map(|id| &session.suspects[id].code));
+    let file_diffs = revise(&suspects, repository, blocks)?;
     file_diffs.iter().try_for_each(|file_diff| allow(&session, file_diff))?;
     if loses_the_work(engine, &session, &file_diffs) {
         return Err("that only takes a change back, which the user has been offered. Keep what was meant by it.".into());
@@ -91,13 +92,12 @@ fn loses_the_work(engine: &dyn EngineHandle, session: &Session, file_diffs: &[Fi
 
 const UNCHANGED: &str = "your blocks change no code.";
 
-/// The files with all the blocks made, in order.
-fn revise(session: &Session, repository: &dyn Repository, blocks: &[Block]) -> Result<Vec<FileDiff>, String> {
+/// The files with all the blocks made, in order. A block that is unclear about its place goes by the `suspects`.
+pub fn revise(suspects: &[&Region], repository: &dyn Repository, blocks: &[Block]) -> Result<Vec<FileDiff>, String> {
     let paths = repository.paths();
-    let suspects = Vec::from_iter(session.ranked_suspects().into_iter().map(|id| &session.suspects[id].code));
     let mut files = BTreeMap::<String, FileDiff>::new();
     for block in blocks {
-        let path = file_of(block, &paths, &suspects, repository)?;
+        let path = file_of(block, &paths, suspects, repository)?;
         let file = files.entry(path.clone()).or_insert_with(|| {
             let old = paths.contains(&path).then(|| repository.text(&path)).flatten();
             FileDiff { path: path.clone(), new: old.clone(), old, ..FileDiff::default() }

@@ -7,18 +7,25 @@ mod forks;
 mod guidance;
 mod overview;
 mod reply;
+pub mod review;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::task::Poll;
 
 use self::constrained::Writer;
 use self::guidance::Guidance;
 use self::overview::{look_up, overview};
+use self::review::Review;
 use crate::code::Patch;
+use crate::config::Part;
 use crate::context::Context;
 use crate::prompts::{News, Variables};
 use crate::seed;
 use crate::session::token::text_of;
 use crate::session::{
-    Candidate, CandidateId, Event, ExchangeId, ModelInfo, Origin, Outcome, Prompt, Question, Session, SuspectId, Token,
-    Way,
+    Candidate, CandidateId, Event, Evidence, ExchangeId, ModelInfo, Origin, Outcome, Prompt, Question, Session, Sign,
+    SuspectId, Token, Way,
 };
 use crate::world::{Answer, ModelError, Reply};
 
@@ -82,6 +89,8 @@ struct Attempt {
     forks: Option<Vec<CandidateId>>,
     /// What the candidate was before each import was added to it. Python tells of one at a time.
     without_imports: Vec<CandidateId>,
+    /// The model has yet to hear that its pass has failed a test of the review.
+    is_contradicted: bool,
 }
 
 /// A step that is interrupted changes nothing, and can be taken again.
@@ -95,6 +104,9 @@ pub struct RepairLoop {
     requests: u64,
     /// The most failing tests that an attempt has fixed.
     most_fixed: usize,
+    reviews: BTreeMap<CandidateId, Review>,
+    /// A pass whose review has sent the model back to work. That is done once, since the review may be wrong.
+    sent_back: Option<CandidateId>,
 }
 
 impl RepairLoop {
@@ -108,18 +120,21 @@ impl RepairLoop {
         let forks = last.iter().flat_map(|last| last.forks.iter().flatten()).filter_map(|&id| session.candidate(id));
         let tried = Vec::from_iter(candidate.into_iter().chain(forks).filter(|own| !own.rejected));
         let is_open = |own: &&Candidate| own.verdict().is_none() || own.is(Outcome::Passes) && own.assessment.is_none();
-        let is_good =
-            |own: &&Candidate| own.is(Outcome::Unverified) || own.is(Outcome::Passes) && own.tricks().next().is_none();
+        let is_good = |own: &&Candidate| {
+            own.is(Outcome::Unverified) || own.is(Outcome::Passes) && own.objections().next().is_none()
+        };
         if tried.iter().any(is_open) && !is_steered {
             return Ok(Progress::Waiting);
         }
         // A resumed session may have its pass already.
-        let had_passed = last.is_none() && session.fixes().any(Candidate::is_reasoned);
-        if (had_passed || tried.iter().any(is_good)) && !is_steered {
-            for pass in tried.iter().copied().filter(is_good) {
-                colours::by_reading(cx, pass.id)?;
+        let earlier = session.fixes().filter(|pass| last.is_none() && pass.is_reasoned());
+        let good = Vec::from_iter(tried.iter().copied().filter(is_good).chain(earlier));
+        if let Some(pass) = good.first().filter(|_| !is_steered && !last.is_some_and(|last| last.is_contradicted)) {
+            let progress = self.review(cx, pass)?;
+            if let Progress::Passed = progress {
+                good.iter().try_for_each(|pass| colours::by_reading(cx, pass.id))?;
             }
-            return Ok(Progress::Passed);
+            return Ok(progress);
         }
         if !is_steered && candidate.is_some() && last.is_some_and(|last| last.forks.is_none()) {
             drop(session);
@@ -131,12 +146,39 @@ impl RepairLoop {
             self.most_fixed = self.most_fixed.max(fixed);
         }
         if self.misses >= MOST_MISSES {
+            self.sent_back.into_iter().for_each(|pass| cx.engine.reviewed(pass, None, true));
             return Ok(Progress::GaveUp);
         }
         let sizes = *self.sizes.get_or_insert(Sizes::of(session.model.as_ref()));
         let prompt = self.next_prompt(cx, &session, &guidance, sizes.room)?;
         drop(session);
         self.ask(cx, prompt, guidance, sizes)
+    }
+
+    /// A small model's tests would say nothing.
+    fn review(&mut self, cx: &mut Context, pass: &Candidate) -> Reply<Progress> {
+        let is_capable = cx.engine.session().model.as_ref().is_some_and(|model| !model.is_small());
+        let is_reviewed = pass.evidence().any(|one| one.kind.is_of_a_review());
+        let is_due =
+            is_capable && cx.has(Part::Assessment) && cx.has(Part::Review) && pass.is(Outcome::Passes) && !is_reviewed;
+        let review = match self.reviews.entry(pass.id) {
+            Entry::Occupied(begun) => begun.into_mut(),
+            Entry::Vacant(place) => place.insert(if is_due { Review::begin(cx, pass.id)? } else { Review::default() }),
+        };
+        let Poll::Ready(findings) = review.findings(cx) else { return Ok(Progress::Waiting) };
+        let is_contradicted = findings.as_ref().is_some_and(|findings| findings.kind == Sign::Contradicted);
+        let goes_back =
+            self.last.as_mut().filter(|_| is_contradicted && self.sent_back.is_none() && self.misses < MOST_MISSES);
+        let Some(last) = goes_back else {
+            cx.engine.reviewed(pass.id, findings, true);
+            return Ok(Progress::Passed);
+        };
+        last.candidate = Ok(pass.id);
+        last.is_contradicted = true;
+        self.sent_back = Some(pass.id);
+        last.forks = Some(Vec::new());
+        cx.engine.reviewed(pass.id, findings, false);
+        Ok(Progress::Worked)
     }
 
     fn next_prompt(&self, cx: &Context, session: &Session, guidance: &Guidance, room: usize) -> Reply<Prompt> {
@@ -229,6 +271,7 @@ impl RepairLoop {
             wanted: parsed.wanted,
             forks: None,
             without_imports: Vec::new(),
+            is_contradicted: false,
         });
         self.told = Some(guidance);
         self.requests += 1;
@@ -285,11 +328,20 @@ fn opening(cx: &Context, session: &Session, room: usize, end: &str) -> Reply<Pro
 /// What the tests made of the model's edit.
 fn report(candidate: &Candidate, news: &mut News, room: usize) {
     let Some(verdict) = candidate.verdict().filter(|_| !candidate.rejected) else { return };
-    let tricks = Vec::from_iter(candidate.tricks().map(|trick| &*trick.text));
+    let objections = Vec::from_iter(candidate.objections().map(|one| &*one.text)).join("; ");
+    let contradiction = candidate.evidence().find(|one| one.kind == Sign::Contradicted);
     let test = verdict.failure.as_ref().map_or("", |failure| &failure.id);
     news.verdict = match verdict.outcome {
-        Outcome::Passes if !tricks.is_empty() => {
-            format!("Your patch passes, but it seems to get round the tests: {}. Mend the cause.", tricks.join("; "))
+        Outcome::Passes if candidate.is_refuted() => {
+            format!("Your patch passes, but it is wrong: {objections}. Mend the cause.")
+        }
+        Outcome::Passes if !objections.is_empty() => {
+            format!("Your patch passes, but it seems to get round the tests: {objections}. Mend the cause.")
+        }
+        Outcome::Passes if let Some(Evidence { text, .. }) = contradiction => {
+            format!(
+                "Your patch passes. But in a review, {text}\nIf that test is right, give a better patch, and else the same again."
+            )
         }
         Outcome::Passes | Outcome::Unverified => "Your patch passes the tests.".into(),
         Outcome::Partial => {

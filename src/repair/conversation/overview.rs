@@ -101,7 +101,7 @@ fn around_the_failure(test: &Excerpt, failure: &Failure, room: usize) -> Listing
 }
 
 /// All of some code if there is room, and else the whole lines around one, most of them before it.
-fn window(code: &Region, line: u32, room: usize) -> Listing {
+pub fn window(code: &Region, line: u32, room: usize) -> Listing {
     let text = &code.text;
     // What marks a secret may be cut off.
     secrets::learn_from(text);

@@ -59,7 +59,8 @@ impl Conditions {
         }
         let Conditions::Watching { spots, conditions, watch } = self else { return };
         let Poll::Ready(logs) = watch.poll(cx) else { return };
-        let ([failing, passing], session) = (&logs.map(|logs| visits(&logs)), cx.engine.session());
+        let [failing, passing] = &logs.map(|logs| visits(&logs));
+        let session = cx.engine.session();
         let suspect = &session.suspects[brief.site.suspect];
         let forced = suspect.reasons.forced().map(|(line, holds)| (line.saturating_sub(suspect.code.line), holds));
         *self = Fitting { brief, conditions, failing, passing, forced: forced.collect() }.all(spots);
@@ -138,7 +139,8 @@ impl Fitting<'_> {
             match spot {
                 Spot::Condition(bytes) => edits.extend(self.joined(index, bytes)),
                 Spot::Statement(lines) => {
-                    let (fits, mut seen) = (self.fits(index, lines, |_| true), HashMap::<_, usize>::new());
+                    let fits = self.fits(index, lines, |_| true);
+                    let mut seen = HashMap::<_, usize>::new();
                     edits.extend(fits.iter().flat_map(|fit| self.guarded(lines, fit)));
                     let at = lines.start + indent_of(&self.brief.text[lines.start..]);
                     let opener = |fit: &Fit| words(&format!("if {}:", fit.holds));
@@ -185,8 +187,8 @@ impl Fitting<'_> {
                 let is_used = identifiers(&condition.value).all(|name| identifiers(code).any(|word| word == name));
                 let is_asked = texts.iter().any(|text| self.brief.text.contains(&format!("if {text}:")));
                 let share = if is_used && !is_asked { 1.0 } else { weights::UNUSED };
-                let ([holds, negated], share) =
-                    (texts, share * if condition.unusual == wanted { 1.0 } else { weights::USUAL });
+                let [holds, negated] = texts;
+                let share = share * if condition.unusual == wanted { 1.0 } else { weights::USUAL };
                 fits.push(Fit {
                     holds,
                     negated,
@@ -243,7 +245,7 @@ impl Fitting<'_> {
         exits.extend(exits.iter().all(|exit| *exit == "continue").then_some("return"));
         let owner = text[..lines.start].lines().rfind(|line| !line.trim().is_empty() && indent_of(line) < indent.len());
         exits.extend(owner.filter(|line| line.trim_start().starts_with("except")).map(|_| "raise"));
-        let demanded = self.brief.demand.exits(&fit.about);
+        let demanded = self.brief.hooks.map(|hooks| hooks.exits(&self.brief.demand, &fit.about)).unwrap_or_default();
         let demanded = demanded.iter().map(|exit| (&**exit, weights::DEMANDED_EXIT));
         for (exit, share) in demanded.chain(exits.into_iter().map(|exit| (exit, weights::EARLY_EXIT))) {
             let text = format!("{}\n{indent}", language.nest(&format!("if {}:", fit.holds), exit, indent));

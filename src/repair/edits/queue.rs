@@ -114,7 +114,8 @@ impl Queue {
         drop(session);
         cx.working(format!("trying small edits in {}", brief.variables.function));
         let prompt = brief.blind_prompt(cx.prompts)?;
-        let (exchange, mut lines) = (cx.record(&prompt, &brief.questions), BTreeMap::<usize, Vec<usize>>::new());
+        let exchange = cx.record(&prompt, &brief.questions);
+        let mut lines = BTreeMap::<usize, Vec<usize>>::new();
         for index in batch {
             lines
                 .entry(line_around(&brief.text, self.unweighed[index].mutation.range.start).start)

@@ -71,7 +71,8 @@ impl Rewrite {
 
     /// Goes on with the prompt that wrote a candidate.
     pub fn resume(brief: &Brief, prompt: Prompt, exchange: ExchangeId) -> Self {
-        let (old, omitted) = (brief.text.clone(), brief.omitted.clone());
+        let old = brief.text.clone();
+        let omitted = brief.omitted.clone();
         Rewrite {
             site: brief.site,
             old,

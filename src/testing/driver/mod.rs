@@ -120,7 +120,8 @@ struct Server {
 impl Server {
     fn start(mut command: Command) -> Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let (mut group, (sender, replies)) = (Group::spawn(command)?, mpsc::channel());
+        let mut group = Group::spawn(command)?;
+        let (sender, replies) = mpsc::channel();
         if let Some(output) = group.child.stdout.take() {
             std::thread::spawn(move || {
                 BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))

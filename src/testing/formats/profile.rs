@@ -22,7 +22,9 @@ pub fn go(profile: &str, resolve: impl Fn(&str) -> Option<String>) -> Lines {
 
 /// By the name of the test, which most tools leave empty.
 pub fn lcov(tracefile: &str, resolve: impl Fn(&str) -> Option<String>) -> BTreeMap<String, Lines> {
-    let (mut tests, mut test, mut file) = (BTreeMap::<&str, Vec<_>>::new(), "", None);
+    let mut tests = BTreeMap::<&str, Vec<_>>::new();
+    let mut test = "";
+    let mut file = None;
     for (key, value) in tracefile.lines().filter_map(|line| line.trim().split_once(':')) {
         match (key, &value.split(',').collect::<Vec<_>>()[..]) {
             ("TN", _) => test = value,

@@ -115,7 +115,8 @@ fn reports(path: &Path) -> Vec<PathBuf> {
 }
 
 fn read_junit(scratch: &Scratch, path: &Path) -> Result<Vec<TestResult>> {
-    let (mut results, mut seen) = (Vec::new(), HashMap::<String, usize>::new());
+    let mut results = Vec::new();
+    let mut seen = HashMap::<String, usize>::new();
     for file in reports(path) {
         let cause = format!("cannot read {} as JUnit XML", scratch.tidy(&file.to_string_lossy()));
         let cases = junit::parse(&decode(fs::read(&file)?))

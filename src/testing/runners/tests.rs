@@ -253,7 +253,8 @@ fn vitest_in_a_pnpm_workspace() {
 fn jest_in_an_npm_workspace() {
     let file = "packages/pages/src/pages.js";
     let failure = (".test.js::", "Expected");
-    let (bug, fix) = ("Math.floor(items / size)", "Math.ceil(items / size)");
+    let bug = "Math.floor(items / size)";
+    let fix = "Math.ceil(items / size)";
     check(Sample { project: "jest", runner: "jest", file, failure, bug, fix, ..NODE });
 }
 

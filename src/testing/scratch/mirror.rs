@@ -99,7 +99,8 @@ impl Mirror<'_> {
     }
 
     fn entry(&self, path: &Path, metadata: &Metadata, mode: Mode) -> Result<Vec<Entry>> {
-        let (original, copy) = (self.from.join(path), self.to.join(path));
+        let original = self.from.join(path);
+        let copy = self.to.join(path);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let has = |marker| original.join(marker).exists();
         let done = match mode {
@@ -126,7 +127,8 @@ impl Mirror<'_> {
 
     /// The copy's `.git` is always a folder of its own, with no setting that would lead git to the user's tree.
     fn git(&self, path: &Path, metadata: &Metadata) -> Result<Vec<Entry>> {
-        let (original, copy) = (self.from.join(path), self.to.join(path));
+        let original = self.from.join(path);
+        let copy = self.to.join(path);
         let named = |base: &Path, file: &Path, label: &str| {
             let text = fs::read_to_string(file).ok()?;
             dunce::canonicalize(base.join(text.strip_prefix(label)?.trim())).ok()

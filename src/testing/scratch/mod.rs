@@ -24,7 +24,7 @@ use crate::code::SWITCH;
 use crate::config::Options;
 use crate::error::OrRefuse;
 use crate::testing::formats::suggestions::FIX_IT_VARIABLES;
-use crate::world::FileChange;
+use crate::world::{FileChange, Special};
 use crate::{paths, repo};
 
 /// The copy lies this deep in its slot, which leaves room for path dependencies such as `../lib`.
@@ -52,7 +52,7 @@ pub struct Scratch {
     written: Vec<FileChange>,
     written_at: Option<SystemTime>,
     /// Counts the changes to what a build would make.
-    file_diff: u64,
+    revision: u64,
     /// See `Probe::switch`.
     pub switch: Option<usize>,
     /// Before this, another sync would cost too large a share of the time.
@@ -66,8 +66,8 @@ pub struct Built<T>(u64, T);
 
 impl<T: Default> Built<T> {
     pub fn of(&mut self, scratch: &Scratch) -> &mut T {
-        if self.0 != scratch.file_diff {
-            *self = Built(scratch.file_diff, T::default());
+        if self.0 != scratch.revision {
+            *self = Built(scratch.revision, T::default());
         }
         &mut self.1
     }
@@ -98,7 +98,7 @@ impl Scratch {
                 idle_sandbox: None,
                 written: Vec::new(),
                 written_at: None,
-                file_diff: 0,
+                revision: 0,
                 switch: None,
                 next_sync: Instant::now(),
                 _lock: lock,
@@ -147,7 +147,8 @@ impl Scratch {
         for manifest in self.manifest.keys().filter(is_manifest) {
             for found in OUTWARD.captures_iter(&fs::read_to_string(self.origin.join(manifest)).unwrap_or_default()) {
                 // The whole neighbour is linked, since a crate may inherit from its workspace.
-                let (mut original, mut copy) = (self.origin.clone(), self.root.clone());
+                let mut original = self.origin.clone();
+                let mut copy = self.root.clone();
                 for part in Path::new(manifest).with_file_name(&found[1]).components() {
                     if part == Component::ParentDir {
                         let _ = (original.pop(), copy.pop());
@@ -170,7 +171,7 @@ impl Scratch {
     /// away too: always if `exactly`, and otherwise as often as the tree's size allows.
     pub fn prepare(&mut self, patch: &[FileChange], exactly: bool) -> Result<()> {
         let mut again = self.written == patch;
-        self.file_diff += u64::from(!again || exactly);
+        self.revision += u64::from(!again || exactly);
         if exactly || self.manifest.len() <= ALWAYS_SYNCED || Instant::now() >= self.next_sync {
             again &= self
                 .sync()?
@@ -206,10 +207,39 @@ impl Scratch {
         }
     }
 
-    fn write(&self, change: &FileChange, content: Option<&[u8]>, time: SystemTime) -> Result<()> {
-        let path = self.root.join(&change.path);
+    /// After `prepare`, whose next call takes these back.
+    pub fn write_special(&mut self, all: &[(String, Special)]) -> Result<()> {
+        for (name, special) in all {
+            self.next_sync = Instant::now();
+            let path = self.place(name)?;
+            let change = FileChange { path: name.clone(), ..FileChange::default() };
+            match special {
+                Special::Absent => self.write(&change, None, SystemTime::now())?,
+                Special::Binary(bytes) => self.write(&change, Some(bytes), SystemTime::now())?,
+                Special::Link(target) => {
+                    fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
+                    mirror::link(target.as_ref(), &path)?;
+                }
+                Special::Executable(is_executable) => {
+                    let is_file = fs::symlink_metadata(&path).is_ok_and(|found| found.is_file());
+                    let permissions = repo::permissions(if *is_executable { 0o755 } else { 0o644 }).filter(|_| is_file);
+                    permissions.map_or(Ok(()), |permissions| fs::set_permissions(path, permissions))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The path in the copy of a file that may be written.
+    fn place(&self, name: &str) -> Result<PathBuf> {
+        let path = self.root.join(name);
         let existing = path.ancestors().skip(1).find(|folder| folder.exists()).context("a file has a folder")?;
         ensure!(dunce::canonicalize(existing)?.starts_with(&self.root), "{} lies behind a link", path.display());
+        Ok(path)
+    }
+
+    fn write(&self, change: &FileChange, content: Option<&[u8]>, time: SystemTime) -> Result<()> {
+        let path = self.place(&change.path)?;
         let permissions = fs::metadata(&path).ok().filter(fs::Metadata::is_file).map(|file| file.permissions());
         mirror::remove(&path)?;
         let Some(content) = content else {
@@ -245,7 +275,8 @@ impl Scratch {
     /// Text with each mention of the user's tree turned into one of the copy.
     pub fn reaim(&self, text: &OsStr) -> OsString {
         let Some(text) = text.to_str() else { return text.into() };
-        let (origin, root) = (self.origin.to_string_lossy(), self.root.to_string_lossy());
+        let origin = self.origin.to_string_lossy();
+        let root = self.root.to_string_lossy();
         // The shell may know the tree by a name with a link in it.
         let depth = self.folder.components().count() - self.root.components().count();
         let alias = paths::variable("PWD").and_then(|folder| Some(folder.ancestors().nth(depth)?.to_owned()));

@@ -11,14 +11,20 @@ const STATUS_WIDTH: usize = 14;
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let passing = app.session.candidates.iter().filter(|candidate| candidate.is(Outcome::Passes)).count();
-    let alike = app.session.fixes().count() - app.session.distinct().len();
+    let refuted = app.session.refuted().count();
+    let alike = app.session.passes().count() - app.session.distinct().len();
     let guesses = alike + app.session.candidates.iter().filter(|candidate| is_guess(candidate)).count();
     let key = canvas.look.keymap.key(Action::Filter);
     let rest = match app.show_failed || guesses == 0 {
         true => format!("{} in all", app.session.candidates.len()),
         false => format!("{key} shows {guesses} more"),
     };
-    canvas.border("Candidates", &format!("{passing} passing, {rest}"));
+    let counts = if refuted == 0 {
+        format!("{passing} passing")
+    } else {
+        format!("{} passing, {refuted} refuted", passing - refuted)
+    };
+    canvas.border("Candidates", &format!("{counts}, {rest}"));
     let tree = app.tree();
     let selected = tree.iter().position(|(node, _)| Some(*node) == app.node()).unwrap_or(0);
     let top = canvas.scroll(app, app.node(), selected..selected + 1, tree.len());

@@ -102,13 +102,18 @@ impl Canvas<'_, '_> {
 pub fn status(candidate: &Candidate, look: &Look) -> Span<'static> {
     let scope = match candidate.verdict().map(|verdict| verdict.outcome) {
         _ if candidate.rejected || candidate.outdated => "ui.faint",
+        _ if candidate.is_refuted() => "status.fail",
         Some(Outcome::Passes) if candidate.confidence() == Some(Confidence::Strong) => "status.pass",
         Some(Outcome::Passes | Outcome::Unverified | Outcome::Partial) => "status.warning",
         Some(_) => "status.fail",
         None if candidate.status == crate::session::Status::Queued => "ui.faint",
         None => "status.busy",
     };
-    let warned = if candidate.is(Outcome::Passes) && !candidate.warnings.is_empty() { " !" } else { "" };
+    let warned = if candidate.is(Outcome::Passes) && !candidate.is_refuted() && !candidate.warnings.is_empty() {
+        " !"
+    } else {
+        ""
+    };
     span(view::status(candidate) + warned, look.theme.get(scope))
 }
 

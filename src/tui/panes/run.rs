@@ -83,7 +83,8 @@ pub fn listing(
     let trace = &recording.trace;
     let words = recording.on_screen(BESIDE);
     let theme = &look.theme;
-    let (routine, ran) = (trace.routine_of(step), trace.as_of(step));
+    let routine = trace.routine_of(step);
+    let ran = trace.as_of(step);
     let text = trace.map.files.get(&routine.file).map_or("", String::as_str);
     let lines: Vec<(u32, &str)> =
         (1..).zip(text.lines()).filter(|(number, _)| routine.lines.contains(number)).collect();

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import functools
 import gc
 import hashlib
 import inspect
@@ -158,6 +159,12 @@ def places(arguments: Arguments) -> dict[tuple[str, str], Any]:
     return found
 
 
+def failure(error: Exception) -> dict[str, str]:
+    message = " ".join(str(error).split())[: 2 * LETTERS]
+    message = re.sub(r" at 0x[0-9a-fA-F]+", "", message)
+    return {"raised": type(error).__name__, "message": message, "text": "", "digest": ""}
+
+
 class Guard:
     """Stops the project's code in a child, when it is slow or would have an effect."""
 
@@ -195,6 +202,8 @@ class Guard:
 
 class Replay(Guard):
     """One call that a test made."""
+
+    first_key = ""
 
     def __init__(self, name: str, function: Any, arguments: Arguments) -> None:
         self.name, self.function, self.arguments = name, function, arguments
@@ -264,14 +273,14 @@ class Replay(Guard):
             "key": digest([call, *(before[name, ""] for name in arguments)]),
             "call": call,
             "names": list(arguments),
-            "varied": place is not None,
+            "varies": place and [self.first_key, ".".join(place)],
             "literal": "." not in self.name
             and all(map(is_literal, arguments.values())),
         }
         try:
             result = self.outcome(arguments)
         except Exception as error:  # noqa: BLE001  (an outcome like any other)
-            return {**sample, "raised": type(error).__name__, "text": "", "digest": ""}
+            return {**sample, **failure(error)}
         changed = {
             ".".join(filter(None, at)): item
             for at, item in places(arguments).items()
@@ -295,6 +304,7 @@ class Replay(Guard):
         # A call that does not repeat itself says nothing about a patch.
         if first is None or first != self.attempt():
             return
+        self.first_key = first["key"]
         yield first
         rows = [
             [(place, other) for other in near(value) if other != value]
@@ -306,12 +316,35 @@ class Replay(Guard):
                 return
             yield from filter(None, [self.attempt(place, other)])
 
-    def run(self) -> None:
+    def examples(self) -> Iterator[Any]:
+        """Those in the function's docstring, whether or not the tests run them."""
+        docstring = self.function.__doc__ or ""
+        if ">>> " not in docstring:
+            return
+        import doctest  # It is slow to load, and seldom needed.
+
+        names = dict(self.function.__globals__)
+
+        def sample(source: str) -> dict[str, Any]:
+            head = {"key": digest(source), "call": source, "names": [], "varies": None}
+            try:
+                exec(source, names)  # noqa: S102  (the project's own docs)
+                outcome = {"text": "a result", "digest": "result"}
+            except Exception as error:  # noqa: BLE001  (an outcome like any other)
+                outcome = failure(error)
+            return {**head, "documented": True, "literal": False, **outcome}
+
+        for example in doctest.DocTestParser().get_examples(docstring)[:CALLS]:
+            found = self.guarded(functools.partial(sample, example.source.strip()))
+            yield from [found] if found and not example.exc_msg else []
+
+    def run(self, is_first: bool) -> None:
         """In the child."""
         cut_off()
         log = os.open(f"{FOLDER}/replay.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self.install()
-        for sample in self.samples():
+        examples = self.examples() if is_first else ()
+        for sample in itertools.chain(self.samples(), examples):
             os.write(log, json.dumps(sample).encode() + b"\n")
 
 
@@ -381,7 +414,9 @@ class Visitor:
 
         def replay() -> None:
             self.is_child = True
-            self.replay(name, self.functions[code], arguments).run()
+            self.replay(name, self.functions[code], arguments).run(
+                self.counts[name] == 1
+            )
 
         in_a_child(replay)
         self.seconds += os.times().elapsed - start

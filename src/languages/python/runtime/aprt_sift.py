@@ -61,6 +61,9 @@ class Sifting(Replay):
         parts = "".join(map(digest, [result, *arguments.values()]))
         return [digest(parts), None, show(result)]
 
+    def examples(self) -> Iterator[Any]:
+        return iter(())
+
     def samples(self) -> Iterator[Any]:
         start, first = os.times().elapsed, self.guarded(self.ending)
         if first is None or first != self.guarded(self.ending):

@@ -122,8 +122,10 @@ macro_rules! instructions {
                     for t in 0..T {
                         let $x = <$vector>::splat(spans[t].quants[step].as_ptr().cast::<i32>().read());
                         for half in 0..2 {
-                            let ($sum, $w) = (sums[t][half], panels[half].quants[step]);
-                            let ($sum, $total) = ($dot, totals[t][half]);
+                            let $sum = sums[t][half];
+                            let $w = panels[half].quants[step];
+                            let $sum = $dot;
+                            let $total = totals[t][half];
                             sums[t][half] = $sum;
                             if (i + 1).is_multiple_of($run) {
                                 (totals[t][half], sums[t][half]) = ($widen, <$vector>::splat(0));

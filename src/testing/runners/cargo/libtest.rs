@@ -34,7 +34,8 @@ impl Cargo {
     }
 
     fn test(&mut self, scratch: &Scratch, probe: &Probe, serial: bool) -> Result<Finished> {
-        let (mut cargo, mut harness) = (self.cargo.clone(), self.harness.clone());
+        let mut cargo = self.cargo.clone();
+        let mut harness = self.harness.clone();
         // A doctest has no exact name, so with one among them all tests run.
         let homes: Option<Vec<_>> = probe.only.iter().flatten().map(|id| self.homes.get(id)).collect();
         if let Some(mut homes) = homes.filter(|homes| !homes.is_empty()) {
@@ -145,7 +146,8 @@ pub struct Test<'a> {
 }
 
 pub fn parse(output: &str) -> Vec<Test<'_>> {
-    let (mut tests, mut seen) = (Vec::new(), HashMap::<&str, usize>::new());
+    let mut tests = Vec::new();
+    let mut seen = HashMap::<&str, usize>::new();
     let sections: Vec<&str> = output.split("\nrunning ").collect();
     for (before, binary) in sections.iter().zip(&sections[1..]) {
         let home = before.lines().rfind(|line| !line.is_empty()).and_then(home);

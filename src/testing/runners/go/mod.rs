@@ -78,7 +78,8 @@ pub struct Test {
 
 /// The tests by package and name, and what the compiler said, which Go 1.24 began to put in events.
 pub fn parse(output: &str) -> (BTreeMap<(String, String), Test>, String) {
-    let (mut tests, mut compiler) = (BTreeMap::<_, Test>::new(), String::new());
+    let mut tests = BTreeMap::<_, Test>::new();
+    let mut compiler = String::new();
     for line in output.split_inclusive('\n') {
         match serde_json::from_str::<Event>(line) {
             Ok(event) if event.action.starts_with("build-") => compiler.push_str(&event.output),
