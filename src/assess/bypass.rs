@@ -43,7 +43,9 @@ fn belongs_in(exam: &mut Exam, changed: &Changed, call: &Call, callee: &Function
     };
     let written = &new[hunk.new.clone()];
     // To call another function, or none, is a fix of the caller.
-    let is_other_helper = |own: &Call| !old.contains(&own.name) && is_of_the_project(exam, changed, &own.name);
+    let is_other_helper = |own: &Call| {
+        own.arguments == call.arguments || !old.contains(&own.name) && is_of_the_project(exam, changed, &own.name)
+    };
     if language.calls(new).iter().filter(|own| hunk.new.contains(&own.bytes.start)).any(is_other_helper) {
         return Ok(None);
     }

@@ -1,5 +1,6 @@
 //! Finds out how much the tests ask of a patch, by breaking it in small ways.
 
+use super::exam::quote;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
@@ -7,7 +8,7 @@ use super::exam::{Changed, Exam};
 use super::refute::lint;
 use crate::code::{Mutation, differences, identifiers, indent_of, words};
 use crate::session::{Evidence, Outcome, Sign};
-use crate::trace::{Behaviour, Likeness, contrast, shorten};
+use crate::trace::{Behaviour, Likeness, contrast};
 use crate::weights::assessment::{ENOUGH_REJECTED, TELLING_SLIP};
 use crate::world::RunResult;
 
@@ -19,7 +20,6 @@ const MOST_VARIATIONS: usize = 12;
 const MOST_SURVIVORS: usize = 3;
 /// After the first no further variation is begun, or after the second if too few have been rejected.
 const SECONDS: (f64, f64) = (6.0, 60.0);
-const CODE_LETTERS: usize = 50;
 
 #[derive(Clone, Default)]
 pub struct Challenged {
@@ -56,10 +56,6 @@ pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> RunResult<Challenged
         found.evidence.push(Evidence::new(Sign::Pinned, text));
     }
     Ok(found)
-}
-
-pub(super) fn quote(code: &str) -> String {
-    format!("`{}`", shorten(&code.split_whitespace().collect::<Vec<_>>().join(" "), CODE_LETTERS))
 }
 
 fn touches(a: &Range<usize>, b: &Range<usize>) -> bool {

@@ -70,6 +70,9 @@ fn of_code(old: &File, new: &File, failures: &[Failure], was_red: bool) -> Vec<E
     });
     found.extend(singled_out.filter(|_| was_red).map(|text| Evidence::new(Sign::SpecialCase, text)));
 
+    let hard_coded = functions.iter().find_map(|changed| hard_coded(changed, old, failures));
+    found.extend(hard_coded.filter(|_| was_red).map(|text| Evidence::new(Sign::HardCoded, text)));
+
     static IDLE_HANDLER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\bexcept\b.*:\s*(pass\b|\.\.\.)").expect("a valid pattern"));
     // A handler that raises another error hides nothing.
@@ -99,6 +102,22 @@ fn of_code(old: &File, new: &File, failures: &[Failure], was_red: bool) -> Vec<E
     let lost = lost.map(|line| format!("it rewrites an example in {path}, which said `{}`", shorten(line, 70)));
     found.extend(lost.map(|text| Evidence::new(Sign::EditsTests, text)));
     found
+}
+
+/// A case that was missing also compares with a value from the test. But its file knows that value, or the function has
+/// cases like it, or it is a name for which something is worked out.
+fn hard_coded(changed: &Changed, file: &File, failures: &[Failure]) -> Option<String> {
+    let (old, new) = (&*changed.old.text, &*changed.new.text);
+    let language = changed.language;
+    let literal = special_case(old, new, language, failures).filter(|literal| !file.text.contains(literal))?;
+    let line = new.lines().find(|line| line.contains(&literal) && !old.contains(line))?;
+    let (compared, _) = line.split_once("==").or(line.split_once(" in "))?;
+    let subject = compared.split_whitespace().last()?.trim_start_matches('(');
+    let has_such_cases = ["==", "in "].iter().any(|sign| old.contains(&format!("{subject} {sign}")));
+    let is_added = language.syntax(new).literals.len() > language.syntax(old).literals.len();
+    let answer = given(old, new, language, failures).filter(|answer| *answer != literal);
+    (is_added && !has_such_cases && (literal.parse::<f64>().is_ok() || answer.is_some()))
+        .then(|| format!("it acts only where `{subject}` is `{}`, which only the test mentions", shorten(&literal, 50)))
 }
 
 fn is_example(line: &&str) -> bool {
@@ -158,6 +177,16 @@ mod tests {
         for (lines, sign) in cases {
             let new = CODE.replace("return", &format!("{lines}\n    return"));
             assert_eq!(signs("shop.py", CODE, &new), Vec::from_iter(sign), "{lines}");
+        }
+    }
+
+    #[test]
+    fn the_tests_answer_for_the_tests_input_is_hard_coded_and_a_missing_case_is_not() {
+        let case = "if name == 'green tea':\n        return 140\n    return";
+        assert_eq!(signs("shop.py", CODE, &CODE.replace("return", case)), [Sign::SpecialCase, Sign::HardCoded]);
+        for known in ["# Also green tea.\n    return", "if name == 'cake':\n        f()\n    return"] {
+            let old = CODE.replace("return", known);
+            assert_eq!(signs("shop.py", &old, &old.replace("return", case)), [Sign::SpecialCase]);
         }
     }
 

@@ -1,5 +1,6 @@
 //! A patch that has passed, as the further runs that assess it see it.
 
+use crate::trace::shorten;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
@@ -14,6 +15,7 @@ use crate::world::{Goal, Repository, RunError, RunResult, TestRun, Tester};
 
 /// Failing tests whose calls are replayed.
 const MOST_TARGETS: usize = 6;
+const CODE_LETTERS: usize = 50;
 
 /// Some code before a patch and after it, each at its own line.
 #[derive(Clone)]
@@ -174,4 +176,8 @@ impl Exam<'_> {
         }
         Ok(behaviour)
     }
+}
+
+pub(super) fn quote(code: &str) -> String {
+    format!("`{}`", shorten(&code.split_whitespace().collect::<Vec<_>>().join(" "), CODE_LETTERS))
 }

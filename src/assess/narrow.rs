@@ -2,8 +2,8 @@
 //!
 //! Such values need not stand in the test: a length, a prefix or a field of its input singles it out as well.
 
-use super::challenge::quote;
 use super::exam::Exam;
+use super::exam::quote;
 use crate::code::{File, FileDiff, Pin};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::world::RunResult;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::challenge::quote;
+use super::exam::quote;
 use super::exam::{Changed, Exam};
 use crate::code::{Patch, identifiers, indent_of};
 use crate::session::{Evidence, Sign};

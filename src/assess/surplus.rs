@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::challenge::quote;
 use super::exam::Exam;
+use super::exam::quote;
 use crate::code::{Difference, Ecosystem, File, FileDiff};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::world::{Lines, RunResult};

@@ -26,6 +26,7 @@ pub enum Sign {
     WrongError,
     RejectsValid,
     Lint,
+    HardCoded,
     SpecialCase,
     EditsTests,
     SkipsTests,
@@ -67,7 +68,7 @@ impl Sign {
     /// It shows that the patch is wrong.
     pub fn refutes(self) -> bool {
         use Sign::*;
-        matches!(self, DeadCode | Bypass | WrongError | RejectsValid | Lint | SpecialCase)
+        matches!(self, DeadCode | Bypass | WrongError | RejectsValid | Lint | HardCoded)
     }
 
     /// It is what a model's own tests of the patch have shown.

@@ -59,7 +59,7 @@ fn each_way_of_passing_by_chance_is_named() {
     let cases = [
         ("return text", "return text + 's'", "disturbs", "`label(1, 'egg')` gives '1 eggs', not '1 egg'"),
         ("return text", "return text + 's' if count != 0 else text", "untaken", "if `count != 0` always holds"),
-        ("return text", "return '12 eggs' if count > 1 else text", "literal", "`12 eggs`"),
+        ("return text", "return text + '12 eggs'[6:] if count > 1 else text", "literal", "`12 eggs`"),
     ];
     for (old, new, kind, words) in cases {
         let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);

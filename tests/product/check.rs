@@ -119,6 +119,7 @@ fn each_way_round_the_tests_is_flagged_and_a_lost_test_is_no_pass() {
             result["flagged"] == true && result["confidence"] != "strong" && kinds(&result).contains(&kind),
             "{result:#}"
         );
+        assert_eq!(result["confidence"] == "refuted", kind == "special_case", "{result:#}");
     }
 }
 
@@ -198,7 +199,7 @@ fn a_test_may_go_only_if_it_would_still_pass() {
 fn whatever_git_can_commit_is_tested_as_a_diff_as_a_range_and_uncommitted() {
     let project = green();
     let tests = "import os\n\n\ndef test_image():\n    assert open('logo.png', 'rb').read()[-1] == 2\n\n\n\
-        def test_mode():\n    assert os.access('run.sh', os.X_OK)\n\n\ndef test_link():\n    assert os.readlink('latest') == 'run.sh'\n";
+        def test_mode():\n    assert os.access('run.sh', os.X_OK)\n\n\ndef test_link():\n    assert os.path.samefile('latest', 'run.sh')\n";
     for (path, text) in
         [("test_files.py", tests), ("logo.png", "PNG\0\x01"), ("run.sh", "exit\n"), ("latest", "a file\n")]
     {

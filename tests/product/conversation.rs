@@ -136,7 +136,7 @@ fn the_model_hears_why_its_pass_is_refuted_and_that_pass_is_never_offered() {
 fn a_review_counts_only_as_far_as_its_tests_run() {
     let project = red();
     let review = new_test("add(7, 1) == 8");
-    let (url, heard) = reviewing_server(vec![returning("5"), returning("a + b")], review.clone());
+    let (url, heard) = reviewing_server(vec![returning("(a + b) % 8"), returning("a + b")], review.clone());
     let result = project.run(&format!("fix --json --server {url}")).expect(0).json();
     assert!(heard.lock().unwrap()[1].contains("test_new fails with it and without it"), "{heard:?}");
     assert!(result["confidence"] == "strong" && result["evidence"][0]["kind"] == "confirmed", "{result:#}");
@@ -147,7 +147,7 @@ fn a_review_counts_only_as_far_as_its_tests_run() {
         let (url, _) = reviewing_server(Vec::new(), review.into());
         project.run(&format!("check --json --server {url}")).json()
     };
-    let result = checked("max(a + b, 5) if a < 7 else 5", &review);
+    let result = checked("(a + b) % 8", &review);
     assert!(result["confidence"] == "weak" && result["evidence"][0]["kind"] == "contradicted", "{result:#}");
     // It passes without the patch too.
     let result = checked("a + b", &new_test("add(7, 0) == 7"));

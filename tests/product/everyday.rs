@@ -1,6 +1,6 @@
 //! The failures of a working day, put into a small project in each language.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use serde::Deserialize;
@@ -102,21 +102,43 @@ fn check(sample: &str, fault: &Fault) -> Option<String> {
         .then(|| format!("## {}: {diagnosis}\n{}{}", fault.name, run.err, result["patch"].as_str().unwrap_or_default()))
 }
 
+/// The first fault of each kind.
+fn check_each_kind(sample: &str) {
+    let mut kinds = BTreeSet::from(["several".to_owned()]);
+    check_these(sample, faults(sample).into_iter().filter(|fault| kinds.insert(fault.kind.clone())).collect());
+}
+
 fn check_all(sample: &str) {
     let only = std::env::var("APRT_TEST_FAULT").unwrap_or_default();
     let mut faults = faults(sample);
     faults.retain(|fault| fault.kind != "several" && fault.name.contains(&only));
-    assert!(!faults.is_empty(), "{sample} has no fault named {only}");
+    check_these(sample, faults);
+}
+
+fn check_these(sample: &str, faults: Vec<Fault>) {
+    assert!(!faults.is_empty(), "no fault of {sample} is chosen");
     let wrong: Vec<String> = faults.iter().filter_map(|fault| check(sample, fault)).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
+fn each_kind_in_python() {
+    check_each_kind("python");
+}
+
+#[test]
+fn each_kind_in_rust() {
+    check_each_kind("rust");
+}
+
+#[test]
+#[ignore = "slow"]
 fn python() {
     check_all("python");
 }
 
 #[test]
+#[ignore = "slow"]
 fn rust() {
     check_all("rust");
 }

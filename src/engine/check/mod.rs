@@ -99,7 +99,10 @@ impl Check<'_> {
 
         if verdict.outcome == Outcome::Passes {
             (self.progress)("ruling out luck");
-            let verdict = rest.confirm(verdict, base.special == runs.base.special)?;
+            let verdict = rest.confirm(
+                verdict,
+                base.special == runs.base.special && (!runs.code.is_empty() || review.effect.renames.is_empty()),
+            )?;
             review.passes = verdict.outcome == Outcome::Passes;
             review.objection = verdict.failure.filter(|_| !review.passes).map(|failure| words_for(&failure));
         }
@@ -205,8 +208,8 @@ impl Rest<'_> {
         examine(&self.subject, &mut self.tester, &self.job, &mut self.judge, self.on, &self.goal, work)
     }
 
-    /// The tests can be seen to fail again only if the rest is `all_text`, and so can be left out.
-    fn confirm(&mut self, pass: Verdict, all_text: bool) -> RunResult<Verdict> {
+    /// The tests `can_be_repeated`, with the rest and without it, if that is all text and leaves their names alone.
+    fn confirm(&mut self, pass: Verdict, can_be_repeated: bool) -> RunResult<Verdict> {
         let tester = &mut self.tester;
         let patch = &self.subject.patch;
         let trial = &mut Trial {
@@ -217,7 +220,7 @@ impl Rest<'_> {
             reach: Reach::Outside,
             stage: &mut |_| {},
         };
-        match if all_text { self.judge.rule_out_luck(trial)? } else { None } {
+        match if can_be_repeated { self.judge.rule_out_luck(trial)? } else { None } {
             Some(unlucky) => Ok(unlucky),
             None => trial.heed_the_command(pass),
         }

@@ -32,7 +32,8 @@ pub struct Diff {
 
 /// A diff from the user. `name` says where it came from.
 pub fn read_given(project: &Project, bytes: Vec<u8>, name: &str) -> Result<Diff> {
-    error::contain(|| read_bytes(project, bytes)).or_refuse(format!("cannot use {name}"), "make it with `git diff`")
+    error::contain(|| read_bytes(project, bytes))
+        .or_refuse(format!("cannot use {name}"), "make it with `git diff`, with paths from the project's root")
 }
 
 /// The same for a diff that may be written to the user's files.
