@@ -24,6 +24,6 @@ pub fn findings(patched: &Observation, unpatched: &Observation, goal: &Goal) -> 
     }
     let mended = new.iter().filter(|result| failed_before(&result.id)).count();
     let text =
-        format!("the model wrote {} tests to find fault with it: all pass, and {mended} fail without it", new.len());
+        format!("it passes all the tests that the model wrote to find fault with it; the old code fails {mended} of {}", new.len());
     (mended > 0).then(|| Evidence::new(Sign::Confirmed, text))
 }

@@ -83,7 +83,7 @@ impl Pass<'_> {
 pub fn conclude(evidence: &mut Vec<Evidence>, is_challenged: bool, observed: &Observed) -> Confidence {
     let has = |evidence: &[Evidence], wanted: &[Sign]| evidence.iter().any(|one| wanted.contains(&one.kind));
     evidence.sort_by_key(|one| {
-        (one.kind.bearing(), !one.kind.refutes(), !one.kind.is_trick(), one.kind.is_open_question())
+        (one.kind.bearing(), !one.kind.refutes(), !one.kind.is_trick(), !one.kind.is_of_a_review(), one.kind.is_open_question())
     });
     if evidence.iter().any(|one| one.kind.refutes()) {
         evidence.retain(|one| one.kind.is_objection());

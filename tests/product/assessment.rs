@@ -197,3 +197,28 @@ fn an_answer_drops_the_loser_and_becomes_a_test() {
     assert!(project.read("pages.py").contains(RIGHT));
     assert!(project.read("test_pages.py").contains("\n\n\ndef test_page_count_"), "{}", project.read("test_pages.py"));
 }
+
+/// A test calls `is_adult(70)` and does not look at the result.
+fn changes_an_unchecked_call(files: &[(&str, &str)]) {
+    let result = assessed(&Project::new(files), files[0].0, "age < 18", "age > 18");
+    assert_says(&result, "weak", "disturbs", "(70)` gives true, not false");
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn calls_are_compared_in_go() {
+    let tests = "package calc\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) {\n\tif !IsAdult(40) {\n\t\tt.Fail()\n\t}\n}\n\n\
+        func TestAny(t *testing.T) {\n\tIsAdult(70)\n}\n";
+    let code = "package calc\n\nfunc IsAdult(age int) bool {\n\treturn age < 18\n}\n";
+    changes_an_unchecked_call(&[("calc.go", code), ("calc_test.go", tests), ("go.mod", "module calc\n\ngo 1.21\n")]);
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn calls_are_compared_in_javascript() {
+    let tests = "const { test } = require('node:test');\nconst { isAdult } = require('./calc');\n\n\
+        test('old', () => {\n  require('node:assert').ok(isAdult(40));\n});\n\ntest('any', () => {\n  isAdult(70);\n});\n";
+    let code = "function isAdult(age) {\n  return age < 18;\n}\n\nmodule.exports = { isAdult };\n";
+    let manifest = r#"{"scripts": {"test": "node --test"}}"#;
+    changes_an_unchecked_call(&[("calc.js", code), ("calc.test.js", tests), ("package.json", manifest)]);
+}

@@ -222,7 +222,7 @@ fn whatever_git_can_commit_is_tested_as_a_diff_as_a_range_and_uncommitted() {
     project.git(&format!("update-index --add --cacheinfo 160000,{},vendor", "1".repeat(40)));
     project.git("-c user.name=t -c user.email=t@example.org commit -qm work");
     project.git("branch tip");
-    project.git("diff --binary --color=always --output ../home/own.diff base");
+    project.git("diff --binary --color=always --output=../home/own.diff base");
     project.git("checkout -q base");
     project.write("pages.py", "not committed, and no part of the range");
     assert!(mends_all("base..tip").contains("vendor is tested as you have it"));
