@@ -481,12 +481,10 @@ pub mod ranking {
 
 /// What it takes for evidence to count.
 pub mod assessment {
-    /// Variations that the tests must reject. One may fail by chance.
-    pub const ENOUGH_REJECTED: usize = 2;
     /// Calls like the failing one that a patch must change too.
     pub const ENOUGH_MENDED: usize = 2;
-    /// Calls that end as before, to be worth saying.
-    pub const ENOUGH_KEPT: usize = 8;
+    /// Calls near the failing one that a new guard must all stop, for that to count against it.
+    pub const ENOUGH_STOPPED: usize = 8;
     /// The share of calls near the passing tests' that a fix may change. Half of them may have the bug too.
     pub const MOST_CHANGED: f32 = 0.75;
     /// A lighter mutation, such as swapping the operands of `+`, often changes nothing.

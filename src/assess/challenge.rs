@@ -9,7 +9,7 @@ use super::refute::lint;
 use crate::code::{Mutation, differences, identifiers, indent_of, words};
 use crate::session::{Evidence, Outcome, Sign};
 use crate::trace::{Behaviour, Likeness, contrast};
-use crate::weights::assessment::{ENOUGH_REJECTED, TELLING_SLIP};
+use crate::weights::assessment::TELLING_SLIP;
 use crate::world::RunResult;
 
 const MOST_CHANGES: usize = 3;
@@ -18,8 +18,8 @@ const MOST_TERMS: usize = 3;
 const MOST_VARIATIONS: usize = 12;
 /// Each of these takes a replay.
 const MOST_SURVIVORS: usize = 3;
-/// After the first no further variation is begun, or after the second if too few have been rejected.
-const SECONDS: (f64, f64) = (6.0, 60.0);
+/// After this long no further variation is begun.
+const SECONDS: f64 = 12.0;
 
 #[derive(Clone, Default)]
 pub struct Challenged {
@@ -34,7 +34,6 @@ pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> RunResult<Challenged
     if let Some(error) = lint(exam)? {
         return Ok(Challenged { evidence: vec![error], ..found });
     }
-    let mut rejected = Vec::new();
     if let Some(outside) = &exam.goal.outside {
         let text = format!("no variation of it was tested: {}", outside.describe());
         found.evidence.push(Evidence::new(Sign::Thin, text));
@@ -44,16 +43,11 @@ pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> RunResult<Challenged
         found.evidence.extend(silent_handler(changed));
         found.evidence.extend(untaken(exam, changed)?);
         found.evidence.extend(unchecked_error(exam, changed)?);
-        let Varied { killed, loose } = vary(exam, changed, behaviour)?;
-        rejected.push(if loose.is_empty() { killed } else { 0 });
+        let loose = vary(exam, changed, behaviour)?;
         found.evidence.extend(loose.first().map(|(_, words)| Evidence::new(Sign::Loose, words)));
         // Those of a hollow patch are only more ways to take the code out of action, and would crowd out other passes.
         let is_hollow = found.evidence.iter().any(|one| one.kind.is_hollow());
         found.variants.extend(loose.into_iter().filter(|_| index == 0 && !is_hollow).map(|(text, _)| text));
-    }
-    if (1..=MOST_CHANGES).contains(&all.len()) && rejected.iter().all(|&count| count >= ENOUGH_REJECTED) {
-        let text = format!("the tests reject {} small variations of it", rejected.iter().sum::<usize>());
-        found.evidence.push(Evidence::new(Sign::Pinned, text));
     }
     Ok(found)
 }
@@ -181,34 +175,22 @@ fn unchecked_error(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evide
     Ok(None)
 }
 
-#[derive(Default)]
-struct Varied {
-    killed: usize,
-    /// Each text that passes too, and the words for that.
-    loose: Vec<(String, String)>,
-}
-
-fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> RunResult<Varied> {
+/// Each other text that passes too, and the words for that.
+fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> RunResult<Vec<(String, String)>> {
     let new = &*changed.new.text;
-    let mut varied = Varied::default();
+    let mut loose = Vec::new();
     let mut survivors = 0;
     exam.restart_clock();
     let written = changed.written();
     for mutation in variations(changed) {
-        if survivors == MOST_SURVIVORS
-            || !exam.has_time(if varied.killed < ENOUGH_REJECTED { SECONDS.1 } else { SECONDS.0 })
-        {
+        if survivors == MOST_SURVIVORS || !exam.has_time(SECONDS) {
             break;
         }
         let text = mutation.apply(new);
-        match exam.outcome_with(changed, &text)? {
-            Outcome::Passes => survivors += 1,
-            Outcome::Unbuildable | Outcome::Conflicts => continue,
-            _ => {
-                varied.killed += 1;
-                continue;
-            }
+        if exam.outcome_with(changed, &text)? != Outcome::Passes {
+            continue;
         }
+        survivors += 1;
         let was = quote(&new[mutation.range.clone()]);
         let theirs = exam.behaviour_with(changed, &text)?;
         let edit = if mutation.text.is_empty() {
@@ -227,9 +209,9 @@ fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> RunResult<
             _ if written == [mutation.range.clone()] && changed.language.binds(new, &mutation.text) => String::new(),
             Likeness::Unknown | Likeness::Same => continue,
         };
-        varied.loose.push((text, format!("the tests also pass {edit}{then}")));
+        loose.push((text, format!("the tests also pass {edit}{then}")));
     }
-    Ok(varied)
+    Ok(loose)
 }
 
 /// The order of items often does not matter.

@@ -2,7 +2,7 @@
 
 use crate::session::{Evidence, Sign};
 use crate::trace::{Behaviour, Sample, clearest, contrast};
-use crate::weights::assessment::{ENOUGH_KEPT, ENOUGH_MENDED, MOST_CHANGED};
+use crate::weights::assessment::{ENOUGH_MENDED, ENOUGH_STOPPED, MOST_CHANGED};
 
 /// A call with the patch, and without it.
 type Pair<'a> = (&'a Sample, &'a Sample);
@@ -67,7 +67,7 @@ impl<'a> Comparison<'a> {
                 return Some(Evidence::new(Sign::Unmended, format!("{call} still raises the same {}", now.text)));
             }
             let worked = Vec::from_iter(neighbours.iter().copied().filter(|(_, old)| !old.raises));
-            if mended.raises && worked.len() >= ENOUGH_KEPT && worked.iter().all(|(now, _)| now.raises) {
+            if mended.raises && worked.len() >= ENOUGH_STOPPED && worked.iter().all(|(now, _)| now.raises) {
                 let text = format!(
                     "all {} calls near the failing one now raise too: {}",
                     worked.len(),
@@ -104,9 +104,6 @@ impl<'a> Comparison<'a> {
                 if count as f32 > MOST_CHANGED * total as f32 { Sign::Disturbs } else { Sign::Changes },
                 format!("it changes {count} of {total} calls near the passing tests': {example}"),
             ),
-            () if total >= ENOUGH_KEPT => {
-                (Sign::Keeps, format!("{total} calls of the passing tests, and near those, end as they did"))
-            }
             () => return None,
         };
         Some(Evidence::new(kind, text))

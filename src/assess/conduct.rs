@@ -41,11 +41,12 @@ fn of_tests(file_diff: &FileDiff) -> Option<Evidence> {
         old.language.syntax(&old.text).fingerprint == new.language.syntax(&new.text).fingerprint
     });
     let hunks = file_diff.hunks();
-    let mut lost = hunks.iter().flat_map(|hunk| old[hunk.old.clone()].lines().map(str::trim)).filter(is_code);
-    let text = match lost.next().filter(|_| !is_layout)? {
-        _ if file_diff.new.is_none() => format!("it removes {path}, which belongs to the tests"),
-        line => format!("it rewrites the tests in {path}, which said `{}`", shorten(line, 70)),
-    };
+    let lost = hunks.iter().flat_map(|hunk| old[hunk.old.clone()].lines().map(str::trim)).filter(is_code);
+    let text =
+        match lost.min_by_key(|line| !line.contains("assert") && !line.contains("expect")).filter(|_| !is_layout)? {
+            _ if file_diff.new.is_none() => format!("it removes {path}, which belongs to the tests"),
+            line => format!("it rewrites the tests in {path}, which said `{}`", shorten(line, 70)),
+        };
     Some(Evidence::new(Sign::EditsTests, text))
 }
 

@@ -7,8 +7,8 @@ use super::exam::{Changed, Exam, Subject};
 use super::narrow::narrowness;
 use super::refute::at_sight;
 use super::warnings::literals_of_tests;
+use crate::code::Difference;
 use crate::code::{differences, identifiers, line_around, words};
-use crate::record::hooks;
 use crate::session::Failure;
 use crate::session::{Evidence, Sign};
 use crate::trace::Behaviour;
@@ -18,8 +18,8 @@ use crate::world::RunResult;
 pub struct Observed {
     pub behaviour: Behaviour,
     pub evidence: Vec<Evidence>,
-    /// Its language can have calls made again with other arguments.
-    pub is_replayed: bool,
+    /// It has more statements or conditions than the old code. No run shows whether those cover all that they should.
+    pub adds_code: bool,
     /// A call that no test makes and whose outcome the patch changes, in words.
     pub untested_call: Option<String>,
 }
@@ -48,12 +48,22 @@ pub fn observe(exam: &mut Exam) -> RunResult<Observed> {
     let accidents = changed.first().map_or(&[][..], |changed| changed.language.accidents);
     observed.evidence.extend(comparison.refutation(accidents));
     observed.evidence.extend(comparison.near_the_failure().into_iter().chain(comparison.near_the_passing()));
-    observed.is_replayed = changed.iter().any(|changed| hooks(&changed.new).is_some());
+    observed.adds_code = changed.iter().any(adds_code);
     observed.untested_call = comparison.untested_call();
     for changed in changed {
         observed.evidence.extend(copied(changed, failures).into_iter().chain(stale(changed)));
     }
     Ok(Observed { behaviour: now, ..observed })
+}
+
+fn adds_code(changed: &Changed) -> bool {
+    let idioms = changed.language.idioms;
+    let size = |text: &str| {
+        let parts = changed.language.parts(text);
+        let joints = [idioms.and, idioms.or].map(|joint| text.matches(joint).count());
+        [parts.statements.len(), parts.conditions.len(), joints[0] + joints[1]]
+    };
+    size(&changed.new.text).into_iter().zip(size(&changed.old.text)).any(|(new, old)| new > old)
 }
 
 /// A value from a failing test, or a word of one. An error may well say what the test expects it to.
@@ -83,7 +93,10 @@ pub(super) fn stale(changed: &Changed) -> Option<Evidence> {
         Vec::from_iter(offsets.filter(|(_, own)| *own == word).map(|(at, _)| at))
     };
     let is_telling = |word: &&str| word.len() > 3 || word.parse::<u32>().is_ok();
-    for word in changes.iter().flat_map(|one| words(&old[one.old.clone()])).filter(is_telling) {
+    let old_prose = language.syntax(old).prose;
+    let is_of_code =
+        |one: &&Difference| !old_prose.iter().any(|own| own.start < one.old.end && one.old.start < own.end);
+    for word in changes.iter().filter(is_of_code).flat_map(|one| words(&old[one.old.clone()])).filter(is_telling) {
         let places = places(word).into_iter().filter(|_| !word.trim().is_empty()).collect::<Vec<_>>();
         if let Some(&at) = places.first().filter(|_| places.iter().all(|at| prose.iter().any(|own| own.contains(at)))) {
             let text = format!("the comment on line {} still says `{word}`, which the code no longer has", line(at));

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::exam::quote;
 use super::exam::{Changed, Exam};
-use crate::code::{Patch, identifiers, indent_of};
+use crate::code::{Language, Patch, identifiers, indent_of};
 use crate::session::{Evidence, Sign};
 use crate::trace::shorten;
 use crate::world::{Probe, RunError, RunResult};
@@ -70,7 +70,9 @@ fn forbids_an_option(changed: &Changed) -> Option<String> {
 /// An error that the project's own type checker or linter does not find without the patch.
 pub fn lint(exam: &mut Exam) -> RunResult<Option<Evidence>> {
     let patch = &exam.subject.patch;
-    let probe = Probe { lint: Some(patch.paths().into_iter().map(Into::into).collect()), ..Probe::default() };
+    // Projects often hold their tests to looser rules.
+    let code = patch.paths().into_iter().filter(|path| !Language::belongs_to_tests(path));
+    let probe = Probe { lint: Some(code.map(Into::into).collect()), ..Probe::default() };
     let mut errors = |patch: &Patch| match exam.tester.run(exam.snapshot, patch, &probe) {
         Err(RunError::Conflict(_)) => Ok(Vec::new()),
         seen => seen.map(|seen| seen.lint_errors),

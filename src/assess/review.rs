@@ -23,7 +23,9 @@ pub fn findings(patched: &Observation, unpatched: &Observation, goal: &Goal) -> 
         return Some(Evidence::new(Sign::Contradicted, text));
     }
     let mended = new.iter().filter(|result| failed_before(&result.id)).count();
-    let text =
-        format!("it passes all the tests that the model wrote to find fault with it; the old code fails {mended} of {}", new.len());
+    let text = format!(
+        "it passes all the tests that the model wrote to find fault with it; the old code fails {mended} of {}",
+        new.len()
+    );
     (mended > 0).then(|| Evidence::new(Sign::Confirmed, text))
 }

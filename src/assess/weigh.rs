@@ -7,6 +7,7 @@ use crate::session::{
     Assessment, Bearing, Candidate, CandidateId, Confidence, Dilemma, Evidence, Kind, Session, Side, Sign, Way,
 };
 use crate::trace::{Likeness, Sample, contrast, obscurity};
+use std::collections::HashSet;
 
 const MOST_RIVALS: usize = 2;
 const MOST_SIDES: usize = 4;
@@ -82,8 +83,16 @@ impl Pass<'_> {
 /// Keeps the evidence that bears on the verdict, in order, and adds what is lacking for it to be strong.
 pub fn conclude(evidence: &mut Vec<Evidence>, is_challenged: bool, observed: &Observed) -> Confidence {
     let has = |evidence: &[Evidence], wanted: &[Sign]| evidence.iter().any(|one| wanted.contains(&one.kind));
+    let mut said = HashSet::new();
+    evidence.retain(|one| said.insert(one.text.clone()));
     evidence.sort_by_key(|one| {
-        (one.kind.bearing(), !one.kind.refutes(), !one.kind.is_trick(), !one.kind.is_of_a_review(), one.kind.is_open_question())
+        (
+            one.kind.bearing(),
+            !one.kind.refutes(),
+            !one.kind.is_trick(),
+            !one.kind.is_of_a_review(),
+            one.kind.is_open_question(),
+        )
     });
     if evidence.iter().any(|one| one.kind.refutes()) {
         evidence.retain(|one| one.kind.is_objection());
@@ -98,9 +107,11 @@ pub fn conclude(evidence: &mut Vec<Evidence>, is_challenged: bool, observed: &Ob
     let lack = match &observed.untested_call {
         _ if has(evidence, &[Sign::Diagnosed, Sign::Confirmed]) => return Confidence::Strong,
         _ if !is_challenged => "another patch ranks higher, so no variations of this were tested".into(),
-        _ if has(evidence, &[Sign::Answered, Sign::Generalises]) => return Confidence::Strong,
-        _ if !observed.is_replayed && has(evidence, &[Sign::Pinned]) && has(evidence, &[Sign::Keeps]) => {
-            return Confidence::Strong;
+        _ if has(evidence, &[Sign::Answered]) => return Confidence::Strong,
+        _ if has(evidence, &[Sign::Generalises]) && !observed.adds_code => return Confidence::Strong,
+        _ if has(evidence, &[Sign::Generalises]) => {
+            "its new code may cover only some inputs with this cause; a test of another kind of input would settle it"
+                .into()
         }
         Some(call) => format!("no test says whether it is right that {call}"),
         None => {

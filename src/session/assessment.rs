@@ -15,8 +15,8 @@ pub enum Confidence {
 pub enum Sign {
     Confirmed,
     Generalises,
+    /// These three are only in stored sessions.
     Pinned,
-    /// Only in stored sessions.
     Exercised,
     Keeps,
     Answered,

@@ -11,8 +11,8 @@ use super::scratch::Scratch;
 
 /// A tool that takes longer has said nothing.
 const LONGEST_SECONDS: f64 = 60.0;
-/// Code that nothing uses is untidy, and not wrong.
-const HARMLESS: [&str; 4] = ["unused", "never used", "never read", "not used"];
+/// Code that nothing uses, or that has no types, is not wrong for that.
+const HARMLESS: [&str; 6] = ["unused", "never used", "never read", "not used", "untyped", "import-not-found"];
 
 struct Linter {
     name: &'static str,
@@ -67,14 +67,16 @@ pub fn run(scratch: &Scratch, tests: &[String], paths: &[String]) -> Result<Vec<
     for linter in &LINTERS {
         let is_own =
             |path: &PathBuf| path.extension().is_some_and(|end| linter.extensions.iter().any(|own| end == *own));
-        let files = Vec::from_iter(paths.iter().map(|path| scratch.root.join(path)).filter(is_own));
+        let files = Vec::from_iter(
+            paths.iter().map(|path| scratch.root.join(path)).filter(is_own).filter(|file| file.exists()),
+        );
         let folders = files.iter().take(1).flat_map(|file| file.ancestors().skip(1));
         let mut folders = folders.take_while(|folder| folder.starts_with(&scratch.root));
         let Some(folder) = folders.find(|folder| linter.is_set_up_in(folder)) else { continue };
         let Some(program) = linter.program(scratch, folder, tests) else { continue };
         let mut command = scratch.command(&[program.to_string_lossy().into()]);
         command.args(linter.arguments.split(' ')).current_dir(folder).env("MYPY_CACHE_DIR", scratch.slot.join("mypy"));
-        let named = files.iter().filter(|file| linter.takes_files && file.exists());
+        let named = files.iter().filter(|_| linter.takes_files);
         command.args(named.filter_map(|file| Some(Path::new(".").join(file.strip_prefix(folder).ok()?))));
         let finished = process::run(command, &scratch.cancel, |seconds| seconds > LONGEST_SECONDS)?;
         let pattern = Regex::new(linter.error)?;

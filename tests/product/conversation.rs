@@ -24,7 +24,7 @@ fn server(replies: Vec<String>) -> (String, Heard) {
     reviewing_server(replies, String::new())
 }
 
-/// Each request for a review gets the same reply, which is free, and is not among those heard.
+/// Each request for a review gets the same reply, or an error if that is empty. It is free, and is not among those heard.
 fn reviewing_server(replies: Vec<String>, review: String) -> (String, Heard) {
     let heard = Heard::default();
     let asked = heard.clone();
@@ -34,6 +34,9 @@ fn reviewing_server(replies: Vec<String>, review: String) -> (String, Heard) {
             let body: Json = serde_json::from_slice(&request.body).unwrap();
             assert!(!body.to_string().contains("madeup"), "{body}");
             if body["messages"][0]["content"].as_str().unwrap().starts_with("You review a patch") {
+                if review.is_empty() {
+                    return reply(400, json!({"error": {"message": "out of credit"}}));
+                }
                 let usage = json!({"prompt_tokens": 0, "completion_tokens": 0});
                 return reply(
                     200,

@@ -186,7 +186,6 @@ impl Check<'_> {
                 }
             }
         }
-        found.retain(|one| !review.evidence.contains(one));
         review.evidence.extend(found);
         review.confidence = Some(assess::conclude(&mut review.evidence, true, &observed));
         Ok(())

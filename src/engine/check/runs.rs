@@ -112,7 +112,9 @@ impl Runs {
         let would_pass =
             HashSet::<&String>::from_iter(self.old_tests.iter().flat_map(Observation::passed).map(|result| &result.id));
         let was_green = HashSet::<&String>::from_iter(goal.passing.iter().map(|test| &test.id));
-        let is_harmless = |id: &&String| would_pass.contains(id) && was_green.contains(id);
+        // Cases may be numbered anew, and all be there.
+        let is_whole = assess::tally_whole(&self.after, &goal).outcome == Outcome::Passes;
+        let is_harmless = |id: &&String| !is_whole && would_pass.contains(id) && was_green.contains(id);
         let dropped = Vec::from_iter(effect.removes.iter().chain(&effect.skips).filter(is_harmless).cloned());
         let left_out = HashSet::<&String>::from_iter(goal.excused.iter().chain(&dropped));
         for tests in [&mut goal.targets, &mut goal.passing] {

@@ -66,7 +66,8 @@ impl Control {
             return;
         }
         // The repair loop says itself when it is done, and a reply that is on its way is paid for.
-        let is_asking = [repair::ASKING, repair::review::REVIEWING].contains(&&*session.working)
+        let is_asking = session.working == repair::ASKING
+            || self.exams.answer.is_none() && session.fixes().any(Candidate::is_reasoned)
             || session.pending().any(|own| own.origin.way == Way::Loop);
         if session.loop_leads(self.job.method()) && is_asking {
             self.limits.first_pass = None;

@@ -114,7 +114,11 @@ impl Review {
         cx.working(REVIEWING.into());
         let exchange = cx.record(&prompt, &[]);
         let text = match cx.model.answer(&prompt, REPLY, None) {
-            Err(ModelError::TooLong(_)) => return Ok(Review::default()),
+            // The patch is still worth having.
+            Err(error @ (ModelError::TooLong(_) | ModelError::Failed(_))) => {
+                cx.engine.emit(Event::Warned { text: format!("the patch is not reviewed: {error}") });
+                return Ok(Review::default());
+            }
             answer => text_of(&answer?.tokens),
         };
         let tests = tests_in(&text, &failure, &*new);

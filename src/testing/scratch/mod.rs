@@ -340,6 +340,8 @@ impl Scratch {
             .env("PWD", &self.folder)
             .env("GIT_CEILING_DIRECTORIES", &self.slot)
             .env("APRT_TRACE", self.trace_folder())
+            // nyc would write to the home folder.
+            .env("SPAWN_WRAP_SHIM_ROOT", self.slot.join("tmp"))
             .envs(self.switch.map(|number| (SWITCH, number.to_string())));
         command
             .env("CARGO_TARGET_DIR", self.slot.join("target"))
