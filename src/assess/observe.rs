@@ -18,7 +18,7 @@ use crate::world::RunResult;
 pub struct Observed {
     pub behaviour: Behaviour,
     pub evidence: Vec<Evidence>,
-    /// It has more statements or conditions than the old code. No run shows whether those cover all that they should.
+    /// It has more statements, conditions or strings than the old code. No run shows whether those cover all that they should.
     pub adds_code: bool,
     /// A call that no test makes and whose outcome the patch changes, in words.
     pub untested_call: Option<String>,
@@ -61,7 +61,8 @@ fn adds_code(changed: &Changed) -> bool {
     let size = |text: &str| {
         let parts = changed.language.parts(text);
         let joints = [idioms.and, idioms.or].map(|joint| text.matches(joint).count());
-        [parts.statements.len(), parts.conditions.len(), joints[0] + joints[1]]
+        let strings = changed.language.syntax(text).literals.iter().filter(|own| own.parse::<f64>().is_err()).count();
+        [parts.statements.len(), parts.conditions.len(), joints[0] + joints[1], strings]
     };
     size(&changed.new.text).into_iter().zip(size(&changed.old.text)).any(|(new, old)| new > old)
 }

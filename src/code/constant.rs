@@ -141,9 +141,8 @@ impl<'a> Reader<'a> {
         }
         let literals = [literal(left, codes[0]), literal(right, codes[1])];
         let known = literals.iter().flatten().next()?.clone();
-        if !["==", "!=", "===", "!==", "is", "is not"].contains(&sign)
-            && !(is_order && matches!(known, Value::Number(_)))
-        {
+        let is_equality = ["==", "!=", "===", "!==", "is", "is not"].contains(&sign);
+        if !(is_equality || is_order && matches!(known, Value::Number(_))) {
             return None;
         }
         let [left, right] =

@@ -83,7 +83,7 @@ impl Project {
                     }
                     let after = content.map(|content| as_checked_out(content, &now));
                     let mode = now.mode.or(then.exists().then(|| then.mode().into()));
-                    version.files.extend((now.before != after).then(|| FileChange { after, mode, ..now }));
+                    version.files.extend((now.before != after).then_some(FileChange { after, mode, ..now }));
                 }
                 (Some(content), _) => {
                     [Special::Binary(content), Special::Executable(is_executable)].into_iter().for_each(special)

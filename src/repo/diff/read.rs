@@ -84,7 +84,7 @@ pub fn read(project: &Project, text: &str) -> Result<Diff> {
     let is_of_git = text.lines().any(|line| line.starts_with("diff --git "));
     let format = if is_of_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
     let mut diff = Diff::default();
-    for file in PatchSet::parse(&*text, format) {
+    for file in PatchSet::parse(&text, format) {
         let file = file.map_err(anyhow::Error::msg)?;
         diff.add(project, &file, &operation(&file, is_of_git))?;
     }

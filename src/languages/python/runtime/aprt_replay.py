@@ -162,7 +162,12 @@ def places(arguments: Arguments) -> dict[tuple[str, str], Any]:
 def failure(error: Exception) -> dict[str, str]:
     message = " ".join(str(error).split())[: 2 * LETTERS]
     message = re.sub(r" at 0x[0-9a-fA-F]+", "", message)
-    return {"raised": type(error).__name__, "message": message, "text": "", "digest": ""}
+    return {
+        "raised": type(error).__name__,
+        "message": message,
+        "text": "",
+        "digest": "",
+    }
 
 
 class Guard:
@@ -326,7 +331,12 @@ class Replay(Guard):
         names = dict(self.function.__globals__)
 
         def sample(source: str) -> dict[str, Any]:
-            head = {"key": digest(source), "call": source, "names": [], "varies": None}
+            head: dict[str, Any] = {
+                "key": digest(source),
+                "call": source,
+                "names": [],
+                "varies": None,
+            }
             try:
                 exec(source, names)  # noqa: S102  (the project's own docs)
                 outcome = {"text": "a result", "digest": "result"}
