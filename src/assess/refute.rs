@@ -15,7 +15,17 @@ use crate::world::{Probe, RunError, RunResult};
 /// Those that take no test run.
 pub fn at_sight(changed: &Changed) -> Option<Evidence> {
     let dead = dead_code(changed).map(|text| Evidence::new(Sign::DeadCode, text));
-    dead.or_else(|| Some(Evidence::new(Sign::RejectsValid, forbids_an_option(changed)?)))
+    dead.or_else(|| Some(Evidence::new(Sign::WrongError, raises_a_string(changed)?)))
+        .or_else(|| Some(Evidence::new(Sign::RejectsValid, forbids_an_option(changed)?)))
+}
+
+fn raises_a_string(changed: &Changed) -> Option<String> {
+    static RAISE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^\s*raise \(?[fbr]?["']"#).expect("a valid pattern"));
+    let statements = changed.language.parts(&changed.new.text).statements;
+    let mut statements = statements.into_iter().map(|bytes| &changed.new.text[bytes]);
+    let code = statements.find(|code| RAISE.is_match(code) && !changed.old.text.contains(code))?;
+    Some(format!("{} raises an error only because a string cannot be raised", quote(code)))
 }
 
 /// A deletion in disguise.
@@ -101,6 +111,7 @@ mod tests {
             "def pairs(a, b, strict=False):\n    if not a:\n        a = b\n    found = zip(a, b)\n    return found\n";
         for (from, to, kind) in [
             ("not a:", "not a and a is True:", Some(Sign::DeadCode)),
+            ("a = b", "raise 'no rows'", Some(Sign::WrongError)),
             ("a = b", "a = a", Some(Sign::DeadCode)),
             ("zip(a, b)", "zip(a, [b][0 or 1])", Some(Sign::DeadCode)),
             ("    found =", "    return a\n    found =", Some(Sign::DeadCode)),

@@ -126,7 +126,7 @@ fn an_error_that_is_raised_by_accident_or_for_valid_input_is_refuted_and_new_val
     let reason = |condition, error, kind| refuted(&project, "return list", &guarded(condition, error), kind);
     assert!(reason("strict", "TypeError('not yet')", "rejects_valid").contains("in which `strict` holds"));
     assert!(reason("strict or not a", "TypeError", "rejects_valid").contains("`pairs([], [])` raises TypeError"));
-    assert!(reason("strict and len(a) != len(b)", "'unequal'", "wrong_error").contains("must derive from"));
+    assert!(reason("strict and len(a) != len(b)", "len(a, b)", "wrong_error").contains("takes exactly one"));
     diff(&project, "shop.py", "return list", &guarded("strict and len(a) != len(b)", "TypeError('unequal')"));
     project.run("check ../home/own.patch").expect(0);
 }
