@@ -222,12 +222,24 @@ fn whatever_git_can_commit_is_tested_as_a_diff_as_a_range_and_uncommitted() {
     project.git(&format!("update-index --add --cacheinfo 160000,{},vendor", "1".repeat(40)));
     project.git("-c user.name=t -c user.email=t@example.org commit -qm work");
     project.git("branch tip");
-    project.git("diff --binary --color=always --output=../home/own.diff base");
+    project.git("diff --binary --color=always --output=../home/own.diff base tip");
     project.git("checkout -q base");
     project.write("pages.py", "not committed, and no part of the range");
     assert!(mends_all("base..tip").contains("vendor is tested as you have it"));
     project.git("checkout -q .");
     assert!(mends_all("../home/own.diff").contains("vendor"));
+    let moved = |path, mode, old, new| {
+        format!(
+            "diff --git a/{path} b/{path}\nindex 1111111..2222222 {mode}\n--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-{old}\n+{new}\n"
+        )
+    };
+    let end = "\n\\ No newline at end of file";
+    let text = moved("latest", 120000, format!("pages.py{end}"), format!("run.sh{end}"))
+        + &moved("vendor", 160000, "Subproject commit 1".into(), "Subproject commit 2".into());
+    let result = piped(&project, "check --json --test link", &text).expect(0).json();
+    assert!(
+        result["mends"] == json!(["test_files.py::test_link"]) && result["warnings"].to_string().contains("vendor")
+    );
     project.run("check base..nothing").refuses("there is no commit nothing", "main..HEAD");
     project.run("fix --no-model --patch ../home/own.diff").refuses("is a binary file, a link", "aprt check");
 }

@@ -22,6 +22,11 @@ pub fn tidy(text: &str) -> Result<String> {
         index += 1;
         if !line.starts_with("@@") {
             ends = if line.starts_with("+++ ") { [0, 0] } else { ends };
+            // A link or a submodule that stays one has its mode only here, where diffy does not look.
+            let mode = line.strip_prefix("index ").and_then(|rest| rest.split_whitespace().nth(1));
+            tidied.extend(
+                mode.filter(|mode| !mode.starts_with("100")).map(|mode| format!("old mode {mode}\nnew mode {mode}\n")),
+            );
             tidied += line;
             continue;
         }
