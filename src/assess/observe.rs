@@ -7,7 +7,7 @@ use super::exam::{Changed, Exam, Subject};
 use super::narrow::narrowness;
 use super::refute::at_sight;
 use super::warnings::literals_of_tests;
-use crate::code::Difference;
+use crate::code::{Difference, Language};
 use crate::code::{differences, identifiers, line_around, words};
 use crate::session::Failure;
 use crate::session::{Evidence, Sign};
@@ -48,7 +48,11 @@ pub fn observe(exam: &mut Exam) -> RunResult<Observed> {
     let accidents = changed.first().map_or(&[][..], |changed| changed.language.accidents);
     observed.evidence.extend(comparison.refutation(accidents));
     observed.evidence.extend(comparison.near_the_failure().into_iter().chain(comparison.near_the_passing()));
-    observed.adds_code = changed.iter().any(adds_code);
+    let functions = changed.iter().map(|own| (own.language, [&*own.old.text, &own.new.text]));
+    // A new function, or a new table, lies outside every function that was there.
+    let code = Vec::from_iter(file_diffs.iter().filter_map(|own| own.split().1));
+    let files = code.iter().filter_map(|own| Some((Language::of(&own.path)?, own.texts())));
+    observed.adds_code = functions.chain(files).any(|(language, texts)| adds_code(language, texts));
     observed.untested_call = comparison.untested_call();
     for changed in changed {
         observed.evidence.extend(copied(changed, failures).into_iter().chain(stale(changed)));
@@ -56,15 +60,14 @@ pub fn observe(exam: &mut Exam) -> RunResult<Observed> {
     Ok(Observed { behaviour: now, ..observed })
 }
 
-fn adds_code(changed: &Changed) -> bool {
-    let idioms = changed.language.idioms;
+fn adds_code(language: &Language, [old, new]: [&str; 2]) -> bool {
     let size = |text: &str| {
-        let parts = changed.language.parts(text);
-        let joints = [idioms.and, idioms.or].map(|joint| text.matches(joint).count());
-        let strings = changed.language.syntax(text).literals.iter().filter(|own| own.parse::<f64>().is_err()).count();
+        let parts = language.parts(text);
+        let joints = [language.idioms.and, language.idioms.or].map(|joint| text.matches(joint).count());
+        let strings = language.syntax(text).literals.iter().filter(|own| own.parse::<f64>().is_err()).count();
         [parts.statements.len(), parts.conditions.len(), joints[0] + joints[1], strings]
     };
-    size(&changed.new.text).into_iter().zip(size(&changed.old.text)).any(|(new, old)| new > old)
+    size(new).into_iter().zip(size(old)).any(|(new, old)| new > old)
 }
 
 /// A value from a failing test, or a word of one. An error may well say what the test expects it to.
@@ -115,4 +118,22 @@ pub(super) fn stale(changed: &Changed) -> Option<Evidence> {
         let said = format!("the message on line {} was written for the old condition", line(next.start));
         (complains && text.contains(['"', '\'']) && old.contains(text)).then(|| Evidence::new(Sign::Stale, said))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_function_is_added_code() {
+        for (path, old, helper) in [
+            ("a.py", "def f(x):\n    return x\n", "def g(x):\n    return x\n"),
+            ("a.go", "package a\n\nfunc f(x int) int {\n\treturn x\n}\n", "func g(x int) int {\n\treturn x\n}\n"),
+            ("a.rs", "fn f(x: u8) -> u8 {\n    x\n}\n", "fn g(x: u8) -> u8 {\n    x\n}\n"),
+        ] {
+            let language = Language::of(path).unwrap();
+            assert!(adds_code(language, [old, &format!("{old}\n{helper}")]), "{path}");
+            assert!(!adds_code(language, [old, &old.replace('x', "y")]), "{path}");
+        }
+    }
 }

@@ -62,3 +62,24 @@ pub trait EngineHandle {
     /// Gives the result once. A change to the user's files voids every open ticket, with `Moved`.
     fn collect(&self, ticket: Ticket) -> Poll<RunResult<Observation>>;
 }
+
+/// Several runs that are waited for together.
+#[derive(Default)]
+pub struct Awaited {
+    tickets: Vec<Ticket>,
+    seen: Vec<Observation>,
+}
+
+impl Awaited {
+    pub fn new(tickets: impl IntoIterator<Item = Ticket>) -> Self {
+        Awaited { tickets: tickets.into_iter().collect(), seen: Vec::new() }
+    }
+
+    /// In their order, and once. A run that went wrong has shown nothing.
+    pub fn poll(&mut self, engine: &dyn EngineHandle) -> Poll<Vec<Observation>> {
+        while let Some(&ticket) = self.tickets.get(self.seen.len()) {
+            self.seen.push(std::task::ready!(engine.collect(ticket)).unwrap_or_default());
+        }
+        Poll::Ready(std::mem::take(self).seen)
+    }
+}

@@ -5,7 +5,7 @@ mod engine;
 #[cfg(test)]
 pub mod fixture;
 
-pub use self::engine::{EngineHandle, TestRequest, Ticket};
+pub use self::engine::{Awaited, EngineHandle, TestRequest, Ticket};
 use crate::code::{Change, Edit, Patch};
 use crate::config::Part;
 use crate::prompts::Prompts;

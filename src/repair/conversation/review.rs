@@ -1,5 +1,6 @@
 //! Has the model, in a conversation of its own, write tests that would show a patch to be wrong.
 
+use crate::context::Awaited;
 use std::task::Poll;
 
 use similar::TextDiff;
@@ -9,12 +10,12 @@ use super::overview::{error, window};
 use super::reply;
 use crate::assess::{Changed, review};
 use crate::code::{FileDiff, Patch, Region, cut_middle};
-use crate::context::{Context, TestRequest, Ticket};
+use crate::context::{Context, TestRequest};
 use crate::prompts::{Listing, Prompts, UnderReview, Variables};
 use crate::secrets;
 use crate::session::token::text_of;
 use crate::session::{CandidateId, Event, Evidence, Failure, Prompt, Snapshot};
-use crate::world::{ModelError, Observation, Reply, Repository};
+use crate::world::{ModelError, Reply, Repository};
 
 /// What the model is said to be doing meanwhile.
 pub const REVIEWING: &str = "having the model test the patch";
@@ -86,10 +87,7 @@ pub fn tests_in(reply: &str, failure: &Failure, files: &dyn Repository) -> Optio
 
 /// The runs of one review, with the patch and without it.
 #[derive(Default)]
-pub struct Review {
-    tickets: Vec<Ticket>,
-    seen: Vec<Observation>,
-}
+pub struct Review(Awaited);
 
 impl Review {
     pub fn begin(cx: &mut Context, pass: CandidateId) -> Reply<Self> {
@@ -130,15 +128,13 @@ impl Review {
                 probe: review::probe(&goal),
             })
         };
-        let tickets = tests.into_iter().flat_map(|tests| [patch.then(&tests), tests]).map(request).collect();
-        Ok(Review { tickets, seen: Vec::new() })
+        let tickets = tests.into_iter().flat_map(|tests| [patch.then(&tests), tests]).map(request);
+        Ok(Review(Awaited::new(tickets)))
     }
 
     pub fn findings(&mut self, cx: &Context) -> Poll<Option<Evidence>> {
-        while let Some(&ticket) = self.tickets.get(self.seen.len()) {
-            self.seen.push(std::task::ready!(cx.engine.collect(ticket)).unwrap_or_default());
-        }
-        Poll::Ready(match (&self.seen[..], cx.engine.goal()) {
+        let seen = std::task::ready!(self.0.poll(cx.engine));
+        Poll::Ready(match (&seen[..], cx.engine.goal()) {
             ([patched, unpatched], Some(goal)) => review::findings(patched, unpatched, &goal),
             _ => None,
         })

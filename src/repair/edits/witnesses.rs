@@ -1,9 +1,10 @@
 //! The tests whose runs say which edits of a function are worth a test.
 
+use crate::context::Awaited;
 use std::task::{Poll, ready};
 
 use crate::code::Region;
-use crate::context::{Context, Ticket};
+use crate::context::Context;
 use crate::record::hooks;
 use crate::record::hooks::{Hooked, Hooks};
 use crate::repair::brief::Brief;
@@ -35,10 +36,7 @@ impl Witnesses {
 }
 
 /// Two runs with a watched function: of the failing tests, and of the passing ones if there are any.
-pub struct Watch {
-    tickets: Vec<Ticket>,
-    logs: Vec<Vec<Vec<u8>>>,
-}
+pub struct Watch(Awaited);
 
 impl Watch {
     pub fn start(cx: &Context, brief: &Brief, hook: impl Fn(&dyn Hooks, &Region) -> Option<Hooked>) -> Option<Self> {
@@ -49,15 +47,12 @@ impl Watch {
             cx.try_out(brief.site, hooked.text.clone(), probe)
         };
         let first = start(&failing)?;
-        Some(Watch { tickets: [first].into_iter().chain(start(&passing)).collect(), logs: Vec::new() })
+        Some(Watch(Awaited::new([first].into_iter().chain(start(&passing)))))
     }
 
     /// What each run has logged. A run that went wrong has logged nothing.
     pub fn poll(&mut self, cx: &Context) -> Poll<[Vec<Vec<u8>>; 2]> {
-        while let Some(&ticket) = self.tickets.get(self.logs.len()) {
-            self.logs.push(ready!(cx.engine.collect(ticket)).map_or(Vec::new(), |seen| seen.recorded));
-        }
-        let mut logs = std::mem::take(&mut self.logs).into_iter();
+        let mut logs = ready!(self.0.poll(cx.engine)).into_iter().map(|seen| seen.recorded);
         Poll::Ready([(); 2].map(|()| logs.next().unwrap_or_default()))
     }
 }
