@@ -187,6 +187,28 @@ pub struct Options {
     /// Projects whose `aprt.toml` may name a server or any model, and bind keys.
     #[arg(skip)]
     pub trusted: Vec<PathBuf>,
+    /// Only the interface sets this.
+    #[arg(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expectation: Option<Expectation>,
+}
+
+/// What the user says that a value of a run should be. The test fails for as long as it is not.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Expectation {
+    pub test: String,
+    pub file: String,
+    pub function: String,
+    /// The function's text at the time.
+    pub source: String,
+    /// Which call of it, which line of that text, and which time that the line runs, each from 0. Without a line, the call's result.
+    pub call: usize,
+    pub line: Option<usize>,
+    pub turn: usize,
+    /// A variable, or empty for a result; and then the keys and fields that lead into it.
+    pub name: String,
+    pub parts: Vec<String>,
+    pub value: String,
 }
 
 /// Takes any name, and offers those of the parts. One that aprt does not have is left out already.
@@ -216,7 +238,8 @@ impl Options {
     }
 
     pub fn leaves_out(&self, part: Part) -> bool {
-        self.parts_left_out().contains(&part)
+        // A value is looked up in one candidate's build at a time.
+        self.parts_left_out().contains(&part) || part == Part::Schemata && self.expectation.is_some()
     }
 
     /// A warning for each name in `without` that is no part.
@@ -229,7 +252,7 @@ impl Options {
     /// model names a project may choose.
     pub fn complete(self, root: &Path, settings: &str, in_catalogue: impl Fn(&str) -> bool) -> Result<Self> {
         let user_file = paths::config().join("config.toml");
-        let user = Self::read(&user_file)?;
+        let user = Options { expectation: None, ..Self::read(&user_file)? };
         let mut project = Self::parse(settings, &root.join(PROJECT_FILE))?;
         if !user.trusted.iter().any(|trusted| dunce::canonicalize(trusted).is_ok_and(|trusted| trusted == root)) {
             // A key that accepts a patch is the user's to choose.
@@ -248,7 +271,9 @@ impl Options {
                 return Err(refuse(format!("this project's aprt.toml {asks}, which needs your consent"), hint));
             }
         }
-        self.or(Options { no_confine: false, allow_outside: false, token_limit: None, ..project }).or(user).checked()
+        self.or(Options { no_confine: false, allow_outside: false, token_limit: None, expectation: None, ..project })
+            .or(user)
+            .checked()
     }
 
     /// For a resumed session: the flags, then what it was started with. Keys, colours and consent are as the
@@ -303,6 +328,7 @@ impl Options {
             link: [self.link, other.link].concat(),
             keys: other.keys.into_iter().chain(self.keys).collect(),
             trusted: Vec::new(),
+            expectation: self.expectation.or(other.expectation),
         }
     }
 

@@ -35,8 +35,8 @@ fn trace(bytes: &[u8]) {
 fn tell(recording: &Recording) {
     let words = recording.public(80);
     let trace = &recording.trace;
-    for scene in recording.slice.story(trace, None, 12) {
-        view::scene(&words, recording, scene);
+    for scene in recording.slice.story(trace, &[], 12) {
+        view::scene(&words, recording, scene.step);
     }
     trace.steps.keys().take(50).for_each(|step| _ = (words.beside(step), words.decision(step), trace.as_of(step)));
     trace.calls.keys().take(50).for_each(|call| _ = (words.call(call), trace.parting(call, trace, |_| true)));

@@ -147,6 +147,14 @@ pub struct UnderReview {
     pub code: Vec<Listing>,
 }
 
+/// What `run.jinja` can use.
+#[derive(Serialize)]
+pub struct AboutTheRun {
+    pub steps: Vec<String>,
+    /// Without one, the cause is asked for.
+    pub question: Option<String>,
+}
+
 pub struct Prompts(Environment<'static>);
 
 impl Prompts {
@@ -159,7 +167,8 @@ impl Prompts {
         let repairing = templates!("failure", "questions", "code", "write", "rewrite");
         let asking = templates!("pseudocode", "templates", "answer", "ask", "relevance", "refine");
         let locating = templates!("behaviour", "causes", "analysis", "class", "document", "choose", "review", "pick");
-        let conversing = templates!("instructions", "context", "turn", "intent", "reviewer", "patch");
+        let conversing =
+            templates!("instructions", "context", "turn", "intent", "reviewer", "patch", "explainer", "run");
         for (name, built_in) in repairing.into_iter().chain(asking).chain(locating).chain(conversing) {
             let source = embedded::overridable(&format!("prompts/{name}.jinja"), built_in)?;
             environment

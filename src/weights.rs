@@ -58,6 +58,8 @@ pub mod roles {
     pub const STEERED: f32 = 1.0;
     /// A wrapper gets all the coverage and the names of what it calls, and has no room for the fault.
     pub const PASSED_ON: f32 = 0.65;
+    /// A sum has the names of the test and little room for the fault, but `+` may be the wrong operator.
+    pub const SUMMED: f32 = 0.75;
     /// Code that should have had an effect and had none looks the same, so this is no acquittal.
     pub const UNRELATED: f32 = 0.65;
     /// It ran, but at import or as a constant.
@@ -88,6 +90,29 @@ pub mod slicing {
     pub const MIGHT_HAVE_CHANGED: u32 = 5;
     /// The step that made the call.
     pub const CALLED: u32 = 6;
+}
+
+/// How much a line deserves one of the story's places.
+pub mod story {
+    /// Where the test failed, and the test's own line.
+    pub const FAILURE: f32 = 10.0;
+    /// Where the wrong value was made.
+    pub const MAKER: f32 = 8.0;
+    /// The condition that let that run, and where its value was made.
+    pub const CONDITION: f32 = 3.0;
+    pub const EACH_CONDITION_FURTHER: f32 = 0.7;
+    /// A line that only hands the value on tells little, but joins the others.
+    pub const ON_THE_WAY: f32 = 1.0;
+    /// For the best suspects, times their share of the best score: the line to look at first, and each other line.
+    pub const SUSPECTS: [(f32, f32); 5] = [(6.0, 2.6), (3.0, 1.6), (2.6, 1.2), (2.2, 0.8), (1.8, 0.6)];
+    /// Factors on those others. A line that every passing test runs keeps this share.
+    pub const COLD: f32 = 0.4;
+    /// A fault is often in what failed to have an effect.
+    pub const OFF_THE_SLICE: f32 = 0.7;
+    pub const NO_VALUES: f32 = 0.3;
+    pub const EACH_LINE_FURTHER: f32 = 0.05;
+    /// Below this, a place is better left empty.
+    pub const LEAST: f32 = 0.6;
 }
 
 /// Factors on a suspect's score, for what the search finds out. Each counts once.

@@ -135,11 +135,33 @@ impl Trial<'_> {
         Ok(())
     }
 
+    /// The pass of a patch that mends a program, unless one of the project's tests passes only without it.
+    fn heed_the_suite(&mut self, pass: Verdict) -> RunResult<Verdict> {
+        let probe = Probe { suite: true, baseline: true, exact: true, timeout: LONGEST_SUITE, ..Probe::default() };
+        let now = self.run(self.patch, probe.clone())?;
+        let passed = pass.passed + now.passed().count();
+        let before = if now.failed().next().is_some() {
+            self.run(&Patch::default(), probe)?
+        } else {
+            return Ok(Verdict { passed, ..pass });
+        };
+        let broken = Vec::from_iter(now.failed().filter(|result| before.failed().all(|old| old.id != result.id)));
+        Ok(match broken.first() {
+            Some(first) => {
+                Verdict { outcome: Outcome::Breaks, passed, failed: broken.len(), failure: first.to_failure(), ..pass }
+            }
+            None => Verdict { passed, ..pass },
+        })
+    }
+
     /// The pass of a patch, unless the user's command fails with it all the same. That is not asked where
     /// other tests are known to fail.
     pub fn heed_the_command(&mut self, pass: Verdict) -> RunResult<Verdict> {
         let goal = self.goal;
         let patch = self.patch;
+        if self.tester.abilities().is_program {
+            return self.heed_the_suite(pass);
+        }
         if !goal.excused.is_empty() {
             return Ok(pass);
         }

@@ -35,6 +35,9 @@ pub fn observe(exam: &mut Exam) -> RunResult<Observed> {
     let Subject { changed, file_diffs, failures, was_red, .. } = exam.subject;
     let mut observed = Observed { evidence: conduct(file_diffs, failures, *was_red), ..Observed::default() };
     observed.evidence.extend(changed.iter().find_map(at_sight));
+    if failures.iter().any(Failure::is_crash) {
+        observed.evidence.extend(hidden_crash(changed, &observed.evidence));
+    }
     for check in [bypass, narrowness] {
         let found = if observed.is_refuted() { None } else { check(exam)? };
         observed.evidence.extend(found);
@@ -58,6 +61,20 @@ pub fn observe(exam: &mut Exam) -> RunResult<Observed> {
         observed.evidence.extend(copied(changed, failures).into_iter().chain(stale(changed)));
     }
     Ok(Observed { behaviour: now, ..observed })
+}
+
+/// All that is asked of a program is that it exits with 0, which it does if the error is swallowed or its line is gone.
+fn hidden_crash(changed: &[Changed], evidence: &[Evidence]) -> Option<Evidence> {
+    let swallows = evidence.iter().find(|one| one.kind == Sign::Swallows).map(|one| one.text.clone());
+    let only_removes = |own: &Changed| {
+        let statements = |text: &str| own.language.parts(text).statements.len();
+        let is_idle = |bytes: &std::ops::Range<usize>| ["", "pass"].contains(&own.new.text[bytes.clone()].trim());
+        own.written().iter().all(is_idle)
+            && (statements(&own.new.text) < statements(&own.old.text) || own.new.text.contains("pass"))
+    };
+    let removes =
+        (!changed.is_empty() && changed.iter().all(only_removes)).then(|| "it only removes statements".into());
+    swallows.or(removes).map(|how| Evidence::new(Sign::HidesCrash, format!("it hides the crash: {how}")))
 }
 
 fn adds_code(language: &Language, [old, new]: [&str; 2]) -> bool {

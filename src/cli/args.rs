@@ -11,6 +11,7 @@ Examples:
   aprt                                 find the failing tests and repair them, interactively
   aprt -- pytest tests/test_pages.py   the same, with your own test command
   aprt explain --no-model              the story of the failing run, with its values
+  aprt --no-model -- python app.py     step through any program's run
   aprt fix --apply-if-strong           no interface: print a patch, and apply it if it is strong
   aprt fix --at blog/pages.py:8        when you know where the bug is
   aprt check                           does the uncommitted change pass the tests, and honestly?
@@ -38,6 +39,12 @@ pub struct Args {
     /// Print every event as a line of JSON; with --json, the result is the last line. Not for check
     #[arg(long, global = true)]
     pub events: bool,
+    /// Open the interface with no model: the run, its values and the suspects
+    #[arg(long)]
+    pub no_model: bool,
+    /// Start from the failing tests or the stack trace in a log from elsewhere, such as CI; - is standard input
+    #[arg(long, global = true, value_name = "FILE")]
+    pub log: Option<PathBuf>,
     /// In the interface, start again whenever a source file changes
     #[arg(long, global = true)]
     pub watch: bool,
@@ -55,7 +62,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Tests {
-    /// The command that runs the tests [default: as the project implies]
+    /// The command that runs the tests, or a program [default: as the project implies]
     #[arg(last = true, value_name = "TEST COMMAND")]
     pub command: Vec<String>,
 }
@@ -104,7 +111,16 @@ pub enum Action {
         tests: Tests,
     },
     /// Tell what the failing test did, with its values, back to where it went wrong
-    Explain(Look),
+    ///
+    /// The command may be any program. One that succeeds is shown too, as is a passing test that --test names; the exit code
+    /// is then 3. A large model also gives the cause in two sentences.
+    Explain {
+        /// Have a large model answer this question about the run
+        #[arg(long, value_name = "QUESTION", conflicts_with_all = ["no_model", "quickfix"])]
+        ask: Option<String>,
+        #[command(flatten)]
+        look: Look,
+    },
     /// Rank the functions that may be at fault
     Locate(Look),
     /// Test and assess a diff, or else the uncommitted change, with no model

@@ -13,6 +13,7 @@ use crate::wire;
 
 /// Bytes of an exported session.
 const LARGEST_SESSION: u64 = 512 << 20;
+const LARGEST_LOG: u64 = 64 << 20;
 
 /// `-` is standard input. At most a little over `most` bytes are read.
 fn read(path: &Path, most: u64, hint: &str) -> Result<Vec<u8>> {
@@ -38,6 +39,17 @@ pub fn diff_name(path: &Path) -> String {
 
 pub fn patch(project: &Project, path: &Path) -> Result<Patch> {
     diff::read_text(project, diff_bytes(path)?, &diff_name(path))
+}
+
+pub fn log(path: &Path) -> Result<String> {
+    let bytes = read(path, LARGEST_LOG, "name a file that holds the log")?;
+    if bytes.len() as u64 > LARGEST_LOG {
+        return Err(refuse(
+            format!("the log is larger than {} MB", LARGEST_LOG >> 20),
+            "give only the step that failed",
+        ));
+    }
+    Ok(code::decode(bytes))
 }
 
 pub fn session(path: &Path) -> Result<Vec<Record>> {

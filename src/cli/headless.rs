@@ -9,8 +9,8 @@ use super::args::Saves;
 use super::output::{Exit, Output, print, print_exact, tell};
 use super::{files, quickfix};
 use crate::code::cut_middle;
-use crate::engine::{Command, Engine, Job, Mode, World};
-use crate::error::Refusal;
+use crate::engine::{Command, Engine, Job, Mode, ModelRequest, World};
+use crate::error::{Refusal, refuse};
 use crate::repo::diff;
 use crate::runtime;
 use crate::session::{
@@ -34,12 +34,17 @@ pub struct Delivery {
     pub apply_if_strong: bool,
     pub update_tests: bool,
     pub quickfix: bool,
+    /// A question about the run, for the model.
+    pub ask: Option<String>,
     pub saves: Saves,
     pub export: Option<PathBuf>,
 }
 
 pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
     let mode = job.mode;
+    if delivery.ask.is_some() && job.model.is_none() {
+        return Err(refuse("--ask takes a model", "leave out --no-model"));
+    }
     let &Delivery { apply, apply_if_strong, update_tests, .. } = delivery;
     let mut engine = Engine::start(job.clone(), World::real(), None)?;
     let mut session = Session::default();
@@ -47,6 +52,7 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
     let mut records = Vec::new();
     // The user has agreed to go on, and the engine has yet to.
     let mut is_going_on = false;
+    let mut unasked = delivery.ask.clone();
     let interrupted = runtime::block_on(async {
         let mut interrupted = std::pin::pin!(runtime::interrupted());
         loop {
@@ -56,6 +62,15 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
             report(&session, &record.event, &job);
             let is_asked = matches!(record.event, Event::Stopped { why: Stop::NeedsConsent });
             records.extend(delivery.export.is_some().then_some(record));
+            if let Some(question) = unasked.take_if(|_| session.stopped == Some(Stop::Green) || session.is_settled()) {
+                engine.send(Command::ModelRequest(ModelRequest::Explain(question)));
+            }
+            if delivery.ask.is_some()
+                && session.error.is_none()
+                && session.explanations.iter().all(|own| own.question.is_none())
+            {
+                continue;
+            }
             if session.error.is_some() || session.accepted.is_some() || session.stopped == Some(Stop::Green) {
                 return Ok(false);
             }
@@ -109,7 +124,11 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
     Ok(match (&session.error, session.stopped, chosen) {
         (Some(error), ..) => output.failed(&session, error),
         (_, Some(Stop::Green), _) => {
-            tell("no test fails, so there is nothing to repair");
+            match session.recording(RecordingKey::FIRST) {
+                Some(_) if output.is_for_scripts() || delivery.quickfix => {}
+                Some(_) => print(&explanation(&session)),
+                None => tell("no test fails, so there is nothing to repair"),
+            }
             output.result(&output.summary(&session, SummaryStatus::Green));
             Exit::Green
         }

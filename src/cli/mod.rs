@@ -7,6 +7,7 @@ mod doctor;
 mod files;
 mod headless;
 mod journal;
+mod log;
 mod manual;
 mod models;
 mod output;
@@ -51,19 +52,61 @@ pub fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     let output = Output::new(args.json, args.events);
-    run(args, &output).unwrap_or_else(|error| output.fail(&error)).into()
+    run_from_log(args, &output).unwrap_or_else(|error| output.fail(&error)).into()
 }
 
-fn run(Args { action, options, yes, watch, patch, export, tests, events, .. }: Args, output: &Output) -> Result<Exit> {
+fn here() -> Result<Project> {
+    let folder =
+        std::env::current_dir().or_refuse("cannot open the current folder", "change to your project's folder")?;
+    Project::around(&folder)
+}
+
+/// With a log, its failing tests are the ones to repair. Whatever does not fail here is shown as the log has it.
+fn run_from_log(mut args: Args, output: &Output) -> Result<Exit> {
+    // The interface has no other use for a pipe. A script may leave one open, so the other commands never wait on it unasked.
+    let is_piped = args.action.is_none() && std::io::stdout().is_terminal() && is_pipe_or_file();
+    let Some(path) = args.log.clone().or(is_piped.then(|| "-".into())) else { return run(args, output) };
+    let tests = match &args.action {
+        None => &args.tests,
+        Some(Action::Fix { tests, .. }) => tests,
+        Some(Action::Explain { look, .. } | Action::Locate(look)) => &look.tests,
+        _ => return Err(refuse("--log is for a session", "give it to `aprt`, or to fix, explain or locate")),
+    };
+    let project = here()?;
+    let log = log::read(&project, &path)?;
+    if log.tests.is_empty() && tests.command.is_empty() {
+        let shown = log::show(&project, &log, output)?;
+        return Ok(if matches!(args.action, Some(Action::Fix { .. })) { Exit::NoPatch } else { shown });
+    }
+    if args.options.test.is_empty() {
+        args.options.test.clone_from(&log.tests);
+    }
+    let exit = run(Args { log: Some(path), ..args }, output).unwrap_or_else(|error| output.fail(&error));
+    match exit {
+        Exit::Green => tell(&log::account(&project, &log, "that does not fail here")),
+        Exit::CannotRun => tell(&log::account(&project, &log, "aprt could not make that fail here")),
+        _ => {}
+    }
+    Ok(exit)
+}
+
+#[cfg(unix)]
+fn is_pipe_or_file() -> bool {
+    use std::os::unix::fs::FileTypeExt;
+    std::fs::metadata("/dev/stdin").is_ok_and(|input| input.is_file() || input.file_type().is_fifo())
+}
+
+#[cfg(not(unix))]
+fn is_pipe_or_file() -> bool {
+    !std::io::stdin().is_terminal()
+}
+
+fn run(args: Args, output: &Output) -> Result<Exit> {
+    let Args { action, options, yes, watch, patch, export, tests, events, no_model: has_no_model, log, .. } = args;
     if !matches!(action, Some(Action::Completions { .. } | Action::Man | Action::Open { .. })) {
         let hint = "check who owns it, or set APRT_HOME to another folder";
         paths::make_private().or_refuse("cannot make aprt's folders private", hint)?;
     }
-    let here = || {
-        Project::around(
-            &std::env::current_dir().or_refuse("cannot open the current folder", "change to your project's folder")?,
-        )
-    };
     let configured = |project: Project, command, mode| {
         let job = Job::configured(project, Options { command, ..options.clone() }, mode)?;
         // SAFETY: no other thread has been started yet.
@@ -79,7 +122,9 @@ fn run(Args { action, options, yes, watch, patch, export, tests, events, .. }: A
     }
     let has_session = matches!(
         action,
-        None | Some(Action::Fix { .. } | Action::Explain(_) | Action::Locate(_) | Action::Demo { .. } | Action::Resume)
+        None | Some(
+            Action::Fix { .. } | Action::Explain { .. } | Action::Locate(_) | Action::Demo { .. } | Action::Resume
+        )
     );
     if export.is_some() && !has_session {
         return Err(refuse("--export is for a session", "give it to `aprt`, or to fix, explain, locate or resume"));
@@ -95,22 +140,33 @@ fn run(Args { action, options, yes, watch, patch, export, tests, events, .. }: A
         report.iter().chain(save_patch).try_for_each(|path| files::expect_place(path))?;
     }
     export.iter().try_for_each(|path| files::expect_place(path))?;
-    let search = |job, no_model, delivery| {
-        let job = if no_model { job } else { with_model(job, yes, false)? };
+    let search = |job, no_model, delivery: Delivery| {
+        let job = if no_model || has_no_model { job } else { with_model(job, yes, delivery.ask.is_some())? };
         headless::run(job, &Delivery { export: export.clone(), ..delivery }, output)
     };
-    let look_into = |Look { no_model, quickfix, tests }, mode| {
-        search(job(here()?, tests.command, mode)?, no_model, Delivery { quickfix, ..Delivery::default() })
+    let look_into = |Look { no_model, quickfix, tests }, mode, ask| {
+        search(job(here()?, tests.command, mode)?, no_model, Delivery { quickfix, ask, ..Delivery::default() })
     };
-    let interface = |job, saved| interface(job, saved, yes, watch, export.as_deref(), output);
+    let interface = |job: Job, saved: Saved| {
+        // Keys are read from the terminal itself, so standard input may have been the log.
+        if !has_terminal(output) && !(log.is_some() && std::io::stdout().is_terminal() && !output.is_for_scripts()) {
+            let hint = "use `aprt fix`, which prints the patch (or `aprt demo --headless`)";
+            return Err(refuse("the interface needs a terminal", hint));
+        }
+        let setup = tui::Setup::load(&job.options)?;
+        let job = if has_no_model { job } else { with_model(job, yes, watch || saved.is_some())? };
+        let ending = tui::run(job, saved, setup, watch)?;
+        files::export(export.as_deref(), &ending.session, &ending.records)?;
+        if ending.interrupted { Ok(Exit::Interrupted) } else { headless::sum_up(&ending.session) }
+    };
     match action {
         None => interface(job(here()?, tests.command, Mode::Interactive)?, None),
         Some(Action::Fix { apply, apply_if_strong, update_tests, no_model, saves, tests }) => {
             let delivery = Delivery { apply, apply_if_strong, update_tests, saves, ..Delivery::default() };
             search(job(here()?, tests.command, Mode::Fix)?, no_model, delivery)
         }
-        Some(Action::Locate(look)) => look_into(look, Mode::Locate),
-        Some(Action::Explain(look)) => look_into(look, Mode::Explain),
+        Some(Action::Locate(look)) => look_into(look, Mode::Locate, None),
+        Some(Action::Explain { look, ask }) => look_into(look, Mode::Explain, ask),
         Some(Action::Check { diff, saves, tests }) => {
             let job = job(here()?, tests.command, Mode::Fix)?;
             let names_a_model = options.model.is_some() || options.server.is_some();
@@ -204,22 +260,6 @@ fn open(file: &Path, flags: Options, output: &Output) -> Result<Exit> {
 }
 
 type Saved = Option<(Log, Vec<Record>)>;
-
-fn interface(job: Job, saved: Saved, yes: bool, watch: bool, export: Option<&Path>, output: &Output) -> Result<Exit> {
-    if !has_terminal(output) {
-        return Err(refuse(
-            "the interface needs a terminal",
-            "use `aprt fix`, which prints the patch (or `aprt demo --headless`)",
-        ));
-    }
-    let setup = tui::Setup::load(&job.options)?;
-    let ending = tui::run(with_model(job, yes, watch || saved.is_some())?, saved, setup, watch)?;
-    files::export(export, &ending.session, &ending.records)?;
-    if ending.interrupted {
-        return Ok(Exit::Interrupted);
-    }
-    headless::sum_up(&ending.session)
-}
 
 /// Finds the model. Nothing is downloaded unless there is a failure that takes a search.
 fn with_model(mut job: Job, yes: bool, even_if_green: bool) -> Result<Job> {

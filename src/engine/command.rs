@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::code::Region;
+use crate::config::Expectation;
 use crate::session::{
     Answer, CandidateId, JournalEntry, Mark, Question, QuestionId, RecordingKey, Site, SuspectId, Turn,
 };
@@ -43,6 +44,15 @@ pub enum Command {
     Resume,
 }
 
+/// What a session that is begun afresh is to repair.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Restart {
+    TheSame,
+    Failures(Vec<String>),
+    /// That a value is not as the user has said.
+    Value(Box<Expectation>),
+}
+
 /// What the user wants of the model. It goes before the search.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ModelRequest {
@@ -53,6 +63,8 @@ pub enum ModelRequest {
         text: String,
     },
     AskAgain(SuspectId),
+    /// A question about the recorded run.
+    Explain(String),
 }
 
 /// What the loop asks of the model.

@@ -60,6 +60,7 @@ impl ScriptedTester {
                 least_timeout: 0.0,
                 advice: None,
                 confined: false,
+                is_program: false,
                 has_dropped_driver: false,
             },
         )

@@ -9,13 +9,14 @@ use notify::Watcher;
 
 use super::consent::Consent;
 use crate::assess::Reach;
-use crate::code::{Function, Language, Patch};
+use crate::code::{Function, Language, Patch, identifiers};
 use crate::config::{Method, Options, PROJECT_FILE, Part};
 use crate::error::OrRefuse;
 use crate::model::{Source, catalogue};
 use crate::repo::{Project, Tree, diff};
+use crate::session::{Failure, FailureKind, Frame};
 use crate::testing::{Suite, Worker};
-use crate::world::FileChange;
+use crate::world::{Abilities, FileChange};
 use crate::{embedded, paths};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,7 +94,8 @@ impl Job {
     }
 
     pub(super) fn diagnoses(&self) -> bool {
-        !self.options.leaves_out(Part::Diagnosis)
+        // It reads errors and tries earlier commits, neither of which can say anything of a value.
+        !self.options.leaves_out(Part::Diagnosis) && self.options.expectation.is_none()
     }
 
     /// A user who names the place, the patch or the method is told the diagnosis, and gets what they asked for.
@@ -109,8 +111,27 @@ impl Job {
 
     /// The project's files that a test command names.
     pub(super) fn scripts(&self, command: &[String]) -> Vec<String> {
-        let here = self.project.root.join(&self.project.folder);
-        command.iter().filter_map(|word| self.project.relative(&dunce::canonicalize(here.join(word)).ok()?)).collect()
+        Suite { root: self.project.root.clone(), folder: self.project.folder.clone(), command: command.into() }
+            .scripts()
+    }
+
+    /// Those whose top level and `main` decide the verdict, and so may not be patched. That is not so in a program,
+    /// unless it ends itself there, with an exit code or an error.
+    pub(super) fn checking_scripts(&self, abilities: &Abilities, failure: Option<&Failure>) -> Vec<String> {
+        let ends_itself = |failure: &Failure| match failure.frames.last() {
+            Some(Frame { file, line }) => self.project.file(file).is_some_and(|file| {
+                let raises = identifiers(file.line(*line)).any(|word| ["raise", "throw", "panic"].contains(&word));
+                raises && file.function_at(*line).is_none_or(|function| function.name == "main")
+            }),
+            None => failure.kind == FailureKind::Failed && self.options.expectation.is_none(),
+        };
+        let checks = !abilities.is_program || failure.is_some_and(ends_itself);
+        if checks { self.scripts(&abilities.command) } else { Vec::new() }
+    }
+
+    /// Whether a run that does not fail is recorded, if the user has named one.
+    pub(super) fn shows_passes(&self) -> bool {
+        matches!(self.mode, Mode::Explain | Mode::Interactive) && self.records()
     }
 
     pub fn suite(&self) -> Result<Suite> {

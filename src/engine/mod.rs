@@ -6,7 +6,9 @@ mod check;
 mod command;
 pub mod consent;
 mod control;
+mod evaluate;
 mod examination;
+mod expecting;
 #[cfg(test)]
 mod fixture;
 mod job;
@@ -27,7 +29,8 @@ mod triage;
 mod warm;
 
 pub use self::check::{Check, Submission};
-pub use self::command::{Command, ModelRequest};
+pub use self::command::{Command, ModelRequest, Restart};
+pub use self::evaluate::{Evaluation, evaluate};
 pub use self::job::{Job, Mode};
 pub use self::survey::may_need_a_model;
 pub use self::threads::{Engine, World};

@@ -12,7 +12,7 @@ use crate::context::{EngineHandle, Step};
 use crate::error::{contain, refuse};
 use crate::locate::Agent;
 use crate::prompts::Prompts;
-use crate::repair::{Progress, RepairLoop, Search};
+use crate::repair::{self, Progress, RepairLoop, Search};
 use crate::world::{Model, Reply};
 
 /// The methods, with what they remember from one step to the next.
@@ -21,6 +21,7 @@ pub struct ModelWorker {
     repair_loop: RepairLoop,
     search: Search,
     agent: Agent,
+    has_explained: bool,
 }
 
 impl ModelWorker {
@@ -31,6 +32,7 @@ impl ModelWorker {
             repair_loop: RepairLoop::default(),
             search: Search::default(),
             agent: Agent::default(),
+            has_explained: false,
         }
     }
 
@@ -46,17 +48,26 @@ impl ModelWorker {
             self.search = Search::new(method, *mode == Mode::Interactive);
             self.agent = Agent::default();
             self.repair_loop = RepairLoop::default();
+            self.has_explained = false;
         }
         let mut model = Preemptible { model, link, setting: &self.setting, serving: task == Task::Serve };
         model.serve_user()?;
         let session = link.session();
         let loop_leads = session.loop_leads(method);
         let is_chat_only = session.model.as_ref().is_some_and(|model| model.chat_only);
+        let is_capable = session.model.as_ref().is_some_and(|model| !model.is_small());
         drop(session);
         match (task, mode) {
             (Task::Serve, _) => Ok(Step::Worked),
-            (_, Mode::Locate | Mode::Explain) if is_chat_only || options.leaves_out(Part::Agentfl) => Ok(Step::Done),
-            (_, Mode::Locate | Mode::Explain) => self.agent.step(&mut model.context()),
+            (_, Mode::Locate | Mode::Explain) => {
+                let ranks = !is_chat_only && !options.leaves_out(Part::Agentfl);
+                let step = if ranks { self.agent.step(&mut model.context())? } else { Step::Done };
+                if step == Step::Done && *mode == Mode::Explain && is_capable && !self.has_explained {
+                    repair::explain(&mut model.context(), None)?;
+                    self.has_explained = true;
+                }
+                Ok(step)
+            }
             _ if loop_leads => match self.repair_loop.step(&mut model.context())? {
                 Progress::GaveUp if method == Method::Auto && !is_chat_only => self.search.step(&mut model.context()),
                 Progress::GaveUp | Progress::Passed => Ok(Step::Done),

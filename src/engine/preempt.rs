@@ -58,6 +58,7 @@ impl<L: Link> Preemptible<'_, L> {
         let mut model = Preemptible { model: self.model, link: self.link, setting: self.setting, serving: true };
         let served = match request {
             ModelRequest::Branch { site, old, text } => repair::branch_at(&mut model.context(), site, old, &text),
+            ModelRequest::Explain(question) => repair::explain(&mut model.context(), Some(question)),
             ModelRequest::AskAgain(suspect) if self.link.session().loop_leads(self.setting.job.method()) => {
                 repair::ask_about_intent(&mut model.context(), suspect)
             }

@@ -7,12 +7,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::job::Job;
-use crate::code::{Change, File, Patch, Region, Source, identifiers};
-use crate::record::{self, Request, Subject, mark_of_needed_files};
+use crate::code::{Change, File, Language, Patch, Region, Source, identifiers};
+use crate::record::{self, Question, Request, Subject, mark_of_needed_files};
 use crate::repo::Project;
-use crate::session::{Failure, FailureKind, RecordingKey, Session, Snapshot};
-use crate::trace::Recording;
-use crate::world::{Goal, RunError, RunResult, TestRun, Tester};
+use crate::session::{Excerpt, Failure, FailureKind, RecordingKey, Session, Snapshot};
+use crate::trace::{Recording, TOP_LEVEL, Trace};
+use crate::world::{Abilities, Goal, RunError, RunResult, TestResult, TestRun, Tester};
 
 const MOST_FILES: usize = 80;
 /// Without coverage, the files of so many suspects are recorded.
@@ -29,6 +29,10 @@ pub struct Plan {
     is_users_own: Option<bool>,
     /// The lines whose functions get probes, or None for all of a file's.
     files: BTreeMap<String, Option<Vec<u32>>>,
+    /// It is of all that the run does, so without coverage any file may be wanted.
+    is_whole: bool,
+    /// With its file.
+    question: Option<(String, Question)>,
 }
 
 impl Plan {
@@ -48,7 +52,41 @@ impl Plan {
             files.entry(frame.file.clone()).or_default().iter_mut().for_each(|lines| lines.push(frame.line));
         }
         failure.source.iter().for_each(|source| _ = files.entry(source.file.clone()).or_default());
-        Plan { failure: Some(failure.clone()), ..Plan::of_tests(goal, &[run], files) }
+        Plan { failure: Some(failure.clone()), is_whole: true, ..Plan::of_tests(goal, &[run], files) }
+    }
+
+    /// The same for a test that passes, whose `source` may be known.
+    pub fn of_pass(goal: &Goal, run: &TestRun, source: Option<Excerpt>) -> Self {
+        let files = run.lines.iter().take(MOST_FILES).map(|(path, lines)| (path.clone(), Some(lines.clone())));
+        let mut files = BTreeMap::from_iter(files);
+        source.into_iter().for_each(|source| _ = files.entry(source.file).or_default());
+        Plan { is_whole: true, ..Plan::of_tests(goal, &[run], files) }
+    }
+
+    /// One file as a patch leaves it, in a test that has just run.
+    pub fn of_file(abilities: &Abilities, test: &TestResult, path: &str, patch: &Patch, outside: bool) -> Self {
+        let goal = Goal { selectable: abilities.selects_tests(), ..Goal::default() };
+        let run = TestRun { id: test.id.clone(), seconds: Some(test.seconds), ..TestRun::default() };
+        let plan = Plan::of_tests(&goal, &[&run], [(path.into(), None)].into());
+        Plan { patch: patch.clone(), is_users_own: outside.then_some(true), ..plan }
+    }
+
+    /// A recording over again, in isolation, to ask about one of its files.
+    pub fn again(
+        abilities: &Abilities,
+        recording: &Recording,
+        failure: Option<&Failure>,
+        question: (String, Question),
+    ) -> Self {
+        let Trace { map, test, .. } = &recording.trace;
+        let mut files = BTreeMap::from_iter(map.files.keys().map(|path| (path.clone(), Some(Vec::new()))));
+        for routine in map.routines.iter().filter(|routine| routine.name != TOP_LEVEL) {
+            files.get_mut(&routine.file).into_iter().flatten().for_each(|lines| lines.push(routine.lines.start));
+        }
+        let goal = Goal { selectable: abilities.selects_tests(), ..Goal::default() };
+        let run = TestRun { id: test.clone(), seconds: Some(recording.seconds), ..TestRun::default() };
+        let plan = Plan::of_tests(&goal, &[&run], files);
+        Plan { failure: failure.cloned(), is_users_own: None, question: Some(question), ..plan }
     }
 
     /// Some functions as a patch leaves them, in isolation.
@@ -71,6 +109,8 @@ impl Plan {
             patch: Patch::default(),
             is_users_own: Some(true),
             files,
+            is_whole: false,
+            question: None,
         }
     }
 
@@ -105,7 +145,8 @@ impl Plan {
                 "there is no run to record, since the code does not build or load".into(),
             )));
         }
-        let subjects = self.subjects(job, &job.scripts(&tester.abilities().command));
+        let (others, left_out) = self.other_files(job, tester.abilities());
+        let subjects = self.subjects(job, tester.abilities(), &others);
         let read = |path: &str| job.project.text(path);
         let Plan { tests, selectable, seconds, failure, patch, .. } = self;
         let request = Request {
@@ -117,16 +158,42 @@ impl Plan {
             outside: self.is_users_own.is_some_and(|is_own| is_own || job.allows_outside()),
             failure: failure.as_ref(),
             selectable: *selectable,
+            expectation: job.options.expectation.as_ref(),
             seconds: *seconds,
         };
         match record::record(tester, &request) {
             Err(RunError::Conflict(why)) => Ok(Arc::new(record::unrecorded(format!("the run is not recorded: {why}")))),
             Err(RunError::Failed(why)) => Ok(Arc::new(record::unrecorded(format!("the run is not recorded: {why:#}")))),
+            Ok(mut recording) if left_out > 0 => {
+                recording.notes.push(format!("the project is large, so {left_out} of its files are not recorded"));
+                Ok(Arc::new(recording))
+            }
             recording => recording.map(Arc::new),
         }
     }
 
-    fn subjects(&self, Job { project, .. }: &Job, scripts: &[String]) -> Vec<Subject> {
+    /// What a program or a passing command may run beside the planned files, and for how many more there is no room.
+    fn other_files(&self, job: &Job, abilities: &Abilities) -> (Vec<String>, usize) {
+        if !self.is_whole || !abilities.is_program && !self.files.is_empty() {
+            return (Vec::new(), 0);
+        }
+        let scripts = job.scripts(&abilities.command);
+        let ecosystem = |path: &String| Language::of(path).map(|language| language.ecosystem);
+        let own = scripts.iter().chain(self.files.keys()).find_map(ecosystem);
+        let mut paths = job.project.sources();
+        paths.retain(|path| {
+            let is_code = !abilities.is_program || !Language::belongs_to_tests(path) || scripts.contains(path);
+            is_code && !self.files.contains_key(path) && own.is_none_or(|own| ecosystem(path) == Some(own))
+        });
+        paths.sort_by_key(|path| (!scripts.contains(path), !path.contains("main."), path.matches('/').count()));
+        let left_out = paths.split_off(paths.len().min(MOST_FILES)).len();
+        (paths, left_out)
+    }
+
+    fn subjects(&self, job: &Job, abilities: &Abilities, others: &[String]) -> Vec<Subject> {
+        let project = &job.project;
+        let scripts = if abilities.selects_tests() { Vec::new() } else { job.scripts(&abilities.command) };
+        let checking = job.checking_scripts(abilities, self.failure.as_ref());
         let patched = project.changes(&self.patch).unwrap_or_default();
         let file = |path: &str| match patched.iter().find(|change| change.path == path) {
             Some(change) => File::new(path, Source::decode(change.after.clone()?).text),
@@ -134,16 +201,18 @@ impl Plan {
         };
         let subject = |(path, lines): (&String, &Option<Vec<u32>>)| {
             let mut file = file(path)?;
-            file.script = scripts.contains(path);
-            Some(Subject { file, lines: lines.clone() })
+            file.script = checking.contains(path);
+            let question = self.question.clone().filter(|(asked, _)| asked == path).map(|(_, question)| question);
+            Some(Subject { file, lines: lines.clone(), is_main: scripts.contains(path), question })
         };
-        let mut subjects: Vec<Subject> = self.files.iter().filter_map(subject).collect();
-        subjects.extend(self.home_of_the_test(project, &subjects).map(|file| Subject { file, lines: None }));
+        let others = others.iter().map(|path| (path, &None));
+        let mut subjects: Vec<Subject> = self.files.iter().chain(others).filter_map(subject).collect();
+        subjects.extend(self.home_of_the_test(project, &subjects).map(|file| Subject::new(file, None)));
         for mark in BTreeSet::from_iter(self.files.keys().filter_map(|path| mark_of_needed_files(path))) {
             let is_other = |path: &String| mark_of_needed_files(path) == Some(mark) && !self.files.contains_key(path);
             let others = project.sources().into_iter().filter(is_other).filter_map(|path| file(&path));
             let needed = others.filter(|file| file.text.contains(mark));
-            subjects.extend(needed.map(|file| Subject { file, lines: Some(Vec::new()) }));
+            subjects.extend(needed.map(|file| Subject::new(file, Some(Vec::new()))));
         }
         subjects
     }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::job::Job;
+use super::job::{Job, Mode};
 use super::rebased::Rebased;
 use super::recording_plan::Plan;
 use super::suspects::{candidates, rank, read_the_rest, unseen};
 use super::triage::{Triage, triage};
-use crate::code::{File, Language, is_stub};
+use crate::code::{File, Language, Patch, is_stub};
 use crate::diagnose;
 use crate::error::refuse;
 use crate::locate::{self, Named, Place, Ranker};
@@ -18,7 +18,7 @@ use crate::repo::{LARGEST_SOURCE, Project};
 use crate::reproduce::{Reproduction, at_a_glance, outside_targets, reproduce};
 use crate::session::{Baseline, Excerpt, Failure, Kind, Reason, Snapshot, Suspect};
 use crate::trace::Recording;
-use crate::world::{Goal, RunError, RunResult, Tester};
+use crate::world::{Goal, Probe, RunError, RunResult, Tester};
 
 /// Failures whose helpers are looked up.
 const MOST_DESCRIBED: usize = 30;
@@ -50,11 +50,15 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
         triage.diagnosis = flakiness.or(triage.diagnosis);
         return Ok(Survey { triage, baseline, goal, warnings, recording: None, suspects: Ok(Vec::new()) });
     }
+    if baseline.targets.is_empty() {
+        let recording = passing_run(tester, job, snapshot, &goal, &mut warnings)?;
+        return Ok(Survey { triage, baseline, goal, warnings, recording, suspects: Ok(Vec::new()) });
+    }
     goal.outside = outside_targets(tester, snapshot, &seen, &goal)?;
     let mut named = Named::default();
     let naming = options.at.iter().try_for_each(|at| name(project, at, &mut named));
     let mut files = read(project, baseline.targets.iter().chain(&baseline.others), &goal, &named);
-    let scripts = job.scripts(&baseline.command);
+    let scripts = job.checking_scripts(tester.abilities(), baseline.targets.first());
     files.iter_mut().for_each(|file| file.script = scripts.contains(&file.path));
     for failure in baseline.targets.iter_mut().chain(&mut baseline.others) {
         failure.source = locate::find_test(failure, &files);
@@ -86,6 +90,48 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     }
     suspects.iter().flatten().for_each(|suspect| crate::secrets::learn_from(&suspect.code.text));
     Ok(Survey { triage, baseline, goal, warnings, recording, suspects })
+}
+
+/// The recording of a command that succeeds, or of the passing test that the user has named.
+fn passing_run(
+    tester: &mut dyn Tester,
+    job: &Job,
+    snapshot: &Snapshot,
+    goal: &Goal,
+    warnings: &mut Vec<String>,
+) -> RunResult<Option<Arc<Recording>>> {
+    let abilities = tester.abilities().clone();
+    let patterns = &job.options.test;
+    let is_whole = abilities.is_program || !abilities.selects_tests() && job.mode == Mode::Explain;
+    if !job.shows_passes() || patterns.is_empty() && !is_whole {
+        return Ok(None);
+    }
+    let named = goal.passing.iter().filter(|test| is_whole || patterns.iter().any(|own| test.id.contains(own)));
+    let Some(mut test) = named.min_by_key(|test| !patterns.iter().any(|own| test.id.ends_with(own))).cloned() else {
+        warnings.push("--test matches no test".into());
+        return Ok(None);
+    };
+    let mut source = None;
+    if abilities.selects_tests() {
+        let only = Some(vec![test.id.clone()]);
+        let probe = Probe {
+            only,
+            coverage: true,
+            outside: true,
+            baseline: true,
+            timeout: abilities.timeout,
+            ..Probe::default()
+        };
+        let seen = tester.run(snapshot, &Patch::default(), &probe)?;
+        let own = seen.results.into_iter().find(|result| result.id == test.id && !result.lines.is_empty());
+        test.lines = own.map_or(seen.lines.into(), |result| result.lines);
+        // Not every runner's coverage has the tests' own files.
+        let mut files = Vec::new();
+        read_the_rest(&job.project, &mut files);
+        files.sort_by_key(|file| !test.id.contains(&file.path));
+        source = locate::find_test(&Failure { id: test.id.clone(), ..Failure::default() }, &files);
+    }
+    Plan::of_pass(goal, &test, source).record(tester, job, snapshot).map(Some)
 }
 
 /// The callers of code that is still to be written are left alone.

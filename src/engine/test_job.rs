@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::examination::{Examination, Examined};
+use super::expecting::Expecting;
 use super::job::Job;
 use super::rebased::Rebased;
 use super::recording_plan::Plan;
@@ -231,7 +232,8 @@ impl<'a> TestWorker<'a> {
         contain(|| {
             let mut tester = self.tester.take().map_or_else(&self.open, Ok)?;
             let rebased = &mut Rebased::on_patch(&mut *tester, &self.job, &self.base_patch);
-            let result = work(rebased, &self.job.on(&self.base_patch), &mut self.judge);
+            let job = &self.job.on(&self.base_patch);
+            let result = work(&mut Expecting { tester: rebased, job }, job, &mut self.judge);
             self.tester = Some(tester);
             Ok(result)
         })?

@@ -265,7 +265,7 @@ fn a_restart_ends_the_old_testers_and_keeps_the_model() {
             |_| true,
         ];
         until(&mut engine, moments[restart % 3]);
-        engine.restart(None);
+        engine.restart(crate::engine::Restart::TheSame);
         let started = until(&mut engine, |event| matches!(event, Event::Started { .. }));
         assert!(matches!(started, Event::Started { options, .. } if options.hint == ["kept"]));
     }
@@ -292,7 +292,7 @@ fn a_restart_does_not_wait_for_a_model_that_does_not_answer() {
     let open_tester = Arc::new(|_: &Job, tree, _| Ok(Box::new(ScriptedTester::new(tree)) as Box<dyn Tester>));
     let mut engine = Engine::start(red.job.clone(), World { open_tester, load_model, ..World::real() }, None).unwrap();
     on_call.recv().unwrap();
-    engine.restart(None);
+    engine.restart(crate::engine::Restart::TheSame);
     (0..2).for_each(|_| _ = until(&mut engine, |event| matches!(event, Event::Reproduced { .. })));
     drop(shut);
     // What the old task goes on to propose is not heard.

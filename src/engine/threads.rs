@@ -1,5 +1,6 @@
 //! The threads: one for the loop, one for the model, and one for each tester.
 
+use super::command::Restart;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -60,7 +61,7 @@ impl World {
 enum Message {
     /// For the session with this number, or else for the one at hand.
     Call(Option<u32>, Box<dyn FnOnce(&mut Control) + Send>),
-    Restart(Option<Vec<String>>),
+    Restart(Restart),
     Quit,
 }
 
@@ -99,10 +100,9 @@ impl Engine {
         self.post.input(Input::User(command));
     }
 
-    /// Ends this session's work, and then begins another with the same model and hints. `targets`
-    /// are the failures to repair, if not the same ones. Its first event is `Started`.
-    pub fn restart(&self, targets: Option<Vec<String>>) {
-        let _ = self.post.sender.send(Message::Restart(targets));
+    /// Ends this session's work, and then begins another with the same model and hints. Its first event is `Started`.
+    pub fn restart(&self, restart: Restart) {
+        let _ = self.post.sender.send(Message::Restart(restart));
     }
 
     /// Ends the search, and returns the events that have not been read.
@@ -242,8 +242,16 @@ impl Threads {
                 }
                 Ok(Message::Call(_, call)) => self.call(control, call),
                 Err(RecvTimeoutError::Timeout) => self.call(control, |_| {}),
-                Ok(Message::Restart(targets)) => {
-                    self.job.options.test = targets.unwrap_or(std::mem::take(&mut self.job.options.test));
+                Ok(Message::Restart(restart)) => {
+                    let options = &mut self.job.options;
+                    match restart {
+                        Restart::TheSame => {}
+                        Restart::Failures(tests) => options.test = tests,
+                        Restart::Value(expectation) => {
+                            options.test = vec![expectation.test.clone()];
+                            options.expectation = Some(*expectation);
+                        }
+                    }
                     self.close(control);
                     restarting = true;
                 }

@@ -79,11 +79,11 @@ pub fn triage(
     thorough: bool,
 ) -> RunResult<(Triage, Observation)> {
     job.project.learn_secrets();
-    let first = reproduce::first_run(tester, snapshot, &job.options.test)?;
+    let first = reproduce::first_run(tester, snapshot, &job.options.test, job.shows_passes())?;
     if first.failed().next().is_none() {
         reproduce::expect_green_command(tester, snapshot, &first)?;
     }
-    if !job.diagnoses() || first.failed().next().is_none() {
+    if !job.diagnoses() || first.failed().all(|result| !reproduce::is_wanted(&first, &job.options.test, &result.id)) {
         return Ok((Triage::default(), first));
     }
     let abilities = tester.abilities().clone();

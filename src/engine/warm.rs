@@ -12,7 +12,7 @@ use super::threads::World;
 use crate::code::{Patch, says_the_same};
 use crate::model::Loaded;
 use crate::repo::Tree;
-use crate::session::{FailureKind, Kind, Prompt, Session, Snapshot, Token, Tokens};
+use crate::session::{FailureKind, Kind, Prompt, RecordingKey, Session, Snapshot, Token, Tokens};
 use crate::testing::Worker;
 use crate::world::{Abilities, Answer, Branch, Growth, Model, Observation, Probe, Reply, RunError, RunResult, Tester};
 
@@ -149,6 +149,9 @@ impl Warm {
         let is_outside = session.diagnosis.as_ref().is_some_and(|it| it.kind == Kind::Environment);
         let id = tree.look().id;
         let first = session.targets().first();
+        if first.is_none() && session.recording(RecordingKey::FIRST).is_some() {
+            return session.tree.as_ref() == Some(&id);
+        }
         let Some(old) = first.filter(|_| session.tree.as_ref() == Some(&id) && !is_outside) else { return false };
         let rerun = || {
             let mut tester = self.tester(job, tree, cancel).ok()?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::calls;
 use crate::code::{File, Function, Region, identifiers, name_words};
 use crate::session::{Failure, Frame, Reason, Reasons, Suspect};
-use crate::trace::{Recording, Role};
+use crate::trace::{Recording, Role, TOP_LEVEL};
 use crate::weights::{evidence as weights, roles};
 use crate::world::{Goal, Past, TestRun};
 
@@ -71,6 +71,13 @@ impl<'a> Ranker<'a> {
                 let routine = &trace.map.routines[routine];
                 let function = self.file(&routine.file).and_then(|file| file.function_at(routine.lines.start));
                 function.inspect(|function| add(function.region(), weights::ONLY_ON_THE_STACK, None));
+            }
+        }
+        if let Some(Recording { trace, slice, .. }) = self.recording {
+            let steps = slice.carriers.iter().chain(&slice.conditions).rev();
+            for &step in steps.filter(|&&step| trace.routine_of(step).name == TOP_LEVEL) {
+                let code = self.file(&trace.routine_of(step).file).and_then(|file| file.code_at(trace.line(step)));
+                code.into_iter().for_each(|code| add(code, weights::ONLY_ON_THE_STACK, None));
             }
         }
         for failure in self.failures {
@@ -179,6 +186,7 @@ impl<'a> Ranker<'a> {
             }
             Some(Role::Fed) => (roles::FED, Reason::Feeds),
             Some(Role::Steered) => (roles::STEERED, Reason::Steers),
+            Some(Role::Summed) => (roles::SUMMED, Reason::Sums),
             Some(Role::PassedOn) => (roles::PASSED_ON, Reason::PassesOn),
             Some(Role::Unrelated) => (roles::UNRELATED, Reason::Unrelated),
         };

@@ -11,7 +11,6 @@ use crate::view;
 use crate::wire::{self, Checked};
 use crate::world::FileChange;
 
-const SCENES: usize = 8;
 const STEPS: usize = 10;
 /// In a reply that is not about them.
 const SUSPECTS: usize = 3;
@@ -60,7 +59,7 @@ pub fn explain(session: &Session) -> Vec<Json> {
     if let Some(recording) = session.recording(RecordingKey::FIRST) {
         reply["notes"] = json!(recording.notes);
         reply["story"] =
-            session.story(recording, SCENES).into_iter().map(|scene| values::scene(recording, scene)).collect();
+            session.story_steps(recording).into_iter().map(|scene| values::scene(recording, scene)).collect();
         if let Some(culprit) = session.culprit(recording) {
             let trace = &recording.trace;
             let call = recording.trace.steps[culprit].call;
@@ -68,7 +67,8 @@ pub fn explain(session: &Session) -> Vec<Json> {
             steps.sort_by_key(|&step| (step != culprit, recording.slice.distance(step).unwrap_or(u32::MAX)));
             steps.truncate(STEPS);
             steps.sort_by_key(|&step| trace.line(step));
-            reply["went_wrong_in"] = values::heading(recording, call);
+            reply[if session.targets().is_empty() { "first_call" } else { "went_wrong_in" }] =
+                values::heading(recording, call);
             reply["steps"] = steps.into_iter().map(|step| values::step(recording, step)).collect();
             reply["passing_call"] = json!(values::passing(session, recording, call));
         }

@@ -12,7 +12,7 @@ use super::tools::{self, Request};
 use super::{replies, values};
 use crate::config::Options;
 use crate::engine::log::Log;
-use crate::engine::{Check, Engine, Job, Mode, Submission, Warm};
+use crate::engine::{self, Check, Engine, Job, Mode, Submission, Warm};
 use crate::error::{contain, refuse};
 use crate::model::{self, ModelStore, Source};
 use crate::repo::{Project, diff};
@@ -87,6 +87,11 @@ impl Service {
                 let session = self.explained(None, &progress).await?;
                 (session.tree.clone(), values::origin(&session, &which)?)
             }
+            Request::Search(search) => {
+                let session = self.explained(None, &progress).await?;
+                (session.tree.clone(), values::search(&session, &search.text)?)
+            }
+            Request::Evaluate(which) => self.evaluate(which, &progress).await?,
             Request::Fix(fix) => self.fix(fix, &progress).await?,
             Request::Check(check) => self.check(check, progress).await?,
         };
@@ -173,6 +178,18 @@ impl Service {
             }
         }
         session.error.take().map_or(Ok(session), |error| Err(error.into()))
+    }
+
+    async fn evaluate(&mut self, which: tools::Evaluate, progress: &Progress) -> Result<(Option<TreeId>, Vec<Json>)> {
+        let session = self.explained(None, progress).await?;
+        let job = self.job(Options::default(), Mode::Explain)?;
+        let work = move |warm: &Warm, cancel| {
+            let step = values::step_to_evaluate(&session, &which)?;
+            let tester = &mut *warm.tester(&job, job.tree(), cancel)?;
+            let evaluation = engine::evaluate(tester, &job, &session, (0, step), &which.expression)?;
+            Ok((session.tree.clone(), vec![values::evaluation(&session, step, &which.expression, &evaluation)?]))
+        };
+        self.in_a_thread(work).await
     }
 
     /// Without a model, the diagnosis may still have a patch.

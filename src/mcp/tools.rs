@@ -11,7 +11,7 @@ use crate::error::OrRefuse;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Look {
-    /// Only the failing tests whose name contains this.
+    /// Only the failing tests whose name contains this. If there are none, `explain` records a passing one.
     pub test: String,
     /// Run the whole suite again, though no file has changed.
     pub fresh: bool,
@@ -61,6 +61,26 @@ pub struct Origin {
     pub function: String,
 }
 
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Search {
+    /// A value or a part of one, such as `-1` or `alice`; or the name of a variable, a field or a function.
+    pub text: String,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Evaluate {
+    /// In the program's own language.
+    pub expression: String,
+    /// Just before this line last ran in the call. Without it, before the call's last step.
+    pub line: Option<u32>,
+    /// A call's number, from an earlier reply.
+    pub call: Option<usize>,
+    /// Or a function's name. With neither, the call nearest to the failure that has the line.
+    pub function: String,
+}
+
 pub enum Request {
     Explain(Look),
     Locate(Look),
@@ -68,6 +88,8 @@ pub enum Request {
     Check(Check),
     Call(Call),
     Origin(Origin),
+    Search(Search),
+    Evaluate(Evaluate),
     /// Of the tool's last reply.
     Page(usize),
 }
@@ -95,6 +117,11 @@ pub fn all() -> Vec<Tool> {
             "One call in the run that `explain` told of: its arguments, each line with its values, and its result.",
         ),
         tool::<Origin>("origin", "Follows a value in the run that `explain` told of back to the line that made it."),
+        tool::<Search>("search", "Finds the steps of that run which have a value or a name, those that make it first."),
+        tool::<Evaluate>(
+            "evaluate",
+            "Evaluates an expression at a step of that run, by running to it again in isolation. Python, JavaScript and TypeScript only.",
+        ),
     ]
 }
 
@@ -119,6 +146,8 @@ pub fn parse(name: &str, mut arguments: JsonObject) -> Option<Result<Request>> {
         "check" => serde_json::from_value(arguments).map(Request::Check),
         "call" => serde_json::from_value(arguments).map(Request::Call),
         "origin" => serde_json::from_value(arguments).map(Request::Origin),
+        "search" => serde_json::from_value(arguments).map(Request::Search),
+        "evaluate" => serde_json::from_value(arguments).map(Request::Evaluate),
         _ => return None,
     };
     let request = page.and_then(|page| if page == 1 { request } else { Ok(Request::Page(page)) });

@@ -1,23 +1,25 @@
-//! The replies of `call` and `origin`, and the parts of a recording that they share with `explain`.
+//! The replies of `call`, `origin`, `search` and `evaluate`, and the parts of a recording that they share with `explain`.
 
 use anyhow::Result;
 use serde_json::{Value as Json, json};
 
 use super::pages::pages;
 use super::tools;
+use crate::engine::Evaluation;
 use crate::error::refuse;
 use crate::session::{RecordingKey, Session};
-use crate::trace::{CallId, Recording, Scene, Shared, StepId};
+use crate::trace::{CallId, Recording, Shared, StepId};
 use crate::view;
 
 /// Letters for a value beside a line, and for one that was asked about.
 const BESIDE: usize = 60;
 const WHOLE: usize = 300;
 const MOST_NAMED: usize = 30;
+const MOST_FOUND: usize = 200;
 
 pub fn heading(recording: &Recording, call: CallId) -> Json {
     let routine = recording.trace.routine(call);
-    let text = recording.public(BESIDE).call(call);
+    let text = recording.public(BESIDE).whole_call(call);
     json!({"call": usize::from(call), "function": routine.name, "file": routine.file, "line": routine.lines.start, "text": text})
 }
 
@@ -34,12 +36,18 @@ pub fn step(recording: &Recording, id: StepId) -> Json {
     step
 }
 
-pub fn scene(recording: &Recording, scene: Scene) -> Json {
-    let trace = &recording.trace;
-    let mut told = step(recording, scene.step);
-    told["text"] = view::scene(&recording.public(BESIDE / 2), recording, scene).into();
-    (told["file"], told["call"]) =
-        (json!(trace.routine_of(scene.step).file), usize::from(trace.steps[scene.step].call).into());
+/// For a list of steps from different calls.
+fn placed_step(recording: &Recording, id: StepId) -> Json {
+    let routine = recording.trace.routine_of(id);
+    let mut told = step(recording, id);
+    (told["file"], told["function"]) = (json!(routine.file), json!(routine.name));
+    told["call"] = usize::from(recording.trace.steps[id].call).into();
+    told
+}
+
+pub fn scene(recording: &Recording, step: StepId) -> Json {
+    let mut told = placed_step(recording, step);
+    told["text"] = view::scene(&recording.public(BESIDE / 2), recording, step).into();
     told
 }
 
@@ -53,7 +61,7 @@ fn recorded(session: &Session) -> Result<&Recording> {
         Some(recording) if !recording.trace.steps.is_empty() => Ok(recording),
         Some(recording) => Err(refuse(recording.notes.join("; "), "`explain` has what is known")),
         None if session.targets().is_empty() => {
-            Err(refuse("no test fails, so no run is recorded", "write one that does"))
+            Err(refuse("no test fails, so no run is recorded", "give `explain` the name of a passing `test`"))
         }
         None => Err(refuse("the failing run is not recorded", "`explain` has what is known")),
     }
@@ -121,15 +129,9 @@ pub fn origin(session: &Session, which: &tools::Origin) -> Result<Vec<Json>> {
     let made_at = way.last().map(|&maker| {
         json!({"file": trace.routine_of(maker).file, "line": trace.line(maker), "from": recording.public(BESIDE).inputs(maker)})
     });
-    let told = |&own: &StepId| {
-        let mut told = step(recording, own);
-        (told["file"], told["function"]) = (json!(trace.routine_of(own).file), json!(trace.routine_of(own).name));
-        told["call"] = usize::from(trace.steps[own].call).into();
-        told
-    };
     let note = way.is_empty().then_some("it was set before the recording, or by code that is not in it");
     let value = recording.public(WHOLE).value(name, value);
-    let way = Vec::from_iter(way.iter().map(told));
+    let way = Vec::from_iter(way.iter().map(|&own| placed_step(recording, own)));
     Ok(pages(json!({"value": value, "made_at": made_at, "note": note, "way": way}), &["way"]))
 }
 
@@ -150,5 +152,35 @@ fn follow<'a>(session: &Session, recording: &'a Recording, which: &tools::Origin
             if names.is_empty() { "`call` shows the lines that ran".into() } else { format!("these are: {names}") };
         return Err(refuse(format!("no value of `{name}` is recorded there"), hint));
     };
-    Ok((value, from.map(|from| trace.way_of(value, from)).unwrap_or_default()))
+    Ok((value, from.map(|from| trace.way_of(value, from).steps).unwrap_or_default()))
+}
+
+pub fn search(session: &Session, text: &str) -> Result<Vec<Json>> {
+    let recording = recorded(session)?;
+    let found = recording.public(BESIDE).search(text);
+    let steps = Vec::from_iter(found.iter().take(MOST_FOUND).map(|&step| placed_step(recording, step)));
+    Ok(pages(json!({"found": found.len(), "steps": steps, "notes": recording.notes}), &["steps", "notes"]))
+}
+
+pub fn step_to_evaluate(session: &Session, which: &tools::Evaluate) -> Result<StepId> {
+    let recording = recorded(session)?;
+    let trace = &recording.trace;
+    let calls = calls(session, recording, which.call, &which.function)?;
+    let mut steps = calls.iter().flat_map(|&call| trace.calls[call].steps.iter().rev().copied());
+    let found = steps.find(|&step| which.line.is_none_or(|line| trace.site(step).lines.contains(&line)));
+    found.ok_or_else(|| refuse("no step is recorded there", "`call` shows the lines that ran"))
+}
+
+pub fn evaluation(session: &Session, step: StepId, expression: &str, evaluation: &Evaluation) -> Result<Json> {
+    let recording = recorded(session)?;
+    let shown = |value: &Shared| recording.public(WHOLE).value(expression, value);
+    let note = "the step had other values this time, so the run is not the same as the recorded one";
+    Ok(json!({
+        "value": evaluation.outcome.as_ref().ok().map(shown),
+        "raised": evaluation.outcome.as_ref().err().map(shown),
+        "call": usize::from(recording.trace.steps[step].call),
+        "file": recording.trace.routine_of(step).file,
+        "line": evaluation.line,
+        "note": evaluation.has_differed.then_some(note),
+    }))
 }

@@ -13,7 +13,7 @@
 //! A line is a mark, a thread, a call's number, a place, and then values, with tabs between. The place is a
 //! statement's number for `s` (about to run), `w` (has run) and `t` (a loop's turn), and a function's for `c`
 //! (called), `r` (returned), `x` (raised) and `e` (ended). `g` is a gap: in one call, or with call 0 and the
-//! count so far as its thread, in the runtime N that is its place. A value is JSON: `null` if it cannot be read,
+//! count so far as its thread, in the runtime N that is its place. `v` answers a `Question`, with place 1 for an error. A value is JSON: `null` if it cannot be read,
 //! a text, `[text, length]`, `[open, close, length, [[label, value], …]]`, or `{"debug": text}`.
 
 mod calls;
@@ -24,7 +24,8 @@ mod replay;
 #[cfg(test)]
 pub mod tests;
 
-use std::collections::BTreeMap;
+use crate::config::Expectation;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 use std::time::Instant;
 
@@ -33,12 +34,12 @@ use regex::Regex;
 pub use self::calls::add_calls;
 pub use self::facts::{Visit, visits};
 pub use self::probes::Subject;
-pub use self::probes::dialect::{hooks, mark_of_needed_files};
+pub use self::probes::dialect::{Question, evaluates, hooks, mark_of_needed_files};
 use self::probes::{Probed, Refusals};
 pub use self::replay::Replay;
 use crate::code::{File, Patch};
 use crate::session::{Failure, FailureKind, Frame, Snapshot};
-use crate::trace::{Recording, SiteKind, Slice, StepId, Trace, learn_secrets};
+use crate::trace::{Recording, SiteKind, Slice, StepId, TOP_LEVEL, Trace, learn_secrets};
 use crate::wire;
 pub use crate::wire::{read_sifted as sifted, versions_to_json as versions};
 use crate::world::{Observation, Probe, RunResult, State, Tester};
@@ -54,6 +55,7 @@ const TAIL_ROOM: u64 = 3 * TAIL;
 const REPEATABLE_SECONDS: f64 = 20.0;
 /// A compiler may find its objections in several passes.
 const MOST_BUILDS: usize = 4;
+const MOST_NAMED_LINES: usize = 4;
 
 pub struct Request<'a> {
     pub snapshot: &'a Snapshot,
@@ -69,6 +71,8 @@ pub struct Request<'a> {
     pub selectable: bool,
     /// How the first of them fails without probes, if it does.
     pub failure: Option<&'a Failure>,
+    /// That failure may be only that a value is not as the user has said it should be.
+    pub expectation: Option<&'a Expectation>,
     /// How long they take without probes, unless they hang.
     pub seconds: Option<f64>,
 }
@@ -110,7 +114,7 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> RunResult<Recording
         let second = run(tester, request, &probed, &starts)?;
         has_end = !has_hung(&second);
         observation = if has_end { second } else { observation };
-        read = wire::read_trace(&request.tests.join(", "), probed.map, &observation.recorded);
+        read = wire::read_trace(&request.tests.join(", "), probed.map.clone(), &observation.recorded);
     }
     if read.trace.steps.is_empty() {
         return Ok(unrecorded(
@@ -118,6 +122,7 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> RunResult<Recording
         ));
     }
     let mut notes = omissions(&read, has_end, &refusals);
+    notes.extend(unprobed(&read.trace, &probed.unprobed, request.subjects));
     let recorded = request.failure.and_then(|failure| failure_like(failure, &observation));
     let change = request.failure.and_then(|failure| change_of_outcome(failure, recorded.as_ref()));
     // Probes can change how a runner finds its frames, so the failure without them is the guide.
@@ -128,7 +133,10 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> RunResult<Recording
         slice.is_guess = reported.is_none();
         Some(slice)
     });
-    notes.splice(0..0, change);
+    let expectation = request.expectation.filter(|own| request.failure.is_some_and(|failure| failure.id == own.test));
+    let unmet = expectation.and_then(|own| read.trace.look_up(own).filter(|(_, value)| !value.reads_as(&own.value)));
+    notes.splice(0..0, change.filter(|_| unmet.is_none()));
+    let slice = unmet.map(|(step, value)| Slice::of_value(&read.trace, step, value)).or(slice);
     learn_secrets(&read.trace);
     Ok(Recording {
         slice: slice.unwrap_or_default(),
@@ -136,6 +144,7 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> RunResult<Recording
         notes,
         seconds: start.elapsed().as_secs_f64(),
         builds,
+        answer: read.answer,
     })
 }
 
@@ -144,7 +153,7 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> RunResult<Recording
 pub fn sample_map() -> crate::trace::Map {
     static MAP: LazyLock<crate::trace::Map> = LazyLock::new(|| {
         let file = File::new("pages.py", include_str!("../../tests/fixtures/recorded/python/pages.py").into());
-        probes::probe(&Vec::from_iter(file.map(|file| Subject { file, lines: None })), &Refusals::new(), &|_| None).map
+        probes::probe(&Vec::from_iter(file.map(|file| Subject::new(file, None))), &Refusals::new(), &|_| None).map
     });
     MAP.clone()
 }
@@ -226,6 +235,21 @@ fn omissions(read: &wire::ReadTrace, has_end: bool, refusals: &Refusals) -> Vec<
     notes
 }
 
+/// Names the lines that ran and have no step. Without coverage, those are the ones in functions that were called.
+fn unprobed(trace: &Trace, lines: &[(String, u32)], subjects: &[Subject]) -> Option<String> {
+    let called = BTreeSet::from_iter(trace.calls.iter().map(|call| call.routine));
+    let is_in_a_call = |(path, line): &&(String, u32)| {
+        let mut routines = called.iter().map(|&id| &trace.map.routines[id]).filter(|own| own.name != TOP_LEVEL);
+        routines.any(|own| own.file == *path && own.lines.contains(line))
+    };
+    let is_covered = |path: &String| subjects.iter().any(|own| own.file.path == *path && own.lines.is_some());
+    let lines = Vec::from_iter(lines.iter().filter(|place| is_covered(&place.0) || is_in_a_call(place)));
+    let named = Vec::from_iter(lines.iter().take(MOST_NAMED_LINES).map(|(path, line)| format!("{path}:{line}")));
+    let more = lines.len() - named.len();
+    let more = if more > 0 { format!(" and {more} more lines") } else { String::new() };
+    (!named.is_empty()).then(|| format!("aprt cannot record the steps at {}{more}", named.join(", ")))
+}
+
 fn failure_like(failure: &Failure, observation: &Observation) -> Option<Failure> {
     observation.failed().find(|result| result.id == failure.id).or(observation.failed().next())?.to_failure()
 }
@@ -244,10 +268,15 @@ fn change_of_outcome(failure: &Failure, recorded: Option<&Failure>) -> Option<St
         {
             None
         }
-        Some(now) => Some(format!(
-            "recording changed the outcome: the test failed with `{}`",
-            now.message.lines().next().unwrap_or_default()
-        )),
+        Some(now) => {
+            let said = now.message.lines().next().unwrap_or_default();
+            match wire::before_probes(said) {
+                // The error quotes code, and is the same but for the probes in that.
+                Some(start) if !start.is_empty() && failure.message.starts_with(start) => None,
+                Some(_) => Some("recording changed the outcome: the test failed in aprt's probes".into()),
+                None => Some(format!("recording changed the outcome: the test failed with `{said}`")),
+            }
+        }
     }
 }
 

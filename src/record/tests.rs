@@ -15,7 +15,7 @@ const SAMPLES: [(&str, &str); 7] = [
 ];
 
 fn probed(files: &[(&str, &str)]) -> Probed {
-    let subject = |&(path, text): &(&str, &str)| Subject { file: File::new(path, text.into()).unwrap(), lines: None };
+    let subject = |&(path, text): &(&str, &str)| Subject::new(File::new(path, text.into()).unwrap(), None);
     probes::probe(&files.iter().map(subject).collect::<Vec<_>>(), &Refusals::new(), &|_| Some("module m\n".into()))
 }
 
@@ -110,7 +110,7 @@ proptest! {
 let call = trace.steps[step].call;
 let words = recording.public(10);
             assert!(trace.callers(step).all(|caller| caller < step) && trace.as_of(step).values().any(|&shown| shown == step));
-            assert!(slice.story(trace, Some(step), 4).len() <= 4 && words.call(call).contains('('));
+            assert!(slice.story(trace, &[crate::trace::Lead { focus: step, share: 1.0, heat: &[], first_line: 1 }], 4).len() <= 4 && words.call(call).contains('('));
             assert!(trace.site(step).reads.iter().filter_map(|name| trace.origin(step, name)).all(|origin| origin < step));
             let blockers = trace.routine(call).sites.iter().filter_map(|&site| trace.blocker(call, site));
             assert!(blockers.into_iter().all(|blocker| trace.steps[blocker].call == call));

@@ -12,6 +12,7 @@ mod suspicious;
 #[cfg(test)]
 mod tests;
 
+pub use conversation::explain::explain;
 pub use conversation::{ASKING, Progress, RepairLoop, ask_about_intent, review};
 pub use edits::transplant::follow_up;
 pub use search::Search;

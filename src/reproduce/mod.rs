@@ -42,12 +42,19 @@ fn whole(abilities: &Abilities) -> Probe {
     Probe { outside: true, baseline: true, timeout: abilities.timeout, ..Probe::default() }
 }
 
-/// The user's own command, refused if it shows nothing. `patterns` say which failures to repair.
-pub fn first_run(tester: &mut dyn Tester, snapshot: &Snapshot, patterns: &[String]) -> RunResult<Observation> {
+/// The user's own command, refused if it shows nothing. `patterns` say which failures to repair, or if they
+/// `may_pass`, which test to show.
+pub fn first_run(
+    tester: &mut dyn Tester,
+    snapshot: &Snapshot,
+    patterns: &[String],
+    may_pass: bool,
+) -> RunResult<Observation> {
     let first = tester.run(snapshot, &Patch::default(), &whole(tester.abilities()))?;
     expect_tests(&first, tester.abilities())?;
     let (targets, others) = split(&first, patterns);
-    if let (true, Some(other)) = (targets.is_empty(), others.first()) {
+    let is_shown = may_pass && first.passed().any(|result| is_wanted(&first, patterns, &result.id));
+    if let (true, Some(other)) = (targets.is_empty() && !is_shown, others.first()) {
         let cause = format!("{} tests fail, and --test matches none of them", others.len());
         return Err(refuse(cause, format!("give part of a failing test's name, such as `{}`", other.id)).into());
     }

@@ -27,6 +27,7 @@ pub enum Sign {
     RejectsValid,
     Lint,
     HardCoded,
+    HidesCrash,
     SpecialCase,
     EditsTests,
     SkipsTests,
@@ -68,7 +69,7 @@ impl Sign {
     /// It shows that the patch is wrong.
     pub fn refutes(self) -> bool {
         use Sign::*;
-        matches!(self, DeadCode | Bypass | WrongError | RejectsValid | Lint | HardCoded)
+        matches!(self, DeadCode | Bypass | WrongError | RejectsValid | Lint | HardCoded | HidesCrash)
     }
 
     /// It is what a model's own tests of the patch have shown.

@@ -1,5 +1,6 @@
 //! Everything that can happen in a session. `wire` has the form in which it is stored and printed.
 
+use super::recordings::Explanation;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -185,6 +186,9 @@ pub enum Event {
     /// Replaces any earlier analysis of the same tests.
     Analysed {
         analysis: Analysis,
+    },
+    Explained {
+        explanation: Explanation,
     },
     /// The model has written or improved a suspect's docs.
     Documented {

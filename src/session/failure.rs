@@ -7,6 +7,9 @@ use regex::Regex;
 use super::outside::Outside;
 use super::snapshot::CommitId;
 
+/// Stands for a program in the place of a test's name.
+pub const PROGRAM: &str = "the program";
+
 /// Paths are relative to the project's root, with forward slashes. Lines count from 1.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frame {
@@ -72,6 +75,11 @@ impl Failure {
                 .expect("a valid pattern")
         });
         NOISE.replace_all(self.message.lines().next().unwrap_or_default(), "").into_owned()
+    }
+
+    /// A program has ended with an error that it did not handle.
+    pub fn is_crash(&self) -> bool {
+        self.id == PROGRAM && self.kind == FailureKind::Failed && !self.frames.is_empty()
     }
 
     /// The class or file of the test.

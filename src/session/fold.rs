@@ -54,6 +54,7 @@ impl Session {
                 self.analyses.retain(|earlier| earlier.targets != analysis.targets);
                 self.analyses.push(analysis);
             }
+            Event::Explained { explanation } => self.explanations.push(explanation),
             Event::Documented { suspect, doc } => {
                 self.suspects.get_mut(suspect)?.docs.own = doc;
                 self.documented.push(suspect);

@@ -29,13 +29,13 @@ pub use assessment::{Answer, Assessment, Bearing, Confidence, Dilemma, Evidence,
 pub use candidate::{Body, Candidate, Draft, Proposal, Site, Status};
 pub use diagnosis::{BasePatch, Diagnosis, Kind};
 pub use event::{Event, Exchange, JournalEntry, ModelInfo, Pace, Prompt, Record, Stop, Tokens, Turn};
-pub use failure::{Baseline, Excerpt, Failure, FailureKind, Frame, Locals, Outcome, Stage, Verdict};
+pub use failure::{Baseline, Excerpt, Failure, FailureKind, Frame, Locals, Outcome, PROGRAM, Stage, Verdict};
 pub use fit::Fit;
 pub use ids::{CandidateId, ExchangeId, QuestionId, SessionId, SuspectId};
 pub use origin::{Origin, Way};
 pub use outside::Outside;
 pub use reason::{Reason, Reasons};
-pub use recordings::RecordingKey;
+pub use recordings::{Explanation, RecordingKey};
 pub use review::{Effect, Review};
 pub use snapshot::{Basis, CommitId, Snapshot, TreeId};
 pub use suspect::{Analysis, Mark, Question, Seen, Suspect};
@@ -63,6 +63,7 @@ pub struct Session {
     pub model: Option<ModelInfo>,
     pub suspects: TiVec<SuspectId, Suspect>,
     pub analyses: Vec<Analysis>,
+    pub explanations: Vec<Explanation>,
     /// The suspects whose docs are the model's.
     pub documented: Vec<SuspectId>,
     pub questions: TiVec<QuestionId, Question>,

@@ -16,6 +16,7 @@ pub enum Reason {
         value: String,
     },
     PassesOn,
+    Sums,
     Feeds,
     Steers,
     Unrelated,
@@ -82,8 +83,9 @@ impl fmt::Display for Reason {
             Reason::Covered { failing, passing } => return write!(f, "run by {failing} failing and {passing} passing"),
             Reason::Made { value } => return write!(f, "made the {value}"),
             Reason::PassesOn => "only passes it on",
-            Reason::Feeds => "its values lead there",
-            Reason::Steers => "only steers the run there",
+            Reason::Sums => "only adds up the results of other functions",
+            Reason::Feeds => "the failure depends on its values",
+            Reason::Steers => "decides a condition on the way to the failure",
             Reason::Unrelated => "the failure does not depend on it",
             Reason::NamedByTest => "the test names it",
             Reason::Reachable => "reachable from the test",
@@ -114,8 +116,9 @@ impl fmt::Display for Reason {
             Reason::Needs { line, code, value } => {
                 return write!(f, "the failure goes if `{code}` on line {line} is {value}");
             }
-            Reason::Reviewed { faulty: true, why } => return write!(f, "the model suspects it: {why}"),
-            Reason::Reviewed { faulty: false, why } => return write!(f, "the model clears it: {why}"),
+            // Nothing can check the model's reason, and a small model's is often false.
+            Reason::Reviewed { faulty: true, .. } => "the model suspects it",
+            Reason::Reviewed { faulty: false, .. } => "the model clears it",
             Reason::Other { text } => text,
         })
     }

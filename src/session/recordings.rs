@@ -1,7 +1,8 @@
 //! The session's recordings, and how they bear on its suspects and candidates.
 
-use super::{CandidateId, Session, SuspectId};
-use crate::trace::{CallId, Parting, Recording, Scene, StepId};
+use super::{CandidateId, Session, Suspect, SuspectId};
+use crate::trace::{CallId, Lead, Parting, Recording, STORY_LINES, Scene, StepId};
+use crate::weights;
 
 /// What a recording is of. Failures are numbered as the targets are.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,18 +30,29 @@ impl Session {
         recording.slice.focus(&recording.trace, &code.file, &code.lines())
     }
 
-    /// Where it went wrong, in the best suspect that the failure depends on, if there is one.
+    /// Where it went wrong: in the best suspect that ran, or else where the wrong value was made. Of a run that passed, its start.
     pub fn culprit(&self, recording: &Recording) -> Option<StepId> {
-        let by_rank = || self.ranked_suspects().into_iter().filter_map(|suspect| self.focus(recording, suspect));
-        let in_slice = by_rank().find(|&step| recording.slice.distance(step).is_some());
-        in_slice
-            .or_else(|| by_rank().next())
-            .or(recording.slice.carriers.last().copied())
-            .or(recording.trace.steps.last_key())
+        let steps = &recording.trace.steps;
+        let in_suspect = self.ranked_suspects().into_iter().find_map(|suspect| self.focus(recording, suspect));
+        let end = if self.targets().is_empty() { steps.first_key() } else { steps.last_key() };
+        in_suspect.or(recording.slice.carriers.last().copied()).or(end)
     }
 
-    pub fn story(&self, recording: &Recording, most: usize) -> Vec<Scene> {
-        recording.slice.story(&recording.trace, self.culprit(recording), most)
+    /// It goes into the best suspect that ran, and into the next that the failure depends on.
+    pub fn story(&self, recording: &Recording) -> Vec<Scene> {
+        let ranked = self.ranked_suspects();
+        let best = ranked.iter().map(|&id| self.suspects[id].score).fold(f32::EPSILON, f32::max);
+        let lead = |id: SuspectId| {
+            let Suspect { code, score, heat, .. } = &self.suspects[id];
+            Some(Lead { focus: self.focus(recording, id)?, share: score / best, heat, first_line: code.line })
+        };
+        let leads = Vec::from_iter(ranked.into_iter().filter_map(lead).take(weights::story::SUSPECTS.len()));
+        recording.slice.story(&recording.trace, &leads, STORY_LINES)
+    }
+
+    /// Its lines, as one list.
+    pub fn story_steps(&self, recording: &Recording) -> Vec<StepId> {
+        self.story(recording).into_iter().flat_map(|scene| scene.steps).collect()
     }
 
     /// The best suspect that has a step's line.
@@ -67,4 +79,12 @@ impl Session {
         };
         of_others.or_else(|| Some((recording, trace.parting(call, trace, was_checked)?)))
     }
+}
+
+/// What a large model has said of the recorded run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Explanation {
+    /// None for its account of the cause.
+    pub question: Option<String>,
+    pub text: String,
 }

@@ -15,6 +15,7 @@ mod suite;
 mod tests;
 mod worker;
 
+pub use self::formats::ci_log;
 pub use self::scratch::confine::AVAILABLE as CAN_CONFINE;
 pub use self::scratch::sandbox::describe as describe_isolation;
 pub use self::scratch::upkeep::{clean, usage};

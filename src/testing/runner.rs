@@ -22,6 +22,11 @@ pub trait Runner: Send {
 
     fn coverage(&self) -> Coverage;
 
+    /// See `Abilities::is_program`.
+    fn is_program(&self) -> bool {
+        false
+    }
+
     /// What the user could install or pass to get more from it.
     fn advice(&self) -> Option<String> {
         None

@@ -51,7 +51,7 @@ impl Fixture {
 
     pub fn reproduce(&mut self) -> RunResult<Reproduction> {
         let snapshot = self.snapshot();
-        let first = first_run(&mut self.worker, &snapshot, &self.patterns)?;
+        let first = first_run(&mut self.worker, &snapshot, &self.patterns, false)?;
         reproduce(&mut self.worker, &snapshot, &first, &self.patterns)
     }
 

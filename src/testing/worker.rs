@@ -40,6 +40,8 @@ static WRONG_DRIVERS: RwLock<Vec<(PathBuf, Vec<String>)>> = RwLock::new(Vec::new
 pub struct Worker {
     // Before the copy, so that its processes end while the copy is still locked.
     runner: Box<dyn Runner>,
+    /// See `Probe::suite`. With it comes the folder that it runs in, from the root.
+    suite: Option<(Box<dyn Runner>, PathBuf)>,
     scratch: Scratch,
     verbatim: Verbatim,
     abilities: Abilities,
@@ -68,10 +70,13 @@ impl Worker {
             advice: runner.advice(),
             confined: scratch.confined && *confine::AVAILABLE,
             has_dropped_driver: false,
+            is_program: runner.is_program(),
         };
+        let implied = runner.is_program().then(|| Suite::detect(&suite.root, &suite.folder, &[]).ok()).flatten();
         let verbatim = Verbatim::new(&suite.command);
         Ok(Worker {
             runner,
+            suite: implied.map(|implied| (runners::for_suite(&implied, &Options::default()), implied.folder)),
             scratch,
             verbatim,
             abilities,
@@ -163,6 +168,14 @@ impl Worker {
         if let Some(paths) = &probe.lint {
             let lint_errors = linters::run(&self.scratch, &self.abilities.command, paths)?;
             return Ok(Observation { lint_errors, ..Observation::default() });
+        }
+        if probe.suite {
+            let Some((runner, folder)) = &mut self.suite else { return Ok(Observation::default()) };
+            let folder = self.scratch.root.join(folder).components().collect();
+            let own = std::mem::replace(&mut self.scratch.folder, folder);
+            let seen = runner.run(&self.scratch, probe);
+            self.scratch.folder = own;
+            return seen;
         }
         if probe.verbatim {
             let mut command = self.verbatim.in_copy(&self.scratch)?;
@@ -261,7 +274,7 @@ impl Tester for Worker {
             self.write(snapshot, patch, probe, false)?;
         }
         let mut observation = self.observe(probe)?;
-        if probe.baseline && probe.only.is_none() && patch.changes.is_empty() {
+        if probe.baseline && !probe.suite && probe.only.is_none() && patch.changes.is_empty() {
             observation = self.wait_out_slow_tests(probe, observation)?;
         }
         if probe.only.is_none() && probe.recording.is_none() {

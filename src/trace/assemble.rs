@@ -112,7 +112,12 @@ impl Assembler {
                 let step = self.step(call, site);
                 self.trace.steps[step].before = report.values;
             }
-            Mark::Wrote => self.trace.steps[open?].after = report.values,
+            Mark::Wrote => {
+                let ends_a_block =
+                    !interrupted && last.is_some_and(|last| map.sites[site].has_within(self.trace.site(last)));
+                let step = open.or_else(|| ends_a_block.then(|| self.step(call, site)))?;
+                self.trace.steps[step].after = report.values;
+            }
             Mark::Turn => {
                 let unturned = open.filter(|&open| self.trace.steps[open].held.is_none() && !interrupted);
                 let step = unturned.unwrap_or_else(|| self.step(call, site));

@@ -10,6 +10,9 @@ crate::ids::ids! {
     SiteId;
 }
 
+/// The name of the routine that is a script's statements outside its functions.
+pub const TOP_LEVEL: &str = "<module>";
+
 #[derive(Clone, Debug, Default)]
 pub struct Map {
     /// The text of each file, as it ran but for the probes.
@@ -120,6 +123,14 @@ impl Map {
     /// The guards around a site, nearest first.
     pub fn guards(&self, site: SiteId) -> impl Iterator<Item = Guard> {
         std::iter::successors(self.sites[site].guard, |guard| self.sites[guard.site].guard)
+    }
+}
+
+impl ProbeSite {
+    /// Whether another is a statement within the `if` or the switch that gives this one its value.
+    pub fn has_within(&self, other: &ProbeSite) -> bool {
+        let is_below = other.lines.start > self.lines.start || other.kind.decides();
+        self.kind == SiteKind::Plain && self.lines.len() > 1 && self.lines.contains(&other.lines.start) && is_below
     }
 }
 

@@ -5,28 +5,32 @@
 mod assemble;
 mod behaviour;
 mod compare;
+mod expectation;
 mod flow;
 mod map;
 mod rebuild;
 mod run;
+mod search;
 mod secrets;
 mod sifted;
 mod slice;
 mod story;
 mod value;
+mod way;
 mod words;
+mod wrong;
 
 pub use assemble::{Assembler, Mark, Report};
 pub use behaviour::{Behaviour, Likeness, Sample, clearest, contrast, obscurity};
 pub use compare::Parting;
-pub use map::{Arm, Guard, Map, ProbeSite, Routine, RoutineId, SiteId, SiteKind, Write, WriteKind};
+pub use map::{Arm, Guard, Map, ProbeSite, Routine, RoutineId, SiteId, SiteKind, TOP_LEVEL, Write, WriteKind};
 pub use run::{Call, CallId, Step, StepId, Trace};
 pub use secrets::{learn_secrets, show};
 pub use sifted::{Ending, Sifted};
 pub use slice::{Role, Slice};
-pub use story::Scene;
+pub use story::{Lead, STORY_LINES, Scene};
 pub use value::{Shared, Value};
-pub use words::{Words, shorten};
+pub use words::{STATEMENT_LINES, Words, shorten};
 
 /// A trace of a failing test, with what follows from it.
 #[derive(Debug, Default)]
@@ -39,6 +43,8 @@ pub struct Recording {
     /// What it cost: the time in all, and how many versions of the probes were built.
     pub seconds: f64,
     pub builds: usize,
+    /// The value of an expression, or its error, if the run was made to ask for that.
+    pub answer: Option<Result<Shared, Shared>>,
 }
 
 impl Recording {

@@ -9,11 +9,12 @@ use typed_index_collections::TiVec;
 use super::map::{SiteId, SiteKind};
 use super::run::{CallId, StepId, Trace};
 use super::value::Shared;
+use super::way::Way;
+use super::wrong::{conditions, wrong_value};
 use crate::weights::slicing as costs;
 
 /// Of a step's calls and a call's effects, the last so many are followed.
 const MOST_FOLLOWED: usize = 40;
-const MOST_CHECKS: usize = 6;
 
 #[derive(Debug, Default)]
 pub struct Slice {
@@ -25,6 +26,10 @@ pub struct Slice {
     pub carriers: Vec<StepId>,
     /// That value.
     pub wrong: Option<Shared>,
+    /// The message does not show that value, or its way is known only from equal values.
+    pub is_wrong_a_guess: bool,
+    /// On from the last carrier: the conditions that led to it, and the way of their values.
+    pub conditions: Vec<StepId>,
     links: BTreeMap<StepId, Link>,
 }
 
@@ -44,6 +49,8 @@ pub enum Role {
     Raised,
     Made(Shared),
     PassedOn,
+    /// It only adds up what other functions have worked out.
+    Summed,
     /// It computed something that went into the wrong value.
     Fed,
     /// It only affected which way a condition went.
@@ -54,25 +61,60 @@ pub enum Role {
 impl Slice {
     /// `message` is the failure's, which often shows the wrong value.
     pub fn new(trace: &Trace, start: StepId, message: &str) -> Self {
-        let (carriers, wrong) = carriers(trace, start, message);
-        let mut slice = Slice { start: Some(start), is_guess: false, carriers, wrong, links: BTreeMap::new() };
+        let (way, wrong) = wrong_value(trace, start, message);
+        Slice::along(trace, start, way, wrong)
+    }
+
+    /// For a value that the user has said to be wrong, which `start` read or made, or a part of that.
+    pub fn of_value(trace: &Trace, start: StepId, value: &Shared) -> Self {
+        let is_made = trace.steps[start].result.as_ref() == Some(value)
+            || trace
+                .values(start)
+                .iter()
+                .any(|(name, own)| *own == value && trace.value_read(start, name) != Some(own));
+        let read = trace.inputs(start).into_iter().find(|input| input.value == value && !is_made);
+        let mut way = match read {
+            Some(input) => trace.way_of(value, input.from),
+            None if is_made => trace.way_of(value, start),
+            None => trace.way_of_part(value, start),
+        };
+        if way.steps.first() != Some(&start) {
+            way.steps.insert(0, start);
+        }
+        Slice::along(trace, start, way, Some(value.clone()))
+    }
+
+    fn along(trace: &Trace, start: StepId, way: Way, wrong: Option<Shared>) -> Self {
+        let mut slice = Slice {
+            start: Some(start),
+            conditions: way.steps.last().map(|&last| conditions(trace, last)).unwrap_or_default(),
+            carriers: way.steps,
+            wrong,
+            is_wrong_a_guess: way.is_guess,
+            ..Slice::default()
+        };
+        let chain = Vec::from_iter(slice.carriers.iter().chain(&slice.conditions).copied());
         let mut queue = BinaryHeap::from([Reverse((0, false, start, None))]);
         while let Some(Reverse((distance, by_control, step, dependent))) = queue.pop() {
             if slice.links.contains_key(&step) {
                 continue;
             }
             slice.links.insert(step, Link { distance, dependent, by_control });
-            let carried = slice.carriers.iter().skip_while(|&&carrier| carrier != step).nth(1);
+            let cost = |next| if slice.carriers.contains(next) { costs::CARRIED } else { costs::READ };
+            let next = chain.iter().skip_while(|&&own| own != step).nth(1).map(|next| (cost(next), *next));
             let in_test = trace.routine_of(step).test;
-            for (cost, cause) in
-                causes(trace, step, step == start).into_iter().chain(carried.map(|&next| (costs::CARRIED, next)))
-            {
+            for (cost, cause) in causes(trace, step, step == start).into_iter().chain(next) {
                 // A test's own `if` is how it checks.
                 let by_control = by_control || cost >= costs::GOVERNS && !in_test;
                 queue.push(Reverse((distance + cost, by_control, cause, Some(step))));
             }
         }
         slice
+    }
+
+    /// The step that worked out the wrong value, if that is in the recording.
+    pub fn maker(&self, trace: &Trace) -> Option<StepId> {
+        self.carriers.last().copied().filter(|&last| self.wrong.is_some() && !trace.site(last).takes_an_item())
     }
 
     pub fn distance(&self, step: StepId) -> Option<u32> {
@@ -130,11 +172,24 @@ impl Slice {
                 && !trace.steps[*step].calls.is_empty()
                 && trace.routine_of(*step).sites.len() == 1
         };
+        // As in `return subtotal(items) + tax(items)`.
+        let adds_up = || {
+            let is_plain = |letter: char| letter.is_alphanumeric() || "_.,:&=()+ ".contains(letter);
+            let is_number = |word: &str| word.starts_with(|letter: char| letter.is_ascii_digit());
+            let texts = || own().map(|(step, _)| trace.site(*step)).map(|site| (site.kind, &site.text));
+            texts().all(|(kind, text)| {
+                !kind.decides() && text.chars().all(is_plain) && !text.split([' ', '(']).any(is_number)
+            }) && texts().map(|(_, text)| text.matches('+').count() + 1).max()
+                <= Some(own().map(|(step, _)| trace.steps[*step].calls.len()).sum())
+                && texts().any(|(_, text)| text.contains('+'))
+        };
+        let has_raised = self.wrong.is_none() || trace.error_at(start).is_some() || trace.routine_of(start).test;
         Some(match &self.wrong {
-            _ if trace.lies_in(start, file, lines) && !self.is_guess => Role::Raised,
+            _ if trace.lies_in(start, file, lines) && !self.is_guess && has_raised => Role::Raised,
             _ if own().next().is_none() => Role::Unrelated,
             _ if own().all(wraps) => Role::PassedOn,
-            Some(value) if self.carriers.last() == Some(&focus) => Role::Made(value.clone()),
+            _ if adds_up() => Role::Summed,
+            Some(value) if self.maker(trace) == Some(focus) => Role::Made(value.clone()),
             _ if own().all(|(step, _)| is_carrier(step)) => Role::PassedOn,
             _ if own().all(|(_, link)| link.by_control) => Role::Steered,
             _ => Role::Fed,
@@ -157,6 +212,8 @@ fn causes(trace: &Trace, step: StepId, is_start: bool) -> Vec<(u32, StepId)> {
         let effects = steps.iter().rev().filter(|&&inner| trace.has_effect(inner)).take(MOST_FOLLOWED);
         causes.extend(effects.map(|&effect| (costs::EFFECT, effect)));
     }
+    let within = trace.beside(step, -1).filter(|&last| trace.site(step).has_within(trace.site(last)));
+    causes.extend(within.into_iter().chain(trace.caught(step)).map(|last| (costs::READ, last)));
     let reads_nothing = causes.is_empty();
     causes.extend(trace.governor(step).map(|governor| (costs::GOVERNS, governor)));
     if !trace.routine_of(step).test {
@@ -171,99 +228,4 @@ fn causes(trace: &Trace, step: StepId, is_start: bool) -> Vec<(u32, StepId)> {
     }
     causes.extend(trace.calls[trace.steps[step].call].caller.map(|caller| (costs::CALLED, caller)));
     causes
-}
-
-/// Each value that a step took in, with the step that it came from.
-fn inputs(trace: &Trace, step: StepId) -> Vec<(&Shared, StepId)> {
-    let results = trace.results(step).filter_map(|result| Some((trace.steps[result].result.as_ref()?, result)));
-    let origin = |name| trace.origin(step, name);
-    results.chain(trace.read(step).filter_map(|(name, value)| Some((value, origin(name)?)))).collect()
-}
-
-impl Trace {
-    /// From `from`, the steps that one value passed through unchanged, latest first. The last made it.
-    pub fn way_of(&self, value: &Shared, from: StepId) -> Vec<StepId> {
-        let mut steps = vec![from];
-        let mut seen = BTreeSet::from([from]);
-        while let Some(&step) = steps.last() {
-            let site = self.site(step);
-            let may_pass = site.forwards || !value.is_commonplace() && site.kind != SiteKind::Effect;
-            // Several results come as one tuple.
-            let holds = |input: &Shared| {
-                input == value || input.text.starts_with('(') && input.children.iter().any(|(_, item)| item == value)
-            };
-            let same = inputs(self, step).into_iter().filter(|(input, _)| holds(input)).map(|(_, from)| from);
-            let same: Vec<StepId> = same.filter(|_| may_pass).collect();
-            let further = same.iter().copied().filter(|from| !seen.contains(from)).max();
-            // A function that gives back its argument has not made it.
-            match (further, steps.iter().position(|giver| same.contains(giver) && *giver < step)) {
-                (Some(next), _) => {
-                    seen.insert(next);
-                    steps.push(next);
-                }
-                (None, Some(giver)) if giver + 1 < steps.len() => steps.truncate(giver + 1),
-                (None, _) => break,
-            }
-        }
-        steps
-    }
-}
-
-/// A value that the test itself gave is not the code's doing; what is, is that it came back.
-fn follow(trace: &Trace, value: &Shared, from: StepId) -> Vec<StepId> {
-    let mut steps = trace.way_of(value, from);
-    steps.truncate(steps.iter().rposition(|&step| !trace.routine_of(step).test).map_or(0, |last| last + 1));
-    steps
-}
-
-/// The failing step, and the steps of the test's own code through which it came to its verdict.
-fn checks(trace: &Trace, start: StepId) -> Vec<StepId> {
-    let mut checks = vec![start];
-    let mut done = 0;
-    while let Some(&check) = checks.get(done).filter(|&&check| done < MOST_CHECKS && trace.routine_of(check).test) {
-        let origins = trace.site(check).reads.iter().filter_map(|name| trace.origin(check, name));
-        let is_new = |step: &StepId| trace.routine_of(*step).test && !checks.contains(step);
-        let more: Vec<StepId> = trace.governor(check).into_iter().chain(origins).filter(is_new).collect();
-        checks.extend(more);
-        done += 1;
-    }
-    checks
-}
-
-/// Of the values that the failing step took in from the project's code, the one that the message
-/// shows, or else the first.
-fn carriers(trace: &Trace, start: StepId, message: &str) -> (Vec<StepId>, Option<Shared>) {
-    let inputs = checks(trace, start)
-        .into_iter()
-        .flat_map(|check| inputs(trace, check).into_iter().map(move |input| (check, input)));
-    let ways = inputs.take(MOST_FOLLOWED).map(|(check, (value, from))| (check, value, follow(trace, value, from)));
-    let is_shown = |value: &Shared| {
-        let text = value.text.split('…').next().unwrap_or_default().trim_matches(['"', '\'']);
-        let is_word = |(at, _): (usize, &str)| {
-            let beside = message[..at].chars().next_back().into_iter().chain(message[at + text.len()..].chars().next());
-            !value.is_commonplace() || !beside.into_iter().any(char::is_alphanumeric)
-        };
-        !text.is_empty() && message.match_indices(text).any(is_word)
-    };
-    // A table of cases holds results where no name leads to them, so they are found by their value.
-    let by_value = trace.read(start).filter(|(_, value)| is_shown(value)).filter_map(|(_, value)| {
-        let gives = |&step: &StepId| {
-            step < start && trace.steps[step].result.as_ref() == Some(value) && !trace.routine_of(step).test
-        };
-        let giver = trace.steps.keys().rfind(gives).filter(|_| !value.is_commonplace())?;
-        let outermost = trace.callers(giver).take_while(gives).last().unwrap_or(giver);
-        Some((start, value, follow(trace, value, outermost)))
-    });
-    let ways = ways.chain(by_value.take(usize::from(trace.routine_of(start).test)));
-    // Of an error inside the project, a value is the cause only if the message or its emptiness says so.
-    let ways = ways.filter(|(_, value, _)| {
-        trace.routine_of(start).test || is_shown(value) || value.is_nothing() || value.text == "null"
-    });
-    match ways.filter(|(.., way)| !way.is_empty()).min_by_key(|(_, value, _)| !is_shown(value)) {
-        Some((check, value, way)) => {
-            let head = if check == start { vec![start] } else { vec![start, check] };
-            ([head, way].concat(), Some(value.clone()))
-        }
-        None => (vec![start], None),
-    }
 }

@@ -1,36 +1,103 @@
 //! The few steps that tell how a failure came about.
 
+use std::collections::BTreeMap;
+
 use super::run::{StepId, Trace};
 use super::slice::Slice;
+use crate::weights::story as weights;
 
-/// A step of the story, and how many were passed over to get there.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// Lines of a story.
+pub const STORY_LINES: usize = 12;
+
+/// What the story tells of one call.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Scene {
+    /// The one that matters most.
     pub step: StepId,
-    pub skipped: usize,
+    /// All of them, latest first.
+    pub steps: Vec<StepId>,
+}
+
+/// A suspect, as the story needs it.
+pub struct Lead<'a> {
+    /// The step to look at first.
+    pub focus: StepId,
+    /// Its score, as a share of the best suspect's.
+    pub share: f32,
+    /// From 0 to 1 for each line from `first_line`, by how few passing tests run it. Empty if unknown.
+    pub heat: &'a [f32],
+    pub first_line: u32,
 }
 
 impl Slice {
-    /// Back from the failure to `goal`, or without one to where the wrong value was made, in at most
-    /// `most` scenes. If the test failed inside the project, it begins with the test's own line.
-    pub fn story(&self, trace: &Trace, goal: Option<StepId>, most: usize) -> Vec<Scene> {
+    /// Back from the failure, to where the wrong value was made and into the `leads`, which come best first. If the test
+    /// failed inside the project, it begins with the test's own line.
+    pub fn story(&self, trace: &Trace, leads: &[Lead], most: usize) -> Vec<Scene> {
         let Some(start) = self.start else { return Vec::new() };
         let in_test = |step: &StepId| trace.routine_of(*step).test;
         let opening = trace.callers(start).find(in_test).filter(|_| !in_test(&start));
-        let goal = goal.filter(|&goal| self.distance(goal).is_some() && !self.carriers.contains(&goal));
-        let way = goal.map_or_else(|| self.carriers.clone(), |goal| self.way_to(goal));
-        let mut scenes: Vec<Scene> = Vec::new();
-        for step in opening.into_iter().chain(way.into_iter().filter(|&step| Some(step) != opening)) {
-            // Of a loop or a recursion, the turn that is furthest back stands for all.
-            let again = scenes.iter().position(|scene| trace.steps[scene.step].site == trace.steps[step].site);
-            let dropped = again.filter(|&at| at > 0).map(|at| scenes.split_off(at)).unwrap_or_default();
-            scenes.push(Scene { step, skipped: dropped.iter().map(|scene| 1 + scene.skipped).sum() });
+        let mut offered = Vec::from_iter(opening.into_iter().chain([start]).map(|step| (step, weights::FAILURE)));
+        let made = self.carriers.last().copied();
+        offered.extend(
+            self.carriers
+                .iter()
+                .map(|&step| (step, if Some(step) == made { weights::MAKER } else { weights::ON_THE_WAY })),
+        );
+        let mut weight = weights::CONDITION;
+        for (index, &step) in self.conditions.iter().enumerate() {
+            let is_end = self.conditions.get(index + 1).is_none_or(|&next| trace.site(next).kind.decides());
+            let matters = is_end || trace.site(step).kind.decides();
+            offered.push((step, if matters { weight } else { weights::ON_THE_WAY }));
+            weight *= if matters { weights::EACH_CONDITION_FURTHER } else { 1.0 };
         }
-        let head = most.div_ceil(3);
-        if scenes.len() > most && head < most {
-            let dropped: usize = scenes.drain(head..head + scenes.len() - most).map(|scene| 1 + scene.skipped).sum();
-            scenes[head].skipped += dropped;
+        for (rank, (lead, (focus, others))) in leads.iter().zip(weights::SUSPECTS).enumerate() {
+            let way = if rank == 0 { self.way_to(lead.focus) } else { Vec::new() };
+            offered.extend(way.into_iter().map(|step| (step, weights::ON_THE_WAY)));
+            offered.push((lead.focus, focus * lead.share));
+            offered.extend(self.lines_of(trace, lead).map(|(step, weight)| (step, others * lead.share * weight)));
         }
-        scenes
+
+        // Of a loop or a recursion, one turn stands for all.
+        let mut by_line = BTreeMap::<_, (usize, StepId, f32)>::new();
+        for (order, &(step, weight)) in offered.iter().enumerate() {
+            let known =
+                by_line.entry((&trace.routine_of(step).file, trace.line(step))).or_insert((order, step, weight));
+            *known = if weight > known.2 { (known.0, step, weight) } else { *known };
+        }
+        let mut chosen = Vec::from_iter(by_line.into_values().filter(|(.., weight)| *weight >= weights::LEAST));
+        chosen.sort_by(|a, b| b.2.total_cmp(&a.2).then(a.0.cmp(&b.0)));
+        chosen.truncate(most);
+        let mut scenes: Vec<(usize, Scene)> = Vec::new();
+        for (order, step, _) in chosen {
+            match scenes.iter_mut().find(|(_, scene)| trace.steps[scene.step].call == trace.steps[step].call) {
+                Some((first, scene)) => {
+                    *first = order.min(*first);
+                    scene.steps.push(step);
+                }
+                None => scenes.push((order, Scene { step, steps: vec![step] })),
+            }
+        }
+        scenes.sort_by_key(|(order, _)| *order);
+        scenes.iter_mut().for_each(|(_, scene)| scene.steps.sort_by(|a, b| b.cmp(a)));
+        scenes.into_iter().map(|(_, scene)| scene).collect()
+    }
+
+    /// Each line of a suspect's call, with a weight of at most 1.
+    fn lines_of(&self, trace: &Trace, lead: &Lead) -> impl Iterator<Item = (StepId, f32)> + use<> {
+        let mut steps = Vec::from_iter(trace.as_of(lead.focus).into_values());
+        steps.sort_by_key(|&step| (self.distance(step).unwrap_or(u32::MAX), std::cmp::Reverse(step)));
+        let weigh = |(rank, step): (usize, StepId)| {
+            let heat = trace.line(step).checked_sub(lead.first_line).and_then(|line| lead.heat.get(line as usize));
+            let own = &trace.steps[step];
+            let has_values = own.result.is_some() || own.held.is_some() || !trace.values(step).is_empty();
+            let factors = [
+                weights::COLD + (1.0 - weights::COLD) * heat.unwrap_or(&1.0),
+                if self.distance(step).is_some() { 1.0 } else { weights::OFF_THE_SLICE },
+                if has_values { 1.0 } else { weights::NO_VALUES },
+                1.0 / (1.0 + weights::EACH_LINE_FURTHER * rank as f32),
+            ];
+            (step, factors.iter().product())
+        };
+        Vec::from_iter(steps.into_iter().enumerate().map(weigh)).into_iter()
     }
 }

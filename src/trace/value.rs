@@ -58,6 +58,21 @@ impl Value {
         !self.text.contains('…')
     }
 
+    /// It shows only what kind of thing it is, so another that looks the same may be any other.
+    pub fn is_placeholder(&self) -> bool {
+        let is_text = self.text.contains(['"', '\'']);
+        self.children.is_empty() && (!self.is_whole() && !is_text || self.text == "[Function]")
+    }
+
+    /// How often a value lies within it, under this key if one is given.
+    pub(super) fn count(&self, value: &Value, key: Option<&str>) -> usize {
+        let within = |(name, child): &(String, Shared)| {
+            let is_it = **child == *value && key.is_none_or(|key| key == unquoted(name));
+            usize::from(is_it) + child.count(value, key)
+        };
+        self.children.iter().map(within).sum()
+    }
+
     /// What a function gives that has nothing to give.
     pub fn is_nothing(&self) -> bool {
         matches!(&*self.text, "None" | "undefined" | "()" | "Ok(())" | "nil")
@@ -68,6 +83,10 @@ impl Value {
         let words = ["true", "false", "True", "False", "null", "NULL", "nullptr"];
         self.text.len() <= 2 || self.is_nothing() || words.contains(&&*self.text)
     }
+}
+
+pub(super) fn unquoted(text: &str) -> &str {
+    text.trim_matches(['"', '\''])
 }
 
 /// Splits at each separator that lies in no bracket or quote, up to a bracket that closes nothing.

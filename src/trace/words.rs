@@ -1,10 +1,13 @@
 //! Steps and calls in words, for the screen, the story and the questions.
 
 use super::compare::Parting;
-use super::map::{SiteId, SiteKind};
+use super::map::{SiteId, SiteKind, TOP_LEVEL};
 use super::run::{CallId, StepId, Trace};
 use super::secrets::show;
 use super::value::Value;
+
+/// So many are shown of one statement.
+pub const STATEMENT_LINES: u32 = 6;
 
 #[derive(Clone, Copy)]
 pub struct Words<'a> {
@@ -15,14 +18,19 @@ pub struct Words<'a> {
     pub room: usize,
 }
 
-/// Both ends of a value tell more than its middle.
+/// Both ends of a value tell more than its middle. A word is left out rather than cut, unless it is most of what is kept.
 pub fn shorten(text: &str, room: usize) -> String {
     let letters: Vec<char> = text.chars().collect();
     if letters.len() <= room.max(4) {
         return text.into();
     }
-    let tail = room / 4;
-    letters[..room.max(4) - tail - 1].iter().chain(&['…']).chain(&letters[letters.len() - tail..]).collect()
+    let is_in_a_word = |&at: &usize| {
+        letters.get(at - 1..=at).is_some_and(|pair| pair.iter().all(|c| c.is_alphanumeric() || *c == '_'))
+    };
+    let (head, tail) = (room.max(4) - room / 4 - 1, letters.len() - room / 4);
+    let head = (head.div_ceil(2)..=head).rev().find(|at| !is_in_a_word(at)).unwrap_or(head);
+    let tail = (tail..letters.len()).find(|at| !is_in_a_word(at)).unwrap_or(tail);
+    letters[..head].iter().chain(&['…']).chain(&letters[tail..]).collect()
 }
 
 impl Words<'_> {
@@ -37,8 +45,29 @@ impl Words<'_> {
     /// A step's statement, on one line.
     pub fn code(&self, step: StepId) -> String {
         let file = &self.trace.routine_of(step).file;
-        let lines = self.trace.site(step).lines.clone().take(6).map(|line| self.trace.map.line(file, line).trim());
-        self.text(&lines.collect::<Vec<_>>().join(" "))
+        let lines = &self.trace.site(step).lines;
+        let shown = lines.clone().take(STATEMENT_LINES as usize).map(|line| self.trace.map.line(file, line).trim());
+        self.text(&Vec::from_iter(shown.chain((lines.len() > STATEMENT_LINES as usize).then_some("…"))).join(" "))
+    }
+
+    /// As in `Pager.count(items=21, size=10)`.
+    pub fn heading(&self, call: CallId) -> String {
+        let routine = self.trace.routine(call);
+        let arguments = self.trace.arguments(call).filter(|(name, _)| !["self", "cls"].contains(name));
+        let arguments = Vec::from_iter(arguments.map(|(name, value)| format!("{name}={}", self.value(name, value))));
+        match () {
+            () if routine.name == TOP_LEVEL => "the top level".into(),
+            () if routine.test && routine.name.ends_with("<closure>") => "the test".into(),
+            () if routine.test && arguments.is_empty() => routine.name.clone(),
+            () if self.trace.calls[call].arguments.len() != routine.parameters.len() => format!("{}(…)", routine.name),
+            () => format!("{}({})", routine.name, arguments.join(", ")),
+        }
+    }
+
+    /// The same with its end, as in `Pager.count(items=21, size=10) → 2`.
+    pub fn whole_call(&self, call: CallId) -> String {
+        let ending = self.ending(call).filter(|_| self.trace.routine(call).name != TOP_LEVEL);
+        Vec::from_iter([self.heading(call)].into_iter().chain(ending)).join(" ")
     }
 
     /// As in `page_count(21, 10)`.
@@ -123,14 +152,15 @@ impl Words<'_> {
     pub fn parting(&self, theirs: &Words, parting: &Parting) -> String {
         let side = |words: &Words, step: StepId| match words.trace.beside(step, 1) {
             _ if let (SiteKind::If, Some(held)) = (words.trace.site(step).kind, words.trace.steps[step].held) => {
-                held.to_string()
+                format!("finds the condition {held}")
             }
-            Some(next) => format!("on to line {}", words.trace.line(next)),
-            None => words.outcome(step).unwrap_or("ends".into()),
+            Some(next) => format!("goes on to line {}", words.trace.line(next)),
+            None if words.trace.error_at(step).is_some() => "raises an error".into(),
+            None => "returns".into(),
         };
         let place = match parting.fork {
             Some((own, other)) => format!(
-                "parts at line {}: there {}, here {}",
+                "differs at line {}, where it {} and the failing call {}",
                 self.trace.line(own),
                 side(theirs, other),
                 side(self, own)

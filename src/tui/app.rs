@@ -16,7 +16,7 @@ use crate::repair::suspicious_tokens;
 use crate::session::token::with_offsets;
 use crate::session::{
     Candidate, CandidateId, Event, Failure, Frame, Outcome, QuestionId, Reason, Record, RecordingKey, Session, Site,
-    SuspectId, Token, Way,
+    Stop, SuspectId, Token, Way,
 };
 
 /// Of the candidates that only take a test further, so many are listed.
@@ -127,6 +127,15 @@ impl App {
             Event::Looked { .. } => self.leave_recording(),
             Event::Recorded { key, .. } if *key == RecordingKey::Failure(self.failure) => self.leave_recording(),
             Event::Recorded { key, .. } if *key == self.stepped_key() => self.begin_patched_run(),
+            Event::Stopped { why: Stop::Green } if self.session.candidates.is_empty() && self.recording().is_some() => {
+                self.open_run()
+            }
+            Event::Explained { explanation } if !self.is_read_only => {
+                let text =
+                    explanation.question.iter().chain([&explanation.text]).map(String::as_str).collect::<Vec<_>>();
+                let lines = super::text::lines(&text.join("\n\n"), Default::default()).collect();
+                (self.popup, self.note) = (Some(Popup::viewer("The model's answer", lines)), None);
+            }
             Event::Hinted { .. } => self.has_steered = true,
             Event::Questioned { question, .. } => {
                 self.has_steered |= question.by_user;

@@ -101,6 +101,13 @@ fn status(app: &App, look: &Look) -> Line<'static> {
         (.., Some(Stop::Green)) if app.watching => {
             ("no test fails; waiting for your files to change".into(), "status.pass")
         }
+        (.., Some(Stop::Green)) if app.recording().is_some() && session.candidates.is_empty() => {
+            let text = format!(
+                "nothing fails: if a value is wrong, select it and press {} to say what it should be",
+                key(Action::Expect)
+            );
+            (text, "status.pass")
+        }
         (.., Some(Stop::Green)) => ("no test fails any more".into(), "status.pass"),
         _ if let Some(again) = session.pending().find(|candidate| candidate.retesting) => {
             (format!("testing #{} again, on your files as they are now…", again.id), "status.busy")
@@ -126,6 +133,14 @@ fn status(app: &App, look: &Look) -> Line<'static> {
                 "status.warning",
             )
         }
+        (.., Some(Stop::Exhausted)) if session.model.is_none() => (
+            format!(
+                "no model is in use: press {} to step through the run, {} to edit the function",
+                key(Action::Run),
+                key(Action::Edit)
+            ),
+            "ui.faint",
+        ),
         (.., Some(why)) => (
             format!("{}: press {} to go on, {} to give a hint", view::stop(why), key(Action::Pause), key(Action::Hint)),
             "status.warning",
@@ -181,9 +196,12 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Right, A::Left], "in/out"),
             (&[A::Why], "why"),
             (&[A::NextDoubt], "value"),
-            (&[A::LineDown, A::LineUp], "line"),
+            (&[A::Find], "search"),
+            (&[A::Expect], "should be"),
+            (&[A::Evaluate], "evaluate"),
             (&[A::Back], "back"),
-            (&[A::PreviousTurn, A::NextTurn], "turn"),
+            (&[A::LineDown, A::LineUp], "line"),
+            (&[A::PreviousTurn, A::NextTurn], "previous/next time"),
             (&[A::Confirm], "open"),
             (&[A::Wrong], "where it went wrong"),
             (&[A::Compare], "passing call"),

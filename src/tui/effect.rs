@@ -1,7 +1,8 @@
 //! What a key asks of the loop around the app.
 
-use crate::engine::Command;
+use crate::engine::{Command, Restart};
 use crate::session::{CandidateId, Frame, Site};
+use crate::trace::StepId;
 
 #[derive(Debug, PartialEq)]
 pub enum Effect {
@@ -12,8 +13,9 @@ pub enum Effect {
     Export(CandidateId),
     Share,
     ListFunctions,
-    /// With these failures as the targets, or else the same ones.
-    Restart(Option<Vec<String>>),
+    Restart(Restart),
+    /// At a step of the recording of the failure with this number.
+    Evaluate((usize, StepId), String),
     Suspend,
     Quit {
         interrupted: bool,

@@ -50,13 +50,16 @@ actions! {
     "Run" {
         Why "why" ["w"] "go to the line that made this value, or to what kept this line from running";
         Wrong "wrong" ["x"] "go to the call in which it went wrong";
+        Evaluate "evaluate" ["="] "evaluate an expression just before this line, in Python or JavaScript";
+        Expect "expect" ["!"] "say what this value should be; that is then the failure to repair";
+        AskAboutTheRun "ask" ["Q"] "ask a large model about the run";
         NextTurn "next-turn" ["]"] "the next time that this line runs";
         PreviousTurn "previous-turn" ["["] "the time before";
     }
     "Steer" {
         Toggle "toggle" ["space"] "switch a question on or off, pin a suspect, choose a failure";
         Dismiss "dismiss" ["d"] "dismiss the suspect, or bring it back";
-        Find "find" ["/"] "find any function and pin it; in a viewer, search";
+        Find "find" ["/"] "find any function and pin it; in the run or a viewer, search";
         Add "add" ["+"] "add a question of your own";
         Answer "answer" ["A"] "answer the question that tells the passing patches apart";
         Hint "hint" ["i"] "give the model a hint";
@@ -101,7 +104,8 @@ impl Action {
         use Action::*;
         let on_a_patch = [Accept, Reject, Undo, Redo, Branch, Type, Edit, Visit, Continue, Copy, Export, Share];
         on_a_patch.contains(&self)
-            || [Toggle, Dismiss, Find, Add, Answer, Hint, AskAgain, Pause, Restart].contains(&self)
+            || [Toggle, Dismiss, Find, Add, Answer, Hint, AskAgain, Pause, Restart, Evaluate, Expect, AskAboutTheRun]
+                .contains(&self)
     }
 }
 

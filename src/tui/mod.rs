@@ -40,7 +40,7 @@ pub use self::terminal::restore as restore_terminal;
 use self::theme::Theme;
 use crate::config::Options;
 use crate::engine::log::Log;
-use crate::engine::{Command, Engine, Job, World};
+use crate::engine::{Command, Engine, Evaluation, Job, Restart, World, evaluate};
 use crate::session::{Event, Record, Session, Stop};
 use crate::{runtime, view, wire};
 
@@ -144,7 +144,7 @@ impl Interface {
                 () = until(redraw) => {}
                 () = until(restart) => {
                     restart = None;
-                    self.app.effects.push(Effect::Restart(None));
+                    self.app.effects.push(Effect::Restart(Restart::TheSame));
                 }
                 Some(record) = next_event(&mut self.live) => {
                     self.follow(&record);
@@ -178,8 +178,8 @@ impl Interface {
                 }
             }
             let session = &self.app.session;
-            let nothing_to_show =
-                session.candidates.is_empty() && (session.error.is_some() || session.stopped == Some(Stop::Green));
+            let is_green = session.stopped == Some(Stop::Green) && self.app.recording().is_none();
+            let nothing_to_show = session.candidates.is_empty() && (session.error.is_some() || is_green);
             if nothing_to_show && !self.app.watching && self.live.is_some() {
                 return Ok(false);
             }
@@ -264,11 +264,23 @@ impl Interface {
                     Err(error) => Some(format!("{error:#}")),
                 };
             }
-            Effect::Restart(targets) => {
-                engine.restart(targets);
+            Effect::Restart(restart) => {
+                engine.restart(restart);
                 (self.app, self.restarting) = (App { watching: self.app.watching, ..App::default() }, true);
                 self.records.clear();
                 self.heard = Instant::now();
+            }
+            Effect::Evaluate(place, expression) => {
+                let session = session.clone();
+                in_background(Box::new(move |job| {
+                    let tester = &mut job.worker(job.tree(), Default::default())?;
+                    let Evaluation { outcome, line, has_differed } =
+                        evaluate(tester, job, &session, place, &expression)?;
+                    let outcome = outcome
+                        .map_or_else(|error| format!("raises {}", error.text), |value| format!("= {}", value.text));
+                    let note = if has_differed { " (but the line had other values this time)" } else { "" };
+                    Ok(News::Note(format!("before line {line}, {expression} {outcome}{note}")))
+                }));
             }
             Effect::ListFunctions => in_background(Box::new(|job| Ok(News::Functions(job.functions())))),
             Effect::Copy(id) => {

@@ -106,6 +106,27 @@ pub fn draw(frame: &mut Frame, body: Rect, app: &App, look: &Look) {
             frame.render_widget(Text::from_iter([Line::default()].into_iter().chain(rows)), area);
             typed(frame, area, "/", field);
         }
+        Popup::Steps { field, matches, selected } => {
+            let title = match field.value().is_empty() {
+                true => "Search the run for a value or a name".into(),
+                false => crate::view::count(matches.len(), "step"),
+            };
+            let area = open(frame, &title, None);
+            let Some(recording) = app.stepped() else { return };
+            let (trace, words) = (&recording.trace, recording.on_screen(40));
+            let room = usize::from(area.height.saturating_sub(1) / 2).max(1);
+            let shown = matches.iter().enumerate().skip((selected + 1).saturating_sub(room)).take(room);
+            let rows = shown.flat_map(|(index, &step)| {
+                let place = format!("{}:{}  ", trace.routine_of(step).file, trace.line(step));
+                let values = span(format!("     {}", words.beside(step)), theme.get("value"));
+                [
+                    row(index == *selected, vec![span(place, theme.get("ui.faint")), plain(words.code(step))]),
+                    values.into(),
+                ]
+            });
+            frame.render_widget(Text::from_iter([Line::default()].into_iter().chain(rows)), area);
+            typed(frame, area, "/", field);
+        }
         Popup::Viewer(viewer) => {
             let area = open(
                 frame,

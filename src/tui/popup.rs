@@ -1,7 +1,9 @@
 //! What can lie over the panes.
 
 use super::effect::Effect;
+use crate::config::Expectation;
 use crate::session::{Choice, Dilemma, QuestionId, Site};
+use crate::trace::StepId;
 use ratatui::text::Line;
 use std::ops::Range;
 use tui_input::Input as Field;
@@ -34,11 +36,21 @@ pub enum Popup {
         matches: Vec<usize>,
         selected: usize,
     },
+    /// Searches the run on screen.
+    Steps {
+        field: Field,
+        matches: Vec<StepId>,
+        selected: usize,
+    },
     Viewer(Viewer),
 }
 
 pub enum Purpose {
     Hint,
+    Explain,
+    Evaluate(StepId),
+    /// All but its value is filled in.
+    Expect(Box<Expectation>),
     Question(Option<QuestionId>),
     /// The token's own leading space goes before what is typed.
     Branch {

@@ -8,10 +8,11 @@ use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input as Field, InputRequest};
 
 use super::app::{App, Node};
+use super::effect::Effect;
 use super::keymap::Action;
 use super::panes::quote;
 use crate::code::Function;
-use crate::engine::{Command, ModelRequest};
+use crate::engine::{Command, ModelRequest, Restart};
 use crate::session::token::text_of;
 use crate::session::{Answer, Candidate, CandidateId, Choice, Draft, Question, Session, Site, Token};
 
@@ -49,8 +50,10 @@ impl Popup {
     pub fn input(mut self, app: &mut App, input: &Input, action: Option<Action>) -> Option<Self> {
         let key = if let Input::Key(KeyEvent { code, .. }) = input { Some(*code) } else { None };
         // Where text is typed, a letter is not an action.
-        let typing =
-            matches!(self, Popup::Ask { .. } | Popup::Finder { .. } | Popup::Viewer(Viewer { typing: true, .. }));
+        let typing = matches!(
+            self,
+            Popup::Ask { .. } | Popup::Finder { .. } | Popup::Steps { .. } | Popup::Viewer(Viewer { typing: true, .. })
+        );
         let action = action.filter(|_| !typing || !matches!(key, Some(KeyCode::Char(_))));
         if matches!(action, Some(Action::Back | Action::Quit))
             && !matches!(self, Popup::Viewer(Viewer { typing: true, .. }))
@@ -118,6 +121,17 @@ impl Popup {
                 edit(field, input);
                 (*matches, *selected) = (find(app.functions.as_deref().unwrap_or_default(), field.value()), 0);
             }
+            Popup::Steps { field, matches, selected } if action == Some(Action::Confirm) => {
+                app.go_to_match(*matches.get(selected)?, field.value());
+                return None;
+            }
+            Popup::Steps { ref matches, ref mut selected, .. } if matches!(action, Some(Action::Up | Action::Down)) => {
+                step(selected, matches.len().saturating_sub(1))
+            }
+            Popup::Steps { ref mut field, ref mut matches, ref mut selected } => {
+                edit(field, input);
+                (*matches, *selected) = (app.stepped()?.on_screen(0).search(field.value()), 0);
+            }
             Popup::Viewer(ref mut viewer) => viewer.input(app, input, action),
         }
         Some(self)
@@ -174,6 +188,18 @@ fn submit(app: &mut App, purpose: Purpose, text: &str) {
             app.send(Command::ModelRequest(ModelRequest::Branch { site, old, text: space + text }));
         }
         _ if text.trim().is_empty() => {}
+        Purpose::Explain => {
+            app.note = Some("asking the model…".into());
+            app.send(Command::ModelRequest(ModelRequest::Explain(text.trim().into())));
+        }
+        Purpose::Evaluate(step) => {
+            app.note = Some("running to this line again…".into());
+            app.effects.push(Effect::Evaluate((app.failure, step), text.trim().into()));
+        }
+        Purpose::Expect(mut expectation) => {
+            expectation.value = text.trim().into();
+            app.effects.push(Effect::Restart(Restart::Value(expectation)));
+        }
         Purpose::Question(index) => {
             let suspect = index.and_then(|index| app.session.questions.get(index)?.suspect);
             app.question = index.unwrap_or(app.session.questions.next_key());

@@ -5,6 +5,7 @@ use super::cursor::{Cursor, Replay};
 use super::app::{App, Node, Pane};
 use super::effect::Effect;
 use super::keymap::Action;
+use super::popup::{Popup, Purpose};
 use crate::engine::Command;
 use crate::session::{Outcome, RecordingKey};
 use crate::trace::{CallId, Recording, Shared, StepId, Trace};
@@ -20,6 +21,9 @@ pub struct Entry {
     /// As in `order.lines.0`.
     pub path: String,
     source: Source,
+    /// The variable that it is or lies in, which is empty for a result, and the keys that lead from there.
+    name: String,
+    parts: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,13 +40,18 @@ pub fn entries(recording: &Recording, cursor: &Cursor) -> Vec<Entry> {
     let words = recording.on_screen(20);
     let entry = |label: String, value: &Shared, source| Entry {
         path: label.clone(),
+        name: label.clone(),
+        parts: Vec::new(),
         label,
         value: value.clone(),
         was: None,
         depth: 0,
         source,
     };
-    let result = trace.steps[step].result.iter().map(|result| entry("result".into(), result, Source::Made));
+    let result = trace.steps[step]
+        .result
+        .iter()
+        .map(|result| Entry { name: String::new(), ..entry("result".into(), result, Source::Made) });
     let variables = trace.values(step).into_iter().map(|(name, value)| match trace.value_read(step, name) {
         Some(read) if read == value => entry(name.into(), value, Source::Read),
         was => Entry { was: was.cloned(), ..entry(name.into(), value, Source::Made) },
@@ -59,6 +68,8 @@ pub fn entries(recording: &Recording, cursor: &Cursor) -> Vec<Entry> {
         stack.extend(children.map(|(name, value)| Entry {
             path: format!("{}.{}", row.path, name.trim_matches(['"', '\''])),
             depth: row.depth + 1,
+            name: row.name.clone(),
+            parts: [&row.parts[..], std::slice::from_ref(name)].concat(),
             ..entry(name.clone(), value, row.source)
         }));
         rows.push(row);
@@ -254,6 +265,18 @@ impl App {
                 self.why(recording, &cursor, row);
                 return true;
             }
+            (Action::Find, _) => {
+                self.popup = Some(Popup::Steps { field: Default::default(), matches: Vec::new(), selected: 0 })
+            }
+            (Action::Evaluate | Action::Expect, _) if self.replay.patched.is_some() => {
+                self.note = Some("that works in the run of your own code, not in a candidate's".into())
+            }
+            (Action::Evaluate, _) => {
+                let title = format!("Evaluate just before line {}", recording.trace.line(cursor.step));
+                self.popup = Some(Popup::ask(&title, "", Purpose::Evaluate(cursor.step)));
+            }
+            (Action::Expect, Some(row)) => self.expect(&recording.trace, cursor.step, row),
+            (Action::Expect, None) => self.note = Some("this line has no value".into()),
             (Action::Wrong, _) => {
                 self.session.culprit(recording).into_iter().for_each(|step| self.jump(step, None));
                 return true;
@@ -269,6 +292,38 @@ impl App {
         }
         self.replay.cursor = Some(cursor);
         true
+    }
+
+    /// Asks what the selected value should be.
+    fn expect(&mut self, trace: &Trace, step: StepId, row: &Entry) {
+        let (step, name) = match row.source {
+            Source::Call(call) => (trace.steps_for(step, call).last().copied().unwrap_or(step), ""),
+            Source::Made | Source::Read => (step, &*row.name),
+        };
+        let expectation = trace.expect(step, name, row.parts.clone(), "").filter(|own| trace.look_up(own).is_some());
+        match expectation {
+            _ if !row.value.is_whole() => {
+                self.note =
+                    Some("only a part of this value is recorded; open it, and choose the part that is wrong".into())
+            }
+            None => {
+                self.note = Some("this value could not be found again in another run; choose an earlier one".into())
+            }
+            Some(expectation) => {
+                let title =
+                    format!("{} is {}. What should it be?", row.label, crate::trace::shorten(&row.value.text, 24));
+                self.popup = Some(Popup::ask(&title, "", Purpose::Expect(expectation.into())));
+            }
+        }
+    }
+
+    /// With the value or the name that was searched for selected.
+    pub fn go_to_match(&mut self, step: StepId, wanted: &str) {
+        self.jump(step, None);
+        let rows =
+            self.stepped().zip(self.replay.cursor.as_ref()).map(|(recording, cursor)| entries(recording, cursor));
+        let entry = rows.into_iter().flatten().position(|row| row.label == wanted || row.value.text.contains(wanted));
+        self.replay.cursor.iter_mut().for_each(|cursor| cursor.entry = entry.unwrap_or(0));
     }
 
     /// Goes to the line that made the selected value, or to what kept the selected line from running.
@@ -294,7 +349,9 @@ impl App {
             Source::Made if row.depth == 0 || trace.origin(step, &row.path).is_none() => Some(step),
             Source::Made | Source::Read => trace.origin(step, &row.path),
         };
-        let way = from.map(|from| trace.way_of(&row.value, from)).unwrap_or_default();
+        let follow =
+            |from| if row.depth > 0 { trace.way_of_part(&row.value, from) } else { trace.way_of(&row.value, from) };
+        let way = from.map(follow).unwrap_or_default().steps;
         let name = format!("{} = {}", row.label, words.value("", &row.value));
         match way.last() {
             None => self.note = Some(format!("{name} was set before the recording, or by code that is not in it")),

@@ -10,7 +10,7 @@ use super::look::Look;
 use super::popup::{Popup, Purpose};
 use super::{pages, panes};
 use crate::code::line_around;
-use crate::engine::{Command, ModelRequest};
+use crate::engine::{Command, ModelRequest, Restart};
 use crate::session::{CandidateId, Mark, Outcome, Question, Site, Turn};
 use crate::view;
 
@@ -74,11 +74,13 @@ impl App {
     }
 
     fn act(&mut self, action: Action, look: &Look) {
-        if matches!(action, Action::Why | Action::Wrong) && self.focus != Pane::Run {
+        if matches!(action, Action::Why | Action::Wrong | Action::Evaluate | Action::Expect) && self.focus != Pane::Run
+        {
             self.open_run();
         }
         let pane = self.focus;
-        if pane == Pane::Run && self.act_in_run(action) {
+        let is_possible = !(self.is_read_only && matches!(action, Action::Evaluate | Action::Expect));
+        if pane == Pane::Run && is_possible && self.act_in_run(action) {
             return;
         }
         let would_change = action.needs_the_project() || action == Action::Confirm && pane == Pane::Patch;
@@ -97,13 +99,16 @@ impl App {
             },
             // The patch is not on screen.
             Action::Accept | Action::Reject if pane == Pane::Run => self.focus = Pane::Patch,
-            Action::Why | Action::Wrong => {}
+            Action::Why | Action::Wrong | Action::Evaluate | Action::Expect => {}
+            Action::AskAboutTheRun => {
+                self.popup = Some(Popup::ask("Your question about the run", "", Purpose::Explain))
+            }
             Action::NextTurn | Action::PreviousTurn => self.open_run(),
             Action::Quit | Action::Interrupt => {
                 self.effects.push(Effect::Quit { interrupted: action == Action::Interrupt })
             }
             Action::Suspend => self.effects.push(Effect::Suspend),
-            Action::Restart => self.effects.push(Effect::Restart(None)),
+            Action::Restart => self.effects.push(Effect::Restart(Restart::TheSame)),
             Action::Help => self.popup = Some(pages::help(look)),
             Action::Failure => self.focus = Pane::Failure,
             Action::Suspects => self.focus = Pane::Suspects,
@@ -174,6 +179,7 @@ impl App {
             _ => match (self.site(), self.offered) {
                 (Some(site), _) => self.on_code(action, site, look),
                 (_, Some(id)) => self.on_candidate(action, id, look),
+                _ if self.session.baseline.is_some() => self.note = Some("there is no suspect to work on".into()),
                 _ => self.note = Some("the tests are still running".into()),
             },
         }
@@ -268,7 +274,7 @@ impl App {
             self.note = Some("that is the only failure left to repair".into());
         } else {
             let question = format!("Start again, to repair {}?", view::count(ids.len(), "failure"));
-            self.popup = Some(Popup::Confirm { question, effect: Effect::Restart(Some(ids)) });
+            self.popup = Some(Popup::Confirm { question, effect: Effect::Restart(Restart::Failures(ids)) });
         }
     }
 

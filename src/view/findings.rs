@@ -1,11 +1,11 @@
 //! What `aprt explain` and `aprt locate` print.
 
 use super::prose::analysis;
-use super::story::story;
-use crate::session::{Session, Suspect, SuspectId};
+use super::story::{story, wrapped};
+use crate::session::{Explanation, Session, Suspect, SuspectId};
 
 fn prose(session: &Session) -> impl Iterator<Item = String> {
-    session.analyses.iter().flat_map(|own| analysis(session, own)).map(String::from)
+    session.analyses.iter().flat_map(|own| analysis(session, own)).map(|text| format!("the model guesses: {text}"))
 }
 
 pub fn ranking(session: &Session) -> String {
@@ -17,14 +17,20 @@ pub fn explanation(session: &Session, width: usize) -> String {
     let suspect = |(rank, id): (usize, SuspectId)| {
         let Suspect { code, reasons, .. } = &session.suspects[id];
         let reason = reasons.0.first().map(ToString::to_string).unwrap_or_default();
-        format!("suspect {}: {}:{}  {}  {reason}", rank + 1, code.file, code.line, code.label())
+        wrapped(&format!("suspect {}: {}:{}  {}  {reason}", rank + 1, code.file, code.line, code.label()), width, "", 4)
     };
-    let suspects = session.ranked_suspects().into_iter().take(3).enumerate().map(suspect);
-    let prose = prose(session).take(2).map(|line| format!("the model: {line}"));
+    let suspects = session.ranked_suspects().into_iter().take(3).enumerate().flat_map(suspect);
     let telling = session.diagnosis.as_ref().filter(|diagnosis| !diagnosis.kind.is_general());
     let diagnosis = telling.map(|diagnosis| format!("diagnosis: {}\n", diagnosis.text));
-    let lines = diagnosis.into_iter().chain(story(session, width)).chain([String::new()]).chain(suspects).chain(prose);
+    let said = session.explanations.iter().flat_map(|own| [String::new()].into_iter().chain(explained(own, width)));
+    let gap = (!session.suspects.is_empty()).then(String::new);
+    let lines = diagnosis.into_iter().chain(story(session, width)).chain(gap).chain(suspects).chain(said);
     lines.map(|line| line + "\n").collect()
+}
+
+fn explained(Explanation { question, text }: &Explanation, width: usize) -> Vec<String> {
+    let asked = question.iter().flat_map(|question| wrapped(question, width, "you ask: ", 4));
+    asked.chain(wrapped(text, width, "the model says: ", 4)).collect()
 }
 
 /// A line for each, best first.

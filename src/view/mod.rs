@@ -14,7 +14,7 @@ pub use self::story::{scene, story};
 pub use self::text::{count, inert};
 use crate::code::{Change, Patch, identifiers, line_around};
 use crate::session::{
-    Bearing, Body, Candidate, Confidence, Draft, Evidence, Outcome, Session, Sign, Stage, Status, Stop, Way,
+    Bearing, Body, Candidate, Confidence, Draft, Evidence, Outcome, PROGRAM, Session, Sign, Stage, Status, Stop, Way,
 };
 
 pub const SMALL_MODEL: &str = "a small model finds slips of a line or two, and seldom a fix that takes reasoning; \
@@ -28,7 +28,8 @@ pub fn baseline(session: &Session) -> Option<String> {
     let others =
         if baseline.others.is_empty() { String::new() } else { format!(" (and {} left out)", baseline.others.len()) };
     Some(match (baseline.runner.as_str(), baseline.targets.len()) {
-        ("command", 0) => "the test command passes".into(),
+        ("command", _) if baseline.targets.iter().any(|own| own.id == PROGRAM) => "the program fails".into(),
+        ("command", 0) => "the command succeeds".into(),
         ("command", _) => "the test command fails".into(),
         (runner, failed) => format!("{runner} {failed} failed{others}, {} passed", baseline.passed),
     })

@@ -3,7 +3,6 @@
 use super::{diagnosis, scene};
 use crate::session::{Frame, RecordingKey, Session, SuspectId};
 
-const SCENES: usize = 12;
 const MOST_FAILURES: usize = 20;
 
 pub type Place = (Frame, String);
@@ -26,9 +25,9 @@ pub fn of_the_story(session: &Session) -> Vec<Place> {
     if let Some(recording) = session.recording(RecordingKey::FIRST) {
         let trace = &recording.trace;
         let words = recording.public(40);
-        for told in session.story(recording, SCENES).into_iter().filter(|told| !trace.routine_of(told.step).test) {
+        for told in session.story(recording).into_iter().filter(|told| !trace.routine_of(told.step).test) {
             let frame = Frame { file: trace.routine_of(told.step).file.clone(), line: trace.line(told.step) };
-            places.push((frame, format!("{}: {}", scene(&words, recording, told), words.beside(told.step))));
+            places.push((frame, format!("{}: {}", scene(&words, recording, told.step), words.beside(told.step))));
         }
     }
     places.into_iter().chain(of_the_suspects(session).into_iter().take(3)).chain(failures).collect()

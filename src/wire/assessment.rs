@@ -11,7 +11,7 @@ mirror! {
 
 mirror! {
     enum Sign for session::Sign {
-        DeadCode, Bypass, WrongError, RejectsValid, Lint, HardCoded, Contradicted, Unmended,
+        DeadCode, Bypass, WrongError, RejectsValid, Lint, HardCoded, HidesCrash, Contradicted, Unmended,
         Confirmed, Generalises, Pinned, Exercised, Keeps, Answered, Diagnosed,
         Rival, Loose, Untaken, Deletion, Disturbs, Literal, Warning, Thin,
         EditsTests, SkipsTests, DeletesTests, SpecialCase, Swallows, Evades, Unneeded,

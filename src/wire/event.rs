@@ -2,6 +2,7 @@
 //!
 //! Suspects, questions, exchanges and targets are numbered from 0, and candidates from 1.
 
+use super::recording::Explanation;
 use std::path::PathBuf;
 
 use super::assessment::{Answer, Assessment, Dilemma};
@@ -54,6 +55,7 @@ mirror! {
         Remeasured { suspect: usize, line: u32, heat: Vec<f32>, targets: Vec<usize>, passing: usize },
         Rescored { suspect: usize, score: f32, #[serde(flatten)] reasons: Reasons },
         Analysed { analysis: Analysis },
+        Explained { explanation: Explanation },
         Documented { suspect: usize, doc: String },
         Recalled { templates: Vec<String> },
         Marked { suspect: usize, mark: Mark },

@@ -22,6 +22,9 @@ mod tests;
 pub use assessment::evidence;
 pub use diagnosis::Diagnosis;
 pub use event::{LOG_VERSION, from_line, to_line, to_public_line};
-pub use probes::{ReadTrace, map_to_json, quoted, read_samples, read_sifted, read_trace, versions_to_json};
+pub use probes::{
+    ReadTrace, before_probes, map_to_json, question_to_json, quoted, read_samples, read_sifted, read_trace,
+    versions_to_json,
+};
 pub use result::{Group, OtherPatches, RESULT_VERSION, Refuted, Rival, Summary, SummaryStatus};
 pub use review::Checked;

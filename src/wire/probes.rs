@@ -1,8 +1,9 @@
 //! What passes between aprt and the runtimes of a recording. It is never stored, so it may change.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -19,6 +20,8 @@ pub struct ReadTrace {
     pub counts: BTreeMap<usize, Vec<(usize, u64)>>,
     /// The functions of which single calls were cut.
     pub long_calls: Vec<String>,
+    /// The value of the expression that was asked about, or its error.
+    pub answer: Option<Result<Shared, Shared>>,
 }
 
 #[derive(Deserialize)]
@@ -38,6 +41,9 @@ struct Values {
 impl Values {
     fn keep(&mut self, view: View) -> Shared {
         let value = match view {
+            View::Plain(ref text) | View::Long(ref text, _) if let Some(start) = before_probes(text) => {
+                Value::plain(format!("{start}…"))
+            }
             View::Plain(text) => Value::plain(text),
             View::Long(text, length) => Value { length: text.ends_with('…').then_some(length), ..Value::plain(text) },
             View::Debug { debug } => Value::from_debug(&debug),
@@ -50,6 +56,15 @@ impl Values {
     }
 }
 
+/// The start of a text that quotes code with probes in it, as a function's text or an error may.
+pub fn before_probes(text: &str) -> Option<&str> {
+    static PROBE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(;const | ?if ?\(| ?try\{)?\b(aprt\d+( ?= ?typeof|\.(on|put|result)\b)|aprt(Record|Result)\d+)")
+            .expect("a valid pattern")
+    });
+    PROBE.find(text).map(|probe| &text[..probe.start()])
+}
+
 /// Each log is one process's.
 pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
     let names: Vec<String> = map.routines.iter().map(|routine| routine.name.clone()).collect();
@@ -57,6 +72,7 @@ pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
     let mut values = Values::default();
     let mut counts = BTreeMap::<_, Vec<_>>::new();
     let mut long_calls = Vec::new();
+    let mut answer = None;
     for log in logs {
         assembler.next_process();
         let mut known = HashMap::<&[u8], Option<Shared>>::new();
@@ -65,8 +81,14 @@ pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
             // On Windows, a file that is not opened as binary has CRLF.
             let line = line.strip_suffix(b"\r").unwrap_or(line);
             let mut fields = line.split(|&byte| byte == b'\t');
-            let Some(mut report) = head(&mut fields) else { continue };
             let mut value = |json: &[u8]| Some(values.keep(serde_json::from_str(&String::from_utf8_lossy(json)).ok()?));
+            if line.starts_with(b"v\t") && answer.is_none() {
+                let is_error = fields.nth(3) == Some(b"1");
+                let value = fields.next().and_then(value).unwrap_or_else(|| Value::plain("…").into());
+                answer = Some(if is_error { Err(value) } else { Ok(value) });
+                continue;
+            }
+            let Some(mut report) = head(&mut fields) else { continue };
             report.values = fields.map(|json| known.entry(json).or_insert_with(|| value(json)).clone()).collect();
             let gap = (report.mark == Mark::Gap).then_some((report.call, report.place));
             match gap {
@@ -82,7 +104,7 @@ pub fn read_trace(test: &str, map: Map, logs: &[Vec<u8>]) -> ReadTrace {
             }
         }
     }
-    ReadTrace { trace: assembler.finish(), counts, long_calls }
+    ReadTrace { trace: assembler.finish(), counts, long_calls, answer }
 }
 
 fn head<'a>(fields: &mut impl Iterator<Item = &'a [u8]>) -> Option<Report> {
@@ -157,6 +179,10 @@ pub fn map_to_json(map: &Map) -> String {
         })
     };
     map.routines.iter_enumerated().map(routine).collect::<serde_json::Value>().to_string()
+}
+
+pub fn question_to_json(file: &str, line: u32, visit: usize, expression: &str) -> String {
+    json!({"file": file, "line": line, "visit": visit, "expression": expression}).to_string()
 }
 
 /// A string literal of JSON, and so of JavaScript.

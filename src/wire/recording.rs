@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::mirror::Wire;
+use super::mirror::{Wire, mirror};
 use crate::session::{self, Session};
 use crate::trace::{self, CallId, Recording, Shared, StepId};
 
@@ -67,6 +67,13 @@ impl Outline {
     }
 }
 
+mirror! {
+    struct Explanation for session::Explanation {
+        question: Option<String>,
+        text: String,
+    }
+}
+
 /// The fields that the first failure's recording adds to a result.
 #[derive(Default, Serialize)]
 pub struct RecordedRun {
@@ -74,6 +81,7 @@ pub struct RecordedRun {
     calls: Vec<Call>,
     story: Vec<Scene>,
     passing_call: Option<Passing>,
+    explanations: Vec<Explanation>,
 }
 
 #[derive(Serialize)]
@@ -122,6 +130,8 @@ struct Scene {
     place: Place,
     file: String,
     line: u32,
+    /// Of a statement of several lines.
+    last_line: u32,
     function: String,
     code: String,
     text: String,
@@ -136,18 +146,22 @@ struct Passing {
     call: Call,
 }
 
-const SCENES: usize = 50;
-
 impl RecordedRun {
     pub fn of(session: &Session) -> Self {
         let Some(recording @ Recording { trace, .. }) = session.recording(session::RecordingKey::FIRST) else {
             return RecordedRun::default();
         };
         let words = recording.public(80);
-        let scene = |trace::Scene { step, .. }| Scene {
+        let scene = |step: StepId| Scene {
             place: Place::of(recording, step),
             file: trace.routine_of(step).file.clone(),
             line: trace.line(step),
+            last_line: trace
+                .site(step)
+                .lines
+                .end
+                .saturating_sub(1)
+                .min(trace.line(step).saturating_add(trace::STATEMENT_LINES - 1)),
             function: trace.routine_of(step).name.clone(),
             code: words.code(step),
             text: words.beside(step),
@@ -165,8 +179,9 @@ impl RecordedRun {
         RecordedRun {
             recording: Some(Outline::of(recording)),
             calls: trace.calls.keys().map(|call| Call::of(recording, call)).collect(),
-            story: session.story(recording, SCENES).into_iter().map(scene).collect(),
+            story: session.story_steps(recording).into_iter().map(scene).collect(),
             passing_call: session.culprit(recording).and_then(passing),
+            explanations: Wire::write(session.explanations.clone()),
         }
     }
 }

@@ -15,7 +15,7 @@ mirror! {
         Chosen,
         Covered { failing: u32, passing: u32 },
         Made { value: String },
-        PassesOn,
+        PassesOn, Sums,
         Feeds,
         Steers,
         Unrelated,

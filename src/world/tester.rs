@@ -45,6 +45,8 @@ pub struct Probe {
     /// The user's command with nothing of aprt's in it, where a driver changes how it runs. There are
     /// no results, and it is `complete` if it exits with 0, or if there is no such driver.
     pub verbatim: bool,
+    /// In place of a program, the tests that the project implies. There are no results if it has none.
+    pub suite: bool,
     /// If a driver reports any failure, the user's command is run too, and believed if it passes. A run with
     /// `baseline` does that only for a crash or a failure to build.
     pub cross_check: bool,
@@ -79,6 +81,8 @@ pub struct Abilities {
     pub confined: bool,
     /// The runner's driver failed tests that the user's command passes, so that command is run as it is.
     pub has_dropped_driver: bool,
+    /// The command runs no tests, but the project itself, as `python app.py` does.
+    pub is_program: bool,
 }
 
 impl Abilities {

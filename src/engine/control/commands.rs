@@ -31,6 +31,7 @@ impl Control {
                 }
             }
             Command::ModelRequest(request) => {
+                ensure!(!matches!(self.model.status, ModelStatus::Absent), "that takes a model, and none is in use");
                 self.model.requests.push(request);
                 self.model.interrupt = true;
             }

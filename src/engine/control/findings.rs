@@ -138,6 +138,9 @@ impl Control {
         self.emit(Event::Reproduced { baseline });
         if self.session.targets().is_empty() {
             self.acceptance.candidate = None;
+            recording
+                .into_iter()
+                .for_each(|recording| self.emit(Event::Recorded { key: RecordingKey::FIRST, recording }));
             return self.emit(Event::Stopped { why: Stop::Green });
         }
         if std::mem::take(&mut self.failures.is_settled) || self.session.stopped == Some(Stop::Green) {

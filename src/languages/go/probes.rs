@@ -51,7 +51,7 @@ impl Dialect for Go {
         let open = format!(
             "aprt{call}:=aprtrecord.Next();{entry}defer func(){{aprtrecord.End(aprt{call},{call}{results})}}();"
         );
-        Some(Framing { open, close: String::new(), signature })
+        Some(Framing { open, signature, ..Framing::default() })
     }
 
     fn report(&self, frame: &Frame, mark: Mark, place: usize, names: &[String]) -> String {

@@ -38,7 +38,7 @@ impl Dialect for Java {
             close: format!(
                 "}}catch(final java.lang.Throwable aprtError{call}){{aprtThrew{call}=true;{raised}throw aprtError{call};}}finally{{{result}{end}}}"
             ),
-            signature: Vec::new(),
+            ..Framing::default()
         })
     }
 

@@ -4,7 +4,9 @@ use tree_sitter::Node;
 
 use crate::code::File;
 use crate::code::tree::{children, text_of, walk};
-use crate::record::probes::dialect::{Dialect, Frame, Framing, Insert, Setting, as_arguments, at_the_end, root_of};
+use crate::record::probes::dialect::{
+    Dialect, Frame, Framing, Insert, Question, Setting, as_arguments, at_the_end, root_of,
+};
 use crate::record::probes::names::Variable;
 use crate::trace::Mark;
 use crate::wire;
@@ -30,6 +32,14 @@ fn redeclares(frame: &Frame) -> bool {
     found || names.windows(2).any(|pair| pair[0] == pair[1])
 }
 
+/// A function whose text is sent to a worker finds no recorder there, and reports nothing.
+fn new_call(frame: &Frame) -> String {
+    let recorder = format!("aprtRecord{}", frame.file_number);
+    let (any, never) = if frame.file.language.name == "typescript" { (":any", " as never") } else { ("", "") };
+    let idle = format!("{{on(){{}},isAsked(){{}},result(value{any}){{return value}},raised(){{}},end(){{}}}}{never}");
+    format!("typeof {recorder}==\"function\"?{recorder}().enter({}):{idle}", frame.number())
+}
+
 impl Dialect for JavaScript {
     fn is_sent_elsewhere(&self, node: Node, text: &str) -> bool {
         let callee = node.child_by_field_name("function").filter(|callee| callee.kind() == "member_expression");
@@ -51,14 +61,32 @@ impl Dialect for JavaScript {
         // A callback of one expression says no more than the line that has it.
         let is_callback = frame.node.parent().is_some_and(|parent| parent.kind() == "arguments");
         let call = frame.number();
-        let file = frame.file_number;
         ((frame.body.kind() == "statement_block" || !is_callback) && !redeclares(frame)).then(|| Framing {
-            open: format!(";const aprt{call}=aprtRecord{file}().enter({call});{entry}try{{"),
+            open: format!(";const aprt{call}={};{entry}", new_call(frame)),
+            after_super: ";try{".into(),
             close: format!(
                 "}}catch(aprtError){{aprt{call}.raised(aprtError);throw aprtError}}finally{{aprt{call}.end()}}"
             ),
-            signature: Vec::new(),
+            ..Framing::default()
         })
+    }
+
+    /// No `try` can go around imports and exports.
+    fn top_level(&self, frame: &Frame, entry: &str) -> Option<Framing> {
+        let open = format!(";const aprt{}={};{entry}", frame.number(), new_call(frame));
+        (!frame.file.language.is_embedded).then(|| Framing { open, ..Framing::default() })
+    }
+
+    fn evaluates(&self) -> bool {
+        true
+    }
+
+    fn evaluation(&self, frame: &Frame, Question { visit, expression, .. }: &Question) -> String {
+        let call = format!("aprt{}", frame.number());
+        let code = wire::quoted(&format!("({expression}\n)"));
+        format!(
+            " if({call}.isAsked({visit}))try{{{call}.put(\"v\",0,[eval({code})])}}catch(aprtError){{{call}.put(\"v\",1,[aprtError])}};"
+        )
     }
 
     fn report(&self, frame: &Frame, mark: Mark, place: usize, names: &[String]) -> String {
@@ -86,7 +114,7 @@ impl Dialect for JavaScript {
         }
         let (result, global) = match file.language.name {
             "typescript" => (
-                ":{enter(routine:number):{on():boolean;put(...values:unknown[]):boolean;result<T>(value:T):T;raised(error:unknown):void;end():void}}",
+                ":{enter(routine:number):{on():boolean;isAsked(visit:number):boolean;put(...values:unknown[]):boolean;result<T>(value:T):T;raised(error:unknown):void;end():void}}",
                 "(globalThis as any)",
             ),
             _ => ("", "globalThis"),

@@ -12,7 +12,16 @@ use crate::wire;
 
 pub struct Python;
 
-const START: &str = "\n'APRT_TRACE' in __import__('os').environ and (lambda path: exec(compile(__import__('pathlib').Path(path).read_bytes(), path, 'exec'), {'__name__': 'aprt_record'}))(__import__('os').environ['APRT_TRACE'] + '/aprt_record.py')\n";
+/// The module may have an `exec` or a `compile` of its own.
+const START: &str = "\n'APRT_TRACE' in __import__('os').environ and (lambda path, own: own.exec(own.compile(__import__('pathlib').Path(path).read_bytes(), path, 'exec'), {'__name__': 'aprt_record'}))(__import__('os').environ['APRT_TRACE'] + '/aprt_record.py', __import__('builtins'))\n";
+
+const RUNTIME: [(&str, &str); 5] = [
+    ("aprt_record.py", include_str!("runtime/aprt_record.py")),
+    ("aprt_values.py", include_str!("runtime/aprt_values.py")),
+    ("aprt_libraries.py", include_str!("runtime/aprt_libraries.py")),
+    ("aprt_objects.py", include_str!("runtime/aprt_objects.py")),
+    ("sitecustomize.py", include_str!("runtime/sitecustomize.py")),
+];
 
 impl Dialect for Python {
     /// Whatever a function assigns is its own, unless it says otherwise.
@@ -38,6 +47,14 @@ impl Dialect for Python {
 
     fn functions(&self) -> &'static [&'static str] {
         &["function_definition"]
+    }
+
+    fn top_level(&self, _: &Frame, _: &str) -> Option<Framing> {
+        Some(Framing::default())
+    }
+
+    fn evaluates(&self) -> bool {
+        true
     }
 
     fn is_traced(&self) -> bool {
@@ -69,8 +86,7 @@ impl Dialect for Python {
     }
 
     fn support(&self, Setting { map, .. }: &Setting) -> Support {
-        let inputs =
-            [("aprt_record.py", include_str!("runtime/aprt_record.py").into()), ("map.json", wire::map_to_json(map))];
-        Support { inputs: inputs.map(|(name, text)| (name.into(), text)).into(), ..Support::default() }
+        let runtime = RUNTIME.into_iter().map(|(name, text)| (name.into(), text.into()));
+        Support { inputs: runtime.chain([("map.json".into(), wire::map_to_json(map))]).collect(), ..Support::default() }
     }
 }

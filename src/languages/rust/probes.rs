@@ -61,8 +61,8 @@ impl Dialect for Rust {
         let allow = "#[allow(warnings,unused,unused_qualifications,unused_results,missing_docs)] ".into();
         (!is_const && !is_debug).then(|| Framing {
             open: format!("{uses}let aprt_call=aprt_r::Call::new({});{entry}", frame.number()),
-            close: String::new(),
             signature: vec![Insert { at: frame.node.start_byte(), text: allow }],
+            ..Framing::default()
         })
     }
 

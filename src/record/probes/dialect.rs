@@ -24,14 +24,28 @@ pub struct Frame<'a> {
     pub body: Node<'a>,
     /// No values are reported of its arguments and result, since the compiler has refused that.
     pub quiet: bool,
+    pub question: Option<&'a Question>,
 }
 
 /// What goes at the start of a function's body and at its end, and any changes to its signature.
 #[derive(Default)]
 pub struct Framing {
     pub open: String,
+    /// The rest of the opening, which has to wait until the parent's constructor has been called.
+    pub after_super: String,
     pub close: String,
     pub signature: Vec<Insert>,
+}
+
+/// An expression to evaluate just before a statement runs.
+#[derive(Clone)]
+pub struct Question {
+    pub line: u32,
+    /// `ProbeSite::text`.
+    pub statement: String,
+    /// How often the statement is recorded before that.
+    pub visit: usize,
+    pub expression: String,
 }
 
 /// What a recording needs beside the probes.
@@ -61,6 +75,10 @@ inventory::collect!(Recorder);
 
 pub fn hooks(function: &Region) -> Option<&'static dyn Hooks> {
     dialect(function.language()?)?.hooks()
+}
+
+pub fn evaluates(path: &str) -> bool {
+    Language::of(path).and_then(dialect).is_some_and(|dialect| dialect.evaluates())
 }
 
 /// See `Dialect::mark_of_needed_files`.
@@ -100,6 +118,21 @@ pub trait Dialect: Sync {
 
     /// None for a function that cannot take probes. `entry` reports the call.
     fn frame(&self, frame: &Frame, entry: &str) -> Option<Framing>;
+
+    /// The same for the statements of a script that lie in no function, if the language has such.
+    fn top_level(&self, _: &Frame, _entry: &str) -> Option<Framing> {
+        None
+    }
+
+    /// Whether its runtime answers a `Question`.
+    fn evaluates(&self) -> bool {
+        false
+    }
+
+    /// What follows the probe of the statement that is asked about.
+    fn evaluation(&self, _: &Frame, _: &Question) -> String {
+        String::new()
+    }
 
     /// A statement that reports these values. `place` is a site's number, or the routine's.
     fn report(&self, frame: &Frame, mark: Mark, place: usize, names: &[String]) -> String;

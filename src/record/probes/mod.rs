@@ -3,23 +3,34 @@
 pub mod dialect;
 pub mod names;
 mod statements;
+mod unprobed;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use tree_sitter::Node;
 
-use self::dialect::{Dialect, Frame, Insert, Setting, dialect};
+use self::dialect::{Dialect, Frame, Framing, Insert, Question, Setting, dialect};
 use self::names::{Names, Variable, bound};
 use self::statements::{BLOCKS, Place, Walker, end_of};
 use crate::code::tree::{children, text_of, walk};
 use crate::code::{Change, Edit, File, Patch, Region};
-use crate::trace::{Map, Mark, Routine};
+use crate::trace::{Map, Mark, Routine, TOP_LEVEL};
+use crate::wire;
 
 /// A file to record, and the lines that the test runs in it. Without those, all its functions.
 pub struct Subject {
     pub file: File,
     pub lines: Option<Vec<u32>>,
+    /// The command runs it directly, so its top level is recorded too.
+    pub is_main: bool,
+    pub question: Option<Question>,
+}
+
+impl Subject {
+    pub fn new(file: File, lines: Option<Vec<u32>>) -> Self {
+        Subject { file, lines, is_main: false, question: None }
+    }
 }
 
 /// For each file, how often the compiler has objected to each line. After once, the line reports no
@@ -30,6 +41,8 @@ pub struct Probed {
     pub map: Map,
     pub patch: Patch,
     pub inputs: Vec<(String, String)>,
+    /// The files and lines of statements that report nothing, though they run or, without coverage, may.
+    pub unprobed: Vec<(String, u32)>,
 }
 
 /// `read` gives any other file of the project.
@@ -37,15 +50,17 @@ pub fn probe(subjects: &[Subject], refusals: &Refusals, read: &dyn Fn(&str) -> O
     let files = subjects.iter().map(|subject| (subject.file.path.clone(), subject.file.text.clone())).collect();
     let mut map = Map { files, ..Map::default() };
     let mut found = Vec::new();
+    let mut unprobed = Vec::new();
     for subject in subjects {
         let Some(dialect) = dialect(subject.file.language) else { continue };
         let Some(tree) = dialect.parse(&subject.file) else { continue };
         let number = 1 + map.files.keys().take_while(|path| **path != subject.file.path).count();
         let refused = refusals.get(&subject.file.path).cloned().unwrap_or_default();
         let inserts = functions(subject, dialect, number, tree.root_node(), &refused, &mut map);
+        unprobed.extend(unprobed::lines(subject, tree.root_node(), &map).map(|line| (subject.file.path.clone(), line)));
         found.push((&subject.file, dialect, number, tree, inserts));
     }
-    let has_script = subjects.iter().any(|subject| subject.file.script);
+    let has_script = subjects.iter().any(|subject| subject.is_main);
     let setting = Setting { map: &map, has_script, read };
     let mut patch = Patch::default();
     let mut support = BTreeMap::new();
@@ -61,12 +76,15 @@ pub fn probe(subjects: &[Subject], refusals: &Refusals, read: &dyn Fn(&str) -> O
         patch.changes.extend((text != file.text).then_some(Change::Edit(Edit { region, text })));
         support.entry((dialect.functions(), dialect.is_traced())).or_insert_with(|| dialect.support(&setting));
     }
-    let mut inputs = Vec::new();
+    let question = subjects.iter().find_map(|subject| Some((&subject.file.path, subject.question.as_ref()?)));
+    let mut inputs = Vec::from_iter(question.map(|(file, Question { line, visit, expression, .. })| {
+        ("question.json".into(), wire::question_to_json(file, *line, *visit, expression))
+    }));
     for support in support.into_values() {
         patch.changes.extend(support.files.into_iter().map(Change::Add));
         inputs.extend(support.inputs);
     }
-    Probed { map, patch, inputs }
+    Probed { map, patch, inputs, unprobed }
 }
 
 /// Inserts at one byte keep their order.
@@ -90,7 +108,15 @@ fn functions(
     map: &mut Map,
 ) -> Vec<Insert> {
     let file = &subject.file;
+    let question = subject.question.as_ref();
+    let is_refused = &|line| refused.contains_key(&line);
     let mut by_function = Vec::new();
+    if subject.is_main && !root.has_error() && refused.values().all(|&times| times < 2) {
+        let routine = map.routines.next_key();
+        let test = file.is_test() || file.script;
+        let frame = Frame { file, test, file_number: number, routine, node: root, body: root, quiet: false, question };
+        by_function.push(top_level(dialect, &frame, is_refused, map));
+    }
     walk(root, |node, depth| {
         let lines = node.start_position().row as u32 + 1..node.end_position().row as u32 + 2;
         // Coverage cannot tell a function of one line from the statement that defines it.
@@ -102,15 +128,34 @@ fn functions(
             .filter(|body| is_run && is_sound(node, *body) && refused.range(lines.clone()).all(|(_, &times)| times < 2))
         {
             let quiet = [node, body].iter().any(|part| refused.contains_key(&(part.start_position().row as u32 + 1)));
-            let test =
-                file.is_test() || file.script || file.function_at(lines.start).is_some_and(|function| function.test);
-            let frame = Frame { file, test, file_number: number, routine: map.routines.next_key(), node, body, quiet };
-            by_function.push(function(dialect, &frame, lines, &|line| refused.contains_key(&line), map));
+            let test = file.is_test() || file.function_at(lines.start).map_or(file.script, |function| function.test);
+            let routine = map.routines.next_key();
+            let frame = Frame { file, test, file_number: number, routine, node, body, quiet, question };
+            by_function.push(function(dialect, &frame, lines, is_refused, map));
         }
         is_run && depth < names::DEEPEST && !dialect.is_sent_elsewhere(node, &file.text)
     });
     // Where a closure ends with the expression around it, its probes close first.
     by_function.into_iter().rev().flatten().collect()
+}
+
+/// Its variables are not local, since every function reads them.
+fn top_level(dialect: &dyn Dialect, frame: &Frame, refused: &dyn Fn(u32) -> bool, map: &mut Map) -> Vec<Insert> {
+    let Frame { file, body, test, .. } = *frame;
+    let entry = dialect.report(frame, Mark::Call, frame.number(), &[]);
+    let is_preamble =
+        |node: &Node| node.is_extra() || node.kind() == "hash_bang_line" || must_come_first(*node, &file.text);
+    let statements = Vec::from_iter(children(body).into_iter().skip_while(is_preamble));
+    let (Some(Framing { open, .. }), Some(first)) = (dialect.top_level(frame, &entry), statements.first()) else {
+        return Vec::new();
+    };
+    let lines = 1..body.end_position().row as u32 + 2;
+    map.routines.push(Routine { file: file.path.clone(), name: TOP_LEVEL.into(), lines, test, ..Routine::default() });
+    let mut walker = Walker { dialect, frame, map, refused, scope: Vec::new(), inserts: Vec::new() };
+    walker.insert(first.start_byte(), open);
+    walker.list(&statements, Place::of_body(false));
+    walker.map.routines[frame.routine].locals.clear();
+    if dialect.is_traced() { Vec::new() } else { walker.inserts }
 }
 
 fn function(
@@ -146,13 +191,19 @@ fn function(
     if BLOCKS.contains(&body.kind()) {
         let statements = children(body);
         let preamble = statements.iter().rposition(|statement| must_come_first(*statement, &file.text));
-        walker.insert(preamble.map_or(body.start_byte() + 1, |last| statements[last].end_byte()), framing.open);
+        let start = preamble.map_or(body.start_byte() + 1, |last| statements[last].end_byte());
+        walker.insert(start, framing.open);
         let is_tail = body.parent().is_some_and(|function| function.kind() == "function_item")
             && frame.field("return_type").is_some();
-        walker.list(&statements[preamble.map_or(0, |last| last + 1)..], Place::of_body(is_tail));
+        let statements = &statements[preamble.map_or(0, |last| last + 1)..];
+        let calls_super = |statement: &Node| frame.text(*statement).starts_with("super(");
+        let (early, late) = statements.split_at(statements.iter().position(calls_super).map_or(0, |at| at + 1));
+        walker.list(early, Place::of_body(false));
+        walker.insert(early.last().map_or(start, |last| end_of(*last)), framing.after_super);
+        walker.list(late, Place::of_body(is_tail));
         walker.insert(body.end_byte() - 1, framing.close);
     } else {
-        walker.insert(body.start_byte(), format!("{{{}", framing.open));
+        walker.insert(body.start_byte(), format!("{{{}{}", framing.open, framing.after_super));
         walker.simple(body, body, Place::of_body(true));
         walker.insert(end_of(body), format!("{}}}", framing.close));
     }
@@ -170,12 +221,12 @@ fn is_sound(function: Node, body: Node) -> bool {
     !function.has_error() || body.kind() == "compound_statement" && is_closed
 }
 
-/// A call of the parent's constructor, a directive or an inner attribute.
+/// Java's call of another constructor, a directive or an inner attribute.
 fn must_come_first(statement: Node, text: &str) -> bool {
     let written = text_of(statement, text);
     ["explicit_constructor_invocation", "inner_attribute_item"].contains(&statement.kind())
-        || ["super(", "'use ", "\"use "].iter().any(|start| written.starts_with(start))
-            && statement.parent().is_some_and(|body| body.kind() == "statement_block")
+        || ["'use ", "\"use "].iter().any(|start| written.starts_with(start))
+            && statement.parent().is_some_and(|body| ["statement_block", "program"].contains(&body.kind()))
 }
 
 fn name(Frame { file, node, .. }: &Frame) -> String {

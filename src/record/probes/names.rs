@@ -136,6 +136,23 @@ pub fn bound(pattern: Node, text: &str) -> Vec<Variable> {
     found
 }
 
+/// The variables that Java's patterns bind in an expression or a case's label.
+pub fn matched(node: Node, text: &str) -> Vec<Variable> {
+    let mut found = Vec::new();
+    walk(node, |inner, depth| {
+        let name = match inner.kind() {
+            "instanceof_expression" => inner.child_by_field_name("name"),
+            "type_pattern" | "record_pattern_component" => {
+                children(inner).pop().filter(|last| last.kind() == "identifier")
+            }
+            _ => None,
+        };
+        found.extend(name.map(|name| Variable { name: text_of(name, text).into(), special: false }));
+        depth < DEEPEST && !inner.kind().ends_with("block")
+    });
+    found
+}
+
 impl Names {
     pub fn of(nodes: &[Node], text: &str) -> Self {
         let mut reader = Reader { names: Names::default(), text, depth: 0, inside: false };

@@ -12,8 +12,8 @@ const MOST_SHOWN: usize = 8;
 const LONGEST_TEXT: usize = 200;
 
 pub const BLOCKS: [&str; 5] = ["block", "statement_block", "compound_statement", "constructor_body", "statement_list"];
-/// These do nothing when they are reached, or nothing may stand before them.
-const INERT: [&str; 14] = [
+/// The ends of the kinds of statement that do nothing when they are reached.
+const INERT: [&str; 16] = [
     "comment",
     "definition",
     "_item",
@@ -26,7 +26,9 @@ const INERT: [&str; 14] = [
     "type_declaration",
     "use_declaration",
     "empty_statement",
-    "explicit_constructor_invocation",
+    "global_statement",
+    "nonlocal_statement",
+    "future_import_statement",
     "label",
 ];
 
@@ -36,6 +38,8 @@ pub struct Place {
     guard: Option<Guard>,
     /// Its value is the function's result.
     is_tail: bool,
+    /// Its value is that of a declaration, an assignment or a `return`.
+    is_value: bool,
     in_handler: bool,
     depth: usize,
 }
@@ -93,7 +97,8 @@ impl Walker<'_> {
         // What it declares is not there before it, and what a condition assigns may have no value yet.
         let declared =
             names.declared.iter().filter(|new| self.variable(&new.name).is_none() && !self.dialect.is_traced());
-        let declared: Vec<&str> = declared.map(|new| &*new.name).collect();
+        let matched = Vec::from_iter(nodes.iter().flat_map(|&node| names::matched(node, &self.frame.file.text)));
+        let declared: Vec<&str> = declared.chain(&matched).map(|new| &*new.name).collect();
         names.reads.retain(|name| !declared.contains(&root_of(name)));
         let may_assign = kind.decides() && !self.dialect.is_traced() && nodes.iter().any(|node| assigns(*node));
         let is_new = |name: &&String| {
@@ -112,6 +117,11 @@ impl Walker<'_> {
         let lasting = names.writes.iter().filter(|write| write.kind != WriteKind::Maybe || survives(&write.name));
         let is_last = matches!(kind, SiteKind::Return | SiteKind::Jump) && !self.dialect.is_traced();
         let after = self.shown(lasting.map(|write| &write.name).filter(|_| !is_last));
+        // A probe shows only what its statement reads, so it does no harm that these may be out of scope.
+        names.writes.extend(matched.iter().map(|own| Write { name: own.name.clone(), kind: WriteKind::Whole }));
+        let after =
+            Vec::from_iter(after.into_iter().filter(|name| matched.iter().all(|own| own.name != root_of(name))));
+        self.declare(matched);
         let is_known = |name: &String| self.dialect.showable(name, self.variable(name)).is_some();
         names.reads.retain(is_known);
         names.writes.retain(|write| is_known(&write.name));
@@ -151,6 +161,10 @@ impl Walker<'_> {
 
     fn announce(&mut self, site: SiteId, anchor: Node) {
         self.insert(anchor.start_byte(), self.probe(Mark::Step, site, anchor.start_position().row));
+        let ProbeSite { lines, text, .. } = &self.map.sites[site];
+        if let Some(question) = self.frame.question.filter(|own| own.line == lines.start && own.statement == *text) {
+            self.insert(anchor.start_byte(), self.dialect.evaluation(self.frame, question));
+        }
     }
 
     /// The statements of a block, or of a case.
@@ -160,7 +174,7 @@ impl Walker<'_> {
             // A probe would take the attribute for itself.
             if statement.prev_named_sibling().is_none_or(|before| before.kind() != "attribute_item") {
                 let is_tail = place.is_tail && Some(statement) == last && !self.frame.text(*statement).ends_with(';');
-                self.statement(*statement, *statement, Place { is_tail, ..place });
+                self.statement(*statement, *statement, Place { is_tail, is_value: false, ..place });
             }
         }
     }
@@ -209,23 +223,29 @@ impl Walker<'_> {
         let outer = self.scope.len();
         let place = Place { depth: place.depth + 1, ..place };
         let inner = children(node).into_iter().rfind(|inner| !inner.is_extra());
-        if place.depth > DEEPEST
-            || node.has_error() && !BLOCKS.contains(&kind)
-            || kind.starts_with("preproc")
-            || INERT.iter().any(|end| kind.ends_with(end))
-        {
+        if place.depth > DEEPEST || node.has_error() && !BLOCKS.contains(&kind) || is_inert(node) {
             return;
         }
         match (kind, inner) {
             _ if (self.frame.file.language.is_prose)(node) => {}
-            ("global_statement" | "nonlocal_statement", _) => {}
+            ("export_statement", Some(inner)) if inner.kind().ends_with("declaration") => {
+                return self.statement(inner, anchor, place);
+            }
+            ("export_statement", _) => {}
             ("expression_statement", Some(inner)) if is_compound(inner) => self.statement(inner, anchor, place),
             ("labeled_statement", Some(inner)) if node.named_child_count() > 1 => {
                 let is_target = is_loop(inner) || inner.kind().contains("switch") || inner.kind() == "select_statement";
                 return self.statement(inner, if is_target || is_compound(inner) { anchor } else { inner }, place);
             }
             ("labeled_statement", _) => {}
-            ("if_statement" | "if_expression", _) => self.branch(node, anchor, place),
+            ("if_statement" | "if_expression", _) => {
+                self.branch(node, anchor, place);
+                self.scope.truncate(outer);
+                // After `if (!(shape instanceof Circle circle)) return;` the variable lives on.
+                let condition = node.child_by_field_name("condition");
+                return self
+                    .declare(condition.map(|own| names::matched(own, &self.frame.file.text)).unwrap_or_default());
+            }
             _ if is_loop(node) => self.repeat(node, anchor, place),
             _ if is_switch(node) => self.switch(node, anchor, place),
             ("statement_list", _) => return self.list(&children(node), place),
@@ -262,8 +282,15 @@ impl Walker<'_> {
         if kind != SiteKind::Plain || core.kind().starts_with("yield") {
             names.forwards = names::forwards(value.unwrap_or(core));
         }
+        // The steps within it come first, so it has a step of its own only once it has written.
+        let branching = branching_value(core);
+        if let Some(branching) = branching {
+            self.statement(branching, anchor, Place { is_tail: false, is_value: true, ..place });
+        }
         let site = self.site(kind, &[node], &[value.unwrap_or(node)], names, place);
-        self.announce(site, anchor);
+        if branching.is_none() {
+            self.announce(site, anchor);
+        }
         let is_refused = self.map.sites[site].lines.clone().any(self.refused) || self.frame.quiet;
         // The body of an arrow function gets its `return` with the report.
         let is_refused = is_refused && node != self.frame.body;
@@ -385,7 +412,8 @@ impl Walker<'_> {
             let pattern = case
                 .child_by_field_name("pattern")
                 .or(case.child_by_field_name("communication").and_then(|receive| receive.child_by_field_name("left")));
-            let variables = pattern.or(alias).map(|pattern| bound(pattern, text)).unwrap_or_default();
+            let mut variables = pattern.or(alias).map(|pattern| bound(pattern, text)).unwrap_or_default();
+            variables.extend(case.named_child(0).into_iter().flat_map(|label| names::matched(label, text)));
             let whole = |variable: &Variable| Write { name: variable.name.clone(), kind: WriteKind::Whole };
             self.map.sites[site].writes.extend(variables.iter().map(whole));
             self.declare(variables);
@@ -393,6 +421,9 @@ impl Walker<'_> {
             let label_end =
                 case.children(&mut case.walk()).find(|part| part.kind() == ":").map_or(0, |colon| colon.end_byte());
             match case.kind() {
+                // In a block, Java would want a `yield` before the expression.
+                "switch_rule"
+                    if place.is_value && parts.last().is_some_and(|arm| arm.kind() == "expression_statement") => {}
                 "match_arm" | "switch_rule" | "case_clause" => parts
                     .into_iter()
                     .rfind(|part| !part.is_extra())
@@ -431,6 +462,24 @@ impl Walker<'_> {
     }
 }
 
+pub fn is_inert(node: Node) -> bool {
+    node.kind().starts_with("preproc") || INERT.iter().any(|end| node.kind().ends_with(end))
+}
+
+/// The `if` or the switch of several lines that gives a statement its value.
+fn branching_value(statement: Node) -> Option<Node> {
+    let declarators = Vec::from_iter(statement.children_by_field_name("declarator", &mut statement.walk()));
+    let holder = if let [only] = declarators[..] { only } else { statement };
+    let value = match holder.kind() {
+        "let_declaration" | "variable_declarator" => holder.child_by_field_name("value"),
+        "assignment_expression" => holder.child_by_field_name("right"),
+        "return_statement" | "return_expression" => holder.named_child(0),
+        _ => None,
+    };
+    let is_branching = |value: &Node| is_switch(*value) || value.kind() == "if_expression";
+    value.filter(|value| is_branching(value) && value.start_position().row < value.end_position().row)
+}
+
 fn is_loop(node: Node) -> bool {
     ["for_", "while_", "do_", "loop_", "enhanced_for_"].iter().any(|start| node.kind().starts_with(start))
 }
@@ -446,7 +495,7 @@ fn is_case(node: Node) -> bool {
     node.kind().ends_with("_case") || others.contains(&node.kind())
 }
 
-fn is_compound(node: Node) -> bool {
+pub fn is_compound(node: Node) -> bool {
     let others = [
         "if_expression",
         "unsafe_block",

@@ -3,6 +3,7 @@
 mod colours;
 mod constrained;
 mod edit;
+pub mod explain;
 mod forks;
 mod guidance;
 mod overview;

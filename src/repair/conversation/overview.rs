@@ -32,7 +32,7 @@ pub fn overview(session: &Session, room: usize) -> Overview {
         failures,
         more_failures: others.iter().take(MOST_NAMED).map(|failure| failure.id.clone()).collect(),
         diagnosis: session.diagnosis.iter().filter(|own| !own.kind.is_general()).map(|own| own.text.clone()).collect(),
-        story: story(session, room / 8),
+        story: story(session, room / 5),
         is_confined: session.is_confined(),
         take_back: take_back(session, room / 8),
         ..Overview::default()

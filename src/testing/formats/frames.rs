@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::gist::is_of_a_pass;
 use crate::session::Frame;
 
 const MOST: usize = 50;
@@ -18,7 +19,8 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn in_output(output: &str, mut resolve: impl FnMut(&str) -> Option<String>) -> Vec<Frame> {
     let mut frames = Vec::new();
     let mut innermost_first = true;
-    for found in PLACE.captures_iter(output).take(20 * MOST) {
+    let lines = output.lines().filter(|line| !is_of_a_pass(line));
+    for found in lines.flat_map(|line| PLACE.captures_iter(line)).take(20 * MOST) {
         let (_, [path, line]) = found.extract();
         let frame = resolve(path).zip(line.parse().ok()).map(|(file, line)| Frame { file, line });
         if let Some(frame) = frame.filter(|frame| !frames.contains(frame) && frames.len() < MOST) {
@@ -52,6 +54,11 @@ mod tests {
             "panicked at src/a.rs:2:5:\n at ./src/a.rs:2:5\n at ./tests/t.rs:9:1\n at x.rs:99999999999",
             &[("tests/t.rs", 9), ("src/a.rs", 2)],
         );
+    }
+
+    #[test]
+    fn a_test_that_passed_is_no_frame() {
+        check("t.c:9:test_a:PASS\nt.c:21:test_b:FAIL: Expected 1 Was 2\nt.c:30:test_c:PASS\n", &[("t.c", 21)]);
     }
 
     proptest::proptest! {

@@ -1,5 +1,6 @@
 //! Readers of what tools write: results, coverage and stacks. Several runners share each.
 
+pub mod ci_log;
 pub mod frames;
 pub mod gist;
 pub mod gtest;

@@ -10,7 +10,8 @@ use super::Verbatim;
 use crate::code::decode;
 use crate::config::Options;
 use crate::error::{OrRefuse, refuse};
-use crate::testing::formats::gist::gist;
+use crate::session::PROGRAM;
+use crate::testing::formats::gist::{crash, gist};
 use crate::testing::formats::junit::{self, Case, Outcome};
 use crate::testing::formats::{frames, gtest, profile};
 use crate::testing::process;
@@ -24,11 +25,16 @@ pub struct Plain {
     lcov: Option<PathBuf>,
     /// The runner that would serve the command if no reports were named.
     known: Option<&'static str>,
+    is_program: bool,
 }
 
 impl Plain {
     pub fn new(command: &[String], Options { junit, lcov, .. }: &Options, known: Option<&'static str>) -> Self {
-        Plain { command: Verbatim::new(command), junit: junit.clone(), lcov: lcov.clone(), known }
+        Plain { command: Verbatim::new(command), junit: junit.clone(), lcov: lcov.clone(), known, is_program: false }
+    }
+
+    pub fn program(command: &[String], options: &Options) -> Self {
+        Plain { is_program: true, ..Plain::new(command, options, None) }
     }
 }
 
@@ -41,12 +47,16 @@ impl Runner for Plain {
         Coverage::None
     }
 
+    fn is_program(&self) -> bool {
+        self.is_program
+    }
+
     fn advice(&self) -> Option<String> {
         if let Some(known) = self.known {
             return Some(format!("aprt knows {known}, and is faster if you leave out --junit and --lcov"));
         }
         let advice = "aprt does not know this command; if it can write reports, name them with --junit and --lcov";
-        (self.junit.is_none() || self.lcov.is_none()).then(|| advice.into())
+        (!self.is_program && (self.junit.is_none() || self.lcov.is_none())).then(|| advice.into())
     }
 
     fn patience(&self) -> f64 {
@@ -54,7 +64,12 @@ impl Runner for Plain {
     }
 
     fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
-        let command = self.command.in_copy(scratch)?;
+        let mut command = self.command.in_copy(scratch)?;
+        // Python imports `sitecustomize` from there, and so the recorder starts before a script does.
+        if probe.recording.is_some() {
+            super::python::extend_python_path(&mut command, [scratch.trace_folder()])?;
+        }
+        let id = if self.is_program { PROGRAM } else { COMMAND };
         let [junit, lcov] = [&self.junit, &self.lcov]
             .map(|path| path.as_ref().map(|path| scratch.folder.join(scratch.reaim(path.as_os_str()))));
         // A report of an earlier run must not be read as this one's.
@@ -87,12 +102,16 @@ impl Runner for Plain {
         match finished.status {
             Some(_) if failed => report.built.push(COMMAND.into()),
             Some(status) if status.success() && !report.results.is_empty() => report.built.push(COMMAND.into()),
-            Some(status) if status.success() => report.results.push(TestResult::new(COMMAND, State::Passed)),
+            Some(status) if status.success() => report.results.push(TestResult::new(id, State::Passed)),
             Some(status) => {
-                let message = gist(&report.log).unwrap_or(status.to_string());
-                report.results.push(TestResult::new(COMMAND, State::Failed(scratch.failure(COMMAND, &message, output))))
+                let crash = crash(output).filter(|_| self.is_program);
+                let message = crash.map(|crash| crash.message.into()).or_else(|| gist(&report.log));
+                let mut failure = scratch.failure(id, &message.unwrap_or(status.to_string()), output);
+                // A compiler's warnings, and whatever else came before, name places too.
+                crash.inspect(|crash| failure.frames = scratch.failure(id, "", crash.report).frames);
+                report.results.push(TestResult::new(id, State::Failed(failure)))
             }
-            None => report.results.push(TestResult::new(COMMAND, State::hung(scratch, COMMAND, probe.timeout, output))),
+            None => report.results.push(TestResult::new(id, State::hung(scratch, id, probe.timeout, output))),
         }
         lcov.filter(|_| probe.baseline).inspect(|path| read_lcov(scratch, path, &mut report));
 

@@ -6,6 +6,7 @@ pub mod ctest;
 pub mod go;
 mod java;
 mod node;
+mod program;
 mod python;
 #[cfg(test)]
 mod tests;
@@ -46,6 +47,9 @@ pub use verbatim::Verbatim;
 pub fn for_suite(suite: &Suite, options: &Options) -> Box<dyn Runner> {
     match KINDS.iter().find_map(|kind| (kind.recognise)(suite)) {
         Some(known) if options.junit.is_none() && options.lcov.is_none() => known,
+        None if options.junit.is_none() && suite.is_program() => {
+            Box::new(command::Plain::program(&suite.command, options))
+        }
         known => Box::new(command::Plain::new(&suite.command, options, known.map(|runner| runner.name()))),
     }
 }

@@ -5,7 +5,6 @@ use ratatui::text::Line;
 use super::canvas::Canvas;
 use crate::code::indent_of;
 use crate::session::{Analysis, Failure, RecordingKey};
-use crate::trace::Scene;
 use crate::tui::app::{App, Pane, Target};
 use crate::tui::listing::code_line;
 use crate::tui::text::{fit, lines, plain, span, wrap};
@@ -113,14 +112,11 @@ fn story(canvas: &Canvas, app: &App) -> Vec<Line<'static>> {
     let Some(recording) = app.session.recording(RecordingKey::Failure(app.failure)) else { return Vec::new() };
     let trace = &recording.trace;
     let theme = &canvas.look.theme;
-    let words = recording.on_screen((canvas.width() / 3).max(12));
-    let mut scenes = app.session.story(recording, SCENES);
+    let words = recording.on_screen((canvas.width() / 2).max(28));
+    let mut scenes = app.session.story(recording);
     scenes.retain(|scene| !trace.routine_of(scene.step).test);
-    // One scene for each call is enough here.
-    scenes.reverse();
-    scenes.dedup_by_key(|scene| trace.steps[scene.step].call);
-    let told = scenes.into_iter().rev().map(|scene| {
-        let text = view::scene(&words, recording, Scene { skipped: 0, ..scene });
+    let told = scenes.into_iter().take(SCENES).map(|scene| {
+        let text = view::scene(&words, recording, scene.step);
         Line::from_iter([
             canvas.faint(" ← "),
             span(text, theme.get("value")),

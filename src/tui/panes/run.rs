@@ -16,7 +16,7 @@ use crate::tui::replay::{Entry, entries};
 use crate::tui::text::{annotated, fit, plain, span, wrap};
 
 /// Letters for a value beside its line. The tree below has all of it.
-const BESIDE: usize = 28;
+const BESIDE: usize = 44;
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let (Some(recording), Some(cursor)) = (app.stepped(), &app.replay.cursor) else {
@@ -49,13 +49,15 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let callers: Vec<&str> =
         trace.callers(cursor.step).take(8).map(|caller| trace.routine_of(caller).short_name()).collect();
     let heading = Line::from_iter([
-        span(format!(" {}", words.call(call)), canvas.look.theme.get("ui.title")),
+        span(format!(" {}", words.whole_call(call)), canvas.look.theme.get("ui.title")),
         canvas.faint(callers.iter().map(|name| format!("  ‹ {name}")).collect::<String>()),
     ]);
     let (rows, selected) = listing(canvas.look, recording, cursor.step, Some(cursor), canvas.width());
-    let room = canvas.height().saturating_sub(1);
+    let mut heading = wrap(heading, canvas.width(), 3);
+    heading.truncate(2);
+    let room = canvas.height().saturating_sub(heading.len());
     let top = selected.saturating_sub(room * 2 / 3).min(rows.len().saturating_sub(room));
-    canvas.text([heading].into_iter().chain(rows.into_iter().skip(top)));
+    canvas.text(heading.into_iter().chain(rows.into_iter().skip(top)));
 
     canvas.area = values;
     let turns = trace.turns(cursor.step);
@@ -172,7 +174,7 @@ fn details(canvas: &Canvas, app: &App, recording: &Recording, cursor: &Cursor) -
         app.session.parting(recording, call).filter(|_| !trace.routine(call).test).map(|(theirs, parting)| {
             let text = words.parting(&theirs.on_screen(BESIDE), &parting);
             Line::from_iter([
-                span(" passing: ", look.theme.get("status.pass")),
+                span(" a call that passes: ", look.theme.get("status.pass")),
                 plain(text),
                 canvas.faint(format!("  ({})", look.keymap.key(Action::Compare))),
             ])

@@ -100,7 +100,8 @@ function recorder(load) {
 
   const log = connect();
   const [head, start, end] = log.window.split(" ").map(Number);
-  let [count, nextGap, calls, nodes] = [0, 0, 0, 0];
+  let [count, nextGap, calls, nodes, visits] = [0, 0, 0, 0, 0];
+  const isInWindow = () => count <= head || (count >= start && count < end);
 
   /** @type {(value: any, name: string) => any} */
   const stored = (value, name) => {
@@ -205,12 +206,17 @@ function recorder(load) {
 
     on() {
       count += 1;
-      if (count <= head || (count >= start && count < end)) return true;
+      if (isInWindow()) return true;
       if (count >= nextGap) {
         nextGap = count + Math.max(512, Math.floor(count / 4096));
         send("g", count, 0, 0);
       }
       return false;
+    }
+
+    /** @param {number} visit How often the statement is recorded before the time that is asked about. */
+    isAsked(visit) {
+      return isInWindow() && visits++ === visit;
     }
 
     /** @type {(mark: string, place: number, ...paths: any[][]) => void} */
