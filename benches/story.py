@@ -40,7 +40,7 @@ def measure(case: Case, aprt: str, export: Path, limit: float) -> Record:
     buggy = (case.root / case.file).read_bytes().decode()
     lines = touched(buggy.replace("\r\n", "\n"), case.reference.replace("\r\n", "\n"))
     story = [scene for scene in reply.get("story", []) if scene["file"] == case.file]
-    name = case.function.split(".")[-1]
+    name = case.function.replace("::", ".").split(".")[-1]
     return {
         "function": f"{case.file}::{case.function}",
         "lines": len(reply.get("story", [])),

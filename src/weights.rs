@@ -58,6 +58,8 @@ pub mod roles {
     pub const STEERED: f32 = 1.0;
     /// A wrapper gets all the coverage and the names of what it calls, and has no room for the fault.
     pub const PASSED_ON: f32 = 0.65;
+    /// Such a caller too has the names of the test, but it may lack a check or give a wrong argument.
+    pub const CALLED_IT: f32 = 0.8;
     /// A sum has the names of the test and little room for the fault, but `+` may be the wrong operator.
     pub const SUMMED: f32 = 0.75;
     /// Code that should have had an effect and had none looks the same, so this is no acquittal.
@@ -65,7 +67,7 @@ pub mod roles {
     /// It ran, but at import or as a constant.
     pub const UNRECORDED: f32 = 0.7;
     /// Only other failing tests run it, and most failures of one run have one cause.
-    pub const OF_ANOTHER_FAILURE: f32 = 0.85;
+    pub const OF_ANOTHER_FAILURE: f32 = 0.75;
     /// It may be in the part of a long run that is left out, which says little.
     pub const LEFT_OUT: f32 = 0.95;
     /// With no passing test, a line that no other check ran is the nearest thing to a high Ochiai score.
@@ -109,6 +111,8 @@ pub mod story {
     pub const COLD: f32 = 0.4;
     /// A fault is often in what failed to have an effect.
     pub const OFF_THE_SLICE: f32 = 0.7;
+    /// A factor on a later suspect that the failure is not seen to depend on, where the wrong value has a known maker.
+    pub const BESIDE_THE_POINT: f32 = 0.3;
     pub const NO_VALUES: f32 = 0.3;
     pub const EACH_LINE_FURTHER: f32 = 0.05;
     /// Below this, a place is better left empty.

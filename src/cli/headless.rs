@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::args::Saves;
 use super::output::{Exit, Output, print, print_exact, tell};
+use super::story::{Waiting, explanation};
 use super::{files, quickfix};
 use crate::code::cut_middle;
 use crate::engine::{Command, Engine, Job, Mode, ModelRequest, World};
@@ -46,7 +47,9 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
         return Err(refuse("--ask takes a model", "leave out --no-model"));
     }
     let &Delivery { apply, apply_if_strong, update_tests, .. } = delivery;
-    let mut engine = Engine::start(job.clone(), World::real(), None)?;
+    let wants_preview = mode == Mode::Explain && !output.is_for_scripts() && !delivery.quickfix;
+    let mut engine = Engine::start(Job { wants_preview, ..job.clone() }, World::real(), None)?;
+    let mut waiting = Waiting::default();
     let mut session = Session::default();
     let mut chosen = None;
     let mut records = Vec::new();
@@ -59,6 +62,7 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
             let record = tokio::select! { () = &mut interrupted => return Ok(true), Some(record) = engine.events.recv() => record };
             session.apply(&record);
             output.event(&record);
+            waiting.show(&session, &record.event);
             report(&session, &record.event, &job);
             let is_asked = matches!(record.event, Event::Stopped { why: Stop::NeedsConsent });
             records.extend(delivery.export.is_some().then_some(record));
@@ -135,7 +139,11 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
         (.., Some(chosen)) => found(&session, &chosen, others(&session, &job), output)?,
         _ if mode != Mode::Fix => {
             if !output.is_for_scripts() {
-                print(&findings(&session, &job, delivery.quickfix));
+                print(
+                    &waiting
+                        .beyond_the_preview(&session)
+                        .unwrap_or_else(|| findings(&session, &job, delivery.quickfix)),
+                );
             }
             output.result(&output.summary(&session, SummaryStatus::NotFixed));
             Exit::Done
@@ -281,11 +289,6 @@ fn found(
         _ => print_exact(&patch),
     }
     Ok(Exit::Done)
-}
-
-pub fn explanation(session: &Session) -> String {
-    let columns = crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal());
-    view::explanation(session, columns.map_or(120, |(columns, _)| usize::from(columns).max(60)))
 }
 
 fn findings(session: &Session, job: &Job, for_an_editor: bool) -> String {

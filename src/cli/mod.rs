@@ -12,6 +12,7 @@ mod manual;
 mod models;
 mod output;
 mod quickfix;
+mod story;
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -250,7 +251,7 @@ fn open(file: &Path, flags: Options, output: &Output) -> Result<Exit> {
         output.event(record);
     }
     if !output.is_for_scripts() {
-        output::print(&headless::explanation(&session));
+        output::print(&story::explanation(&session));
     }
     output.result(
         &output

@@ -61,6 +61,8 @@ impl ScriptedTester {
                 advice: None,
                 confined: false,
                 is_program: false,
+                finds_by_part: false,
+                last_failures: Vec::new(),
                 has_dropped_driver: false,
             },
         )
@@ -250,8 +252,10 @@ impl<'a> Simulation<'a> {
     /// Has a tester do one of the test jobs, but not yet report.
     pub fn test(&self, which: usize) -> bool {
         let Some((tester, test_job)) = key(&self.test_jobs, which) else { return false };
-        let job_result =
-            self.worker.borrow_mut().carry_out(test_job, &|id, stage| self.hear(Input::Reached(id, stage)));
+        let (sender, news) = std::sync::mpsc::channel();
+        let report: super::test_job::Reporter = Arc::new(move |news| _ = sender.send(news));
+        let job_result = self.worker.borrow_mut().carry_out(test_job, &report);
+        news.try_iter().for_each(|news| self.hear(Input::News(news)));
         self.findings.borrow_mut().push_back((tester, job_result));
         true
     }

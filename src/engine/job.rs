@@ -45,12 +45,24 @@ pub struct Job {
     /// What became of a write that a crash had cut short.
     pub recovery: Option<String>,
     pub consent: Consent,
+    /// Someone would look at one red test before the whole suite has ended.
+    pub wants_preview: bool,
 }
 
 impl Job {
     pub fn new(project: Project, options: Options, mode: Mode) -> Self {
         let consent = Consent::stored(&project.root);
-        Job { project, flags: options.clone(), options, mode, model: None, patch: None, recovery: None, consent }
+        Job {
+            project,
+            flags: options.clone(),
+            options,
+            mode,
+            model: None,
+            patch: None,
+            recovery: None,
+            consent,
+            wants_preview: false,
+        }
     }
 
     /// Whether candidates may meet the tests that reach outside the copy.
@@ -61,6 +73,11 @@ impl Job {
     /// Where a patch of aprt's own may run.
     pub(super) fn reach(&self) -> Reach {
         if self.allows_outside() { Reach::AsNeeded } else { Reach::Isolated }
+    }
+
+    /// A preview would number the suspects of a run that is to be repeatable in another order.
+    pub(super) fn previews(&self) -> bool {
+        self.wants_preview && self.records() && !self.in_lockstep() && self.options.expectation.is_none()
     }
 
     pub(super) fn method(&self) -> Method {

@@ -1,4 +1,4 @@
-//! What outlasts a session: generated docs, and question templates that led to accepted patches.
+//! What outlasts a session: generated docs, the last failures, and question templates that led to accepted patches.
 
 use std::fs;
 use std::io::{ErrorKind, Write};
@@ -81,6 +81,26 @@ pub fn recall(session: &Session, job: &Job) -> Vec<Event> {
 /// A doc can be written again, so a failure to keep it is no matter.
 pub fn keep_doc(session: &Session, suspect: SuspectId, doc: &str) {
     let _ = replace(&doc_file(session, suspect), doc.as_bytes());
+}
+
+/// Only a guess at the next run, so it has no version, and one that cannot be read is as good as none.
+#[derive(Default, Deserialize, Serialize)]
+pub struct LastRun {
+    pub is_slow: bool,
+    pub failures: Vec<String>,
+}
+
+fn run_file(job: &Job, command: &[String]) -> PathBuf {
+    let name = paths::digest([&job.project.folder.to_string_lossy(), &*command.join("\n")].join("\n"));
+    paths::data(&job.project.root).join("runs").join(name)
+}
+
+pub fn last_run(job: &Job, command: &[String]) -> Option<LastRun> {
+    serde_json::from_slice(&fs::read(run_file(job, command)).ok()?).ok()
+}
+
+pub fn keep_run(job: &Job, command: &[String], run: &LastRun) {
+    let _ = serde_json::to_vec(run).map(|json| replace(&run_file(job, command), &json));
 }
 
 #[cfg(test)]

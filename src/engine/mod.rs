@@ -17,6 +17,7 @@ pub mod log;
 mod memory;
 mod model_worker;
 mod preempt;
+mod preview;
 mod rebased;
 mod recording_plan;
 mod survey;

@@ -22,6 +22,11 @@ impl<'a> Rebased<'a> {
         Rebased { tester, patch: Some(patch), version: None, allows_outside }
     }
 
+    /// For runs beside one that may be using a database or a port.
+    pub fn in_isolation(tester: &'a mut dyn Tester) -> Self {
+        Rebased { tester, patch: None, version: None, allows_outside: false }
+    }
+
     /// On another version of the user's own files, such as that of the last commit.
     pub fn on_version(tester: &'a mut dyn Tester, version: &Arc<Version>) -> Self {
         Rebased { tester, patch: None, version: Some(version.clone()), allows_outside: true }

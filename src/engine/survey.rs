@@ -55,6 +55,18 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
         return Ok(Survey { triage, baseline, goal, warnings, recording, suspects: Ok(Vec::new()) });
     }
     goal.outside = outside_targets(tester, snapshot, &seen, &goal)?;
+    locate(tester, job, snapshot, triage, Reproduction { baseline, goal, warnings, flakiness: None })
+}
+
+/// Records the first failure, and ranks the suspects.
+pub fn locate(
+    tester: &mut dyn Tester,
+    job: &Job,
+    snapshot: &Snapshot,
+    triage: Triage,
+    Reproduction { mut baseline, goal, mut warnings, .. }: Reproduction,
+) -> RunResult<Survey> {
+    let Job { project, options, .. } = job;
     let mut named = Named::default();
     let naming = options.at.iter().try_for_each(|at| name(project, at, &mut named));
     let mut files = read(project, baseline.targets.iter().chain(&baseline.others), &goal, &named);
@@ -84,7 +96,7 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     let mut suspects =
         naming.and_then(|()| rank(job, &Ranker { recording: recording.as_deref(), ..ranker }, &named, &unseen));
     let is_unwritten = triage.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.kind == Kind::MissingCode)
-        || base_patch.edits().any(|edit| edit.text.lines().any(is_stub));
+        || triage.base_patch.patch.edits().any(|edit| edit.text.lines().any(is_stub));
     if let (true, Ok(ranked)) = (is_unwritten && job.follows_diagnosis(), &mut suspects) {
         keep_stubs(ranked);
     }

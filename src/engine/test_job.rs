@@ -8,6 +8,8 @@ use anyhow::Result;
 use super::examination::{Examination, Examined};
 use super::expecting::Expecting;
 use super::job::Job;
+use super::memory::{self, LastRun};
+use super::preview::{self, Progress, Watched, preview};
 use super::rebased::Rebased;
 use super::recording_plan::Plan;
 use super::survey::{self, Survey};
@@ -33,6 +35,13 @@ pub enum TestJob {
     Survey {
         tree: TreeId,
         thorough: bool,
+        /// Begin with a preview, if a red test can be guessed.
+        guesses: bool,
+    },
+    /// Of a test that the survey's run has just seen to fail.
+    Preview {
+        tree: TreeId,
+        test: String,
     },
     /// Another test job, on the files as the base patch leaves them.
     Rebased {
@@ -81,7 +90,18 @@ pub enum TestJob {
     },
 }
 
+/// What a tester says before its test job has ended.
+pub enum News {
+    Reached(CandidateId, Stage),
+    Progress(TreeId, Progress),
+    Previewed(TreeId, Box<Survey>),
+}
+
+pub type Reporter = Arc<dyn Fn(News) + Send + Sync>;
+
 pub enum TestJobResult {
+    /// The preview itself is `News`.
+    Previewed,
     Surveyed {
         tree: TreeId,
         survey: RunResult<Box<Survey>>,
@@ -137,11 +157,11 @@ impl<'a> TestWorker<'a> {
         TestWorker { job, open: Box::new(open), tester: None, judge: Judge::default(), base_patch: Patch::default() }
     }
 
-    pub fn carry_out(&mut self, test_job: TestJob, reached: &dyn Fn(CandidateId, Stage)) -> TestJobResult {
+    pub fn carry_out(&mut self, test_job: TestJob, report: &Reporter) -> TestJobResult {
         match test_job {
             TestJob::Rebased { base_patch, test_job } => {
                 self.base_patch = base_patch;
-                let job_result = self.carry_out(*test_job, reached);
+                let job_result = self.carry_out(*test_job, report);
                 self.base_patch = Patch::default();
                 job_result
             }
@@ -166,11 +186,30 @@ impl<'a> TestWorker<'a> {
                 });
                 TestJobResult::Investigated { tree, findings }
             }
-            TestJob::Survey { tree, thorough } => {
+            TestJob::Survey { tree, thorough, guesses } => {
                 let snapshot = Snapshot::Tree(tree.clone());
-                let survey =
-                    self.with_tester(|tester, job, _| survey::survey(tester, job, &snapshot, thorough).map(Box::new));
+                let survey = self.with_tester(|tester, job, _| {
+                    let red = if guesses { preview::guess(job, tester.abilities()) } else { Vec::new() };
+                    if let Some(survey) = preview(tester, job, &snapshot, red) {
+                        report(News::Previewed(tree.clone(), survey));
+                    }
+                    let (tree, report) = (tree.clone(), report.clone());
+                    let tester =
+                        &mut Watched::new(tester, job, move |progress| report(News::Progress(tree.clone(), progress)));
+                    survey::survey(tester, job, &snapshot, thorough).map(Box::new)
+                });
                 TestJobResult::Surveyed { tree, survey }
+            }
+            TestJob::Preview { tree, test } => {
+                let snapshot = Snapshot::Tree(tree.clone());
+                let survey = self.with_tester(|tester, job, _| {
+                    // The suite's own run may be given up once this is shown.
+                    let last = LastRun { is_slow: true, failures: vec![test.clone()] };
+                    memory::keep_run(job, &tester.abilities().command, &last);
+                    Ok(preview(&mut Rebased::in_isolation(tester), job, &snapshot, vec![test]))
+                });
+                survey.into_iter().flatten().for_each(|survey| report(News::Previewed(tree.clone(), survey)));
+                TestJobResult::Previewed
             }
             TestJob::CheckCopy { tree, suspects, log } => {
                 let snapshot = Snapshot::Tree(tree.clone());
@@ -181,7 +220,7 @@ impl<'a> TestWorker<'a> {
                 let patched = self.job.project.basis(&self.base_patch.then(&patch));
                 let verdict = self.with_tester(|tester, job, judge| {
                     let snapshot = &Snapshot::Tree(tree.clone());
-                    let stage = &mut |stage| reached(candidate, stage);
+                    let stage = &mut |stage| report(News::Reached(candidate, stage));
                     let mut verdict =
                         judge.judge(Trial { tester, snapshot, patch: &patch, goal: &goal, reach, stage })?;
                     // What remains after a partial fix is the failure of the next prompt.

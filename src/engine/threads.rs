@@ -18,7 +18,7 @@ use super::job::{Job, Mode};
 use super::link::Link;
 use super::log::Log;
 use super::model_worker::ModelWorker;
-use super::test_job::{TestJob, TestWorker};
+use super::test_job::{Reporter, TestJob, TestWorker};
 use crate::error::contain;
 use crate::model::Loaded;
 use crate::prompts::Prompts;
@@ -294,9 +294,10 @@ impl Threads {
             let (sender, test_jobs) = channel();
             let work = move || {
                 let mut worker = TestWorker::new(job.clone(), || open(&job, tree.clone(), cancel.clone()));
+                let own = post.clone();
+                let report: Reporter = Arc::new(move |news| own.input(Input::News(news)));
                 for test_job in test_jobs {
-                    let job_result =
-                        worker.carry_out(test_job, &|candidate, stage| post.input(Input::Reached(candidate, stage)));
+                    let job_result = worker.carry_out(test_job, &report);
                     post.input(Input::Found(id, Box::new(job_result)));
                 }
             };

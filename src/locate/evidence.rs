@@ -59,11 +59,8 @@ impl<'a> Ranker<'a> {
             let start = failure.source.as_ref().map_or(&failure.report, |source| &source.text);
             for (_, function, distance) in calls::reachable(start, self.files) {
                 let score = weights::NAMED_BY_THE_TEST * weights::EACH_CALL_FURTHER.powi(distance as i32);
-                add(
-                    function.region(),
-                    score,
-                    Some(if distance == 0 { Reason::NamedByTest } else { Reason::Reachable }),
-                );
+                let reason = if distance == 0 { Reason::NamedByTest } else { Reason::Reachable };
+                add(function.region(), score, failure.source.as_ref().map(|_| reason));
             }
         }
         for trace in self.recording.iter().map(|recording| &recording.trace) {
@@ -187,6 +184,7 @@ impl<'a> Ranker<'a> {
             Some(Role::Fed) => (roles::FED, Reason::Feeds),
             Some(Role::Steered) => (roles::STEERED, Reason::Steers),
             Some(Role::Summed) => (roles::SUMMED, Reason::Sums),
+            Some(Role::CalledIt) => (roles::CALLED_IT, Reason::OnStack),
             Some(Role::PassedOn) => (roles::PASSED_ON, Reason::PassesOn),
             Some(Role::Unrelated) => (roles::UNRELATED, Reason::Unrelated),
         };
@@ -259,11 +257,11 @@ impl<'a> Ranker<'a> {
         }
     }
 
-    /// Code that shows a value runs for a failure's message, and so in no passing test.
+    /// Code that shows a value runs for a failure's message, and so in no passing test. A `drop` runs as a panic unwinds.
     fn only_reports(&self, Suspect { code, reasons, .. }: &Suspect) -> bool {
         let shows = |test: &str| SHOWS.iter().any(|word| test.contains(word));
         let has_a_part = |reason: &Reason| matches!(reason, Reason::RaisedHere | Reason::Made { .. });
-        ["__repr__", "fmt"].contains(&code.short_label())
+        ["__repr__", "fmt", "drop"].contains(&code.short_label())
             && self.failures.iter().all(|failure| failure.source.as_ref().is_some_and(|test| !shows(&test.text)))
             && !reasons.0.iter().any(has_a_part)
     }

@@ -16,7 +16,7 @@ use crate::engine::{self, Check, Engine, Job, Mode, Submission, Warm};
 use crate::error::{contain, refuse};
 use crate::model::{self, ModelStore, Source};
 use crate::repo::{Project, diff};
-use crate::session::{Event, Session, Stop, TreeId};
+use crate::session::{Event, RecordingKey, Session, Stop, TreeId};
 use crate::view;
 
 /// Seconds of search. Many clients give up on a call after a minute.
@@ -35,6 +35,8 @@ pub struct Service {
     /// The last session of `explain` or `locate`, and the `test` that it was given.
     explained: Option<Arc<Session>>,
     test: String,
+    /// The call at hand need not wait for a slow suite.
+    wants_preview: bool,
     /// Each tool's last reply, and the files that it holds for.
     replies: HashMap<String, (TreeId, Vec<Json>)>,
 }
@@ -61,6 +63,7 @@ impl Service {
             setting: None,
             explained: None,
             test: String::new(),
+            wants_preview: true,
             replies: HashMap::new(),
         }
     }
@@ -71,12 +74,15 @@ impl Service {
         if !matches!(request, Request::Page(_)) {
             self.replies.remove(tool);
         }
+        self.wants_preview = !matches!(&request, Request::Explain(look) if look.fresh);
         let (tree, pages) = match request {
             Request::Page(number) => return self.page(tool, number).await,
             Request::Explain(look) => {
                 self.explained(Some(look), &progress).await.map(|own| (own.tree.clone(), replies::explain(&own)))?
             }
             Request::Locate(look) => {
+                self.wants_preview = false;
+                self.explained.take_if(|session| session.is_preview());
                 self.explained(Some(look), &progress).await.map(|own| (own.tree.clone(), replies::locate(&own)))?
             }
             Request::Call(which) => {
@@ -153,7 +159,8 @@ impl Service {
             }
         }
         self.explained = None;
-        let session = self.search(job, Some(Log::unsaved()), progress).await?;
+        let session =
+            self.search(Job { wants_preview: self.wants_preview, ..job }, Some(Log::unsaved()), progress).await?;
         Ok(self.explained.insert(session.into()).clone())
     }
 
@@ -173,7 +180,8 @@ impl Service {
                 _ => None,
             };
             stage.into_iter().for_each(|stage| _ = progress.send(stage));
-            if session.error.is_some() || session.stopped == Some(Stop::Green) || session.is_settled() {
+            let is_previewed = session.is_preview() && session.recording(RecordingKey::FIRST).is_some();
+            if is_previewed || session.error.is_some() || session.stopped == Some(Stop::Green) || session.is_settled() {
                 break;
             }
         }

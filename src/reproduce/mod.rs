@@ -13,7 +13,8 @@ use crate::code::{Patch, cut_middle, identifiers};
 use crate::error::refuse;
 use crate::session::{Baseline, Diagnosis, Failure, Kind, Outside, Snapshot};
 use crate::world::{
-    Abilities, Coverage, Goal, Lines, Observation, Probe, RunResult, State, TestResult, TestRun, Tester, find_outside,
+    Abilities, Coverage, Goal, Lines, Observation, Probe, RunResult, State, TestResult, TestRun, Tester, denied,
+    find_outside,
 };
 
 /// Seconds to spend on further tries of the failing tests.
@@ -109,6 +110,46 @@ pub fn reproduce(
     Ok(reproduction)
 }
 
+/// From one run of some tests, or of those with these parts in their name. None unless one that is to be repaired fails.
+pub fn of_a_few(
+    tester: &mut dyn Tester,
+    snapshot: &Snapshot,
+    tests: Vec<String>,
+    patterns: &[String],
+) -> RunResult<Option<Reproduction>> {
+    let abilities = &tester.abilities().clone();
+    let run = &mut |probe: &Probe| tester.run(snapshot, &Patch::default(), probe);
+    let coverage = abilities.coverage == Coverage::OfEachTest;
+    let mut first = run(&Probe { only: Some(tests), by_part: abilities.finds_by_part, coverage, ..whole(abilities) })?;
+    // A runner may have run more than was asked.
+    first.results.retain(|result| is_wanted(&Observation::default(), patterns, &result.id));
+    let targets = Vec::from_iter(first.failed());
+    let is_plain = |result: &&TestResult| matches!(result.state, State::Failed(_));
+    if targets.is_empty()
+        || !targets.iter().all(is_plain)
+        || !first.leaks.is_empty()
+        || denied(first.failed()).is_some()
+    {
+        return Ok(None);
+    }
+    let covered = match coverage {
+        true => first.clone(),
+        false => {
+            spectrum::measure(
+                run,
+                abilities.coverage,
+                &Observation { results: vec![targets[0].clone()], ..Observation::default() },
+                &targets[..1],
+                &whole(abilities),
+            )?
+            .0
+        }
+    };
+    let mut reproduction = from_runs(abilities, &first, vec![(false, covered)], patterns);
+    reproduction.baseline.is_partial = true;
+    Ok(Some(reproduction).filter(|own| !own.baseline.targets.is_empty()))
+}
+
 /// Which of the failures to repair end differently when they are isolated.
 pub fn outside_targets(
     tester: &mut dyn Tester,
@@ -172,6 +213,7 @@ fn from_runs(abilities: &Abilities, first: &Observation, again: Vec<Rerun>, patt
         passed: goal.passing.len(),
         log: cut_middle(&first.log, LONGEST_LOG),
         commit: None,
+        is_partial: false,
     };
     Reproduction { baseline, goal, warnings, flakiness: None }
 }

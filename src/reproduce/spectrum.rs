@@ -7,8 +7,10 @@ use crate::world::{Coverage, Observation, Probe, RunResult, State, TestResult};
 
 /// Seconds of passing tests to run again with coverage.
 const SECONDS: f64 = 3.0;
-/// Where coverage is of a whole run, passing tests are measured in up to this many groups.
+/// Where coverage is of a whole run, failing tests and passing ones are each measured in up to this many groups.
 const MOST_GROUPS: usize = 12;
+/// The first group is one of so many.
+const FIRST_GROUPS: usize = 6;
 
 pub fn measure(
     run: Unpatched,
@@ -46,20 +48,25 @@ pub fn measure(
         report.cover(&ids(group), lines);
         RunResult::Ok((report, start.elapsed().as_secs_f64()))
     };
-    let (mut all, _) = measure(targets)?;
-    // The first run has paid for the build. Each later one shows how many more the time allows.
-    let mut rest = &passing[..];
-    let mut groups = 2;
-    let mut left = SECONDS;
-    let measured = all.results.iter().any(|result| !result.lines.is_empty());
-    for done in (0..MOST_GROUPS).take_while(|_| measured) {
-        let Some(group) = rest.split_off(..rest.len().div_ceil(groups)).filter(|group| !group.is_empty()) else {
-            break;
-        };
-        let (report, seconds) = measure(group)?;
-        all.results.extend(report.results);
-        left -= seconds;
-        groups = ((left / seconds) as usize).min(MOST_GROUPS - done - 1).max(1);
+    // The first failure is the one that is recorded. Its run pays for the build.
+    let (first, others) = targets.split_at(targets.len().min(1));
+    let (mut all, _) = measure(first)?;
+    let is_measured = all.results.iter().any(|result| !result.lines.is_empty());
+    // What the failures have in common shows only if they are measured apart.
+    let passing = if is_measured { &passing[..] } else { &[] };
+    for mut rest in [others, passing] {
+        // Each run shows how many more the time allows.
+        let mut groups = if is_measured { rest.len().clamp(1, FIRST_GROUPS) } else { 1 };
+        let mut left = SECONDS;
+        for done in 0..MOST_GROUPS {
+            let Some(group) = rest.split_off(..rest.len().div_ceil(groups)).filter(|group| !group.is_empty()) else {
+                break;
+            };
+            let (report, seconds) = measure(group)?;
+            all.results.extend(report.results);
+            left -= seconds;
+            groups = ((left / seconds) as usize).min(MOST_GROUPS - done - 1).max(1);
+        }
     }
     Ok((all, timeout))
 }

@@ -113,6 +113,8 @@ pub struct Baseline {
     pub log: String,
     /// The last commit, if there is one.
     pub commit: Option<CommitId>,
+    /// Only a few tests have run, and the whole suite is still to come.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -110,6 +110,7 @@ pub fn records() -> Vec<Record> {
         },
     };
     let baseline = Baseline {
+        is_partial: false,
         runner: "pytest".into(),
         command: vec!["pytest".into()],
         targets: vec![failure()],

@@ -150,6 +150,11 @@ impl Session {
         self.stopped.is_none() && self.error.is_none()
     }
 
+    /// One red test is shown, and the whole suite has not ended.
+    pub fn is_preview(&self) -> bool {
+        self.baseline.as_ref().is_some_and(|baseline| baseline.is_partial)
+    }
+
     /// The search has ended. A patch that has come as far as the whole suite, or has passed before, gets its
     /// verdict, time or no time, and every pass its assessment.
     pub fn is_settled(&self) -> bool {

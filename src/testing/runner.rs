@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::formats::gist::gist;
 use super::scratch::Scratch;
+use super::suite::Suite;
 use crate::world::{Coverage, Observation, Probe, State, TestResult};
 
 /// Stands for the compiler among the tests.
@@ -25,6 +26,16 @@ pub trait Runner: Send {
     /// See `Abilities::is_program`.
     fn is_program(&self) -> bool {
         false
+    }
+
+    /// See `Abilities::finds_by_part`.
+    fn finds_by_part(&self) -> bool {
+        false
+    }
+
+    /// See `Abilities::last_failures`.
+    fn last_failures(&self, _: &Suite) -> Vec<String> {
+        Vec::new()
     }
 
     /// What the user could install or pass to get more from it.

@@ -1,5 +1,6 @@
 //! One scratch copy and the runner that works in it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -37,6 +38,9 @@ const SLOW_TEST_SECONDS: f64 = 60.0;
 /// The projects and commands whose driver has proved wrong. All workers must name the tests alike.
 static WRONG_DRIVERS: RwLock<Vec<(PathBuf, Vec<String>)>> = RwLock::new(Vec::new());
 
+/// A tree, the files that differ from it, and whether the run may reach outside the copy.
+type Written = (Snapshot, BTreeMap<String, Option<Vec<u8>>>, bool);
+
 pub struct Worker {
     // Before the copy, so that its processes end while the copy is still locked.
     runner: Box<dyn Runner>,
@@ -52,6 +56,10 @@ pub struct Worker {
     next_look: Instant,
     /// The last patch to that tree, and what it comes to.
     merged: Option<(Patch, Vec<FileChange>)>,
+    /// What the last patch changed in the copy.
+    written: Option<Written>,
+    /// The latest of those for which a driver's run was as good as the user's own command, and passed.
+    vouched: Option<Written>,
     shares_a_port: bool,
     has_waited: bool,
 }
@@ -71,6 +79,8 @@ impl Worker {
             confined: scratch.confined && *confine::AVAILABLE,
             has_dropped_driver: false,
             is_program: runner.is_program(),
+            finds_by_part: runner.finds_by_part(),
+            last_failures: runner.last_failures(suite),
         };
         let implied = runner.is_program().then(|| Suite::detect(&suite.root, &suite.folder, &[]).ok()).flatten();
         let verbatim = Verbatim::new(&suite.command);
@@ -84,6 +94,8 @@ impl Worker {
             copied: None,
             next_look: Instant::now(),
             merged: None,
+            written: None,
+            vouched: None,
             shares_a_port: false,
             has_waited: false,
         })
@@ -92,6 +104,7 @@ impl Worker {
     /// To another session, which has its own view of the tree.
     pub fn hand_over(&mut self, tree: Tree, cancel: Arc<AtomicBool>) {
         (self.tree, self.scratch.cancel, self.copied, self.merged) = (tree, cancel, None, None);
+        self.vouched = None;
     }
 
     /// Once a test has found its port taken, no two copies run at once.
@@ -226,6 +239,8 @@ impl Worker {
         };
         self.scratch.prepare(&changes, exactly)?;
         self.scratch.write_special(special)?;
+        let files = || changes.iter().map(|change| (change.path.clone(), change.after.clone())).collect();
+        self.written = (probe.only.is_none() && special.is_empty()).then(|| (snapshot.clone(), files(), probe.outside));
         self.merged = is_plain.then_some((patch, changes));
         Ok(())
     }
@@ -273,7 +288,14 @@ impl Tester for Worker {
             }
             self.write(snapshot, patch, probe, false)?;
         }
+        if probe.verbatim && self.written.is_some() && self.written == self.vouched {
+            return Ok(Observation { complete: true, ..Observation::default() });
+        }
         let mut observation = self.observe(probe)?;
+        let is_plain = probe.only.is_none() && probe.recording.is_none() && !probe.coverage && !probe.suite;
+        if is_plain && observation.is_verbatim && observation.complete && observation.failed().next().is_none() {
+            self.vouched = self.written.take().filter(|_| observation.passed().next().is_some());
+        }
         if probe.baseline && !probe.suite && probe.only.is_none() && patch.changes.is_empty() {
             observation = self.wait_out_slow_tests(probe, observation)?;
         }

@@ -49,6 +49,8 @@ pub enum Role {
     Raised,
     Made(Shared),
     PassedOn,
+    /// It made the call that raised the error, and has no handler. Nothing else in it counts.
+    CalledIt,
     /// It only adds up what other functions have worked out.
     Summed,
     /// It computed something that went into the wrong value.
@@ -183,11 +185,19 @@ impl Slice {
                 <= Some(own().map(|(step, _)| trace.steps[*step].calls.len()).sum())
                 && texts().any(|(_, text)| text.contains('+'))
         };
+        let only_calls = || {
+            let mut sites = trace.routine_of(focus).sites.iter();
+            let is_on_the_stack = |step: StepId| trace.callers(start).any(|caller| caller == step);
+            !sites.any(|&site| trace.map.sites[site].in_handler)
+                && own().all(|(&step, _)| is_on_the_stack(step) || trace.site(step).kind.decides())
+                && own().any(|(&step, _)| is_on_the_stack(step) && self.maker(trace) != Some(step))
+        };
         let has_raised = self.wrong.is_none() || trace.error_at(start).is_some() || trace.routine_of(start).test;
         Some(match &self.wrong {
             _ if trace.lies_in(start, file, lines) && !self.is_guess && has_raised => Role::Raised,
             _ if own().next().is_none() => Role::Unrelated,
             _ if own().all(wraps) => Role::PassedOn,
+            _ if only_calls() => Role::CalledIt,
             _ if adds_up() => Role::Summed,
             Some(value) if self.maker(trace) == Some(focus) => Role::Made(value.clone()),
             _ if own().all(|(step, _)| is_carrier(step)) => Role::PassedOn,
@@ -200,7 +210,10 @@ impl Slice {
 /// The steps that one depends on, each with the cost of that link.
 fn causes(trace: &Trace, step: StepId, is_start: bool) -> Vec<(u32, StepId)> {
     let origins = trace.site(step).reads.iter().filter_map(|name| trace.origin(step, name));
-    let mut causes: Vec<_> = origins.map(|origin| (costs::READ, origin)).collect();
+    // However often a loop turns, what came before it is no further away.
+    let is_earlier_turn = |origin: StepId| trace.steps[origin].site == trace.steps[step].site;
+    let cost = |origin| if is_earlier_turn(origin) { costs::CARRIED } else { costs::READ };
+    let mut causes: Vec<_> = origins.map(|origin| (cost(origin), origin)).collect();
     // What `with raises(…) as caught` binds is filled in by its block.
     let heads = causes.iter().filter(|(_, origin)| trace.site(*origin).kind == SiteKind::Enclosure);
     let blocks: Vec<_> = heads.filter_map(|(_, head)| trace.beside(*head, 1).filter(|&first| first < step)).collect();

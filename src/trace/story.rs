@@ -53,9 +53,12 @@ impl Slice {
         for (rank, (lead, (focus, others))) in leads.iter().zip(weights::SUSPECTS).enumerate() {
             let way = if rank == 0 { self.way_to(lead.focus) } else { Vec::new() };
             offered.extend(way.into_iter().map(|step| (step, weights::ON_THE_WAY)));
-            offered.push((lead.focus, focus * lead.share));
-            offered.extend(self.lines_of(trace, lead).map(|(step, weight)| (step, others * lead.share * weight)));
+            let is_aside = rank > 0 && self.distance(lead.focus).is_none() && self.maker(trace).is_some();
+            let share = lead.share * if is_aside { weights::BESIDE_THE_POINT } else { 1.0 };
+            offered.push((lead.focus, focus * share));
+            offered.extend(self.lines_of(trace, lead).map(|(step, weight)| (step, others * share * weight)));
         }
+        offered.extend(trace.callers(start).take_while(|caller| !in_test(caller)).map(|step| (step, weights::LEAST)));
 
         // Of a loop or a recursion, one turn stands for all.
         let mut by_line = BTreeMap::<_, (usize, StepId, f32)>::new();

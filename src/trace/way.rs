@@ -99,7 +99,8 @@ impl Trace {
             Some(name) => site.expression() == name || was_inside && site.ends_with(name),
             None => {
                 let callee = site.expression().split('(').next().unwrap_or_default();
-                site.forwards && callee.ends_with(self.routine_of(input.from).short_name())
+                (site.forwards || site.kind == SiteKind::Loop)
+                    && callee.ends_with(self.routine_of(input.from).short_name())
             }
         };
         let is_error = self.error_at(input.from) == Some(value);

@@ -7,7 +7,10 @@ use super::secrets::show;
 use super::value::Value;
 
 /// So many are shown of one statement.
-pub const STATEMENT_LINES: u32 = 6;
+pub const STATEMENT_LINES: u32 = 12;
+/// A heading's arguments share the room of so many values, but each keeps some letters.
+const HEADING_VALUES: usize = 2;
+const LEAST_LETTERS: usize = 20;
 
 #[derive(Clone, Copy)]
 pub struct Words<'a> {
@@ -18,19 +21,45 @@ pub struct Words<'a> {
     pub room: usize,
 }
 
-/// Both ends of a value tell more than its middle. A word is left out rather than cut, unless it is most of what is kept.
+/// A value in brackets keeps its start, and its brackets are closed. Any other text keeps both ends. A word is left out
+/// rather than cut, unless it is most of what is kept.
 pub fn shorten(text: &str, room: usize) -> String {
     let letters: Vec<char> = text.chars().collect();
-    if letters.len() <= room.max(4) {
+    let room = room.max(4);
+    if letters.len() <= room {
         return text.into();
     }
     let is_in_a_word = |&at: &usize| {
         letters.get(at - 1..=at).is_some_and(|pair| pair.iter().all(|c| c.is_alphanumeric() || *c == '_'))
     };
-    let (head, tail) = (room.max(4) - room / 4 - 1, letters.len() - room / 4);
-    let head = (head.div_ceil(2)..=head).rev().find(|at| !is_in_a_word(at)).unwrap_or(head);
-    let tail = (tail..letters.len()).find(|at| !is_in_a_word(at)).unwrap_or(tail);
-    letters[..head].iter().chain(&['…']).chain(&letters[tail..]).collect()
+    let word_start = |end: usize| (end.div_ceil(2)..=end).rev().find(|at| !is_in_a_word(at)).unwrap_or(end);
+    let closed = |end: usize| {
+        let head = String::from_iter(&letters[..word_start(end)]);
+        let closers = closers(&head);
+        (!closers.is_empty()).then(|| format!("{}…{closers}", head.trim_end_matches('…')))
+    };
+    let mut closed = (1..room).rev().filter(|_| text.ends_with([')', ']', '}'])).map_while(closed);
+    closed.find(|own| own.chars().count() <= room).unwrap_or_else(|| {
+        let tail = letters.len() - room / 4;
+        let tail = (tail..letters.len()).find(|at| !is_in_a_word(at)).unwrap_or(tail);
+        letters[..word_start(room - room / 4 - 1)].iter().chain(&['…']).chain(&letters[tail..]).collect()
+    })
+}
+
+/// What closes the brackets and the quote that are open at the end of a text.
+fn closers(text: &str) -> String {
+    let mut open = Vec::new();
+    let mut letters = text.chars();
+    while let Some(letter) = letters.next() {
+        match letter {
+            '\\' => _ = letters.next(),
+            _ if open.last() == Some(&letter) => _ = open.pop(),
+            _ if matches!(open.last(), Some('"' | '\'')) => {}
+            '"' | '\'' => open.push(letter),
+            _ => open.extend("([{".find(letter).map(|at| [')', ']', '}'][at])),
+        }
+    }
+    open.into_iter().rev().collect()
 }
 
 impl Words<'_> {
@@ -47,14 +76,20 @@ impl Words<'_> {
         let file = &self.trace.routine_of(step).file;
         let lines = &self.trace.site(step).lines;
         let shown = lines.clone().take(STATEMENT_LINES as usize).map(|line| self.trace.map.line(file, line).trim());
+        let is_comment = |line: &&str| line.starts_with("# ") || line.starts_with("//");
+        let shown = shown.filter(|line| !is_comment(line));
         self.text(&Vec::from_iter(shown.chain((lines.len() > STATEMENT_LINES as usize).then_some("…"))).join(" "))
     }
 
     /// As in `Pager.count(items=21, size=10)`.
     pub fn heading(&self, call: CallId) -> String {
         let routine = self.trace.routine(call);
-        let arguments = self.trace.arguments(call).filter(|(name, _)| !["self", "cls"].contains(name));
-        let arguments = Vec::from_iter(arguments.map(|(name, value)| format!("{name}={}", self.value(name, value))));
+        let is_receiver = |name: &str| name == "self" || name == "cls" && routine.name.contains('.');
+        let arguments = Vec::from_iter(self.trace.arguments(call).filter(|(name, _)| !is_receiver(name)));
+        let share = self.room.saturating_mul(HEADING_VALUES) / arguments.len().max(1);
+        let words = Words { room: share.max(LEAST_LETTERS).min(self.room), ..*self };
+        let arguments =
+            Vec::from_iter(arguments.iter().map(|(name, value)| format!("{name}={}", words.value(name, value))));
         match () {
             () if routine.name == TOP_LEVEL => "the top level".into(),
             () if routine.test && routine.name.ends_with("<closure>") => "the test".into(),
@@ -168,5 +203,25 @@ impl Words<'_> {
             None => "runs the same lines".into(),
         };
         format!("{} {place}", theirs.call(parting.other))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_value_still_reads_as_one() {
+        assert_eq!(shorten("[Row(name='ann lee', age=3), Row(name='bo')]", 20), "[Row(name='ann …')]");
+        assert_eq!(shorten("{'one': [1, 2, 3], 'two': [4, 5, 6]}", 22), "{'one': [1, 2, 3], …}");
+        assert_eq!(shorten("'the quick brown fox jumps'", 20), "'the quick …'");
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn it_fits_its_room(text in r#"[a-c \[\](){}'"\\é…]{0,60}"#, room in 0..40usize) {
+            assert!(shorten(&text, room).chars().count() <= room.max(4));
+        }
     }
 }

@@ -50,14 +50,17 @@ pub fn wrong_value(trace: &Trace, start: StepId, message: &str) -> (Way, Option<
     let ways =
         inputs.take(MOST_INPUTS).map(|(check, Input { value, from, .. })| (check, value, follow(trace, value, from)));
     // A table of cases holds results where no name leads to them, so they are found by their value.
-    let by_value = trace.read(start).filter(|(_, value)| is_shown(value)).filter_map(|(_, value)| {
-        let gives = |&step: &StepId| {
-            step < start && trace.steps[step].result.as_ref() == Some(value) && !trace.routine_of(step).test
-        };
-        let giver = trace.steps.keys().rfind(gives).filter(|_| !value.is_commonplace() && !value.is_placeholder())?;
-        let outermost = trace.callers(giver).take_while(gives).last().unwrap_or(giver);
-        Some((start, value, follow(trace, value, outermost)))
-    });
+    let is_in_a_table = |name| trace.origin(start, name).is_none_or(|origin| trace.steps[origin].calls.is_empty());
+    let by_value =
+        trace.read(start).filter(|(name, value)| is_shown(value) && is_in_a_table(name)).filter_map(|(_, value)| {
+            let gives = |&step: &StepId| {
+                step < start && trace.steps[step].result.as_ref() == Some(value) && !trace.routine_of(step).test
+            };
+            let giver =
+                trace.steps.keys().rfind(gives).filter(|_| !value.is_commonplace() && !value.is_placeholder())?;
+            let outermost = trace.callers(giver).take_while(gives).last().unwrap_or(giver);
+            Some((start, value, follow(trace, value, outermost)))
+        });
     let ways = ways.chain(by_value.take(usize::from(is_test)));
     // Of an error inside the project, a value is the cause only if the message or its emptiness says so.
     // What a `raise` reads, it reads for its message.

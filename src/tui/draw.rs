@@ -145,6 +145,9 @@ fn status(app: &App, look: &Look) -> Line<'static> {
             format!("{}: press {} to go on, {} to give a hint", view::stop(why), key(Action::Pause), key(Action::Hint)),
             "status.warning",
         ),
+        _ if (session.baseline.is_none() || session.is_preview()) && !session.working.is_empty() => {
+            (format!("{}…", session.working), "status.busy")
+        }
         _ if session.baseline.is_none() => ("reproducing the failure in a scratch copy…".into(), "status.busy"),
         _ if session.model.is_none() => ("loading the model…".into(), "status.busy"),
         _ if session.working.is_empty() => {

@@ -79,7 +79,7 @@ pub fn run(job: Job, saved: Option<(Log, Vec<Record>)>, Setup { look, news }: Se
     let post = look.post.clone();
     let _watcher = watch.then(|| job.watch(move || _ = post.send(News::FilesChanged))).transpose()?;
     let app = App { watching: watch, ..App::default() };
-    let engine = Engine::start(job.clone(), World::real(), saved)?;
+    let engine = Engine::start(Job { wants_preview: true, ..job.clone() }, World::real(), saved)?;
     Interface::new(Some(Live { job, engine }), app, look).show(news)
 }
 

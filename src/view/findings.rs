@@ -14,18 +14,31 @@ pub fn ranking(session: &Session) -> String {
 }
 
 pub fn explanation(session: &Session, width: usize) -> String {
+    let gap = (!session.suspects.is_empty()).then(String::new);
+    let lines = diagnosis(session).into_iter().chain(story(session, width)).chain(gap).chain(blame(session, width));
+    lines.map(|line| line + "\n").collect()
+}
+
+/// The same without the story.
+pub fn conclusion(session: &Session, width: usize) -> String {
+    diagnosis(session).into_iter().chain(blame(session, width)).map(|line| line + "\n").collect()
+}
+
+fn diagnosis(session: &Session) -> Option<String> {
+    let telling = session.diagnosis.as_ref().filter(|diagnosis| !diagnosis.kind.is_general());
+    telling.map(|diagnosis| format!("diagnosis: {}\n", diagnosis.text))
+}
+
+/// The best suspects, and what a model has said.
+fn blame(session: &Session, width: usize) -> Vec<String> {
     let suspect = |(rank, id): (usize, SuspectId)| {
         let Suspect { code, reasons, .. } = &session.suspects[id];
         let reason = reasons.0.first().map(ToString::to_string).unwrap_or_default();
         wrapped(&format!("suspect {}: {}:{}  {}  {reason}", rank + 1, code.file, code.line, code.label()), width, "", 4)
     };
     let suspects = session.ranked_suspects().into_iter().take(3).enumerate().flat_map(suspect);
-    let telling = session.diagnosis.as_ref().filter(|diagnosis| !diagnosis.kind.is_general());
-    let diagnosis = telling.map(|diagnosis| format!("diagnosis: {}\n", diagnosis.text));
     let said = session.explanations.iter().flat_map(|own| [String::new()].into_iter().chain(explained(own, width)));
-    let gap = (!session.suspects.is_empty()).then(String::new);
-    let lines = diagnosis.into_iter().chain(story(session, width)).chain(gap).chain(suspects).chain(said);
-    lines.map(|line| line + "\n").collect()
+    suspects.chain(said).collect()
 }
 
 fn explained(Explanation { question, text }: &Explanation, width: usize) -> Vec<String> {

@@ -8,7 +8,7 @@ pub mod review;
 mod story;
 mod text;
 
-pub use self::findings::{explanation, ranking, suspects};
+pub use self::findings::{conclusion, explanation, ranking, suspects};
 pub use self::prose::analysis;
 pub use self::story::{scene, story};
 pub use self::text::{count, inert};
@@ -28,6 +28,7 @@ pub fn baseline(session: &Session) -> Option<String> {
     let others =
         if baseline.others.is_empty() { String::new() } else { format!(" (and {} left out)", baseline.others.len()) };
     Some(match (baseline.runner.as_str(), baseline.targets.len()) {
+        (runner, failed) if baseline.is_partial => format!("{runner} {failed} failed so far"),
         ("command", _) if baseline.targets.iter().any(|own| own.id == PROGRAM) => "the program fails".into(),
         ("command", 0) => "the command succeeds".into(),
         ("command", _) => "the test command fails".into(),
@@ -46,7 +47,7 @@ pub fn status(candidate: &Candidate) -> String {
         Status::Queued => "waiting".into(),
         Status::Testing(Stage::Targets) => "testing".into(),
         Status::Testing(Stage::Related) => "related tests".into(),
-        Status::Testing(Stage::Suite) => "whole suite".into(),
+        Status::Testing(Stage::Suite) => "awaits suite".into(),
         Status::Judged(verdict) => match verdict.outcome {
             Outcome::Passes => match candidate.confidence() {
                 Some(Confidence::Refuted) => "refuted".into(),

@@ -31,12 +31,17 @@ pub fn scene(words: &Words, recording: &Recording, step: StepId) -> String {
         }
         () if slice.start == Some(step) && (!is_last || trace.error_at(step).is_some()) => "fails here".into(),
         () if routine.test => return words.heading(call),
-        () if is_last && site.kind == SiteKind::Jump => format!("raises the {wrong}"),
+        () if is_last && (site.kind == SiteKind::Jump || trace.error_at(step) == slice.wrong.as_ref()) => {
+            format!("raises the {wrong}")
+        }
         () if is_last && slice.maker(trace).is_some() => format!("{probably}makes the {wrong}"),
         () if is_last => format!("reads the {wrong}, which was stored where aprt did not see it"),
         () if slice.carriers.contains(&step) => format!("{probably}passes it on"),
         () if slice.distance(step).is_none() => {
             return format!("{}, a guess: aprt did not trace the failure to it", words.whole_call(call));
+        }
+        () if slice.start.is_some_and(|start| trace.callers(start).any(|own| trace.steps[own].call == call)) => {
+            "is on the stack".into()
         }
         () => return words.whole_call(call),
     };

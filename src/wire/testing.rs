@@ -63,6 +63,8 @@ mirror! {
         passed: usize,
         log: String,
         commit: Option<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_partial: bool,
     }
 }
 

@@ -16,4 +16,4 @@ pub use isolation::{denied, find_outside};
 pub use model::{Answer, Branch, Growth, Model, ModelError, Reply};
 pub use observation::{Lines, Observation, Replacement, State, Suggestion, TestResult};
 pub use repository::{Commit, Repository};
-pub use tester::{Abilities, Coverage, Probe, RunError, RunResult, Tester};
+pub use tester::{Abilities, Coverage, Probe, RunError, RunResult, Tester, Watcher};

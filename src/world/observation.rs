@@ -79,6 +79,8 @@ pub struct Observation {
     pub built: Vec<String>,
     /// The runner came to its own end, and did not object to anything but the results.
     pub complete: bool,
+    /// The driver has changed nothing that could make the user's own command fail where it passes.
+    pub is_verbatim: bool,
     /// Files of the user's tree that ran in place of the copy's.
     pub leaks: Vec<String>,
     /// What all the tests together executed.

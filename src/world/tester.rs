@@ -21,6 +21,9 @@ pub struct Probe {
     /// These tests, in this order, by any shortcut. Without them: the user's own command, in a
     /// fresh process.
     pub only: Option<Vec<String>>,
+    /// They may be parts of names. See `Abilities::finds_by_part`.
+    pub by_part: bool,
+    pub watcher: Watcher,
     /// The patch goes on top of this version of the snapshot.
     pub version: Option<Arc<Version>>,
     /// No test is run, but the project's type checker and linter, on these files.
@@ -56,6 +59,33 @@ pub struct Probe {
     pub timeout: f64,
 }
 
+type Listener = dyn Fn(usize, Option<&str>) + Send + Sync;
+
+/// Hears of tests as they end, from the runners that can tell.
+#[derive(Clone, Default)]
+pub struct Watcher(Option<Arc<Listener>>);
+
+impl Watcher {
+    pub fn new(listener: impl Fn(usize, Option<&str>) + Send + Sync + 'static) -> Self {
+        Watcher(Some(Arc::new(listener)))
+    }
+
+    pub fn is_listening(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// So many more have ended, which may be none, and this one of them has failed.
+    pub fn tell(&self, ended: usize, failed: Option<&str>) {
+        self.0.iter().for_each(|listener| listener(ended, failed));
+    }
+}
+
+impl std::fmt::Debug for Watcher {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("Watcher")
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Coverage {
     /// In each result.
@@ -83,6 +113,10 @@ pub struct Abilities {
     pub has_dropped_driver: bool,
     /// The command runs no tests, but the project itself, as `python app.py` does.
     pub is_program: bool,
+    /// It can choose tests by a part of their name, with no earlier run.
+    pub finds_by_part: bool,
+    /// From the runner's own record of the user's last run.
+    pub last_failures: Vec<String>,
 }
 
 impl Abilities {

@@ -36,7 +36,7 @@ async def debugs(client):
 
     first, again = [], []
     told = await ask(client, "explain", progress=first)
-    assert told["went_wrong_in"]["text"] == "add(2, 3) → -1", told
+    assert told["went_wrong_in"]["text"] == "add(a=2, b=3) → -1", told
     assert told["story"][-1]["values"] == "→ -1  a=2  b=3"
     assert await ask(client, "explain", progress=again) == told
     assert "running the tests" in first and not again
@@ -44,6 +44,10 @@ async def debugs(client):
     assert (await ask(client, "call", function="add"))["returned"] == "-1"
     assert (await ask(client, "origin"))["made_at"]["line"] == 2
     assert (await ask(client, "origin", name="b"))["made_at"]["file"] == str(TESTS)
+    assert (await ask(client, "search", text="-1"))["steps"][0]["function"] == "add"
+    evaluated = await ask(client, "evaluate", expression="[a + b]", function="add")
+    assert (evaluated["value"], evaluated["note"]) == ("[5]", None), evaluated
+    assert "NameError" in (await ask(client, "evaluate", expression="z"))["raised"]
 
     assert "a, b" in (await ask(client, "origin", True, name="z", line=2))["hint"]
     assert "tests" in (await ask(client, "explain", True, tests="x"))["error"]

@@ -287,3 +287,17 @@ fn a_model_in_process_edits_lines_that_exist() {
         );
     }
 }
+
+#[test]
+fn the_model_gives_the_cause_and_answers_a_question_only_if_it_cites_the_run() {
+    let explain = |reply: &str, more: &str| {
+        let (url, heard) = server(vec![reply.into()]);
+        let run = red().run(&format!("explain --server {url} {more}")).expect(0);
+        (run.out, heard.lock().unwrap().last().unwrap().clone())
+    };
+    let (out, heard) = explain("calc.py:2 subtracts.", "");
+    assert!(out.contains("calc.py:2 subtracts.") && heard.contains("a=2  b=3"), "{out}\n{heard}");
+    assert!(!explain("calc.py:40 subtracts.", "").0.contains("subtracts"));
+    let (out, heard) = explain("It is 3.", "--ask what-is-b");
+    assert!(out.contains("It is 3.") && heard.contains("what-is-b"), "{out}\n{heard}");
+}

@@ -4,27 +4,27 @@ use serde_json::{Value as Json, json};
 
 use crate::project::Project;
 
-fn explain(project: &Project) -> Json {
+pub fn explain(project: &Project) -> Json {
     let before = project.bytes();
     let result = project.run("explain --no-model --json").expect(0).json();
     assert!(project.bytes() == before);
     result
 }
 
-fn calls<'a>(result: &'a Json, function: &'a str) -> Vec<&'a Json> {
+pub fn calls<'a>(result: &'a Json, function: &'a str) -> Vec<&'a Json> {
     let is_it = |call: &&Json| call["function"].as_str().unwrap().rsplit('.').next() == Some(function);
     result["calls"].as_array().unwrap().iter().filter(is_it).collect()
 }
 
-fn notes(result: &Json) -> String {
+pub fn notes(result: &Json) -> String {
     result["recording"]["notes"].to_string()
 }
 
-fn python(code: &str, test: &str) -> Project {
+pub fn python(code: &str, test: &str) -> Project {
     Project::new(&[("work.py", code), ("test_work.py", &format!("from work import *\n\n\ndef test_it():\n{test}"))])
 }
 
-fn javascript(code: &str, test: &str) -> Project {
+pub fn javascript(code: &str, test: &str) -> Project {
     let test = format!(
         "const {{ equal }} = require('node:assert');\nconst work = require('../work.js');\nrequire('node:test')('it', async () => {{\n{test}\n}});\n"
     );
@@ -55,7 +55,9 @@ fn check(language: &str) {
     };
     assert_eq!(result["suspects"][0]["reasons"][0], json!({"kind": "made", "value": "2"}), "{}", result["suspects"]);
     assert_eq!([reason("last_page"), reason("tour")], [json!({"kind": "passes_on"}), json!({"kind": "unrelated"})]);
-    assert_eq!(result["story"].as_array().unwrap().last().unwrap()["line"], call["steps"][1]["line"]);
+    let is_its_maker =
+        |scene: &Json| scene["line"] == call["steps"][1]["line"] && scene["function"] == call["function"];
+    assert!(result["story"].as_array().unwrap().iter().any(is_its_maker), "{}", result["story"]);
     assert_eq!(result["passing_call"]["text"], "page_count(20, 10) → 2 runs the same lines");
 }
 
@@ -103,7 +105,7 @@ fn cpp_is_recorded() {
 fn the_story_fits_a_screen_and_is_the_same_however_the_file_is_saved() {
     let project = Project::from_fixture("recorded/python");
     let story = project.run("explain --no-model").expect(0).out;
-    assert!(story.lines().count() <= 24 && story.contains("page_count(21, 10) makes the 2"), "{story}");
+    assert!(story.lines().count() <= 24 && story.contains("page_count(items=21, size=10) makes the 2"), "{story}");
     assert!(story.lines().any(|line| line.starts_with('>') && line.contains("full=2  items=21  size=10")), "{story}");
     for name in ["pages.py", "test_pages.py"] {
         project.write(name, &format!("\u{feff}{}", project.read(name).trim_end().replace('\n', "\r\n")));

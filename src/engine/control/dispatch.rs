@@ -33,6 +33,7 @@ impl Control {
             for tester in (0..self.job.options.jobs()).map(TesterId) {
                 orders.extend(self.assign_test_job(tester).map(|test_job| Order::Test(tester, test_job)));
             }
+            orders.extend(self.order_preview());
             orders.extend(self.assign_model_task().map(Order::Think));
         }
         std::mem::take(&mut self.model.interrupt).then_some(Order::Interrupt).into_iter().chain(orders).collect()
@@ -66,7 +67,7 @@ impl Control {
         let test_job = match &self.failures.phase {
             Phase::Unknown if tester == BASELINE_TESTER => {
                 self.failures.phase = Phase::Surveying;
-                TestJob::Survey { tree, thorough: self.failures.thorough }
+                TestJob::Survey { tree, thorough: self.failures.thorough, guesses: self.session.baseline.is_none() }
             }
             Phase::Undiagnosed(goal) if tester == BASELINE_TESTER => {
                 let goal = goal.clone();
@@ -198,6 +199,7 @@ impl Control {
                     self.model.status = ModelStatus::Busy { since: self.clock.now(), task, before: self.activity() };
                     return Some(task);
                 }
+                None if matches!(self.failures.phase, Phase::Surveying) => {}
                 None if !self.session.working.is_empty() => self.emit(Event::Working { on: String::new() }),
                 None => {}
             },

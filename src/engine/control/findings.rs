@@ -12,9 +12,10 @@ use crate::engine::test_job::TestJobResult;
 use crate::engine::triage::Triage;
 use crate::error::refuse;
 use crate::session::{Basis, CandidateId, Event, Kind, Outcome, Reason, RecordingKey, Stop, TreeId, Verdict};
+use crate::trace::Recording;
 use crate::weights::findings::{CALL_PATCHED, PATCH_HELPS};
 use crate::world::{RunError, RunResult};
-use crate::{diagnose, repair};
+use crate::{diagnose, record, repair};
 
 impl Control {
     pub(super) fn found(&mut self, tester: TesterId, job_result: TestJobResult) {
@@ -27,6 +28,9 @@ impl Control {
         match job_result {
             TestJobResult::Surveyed { tree, survey } if matches!(self.failures.phase, Phase::Surveying) => {
                 self.failures.phase = Phase::Unknown;
+                if !self.session.working.is_empty() {
+                    self.emit(Event::Working { on: String::new() });
+                }
                 if let (Err(RunError::Failed(error)), true) = (&survey, self.job.diagnoses()) {
                     let missing = diagnose::of_build_tool(&error.to_string());
                     missing.into_iter().for_each(|diagnosis| self.emit(Event::Diagnosed { diagnosis }));
@@ -51,8 +55,10 @@ impl Control {
                     (self.failures.phase, self.failures.uses_the_copy) = (Phase::Ready(goal), true);
                 }
             }
-            TestJobResult::Surveyed { .. } | TestJobResult::Investigated { .. } | TestJobResult::CopyChecked { .. } => {
-            }
+            TestJobResult::Previewed
+            | TestJobResult::Surveyed { .. }
+            | TestJobResult::Investigated { .. }
+            | TestJobResult::CopyChecked { .. } => {}
             TestJobResult::Judged { tree, candidate, verdict } => match self.current(&tree, verdict) {
                 Some((verdict, patched)) => {
                     self.judged(Judgement { candidate, verdict, basis: Basis { tree: Some(tree), patched } })
@@ -135,6 +141,18 @@ impl Control {
         if base_patch != self.session.base_patch {
             self.emit(Event::BasePatched { base_patch });
         }
+        let was_preview = self.session.is_preview();
+        // The user may be stepping through the preview's recording.
+        let is_shown = |own: &Arc<Recording>| {
+            was_preview
+                && self.session.recording(RecordingKey::FIRST).is_some_and(|shown| {
+                    shown.trace.test == own.trace.test && shown.trace.map.files == own.trace.map.files
+                })
+        };
+        let recording = match recording {
+            None if was_preview => Some(record::unrecorded("there is no run to show".into()).into()),
+            recording => recording.filter(|own| !is_shown(own)),
+        };
         self.emit(Event::Reproduced { baseline });
         if self.session.targets().is_empty() {
             self.acceptance.candidate = None;
@@ -162,7 +180,8 @@ impl Control {
             Err(error) if self.session.suspects.is_empty() && self.job.patch.is_none() => return self.fail(&error),
             suspects => suspects.unwrap_or_default(),
         };
-        let events = suspects::square(&self.session, suspects, &self.job.on(&self.session.base_patch.patch));
+        let mut events = if was_preview { suspects::rescore(&self.session, &suspects) } else { Vec::new() };
+        events.extend(suspects::square(&self.session, suspects, &self.job.on(&self.session.base_patch.patch)));
         events.into_iter().for_each(|event| self.emit(event));
         self.follow_recording();
         self.job.patch.take().into_iter().for_each(|patch| self.offer_own(patch));

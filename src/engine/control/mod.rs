@@ -15,6 +15,7 @@ mod files;
 mod findings;
 mod methods;
 mod offers;
+mod preview;
 mod recordings;
 mod state;
 mod suspects;
@@ -30,11 +31,11 @@ use super::command::Command;
 use super::command::Task;
 use super::job::{Job, Mode};
 use super::log::Log;
-use super::test_job::{TestJob, TestJobResult};
+use super::test_job::{News, TestJob, TestJobResult};
 use crate::context::Step;
 use crate::error::Refusal;
 use crate::repo::Tree;
-use crate::session::{CandidateId, Event, ModelInfo, Record, Session, Stage, Status, Stop, TreeId};
+use crate::session::{Event, ModelInfo, Record, Session, Status, Stop, TreeId};
 use crate::wire::LOG_VERSION;
 use crate::world::{Clock, Reply};
 
@@ -44,7 +45,7 @@ pub enum Input {
     Loaded(Result<Option<(ModelInfo, Vec<String>)>>),
     /// The model has ended its task.
     Thought(Reply<Step>),
-    Reached(CandidateId, Stage),
+    News(News),
     /// A tester has ended its test job.
     Found(TesterId, Box<TestJobResult>),
 }
@@ -160,7 +161,9 @@ impl Control {
             Input::User(command) => self.obey(command).unwrap_or_else(|error| self.complain(&error)),
             Input::Loaded(loaded) => self.loaded(loaded),
             Input::Thought(step) => self.thought(step),
-            Input::Reached(candidate, stage) => self.emit(Event::Testing { candidate, stage: Some(stage) }),
+            Input::News(News::Reached(candidate, stage)) => self.emit(Event::Testing { candidate, stage: Some(stage) }),
+            Input::News(News::Progress(tree, progress)) => self.progressed(&tree, progress),
+            Input::News(News::Previewed(tree, survey)) => self.previewed(&tree, *survey),
             Input::Found(tester, job_result) => self.found(tester, *job_result),
         }
     }

@@ -14,6 +14,10 @@ use crate::world::{Goal, Observation, RunResult};
 #[derive(Default)]
 pub struct Failures {
     pub phase: Phase,
+    /// The first failure of a slow run that is still going on.
+    pub red: Option<String>,
+    /// A preview of one has been asked for.
+    pub is_previewed: bool,
     /// The tests are known to use the copy.
     pub uses_the_copy: bool,
     /// The diagnosis has ended the search.

@@ -30,6 +30,16 @@ pub fn square(session: &Session, mut fresh: Vec<Suspect>, job: &Job) -> Vec<Even
     events
 }
 
+/// The suspects of a preview were ranked with no passing test, so their scores give way to the survey's.
+pub fn rescore(session: &Session, fresh: &[Suspect]) -> Vec<Event> {
+    let rescored = |(suspect, old): (SuspectId, &Suspect)| {
+        let new = fresh.iter().find(|new| new.code == old.code);
+        let (score, reasons) = new.map_or((0.0, old.reasons.clone()), |new| (new.score, new.reasons.clone()));
+        Event::Rescored { suspect, score, reasons }
+    };
+    session.suspects.iter_enumerated().map(rescored).collect()
+}
+
 fn take_counterpart(fresh: &mut Vec<Suspect>, old: &Region) -> Option<Suspect> {
     let is_same = |new: &Region| {
         (&new.file, &new.function) == (&old.file, &old.function)

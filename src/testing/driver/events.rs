@@ -8,7 +8,7 @@ use crate::code::cut_middle;
 use crate::session::{Failure, Frame, Locals};
 use crate::testing::runner::CRASHED;
 use crate::testing::scratch::Scratch;
-use crate::world::{Lines, Observation, State, TestResult};
+use crate::world::{Lines, Observation, State, TestResult, Watcher};
 
 /// Stands for the loading of the tests, when that hangs.
 pub const COLLECTION: &str = "collection";
@@ -33,6 +33,7 @@ struct Line {
     locals: Vec<Place>,
     lines: Lines,
     leaks: Vec<String>,
+    verbatim: bool,
 }
 
 /// A frame, perhaps with its variables.
@@ -44,6 +45,17 @@ struct Place {
     values: Vec<(String, String)>,
 }
 
+/// Tells of the tests that have ended since it was last called. `line` keeps one that is half written.
+pub fn follow(events: &mut impl BufRead, line: &mut Vec<u8>, watcher: &Watcher) {
+    watcher.tell(0, None);
+    while events.read_until(b'\n', line).is_ok() && line.ends_with(b"\n") {
+        if let Some(test) = serde_json::from_slice::<Line>(line).ok().filter(|own| own.event == "test") {
+            watcher.tell(1, (test.outcome == "failed" && !test.hung).then_some(&test.id));
+        }
+        line.clear();
+    }
+}
+
 pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) -> Observation {
     let mut report = Observation::default();
     let mut running = None;
@@ -53,7 +65,7 @@ pub fn read(events: impl BufRead, killed: bool, log: String, scratch: &Scratch) 
             "start" => running = Some(id),
             "collected" => report.built.push(id),
             "advice" => report.advice.push(line.message),
-            "done" => (report.complete, report.leaks) = (true, line.leaks),
+            "done" => (report.complete, report.leaks, report.is_verbatim) = (true, line.leaks, line.verbatim),
             "test" => {
                 let locals = |Place { file, line, values }| {
                     let values = values.into_iter().map(|(name, value)| (name, scratch.tidy(&value))).collect();

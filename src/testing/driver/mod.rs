@@ -6,7 +6,8 @@
 //! its input and answers each with an exit code; if it exits, aprt does without it. A request has:
 //!
 //! - `root`, `origin`, `work`, `report`: the copy, the user's tree, a folder that lasts, and the file for events.
-//! - `only`: the tests to run by any shortcut; null means the user's own command.
+//! - `only`: the tests to run by any shortcut; null means the user's own command. For a driver that `finds_by_part`,
+//!   one that begins with `*` is a part of a name.
 //! - `coverage`, `stop`, `patient`: measure lines; may stop at a failure; go on after a hang.
 //! - `timeout`: seconds for one test.
 //!
@@ -17,7 +18,8 @@
 //!   load, and one with `hung` ran out of time.
 //! - `collected`: that step built or loaded.
 //! - `advice`, `busy`: a `message` for the user; a sign of life, without which a driver is killed.
-//! - `done`: the runner came to its own end; `leaks` are files that ran from the user's tree.
+//! - `done`: the runner came to its own end; `leaks` are files that ran from the user's tree, and
+//!   `verbatim` is `Observation::is_verbatim`.
 
 pub mod events;
 
@@ -37,6 +39,7 @@ use crate::paths;
 use crate::testing::process::{self, Group};
 use crate::testing::runner::{COMMAND, Defaults, Runner};
 use crate::testing::scratch::Scratch;
+use crate::testing::suite::Suite;
 use crate::world::{Coverage, Observation, Probe};
 
 /// The files of the folder `driver` beside the caller, as names and texts.
@@ -78,6 +81,16 @@ pub trait Driver: Send {
     /// See `Runner::verbatim`.
     fn verbatim(&self) -> Option<Defaults> {
         None
+    }
+
+    /// See `Runner::finds_by_part`.
+    fn finds_by_part(&self) -> bool {
+        false
+    }
+
+    /// See `Runner::last_failures`.
+    fn last_failures(&self, _: &Suite) -> Vec<String> {
+        Vec::new()
     }
 
     /// The variable by which it has fixed the order of sets, unless the user has.
@@ -180,6 +193,14 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         self.driver.verbatim()
     }
 
+    fn finds_by_part(&self) -> bool {
+        self.driver.finds_by_part()
+    }
+
+    fn last_failures(&self, suite: &Suite) -> Vec<String> {
+        self.driver.last_failures(suite)
+    }
+
     fn coverage(&self) -> Coverage {
         Coverage::OfEachTest
     }
@@ -191,7 +212,9 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         let root = scratch.root.to_string_lossy();
         let start = Instant::now();
         // A path among a test's parameters would tie its name to one copy.
-        let aimed = |ids: &Vec<String>| ids.iter().map(|id| id.replace(ROOT, &root)).collect::<Vec<_>>();
+        let is_a_part = |id: &String| probe.by_part && !id.contains("::");
+        let aimed = |id: &String| format!("{}{}", if is_a_part(id) { "*" } else { "" }, id.replace(ROOT, &root));
+        let aimed = |ids: &Vec<String>| Vec::from_iter(ids.iter().map(aimed));
         let only = probe.only.as_ref().filter(|ids| !ids.iter().any(|id| id == COLLECTION || id == COMMAND)).map(aimed);
         let request = json!({
             "report": answered.to_string_lossy(), "root": root, "origin": scratch.origin.to_string_lossy(),
@@ -205,8 +228,12 @@ impl<D: Driver + 'static> Runner for Driven<D> {
         let silent = || {
             let answered = &answered;
             let mut seen = (0, 0.0);
-            fs::write(answered, "").map(move |()| {
+            let mut line = Vec::new();
+            fs::write(answered, "").and_then(|()| File::open(answered)).map(BufReader::new).map(move |mut events| {
                 move |seconds: f64| {
+                    if probe.watcher.is_listening() {
+                        events::follow(&mut events, &mut line, &probe.watcher);
+                    }
                     let size = answered.metadata().map_or(0, |file| file.len());
                     seen = if size == seen.0 { seen } else { (size, seconds) };
                     seconds - seen.1 > patience

@@ -212,9 +212,15 @@ class Call:
             self.send("r", place, [described(value)])
         elif of_class(type(value), "__name__") == "async_generator_wrapped_value":
             self.send("r", place, [described(gc.get_referents(value)[0])])
-        elif not suspends and type(self.error) is not GeneratorExit:
+        elif not suspends and not is_closed(code, self.error):
             self.send("x", place, [described(self.error)])
         self.send("e", place, [])
+
+
+def is_closed(code: types.CodeType, error: Any) -> bool:
+    """A generator that nobody reads any more is ended with an error, which is not its own."""
+    is_cancelled = of_class(type(error), "__name__") == "CancelledError"
+    return type(error) is GeneratorExit or is_cancelled and bool(code.co_flags & ASYNC_GENERATOR)
 
 
 def start() -> None:

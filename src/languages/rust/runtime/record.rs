@@ -52,11 +52,13 @@ pub fn on() -> bool {
 pub struct Call {
     number: u64,
     routine: usize,
+    /// It was made during a panic, as a `drop` is, so that panic is not its own.
+    cleans_up: bool,
 }
 
 impl Call {
     pub fn new(routine: usize) -> Self {
-        Call { number: CALLS.fetch_add(1, Relaxed), routine }
+        Call { number: CALLS.fetch_add(1, Relaxed), routine, cleans_up: self::std::thread::panicking() }
     }
 
     pub fn put(&self, mark: char, place: usize, values: &[String]) {
@@ -68,7 +70,7 @@ impl Call {
 impl Drop for Call {
     fn drop(&mut self) {
         if on() {
-            if self::std::thread::panicking() {
+            if self::std::thread::panicking() && !self.cleans_up {
                 self.put('x', self.routine, &["\t\"panic\"".into()]);
             }
             self.put('e', self.routine, &[]);

@@ -15,6 +15,8 @@ pub fn command(scratch: &Scratch, words: &[String], probe: &Probe) -> Result<Com
     let mut command = scratch.command(words);
     command.env("RUST_BACKTRACE", if probe.baseline { "1" } else { "0" }).env("CARGO_TERM_QUIET", "false");
     command.env_remove("RUST_TEST_NOCAPTURE");
+    // Without a lock file it would ask the registry again, for what the first run has fetched.
+    command.envs((!probe.outside).then_some(("CARGO_NET_OFFLINE", "true")));
     if probe.coverage {
         llvm::begin(&mut command, scratch)?;
     }

@@ -38,7 +38,9 @@ impl Cargo {
         let mut harness = self.harness.clone();
         // A doctest has no exact name, so with one among them all tests run.
         let homes: Option<Vec<_>> = probe.only.iter().flatten().map(|id| self.homes.get(id)).collect();
-        if let Some(mut homes) = homes.filter(|homes| !homes.is_empty()) {
+        if probe.by_part && homes.is_none() {
+            harness.extend(probe.only.iter().flatten().cloned());
+        } else if let Some(mut homes) = homes.filter(|homes| !homes.is_empty()) {
             homes.sort();
             homes.dedup();
             if !cargo.iter().any(|word| TARGET_FLAGS.iter().any(|flag| word.starts_with(flag))) {
@@ -58,6 +60,9 @@ impl Cargo {
         command.envs(serial.then_some(("RUST_TEST_THREADS", "1")));
         let mut extra = 0.0;
         process::watch(command, &scratch.cancel, |output| {
+            for (name, word) in output.lines().filter_map(|line| line.strip_prefix("test ")?.split_once(" ... ")) {
+                probe.watcher.tell(1, Some(name).filter(|name| word == "FAILED" && !name.contains(' ')));
+            }
             extra = if output.contains("Doc-tests ") { DOCTEST_SECONDS } else { extra };
             let last = output.lines().rfind(|line| {
                 ["Running ", "running ", "test "].iter().any(|start| line.trim_start().starts_with(start))
@@ -76,6 +81,10 @@ impl Runner for Cargo {
 
     fn coverage(&self) -> Coverage {
         Coverage::OfTheRun
+    }
+
+    fn finds_by_part(&self) -> bool {
+        true
     }
 
     fn patience(&self) -> f64 {

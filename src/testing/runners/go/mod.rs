@@ -146,6 +146,8 @@ impl Go {
                 words.splice(at..at, packages.into_iter().map(String::from));
             }
             words.extend(["-vet=off".into(), format!("-run={pattern}")]);
+        } else if let Some(parts) = probe.only.as_ref().filter(|_| probe.by_part) {
+            words.push(format!("-run={}", Vec::from_iter(parts.iter().map(|part| regex::escape(part))).join("|")));
         }
         if probe.coverage {
             let all: Vec<String> = self.modules.iter().flatten().map(|(module, _)| format!("{module}/...")).collect();
@@ -188,6 +190,11 @@ impl Go {
                     |actions: &[&str]| actions.iter().any(|action| line.contains(&format!(r#""Action":"{action}""#)));
                 let change = i32::from(is(&["run"])) - i32::from(is(&["pass", "fail", "skip"]));
                 running += if line.contains(r#""Test":"#) { change } else { 0 };
+                if change < 0 && probe.watcher.is_listening() {
+                    let ended = serde_json::from_str::<Event>(line).ok().filter(|event| !event.test.is_empty());
+                    let id = ended.as_ref().map(|event| format!("{}::{}", event.package, event.test));
+                    probe.watcher.tell(usize::from(id.is_some()), id.as_deref().filter(|_| is(&["fail"])));
+                }
                 moved |= change != 0 || is(&["start"]);
                 stream.push_str(if change != 0 || stream.len() < MOST_OUTPUT { line } else { "" });
             }
@@ -213,6 +220,10 @@ fn modules(scratch: &Scratch) -> Vec<(String, String)> {
 impl Runner for Go {
     fn name(&self) -> &'static str {
         "go test"
+    }
+
+    fn finds_by_part(&self) -> bool {
+        true
     }
 
     fn coverage(&self) -> Coverage {

@@ -2,7 +2,7 @@
 
 pub mod project;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
@@ -97,6 +97,17 @@ impl Driver for Python {
     /// It turns off coverage, reruns and parallel workers.
     fn verbatim(&self) -> Option<Defaults> {
         Some(&[(HASH_SEED, "0")])
+    }
+
+    fn finds_by_part(&self) -> bool {
+        true
+    }
+
+    fn last_failures(&self, suite: &Suite) -> Vec<String> {
+        let read = |folder: PathBuf| std::fs::read(folder.join(".pytest_cache/v/cache/lastfailed")).ok();
+        let json = [suite.here(), suite.root.clone()].into_iter().filter(|_| self.pytest).find_map(read);
+        let failed = serde_json::from_slice::<BTreeMap<String, bool>>(&json.unwrap_or_default());
+        failed.unwrap_or_default().into_keys().filter(|id| id.contains("::")).collect()
     }
 
     fn hash_seed(&self) -> Option<&'static str> {

@@ -27,6 +27,18 @@ OVERRIDES: dict[str, object] = {
 }
 
 
+# With any of these set, the user's own command may fail where aprt's run of it passes.
+STRICTER = [
+    *("cov_source", "numprocesses", "tx", "forked", "looponfail"),
+    *("lf", "failedfirst", "newfirst", "stepwise"),
+    *("randomly_reorganize", "random_order_enabled", "random_order_bucket"),
+]
+
+
+def is_verbatim(config: Any) -> bool:
+    return not any(map(vars(config.option).get, STRICTER))
+
+
 def override(config: Any, stop: bool) -> None:
     options = vars(config.option)
     options.update({k: v for k, v in OVERRIDES.items() if k in options})

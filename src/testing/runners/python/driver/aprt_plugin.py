@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 from aprt_alarm import Timeout
-from aprt_options import forbid_reruns, override
+from aprt_options import forbid_reruns, is_verbatim, override
 from aprt_report import Failure, Reporter, definition, is_disabled, rank
 from aprt_stack import places, summary
 from aprt_traceback import cheapen, headline
@@ -59,6 +59,7 @@ class Run:
         self.rootdir = os.getcwd()  # pytest's, once it is known.
         self.reports: list[tuple[Any, list[Place], Values]] = []
         self.failures = 0
+        self.is_verbatim = False
 
     def begin(self, path: str) -> None:
         self.reporter = Reporter(path, interruption, self._finish)
@@ -101,6 +102,7 @@ class Run:
 
     @outermost
     def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
+        self.is_verbatim = is_verbatim(config)
         override(config, self.reporter.request["stop"])
         yield
 
@@ -214,7 +216,7 @@ class Run:
         return bool(failed)
 
     def pytest_sessionfinish(self) -> None:
-        self.reporter.done()
+        self.reporter.done(self.is_verbatim)
 
 
 def _claim() -> list[Run]:

@@ -68,12 +68,15 @@ def definition(path: str, first: int) -> int | None:
 
 
 def rank(node: str, only: dict[str, int]) -> int | None:
-    """The position in `only` of a test, or of a file or folder that it depends on."""
+    """The position in `only` of a test, a part of its name, or a file or folder that it needs."""
     if node in only:
         return only[node]
     for wanted, position in only.items():
         name = wanted.rpartition("/")[2]
-        if name in ("conftest.py", "__init__.py"):
+        if wanted.startswith("*"):
+            if wanted[1:] in node:
+                return position
+        elif name in ("conftest.py", "__init__.py"):
             if node.startswith(wanted[: -len(name)]):
                 return position
         elif node.startswith((wanted + "::", wanted + "/")):
@@ -166,8 +169,8 @@ class Reporter:
         file = self.root.relative(path)
         self._test(node, failure, outcome="failed", seconds=0.0, file=file, line=None)
 
-    def done(self) -> None:
-        self.emit("done", leaks=self.redirect.leaks())
+    def done(self, verbatim: bool = False) -> None:
+        self.emit("done", leaks=self.redirect.leaks(), verbatim=verbatim)
 
     def _test(self, node: str, failure: Failure, **fields: object) -> None:
         relative = self.root.relative

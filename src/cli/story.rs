@@ -1,0 +1,53 @@
+//! Prints the story: at the end, or while a slow suite is still running.
+
+use std::io::IsTerminal;
+
+use indicatif::{ProgressBar, ProgressFinish};
+
+use super::output::print;
+use crate::session::{Event, RecordingKey, Session, SuspectId};
+use crate::view;
+
+fn width() -> usize {
+    let columns = crossterm::terminal::size().ok().filter(|_| std::io::stdout().is_terminal());
+    columns.map_or(120, |(columns, _)| usize::from(columns).max(60))
+}
+
+pub fn explanation(session: &Session) -> String {
+    view::explanation(session, width())
+}
+
+#[derive(Default)]
+pub struct Waiting {
+    /// On a terminal, how far the suite has come.
+    progress: Option<ProgressBar>,
+    /// The test and the best suspect of the preview that has been printed.
+    printed: Option<(String, SuspectId)>,
+}
+
+fn subject(session: &Session) -> Option<(String, SuspectId)> {
+    Some((session.targets().first()?.id.clone(), *session.ranked_suspects().first()?))
+}
+
+impl Waiting {
+    pub fn show(&mut self, session: &Session, event: &Event) {
+        let is_first_run = session.baseline.is_none() || session.is_preview();
+        match event {
+            Event::Working { on } if is_first_run && !on.is_empty() => {
+                let spinner = || ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+                self.progress.get_or_insert_with(spinner).set_message(on.clone());
+            }
+            _ => self.progress = None,
+        }
+        if matches!(event, Event::Recorded { key: RecordingKey::FIRST, .. }) && session.is_preview() {
+            print(&explanation(session));
+            self.printed = subject(session);
+        }
+    }
+
+    /// What is left to print, if the preview's story still stands.
+    pub fn beyond_the_preview(&self, session: &Session) -> Option<String> {
+        let stands = self.printed.is_some() && self.printed == subject(session);
+        stands.then(|| format!("\nwith the whole suite:\n{}", view::conclusion(session, width())))
+    }
+}

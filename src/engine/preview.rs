@@ -1,0 +1,107 @@
+//! Shows one red test with its values, before a slow suite has ended.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::job::Job;
+use super::memory::{self, LastRun};
+use super::survey::{self, Survey};
+use crate::code::Patch;
+use crate::reproduce::{is_wanted, of_a_few};
+use crate::session::Snapshot;
+use crate::world::{Abilities, Observation, Probe, RunResult, State, Tester, Watcher, denied};
+
+/// A suite whose tests take longer than this is worth getting ahead of.
+const SLOW: Duration = Duration::from_secs(3);
+const BETWEEN_REPORTS: Duration = Duration::from_millis(500);
+/// Of the tests that failed last time.
+const MOST_TRIED: usize = 3;
+
+/// How far the first run of a slow suite has come.
+pub struct Progress {
+    pub ended: usize,
+    /// The first failure that is to be repaired.
+    pub red: Option<String>,
+}
+
+/// The tests, or the parts of their names, that are probably red. None if the suite is known to be quick.
+pub fn guess(job: &Job, abilities: &Abilities) -> Vec<String> {
+    let last = memory::last_run(job, &abilities.command);
+    if !job.previews() || last.as_ref().is_some_and(|last| !last.is_slow) {
+        return Vec::new();
+    }
+    let mut known = [abilities.last_failures.clone(), last.unwrap_or_default().failures].concat();
+    known.retain(|id| is_wanted(&Observation::default(), &job.options.test, id));
+    known.truncate(MOST_TRIED);
+    if abilities.finds_by_part && !job.options.test.is_empty() { job.options.test.clone() } else { known }
+}
+
+/// None unless one of the tests runs and fails. Whatever goes wrong here, the whole suite will show again.
+pub fn preview(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, tests: Vec<String>) -> Option<Box<Survey>> {
+    if tests.is_empty() || !tester.abilities().selects_tests() {
+        return None;
+    }
+    job.project.learn_secrets();
+    let reproduction = of_a_few(tester, snapshot, tests, &job.options.test).ok()??;
+    let survey = survey::locate(tester, job, snapshot, Default::default(), reproduction).ok()?;
+    let has_values = survey.recording.as_ref().is_some_and(|recording| recording.slice.start.is_some());
+    (has_values && survey.suspects.is_ok()).then(|| survey.into())
+}
+
+/// Reports on the first run of the whole suite, and remembers it for the next session.
+pub struct Watched<'a> {
+    tester: &'a mut dyn Tester,
+    job: &'a Job,
+    /// Until that run.
+    report: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+impl<'a> Watched<'a> {
+    pub fn new(tester: &'a mut dyn Tester, job: &'a Job, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Watched { tester, job, report: Some(Arc::new(report)) }
+    }
+}
+
+#[derive(Default)]
+struct Seen {
+    ended: usize,
+    red: Option<String>,
+    /// When the first test ended. A build comes before that, and does not count.
+    since: Option<Instant>,
+    reported: Option<Instant>,
+}
+
+impl Tester for Watched<'_> {
+    fn abilities(&self) -> &Abilities {
+        self.tester.abilities()
+    }
+
+    fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
+        let Some(report) = self.report.take() else { return self.tester.run(snapshot, patch, probe) };
+        let (patterns, seen) = (self.job.options.test.clone(), Mutex::new(Seen::default()));
+        let watcher = Watcher::new(move |ended, failed| {
+            let seen = &mut *seen.lock();
+            seen.ended += ended;
+            seen.since = seen.since.or((ended > 0).then(Instant::now));
+            let failed = failed.filter(|id| is_wanted(&Observation::default(), &patterns, id));
+            seen.red = seen.red.take().or(failed.map(Into::into));
+            let is_due = seen.reported.is_none_or(|reported| reported.elapsed() > BETWEEN_REPORTS);
+            if is_due && seen.since.is_some_and(|since| since.elapsed() > SLOW) {
+                seen.reported = Some(Instant::now());
+                report(Progress { ended: seen.ended, red: seen.red.clone() });
+            }
+        });
+        let first = self.tester.run(snapshot, patch, &Probe { watcher, ..probe.clone() })?;
+        let failures =
+            first.failed().filter(|own| matches!(own.state, State::Failed(_)) && denied([*own].into_iter()).is_none());
+        let last = LastRun {
+            is_slow: first.results.iter().map(|result| result.seconds).sum::<f64>().min(first.seconds)
+                > SLOW.as_secs_f64(),
+            failures: failures.take(MOST_TRIED).map(|result| result.id.clone()).collect(),
+        };
+        memory::keep_run(self.job, &self.tester.abilities().command, &last);
+        Ok(first)
+    }
+}
