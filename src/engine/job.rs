@@ -208,10 +208,15 @@ impl Job {
         })?;
         // Only the folders with sources: a recursive watch would take in builds and environments.
         let files = self.project.sources().into_iter().map(|path| self.project.root.join(path));
-        let folders: std::collections::BTreeSet<PathBuf> =
-            files.filter_map(|file| Some(file.parent()?.into())).collect();
+        // But macOS allows few watches, and a recursive one costs it nothing.
+        let (folders, depth): (std::collections::BTreeSet<PathBuf>, _) = match cfg!(target_os = "macos") {
+            true => ([self.project.root.clone()].into(), notify::RecursiveMode::Recursive),
+            false => {
+                (files.filter_map(|file| Some(file.parent()?.into())).collect(), notify::RecursiveMode::NonRecursive)
+            }
+        };
         for folder in folders {
-            let watched = watcher.watch(&folder, notify::RecursiveMode::NonRecursive);
+            let watched = watcher.watch(&folder, depth);
             watched.or_refuse(
                 format!("cannot watch {}", folder.display()),
                 "raise the system's limit on watches, or leave out --watch",

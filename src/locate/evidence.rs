@@ -262,7 +262,10 @@ impl<'a> Ranker<'a> {
         let shows = |test: &str| SHOWS.iter().any(|word| test.contains(word));
         let has_a_part = |reason: &Reason| matches!(reason, Reason::RaisedHere | Reason::Made { .. });
         ["__repr__", "fmt", "drop"].contains(&code.short_label())
-            && self.failures.iter().all(|failure| failure.source.as_ref().is_some_and(|test| !shows(&test.text)))
+            && self
+                .failures
+                .first()
+                .is_some_and(|failure| failure.source.as_ref().is_some_and(|test| !shows(&test.text)))
             && !reasons.0.iter().any(has_a_part)
     }
 }

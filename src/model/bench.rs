@@ -21,7 +21,7 @@ const PROMPT: u32 = 512;
 const STEPS: u32 = 24;
 const RUNS: usize = 3;
 /// Thirty lines of Python with a bug.
-const FUNCTION: &str = include_str!("../../assets/bench/function.txt");
+pub(super) const FUNCTION: &str = include_str!("../../assets/bench/function.txt");
 
 /// Hears of each figure as it is measured.
 pub type Figures<'a> = &'a mut dyn FnMut(&str, f64);

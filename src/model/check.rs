@@ -27,7 +27,7 @@ const KV: usize = 512;
 const VOCABULARY: usize = 152_064;
 /// For the mean difference of log-probabilities. Each side rounds its activations to eight bits
 /// in its own way; unrelated outputs would differ by more than 2.
-const TOLERANCE: f64 = 0.25;
+pub(super) const TOLERANCE: f64 = 0.25;
 /// The same, for a device against itself.
 const OWN_TOLERANCE: f64 = 0.05;
 /// Slots of a cache that evicts nothing here, and of one that `forks` overflows.
@@ -81,7 +81,7 @@ pub fn run(options: &Options, layers: usize, keep: Option<&Path>, figures: Figur
 }
 
 /// The mean difference of log-probabilities, at the likeliest token or at the one that follows.
-fn difference(expected: &[Prediction], found: &[Prediction]) -> f64 {
+pub(super) fn difference(expected: &[Prediction], found: &[Prediction]) -> f64 {
     let gap = |a: f32, b: f32| f64::from((a / b).ln().abs());
     let gaps = expected.iter().zip(found).map(|(expected, found)| {
         let best = found.top.iter().find(|(token, _)| *token == expected.top[0].0);

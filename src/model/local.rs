@@ -30,6 +30,7 @@ impl Local {
             let file = Gguf::open(path)?;
             let shape = Shape::read(&file)?;
             let slots = memory::cache_slots(backend.footprint(&file), &shape, memory::available(&backend.device))?;
+            let slots = if backend.device.is_metal() { memory::within_a_power_of_two(slots, &shape) } else { slots };
             let tokenizer = Tokenizer::load(&file)?;
             let sizes = file.tensors().filter_map(|(name, _)| file.size_of(name));
             let weights: usize = sizes.map(|(rows, columns)| rows * columns).sum();

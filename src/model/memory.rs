@@ -4,6 +4,7 @@ use anyhow::Result;
 use candle_core::Device;
 use indicatif::DecimalBytes;
 
+use super::kernels::attention::BLOCK;
 use super::load::Shape;
 use crate::error::refuse;
 
@@ -41,4 +42,11 @@ pub fn cache_slots(weights: u64, shape: &Shape, available: u64) -> Result<usize>
         return Err(refuse(cause, "close other programs, or choose a smaller model from `aprt models list`"));
     }
     Ok((BUDGET.max(weights).min((available - weights) / 2) / per_token).clamp(FEWEST, MOST) as usize)
+}
+
+/// Metal rounds each buffer up to a power of two, so the slots are those that fill the next smaller.
+pub fn within_a_power_of_two(slots: usize, shape: &Shape) -> usize {
+    let each = (shape.kv_heads * shape.head_dim).max(1);
+    let fitting = (1 << (slots * each).ilog2()) / each;
+    (fitting / BLOCK * BLOCK).max(FEWEST as usize)
 }

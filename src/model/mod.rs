@@ -18,17 +18,19 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod text;
+mod trial;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 
+use self::decoder::Backend;
 pub use self::device::limit_threads;
 use self::local::Local;
 pub use self::store::catalogue;
 pub use self::store::{Dialogue, ModelStore, Ready, Wanted};
-use crate::config::Options;
+use crate::config::{DeviceName, Options};
 use crate::session::ModelInfo;
 use crate::world::Model;
 
@@ -73,7 +75,27 @@ impl Source {
 
 fn open(ready: &Ready, options: &Options, interrupt: Arc<AtomicBool>) -> Result<(Local, device::Chosen)> {
     let device = device::choose(options, ready.path.metadata().map_or(0, |file| file.len()))?;
-    Ok((Local::load(&ready.path, &device.backend, interrupt)?, device))
+    let path = ready.path.clone();
+    let load = move |backend: &Backend| Local::load(&path, backend, interrupt.clone());
+    if device.backend.device.is_cpu() {
+        return Ok((load(&device.backend)?, device));
+    }
+    let verdict = trial::Verdict::of(device.name, &ready.path);
+    if options.device.unwrap_or_default() != DeviceName::Auto {
+        verdict.forget();
+        return Ok((load(&device.backend)?, device));
+    }
+    let cpu = Backend::new(candle_core::Device::Cpu, device.backend.threads);
+    Ok(match trial::open(load, [device.backend.clone(), cpu.clone()], verdict)? {
+        (model, None) => (model, device),
+        (model, Some(why)) => {
+            (model, device::Chosen { backend: cpu, name: "cpu", note: Some(set_aside(device.name, &why)) })
+        }
+    })
+}
+
+fn set_aside(gpu: &str, why: &str) -> String {
+    format!("using the CPU and not {gpu}, because {why}; after one run with --device {gpu}, it is tried anew")
 }
 
 /// The model that the options name, or the defaults that suit this machine.
@@ -100,13 +122,19 @@ pub fn fetch(wanted: Wanted, options: &Options, store: &ModelStore, dialogue: &m
 /// The device that would be used, in words, and any advice about it.
 pub fn describe_device(options: &Options) -> Result<(String, Option<String>)> {
     let chosen = device::choose(options, 0)?;
-    let name = if chosen.backend.device.is_cpu() {
-        let kernels = kernels::matmul::instructions().unwrap_or("candle's kernels");
-        format!("cpu, {} threads, {kernels}", chosen.backend.threads)
-    } else {
-        chosen.name.into()
-    };
-    Ok((name, chosen.note))
+    let kernels = kernels::matmul::instructions().unwrap_or("candle's kernels");
+    let cpu = format!("cpu, {} threads, {kernels}", chosen.backend.threads);
+    if chosen.backend.device.is_cpu() {
+        return Ok((cpu, chosen.note));
+    }
+    let is_auto = options.device.unwrap_or_default() == DeviceName::Auto;
+    let ready = wanted(options).ok().and_then(|wanted| wanted.ready(&ModelStore::from_environment()));
+    Ok(match ready.and_then(|ready| trial::Verdict::of(chosen.name, &ready.path).read()) {
+        _ if !is_auto => (chosen.name.into(), None),
+        None => (format!("{}, if it agrees with the CPU on the model and is faster", chosen.name), None),
+        Some(None) => (format!("{}, which agrees with the CPU on the model and is faster", chosen.name), None),
+        Some(Some(why)) => (cpu, Some(set_aside(chosen.name, &why))),
+    })
 }
 
 /// A target for the fuzzer. The bytes are a header, and noughts stand for the weights.
@@ -115,7 +143,7 @@ pub fn fuzz(header: &[u8]) {
     let _ = load::vet_header(header);
     let file = tempfile::NamedTempFile::new().expect("a temporary file");
     std::fs::write(&file, header).and_then(|()| file.as_file().set_len(1 << 20)).expect("room for it");
-    static BACKEND: std::sync::LazyLock<decoder::Backend> =
-        std::sync::LazyLock::new(|| decoder::Backend::new(candle_core::Device::Cpu, 1));
+    static BACKEND: std::sync::LazyLock<Backend> =
+        std::sync::LazyLock::new(|| Backend::new(candle_core::Device::Cpu, 1));
     let _ = Local::load(file.path(), &BACKEND, Arc::default());
 }

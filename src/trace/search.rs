@@ -27,7 +27,11 @@ impl Words<'_> {
             let function = trace.routine_of(step);
             let had = |name| trace.value_read(step, name).is_some_and(|old| has(name, old));
             own.nth == 0 && (function.name == wanted || function.short_name() == wanted)
-                || own.result.iter().chain(trace.error_at(step)).any(|result| has(function.short_name(), result))
+                || own
+                    .result
+                    .iter()
+                    .chain(trace.error_at(step).filter(|_| !function.test))
+                    .any(|result| has(function.short_name(), result))
                 || trace.changes(step).any(|write| is_named(&write.name))
                 || trace.written(step).any(|(name, value)| has(name, value) && !had(name))
         };

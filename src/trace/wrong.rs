@@ -66,7 +66,8 @@ pub fn wrong_value(trace: &Trace, start: StepId, message: &str) -> (Way, Option<
     // What a `raise` reads, it reads for its message.
     let is_cause = |value: &Shared| {
         let is_empty = value.is_nothing() || value.text == "null";
-        is_test || trace.site(start).kind != SiteKind::Jump && (is_shown(value) || is_empty)
+        is_test && (is_shown(value) || value.text != "Ok(())")
+            || !is_test && trace.site(start).kind != SiteKind::Jump && (is_shown(value) || is_empty)
     };
     let ways = Vec::from_iter(ways.filter(|(_, value, way)| is_cause(value) && !way.steps.is_empty()));
     let has_others = ways.iter().any(|(_, value, _)| *value != ways[0].1);

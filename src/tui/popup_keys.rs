@@ -197,6 +197,7 @@ fn submit(app: &mut App, purpose: Purpose, text: &str) {
             app.effects.push(Effect::Evaluate((app.failure, step), text.trim().into()));
         }
         Purpose::Expect(mut expectation) => {
+            app.note = None;
             expectation.value = text.trim().into();
             app.effects.push(Effect::Restart(Restart::Value(expectation)));
         }

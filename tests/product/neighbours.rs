@@ -20,7 +20,7 @@ fn places_are_printed_as_compilers_print_them_from_the_current_folder() {
     let story = lines("explain");
     let wanted = [
         "test_calc.py:5:5: ",
-        "../calc.py:2:5: add(2, 3) makes the -1: → -1  a=2  b=3",
+        "../calc.py:2:5: add(a=2, b=3) makes the -1: → -1  a=2  b=3",
         "../calc.py:2:5: suspect 1: add",
     ];
     assert!(

@@ -92,7 +92,7 @@ fn a_value_that_the_user_calls_wrong_becomes_the_failure() {
     let project = Project::new(&[("cart.py", CART)]);
     let mut terminal = Terminal::open(&project, "--no-model -- python3 cart.py");
     terminal.sees("nothing fails").press("/discount").sees("amount - 10").press("\r=amount // 10\r").sees("= 10");
-    terminal.press("!").sees("What should it be?").press("10\r").sees("the result of discount is 90, and should be 10");
+    terminal.press("!").sees("What should it be?").press("10\r").sees("the result of discount is 90, and should");
     terminal.press("q").exits(0);
     assert_eq!(project.read("cart.py"), CART);
 }

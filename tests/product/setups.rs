@@ -271,3 +271,10 @@ fn a_bundle_is_no_suspect_even_if_it_is_committed() {
     let found = suspects(&project, "-- node --test");
     assert!(found[0].starts_with("calc.js") && !found.iter().any(|it| it.starts_with("all.js")), "{found:?}");
 }
+
+#[test]
+#[ignore = "needs CMake"]
+fn a_c_test_finds_its_data_above_the_build_folder() {
+    let build = "cmake_minimum_required(VERSION 3.21)\nproject(p C)\nenable_testing()\nadd_test(t cat ../data.txt)\n";
+    Project::new(&[("CMakeLists.txt", build), ("data.txt", "1\n")]).run("locate --no-model").expect(3);
+}

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::project::{BUGGY, Project, TESTS};
+use crate::project::{BUGGY, Project, Run, TESTS};
 use crate::terminal::Terminal;
 
 /// It comes after the red test, and cannot end before the file `go` is there.
@@ -12,20 +12,21 @@ const GATED: &str = "import os, pathlib, time\n\n\ndef test_gated():\n    folder
 
 fn gated() -> Project {
     let mut project = Project::new(&[("calc.py", BUGGY), ("test_calc.py", TESTS), ("test_gated.py", GATED)]);
-    project.env.push(("GATE", project.root.join("..").display().to_string()));
+    project.env.push(("GATE", project.home.display().to_string()));
     project
 }
 
 /// Lets the suite end only once the values have been printed. Gives what is printed after that.
 fn explain(project: &Project, more: &str) -> String {
     let mut command = project.command(&format!("explain --no-model --test-timeout 40 {more}"));
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line.contains("add(a=2, b=3) makes the -1")));
-    project.write("../go", "");
+    project.write("../home/go", "");
     let rest = Vec::from_iter(lines).join("\n");
-    assert!(child.wait().unwrap().success());
-    std::fs::remove_file(project.root.join("../go")).unwrap();
+    let run = Run::from(child.wait_with_output().unwrap()).expect(0);
+    // Had the values waited for it, the gated test would have run out of time.
+    assert!(run.err.contains("1 failed, 2 passed"), "{}", run.err);
     rest
 }
 
@@ -44,7 +45,7 @@ fn the_interface_shows_values_and_progress_while_the_suite_runs() {
     let project = gated();
     let mut terminal = Terminal::open(&project, "--no-model --test-timeout 100");
     terminal.sees("1 failed so far").sees("a=2  b=3").sees("running the whole suite: 2 so far");
-    project.write("../go", "");
+    project.write("../home/go", "");
     terminal.sees("1 failed, 2 passed").press("q").exits(0);
 }
 
@@ -53,8 +54,8 @@ fn a_check_runs_the_suite_once_without_the_patch_and_once_with_it() {
     let counted = "import os\n\n\ndef test_counted():\n    print('x', file=open(os.environ['RUNS'], 'a'))\n    \
         __import__('time').sleep(3.1)\n";
     let mut project = Project::new(&[("calc.py", BUGGY), ("test_calc.py", TESTS), ("test_counted.py", counted)]);
-    project.env.push(("RUNS", project.root.join("../runs").display().to_string()));
+    project.env.push(("RUNS", project.home.join("runs").display().to_string()));
     project.write("calc.py", &BUGGY.replace("a - b", "a + b"));
     project.run("check --no-confine").expect(0);
-    assert_eq!(project.read("../runs"), "x\nx\n");
+    assert_eq!(project.read("../home/runs"), "x\nx\n");
 }

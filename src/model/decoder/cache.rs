@@ -66,7 +66,8 @@ impl Cache {
                 let seen = gather.elem_count();
                 let group = heads / kv_heads;
                 let through = |store: &Tensor, new: &Tensor| {
-                    write(store, &new.to_dtype(DType::F16)?, &view.slots)?;
+                    let most = f32::from(half::f16::MAX);
+                    write(store, &new.clamp(-most, most)?.to_dtype(DType::F16)?, &view.slots)?;
                     store.index_select(&gather, 0)?.transpose(0, 1)?.contiguous()?.to_dtype(DType::F32)
                 };
                 let (k, v) = (through(keys, k)?, through(values, v)?);

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use candle_core::quantized::QMatMul;
-use candle_core::{DType, Module, Result, Tensor};
+use candle_core::quantized::{GgmlDType, QMatMul, QTensor};
+use candle_core::{Device, Module, Result, Tensor};
 
 use super::backend::Backend;
 use crate::model::kernels::matmul::{Weights, multiply};
 use crate::model::kernels::with_floats;
 use crate::model::load::Stored;
+
+/// Metal runs a batch of single rows one by one, and pays for 32 rows in any other. Up to so many, the first costs less.
+const FEW_ROWS: usize = 4;
 
 pub enum Matrix {
     InPlace(Stored),
@@ -20,14 +23,18 @@ impl Matrix {
         if backend.kernels && weights(&stored).is_some() {
             return Ok(Matrix::InPlace(stored));
         }
-        let tensor = stored.to_device(&backend.device)?;
-        // Left to itself, candle would widen a matrix of floats to 32 bits.
-        let floats = tensor.dtype().block_size() == 1;
-        Ok(Matrix::Candle(if floats && !backend.device.is_cpu() {
-            QMatMul::TensorF16(tensor.dequantize(&backend.device)?.to_dtype(DType::F16)?)
-        } else {
-            QMatMul::QTensor(Arc::new(tensor))
-        }))
+        // candle would widen a matrix of floats to 32 bits, or narrow its inputs to 16, where some models overflow.
+        let block = GgmlDType::Q8_0.block_size();
+        let is_narrowed =
+            stored.dtype.block_size() == 1 && !backend.device.is_cpu() && stored.columns.is_multiple_of(block);
+        let tensor = match is_narrowed {
+            true => {
+                let floats = stored.to_device(&Device::Cpu)?.dequantize(&Device::Cpu)?;
+                QTensor::quantize_onto(&floats, GgmlDType::Q8_0, &backend.device)?
+            }
+            false => stored.to_device(&backend.device)?,
+        };
+        Ok(Matrix::Candle(QMatMul::QTensor(Arc::new(tensor))))
     }
 
     /// The bytes that it would take. On a CPU, candle keeps a second copy of what it repacks.
@@ -56,8 +63,10 @@ impl Matrix {
         }
         all(matrices.map(|matrix| match matrix {
             Matrix::InPlace(_) => matrix.apply(x),
-            // As one batch of many rows: Metal would run a batch of single rows one by one.
-            Matrix::Candle(weights) => weights.forward(&x.unsqueeze(0)?)?.squeeze(0),
+            Matrix::Candle(weights) => {
+                let batch = usize::from(x.device().is_metal() && x.dim(0)? <= FEW_ROWS);
+                weights.forward(&x.unsqueeze(batch)?)?.squeeze(batch)
+            }
         }))
     }
 }

@@ -34,6 +34,7 @@ pub use self::predict::{Prediction, TOP};
 use self::tree::Tree;
 use super::kernels::attention::BLOCK;
 use super::load::{Gguf, Shape};
+use crate::error::contain;
 use crate::world::{ModelError, Reply};
 
 impl Backend {
@@ -62,7 +63,13 @@ pub struct Decoder {
     pool: Arc<rayon::ThreadPool>,
     /// Rows that have been through the network.
     pub computed: usize,
+    fallback: Option<Box<Fallback>>,
+    /// Spoils the logits.
+    #[cfg(test)]
+    pub fault: Option<fn(Tensor) -> candle_core::Result<Tensor>>,
 }
+
+type Fallback = dyn FnOnce(&anyhow::Error) -> Result<Decoder> + Send + Sync;
 
 impl From<candle_core::Error> for ModelError {
     fn from(error: candle_core::Error) -> Self {
@@ -88,11 +95,19 @@ impl Decoder {
             states: vec![None; slots],
             tree: Tree::new(slots),
             context: shape.context.min(slots),
-            chunk: if backend.device.is_cpu() { 64 } else { 512 },
+            chunk: if backend.device.is_cpu() { 128 } else { 512 },
             interrupt,
             pool: Arc::new(pool),
             computed: 0,
+            fallback: None,
+            #[cfg(test)]
+            fault: None,
         })
+    }
+
+    /// At its first error it becomes the decoder that `load` gives, and answers again.
+    pub fn fall_back_on(&mut self, load: impl FnOnce(&anyhow::Error) -> Result<Decoder> + Send + Sync + 'static) {
+        self.fallback = Some(Box::new(load));
     }
 
     /// The longest sequence that it takes.
@@ -132,10 +147,22 @@ impl Decoder {
     }
 
     fn answer(&mut self, queries: &[Query], unread: usize) -> Reply<Vec<Vec<Prediction>>> {
+        let answer = contain(|| Ok(self.attempt(queries, unread))).map_err(ModelError::Failed).flatten();
+        match answer {
+            Err(ModelError::Failed(error)) if let Some(load) = self.fallback.take() => {
+                let other = load(&error).map_err(ModelError::Failed)?;
+                *self = Decoder { computed: self.computed, interrupt: self.interrupt.clone(), ..other };
+                self.attempt(queries, unread)
+            }
+            answer => answer,
+        }
+    }
+
+    fn attempt(&mut self, queries: &[Query], unread: usize) -> Reply<Vec<Vec<Prediction>>> {
         let shorten = |tokens: &[u32]| tokens.len().saturating_sub(unread);
         let read: Vec<_> =
             queries.iter().map(|query| Query { tokens: &query.tokens[..shorten(query.tokens)], ..*query }).collect();
-        self.pool.clone().install(|| {
+        in_its_pool(&self.pool.clone(), || {
             let asks = |(query, path): (&Query, Vec<usize>)| -> Vec<(usize, Option<u32>)> {
                 let positions = path.len().saturating_sub(query.last)..path.len();
                 positions.map(|i| (path[i], query.tokens.get(i + 1).copied())).collect()
@@ -193,10 +220,21 @@ impl Decoder {
         let runs = || slots.chunk_by(|a, b| a == b);
         let states: Vec<&Tensor> = runs().filter_map(|run| self.states[run[0]].as_ref()).collect();
         let logits = self.network.logits(&Tensor::cat(&states, 0)?)?;
+        #[cfg(test)]
+        let logits = self.fault.unwrap_or(Ok)(logits)?;
+        // Reading a result back would report only the last command's error.
+        logits.device().synchronize()?;
         if states.len() == slots.len() {
             return Ok(logits);
         }
         let rows: Vec<u32> = runs().zip(0..).flat_map(|(run, row)| std::iter::repeat_n(row, run.len())).collect();
         logits.index_select(&Tensor::new(rows, logits.device())?, 0)
     }
+}
+
+/// candle drains no autorelease pool, so what Metal makes would stay for as long as the thread does.
+fn in_its_pool<T: Send>(pool: &rayon::ThreadPool, work: impl FnOnce() -> T + Send) -> T {
+    #[cfg(target_os = "macos")]
+    let work = || objc2::rc::autoreleasepool(|_| work());
+    pool.install(work)
 }

@@ -20,7 +20,7 @@ pub fn read(logits: &Tensor, next: &[Option<u32>], kernels: bool) -> Result<Vec<
     let next: Vec<u32> = next.iter().map(|token| token.unwrap_or(0)).collect();
     let predictions = if kernels { on_cpu(logits, &next) } else { on_device(logits, &next) }?;
     if !predictions.iter().all(|prediction| prediction.top.first().is_some_and(|&(_, p)| p > 0.0)) {
-        bail!("the model's output is not a number, so its weights are damaged");
+        bail!("the model's output is not a number, so its weights are damaged or its device has failed");
     }
     Ok(predictions)
 }

@@ -5,6 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use candle_core::quantized::ggml_file::qtensor_from_ggml;
 use candle_core::quantized::gguf_file::{self, Value};
 use candle_core::quantized::{GgmlDType, QTensor};
 use candle_core::safetensors::MmapedSafetensors;
@@ -86,9 +87,10 @@ fn shards(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn quantize(folder: &Path, config: &Config, progress: &ProgressBar) -> Result<Vec<(String, QTensor)>> {
+    let shards = shards(folder)?;
     // SAFETY: as for any mapped file, nobody may rewrite it in place while we run.
-    let weights = unsafe { MmapedSafetensors::multi(&shards(folder)?) }
-        .context("its weights are missing, truncated or damaged")?;
+    let map = || unsafe { MmapedSafetensors::multi(&shards) }.context("its weights are missing, truncated or damaged");
+    let weights = map()?;
     // The experts of a layer are stacked in one tensor.
     let mut sources = BTreeMap::<String, BTreeMap<usize, String>>::new();
     let mut parameters = 0;
@@ -101,11 +103,13 @@ fn quantize(folder: &Path, config: &Config, progress: &ProgressBar) -> Result<Ve
     let tied = !sources.contains_key("output.weight");
     progress.set_length(parameters);
     let convert = |(name, experts): &(String, BTreeMap<usize, String>)| {
+        // Mapped anew, so that the pages that have been read do not stay in memory.
+        let weights = map()?;
         let parts = experts.values().map(|source| weights.load(source, &Device::Cpu)).collect::<Result<Vec<_>, _>>()?;
-        let mut tensor = Tensor::cat(&parts, 0)?.to_dtype(DType::F32)?;
-        drop(parts);
+        let mut tensor = Tensor::cat(&parts, 0)?;
+        drop((parts, weights));
         if config.family.is_gemma() && name.ends_with("norm.weight") {
-            tensor = (tensor + 1.0)?;
+            tensor = (tensor.to_dtype(DType::F32)? + 1.0)?;
         }
         if config.family.interleaves_rope() && (name.contains("attn_q.") || name.contains("attn_k.")) {
             let half = config.head_dim / 2;
@@ -119,11 +123,26 @@ fn quantize(folder: &Path, config: &Config, progress: &ProgressBar) -> Result<Ve
             [.., _, columns] if columns.is_multiple_of(32) => GgmlDType::Q8_0,
             _ => GgmlDType::F32,
         };
-        let quantized = QTensor::quantize(&tensor, dtype)?;
-        progress.inc(size);
-        Ok((name.clone(), quantized))
+        Ok((name.clone(), in_bands(&tensor, dtype, progress)?))
     };
-    Vec::from_iter(sources).par_iter().with_max_len(1).map(|source| contain(|| convert(source))).collect()
+    // The embedding and the head are the largest, so they come while little else is held.
+    let mut sources = Vec::from_iter(sources);
+    sources.sort_by_key(|(name, _)| name.starts_with("blk."));
+    sources.iter().map(|source| contain(|| convert(source))).collect()
+}
+
+/// A few rows at a time on every core, so that the whole is never there in 32 bits.
+fn in_bands(tensor: &Tensor, dtype: GgmlDType, progress: &ProgressBar) -> Result<QTensor> {
+    const BAND: usize = 1 << 19;
+    let rows = tensor.reshape(((), tensor.dim(candle_core::D::Minus1)?))?;
+    let quantize = |band: &Tensor| {
+        let quantized = contain(|| Ok(QTensor::quantize(&band.force_contiguous()?.to_dtype(DType::F32)?, dtype)?))?;
+        progress.inc(band.elem_count() as u64);
+        anyhow::Ok(quantized.data()?.into_owned())
+    };
+    let bands = rows.chunk(tensor.elem_count().div_ceil(BAND).max(1), 0)?;
+    let bytes = bands.par_iter().map(quantize).collect::<Result<Vec<_>>>()?.concat();
+    Ok(qtensor_from_ggml(dtype, &bytes, tensor.dims().into(), &Device::Cpu)?)
 }
 
 /// Models below this many parameters lose too much at four bits, and are fast at eight.

@@ -82,8 +82,9 @@ impl Api for Ollama {
     fn complete(&self, prompt: &Prompt, reply: &str, limit: usize, seed: Option<u64>) -> Reply<Completion> {
         let text = self.frame.get(prompt, || self.render(prompt))? + &defuse(&[&*prompt.opening, reply].concat());
         // By default it penalises the repeats that code is made of.
+        // A thinking model's parser would hold back a reply that is only white space.
         let request = json!({
-            "raw": true, "prompt": text, "logprobs": true, "top_logprobs": Token::CHOICES,
+            "raw": true, "think": false, "prompt": text, "logprobs": true, "top_logprobs": Token::CHOICES,
             "options": {
                 "num_predict": limit, "temperature": u8::from(seed.is_some()), "seed": seed.unwrap_or(0),
                 "top_k": TOP, "top_p": 1, "min_p": 0, "repeat_penalty": 1,

@@ -30,7 +30,9 @@ def unlabelled(items: Iterable[Any]) -> Iterable[tuple[str, Any]]:
 
 def rows(array: Any) -> Content:
     first = array[:MOST]
-    return Content("[", "]", len(array), unlabelled(map(rows, first) if array.ndim > 1 else first))
+    return Content(
+        "[", "]", len(array), unlabelled(map(rows, first) if array.ndim > 1 else first)
+    )
 
 
 def array(base: Any, value: Any) -> Any:
@@ -76,7 +78,9 @@ def name(key: Any) -> str:
 
 
 def index(base: Any, value: Any) -> Content:
-    items = unlabelled(base.tolist(base.take(value, range(min(MOST, base.__len__(value))))))
+    items = unlabelled(
+        base.tolist(base.take(value, range(min(MOST, base.__len__(value)))))
+    )
     return Content("Index([", "])", base.__len__(value), items)
 
 

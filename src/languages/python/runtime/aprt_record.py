@@ -152,7 +152,10 @@ class Call:
                 self.answer(frame, self.recorder.question)
 
     def answer(self, frame: types.FrameType, question: Any) -> None:
-        if (question["file"], question["line"]) != (self.routine["file"], self.site["first"]):
+        if (question["file"], question["line"]) != (
+            self.routine["file"],
+            self.site["first"],
+        ):
             return
         question["visit"] -= 1
         if question["visit"] == -1:
@@ -220,7 +223,11 @@ class Call:
 def is_closed(code: types.CodeType, error: Any) -> bool:
     """A generator that nobody reads any more is ended with an error, which is not its own."""
     is_cancelled = of_class(type(error), "__name__") == "CancelledError"
-    return type(error) is GeneratorExit or is_cancelled and bool(code.co_flags & ASYNC_GENERATOR)
+    return (
+        type(error) is GeneratorExit
+        or is_cancelled
+        and bool(code.co_flags & ASYNC_GENERATOR)
+    )
 
 
 def start() -> None:

@@ -61,7 +61,14 @@ DATE, MOMENT = datetime.date, datetime.datetime
 def trusted(kind: type, _: str) -> Any:
     """The nearest of its classes whose `repr` is safe."""
     bases = of_class(kind, "__mro__")
-    return next((base for base in bases if base is range or of_class(base, "__module__") in TRUSTED), None)
+    return next(
+        (
+            base
+            for base in bases
+            if base is range or of_class(base, "__module__") in TRUSTED
+        ),
+        None,
+    )
 
 
 @per_class

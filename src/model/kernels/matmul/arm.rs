@@ -39,6 +39,7 @@ impl Vector for int32x4_t {
             [a, b, c, d]
         };
         fn splat(x: i32) -> Self = vdupq_n_s32(x);
+        fn add(self, other: Self) -> Self = vaddq_s32(self, other);
         fn and(self, other: Self) -> Self = vandq_s32(self, other);
         fn or(self, other: Self) -> Self = vorrq_s32(self, other);
         fn xor(self, other: Self) -> Self = veorq_s32(self, other);

@@ -12,6 +12,8 @@ pub struct Task<'a> {
     /// [run of 256 columns][token]
     pub spans: &'a [Span],
     pub tokens: usize,
+    /// See `merge`.
+    pub merges: bool,
     pub out: *mut f32,
 }
 
@@ -46,5 +48,6 @@ pub struct Weights<'a> {
     pub(super) bytes: &'a [u8],
     pub(super) rows: usize,
     pub(super) columns: usize,
+    pub(super) merges: bool,
     pub(super) run: Multiply,
 }

@@ -8,6 +8,7 @@
 #[cfg(target_arch = "aarch64")]
 mod arm;
 mod instructions;
+mod merge;
 mod span;
 mod unpack;
 mod vector;
@@ -23,7 +24,7 @@ pub use self::instructions::Weights;
 use self::instructions::{Instructions, Multiply, Task};
 use self::span::{Quantize, Span};
 use self::unpack::{Format, Panel, Part, Q4K, Q4Zero, Q5K, Q5Zero, Q6K, Q8Zero};
-use self::vector::{Rows, Vector};
+use self::vector::{Bytes, Rows, Vector};
 use super::lanes::dispatch;
 
 const COLUMNS: usize = 256;
@@ -38,6 +39,8 @@ type Totals<I> = [<<I as Instructions>::Vector as Vector>::Floats; 2];
 struct Kernel {
     name: &'static str,
     rows: usize,
+    /// See `merge`.
+    merges: bool,
     is_present: fn() -> bool,
     for_format: fn(GgmlDType) -> Option<Multiply>,
     spin: unsafe fn(usize) -> usize,
@@ -56,7 +59,15 @@ impl Kernel {
                 _ => return None,
             })
         };
-        Kernel { name: I::NAME, rows: 2 * I::Vector::LANES, is_present: I::is_present, for_format, spin: I::spin }
+        let merges = matches!(I::BYTES, Bytes::Unsigned);
+        Kernel {
+            name: I::NAME,
+            merges,
+            rows: 2 * I::Vector::LANES,
+            is_present: I::is_present,
+            for_format,
+            spin: I::spin,
+        }
     }
 }
 
@@ -102,7 +113,8 @@ impl<'a> Weights<'a> {
         let whole = rows.is_multiple_of(kernel.rows) && columns.is_multiple_of(dtype.block_size());
         let size = rows * (columns / dtype.block_size()) * dtype.type_size();
         let run = (kernel.for_format)(dtype)?;
-        (whole && size > 0 && bytes.len() == size).then_some(Weights { bytes, rows, columns, run })
+        let merges = kernel.merges && dtype != GgmlDType::Q8_0 && columns.is_multiple_of(COLUMNS);
+        (whole && size > 0 && bytes.len() == size).then_some(Weights { bytes, rows, columns, merges, run })
     }
 }
 
@@ -111,10 +123,13 @@ pub fn multiply<const N: usize>(matrices: [Weights; N], input: &[f32]) -> [Vec<f
     let columns = matrices[0].columns;
     assert!(matrices.iter().all(|matrix| matrix.columns == columns));
     let tokens = input.len() / columns;
+    let merges = tokens >= merge::FEWEST_TOKENS && matrices.iter().all(|matrix| matrix.merges);
     let spans: Vec<Span> = (0..columns.div_ceil(COLUMNS) * tokens)
         .into_par_iter()
         .with_min_len(128)
-        .map(|i| dispatch(Quantize(&input[i % tokens * columns..][..columns][i / tokens * COLUMNS..])))
+        .map(|i| {
+            dispatch(Quantize { numbers: &input[i % tokens * columns..][..columns][i / tokens * COLUMNS..], merges })
+        })
         .collect();
 
     let mut results = matrices.map(|matrix| Vec::with_capacity(tokens * matrix.rows));
@@ -124,7 +139,14 @@ pub fn multiply<const N: usize>(matrices: [Weights; N], input: &[f32]) -> [Vec<f
     for (&weights, result) in matrices.iter().zip(&mut results) {
         let out = result.as_mut_ptr();
         for start in (0..weights.rows).step_by(share) {
-            tasks.push(Task { weights, rows: start..weights.rows.min(start + share), spans: &spans, tokens, out });
+            tasks.push(Task {
+                weights,
+                rows: start..weights.rows.min(start + share),
+                spans: &spans,
+                tokens,
+                merges,
+                out,
+            });
         }
     }
     // SAFETY: `Weights::new` checked the instructions and the size of the bytes.
@@ -146,8 +168,26 @@ struct Ahead {
     lines: usize,
 }
 
+impl Ahead {
+    #[inline(always)]
+    unsafe fn fetch<V: Vector>(&mut self, lines: usize) {
+        for _ in 0..lines {
+            V::prefetch(self.next);
+            self.next = self.next.wrapping_add(64);
+        }
+    }
+}
+
 #[inline(always)]
 unsafe fn run<I: Instructions, F: Format>(task: &Task) {
+    match I::BYTES == Bytes::Unsigned && task.merges {
+        true => run_as::<I, F, true>(task),
+        false => run_as::<I, F, false>(task),
+    }
+}
+
+#[inline(always)]
+unsafe fn run_as<I: Instructions, F: Format, const MERGED: bool>(task: &Task) {
     let Weights { bytes, rows, columns, .. } = task.weights;
     let stride = bytes.len() / rows;
     let lanes = I::Vector::LANES;
@@ -166,6 +206,9 @@ unsafe fn run<I: Instructions, F: Format>(task: &Task) {
                 for (half, panel) in panels.iter_mut().enumerate() {
                     let first = first.add(lanes * half * stride + index * F::BYTES);
                     F::unpack(Rows { first, stride }, Part { blocks, plane, bytes: I::BYTES }, panel);
+                    if MERGED {
+                        merge::merge::<_, F>(panel);
+                    }
                 }
                 let groups = blocks * 8 / F::STEPS;
                 let mut done = 0;
@@ -174,12 +217,12 @@ unsafe fn run<I: Instructions, F: Format>(task: &Task) {
                     let totals = &mut totals[done..];
                     let ahead = &mut ahead;
                     done += match (spans.len() as u32).div_ceil(left as u32) {
-                        1 => tile::<I, F, 1>(&panels, groups, spans, totals, ahead),
-                        2 => tile::<I, F, 2>(&panels, groups, spans, totals, ahead),
-                        3 => tile::<I, F, 3>(&panels, groups, spans, totals, ahead),
-                        6 if I::TOKENS >= 6 => tile::<I, F, 6>(&panels, groups, spans, totals, ahead),
-                        5 if I::TOKENS >= 5 => tile::<I, F, 5>(&panels, groups, spans, totals, ahead),
-                        _ => tile::<I, F, 4>(&panels, groups, spans, totals, ahead),
+                        1 => tile::<I, F, MERGED, 1>(&panels, groups, spans, totals, ahead),
+                        2 => tile::<I, F, MERGED, 2>(&panels, groups, spans, totals, ahead),
+                        3 => tile::<I, F, MERGED, 3>(&panels, groups, spans, totals, ahead),
+                        6 if I::TOKENS >= 6 => tile::<I, F, MERGED, 6>(&panels, groups, spans, totals, ahead),
+                        5 if I::TOKENS >= 5 => tile::<I, F, MERGED, 5>(&panels, groups, spans, totals, ahead),
+                        _ => tile::<I, F, MERGED, 4>(&panels, groups, spans, totals, ahead),
                     };
                 }
             }
@@ -192,7 +235,7 @@ unsafe fn run<I: Instructions, F: Format>(task: &Task) {
 
 /// Adds the products of the first T tokens with both panels to their totals, and returns T.
 #[inline(always)]
-unsafe fn tile<I: Instructions, F: Format, const T: usize>(
+unsafe fn tile<I: Instructions, F: Format, const MERGED: bool, const T: usize>(
     panels: &[Panel<I::Vector>; 2],
     groups: usize,
     spans: &[Span],
@@ -200,11 +243,27 @@ unsafe fn tile<I: Instructions, F: Format, const T: usize>(
     ahead: &mut Ahead,
 ) -> usize {
     let (Some(spans), Some(totals)) = (spans.first_chunk::<T>(), totals.first_chunk_mut::<T>()) else { return 0 };
-    for group in 0..groups.min(64 / F::STEPS) {
-        for _ in 0..ahead.lines {
-            I::Vector::prefetch(ahead.next);
-            ahead.next = ahead.next.wrapping_add(64);
+    if MERGED {
+        let mut sums = [[I::Vector::splat(0); 2]; T];
+        for group in 0..8 {
+            ahead.fetch::<I::Vector>(ahead.lines * (8 / F::STEPS));
+            let dots = I::dots::<Q8Zero, T>(panels, group, spans);
+            for t in 0..T {
+                sums[t] = [sums[t][0].add(dots[t][0]), sums[t][1].add(dots[t][1])];
+            }
         }
+        for t in 0..T {
+            for half in 0..2 {
+                let scale = I::Vector::mul(I::Vector::float(spans[t].scales[0]), panels[half].scales[0]);
+                let total =
+                    I::Vector::fma(I::Vector::float(spans[t].sums[0]), panels[half].offsets[0], totals[t][half]);
+                totals[t][half] = I::Vector::fma(sums[t][half].floats(), scale, total);
+            }
+        }
+        return T;
+    }
+    for group in 0..groups.min(64 / F::STEPS) {
+        ahead.fetch::<I::Vector>(ahead.lines);
         let dots = I::dots::<F, T>(panels, group, spans);
         for t in 0..T {
             let scale = I::Vector::float(spans[t].scales[group * F::STEPS / 8]);
@@ -255,12 +314,14 @@ mod tests {
         for (dtype, columns) in
             [(D::Q4K, 512), (D::Q5K, 512), (D::Q6K, 512), (D::Q4_0, 352), (D::Q5_0, 352), (D::Q8_0, 352)]
         {
-            for tokens in [1, 2, 3, 4, 5, 6, 9, 16] {
+            for tokens in [1, 2, 3, 4, 5, 6, 9, 16, merge::FEWEST_TOKENS + 1] {
                 check(dtype, noise(1, 64 * columns), noise(2, tokens * columns), columns);
             }
             // The largest quants against the largest inputs would overflow too long a run.
             let extreme = (0..32 * columns).map(|i| if i % 32 == 31 { -1.0 } else { 0.97 });
-            check(dtype, extreme.collect(), vec![1.0; columns], columns);
+            for tokens in [1, merge::FEWEST_TOKENS] {
+                check(dtype, extreme.clone().collect(), vec![1.0; tokens * columns], columns);
+            }
         }
     }
 }

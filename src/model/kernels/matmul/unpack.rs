@@ -20,6 +20,8 @@ pub struct Panel<V: Vector> {
 pub trait Format {
     /// Bytes for 256 columns.
     const BYTES: usize;
+    /// Of its quants.
+    const LARGEST: f32;
     /// Vectors of quants in a group.
     const STEPS: usize = 8;
     /// Steps whose products fit in 16 bits: 2 · RUN · largest quant · 127 < 2¹⁵.
@@ -89,6 +91,7 @@ pub struct Q4K;
 
 impl Format for Q4K {
     const BYTES: usize = 144;
+    const LARGEST: f32 = 15.0;
 
     #[inline(always)]
     unsafe fn unpack<V: Vector>(rows: Rows, _: Part, panel: &mut Panel<V>) {
@@ -107,6 +110,7 @@ pub struct Q5K;
 
 impl Format for Q5K {
     const BYTES: usize = 176;
+    const LARGEST: f32 = 31.0;
     const RUN: usize = 4;
 
     #[inline(always)]
@@ -132,6 +136,7 @@ pub struct Q6K;
 
 impl Format for Q6K {
     const BYTES: usize = 210;
+    const LARGEST: f32 = 63.0;
     const STEPS: usize = 4;
     const RUN: usize = 2;
 
@@ -166,6 +171,7 @@ pub struct Q4Zero;
 
 impl Format for Q4Zero {
     const BYTES: usize = 8 * 18;
+    const LARGEST: f32 = 15.0;
 
     #[inline(always)]
     unsafe fn unpack<V: Vector>(rows: Rows, part: Part, panel: &mut Panel<V>) {
@@ -184,6 +190,7 @@ pub struct Q5Zero;
 
 impl Format for Q5Zero {
     const BYTES: usize = 8 * 22;
+    const LARGEST: f32 = 31.0;
     const RUN: usize = 4;
 
     #[inline(always)]
@@ -206,6 +213,7 @@ pub struct Q8Zero;
 
 impl Format for Q8Zero {
     const BYTES: usize = 8 * 34;
+    const LARGEST: f32 = 255.0;
 
     #[inline(always)]
     fn planes(bytes: Bytes) -> usize {

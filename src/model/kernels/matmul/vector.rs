@@ -26,6 +26,7 @@ pub trait Vector: Copy {
     /// Sixteen bytes of each row, as four vectors.
     unsafe fn read(rows: Rows, at: usize) -> [Self; 4];
     unsafe fn splat(x: i32) -> Self;
+    unsafe fn add(self, other: Self) -> Self;
     unsafe fn and(self, other: Self) -> Self;
     unsafe fn or(self, other: Self) -> Self;
     unsafe fn xor(self, other: Self) -> Self;

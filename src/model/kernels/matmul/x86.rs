@@ -48,6 +48,7 @@ impl Vector for __m256i {
             _mm256_unpacklo_epi32, _mm256_unpackhi_epi32, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64
         );
         fn splat(x: i32) -> Self = _mm256_set1_epi32(x);
+        fn add(self, other: Self) -> Self = _mm256_add_epi32(self, other);
         fn and(self, other: Self) -> Self = _mm256_and_si256(self, other);
         fn or(self, other: Self) -> Self = _mm256_or_si256(self, other);
         fn xor(self, other: Self) -> Self = _mm256_xor_si256(self, other);
@@ -74,6 +75,7 @@ impl Vector for __m512i {
             _mm512_unpacklo_epi32, _mm512_unpackhi_epi32, _mm512_unpacklo_epi64, _mm512_unpackhi_epi64
         );
         fn splat(x: i32) -> Self = _mm512_set1_epi32(x);
+        fn add(self, other: Self) -> Self = _mm512_add_epi32(self, other);
         fn and(self, other: Self) -> Self = _mm512_and_si512(self, other);
         fn or(self, other: Self) -> Self = _mm512_or_si512(self, other);
         fn xor(self, other: Self) -> Self = _mm512_xor_si512(self, other);

@@ -119,6 +119,17 @@ pub fn recognise(suite: &Suite) -> Option<Box<dyn Runner>> {
     }))
 }
 
+/// Beside links to the sources, since a test may look for its data in `..`.
+fn build_folder(scratch: &Scratch, coverage: bool) -> Result<PathBuf> {
+    const NAME: &str = "aprt-build";
+    let parent = scratch.slot.join(if coverage { "cmake-coverage" } else { "cmake" });
+    fs::create_dir_all(&parent)?;
+    for entry in fs::read_dir(scratch.root.join(&scratch.folder))?.flatten().filter(|entry| entry.file_name() != NAME) {
+        mirror::link(&entry.path(), &parent.join(entry.file_name()))?;
+    }
+    Ok(parent.join(NAME))
+}
+
 impl Ctest {
     fn build(&mut self, scratch: &Scratch, folder: &Path, coverage: bool) -> Result<Finished> {
         let run = |command| process::run(command, &scratch.cancel, |seconds| seconds > BUILD_SECONDS);
@@ -175,7 +186,7 @@ impl Runner for Ctest {
     }
 
     fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
-        let folder = scratch.slot.join(if probe.coverage { "cmake-coverage" } else { "cmake" });
+        let folder = build_folder(scratch, probe.coverage)?;
         if probe.coverage && gcov::advice().is_some() {
             return Ok(Observation::default());
         }
