@@ -17,6 +17,8 @@ pub mod evidence {
     pub const TESTS_ITS_OWNER: f32 = 0.1;
     /// A message often names the caller too.
     pub const IN_THE_MESSAGE: f32 = 0.1;
+    /// At most, where a long run's output is all there is to go by. Not tuned.
+    pub const LIKE_THE_OUTPUT: f32 = 0.3;
     /// An object of this constructor's class lacks a field.
     pub const LEFT_OUT_A_FIELD: f32 = 0.6;
     /// A factor: a failure's message calls `__repr__` or `fmt`, so few passing tests run it.
@@ -68,6 +70,8 @@ pub mod roles {
     pub const UNRECORDED: f32 = 0.7;
     /// Only other failing tests run it, and most failures of one run have one cause.
     pub const OF_ANOTHER_FAILURE: f32 = 0.75;
+    /// It is a suspect only by its name, and the recorded test does not run it.
+    pub const NOT_RUN: f32 = 0.3;
     /// It may be in the part of a long run that is left out, which says little.
     pub const LEFT_OUT: f32 = 0.95;
     /// With no passing test, a line that no other check ran is the nearest thing to a high Ochiai score.
@@ -102,6 +106,8 @@ pub mod story {
     pub const MAKER: f32 = 8.0;
     /// The condition that let that run, and where its value was made.
     pub const CONDITION: f32 = 3.0;
+    /// The conditions further out around the failure or the maker.
+    pub const OUTER_CONDITION: f32 = 2.7;
     pub const EACH_CONDITION_FURTHER: f32 = 0.7;
     /// A line that only hands the value on tells little, but joins the others.
     pub const ON_THE_WAY: f32 = 1.0;

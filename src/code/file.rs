@@ -174,8 +174,8 @@ impl File {
                         let checks = self.script
                             && ["test", "check", "verify", "main"].iter().any(|start| name.starts_with(start));
                         // A package may ship the assertions that its own tests use.
-                        let asserts =
-                            self.path.contains("testing/") && name.trim_start_matches('_').starts_with("assert");
+                        let asserts = self.path.contains("testing/")
+                            && ["assert", "expect"].iter().any(|word| name.trim_start_matches('_').starts_with(word));
                         let class =
                             scopes.iter().rfind(|scope| scope.name.is_some()).map_or(&module, |scope| &scope.doc);
                         outline

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::calls;
 use crate::code::{File, Function, Region, identifiers, name_words};
 use crate::session::{Failure, Frame, Reason, Reasons, Suspect};
-use crate::trace::{Recording, Role, TOP_LEVEL};
+use crate::trace::{Recording, Role, StepId};
 use crate::weights::{evidence as weights, roles};
 use crate::world::{Goal, Past, TestRun};
 
@@ -72,8 +72,11 @@ impl<'a> Ranker<'a> {
         }
         if let Some(Recording { trace, slice, .. }) = self.recording {
             let steps = slice.carriers.iter().chain(&slice.conditions).rev();
-            for &step in steps.filter(|&&step| trace.routine_of(step).name == TOP_LEVEL) {
-                let code = self.file(&trace.routine_of(step).file).and_then(|file| file.code_at(trace.line(step)));
+            // As at a script's top level.
+            for &step in steps {
+                let file =
+                    self.file(&trace.routine_of(step).file).filter(|file| file.function_at(trace.line(step)).is_none());
+                let code = file.and_then(|file| file.code_at(trace.line(step)));
                 code.into_iter().for_each(|code| add(code, weights::ONLY_ON_THE_STACK, None));
             }
         }
@@ -109,11 +112,13 @@ impl<'a> Ranker<'a> {
     pub fn rank(&self, candidates: Vec<Suspect>, past: &HashMap<String, Past>) -> Vec<Suspect> {
         let spectra = self.spectra();
         let particular = self.particular_steps();
-        let weigh = |mut suspect: Suspect| {
+        let likeness = if self.has_only_output() { self.likeness(&candidates) } else { Vec::new() };
+        let weigh = |(index, mut suspect): (usize, Suspect)| {
             if let Some(spectrum) = spectra.get(suspect.code.file.as_str()) {
                 self.cover(&mut suspect, spectrum);
             }
             self.connect(&mut suspect);
+            suspect.score += weights::LIKE_THE_OUTPUT * likeness.get(index).unwrap_or(&0.0);
             self.trace_back(&mut suspect);
             if self.only_reports(&suspect) {
                 suspect.score *= weights::ONLY_REPORTS;
@@ -128,7 +133,7 @@ impl<'a> Ranker<'a> {
             suspect.score = (suspect.score / weights::CERTAIN).min(1.0);
             suspect
         };
-        let mut suspects: Vec<Suspect> = candidates.into_iter().map(weigh).collect();
+        let mut suspects: Vec<Suspect> = candidates.into_iter().enumerate().map(weigh).collect();
         suspects.sort_by(|a, b| b.score.total_cmp(&a.score));
         suspects.truncate(MOST_SUSPECTS);
         let describe = |suspect: Suspect| {
@@ -173,7 +178,14 @@ impl<'a> Ranker<'a> {
         let code = &suspect.code;
         let is_run = suspect.targets.contains(&0);
         let (factor, reason) = match slice.role(trace, &code.file, &code.lines()) {
-            None if slice.start.is_none() => return,
+            _ if slice.start.is_none() || self.has_only_output() => return,
+            // Without coverage, the recording is all that says what ran.
+            None if !trace.is_cut
+                && trace.map.files.contains_key(&code.file)
+                && self.goal.targets.iter().all(|test| test.lines.is_empty()) =>
+            {
+                return suspect.score *= roles::NOT_RUN;
+            }
             None if trace.is_cut => return suspect.score *= roles::LEFT_OUT,
             None => return suspect.score *= if is_run { roles::UNRECORDED } else { roles::OF_ANOTHER_FAILURE },
             Some(_) if self.was_running_at_the_crash(code) => (roles::MADE, Reason::OnStack),
@@ -197,6 +209,25 @@ impl<'a> Ranker<'a> {
         suspect.score *= factor * (1.0 + roles::NEARNESS * nearness);
         suspect.reasons.0.retain(|other| *other != reason);
         suspect.reasons.0.insert(0, reason);
+    }
+
+    /// As when a script compares what a program has printed: the run ends as usual, and nothing says where it went wrong.
+    fn has_only_output(&self) -> bool {
+        self.recording.is_some_and(|Recording { trace, slice, .. }| {
+            let has_ended = |last: StepId| trace.calls[trace.steps[last].call].returned.is_some();
+            slice.is_guess && trace.is_cut && slice.start.is_some_and(has_ended)
+        })
+    }
+
+    /// For each suspect, from 0 to 1: how many of the messages' words its name has, the rare ones counting most.
+    fn likeness(&self, suspects: &[Suspect]) -> Vec<f32> {
+        let said = BTreeSet::from_iter(self.failures.iter().take(20).flat_map(|failure| name_words(&failure.message)));
+        let names = Vec::from_iter(suspects.iter().map(|own| BTreeSet::from_iter(name_words(own.code.short_label()))));
+        let rarity =
+            |word: &String| (names.len() as f32 / names.iter().filter(|name| name.contains(word)).count() as f32).ln();
+        let scores = Vec::from_iter(names.iter().map(|name| name.intersection(&said).map(rarity).sum::<f32>()));
+        let best = scores.iter().copied().fold(f32::EPSILON, f32::max);
+        scores.into_iter().map(|score| score / best).collect()
     }
 
     /// A crash leaves no frames, but the calls that were open at the last recorded step stand in for them.

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::map::SiteKind;
 use super::run::{StepId, Trace};
 use super::slice::Slice;
 use crate::weights::story as weights;
 
 /// Lines of a story.
 pub const STORY_LINES: usize = 12;
+const MOST_AROUND: usize = 2;
 
 /// What the story tells of one call.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +51,11 @@ impl Slice {
             let matters = is_end || trace.site(step).kind.decides();
             offered.push((step, if matters { weight } else { weights::ON_THE_WAY }));
             weight *= if matters { weights::EACH_CONDITION_FURTHER } else { 1.0 };
+        }
+        for inner in [start].into_iter().chain(made).filter(|step| !in_test(step)) {
+            let around = std::iter::successors(trace.governor(inner), |&step| trace.governor(step));
+            let around = around.filter(|&step| trace.site(step).kind != SiteKind::Loop).take(MOST_AROUND);
+            offered.extend(around.map(|step| (step, weights::OUTER_CONDITION)));
         }
         for (rank, (lead, (focus, others))) in leads.iter().zip(weights::SUSPECTS).enumerate() {
             let way = if rank == 0 { self.way_to(lead.focus) } else { Vec::new() };

@@ -55,6 +55,8 @@ pub fn wrong_value(trace: &Trace, start: StepId, message: &str) -> (Way, Option<
         trace.read(start).filter(|(name, value)| is_shown(value) && is_in_a_table(name)).filter_map(|(_, value)| {
             let gives = |&step: &StepId| {
                 step < start && trace.steps[step].result.as_ref() == Some(value) && !trace.routine_of(step).test
+                // What the test has put in, and a function gives back, is no result.
+                && trace.arguments(trace.steps[step].call).all(|(_, given)| given != value)
             };
             let giver =
                 trace.steps.keys().rfind(gives).filter(|_| !value.is_commonplace() && !value.is_placeholder())?;

@@ -290,7 +290,12 @@ fn a_report_has_the_values_with_the_projects_text_as_text_and_git_takes_the_save
             .run(&format!("{words} ../home/own.diff --report ../home/out.md --save-patch ../home/out.diff"))
             .expect(0);
         let report = fs::read_to_string(project.home.join("out.md")).unwrap();
-        let parts = ["gets a result that", "page_count(21, 10) makes the 2", "+    return (items", "### The evidence"];
+        let parts = [
+            "gets a result that",
+            "page_count(items=21, size=10) makes the 2",
+            "+    return (items",
+            "### The evidence",
+        ];
         assert!(parts.iter().all(|part| report.contains(part)), "{report}");
         assert!(report.contains("\n````\nAssertionError: ```\n"), "{report}");
         project.git("apply --check ../home/out.diff");

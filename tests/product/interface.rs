@@ -75,12 +75,12 @@ fn stepping_through_the_run_and_asking_why() {
     project.commit();
     let mut terminal = Terminal::open(&project, "");
     terminal.sees("made the 2").press("p").sees("full=2  items=21  size=10");
-    terminal.press("5").sees("5 Run").sees("on line 11").sees("passing: page_count(20, 10) → 2");
+    terminal.press("5").sees("5 Run").sees("on line 11").sees("a call that passes: page_count(20, 10) → 2");
     terminal.press("m").sees("Beside a call that passes").sees("esc close").press("\x1b").sees("Values");
     terminal.press("K").sees("It did not run").press("w").sees("line 10 did not run: `items == 0` on line 9 was false");
-    terminal.press("h").sees("last_page(21, 10) → 2  ‹ test_last_page");
+    terminal.press("h").sees("last_page(items=21, size=10) → 2  ‹ test_last_page");
     terminal.press("w").sees("result = 2 was made here").sees("on line 11");
-    terminal.press("hhkl").sees("tour(5) → 15").press("n\r").sees("level = 3");
+    terminal.press("hhkl").sees("tour(limit=5) → 15").press("n\r").sees("level = 3");
     terminal.press("jjjj").sees("time 1 of 4").press("]").sees("time 2 of 4").sees("number = 2");
     terminal.press("q").exits(0);
 }

@@ -278,3 +278,11 @@ fn a_c_test_finds_its_data_above_the_build_folder() {
     let build = "cmake_minimum_required(VERSION 3.21)\nproject(p C)\nenable_testing()\nadd_test(t cat ../data.txt)\n";
     Project::new(&[("CMakeLists.txt", build), ("data.txt", "1\n")]).run("locate --no-model").expect(3);
 }
+
+#[test]
+fn a_test_that_dies_only_in_a_forked_process_still_shows_its_failure() {
+    let test = "import os\nimport sys\nfrom calc import add\n\n\ndef test_add():\n    \
+        if 'aprt_worker' in sys.modules:\n        os.abort()\n    assert add(2, 3) == 5\n";
+    let story = Project::new(&[("calc.py", BUGGY), ("test_calc.py", test)]).run("explain --no-model").expect(0).out;
+    assert!(story.contains("makes the -1") && !story.contains("note:"), "{story}");
+}

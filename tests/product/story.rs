@@ -1,7 +1,7 @@
 //! The story of `aprt explain` leads to the line that made a value, and says so in full.
 
 use crate::project::Project;
-use crate::recording::{explain, python};
+use crate::recording::{explain, javascript, python};
 
 fn story(project: &Project) -> String {
     project.run("explain --no-model").expect(0).out
@@ -51,4 +51,17 @@ fn long_code_is_wrapped_whole_and_a_method_has_its_class_and_its_arguments_names
     let told = story(&python(&code, "    assert Schema().load(2) == 18\n"));
     assert!(told.contains("Schema.load(partial=2) makes the 512") && !told.contains('…'), "{told}");
     assert!(told.lines().all(|line| line.chars().count() <= 120), "{told}");
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn the_functions_within_a_long_constructor_are_suspects_of_their_own() {
+    let unused =
+        String::from_iter((0..30).map(|number| format!("  function unused{number}() {{\n    return 0;\n  }}\n")));
+    let code = format!(
+        "exports.Pager = function Pager() {{\n  this.last = function (items) {{\n    return items * 7;\n  }};\n{unused}}};\n"
+    );
+    let result = explain(&javascript(&code, "equal(new work.Pager().last(2), 2);"));
+    let first = &result["suspects"][0];
+    assert!(first["class"] == "Pager" && first["function"].as_str().unwrap().ends_with("last"), "{first}");
 }

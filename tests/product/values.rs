@@ -95,3 +95,12 @@ fn javas_switch_expressions_and_pattern_variables_are_recorded() {
     let steps = calls(&result, "page_count").last().unwrap()["steps"].to_string();
     assert!(steps.contains(r#""all":"21""#) && steps.contains(r#""count":"21""#), "{steps} {}", notes(&result));
 }
+
+#[test]
+fn a_crate_may_have_a_macro_named_like_one_of_the_standard_library() {
+    let code = "#[allow(unused_macros)]\nmacro_rules! write {\n    ($($all:tt)*) => {\n        compile_error!(\"no\")\n    };\n}\n\n\
+        fn two() -> u8 {\n    3\n}\n\n#[test]\nfn it() {\n    assert_eq!(two(), 2);\n}\n";
+    let manifest = "[package]\nname = \"a\"\nedition = \"2024\"\n";
+    let result = explain(&Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", code)]));
+    assert_eq!(calls(&result, "two")[0]["returned"], "3", "{}", notes(&result));
+}

@@ -117,12 +117,28 @@ fn role<'tree>(node: Node<'tree>, text: &str) -> Role<'tree> {
     };
     let holds_methods = field("right").or(field("value")).is_some_and(|value| value.kind() == "object");
     match (name, body) {
+        (Some(name), Some(body)) if !test && is_a_module(body) => Role::Scope { name: Some(name), test: false },
         (Some(name), Some(body)) => Role::Function { name, body, test },
         (Some(name), None) if holds_methods && name != "module.exports" && name != "default" => {
             Role::Scope { name: Some(name.trim_end_matches(".prototype").into()), test: false }
         }
         _ => Role::Other,
     }
+}
+
+/// A long body that is mostly functions, as classes were written before there was `class`.
+fn is_a_module(body: Node) -> bool {
+    const LONG: usize = 80;
+    let length = |node: &Node| node.end_position().row - node.start_position().row + 1;
+    let is_a_member = |statement: &Node| {
+        let assigned = statement.named_child(0).and_then(|assignment| assignment.child_by_field_name("right"));
+        statement.kind() == "function_declaration"
+            || assigned.is_some_and(|value| value.kind() == "function_expression")
+    };
+    let members = || children(body).into_iter().filter(is_a_member);
+    length(&body) > LONG
+        && members().count() > 1
+        && 3 * members().map(|own| length(&own)).sum::<usize>() > 2 * length(&body)
 }
 
 fn body_of<'tree>(value: Option<Node<'tree>>) -> Option<Node<'tree>> {

@@ -37,10 +37,10 @@ use serde_json::json;
 use self::events::{COLLECTION, ROOT};
 use crate::paths;
 use crate::testing::process::{self, Group};
-use crate::testing::runner::{COMMAND, Defaults, Runner};
+use crate::testing::runner::{COMMAND, CRASHED, Defaults, Runner};
 use crate::testing::scratch::Scratch;
 use crate::testing::suite::Suite;
-use crate::world::{Coverage, Observation, Probe};
+use crate::world::{Coverage, Observation, Probe, TestResult};
 
 /// The files of the folder `driver` beside the caller, as names and texts.
 macro_rules! program {
@@ -259,6 +259,15 @@ impl<D: Driver + 'static> Runner for Driven<D> {
             }
         };
         let mut report = events::read(BufReader::new(File::open(&answered)?), code.is_none(), log, scratch);
+        // A forked process may die where a fresh one would not, as on macOS when it calls the system's frameworks.
+        let has_crashed =
+            |seen: &Observation| seen.failed().filter_map(TestResult::failure).any(|own| own.message == CRASHED);
+        if warm.is_some() && has_crashed(&report) {
+            self.warm[side].cold_only = true;
+            let cold = self.run(scratch, probe)?;
+            self.warm[side].cold_only = !has_crashed(&cold);
+            return Ok(cold);
+        }
         report.complete &= code.is_some_and(|code| self.driver.verdicts().contains(&code));
         report.seconds = start.elapsed().as_secs_f64();
         if only.is_none() && report.complete {

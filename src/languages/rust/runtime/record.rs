@@ -1,5 +1,6 @@
 // Reports the calls and lines of one file's functions. src/record/mod.rs has the format.
-// It becomes a module of a crate of any edition, which may be `no_std` and forbid `unsafe`.
+// It becomes a module of a crate of any edition, which may be `no_std` and forbid `unsafe`,
+// and may have a `write!` of its own.
 
 extern crate std;
 
@@ -10,7 +11,6 @@ use self::std::string::String;
 use self::std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use self::std::sync::OnceLock;
 use self::std::vec::Vec;
-use self::std::{format, write};
 
 const FILE: usize = 0;
 const LETTERS: usize = 300;
@@ -23,8 +23,8 @@ fn log() -> Option<&'static (File, Vec<u64>)> {
     static LOG: OnceLock<Option<(File, Vec<u64>)>> = OnceLock::new();
     let open = || {
         let folder = self::std::env::var("APRT_TRACE").ok()?;
-        let window = fs::read_to_string(format!("{}/window-{}", folder, FILE)).ok()?;
-        let path = format!("{}/{}.log", folder, self::std::process::id());
+        let window = fs::read_to_string(self::std::format!("{}/window-{}", folder, FILE)).ok()?;
+        let path = self::std::format!("{}/{}.log", folder, self::std::process::id());
         let file = fs::OpenOptions::new().create(true).append(true).open(path).ok()?;
         Some((file, window.split(' ').filter_map(|number| number.parse().ok()).collect()))
     };
@@ -44,7 +44,7 @@ pub fn on() -> bool {
     let is_wanted = count <= window[0] || count >= window[1] && count < window[2];
     if !is_wanted && count >= NEXT_GAP.load(Relaxed) {
         NEXT_GAP.store(count + 512 + (count >> 12), Relaxed);
-        send(format!("g\t{}\t0\t{}\n", count, FILE));
+        send(self::std::format!("g\t{}\t0\t{}\n", count, FILE));
     }
     is_wanted
 }
@@ -63,7 +63,7 @@ impl Call {
 
     pub fn put(&self, mark: char, place: usize, values: &[String]) {
         let thread = self::std::thread::current().id();
-        send(format!("{}\t{:?}\t{}\t{}{}\n", mark, thread, self.number, place, values.concat()));
+        send(self::std::format!("{}\t{:?}\t{}\t{}{}\n", mark, thread, self.number, place, values.concat()));
     }
 }
 
@@ -86,7 +86,7 @@ impl fmt::Write for Bounded {
         for letter in text.chars() {
             match letter {
                 _ if self.0.len() >= LETTERS => return Err(fmt::Error),
-                '"' | '\\' | '\0'..='\x1f' => self.0.push_str(&format!("\\u{:04x}", letter as u32)),
+                '"' | '\\' | '\0'..='\x1f' => self.0.push_str(&self::std::format!("\\u{:04x}", letter as u32)),
                 _ => self.0.push(letter),
             }
         }
@@ -104,8 +104,8 @@ pub trait Shown {
 impl<'a, T: Debug + ?Sized> Shown for Of<'a, T> {
     fn aprt_show(&self) -> String {
         let mut text = Bounded(String::new());
-        let cut = if write!(text, "{:\u{1}<?}", self.0).is_ok() { "" } else { "\u{2026}" };
-        format!("\t{{\"debug\":\"{}{}\"}}", text.0, cut)
+        let cut = if self::std::write!(text, "{:\u{1}<?}", self.0).is_ok() { "" } else { "\u{2026}" };
+        self::std::format!("\t{{\"debug\":\"{}{}\"}}", text.0, cut)
     }
 }
 

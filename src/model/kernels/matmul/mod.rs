@@ -161,23 +161,6 @@ pub fn multiply<const N: usize>(matrices: [Weights; N], input: &[f32]) -> [Vec<f
 // SAFETY: tasks write to disjoint rows of `out`.
 unsafe impl Sync for Task<'_> {}
 
-/// Many rows read side by side defeat the hardware's prefetching, so the next rows are fetched
-/// front to back, a little with each group of columns.
-struct Ahead {
-    next: *const u8,
-    lines: usize,
-}
-
-impl Ahead {
-    #[inline(always)]
-    unsafe fn fetch<V: Vector>(&mut self, lines: usize) {
-        for _ in 0..lines {
-            V::prefetch(self.next);
-            self.next = self.next.wrapping_add(64);
-        }
-    }
-}
-
 #[inline(always)]
 unsafe fn run<I: Instructions, F: Format>(task: &Task) {
     match I::BYTES == Bytes::Unsigned && task.merges {
@@ -195,17 +178,17 @@ unsafe fn run_as<I: Instructions, F: Format, const MERGED: bool>(task: &Task) {
     let mut panels: [Panel<I::Vector>; 2] = std::mem::zeroed();
     let mut totals = vec![zero; task.tokens];
     let tiles = task.tokens.div_ceil(I::TOKENS);
-    let lines = (2 * lanes * F::BYTES).div_ceil(F::planes(I::BYTES) * tiles * 64 / F::STEPS).div_ceil(64);
     for row in task.rows.clone().step_by(2 * lanes) {
         let first = bytes.as_ptr().add(row * stride);
         totals.fill(zero);
         for (index, spans) in task.spans.chunks(task.tokens).enumerate() {
             let blocks = (columns - index * COLUMNS).min(COLUMNS) / 32;
-            let mut ahead = Ahead { next: first.wrapping_add(2 * lanes * (stride + index * F::BYTES)), lines };
+            let next = first.wrapping_add(2 * lanes * (stride + index * F::BYTES));
             for plane in 0..F::planes(I::BYTES) {
                 for (half, panel) in panels.iter_mut().enumerate() {
                     let first = first.add(lanes * half * stride + index * F::BYTES);
-                    F::unpack(Rows { first, stride }, Part { blocks, plane, bytes: I::BYTES }, panel);
+                    let ahead = next.wrapping_add(half * lanes * F::BYTES);
+                    F::unpack(Rows { first, stride, ahead }, Part { blocks, plane, bytes: I::BYTES }, panel);
                     if MERGED {
                         merge::merge::<_, F>(panel);
                     }
@@ -215,14 +198,13 @@ unsafe fn run_as<I: Instructions, F: Format, const MERGED: bool>(task: &Task) {
                 for left in (1..=tiles).rev() {
                     let spans = &spans[done..];
                     let totals = &mut totals[done..];
-                    let ahead = &mut ahead;
                     done += match (spans.len() as u32).div_ceil(left as u32) {
-                        1 => tile::<I, F, MERGED, 1>(&panels, groups, spans, totals, ahead),
-                        2 => tile::<I, F, MERGED, 2>(&panels, groups, spans, totals, ahead),
-                        3 => tile::<I, F, MERGED, 3>(&panels, groups, spans, totals, ahead),
-                        6 if I::TOKENS >= 6 => tile::<I, F, MERGED, 6>(&panels, groups, spans, totals, ahead),
-                        5 if I::TOKENS >= 5 => tile::<I, F, MERGED, 5>(&panels, groups, spans, totals, ahead),
-                        _ => tile::<I, F, MERGED, 4>(&panels, groups, spans, totals, ahead),
+                        1 => tile::<I, F, MERGED, 1>(&panels, groups, spans, totals),
+                        2 => tile::<I, F, MERGED, 2>(&panels, groups, spans, totals),
+                        3 => tile::<I, F, MERGED, 3>(&panels, groups, spans, totals),
+                        6 if I::TOKENS >= 6 => tile::<I, F, MERGED, 6>(&panels, groups, spans, totals),
+                        5 if I::TOKENS >= 5 => tile::<I, F, MERGED, 5>(&panels, groups, spans, totals),
+                        _ => tile::<I, F, MERGED, 4>(&panels, groups, spans, totals),
                     };
                 }
             }
@@ -240,13 +222,11 @@ unsafe fn tile<I: Instructions, F: Format, const MERGED: bool, const T: usize>(
     groups: usize,
     spans: &[Span],
     totals: &mut [Totals<I>],
-    ahead: &mut Ahead,
 ) -> usize {
     let (Some(spans), Some(totals)) = (spans.first_chunk::<T>(), totals.first_chunk_mut::<T>()) else { return 0 };
     if MERGED {
         let mut sums = [[I::Vector::splat(0); 2]; T];
         for group in 0..8 {
-            ahead.fetch::<I::Vector>(ahead.lines * (8 / F::STEPS));
             let dots = I::dots::<Q8Zero, T>(panels, group, spans);
             for t in 0..T {
                 sums[t] = [sums[t][0].add(dots[t][0]), sums[t][1].add(dots[t][1])];
@@ -263,7 +243,6 @@ unsafe fn tile<I: Instructions, F: Format, const MERGED: bool, const T: usize>(
         return T;
     }
     for group in 0..groups.min(64 / F::STEPS) {
-        ahead.fetch::<I::Vector>(ahead.lines);
         let dots = I::dots::<F, T>(panels, group, spans);
         for t in 0..T {
             let scale = I::Vector::float(spans[t].scales[group * F::STEPS / 8]);

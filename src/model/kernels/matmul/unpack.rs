@@ -75,7 +75,7 @@ unsafe fn times<V: Vector>(x: V::Floats, factor: f32) -> V::Floats {
 /// Q4_K and Q5_K start alike: two factors, then eight scales and minimums of six bits each.
 #[inline(always)]
 unsafe fn six_bit_scales<V: Vector>(rows: Rows, panel: &mut Panel<V>) {
-    let [factors, scales, minimums, rest] = V::read(rows, 0);
+    let [factors, scales, minimums, rest] = rows.read::<V>(0);
     let tables = [(scales, half(factors, 0)), (minimums, times::<V>(half(factors, 1), -1.0))];
     for (which, out) in [&mut panel.scales, &mut panel.offsets].into_iter().enumerate() {
         let (low, factor) = tables[which];
@@ -97,7 +97,7 @@ impl Format for Q4K {
     unsafe fn unpack<V: Vector>(rows: Rows, _: Part, panel: &mut Panel<V>) {
         six_bit_scales(rows, panel);
         for part in 0..8 {
-            for (i, packed) in V::read(rows, 16 + 16 * part).into_iter().enumerate() {
+            for (i, packed) in rows.read::<V>(16 + 16 * part).into_iter().enumerate() {
                 let step = part / 2 * 16 + part % 2 * 4 + i;
                 panel.quants[step] = nibbles(packed, 0);
                 panel.quants[step + 8] = nibbles(packed, 1);
@@ -117,9 +117,9 @@ impl Format for Q5K {
     unsafe fn unpack<V: Vector>(rows: Rows, _: Part, panel: &mut Panel<V>) {
         six_bit_scales(rows, panel);
         for side in 0..2 {
-            let high = V::read(rows, 16 + 16 * side);
+            let high = rows.read::<V>(16 + 16 * side);
             for pair in 0..4 {
-                let low = V::read(rows, 48 + 32 * pair + 16 * side);
+                let low = rows.read::<V>(48 + 32 * pair + 16 * side);
                 for i in 0..4 {
                     for which in 0..2 {
                         let group = 2 * pair + which;
@@ -142,8 +142,8 @@ impl Format for Q6K {
 
     #[inline(always)]
     unsafe fn unpack<V: Vector>(rows: Rows, _: Part, panel: &mut Panel<V>) {
-        let scales = V::read(rows, 192);
-        let factor = half(V::read(rows, 194)[3], 1);
+        let scales = rows.read::<V>(192);
+        let factor = half(rows.read::<V>(194)[3], 1);
         for group in 0..16 {
             let byte = scales[group / 4].left(24 - 8 * (group % 4)).right(24);
             panel.scales[group] = V::mul(factor, byte.floats());
@@ -152,9 +152,9 @@ impl Format for Q6K {
         for part in 0..4 {
             let page = part / 2;
             let side = part % 2;
-            let high = V::read(rows, 128 + 16 * part);
+            let high = rows.read::<V>(128 + 16 * part);
             for column in 0..2 {
-                let low = V::read(rows, 64 * page + 32 * column + 16 * side);
+                let low = rows.read::<V>(64 * page + 32 * column + 16 * side);
                 for i in 0..4 {
                     for which in 0..2 {
                         let quarter = column + 2 * which;
@@ -176,9 +176,9 @@ impl Format for Q4Zero {
     #[inline(always)]
     unsafe fn unpack<V: Vector>(rows: Rows, part: Part, panel: &mut Panel<V>) {
         for block in 0..part.blocks {
-            panel.scales[block] = half(V::read(rows, 18 * block)[0], 0);
+            panel.scales[block] = half(rows.read::<V>(18 * block)[0], 0);
             panel.offsets[block] = times::<V>(panel.scales[block], -8.0);
-            let packed = V::read(rows, 18 * block + 2);
+            let packed = rows.read::<V>(18 * block + 2);
             for step in 0..8 {
                 panel.quants[8 * block + step] = nibbles(packed[step % 4], step / 4);
             }
@@ -196,10 +196,10 @@ impl Format for Q5Zero {
     #[inline(always)]
     unsafe fn unpack<V: Vector>(rows: Rows, part: Part, panel: &mut Panel<V>) {
         for block in 0..part.blocks {
-            panel.scales[block] = half(V::read(rows, 22 * block)[0], 0);
+            panel.scales[block] = half(rows.read::<V>(22 * block)[0], 0);
             panel.offsets[block] = times::<V>(panel.scales[block], -16.0);
-            let high = V::read(rows, 22 * block + 2)[0];
-            let low = V::read(rows, 22 * block + 6);
+            let high = rows.read::<V>(22 * block + 2)[0];
+            let low = rows.read::<V>(22 * block + 6);
             for step in 0..8 {
                 // The product moves bit k of a nibble to the bottom of byte k.
                 let spread = bits(high, 4 * step, 15).times(V::splat(0x0020_4081));
@@ -225,11 +225,11 @@ impl Format for Q8Zero {
     unsafe fn unpack<V: Vector>(rows: Rows, Part { blocks, plane, bytes }: Part, panel: &mut Panel<V>) {
         let (scale, offset) = if bytes == Bytes::Signed { (1.0, 0.0) } else { [(1.0, -128.0), (16.0, 0.0)][plane] };
         for block in 0..blocks {
-            let factor = half(V::read(rows, 34 * block)[0], 0);
+            let factor = half(rows.read::<V>(34 * block)[0], 0);
             panel.scales[block] = times::<V>(factor, scale);
             panel.offsets[block] = times::<V>(factor, offset);
             for side in 0..2 {
-                for (i, signed) in V::read(rows, 34 * block + 2 + 16 * side).into_iter().enumerate() {
+                for (i, signed) in rows.read::<V>(34 * block + 2 + 16 * side).into_iter().enumerate() {
                     let unsigned = signed.xor(V::splat(i32::from_ne_bytes([0x80; 4])));
                     panel.quants[8 * block + 4 * side + i] = match bytes {
                         Bytes::Narrow => nibbles(unsigned, plane),

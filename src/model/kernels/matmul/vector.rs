@@ -9,9 +9,21 @@
 pub struct Rows {
     pub first: *const u8,
     pub stride: usize,
+    /// As many bytes as these rows have in 256 columns, which will be wanted soon.
+    pub ahead: *const u8,
 }
 
 impl Rows {
+    /// Many rows read side by side defeat the hardware's prefetching, so the next rows are fetched front to back,
+    /// as much with each read as it takes.
+    #[inline(always)]
+    pub unsafe fn read<V: Vector>(self, at: usize) -> [V; 4] {
+        for line in 0..V::LANES / 4 {
+            V::prefetch(self.ahead.wrapping_add(at * V::LANES + 64 * line));
+        }
+        V::read(self, at)
+    }
+
     #[inline(always)]
     pub unsafe fn at(self, row: usize, byte: usize) -> *const u8 {
         self.first.add(row * self.stride + byte)

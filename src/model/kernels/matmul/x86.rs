@@ -87,8 +87,7 @@ impl Vector for __m512i {
         fn float(x: f32) -> __m512 = _mm512_set1_ps(x);
         fn mul(a: __m512, b: __m512) -> __m512 = _mm512_mul_ps(a, b);
         fn fma(a: __m512, b: __m512, c: __m512) -> __m512 = _mm512_fmadd_ps(a, b, c);
-        // Thirty-two rows would push the tokens out of the first-level cache.
-        fn prefetch(at: *const u8) = _mm_prefetch::<_MM_HINT_T1>(at.cast());
+        fn prefetch(at: *const u8) = _mm_prefetch::<_MM_HINT_T0>(at.cast());
     }
 }
 
