@@ -121,6 +121,8 @@ pub mod story {
     pub const BESIDE_THE_POINT: f32 = 0.3;
     pub const NO_VALUES: f32 = 0.3;
     pub const EACH_LINE_FURTHER: f32 = 0.05;
+    /// The best suspect's lines of more than this weight fill the places that are left.
+    pub const FILLING: f32 = 0.1;
     /// Below this, a place is better left empty.
     pub const LEAST: f32 = 0.6;
 }

@@ -130,7 +130,9 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> RunResult<Recording
     let slice = guide.and_then(|failure| {
         let reported = reported_step(&read.trace, failure);
         let mut slice = Slice::new(&read.trace, reported.or(read.trace.steps.last_key())?, &failure.message);
-        slice.is_guess = reported.is_none();
+        // With only the start of a run, the failing line may be one that ran earlier, and went well.
+        let is_earlier = |step| !read.counts.is_empty() && !has_end && read.trace.error_at(step).is_none();
+        slice.is_guess = reported.is_none_or(|step| is_earlier(step) && !read.trace.routine_of(step).test);
         Some(slice)
     });
     let expectation = request.expectation.filter(|own| request.failure.is_some_and(|failure| failure.id == own.test));

@@ -86,7 +86,7 @@ impl fmt::Display for Reason {
             Reason::Sums => "only adds up the results of other functions",
             Reason::Feeds => "the failure depends on its values",
             Reason::Steers => "decides a condition on the way to the failure",
-            Reason::Unrelated => "the failure does not depend on it",
+            Reason::Unrelated => "the failure was not traced to it",
             Reason::NamedByTest => "the test names it",
             Reason::Reachable => "reachable from the test",
             Reason::SourceOf { file } => return write!(f, "{file} is generated, and has its namesake"),

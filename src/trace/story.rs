@@ -63,7 +63,10 @@ impl Slice {
             let is_aside = rank > 0 && self.distance(lead.focus).is_none() && self.maker(trace).is_some();
             let share = lead.share * if is_aside { weights::BESIDE_THE_POINT } else { 1.0 };
             offered.push((lead.focus, focus * share));
-            offered.extend(self.lines_of(trace, lead).map(|(step, weight)| (step, others * share * weight)));
+            // Any room that is left goes to the best suspect.
+            let least = |weight: f32| if rank == 0 && weight > weights::FILLING { weights::LEAST } else { 0.0 };
+            let lines = self.lines_of(trace, lead);
+            offered.extend(lines.map(|(step, weight)| (step, (others * share * weight).max(least(weight)))));
         }
         offered.extend(trace.callers(start).take_while(|caller| !in_test(caller)).map(|step| (step, weights::LEAST)));
 

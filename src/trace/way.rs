@@ -135,7 +135,9 @@ impl Trace {
     fn gave_alike(&self, step: StepId, value: &Shared) -> Option<StepId> {
         let site = self.site(step);
         let waits = identifiers(site.expression()).any(|word| WAITERS.contains(&word));
-        let is_telling = !value.is_placeholder() && !value.is_nothing() && (waits || !value.is_commonplace());
+        let is_a_word = value.is_commonplace() && value.text.starts_with(char::is_alphabetic);
+        let is_telling =
+            !value.is_placeholder() && !value.is_nothing() && !is_a_word && (waits || !value.is_commonplace());
         let end = self.beside(step, 1).map_or(self.steps.len(), usize::from);
         let is_apart = |giver: StepId| {
             self.callers(giver).next().is_none_or(|caller| {

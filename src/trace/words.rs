@@ -77,7 +77,13 @@ impl Words<'_> {
         let lines = &self.trace.site(step).lines;
         let shown = lines.clone().take(STATEMENT_LINES as usize).map(|line| self.trace.map.line(file, line).trim());
         let is_comment = |line: &&str| line.starts_with("# ") || line.starts_with("//");
-        let shown = shown.filter(|line| !is_comment(line));
+        // Joined, a comment would seem to take in the lines after it.
+        let shown = shown.filter(|line| !is_comment(line)).map(|line| {
+            let comment = ["  # ", " // "].iter().find_map(|mark| line.split_once(mark));
+            comment
+                .filter(|(code, _)| lines.len() > 1 && !closers(code).contains(['"', '\'']))
+                .map_or(line, |(code, _)| code)
+        });
         self.text(&Vec::from_iter(shown.chain((lines.len() > STATEMENT_LINES as usize).then_some("…"))).join(" "))
     }
 

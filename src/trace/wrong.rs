@@ -67,7 +67,9 @@ pub fn wrong_value(trace: &Trace, start: StepId, message: &str) -> (Way, Option<
     // Of an error inside the project, a value is the cause only if the message or its emptiness says so.
     // What a `raise` reads, it reads for its message.
     let is_cause = |value: &Shared| {
-        let is_empty = value.is_nothing() || value.text == "null";
+        let speaks_of_nothing =
+            ["none", "null", "nil", "undefined"].iter().any(|word| message.to_lowercase().contains(word));
+        let is_empty = speaks_of_nothing && (value.is_nothing() || value.text == "null");
         is_test && (is_shown(value) || value.text != "Ok(())")
             || !is_test && trace.site(start).kind != SiteKind::Jump && (is_shown(value) || is_empty)
     };

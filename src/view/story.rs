@@ -27,7 +27,7 @@ pub fn scene(words: &Words, recording: &Recording, step: StepId) -> String {
     let is_last = slice.carriers.last() == Some(&step) && slice.wrong.is_some();
     let what = match () {
         () if slice.start == Some(step) && slice.is_guess => {
-            "is the last to be recorded, and may not be where it failed".into()
+            "is the nearest step to be recorded, and may not be where it failed".into()
         }
         () if slice.start == Some(step) && (!is_last || trace.error_at(step).is_some()) => "fails here".into(),
         () if routine.test => return words.heading(call),
