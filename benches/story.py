@@ -11,9 +11,10 @@ import time
 from pathlib import Path
 
 import judge
-import repair
 from case import Case, Invalid, run
 from summary import Record
+
+import repair
 
 
 def touched(buggy: str, fixed: str) -> set[int]:

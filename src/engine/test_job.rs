@@ -86,7 +86,7 @@ pub enum TestJob {
     },
     Run {
         ticket: Ticket,
-        run: TestRequest,
+        run: Box<TestRequest>,
     },
 }
 

@@ -44,9 +44,9 @@ impl Trace {
             true => self.steps[step].result.as_ref(),
             false => self.value_written(step, name).or_else(|| self.value_read(step, name)),
         };
-        let steps = self.calls[call].steps.iter().copied().filter(|&step| value_at(step).is_some());
+        let mut steps = self.calls[call].steps.iter().copied().filter(|&step| value_at(step).is_some());
         let step = match line {
-            None => steps.last()?,
+            None => steps.next_back()?,
             Some(line) => {
                 let lines = moved(source, &self.source(call), *line)?;
                 let offset = |step: StepId| self.line(step).saturating_sub(self.routine(call).lines.start) as usize;

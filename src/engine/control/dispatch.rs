@@ -148,7 +148,7 @@ impl Control {
         let mut tickets = self.tickets.open.iter_mut().filter(|_| self.session.is_searching());
         let (&ticket, asked) = tickets.find(|(_, asked)| matches!(asked, Asked::Waiting(_)))?;
         let Asked::Waiting(run) = std::mem::replace(asked, Asked::Running) else { return None };
-        Some(TestJob::Run { ticket, run })
+        Some(TestJob::Run { ticket, run: run.into() })
     }
 
     /// First the edits that fixed a test and are tried on another version of the code, and then the most promising, with the next best that can share its build.
