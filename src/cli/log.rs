@@ -17,6 +17,7 @@ const MOST_FRAMES: usize = 6;
 const LINES_AROUND: u32 = 3;
 
 pub fn read(project: &Project, path: &Path) -> Result<CiLog> {
+    project.learn_secrets();
     let log = ci_log::read(&files::log(path)?, &project.sources());
     if log.tests.is_empty() && log.frames.is_empty() {
         let hint = "give the whole log of the job that failed, and run aprt in that job's project";

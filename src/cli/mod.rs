@@ -151,7 +151,7 @@ fn run(args: Args, output: &Output) -> Result<Exit> {
     let interface = |job: Job, saved: Saved| {
         // Keys are read from the terminal itself, so standard input may have been the log.
         let has_a_screen = std::io::stdout().is_terminal() && !output.is_for_scripts();
-if !(has_terminal(output) || log.is_some() && has_a_screen) {
+        if !(has_terminal(output) || log.is_some() && has_a_screen) {
             let hint = "use `aprt fix`, which prints the patch (or `aprt demo --headless`)";
             return Err(refuse("the interface needs a terminal", hint));
         }

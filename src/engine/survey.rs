@@ -135,6 +135,9 @@ fn passing_run(
             ..Probe::default()
         };
         let seen = tester.run(snapshot, &Patch::default(), &probe)?;
+        if seen.failed().any(|result| result.id == test.id) {
+            warnings.push(format!("{} passes only after other tests, and is recorded by itself", test.id));
+        }
         let own = seen.results.into_iter().find(|result| result.id == test.id && !result.lines.is_empty());
         test.lines = own.map_or(seen.lines.into(), |result| result.lines);
         // Not every runner's coverage has the tests' own files.

@@ -122,7 +122,7 @@ pub fn of_a_few(
     let coverage = abilities.coverage == Coverage::OfEachTest;
     let mut first = run(&Probe { only: Some(tests), by_part: abilities.finds_by_part, coverage, ..whole(abilities) })?;
     // A runner may have run more than was asked.
-    first.results.retain(|result| is_wanted(&Observation::default(), patterns, &result.id));
+    first.results = first.results.iter().filter(|result| is_wanted(&first, patterns, &result.id)).cloned().collect();
     let targets = Vec::from_iter(first.failed());
     let is_plain = |result: &&TestResult| matches!(result.state, State::Failed(_));
     if targets.is_empty()
@@ -318,7 +318,7 @@ fn is_denied(output: &str) -> bool {
 
 /// A pattern that is a test's whole name means that test alone.
 fn is_id(report: &Observation, pattern: &str) -> bool {
-    report.failed().any(|result| result.id == pattern)
+    report.results.iter().any(|result| result.id == pattern)
 }
 
 /// Refuses a run that shows nothing of the copy.

@@ -74,7 +74,9 @@ impl Value {
     /// Whether it is what the user has typed, whichever quotes they used and however they spaced or wrote a number.
     pub fn reads_as(&self, typed: &str) -> bool {
         match (self.text.parse::<f64>(), typed.trim().parse::<f64>()) {
-            (Ok(own), Ok(typed)) if self.text.contains(['.', 'e']) => (own - typed).abs() <= 1e-9 * typed.abs(),
+            (Ok(own), Ok(typed)) if self.text.contains(['.', 'e']) && typed.is_finite() => {
+                (own - typed).abs() <= 1e-9 * typed.abs()
+            }
             _ => plain(&self.text) == plain(typed),
         }
     }
@@ -98,6 +100,7 @@ mod tests {
             ("'a b'", "'ab'", false),
             ("0.30000000000000004", "0.3", true),
             ("12.0", "12", true),
+            ("3.5", "inf", false),
             ("12345678901234567", "12345678901234568", false),
             ("'1'", "1", false),
         ] {

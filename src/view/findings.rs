@@ -36,7 +36,12 @@ fn blame(session: &Session, width: usize) -> Vec<String> {
         let reason = reasons.0.first().map(ToString::to_string).unwrap_or_default();
         wrapped(&format!("suspect {}: {}:{}  {}  {reason}", rank + 1, code.file, code.line, code.label()), width, "", 4)
     };
-    let suspects = session.ranked_suspects().into_iter().take(3).enumerate().flat_map(suspect);
+    let suspects = session
+        .ranked_suspects()
+        .into_iter()
+        .take(if session.targets().is_empty() { 0 } else { 3 })
+        .enumerate()
+        .flat_map(suspect);
     let said = session.explanations.iter().flat_map(|own| [String::new()].into_iter().chain(explained(own, width)));
     suspects.chain(said).collect()
 }

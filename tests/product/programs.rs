@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use crate::project::{BUGGY, Project, TESTS};
+use crate::project::{BRIEF, BUGGY, Project, TESTS};
 use crate::terminal::Terminal;
 
 const READER: &str = "import sys\n\n\ndef price(row):\n    cells = row.split(',')\n    return int(cells[2])\n\n\n\
@@ -98,6 +98,17 @@ fn a_value_that_the_user_calls_wrong_becomes_the_failure() {
 }
 
 #[test]
+fn a_patch_passes_only_if_it_gives_the_value_that_the_user_wants() {
+    let project = Project::new(&[("sum.py", "def add(a, b):\n    return a - b\n\n\nprint(add(2, 3))\n")]);
+    project.configure(BRIEF);
+    let mut terminal = Terminal::open(&project, "-- python3 sum.py");
+    terminal.sees("nothing fails").press("/add").sees("a - b").press("\r!").sees("What should it be?").press("5\r");
+    terminal.sees("passes the tests").press("a").sees("is applied").press("q").exits(0);
+    let printed = std::process::Command::new("python3").arg(project.root.join("sum.py")).output().unwrap();
+    assert_eq!(printed.stdout, b"5\n");
+}
+
+#[test]
 fn a_log_leads_to_its_failing_test_or_else_to_its_lines() {
     let other = "def test_other():\n    assert 0\n";
     let project = Project::new(&[("calc.py", BUGGY), ("test_calc.py", TESTS), ("test_a.py", other)]);
@@ -113,6 +124,18 @@ fn a_log_leads_to_its_failing_test_or_else_to_its_lines() {
     let piped = piped.stdin(std::fs::File::open(project.root.join("../log")).unwrap()).output().unwrap();
     let shown = crate::project::Run::from(piped).expect(0).out;
     assert!(shown.contains(">    2      return a - b") && shown.contains("nothing was run"), "{shown}");
+
+    project.write(".env", "API_KEY=zq81hfk29dmw0xk3\n");
+    project.write(
+        "../log",
+        "Traceback (most recent call last):\n  File \"calc.py\", line 2\nValueError: zq81hfk29dmw0xk3\n",
+    );
+    assert!(project.run("explain --no-model --log ../log").expect(0).out.contains("ValueError: <hidden>"));
+
+    project.write("test_a.py", "def test_other():\n    pass\n\n\ndef test_other_too():\n    assert 0\n");
+    project.write("../log", "FAILED test_a.py::test_other - no\n");
+    let run = project.run("explain --no-model --log ../log").expect(3);
+    assert!(run.err.contains("does not fail here") && !run.out.contains("test_other_too"), "{}", run.err);
 
     project.write("../log", "all is well\n");
     project.run("explain --no-model --log ../log").refuses("names no failing test", "the whole log");

@@ -59,3 +59,13 @@ fn a_check_runs_the_suite_once_without_the_patch_and_once_with_it() {
     project.run("check --no-confine").expect(0);
     assert_eq!(project.read("../home/runs"), "x\nx\n");
 }
+
+#[test]
+fn the_users_own_command_has_the_last_word_where_the_driver_keeps_time_for_it() {
+    let test = "import time\nimport pytest\nfrom calc import add\n\n\n@pytest.fixture\ndef slow():\n    yield\n    time.sleep(1.2)\n\n\n\
+        def test_add(slow):\n    assert add(2, 3) == 5\n";
+    let project = Project::new(&[("calc.py", BUGGY), ("test_calc.py", test)]);
+    project.write("calc.py", &BUGGY.replace("return a - b", "__import__('time').sleep(1.2)\n    return a + b"));
+    let run = project.run("check -- python3 -m pytest -p pytest_timeout --timeout 2").expect(1);
+    assert!(run.out.contains("does not exit with 0"), "{}", run.out);
+}

@@ -145,6 +145,7 @@ impl Control {
         // The user may be stepping through the preview's recording.
         let is_shown = |own: &Arc<Recording>| {
             was_preview
+                && !baseline.targets.is_empty()
                 && self.session.recording(RecordingKey::FIRST).is_some_and(|shown| {
                     shown.trace.test == own.trace.test && shown.trace.map.files == own.trace.map.files
                 })

@@ -148,6 +148,7 @@ class Run:
     def pytest_timeout_set_timer(self, settings: Any) -> bool:
         """Takes over pytest-timeout's limit, as there is only one SIGALRM."""
         self.reporter.limit = min(self.reporter.limit, settings.timeout)
+        self.is_verbatim = False
         return True
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
