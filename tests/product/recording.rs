@@ -38,11 +38,14 @@ pub fn javascript(code: &str, test: &str) -> Project {
 /// See `tests/fixtures/recorded`.
 fn check(language: &str) {
     let result = explain(&Project::from_fixture(&format!("recorded/{language}")));
-    // There, the type of a value is not known until after its probe.
-    assert!(
-        notes(&result) == "[]" || language == "rust" && notes(&result).contains("refused probes on 2 "),
-        "{result}"
-    );
+    let note = match language {
+        // There, the type of a value is not known until after its probe.
+        "rust" => "refused probes on 2 ",
+        // `this(…)`, `super()` and a lambda's body.
+        "java" => "Pages.java:26, src/main/java/blog/Pages.java:31, src/main/java/blog/Pages.java:82\"]",
+        _ => "[]",
+    };
+    assert!(notes(&result).contains(note), "{}", notes(&result));
     let (call, tour) = (*calls(&result, "page_count").last().unwrap(), calls(&result, "tour")[0]);
     assert_eq!((&call["arguments"], &call["returned"]), (&json!({"items": "21", "size": "10"}), &json!("2")));
     assert_eq!((&call["steps"][0]["held"], &call["depth"]), (&json!(false), &json!(2)), "{call}");

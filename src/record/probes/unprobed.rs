@@ -23,7 +23,10 @@ pub fn lines(Subject { file, lines: run, .. }: &Subject, root: Node, map: &Map) 
         if node.is_named()
             && !probed.contains(&line)
             && run.as_ref().is_none_or(|run| run.contains(&line))
-            && !(is_prose || is_inert(node) || is_compound(core) || node.kind() == "labeled_statement")
+            && !(is_prose
+                || is_inert(node)
+                || is_compound(core)
+                || ["labeled_statement", "case_statement"].contains(&node.kind()))
             && node.parent().is_some_and(|parent| BLOCKS.contains(&parent.kind()))
             && file.function_at(line).is_some_and(|function| function.line < line)
         {
