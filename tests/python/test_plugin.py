@@ -148,7 +148,8 @@ def test_outcomes(project):
     assert "noise" in wrong["text"] and "[... cut ...]" in wrong["text"]
     assert "1 != 0" in tests["test_a.py::Case::test_subtests"]["message"]
     assert project.events[1] == {"event": "start", "id": "test_a.py::test_wrong"}
-    assert (project.events[-1], project.code) == ({"event": "done", "leaks": []}, 1)
+    last = project.events[-1]
+    assert (last["event"], last["leaks"], project.code) == ("done", [], 1)
 
 
 def test_frames_follow_causes_and_collapse_recursion(project):

@@ -66,7 +66,8 @@ def test_outcomes(project):
     )
     assert "Traceback" in wrong["text"] and "noise" in wrong["text"]
     assert [e["id"] for e in project.events if e["event"] == "start"] == list(tests)
-    assert (project.events[-1], project.code) == ({"event": "done", "leaks": []}, 1)
+    last = project.events[-1]
+    assert (last["event"], last["leaks"], project.code) == ("done", [], 1)
 
 
 def test_subtests_and_locals(project):
