@@ -75,7 +75,13 @@ pub fn wrong_value(trace: &Trace, start: StepId, message: &str) -> (Way, Option<
     };
     let ways = Vec::from_iter(ways.filter(|(_, value, way)| is_cause(value) && !way.steps.is_empty()));
     let has_others = ways.iter().any(|(_, value, _)| *value != ways[0].1);
-    match ways.into_iter().min_by_key(|(_, value, _)| !is_shown(value)) {
+    // Of `check(outer(inner(x)))`, the test looks only at what `outer` gives.
+    let is_handed_in = |check: StepId, value: &Shared| {
+        let mut calls = trace.steps[check].calls.iter();
+        calls.any(|&call| trace.arguments(call).any(|(_, given)| given == value))
+    };
+    let doubt = |check, value: &Shared| if is_shown(value) { 0 } else { 1 + u8::from(is_handed_in(check, value)) };
+    match ways.into_iter().min_by_key(|(check, value, _)| doubt(*check, value)) {
         Some((check, value, Way { steps, is_guess })) => {
             let head = if check == start { vec![start] } else { vec![start, check] };
             let is_guess = is_guess || has_others && !is_shown(value);

@@ -21,7 +21,8 @@ fn a_value_is_credited_to_the_line_that_stored_it_and_not_to_its_reader() {
     let code = "from concurrent.futures import ThreadPoolExecutor\n\n\ndef area(side):\n    return side * 101\n\n\n\
         def pooled(side):\n    job = ThreadPoolExecutor().submit(area, side)\n    return job.result()\n";
     let told = story(&python(code, "    assert pooled(3) == 9\n"));
-    assert!(maker(&told).starts_with("work.py:5  area(side=3) probably makes the 303"), "{told}");
+    // It is only "probably" so if the thread has begun before the line that waits for it.
+    assert!(maker(&told).replace("probably ", "").starts_with("work.py:5  area(side=3) makes the 303"), "{told}");
 }
 
 #[test]
@@ -64,4 +65,11 @@ fn the_functions_within_a_long_constructor_are_suspects_of_their_own() {
     let result = explain(&javascript(&code, "equal(new work.Pager().last(2), 2);"));
     let first = &result["suspects"][0];
     assert!(first["class"] == "Pager" && first["function"].as_str().unwrap().ends_with("last"), "{first}");
+}
+
+#[test]
+fn of_nested_calls_the_outer_result_is_the_one_that_the_test_checks() {
+    let code = "def load(text):\n    return int(text)\n\n\ndef scale(number):\n    return number * 30\n";
+    let told = story(&python(code, "    if scale(load('41')) != 123:\n        raise AssertionError('no')\n"));
+    assert!(maker(&told).contains("scale(number=41) probably makes the 1230"), "{told}");
 }
