@@ -29,7 +29,7 @@ pub struct Progress {
 /// The tests, or the parts of their names, that are probably red. None if the suite is known to be quick.
 pub fn guess(job: &Job, abilities: &Abilities) -> Vec<String> {
     let last = memory::last_run(job, &abilities.command);
-    if !job.previews() || last.as_ref().is_some_and(|last| !last.is_slow) {
+    if last.as_ref().is_some_and(|last| !last.is_slow) {
         return Vec::new();
     }
     let mut known = [abilities.last_failures.clone(), last.unwrap_or_default().failures].concat();

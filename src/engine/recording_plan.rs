@@ -35,6 +35,10 @@ pub struct Plan {
     question: Option<(String, Question)>,
 }
 
+fn covered(run: &TestRun) -> BTreeMap<String, Option<Vec<u32>>> {
+    run.lines.iter().take(MOST_FILES).map(|(path, lines)| (path.clone(), Some(lines.clone()))).collect()
+}
+
 impl Plan {
     /// All of the project that a failing test runs. `suspects` stand in for coverage, best first.
     pub fn of_failure<'a>(
@@ -43,8 +47,7 @@ impl Plan {
         run: &TestRun,
         suspects: impl Iterator<Item = &'a Region>,
     ) -> Self {
-        let mut files: BTreeMap<_, _> =
-            run.lines.iter().take(MOST_FILES).map(|(path, lines)| (path.clone(), Some(lines.clone()))).collect();
+        let mut files = covered(run);
         if files.is_empty() {
             files.extend(suspects.take(GUESSED_SUSPECTS).map(|code| (code.file.clone(), None)));
         }
@@ -52,22 +55,20 @@ impl Plan {
             files.entry(frame.file.clone()).or_default().iter_mut().for_each(|lines| lines.push(frame.line));
         }
         failure.source.iter().for_each(|source| _ = files.entry(source.file.clone()).or_default());
-        Plan { failure: Some(failure.clone()), is_whole: true, ..Plan::of_tests(goal, &[run], files) }
+        Plan { failure: Some(failure.clone()), is_whole: true, ..Plan::of_tests(goal.selectable, &[run], files) }
     }
 
     /// The same for a test that passes, whose `source` may be known.
     pub fn of_pass(goal: &Goal, run: &TestRun, source: Option<Excerpt>) -> Self {
-        let files = run.lines.iter().take(MOST_FILES).map(|(path, lines)| (path.clone(), Some(lines.clone())));
-        let mut files = BTreeMap::from_iter(files);
+        let mut files = covered(run);
         source.into_iter().for_each(|source| _ = files.entry(source.file).or_default());
-        Plan { is_whole: true, ..Plan::of_tests(goal, &[run], files) }
+        Plan { is_whole: true, ..Plan::of_tests(goal.selectable, &[run], files) }
     }
 
     /// One file as a patch leaves it, in a test that has just run.
     pub fn of_file(abilities: &Abilities, test: &TestResult, path: &str, patch: &Patch, outside: bool) -> Self {
-        let goal = Goal { selectable: abilities.selects_tests(), ..Goal::default() };
         let run = TestRun { id: test.id.clone(), seconds: Some(test.seconds), ..TestRun::default() };
-        let plan = Plan::of_tests(&goal, &[&run], [(path.into(), None)].into());
+        let plan = Plan::of_tests(abilities.selects_tests(), &[&run], [(path.into(), None)].into());
         Plan { patch: patch.clone(), is_users_own: outside.then_some(true), ..plan }
     }
 
@@ -83,9 +84,8 @@ impl Plan {
         for routine in map.routines.iter().filter(|routine| routine.name != TOP_LEVEL) {
             files.get_mut(&routine.file).into_iter().flatten().for_each(|lines| lines.push(routine.lines.start));
         }
-        let goal = Goal { selectable: abilities.selects_tests(), ..Goal::default() };
         let run = TestRun { id: test.clone(), seconds: Some(recording.seconds), ..TestRun::default() };
-        let plan = Plan::of_tests(&goal, &[&run], files);
+        let plan = Plan::of_tests(abilities.selects_tests(), &[&run], files);
         Plan { failure: failure.cloned(), is_users_own: None, question: Some(question), ..plan }
     }
 
@@ -95,15 +95,15 @@ impl Plan {
         for function in functions {
             files.entry(function.file.clone()).or_default().get_or_insert_default().extend(function.lines());
         }
-        Plan { patch: patch.clone(), is_users_own: None, ..Plan::of_tests(goal, runs, files) }
+        Plan { patch: patch.clone(), is_users_own: None, ..Plan::of_tests(goal.selectable, runs, files) }
     }
 
-    fn of_tests(goal: &Goal, runs: &[&TestRun], files: BTreeMap<String, Option<Vec<u32>>>) -> Self {
+    fn of_tests(selectable: bool, runs: &[&TestRun], files: BTreeMap<String, Option<Vec<u32>>>) -> Self {
         let tests = runs.iter().map(|run| run.id.clone()).collect();
         let seconds = runs.iter().map(|run| run.seconds).sum();
         Plan {
             tests,
-            selectable: goal.selectable,
+            selectable,
             seconds,
             failure: None,
             patch: Patch::default(),
@@ -124,8 +124,9 @@ impl Plan {
             RecordingKey::Passing(suspect) => {
                 let code = &session.suspects.get(suspect)?.code;
                 let runs = goal.nearest_passing(code);
-                (!runs.is_empty() && goal.selectable)
-                    .then(|| Plan::of_tests(goal, &runs, [(code.file.clone(), Some(code.lines().collect()))].into()))
+                (!runs.is_empty() && goal.selectable).then(|| {
+                    Plan::of_tests(goal.selectable, &runs, [(code.file.clone(), Some(code.lines().collect()))].into())
+                })
             }
             RecordingKey::Candidate(id, index) => {
                 let patch = session.patch(session.candidate(id)?.id);

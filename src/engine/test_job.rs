@@ -189,7 +189,8 @@ impl<'a> TestWorker<'a> {
             TestJob::Survey { tree, thorough, guesses } => {
                 let snapshot = Snapshot::Tree(tree.clone());
                 let survey = self.with_tester(|tester, job, _| {
-                    let red = if guesses { preview::guess(job, tester.abilities()) } else { Vec::new() };
+                    let red =
+                        if guesses && job.previews() { preview::guess(job, tester.abilities()) } else { Vec::new() };
                     if let Some(survey) = preview(tester, job, &snapshot, red) {
                         report(News::Previewed(tree.clone(), survey));
                     }

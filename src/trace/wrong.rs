@@ -66,12 +66,14 @@ pub fn wrong_value(trace: &Trace, start: StepId, message: &str) -> (Way, Option<
     let ways = ways.chain(by_value.take(usize::from(is_test)));
     // Of an error inside the project, a value is the cause only if the message or its emptiness says so.
     // What a `raise` reads, it reads for its message.
+    let lowercase = message.to_lowercase();
+    let speaks_of_nothing = ["none", "null", "nil", "undefined"].iter().any(|word| lowercase.contains(word));
     let is_cause = |value: &Shared| {
-        let speaks_of_nothing =
-            ["none", "null", "nil", "undefined"].iter().any(|word| message.to_lowercase().contains(word));
+        if is_test {
+            return is_shown(value) || value.text != "Ok(())";
+        }
         let is_empty = speaks_of_nothing && (value.is_nothing() || value.text == "null");
-        is_test && (is_shown(value) || value.text != "Ok(())")
-            || !is_test && trace.site(start).kind != SiteKind::Jump && (is_shown(value) || is_empty)
+        trace.site(start).kind != SiteKind::Jump && (is_shown(value) || is_empty)
     };
     let ways = Vec::from_iter(ways.filter(|(_, value, way)| is_cause(value) && !way.steps.is_empty()));
     let has_others = ways.iter().any(|(_, value, _)| *value != ways[0].1);
