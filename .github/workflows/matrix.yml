@@ -13,10 +13,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
       # As root, since it installs packages. The sandbox needs user namespaces.
       - run: |
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
