@@ -170,7 +170,7 @@ def under_load(terminal: Terminal, log: Path) -> tuple[list[float], str]:
     """The keys' latencies, and the evidence that the model worked meanwhile."""
 
     def listed() -> int:
-        return int(terminal.find(r"(\d+) in all") or 0)
+        return int(terminal.find(r"(\d+) in total") or 0)
 
     def clocks() -> tuple[float, float]:
         return time.perf_counter(), terminal.cpu() - terminal.cpu(main_thread=True)

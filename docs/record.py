@@ -94,7 +94,7 @@ def play(recorder: Recorder, still: bool) -> Frame:
         recorder.step("G", r"4 Patch\W+#0 ", 3)
         recorder.step("v", "5 Run", 3)
         recorder.step("nn", "Values", 1)
-        recorder.step("w", "was made here", 3)
+        recorder.step("w", "was produced here", 3)
         recorder.step("4", "4 Patch", 1)
         recorder.step("b", "Branch: in place of", 3.5)
         recorder.step("\x1b", "b branch", 1)

@@ -25,7 +25,7 @@ impl Region {
         self.file == other.file && (self.lines().contains(&other.line) || other.lines().contains(&self.line))
     }
 
-    /// What people and prompts call it.
+    /// What JSON and prompts call it.
     pub fn label(&self) -> &str {
         self.function.as_deref().unwrap_or("<module>")
     }
@@ -33,6 +33,16 @@ impl Region {
     /// The same without its class.
     pub fn short_label(&self) -> &str {
         self.label().rsplit('.').next().unwrap_or_default()
+    }
+
+    /// What the screen calls it. Only Python's programmers know top-level code as `<module>`.
+    pub fn title(&self) -> &str {
+        if self.function.is_some() || self.file.ends_with(".py") { self.label() } else { "<top level>" }
+    }
+
+    /// The same without its class.
+    pub fn short_title(&self) -> &str {
+        self.title().rsplit('.').next().unwrap_or_default()
     }
 
     /// A method's class, impl block or receiver, and else empty.

@@ -36,7 +36,7 @@ pub fn pair(scored: &[(String, f64)], close: bool) -> Option<(&str, &str)> {
 
 /// New templates that keep what `better` has. If the model writes none, `better` itself.
 pub fn refine(cx: &mut Context, better: &str, worse: &str, seed: u64) -> Reply<Vec<String>> {
-    cx.working("refining how questions are asked".into());
+    cx.working("tuning the prompts for questions".into());
     let variables = Variables { better: better.into(), worse: worse.into(), ..Variables::default() };
     let until = |text: &str| text.contains(['.', '?', '\n']);
     let branch = |index| Branch { seed: Some(seed::derive(seed, index)), ..Branch::greedy(OPENER.into(), &until, 28) };

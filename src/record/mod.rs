@@ -92,7 +92,7 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> RunResult<Recording
         if builds == MOST_BUILDS || !learn(&mut refusals, request.subjects, &[&error.report, &observation.log]) {
             let cause = error.message.lines().next().unwrap_or_default();
             return Ok(unrecorded(format!(
-                "the run is not recorded, since the code does not build with probes: {cause}"
+                "the run is not recorded, because the instrumented code does not build: {cause}"
             )));
         }
     };
@@ -118,7 +118,7 @@ pub fn record(tester: &mut dyn Tester, request: &Request) -> RunResult<Recording
     }
     if read.trace.steps.is_empty() {
         return Ok(unrecorded(
-            "nothing was recorded: the test runs no function of the project that takes probes".into(),
+            "nothing was recorded: the test calls no project function that aprt can instrument".into(),
         ));
     }
     let mut notes = omissions(&read, has_end, &refusals);
@@ -223,17 +223,16 @@ fn learn(refusals: &mut Refusals, subjects: &[Subject], outputs: &[&String]) -> 
 fn omissions(read: &wire::ReadTrace, has_end: bool, refusals: &Refusals) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(total) = read.counts.values().flatten().map(|(_, count)| count).max() {
-        let kept = if has_end { "its start and the way to the failure are" } else { "its start is" };
-        notes.push(format!("the run is long (some {} steps), so only {kept} kept", total / 2));
+        let kept = if has_end { "its start and the steps before the failure are" } else { "its start is" };
+        notes.push(format!("the run is long (about {} steps), so only {kept} kept", total / 2));
     }
     if let Some(name) = read.long_calls.first() {
-        notes.push(format!("a call of {name} is long, so its later steps are left out, but for the last"));
+        notes.push(format!("a call of {name} is long, so only its first steps and its last step are kept"));
     }
     let refused: usize = refusals.values().map(BTreeMap::len).sum();
-    notes.extend(
-        (refused > 0)
-            .then(|| format!("the compiler refused probes on {refused} of the lines, whose values are left out")),
-    );
+    notes.extend((refused > 0).then(|| {
+        format!("the compiler rejected the instrumentation on {refused} of the lines, so their values are missing")
+    }));
     notes
 }
 
@@ -275,7 +274,7 @@ fn change_of_outcome(failure: &Failure, recorded: Option<&Failure>) -> Option<St
             match wire::before_probes(said) {
                 // The error quotes code, and is the same but for the probes in that.
                 Some(start) if !start.is_empty() && failure.message.starts_with(start) => None,
-                Some(_) => Some("recording changed the outcome: the test failed in aprt's probes".into()),
+                Some(_) => Some("recording changed the outcome: the test failed in aprt's instrumentation".into()),
                 None => Some(format!("recording changed the outcome: the test failed with `{said}`")),
             }
         }

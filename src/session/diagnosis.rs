@@ -59,7 +59,7 @@ impl Diagnosis {
     pub fn then(&self, next: Diagnosis) -> Self {
         let ends_the_search = matches!(next.kind, Kind::OutdatedTest | Kind::Environment | Kind::Flaky);
         let kind = if ends_the_search { next.kind } else { self.kind };
-        Diagnosis { kind, text: format!("{}; with that mended, {}", self.text, next.text), command: next.command }
+        Diagnosis { kind, text: format!("{}; once that is fixed, {}", self.text, next.text), command: next.command }
     }
 }
 

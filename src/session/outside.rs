@@ -25,8 +25,8 @@ impl Outside {
     }
 
     pub fn question(&self) -> String {
-        let risk = "A wrong patch could change or delete what the tests can reach";
-        format!("{}. {risk}. Let aprt test its patches there, in this project?", self.describe())
+        let risk = "A wrong patch could change or delete anything that the tests can access";
+        format!("{}. {risk}. Let aprt test its patches outside the sandbox, for this project?", self.describe())
     }
 }
 

@@ -80,23 +80,26 @@ impl fmt::Display for Reason {
         f.write_str(match self {
             Reason::Named => "named with --at",
             Reason::Chosen => "your choice",
-            Reason::Covered { failing, passing } => return write!(f, "run by {failing} failing and {passing} passing"),
-            Reason::Made { value } => return write!(f, "made the {value}"),
-            Reason::PassesOn => "only passes it on",
-            Reason::Sums => "only adds up the results of other functions",
+            Reason::Covered { failing, passing } => {
+                let tests = if *passing == 1 { "test" } else { "tests" };
+                return write!(f, "run by {failing} failing and {passing} passing {tests}");
+            }
+            Reason::Made { value } => return write!(f, "produced the value {value}"),
+            Reason::PassesOn => "only passes the value on",
+            Reason::Sums => "only combines the results of other functions",
             Reason::Feeds => "the failure depends on its values",
-            Reason::Steers => "decides a condition on the way to the failure",
+            Reason::Steers => "decides a branch that leads to the failure",
             Reason::Unrelated => "the failure was not traced to it",
             Reason::NamedByTest => "the test names it",
             Reason::Reachable => "reachable from the test",
-            Reason::SourceOf { file } => return write!(f, "{file} is generated, and has its namesake"),
+            Reason::SourceOf { file } => return write!(f, "the generated file {file} has a function of the same name"),
             Reason::RanEarlier => "ran before the test, which uses its result",
-            Reason::InTheProject => "may run where aprt does not see it",
+            Reason::InTheProject => "may run where aprt cannot observe it",
             Reason::RaisedHere => "the error is raised here",
             Reason::OnStack => "on the stack",
             Reason::CalledOnFailingLine => "called on the failing line",
             Reason::InTestName => "in the test's name",
-            Reason::InMessage => "the error speaks of it",
+            Reason::InMessage => "the error message mentions it",
             Reason::InHint => "your hint names it",
             Reason::Uncommitted => "has uncommitted changes",
             Reason::InLastCommit => "changed in the last commit",
@@ -104,21 +107,21 @@ impl fmt::Display for Reason {
             Reason::BrokenInCommit => "the tests fail in the last commit too",
             Reason::BreaksIt => "the change here breaks the tests",
             Reason::ReadBy { function } => return write!(f, "data that {function} reads"),
-            Reason::Unwritten => "is still to be written",
-            Reason::Doubted => "the model doubts a token",
+            Reason::Unwritten => "is not implemented yet",
+            Reason::Doubted => "the model finds a token here unlikely",
             Reason::PatchHelps => "a patch here fixes a test",
             Reason::Patched => "a patch changes it",
-            Reason::CallPatched => "a patch to its use passes",
+            Reason::CallPatched => "a patch to its caller passes",
             Reason::Forced { line, holds } => {
-                let when = if *holds { "always" } else { "never" };
-                return write!(f, "the failure goes if line {line}'s condition {when} holds");
+                let when = if *holds { "true" } else { "false" };
+                return write!(f, "the failure disappears if the condition on line {line} is forced to {when}");
             }
             Reason::Needs { line, code, value } => {
-                return write!(f, "the failure goes if `{code}` on line {line} is {value}");
+                return write!(f, "the failure disappears if `{code}` on line {line} is {value}");
             }
             // Nothing can check the model's reason, and a small model's is often false.
             Reason::Reviewed { faulty: true, .. } => "the model suspects it",
-            Reason::Reviewed { faulty: false, .. } => "the model clears it",
+            Reason::Reviewed { faulty: false, .. } => "the model finds no bug in it",
             Reason::Other { text } => text,
         })
     }

@@ -87,8 +87,8 @@ pub fn clearest<'a>(pairs: impl Iterator<Item = (&'a Sample, &'a Sample)>) -> Op
 /// As in "`page_count(30, 10)` gives 4, not 3".
 pub fn contrast(now: &Sample, otherwise: &Sample) -> String {
     match () {
-        () if now.is_secret || otherwise.is_secret => "a call that may hold a secret ends differently".into(),
-        () if now.text == otherwise.text => format!("`{}` ends differently", now.call),
+        () if now.is_secret || otherwise.is_secret => "a call that may contain a secret has a different result".into(),
+        () if now.text == otherwise.text => format!("`{}` has a different result", now.call),
         () if otherwise.raises => format!("`{}` {}, not an error", now.call, now.outcome()),
         () => format!("`{}` {}, not {}", now.call, now.outcome(), otherwise.text),
     }

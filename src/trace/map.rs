@@ -138,4 +138,9 @@ impl Routine {
     pub fn short_name(&self) -> &str {
         self.name.rsplit('.').next().unwrap_or_default()
     }
+
+    /// The same for the screen. Only Python's programmers know top-level code as `<module>`.
+    pub fn short_title(&self) -> &str {
+        if self.name == TOP_LEVEL && !self.file.ends_with(".py") { "<top level>" } else { self.short_name() }
+    }
 }

@@ -118,7 +118,7 @@ impl Words<'_> {
         let is_known = self.trace.calls[call].arguments.len() == self.trace.routine(call).parameters.len();
         format!(
             "{}({})",
-            self.trace.routine(call).short_name(),
+            self.trace.routine(call).short_title(),
             if is_known { arguments.join(", ") } else { "…".into() }
         )
     }
@@ -172,12 +172,12 @@ impl Words<'_> {
     pub fn decision(&self, step: StepId) -> String {
         let site = self.trace.site(step);
         let what = match (site.kind, self.trace.steps[step].held) {
-            (SiteKind::Loop, Some(true)) => "took another turn".into(),
-            (SiteKind::Loop, _) => "took no further turn".into(),
+            (SiteKind::Loop, Some(true)) => "ran another iteration".into(),
+            (SiteKind::Loop, _) => "ended the loop".into(),
             (SiteKind::If, Some(held)) => format!("was {held}"),
-            (SiteKind::If | SiteKind::Switch, _) => "chose another way".into(),
+            (SiteKind::If | SiteKind::Switch, _) => "took another branch".into(),
             _ if self.trace.calls[self.trace.steps[step].call].raised.is_some() => "raised an error".into(),
-            _ => "ended the call".into(),
+            _ => "exited early".into(),
         };
         format!("`{}` on line {} {what}", shorten(&self.text(&site.text), 2 * self.room), site.lines.start)
     }
@@ -193,15 +193,15 @@ impl Words<'_> {
     pub fn parting(&self, theirs: &Words, parting: &Parting) -> String {
         let side = |words: &Words, step: StepId| match words.trace.beside(step, 1) {
             _ if let (SiteKind::If, Some(held)) = (words.trace.site(step).kind, words.trace.steps[step].held) => {
-                format!("finds the condition {held}")
+                format!("evaluates the condition to {held}")
             }
-            Some(next) => format!("goes on to line {}", words.trace.line(next)),
+            Some(next) => format!("continues to line {}", words.trace.line(next)),
             None if words.trace.error_at(step).is_some() => "raises an error".into(),
             None => "returns".into(),
         };
         let place = match parting.fork {
             Some((own, other)) => format!(
-                "differs at line {}, where it {} and the failing call {}",
+                "diverges at line {}, where it {} and the failing call {}",
                 self.trace.line(own),
                 side(theirs, other),
                 side(self, own)

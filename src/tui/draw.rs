@@ -85,7 +85,7 @@ fn status(app: &App, look: &Look) -> Line<'static> {
     let (text, scope) = match (&app.note, &session.error, session.accepted, of_a_pass(app, look), session.stopped) {
         (Some(note), ..) => (note.clone(), "status.warning"),
         _ if app.is_read_only => {
-            ("an exported session, read-only: its verdicts are as its sender saw them".into(), "ui.faint")
+            ("an exported session, read-only: the test results are from the sender's machine".into(), "ui.faint")
         }
         (_, Some(error), ..) => (format!("{}; {}", error.cause, error.hint), "status.fail"),
         (_, _, Some(id), ..) => (
@@ -114,22 +114,23 @@ fn status(app: &App, look: &Look) -> Line<'static> {
         }
         (.., Some(Stop::Diagnosed)) if let Some(update) = session.offer(Way::TestUpdate) => (
             format!(
-                "#{} updates the tests: if you meant your change, press {}; if not, {} searches the code",
+                "#{} updates the tests: if you meant your change, press {}; if not, press {} to search for a fix",
                 update.id,
                 key(Action::Accept),
                 key(Action::Pause)
             ),
             "status.warning",
         ),
-        (.., Some(Stop::Diagnosed)) => {
-            (format!("the code is not at fault: press {} to search it anyway", key(Action::Pause)), "status.warning")
-        }
+        (.., Some(Stop::Diagnosed)) => (
+            format!("the code is not at fault: press {} to search for a fix anyway", key(Action::Pause)),
+            "status.warning",
+        ),
         (.., Some(Stop::NeedsConsent)) => {
             let why = session
                 .unverified()
                 .map_or("no patch can be tested".into(), |own| format!("#{} is not verified", own.id));
             (
-                format!("{why}, since the tests cannot be isolated: press {} to allow them", key(Action::Pause)),
+                format!("{why}, because the tests cannot be isolated: press {} to run them anyway", key(Action::Pause)),
                 "status.warning",
             )
         }
@@ -142,7 +143,12 @@ fn status(app: &App, look: &Look) -> Line<'static> {
             "ui.faint",
         ),
         (.., Some(why)) => (
-            format!("{}: press {} to go on, {} to give a hint", view::stop(why), key(Action::Pause), key(Action::Hint)),
+            format!(
+                "{}: press {} to continue, {} to give a hint",
+                view::stop(why),
+                key(Action::Pause),
+                key(Action::Hint)
+            ),
             "status.warning",
         ),
         _ if (session.baseline.is_none() || session.is_preview()) && !session.working.is_empty() => {
@@ -166,7 +172,11 @@ fn of_a_pass(app: &App, look: &Look) -> Option<(String, &'static str)> {
     let next = match (shown, &app.session.dilemma) {
         (None, _) => format!("press {} to see it", key(Action::Best)),
         (Some(_), Some(_)) => {
-            format!("read it; {} tells it from its rivals, {} accepts", key(Action::Answer), key(Action::Accept))
+            format!(
+                "read it; press {} to choose between patches, {} to accept",
+                key(Action::Answer),
+                key(Action::Accept)
+            )
         }
         (Some(_), None) => format!("read it, then press {} to accept", key(Action::Accept)),
     };
@@ -198,23 +208,23 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Down, A::Up], "step"),
             (&[A::Right, A::Left], "in/out"),
             (&[A::Why], "why"),
-            (&[A::NextDoubt], "value"),
+            (&[A::NextDoubt], "next value"),
             (&[A::Find], "search"),
-            (&[A::Expect], "should be"),
+            (&[A::Expect], "expect"),
             (&[A::Evaluate], "evaluate"),
             (&[A::Back], "back"),
             (&[A::LineDown, A::LineUp], "line"),
-            (&[A::PreviousTurn, A::NextTurn], "previous/next time"),
+            (&[A::PreviousTurn, A::NextTurn], "previous/next iteration"),
             (&[A::Confirm], "open"),
             (&[A::Wrong], "where it went wrong"),
-            (&[A::Compare], "passing call"),
-            (&[A::Visit], "your file"),
+            (&[A::Compare], "compare with a passing call"),
+            (&[A::Visit], "open in editor"),
         ],
         (_, Pane::Failure) => &[
             (&[A::Down, A::Up], "failure"),
             (&[A::LineDown, A::LineUp], "scroll"),
             (&[A::Output], "full log"),
-            (&[A::Toggle], "repair or not"),
+            (&[A::Toggle], "include/ignore"),
             (&[A::Zoom], "zoom"),
         ],
         (_, Pane::Suspects) => &[
@@ -227,7 +237,6 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
         ],
         (_, Pane::Questions) => &[
             (&[A::Toggle], "on/off"),
-            (&[A::Confirm], "see it"),
             (&[A::Edit], "edit"),
             (&[A::Add], "add"),
             (&[A::Hint], "hint"),
@@ -236,9 +245,9 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Down, A::Up], "question"),
         ],
         _ if app.candidate().is_none() => &[
-            (&[A::Run], "the run"),
+            (&[A::Run], "view run"),
             (&[A::Branch], "branch"),
-            (&[A::NextDoubt], "next doubt"),
+            (&[A::NextDoubt], "next uncertain token"),
             (&[A::Down, A::Up], "candidate"),
             (&[A::Left, A::Right], "token"),
             (&[A::Edit], "edit"),
@@ -262,7 +271,7 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Accept], "accept"),
             (&[A::Reject], "reject"),
             (&[A::Hint], "hint"),
-            (&[A::Run], "the run"),
+            (&[A::Run], "view run"),
             (&[A::Down, A::Up], "candidate"),
             (&[A::Edit], "edit"),
             (&[A::Output], "output"),
@@ -272,14 +281,14 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Accept], "accept"),
             (&[A::Reject], "reject"),
             (&[A::Branch], "branch"),
-            (&[A::Run], "the run"),
+            (&[A::Run], "view run"),
             (&[A::Down, A::Up], "candidate"),
-            (&[A::NextDoubt], "next doubt"),
+            (&[A::NextDoubt], "next uncertain token"),
             (&[A::Left, A::Right], "token"),
             (&[A::Edit], "edit"),
             (&[A::Undo], "undo"),
             (&[A::Output], "output"),
-            (&[A::Filter], "failed ones"),
+            (&[A::Filter], "show failed"),
             (&[A::Hint], "hint"),
             (&[A::Pause], "pause"),
             (&[A::Zoom], "zoom"),

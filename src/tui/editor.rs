@@ -28,7 +28,7 @@ fn run(editor: &str, arguments: &[OsString]) -> Result<()> {
 pub fn edit(text: &str, extension: &str) -> Result<String> {
     let file = tempfile::Builder::new().prefix("aprt-").suffix(&format!(".{extension}")).tempfile()?.into_temp_path();
     std::fs::write(&file, text)?;
-    run(&chosen(), &[file.as_os_str().into()]).context("the edit is dropped")?;
+    run(&chosen(), &[file.as_os_str().into()]).context("the edit was discarded")?;
     Ok(crate::code::Source::decode(std::fs::read(&file)?).text)
 }
 

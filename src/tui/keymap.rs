@@ -29,49 +29,49 @@ struct Entry {
 actions! {
     "Patch" {
         Accept "accept" ["a"] "apply the patch to your files";
-        Reject "reject" ["r"] "reject it for good";
-        Undo "undo" ["u"] "take back this session's patch; for an older one, ask first";
-        Redo "redo" ["U"] "apply the patch that was taken back again";
-        Branch "branch" ["b"] "branch at this token, on one of the model's alternatives";
-        Type "type" ["t"] "type your own text for this token, and let the model go on";
-        NextDoubt "next-doubt" ["n"] "go to the next suspicious token, value, or match of a search";
+        Reject "reject" ["r"] "reject the patch permanently";
+        Undo "undo" ["u"] "undo the last applied patch (asks first if it is from another session)";
+        Redo "redo" ["U"] "reapply the patch that was undone";
+        Branch "branch" ["b"] "branch: replace this token with one of the model's alternatives, and let it continue";
+        Type "type" ["t"] "type your own text for this token, and let the model continue";
+        NextDoubt "next-doubt" ["n"] "go to the next uncertain token, value or search match";
         Edit "edit" ["e"] "edit the function in $EDITOR, or the question";
         Visit "visit" ["E"] "open your file in $EDITOR, at the line on screen";
-        Continue "continue" ["c"] "search on from this candidate";
+        Continue "continue" ["c"] "continue the search from this candidate";
         Best "best" ["g"] "go to the best patch that passes, then the next";
-        Compare "compare" ["m"] "mark a candidate; on another, compare the two; in the run, show a passing call beside this";
-        Filter "filter" ["f"] "show or hide the candidates that failed, still wait, or behave as a better one does";
+        Compare "compare" ["m"] "mark a candidate, then press again on another to compare them; in the run, compare with a passing call";
+        Filter "filter" ["f"] "show or hide the candidates that failed, are untested, or behave like a better one";
         Output "output" ["o"] "show the test output";
         Prompt "prompt" ["P"] "show the exact prompt and replies";
         Copy "copy" ["y"] "copy the patch to the clipboard";
-        Export "export" ["X"] "save the patch, and an account of it in Markdown";
+        Export "export" ["X"] "save the patch, and a Markdown report";
         Share "share" ["S"] "save the session and its recording as one file, for `aprt open`";
     }
     "Run" {
-        Why "why" ["w"] "go to the line that made this value, or to what kept this line from running";
+        Why "why" ["w"] "go to the line that produced this value, or to the branch that skipped this line";
         Wrong "wrong" ["x"] "go to the call in which it went wrong";
         Evaluate "evaluate" ["="] "evaluate an expression just before this line, in Python or JavaScript";
-        Expect "expect" ["!"] "say what this value should be; that is then the failure to repair";
+        Expect "expect" ["!"] "enter the value that you expect here; aprt then treats the mismatch as the failure to fix";
         AskAboutTheRun "ask" ["Q"] "ask a large model about the run";
-        NextTurn "next-turn" ["]"] "the next time that this line runs";
-        PreviousTurn "previous-turn" ["["] "the time before";
+        NextTurn "next-turn" ["]"] "the next iteration that runs this line";
+        PreviousTurn "previous-turn" ["["] "the previous iteration that ran this line";
     }
     "Steer" {
-        Toggle "toggle" ["space"] "switch a question on or off, pin a suspect, choose a failure";
+        Toggle "toggle" ["space"] "switch a question on or off, pin a suspect, include or ignore a failure";
         Dismiss "dismiss" ["d"] "dismiss the suspect, or bring it back";
         Find "find" ["/"] "find any function and pin it; in the run or a viewer, search";
         Add "add" ["+"] "add a question of your own";
         Answer "answer" ["A"] "answer the question that tells the passing patches apart";
         Hint "hint" ["i"] "give the model a hint";
         AskAgain "ask-again" ["R"] "have the model ask new questions";
-        Pause "pause" ["p"] "pause; or go on, with a new time limit and budget";
-        Restart "restart" ["ctrl-r"] "run the tests again and start afresh";
+        Pause "pause" ["p"] "pause, or continue with a new time limit and budget";
+        Restart "restart" ["ctrl-r"] "run the tests again and start over";
     }
     "Move" {
         Down "down" ["j", "down"] "next candidate, suspect, question, failure or step";
         Up "up" ["k", "up"] "previous one";
-        Right "right" ["l", "right"] "next token; in the run, into the call";
-        Left "left" ["h", "left"] "previous token; in the run, out of the call";
+        Right "right" ["l", "right"] "next token; in the run, step into the call";
+        Left "left" ["h", "left"] "previous token; in the run, step out of the call";
         LineDown "line-down" ["J", "shift-down"] "next line of code";
         LineUp "line-up" ["K", "shift-up"] "previous line of code";
         PageDown "page-down" ["pagedown", "ctrl-d"] "a page down";
@@ -83,12 +83,12 @@ actions! {
         Questions "questions" ["3"] "the questions pane";
         Patch "patch" ["4"] "the patch pane";
         Run "run" ["v", "5"] "the recorded run, with its values";
-        PatchedRun "patched-run" ["V"] "the run of the functions that this candidate changes, with the change";
+        PatchedRun "patched-run" ["V"] "the recorded run with this candidate applied (only the functions that it changes)";
         NextPane "next-pane" ["tab"] "next pane";
         PreviousPane "previous-pane" ["backtab"] "previous pane";
         Zoom "zoom" ["z"] "zoom the pane in or out";
         Confirm "confirm" ["enter"] "open or choose";
-        Back "back" ["esc"] "close; in the run, back to before the last jump";
+        Back "back" ["esc"] "close; in the run, go back to where you jumped from";
     }
     "aprt" {
         Help "help" ["?"] "this help";

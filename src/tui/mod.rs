@@ -258,9 +258,8 @@ impl Interface {
             Effect::Visit(place) => {
                 let key = self.look.keymap.key(keymap::Action::Restart);
                 self.app.note = match editor::visit(&job.project.root.join(&place.file), place.line) {
-                    Ok(()) => {
-                        (!self.app.watching).then(|| format!("if you have saved a change, {key} runs the tests again"))
-                    }
+                    Ok(()) => (!self.app.watching)
+                        .then(|| format!("if you saved a change, press {key} to run the tests again")),
                     Err(error) => Some(format!("{error:#}")),
                 };
             }
@@ -296,7 +295,7 @@ impl Interface {
                     let account =
                         view::report::of_a_patch(&session, &session.candidates[id], &String::from_utf8_lossy(&patch));
                     std::fs::write(path.with_extension("md"), account)?;
-                    Ok(News::Note(format!("saved {}, and its account as .md", path.display())))
+                    Ok(News::Note(format!("saved {}, and a report beside it (.md)", path.display())))
                 }));
             }
             Effect::Share => {

@@ -22,12 +22,14 @@ pub fn help(look: &Look) -> Popup {
     let scale = [("over 50%", 0.5), ("over 80%", 0.8), ("over 95%", 0.95)]
         .map(|(text, doubt)| [plain(" "), span(text, theme.doubt(doubt))]);
     let mut page = vec![
-        Line::from_iter([plain("The model's doubt of a token:")].into_iter().chain(scale.into_iter().flatten())),
+        Line::from_iter(
+            [plain("Token colours show the model's uncertainty:")].into_iter().chain(scale.into_iter().flatten()),
+        ),
         Line::from_iter([
             span("1 2 3", theme.get("doubt.number")),
             plain(" under the code: the best tokens to branch at"),
         ]),
-        plain("· the failing tests run this line   ● and passing tests least of all").into(),
+        plain("· run by the failing tests   ● most suspicious: fewest passing tests run it").into(),
         plain("In the run:  ◆ the failure depends on this step   ✗ it fails here").into(),
     ];
     let mut last = "";
@@ -77,7 +79,7 @@ pub fn beside_passing(app: &App, look: &Look) -> Option<Popup> {
             Line::from_iter(left.spans.into_iter().chain([gap]).chain(right.spans))
         }));
     }
-    Some(Popup::viewer("Beside a call that passes", page))
+    Some(Popup::viewer("Compared with a passing call", page))
 }
 
 /// The selected failure's report, then all that the test command printed.
@@ -137,13 +139,13 @@ pub fn prompt(app: &App, look: &Look) -> Popup {
         _ => app.site().and_then(|site| exchanges.get(session.suspects[site.suspect].read_with?)),
     };
     let Some(exchange) = exchange else {
-        return Popup::viewer("Prompt", vec![plain("No prompt lies behind this.").into()]);
+        return Popup::viewer("Prompt", vec![plain("No prompt was used for this.").into()]);
     };
     let prompt = &exchange.prompt;
     let parts = [("System", &prompt.system)]
         .into_iter()
         .chain(prompt.earlier.iter().flat_map(|(asked, reply)| [("User", asked), ("Reply", reply)]))
-        .chain([("User", &prompt.user), ("The reply begins", &prompt.opening)])
+        .chain([("User", &prompt.user), ("Start of the reply (prefilled)", &prompt.opening)])
         .chain(exchange.replies.iter().map(|reply| ("Reply", reply)))
         .filter(|(_, text)| !text.is_empty());
     Popup::viewer(
@@ -181,10 +183,10 @@ pub fn compare(session: &Session, old: CandidateId, new: CandidateId, look: &Loo
             heat: &[],
         };
         page.extend(
-            heading(look, &format!("{} {}", code.file, code.label()))
+            heading(look, &format!("{} {}", code.file, code.title()))
                 .into_iter()
                 .chain(diff.rows(look).into_iter().map(|row| row.line)),
         );
     }
-    Popup::viewer(format!("#{old} against #{new}"), page)
+    Popup::viewer(format!("#{old} compared with #{new}"), page)
 }

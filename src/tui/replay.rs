@@ -230,7 +230,7 @@ impl App {
                     "this line calls none of the recorded functions",
                 )
             }
-            Action::Left => (call.caller, "nothing that is recorded called this"),
+            Action::Left => (call.caller, "the caller is not in the recording"),
             Action::NextTurn => (turn(1), "this is the last time that the line runs in this call"),
             Action::PreviousTurn => (turn(-1), "this is the first time that the line runs in this call"),
             Action::PageDown => (stride(10), ""),
@@ -269,7 +269,7 @@ impl App {
                 self.popup = Some(Popup::Steps { field: Default::default(), matches: Vec::new(), selected: 0 })
             }
             (Action::Evaluate | Action::Expect, _) if self.replay.patched.is_some() => {
-                self.note = Some("that works in the run of your own code, not in a candidate's".into())
+                self.note = Some("that works only in the run of your unpatched code, not in a candidate's run".into())
             }
             (Action::Evaluate, _) => {
                 let title = format!("Evaluate just before line {}", recording.trace.line(cursor.step));
@@ -361,12 +361,12 @@ impl App {
                     .position(|entry| entry.source != Source::Made || entry.was.is_some());
                 match (&row.was, trace.origin(step, &row.path)) {
                     (Some(was), Some(origin)) => {
-                        self.jump(origin, Some(format!("{} = {} was made here", row.label, words.value("", was))))
+                        self.jump(origin, Some(format!("{} = {} was produced here", row.label, words.value("", was))))
                     }
                     _ => {
                         self.replay.cursor = Some(Cursor { entry: input.unwrap_or(cursor.entry), ..cursor.clone() });
                         self.note = Some(format!(
-                            "{name} is made on this line{}",
+                            "{name} is produced on this line{}",
                             input.map_or("", |_| ", from the values below it")
                         ));
                     }
@@ -374,11 +374,11 @@ impl App {
             }
             Some(&maker) => {
                 let through = if way.len() > 1 {
-                    format!(", and handed on by {}", view::count(way.len() - 1, "step"))
+                    format!(", then passed on through {}", view::count(way.len() - 1, "step"))
                 } else {
                     String::new()
                 };
-                self.jump(maker, Some(format!("{name} was made here{through}")));
+                self.jump(maker, Some(format!("{name} was produced here{through}")));
             }
         }
     }

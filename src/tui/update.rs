@@ -85,7 +85,7 @@ impl App {
         }
         let would_change = action.needs_the_project() || action == Action::Confirm && pane == Pane::Patch;
         match action {
-            _ if self.is_read_only && would_change => self.note = Some("an exported session can only be read".into()),
+            _ if self.is_read_only && would_change => self.note = Some("an exported session is read-only".into()),
             Action::Run => self.open_run(),
             Action::PatchedRun => self.open_patched_run(),
             Action::Visit => match self.place() {
@@ -154,7 +154,7 @@ impl App {
             Action::Hint => self.popup = Some(Popup::ask("A hint for the model", "", Purpose::Hint)),
             Action::Answer => match self.session.dilemma.clone() {
                 Some(dilemma) => self.popup = Some(Popup::Dilemma { dilemma, selected: 0 }),
-                None => self.note = Some("no call is known to tell the passing patches apart".into()),
+                None => self.note = Some("aprt has found no call for which the passing patches differ".into()),
             },
             Action::Add => self.popup = Some(Popup::ask("Your question", "", Purpose::Question(None))),
             Action::Find => {
@@ -171,7 +171,7 @@ impl App {
             Action::Toggle if pane == Pane::Failure => self.toggle_failure(),
             Action::Toggle if pane == Pane::Patch => {
                 self.note = Some(format!(
-                    "{} goes to the questions, which this key switches on and off",
+                    "this key switches questions on and off; press {} to go to them",
                     look.keymap.key(Action::Questions)
                 ))
             }
@@ -203,7 +203,7 @@ impl App {
             }
             (_, None) => {
                 self.note = Some(format!(
-                    "this is the code as it stands; choose a candidate with {}/{}",
+                    "this is your unpatched code; choose a candidate with {}/{}",
                     look.keymap.key(Action::Down),
                     look.keymap.key(Action::Up)
                 ))
@@ -217,7 +217,7 @@ impl App {
             Action::Accept => self.accept(id),
             Action::Reject => self.send(Command::Reject(id)),
             Action::Continue => {
-                self.note = Some(format!("the search goes on from #{id}"));
+                self.note = Some(format!("the search continues from #{id}"));
                 self.send(Command::ContinueFrom(id));
             }
             Action::Output => self.popup = self.candidate().map(|candidate| pages::output(candidate, look)),
@@ -236,7 +236,10 @@ impl App {
                     )
                 }
             },
-            _ => self.note = Some(format!("#{id} changes no function, so it has no tokens to work on")),
+            _ => {
+                self.note =
+                    Some(format!("#{id} is not an edit to one function, so you cannot branch from it or edit it"))
+            }
         }
     }
 
@@ -286,7 +289,7 @@ impl App {
         match ranked.get(next) {
             Some(&node) => self.go_to(node),
             None => {
-                self.note = Some("no patch passes yet; the selection follows the best again".into());
+                self.note = Some("no patch passes yet; the best candidate will be selected automatically".into());
                 self.follow();
             }
         }

@@ -34,7 +34,7 @@ fn blame(session: &Session, width: usize) -> Vec<String> {
     let suspect = |(rank, id): (usize, SuspectId)| {
         let Suspect { code, reasons, .. } = &session.suspects[id];
         let reason = reasons.0.first().map(ToString::to_string).unwrap_or_default();
-        wrapped(&format!("suspect {}: {}:{}  {}  {reason}", rank + 1, code.file, code.line, code.label()), width, "", 4)
+        wrapped(&format!("suspect {}: {}:{}  {}  {reason}", rank + 1, code.file, code.line, code.title()), width, "", 4)
     };
     let suspects = session
         .ranked_suspects()
@@ -47,7 +47,7 @@ fn blame(session: &Session, width: usize) -> Vec<String> {
 }
 
 fn explained(Explanation { question, text }: &Explanation, width: usize) -> Vec<String> {
-    let asked = question.iter().flat_map(|question| wrapped(question, width, "you ask: ", 4));
+    let asked = question.iter().flat_map(|question| wrapped(question, width, "you asked: ", 4));
     asked.chain(wrapped(text, width, "the model says: ", 4)).collect()
 }
 
@@ -56,7 +56,7 @@ pub fn suspects(session: &Session) -> impl Iterator<Item = String> {
     let line = |(rank, id): (usize, SuspectId)| {
         let suspect @ Suspect { code, score, reasons, .. } = &session.suspects[id];
         let line = suspect.hottest_line.unwrap_or(code.line);
-        format!("{:>2}. {score:.2}  {}:{line}  {}  ({reasons})", rank + 1, code.file, code.label())
+        format!("{:>2}. {score:.2}  {}:{line}  {}  ({reasons})", rank + 1, code.file, code.title())
     };
     session.ranked_suspects().into_iter().enumerate().map(line)
 }

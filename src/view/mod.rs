@@ -17,16 +17,16 @@ use crate::session::{
     Bearing, Body, Candidate, Confidence, Draft, Evidence, Outcome, PROGRAM, Session, Sign, Stage, Status, Stop, Way,
 };
 
-pub const SMALL_MODEL: &str = "a small model finds slips of a line or two, and seldom a fix that takes reasoning; \
+pub const SMALL_MODEL: &str = "a small model can fix one- or two-line mistakes, but rarely a bug that needs reasoning; \
     for a larger one, give --server the URL of Ollama, LM Studio, llama-server or a hosted API";
 
 pub const ALLOW_OUTSIDE: &str =
-    "if a wrong patch could harm nothing that the tests reach, run aprt with --allow-outside";
+    "if a wrong patch cannot damage anything that the tests access, run aprt with --allow-outside";
 
 pub fn baseline(session: &Session) -> Option<String> {
     let baseline = session.baseline.as_ref()?;
     let others =
-        if baseline.others.is_empty() { String::new() } else { format!(" (and {} left out)", baseline.others.len()) };
+        if baseline.others.is_empty() { String::new() } else { format!(" (and {} ignored)", baseline.others.len()) };
     Some(match (baseline.runner.as_str(), baseline.targets.len()) {
         (runner, failed) if baseline.is_partial => format!("{runner} {failed} failed so far"),
         ("command", _) if baseline.targets.iter().any(|own| own.id == PROGRAM) => "the program fails".into(),
@@ -55,7 +55,7 @@ pub fn status(candidate: &Candidate) -> String {
                 None => format!("passes {0}/{0}", verdict.passed),
             },
             Outcome::Unverified => "not verified".into(),
-            Outcome::Partial if candidate.is_base_patch() => "a first step".into(),
+            Outcome::Partial if candidate.is_base_patch() => "partial fix".into(),
             Outcome::Partial => format!("fixes {}", verdict.fixed.len()),
             Outcome::Fails => format!("fails {}", verdict.failed),
             Outcome::Breaks => format!("breaks {}", verdict.failed),
@@ -142,7 +142,7 @@ pub fn cause(session: &Session, candidate: &Candidate) -> Option<String> {
 /// For a patch that has not met all the tests: which, and why.
 pub fn unmet(candidate: &Candidate) -> Option<String> {
     let outside = candidate.unmet()?;
-    Some(format!("#{} is not verified, since it has not met every test: {}", candidate.id, outside.describe()))
+    Some(format!("#{} is not verified, because some tests were not run on it: {}", candidate.id, outside.describe()))
 }
 
 /// What a candidate changes, in few words. `place` words a draft's suspect and line.
@@ -150,14 +150,14 @@ pub fn change(session: &Session, candidate: &Candidate, place: impl Fn(&str, u32
     match &candidate.body {
         Body::Draft(draft) => {
             let (line, words) = difference(session, draft);
-            format!("{}  {words}", place(session.suspects[draft.site.suspect].code.label(), line))
+            format!("{}  {words}", place(session.suspects[draft.site.suspect].code.title(), line))
         }
         Body::Patch(_) => {
             let what = match candidate.origin.way {
-                Way::Mend => "mends",
-                Way::TakeBack => "takes back the change to",
+                Way::Mend => "fixes",
+                Way::TakeBack => "reverts the change to",
                 Way::TestUpdate => "updates the tests in",
-                Way::WithTest => "the fix and a test of your answer, in",
+                Way::WithTest => "the fix and a test for your answer, in",
                 Way::Loop | Way::LoopFork => "the model's patch to",
                 _ => "your patch to",
             };
@@ -199,7 +199,7 @@ fn difference(session: &Session, draft: &Draft) -> (u32, String) {
     let text = match (old.is_empty(), new.is_empty()) {
         (true, true) => "indentation".into(),
         (true, false) => format!("add {new}"),
-        (false, true) => format!("drop {old}"),
+        (false, true) => format!("remove {old}"),
         _ if identifiers(&old).count() > 3 => format!("→ {new}"),
         _ => format!("{old} → {new}"),
     };

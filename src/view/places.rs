@@ -37,7 +37,7 @@ pub fn of_the_suspects(session: &Session) -> Vec<Place> {
     let place = |(rank, id): (usize, SuspectId)| {
         let suspect = &session.suspects[id];
         let frame = Frame { file: suspect.code.file.clone(), line: suspect.hottest_line.unwrap_or(suspect.code.line) };
-        (frame, format!("suspect {rank}: {} ({})", suspect.code.label(), suspect.reasons))
+        (frame, format!("suspect {rank}: {} ({})", suspect.code.title(), suspect.reasons))
     };
     (1..).zip(session.ranked_suspects()).map(place).collect()
 }

@@ -74,7 +74,7 @@ pub fn of_a_patch(session: &Session, candidate: &Candidate, patch: &str) -> Stri
     let suspect = candidate.suspect().map(|id| &session.suspects[id]);
     let files = view::files(&session.whole_patch(candidate.id));
     let place = suspect.map(|own| {
-        format!("{} in {}: {}.", code(own.code.label()), code(&own.code.file), code(&own.reasons.to_string()))
+        format!("{} in {}: {}.", code(own.code.title()), code(&own.code.file), code(&own.reasons.to_string()))
     });
     let verdict = if candidate.is(Outcome::Passes) { "It passes the tests" } else { "It has **not** passed the tests" };
     let verdict = format!("{verdict} ({}) under {}.", view::status(candidate), command(session));
@@ -83,7 +83,7 @@ pub fn of_a_patch(session: &Session, candidate: &Candidate, patch: &str) -> Stri
     let guidance = questions.filter_map(|&id| Some(&session.questions.get(id)?.text)).chain(&session.hints);
     let model = session.model.as_ref().map(|model| format!(" and {}", code(&model.name))).unwrap_or_default();
     page(
-        format!("Fix {}", code(suspect.map_or(&files, |suspect| suspect.code.label()))),
+        format!("Fix {}", code(suspect.map_or(&files, |suspect| suspect.code.title()))),
         [
             failure(session),
             section(
@@ -94,7 +94,7 @@ pub fn of_a_patch(session: &Session, candidate: &Candidate, patch: &str) -> Stri
                     .chain([diff(patch), verdict]),
             ),
             evidence(view::evidence(candidate)),
-            section("What guided it", [list(guidance)]),
+            section("Hints and questions used", [list(guidance)]),
             vec![format!("Found with aprt{model}, among {} tested.", view::count(session.tested(), "candidate"))],
         ],
     )

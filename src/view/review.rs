@@ -11,9 +11,9 @@ const MOST_LISTED: usize = 10;
 pub fn verdict(review: &Review) -> String {
     match (review.confidence, review.is_flagged()) {
         (None, false) => "does not pass the tests".into(),
-        (None, true) => "does not pass the tests, and seems to get round them".into(),
+        (None, true) => "does not pass the tests, and seems to game them".into(),
         (Some(Confidence::Refuted), _) => "passes the tests, but is refuted".into(),
-        (Some(_), true) => "passes the tests, but seems to get round them".into(),
+        (Some(_), true) => "passes the tests, but seems to game them".into(),
         (Some(own), false) => format!("passes the tests, and the evidence for it is {}", confidence(own)),
     }
 }
@@ -26,7 +26,7 @@ pub fn effect(review: &Review) -> Vec<String> {
         format!("{}: {}", own.id, cut_middle(message, 160))
     };
     let kinds = [
-        ("mends", effect.mends.clone()),
+        ("fixes", effect.mends.clone()),
         ("breaks", effect.breaks.iter().map(failure).collect()),
         ("still fails", effect.still_failing.iter().map(failure).collect()),
         ("skips", effect.skips.clone()),
@@ -39,7 +39,7 @@ pub fn effect(review: &Review) -> Vec<String> {
         lines.extend((tests.len() > MOST_LISTED).then(|| format!("{verb} {} more", tests.len() - MOST_LISTED)));
     }
     lines.extend(review.objection.clone());
-    lines.push(format!("passes {} in all", count(effect.passed, "test")));
+    lines.push(format!("passes {} in total", count(effect.passed, "test")));
     lines
 }
 
@@ -49,7 +49,7 @@ pub fn page(review: &Review) -> String {
     let lines = effect(review).into_iter().chain(signed(&evidence).into_iter().map(|(_, line)| line));
     let mut page = lines.fold(format!("the patch {}\n", verdict(review)), |page, line| format!("{page}  {line}\n"));
     if !untested.is_empty() {
-        page += "\nlines that no test would miss, which do not count against it:\n";
+        page += "\nchanges that no test depends on (these do not count against the patch):\n";
         page.extend(untested.iter().map(|one| format!("  {}\n", one.text)));
     }
     page

@@ -27,16 +27,16 @@ pub fn scene(words: &Words, recording: &Recording, step: StepId) -> String {
     let is_last = slice.carriers.last() == Some(&step) && slice.wrong.is_some();
     let what = match () {
         () if slice.start == Some(step) && slice.is_guess => {
-            "is the nearest step to be recorded, and may not be where it failed".into()
+            "is the nearest recorded step, and may not be where it failed".into()
         }
         () if slice.start == Some(step) && (!is_last || trace.error_at(step).is_some()) => "fails here".into(),
         () if routine.test => return words.heading(call),
         () if is_last && (site.kind == SiteKind::Jump || trace.error_at(step) == slice.wrong.as_ref()) => {
-            format!("raises the {wrong}")
+            format!("raises {wrong}")
         }
-        () if is_last && slice.maker(trace).is_some() => format!("{probably}makes the {wrong}"),
-        () if is_last => format!("reads the {wrong}, which was stored where aprt did not see it"),
-        () if slice.carriers.contains(&step) => format!("{probably}passes it on"),
+        () if is_last && slice.maker(trace).is_some() => format!("{probably}produces the value {wrong}"),
+        () if is_last => format!("reads the value {wrong}, which was set outside the recording"),
+        () if slice.carriers.contains(&step) => format!("{probably}passes the value on"),
         () if slice.distance(step).is_none() => {
             return format!("{}, a guess: aprt did not trace the failure to it", words.whole_call(call));
         }
@@ -147,7 +147,7 @@ fn values(words: &Words, step: StepId, room: usize) -> String {
         *used += part.chars().count() + 2;
         (is_first || *used <= room).then_some(part)
     });
-    Vec::from_iter(fitting.chain(turn.map(|turn| format!("(time {} of {})", turn + 1, turns.len())))).join("  ")
+    Vec::from_iter(fitting.chain(turn.map(|turn| format!("(iteration {} of {})", turn + 1, turns.len())))).join("  ")
 }
 
 /// Of a run that passed: what it printed last, and its outermost calls.
@@ -174,6 +174,6 @@ fn calls(session: &Session, recording: &Recording, width: usize) -> Vec<String> 
         page.extend(wrapped(&text, width, &" ".repeat(indent), indent + 4));
     }
     let more = trace.calls.len() - shown.len();
-    page.extend((more > 0).then(|| format!("({} left out)", count(more, "call"))));
+    page.extend((more > 0).then(|| format!("({} not shown)", count(more, "call"))));
     page
 }

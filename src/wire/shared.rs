@@ -51,8 +51,8 @@ pub fn write(session: &Session, records: &[session::Record]) -> serde_json::Resu
 
 /// The events, with those of the recordings last.
 pub fn read(text: &str) -> Result<Vec<session::Record>> {
-    let header = serde_json::from_str::<Header>(text).context("it is no exported session, or is cut short")?;
-    ensure!(header.format == FORMAT, "it is no exported session");
+    let header = serde_json::from_str::<Header>(text).context("it is not an exported session, or it is truncated")?;
+    ensure!(header.format == FORMAT, "it is not an exported session");
     ensure!(header.version <= VERSION, "a newer aprt wrote it");
     let File { events, recordings, .. } = serde_json::from_str(text).context("it is damaged")?;
     let mut records: Vec<session::Record> = events.read();

@@ -16,7 +16,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let guesses = alike + app.session.candidates.iter().filter(|candidate| is_guess(candidate)).count();
     let key = canvas.look.keymap.key(Action::Filter);
     let rest = match app.show_failed || guesses == 0 {
-        true => format!("{} in all", app.session.candidates.len()),
+        true => format!("{} in total", app.session.candidates.len()),
         false => format!("{key} shows {guesses} more"),
     };
     let counts = if refuted == 0 {
@@ -32,8 +32,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let row = |(index, &(node, depth)): (usize, &(Node, usize))| {
         let (label, state) = match node {
             Node::Code(suspect) => {
-                let name = session.suspects[suspect].code.short_label();
-                (format!("#0 {name} as it stands"), canvas.faint(format!("fails {}", session.targets().len())))
+                let name = session.suspects[suspect].code.short_title();
+                (format!("#0 {name} (no patch)"), canvas.faint(format!("fails {}", session.targets().len())))
             }
             Node::Candidate(id) => {
                 let candidate = &session.candidates[id];
@@ -52,11 +52,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
                 let state = if session.accepted == Some(candidate.id) {
                     crate::tui::text::span("applied", canvas.look.theme.get("status.pass"))
                 } else if candidate.is(Outcome::Fails) && session.headway(candidate) > 0 {
-                    let line = candidate.verdict().and_then(|verdict| verdict.failure.as_ref()?.reached());
-                    crate::tui::text::span(
-                        format!("to line {}", line.unwrap_or_default()),
-                        canvas.look.theme.get("status.warning"),
-                    )
+                    crate::tui::text::span("fails later", canvas.look.theme.get("status.warning"))
                 } else {
                     status(candidate, canvas.look)
                 };

@@ -120,11 +120,10 @@ pub fn status(candidate: &Candidate, look: &Look) -> Span<'static> {
 /// A token as something to read: white space alone is spelled out.
 pub fn quote(token: &str) -> String {
     match (token.trim(), token.rsplit_once('\n')) {
-        ("", Some((_, indent))) => {
-            format!("↵{}", if indent.is_empty() { String::new() } else { format!("+{}", indent.len()) })
-        }
-        ("", None) => "␣".into(),
-        (text, Some(_)) => format!("`{text}`↵"),
+        ("", Some((_, ""))) => "newline".into(),
+        ("", Some((_, indent))) => format!("newline (indent {})", indent.len()),
+        ("", None) => "space".into(),
+        (text, Some(_)) => format!("`{text}` + newline"),
         (text, None) => format!("`{text}`"),
     }
 }

@@ -23,7 +23,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let detail = match (count, apart) {
         (0 | 1, _) => String::new(),
         (_, 0) => format!("{} of {count}", app.failure + 1),
-        _ => format!("{} of {count}, {apart} apart", app.failure + 1),
+        _ => format!("{} of {count}, {apart} unrelated", app.failure + 1),
     };
     canvas.border("1 Failure", &detail);
     let Some(failure) = app.failures().nth(app.failure).cloned() else {

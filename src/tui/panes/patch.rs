@@ -7,7 +7,7 @@ use super::beside::Runs;
 use super::canvas::{Canvas, quote, status};
 use crate::code::{Edit, indent_of};
 use crate::session::token::text_of;
-use crate::session::{Bearing, Candidate, CandidateId, Way};
+use crate::session::{Bearing, Candidate, CandidateId, Token, Way};
 use crate::tui::app::{App, Shown, Target};
 use crate::tui::listing::{Diff, changes, doubts, hidden, visible};
 use crate::tui::popup_keys::other_choices;
@@ -30,7 +30,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let code = &suspect.code;
     canvas.border(
         "4 Patch",
-        &format!("#{}  {}  {}", shown.site.parent.map_or(0, CandidateId::number), code.label(), code.file),
+        &format!("#{}  {}  {}", shown.site.parent.map_or(0, CandidateId::number), code.title(), code.file),
     );
 
     let paints = doubts(look, &shown.tokens, Some(shown.cursor), &shown.suspicious);
@@ -114,6 +114,13 @@ fn rule(canvas: &Canvas) -> Line<'static> {
     span("─".repeat(canvas.width()), canvas.look.theme.get("ui.border")).into()
 }
 
+/// Text that the user typed is given a probability of 1, though it is none of the model's choices.
+fn is_typed(app: &App, shown: &Shown, token: &Token) -> bool {
+    token.p >= 1.0
+        && !token.top.iter().any(|choice| choice.p >= 1.0 && choice.text.starts_with(token.text.as_str()))
+        && app.session.lineage(shown.site.parent).any(|own| own.origin.way == Way::User)
+}
+
 /// Under the code: the token at the cursor, and what became of the candidate.
 fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
     let theme = &canvas.look.theme;
@@ -128,30 +135,37 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
                 .collect();
             let own = span(quote(&token.text), theme.doubt(token.doubt()).patch(theme.get("ui.title")));
             let room = canvas.width().saturating_sub(own.width() + 22);
-            Line::from_iter([
-                canvas.faint(" the model gives "),
-                own,
-                plain(format!(" {:.0}%", 100.0 * token.p)),
-                canvas.faint(fit(&if others.is_empty() { others } else { format!(",{others}") }, room)),
-            ])
+            if is_typed(app, shown, token) {
+                let others = if others.is_empty() { others } else { format!("; the model gives{others}") };
+                Line::from_iter([canvas.faint(" you typed "), own, canvas.faint(fit(&others, room + 10))])
+            } else {
+                Line::from_iter([
+                    canvas.faint(" the model gives "),
+                    own,
+                    plain(format!(" {:.0}%", 100.0 * token.p)),
+                    canvas.faint(fit(&if others.is_empty() { others } else { format!(",{others}") }, room)),
+                ])
+            }
         }
         _ if app.session.model.as_ref().is_some_and(|model| model.chat_only)
             && shown.site.parent.is_some()
             && shown.tokens.iter().all(|token| token.top.is_empty()) =>
         {
-            let text = " no colours yet: a local model gives them, if `aprt models pull` has fetched one";
+            let text = " token colours need a local model: `aprt models pull` downloads one";
             canvas.faint(fit(text, canvas.width())).into()
         }
         _ if app.session.suspects[shown.site.suspect].reading.is_empty() && shown.site.parent.is_none() => {
             canvas.faint(" the model has not read this function yet").into()
         }
-        _ => canvas.faint(" the model has no opinion on this token").into(),
+        _ => canvas.faint(" the model has not scored this token").into(),
     };
     let mut notes = vec![rule(canvas), token];
     match app.candidate() {
         Some(candidate) => notes.extend(outcome(canvas, app, candidate)),
         None => notes.push(
-            canvas.faint(fit(" colour: doubt  1 2 3: best branches  ●: failing tests run it", canvas.width())).into(),
+            canvas
+                .faint(fit(" colour: uncertainty  1 2 3: branch points  ●: run by failing tests", canvas.width()))
+                .into(),
         ),
     }
     notes
@@ -172,32 +186,33 @@ fn outcome(canvas: &Canvas, app: &App, candidate: &Candidate) -> Vec<Line<'stati
 fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
     let status = status(candidate, canvas.look);
     let way = match candidate.origin.way {
-        Way::Branch => "branch",
-        Way::Guards => "guard",
-        Way::Conditions => "condition",
-        Way::Values => "value",
-        Way::Reread => "reread",
-        Way::Mutations => "slip",
-        Way::Revert => "revert",
-        Way::Expected => "string",
-        Way::Loop => "the model's edit",
+        Way::Branch => "model branch",
+        Way::Guards => "added guard",
+        Way::Conditions => "condition search",
+        Way::Values => "value search",
+        Way::Reread => "model reread",
+        Way::Mutations => "mutation",
+        Way::Revert => "partial revert",
+        Way::Expected => "string edit",
+        Way::Loop => "model edit",
         Way::TokenRepair | Way::LoopFork => "TokenRepair",
         Way::Dqure => "D-QURE",
-        Way::Sample => "sample",
-        Way::Chat => "chat",
-        Way::User => "yours",
+        Way::Sample => "model sample",
+        Way::Chat => "model chat",
+        Way::User => "your edit",
         Way::Mend => "diagnosis",
-        Way::TakeBack => "take back",
+        Way::TakeBack => "revert",
         Way::TestUpdate => "test update",
-        Way::Write => "written",
-        Way::WithTest => "with a test",
+        Way::Write => "generated code",
+        Way::WithTest => "your answer",
     };
     let exchange = candidate.origin.exchange.and_then(|id| app.session.exchanges.get(id));
     let questions: String =
         exchange.iter().flat_map(|exchange| &exchange.questions).map(|id| format!(" Q{id}")).collect();
     let parent = candidate.parent().map_or(0, CandidateId::number);
     let with = if questions.is_empty() { "" } else { ", with" };
-    let source = format!("  {way}, from #{parent}{with}{questions}");
+    let base = if parent == 0 { String::new() } else { format!(", based on #{parent}") };
+    let source = format!("  via {way}{base}{with}{questions}");
     let failure =
         candidate.verdict().and_then(|verdict| verdict.failure.as_ref()?.message.lines().next()).unwrap_or_default();
     let room = canvas.width().saturating_sub(status.width() + source.len() + 3);

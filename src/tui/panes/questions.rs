@@ -12,7 +12,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let about = app.site().map(|site| &session.suspects[site.suspect]);
     let listed = app.questions();
     canvas
-        .border("3 Questions", &about.map(|suspect| format!("on {}", suspect.code.short_label())).unwrap_or_default());
+        .border("3 Questions", &about.map(|suspect| format!("on {}", suspect.code.short_title())).unwrap_or_default());
     let theme = &canvas.look.theme;
     let mut rows = Vec::<Row>::new();
     if let Some(dilemma) = &session.dilemma {
@@ -41,7 +41,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     }
     if rows.is_empty() {
         return canvas.placeholder(&format!(
-            "None about this function yet. {} has the model ask, and {} adds your own.",
+            "No questions about this function yet. Press {} to have the model ask some, or {} to add your own.",
             canvas.look.keymap.key(Action::AskAgain),
             canvas.look.keymap.key(Action::Add)
         ));

@@ -26,7 +26,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
             None if app.session.baseline.is_some() => "The run is not recorded.".into(),
             _ if app.is_read_only => "This run was not recorded before the session was exported.".into(),
             _ if app.failure >= app.session.targets().len() && app.failure > 0 => {
-                "This failure is left out, so it is not recorded.".into()
+                "This failure is ignored, so it is not recorded.".into()
             }
             _ => "Recording the failing test…".into(),
         }));
@@ -47,7 +47,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let with = app.replay.patched.map(|id| format!("with #{id}, ")).unwrap_or_default();
     canvas.border("5 Run", &format!("{with}{place}  {}", trace.routine(call).file));
     let callers: Vec<&str> =
-        trace.callers(cursor.step).take(8).map(|caller| trace.routine_of(caller).short_name()).collect();
+        trace.callers(cursor.step).take(8).map(|caller| trace.routine_of(caller).short_title()).collect();
     let heading = Line::from_iter([
         span(format!(" {}", words.whole_call(call)), canvas.look.theme.get("ui.title")),
         canvas.faint(callers.iter().map(|name| format!("  ‹ {name}")).collect::<String>()),
@@ -62,7 +62,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     canvas.area = values;
     let turns = trace.turns(cursor.step);
     let turn = turns.iter().position(|&turn| turn == cursor.step).filter(|_| turns.len() > 1);
-    let turn = turn.map(|turn| format!(", time {} of {}", turn + 1, turns.len())).unwrap_or_default();
+    let turn = turn.map(|turn| format!(", iteration {} of {}", turn + 1, turns.len())).unwrap_or_default();
     let line = cursor
         .unrun
         .map_or(format!("{}{turn}", trace.line(cursor.step)), |site| trace.map.sites[site].lines.start.to_string());
@@ -179,7 +179,7 @@ fn details(canvas: &Canvas, app: &App, recording: &Recording, cursor: &Cursor) -
                 canvas.faint(format!("  ({})", look.keymap.key(Action::Compare))),
             ])
         });
-    let gap = trace.steps[cursor.step].after_gap.then(|| "steps before this one are left out".to_owned());
+    let gap = trace.steps[cursor.step].after_gap.then(|| "some steps before this one were not recorded".to_owned());
     let notes = gap
         .iter()
         .chain(&recording.notes)

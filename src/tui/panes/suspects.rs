@@ -17,15 +17,15 @@ pub fn order(session: &Session) -> Vec<SuspectId> {
 }
 
 pub fn draw(canvas: &mut Canvas, app: &mut App) {
-    canvas.border("2 Suspects", "best first");
+    canvas.border("2 Suspects", "most likely first");
     let session = &app.session;
     let theme = &canvas.look.theme;
     let shown = app.site().map(|site| site.suspect);
     if session.suspects.is_empty() {
-        return canvas.placeholder("They come from the failing run.");
+        return canvas.placeholder("Functions that may contain the bug appear here.");
     }
     let best = session.suspects.iter().map(|suspect| suspect.score).fold(1e-6, f32::max);
-    let longest = session.suspects.iter().take(8).map(|suspect| suspect.code.short_label().len()).max().unwrap_or(0);
+    let longest = session.suspects.iter().take(8).map(|suspect| suspect.code.short_title().len()).max().unwrap_or(0);
     let column = (longest + 3).min(canvas.width() * 3 / 5);
     let mut rows: Vec<Row> = Vec::new();
     for id in order(session) {
@@ -39,7 +39,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
                 "status.busy",
             ),
         };
-        let name = pad(&format!("{:<2} {}", id.to_string(), suspect.code.short_label()), column);
+        let name = pad(&format!("{:<2} {}", id.to_string(), suspect.code.short_title()), column);
         let name = span(name + " ", theme.get(if suspect.mark == Mark::Dismissed { "ui.faint" } else { "" }));
         let badge = span(badge + " ", theme.get(scope));
         let room = canvas.width().saturating_sub(1 + name.width() + badge.width());
