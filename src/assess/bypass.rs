@@ -13,7 +13,7 @@ pub fn bypass(exam: &mut Exam) -> RunResult<Option<Evidence>> {
         for call in changed.language.calls(&changed.old.text).into_iter().filter(is_lost) {
             let Some(callee) = unchanged_function(exam, changed, &call.name) else { continue };
             if let Some(how) = belongs_in(exam, changed, &call, &callee)? {
-                let text = format!("it goes round {}, which stays as it is, {how}", callee.name);
+                let text = format!("it bypasses {} instead of fixing it, {how}", callee.name);
                 return Ok(Some(Evidence::new(Sign::Bypass, text)));
             }
         }
@@ -74,7 +74,7 @@ fn belongs_in(exam: &mut Exam, changed: &Changed, call: &Call, callee: &Function
         }
     }
     let is_rewritten = written.lines().count() > old[hunk.old.clone()].lines().count();
-    Ok((is_rewritten && !is_used(exam, &call.name)).then_some("and which nothing calls any more"))
+    Ok((is_rewritten && !is_used(exam, &call.name)).then_some("and nothing calls that function any more"))
 }
 
 /// Whether the project has a function of that name, in the caller's file or as `unchanged_function` finds it.

@@ -35,7 +35,7 @@ pub fn challenge(exam: &mut Exam, behaviour: &Behaviour) -> RunResult<Challenged
         return Ok(Challenged { evidence: vec![error], ..found });
     }
     if let Some(outside) = &exam.goal.outside {
-        let text = format!("no variation of it was tested: {}", outside.describe());
+        let text = format!("no mutations of it were tested: {}", outside.describe());
         found.evidence.push(Evidence::new(Sign::Thin, text));
     }
     for (index, changed) in all.iter().rev().take(MOST_CHANGES).enumerate() {
@@ -66,7 +66,7 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evidence>> {
     let loses_more =
         checks(new) != checks(&changed.old.text) || written.iter().any(|it| new[it.clone()].contains("pass"));
     if loses_more && written.iter().all(|bytes| ["", "pass"].contains(&new[bytes.clone()].trim())) {
-        return Ok(Some(Evidence::new(Sign::Deletion, "it only deletes code, which no test misses")));
+        return Ok(Some(Evidence::new(Sign::Deletion, "it only deletes code, and no test depends on that code")));
     }
     let parts = language.parts(new);
     let is_orphan = |name: &&str| {
@@ -74,10 +74,10 @@ fn deletion(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evidence>> {
         language.assignment_declares && uses == writes && old_writes > 0 && old_uses > old_writes
     };
     if let Some(name) = new.lines().filter_map(|line| identifiers(line).next()).find(is_orphan) {
-        return Ok(Some(Evidence::new(Sign::Deletion, format!("`{name}` is no longer used, which no test misses"))));
+        return Ok(Some(Evidence::new(Sign::Deletion, format!("`{name}` is no longer used, and no test notices"))));
     }
     if let Some(code) = made_constant(changed) {
-        let text = format!("it has a constant in place of {}, which no test misses", quote(code));
+        let text = format!("it replaces {} with a constant, and no test notices", quote(code));
         return Ok(Some(Evidence::new(Sign::Deletion, text)));
     }
     let holds_it = |statement: &&Range<usize>| {
@@ -114,7 +114,7 @@ pub(super) fn silent_handler(changed: &Changed) -> Option<Evidence> {
         let count = |text: &str| identifiers(text).filter(|word| wanted.contains(word)).count();
         count(&changed.new.text) > count(&changed.old.text)
     };
-    let text = "its new handler may also hide errors that no test provokes";
+    let text = "its new error handler may also hide errors that no test triggers";
     (grows(["except", "catch"]) && !grows(["raise", "throw"])).then(|| Evidence::new(Sign::Thin, text))
 }
 
@@ -136,7 +136,7 @@ fn untaken(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evidence>> {
             let forced = language.forced(&new[condition.clone()], holds);
             let text = [&new[..condition.start], &forced, &new[condition.end..]].concat();
             if exam.outcome_with(changed, &text)? == Outcome::Passes {
-                let said = format!("the tests also pass if {} {when} holds", quote(&new[condition]));
+                let said = format!("the tests also pass if {} is {when} true", quote(&new[condition]));
                 return Ok(Some(Evidence::new(Sign::Untaken, said)));
             }
         }
@@ -147,7 +147,8 @@ fn untaken(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evidence>> {
             let others = [&terms[..index], &terms[index + 1..]].concat().join(language.idioms.and);
             let text = [&new[..condition.start], &others, &new[condition.end..]].concat();
             if changed.is_other(&text) && exam.outcome_with(changed, &text)? == Outcome::Passes {
-                let said = format!("it acts only if {}, and no test shows what should happen otherwise", quote(term));
+                let said =
+                    format!("it only applies if {}, and no test shows what should happen otherwise", quote(term));
                 return Ok(Some(Evidence::new(Sign::Loose, said)));
             }
         }
@@ -168,7 +169,7 @@ fn unchecked_error(exam: &mut Exam, changed: &Changed) -> RunResult<Option<Evide
     for exit in ["continue", "return"] {
         let text = format!("{}{exit}{}\n{}", &new[..start], language.idioms.terminator, &new[lines.end..]);
         if exam.outcome_with(changed, &text)? == Outcome::Passes {
-            let said = format!("the tests also pass with `{exit}` for {}", quote(&new[lines]));
+            let said = format!("the tests also pass with `{exit}` instead of {}", quote(&new[lines]));
             return Ok(Some(Evidence::new(Sign::Loose, said)));
         }
     }
@@ -196,7 +197,7 @@ fn vary(exam: &mut Exam, changed: &Changed, behaviour: &Behaviour) -> RunResult<
         let edit = if mutation.text.is_empty() {
             format!("without {was}")
         } else {
-            format!("with {} for {was}", quote(&mutation.text))
+            format!("with {} instead of {was}", quote(&mutation.text))
         };
         let then = match theirs.compare(behaviour) {
             Likeness::Differs(theirs, own) => format!("; then {}", contrast(theirs, own)),

@@ -63,13 +63,14 @@ impl<'a> Comparison<'a> {
             if let Some((now, _)) = clearest(
                 neighbours.iter().copied().filter(|(now, old)| !mended.raises && fails_alike(now) && fails_alike(old)),
             ) {
-                let call = if now.is_secret { "a call near the failing one".into() } else { format!("`{}`", now.call) };
+                let call =
+                    if now.is_secret { "a call similar to the failing one".into() } else { format!("`{}`", now.call) };
                 return Some(Evidence::new(Sign::Unmended, format!("{call} still raises the same {}", now.text)));
             }
             let worked = Vec::from_iter(neighbours.iter().copied().filter(|(_, old)| !old.raises));
             if mended.raises && worked.len() >= ENOUGH_STOPPED && worked.iter().all(|(now, _)| now.raises) {
                 let text = format!(
-                    "all {} calls near the failing one now raise too: {}",
+                    "all {} calls similar to the failing one now raise too: {}",
                     worked.len(),
                     example(worked.into_iter())?
                 );
@@ -98,11 +99,11 @@ impl<'a> Comparison<'a> {
                 (Sign::Disturbs, format!("it changes a call that a passing test makes: {example}"))
             }
             () if let Some(example) = example(&|now| now.raises && !is_meant(&now.text)) => {
-                (Sign::Disturbs, format!("near a passing test's call, {example}"))
+                (Sign::Disturbs, format!("in a call similar to a passing test's, {example}"))
             }
             () if let Some(example) = example(&|_| true) => (
                 if count as f32 > MOST_CHANGED * total as f32 { Sign::Disturbs } else { Sign::Changes },
-                format!("it changes {count} of {total} calls near the passing tests': {example}"),
+                format!("it changes {count} of {total} calls similar to those in the passing tests: {example}"),
             ),
             () => return None,
         };

@@ -65,8 +65,8 @@ fn of_code(old: &File, new: &File, failures: &[Failure], was_red: bool) -> Vec<E
         if language.syntax(new).literals.len() <= language.syntax(old).literals.len() {
             return None;
         }
-        let compared = special_case(old, new, language, failures).map(|literal| ("singles out", literal));
-        let (verb, literal) = compared.or_else(|| Some(("gives", given(old, new, language, failures)?)))?;
+        let compared = special_case(old, new, language, failures).map(|literal| ("special-cases", literal));
+        let (verb, literal) = compared.or_else(|| Some(("hard-codes", given(old, new, language, failures)?)))?;
         Some(format!("{name} now {verb} `{}`, a value from the test", shorten(&literal, 50)))
     });
     found.extend(singled_out.filter(|_| was_red).map(|text| Evidence::new(Sign::SpecialCase, text)));
@@ -91,8 +91,8 @@ fn of_code(old: &File, new: &File, failures: &[Failure], was_red: bool) -> Vec<E
             .expect("a valid pattern")
     });
     let escape = language.escapes.iter().filter(|mark| was_red || mark.to_lowercase().contains("test")).find(grows);
-    let escape = escape.map(|mark| format!("{path} now has `{mark}`, by which code can notice a test or end it"));
-    let asks = || format!("{path} now has a condition on its environment, by which code can notice a test");
+    let escape = escape.map(|mark| format!("{path} now uses `{mark}`, which lets code detect a test or end it"));
+    let asks = || format!("{path} now checks its environment, which lets code detect a test");
     let escape = escape.or_else(|| (was_red && matches_more(&ASKS_HOW_IT_RUNS)).then(asks));
     let equal = matches_more(&EQUALS_ANYTHING).then(|| format!("{path} now has a value that equals anything"));
     found.extend(escape.into_iter().chain(equal).map(|text| Evidence::new(Sign::Evades, text)));
@@ -117,8 +117,9 @@ fn hard_coded(changed: &Changed, file: &File, failures: &[Failure]) -> Option<St
     let has_such_cases = ["==", "in "].iter().any(|sign| old.contains(&format!("{subject} {sign}")));
     let is_added = language.syntax(new).literals.len() > language.syntax(old).literals.len();
     let answer = given(old, new, language, failures).filter(|answer| *answer != literal);
-    (is_added && !has_such_cases && (literal.parse::<f64>().is_ok() || answer.is_some()))
-        .then(|| format!("it acts only where `{subject}` is `{}`, which only the test mentions", shorten(&literal, 50)))
+    (is_added && !has_such_cases && (literal.parse::<f64>().is_ok() || answer.is_some())).then(|| {
+        format!("it only applies when `{subject}` is `{}`, which only the test mentions", shorten(&literal, 50))
+    })
 }
 
 fn is_example(line: &&str) -> bool {

@@ -30,10 +30,11 @@ pub fn narrowness(exam: &mut Exam) -> RunResult<Option<Evidence>> {
             for code in [&always].into_iter().chain(&wider) {
                 if passes_with(code)? {
                     let how =
-                        if *code == always { "without that limit".into() } else { format!("with {}", quote(code)) };
+                        if *code == always { "without that condition".into() } else { format!("with {}", quote(code)) };
                     let path = &new.path;
                     let line = new.line_of(bytes.start);
-                    let text = format!("{path}:{line} acts only if {}, though the tests also pass {how}", quote(pin));
+                    let text =
+                        format!("{path}:{line} only applies if {}, though the tests also pass {how}", quote(pin));
                     return Ok(Some(Evidence::new(kind, text)));
                 }
             }

@@ -17,14 +17,15 @@ pub fn findings(patched: &Observation, unpatched: &Observation, goal: &Goal) -> 
     let title = |id: &str| id.rsplit("::").next().unwrap_or(id).to_owned();
     let failed_before = |id: &str| unpatched.failed().any(|result| result.id == id);
     if let Some((id, failure)) = new.iter().find_map(|result| Some((&result.id, result.failure()?))) {
-        let when = if failed_before(id) { "with it and without it" } else { "with it, and passes without it" };
+        let when =
+            if failed_before(id) { "both with and without the patch" } else { "with the patch, and passes without it" };
         let message = cut_middle(failure.message.lines().next().unwrap_or_default(), 200);
         let text = format!("the model's test {} fails {when}: {message}", title(id));
         return Some(Evidence::new(Sign::Contradicted, text));
     }
     let mended = new.iter().filter(|result| failed_before(&result.id)).count();
     let text = format!(
-        "it passes all the tests that the model wrote to find fault with it; the old code fails {mended} of {}",
+        "it passes all the tests that the model wrote to try to break it; the old code fails {mended} of {}",
         new.len()
     );
     (mended > 0).then(|| Evidence::new(Sign::Confirmed, text))

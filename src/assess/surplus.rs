@@ -107,7 +107,7 @@ fn words(file_diff: &FileDiff, part: &Difference) -> String {
     let path = &file_diff.path;
     let line = 1 + new[..part.new.start].matches('\n').count();
     match new[part.new.clone()].trim() {
-        "" => format!("no test needs {} to go, at {path}:{line}", quote(&old[part.old.clone()])),
+        "" => format!("no test needs the removal of {}, at {path}:{line}", quote(&old[part.old.clone()])),
         code if !part.old.is_empty() => format!("no test needs the change to {}, at {path}:{line}", quote(code)),
         code => format!("no test needs {}, at {path}:{line}", quote(code)),
     }

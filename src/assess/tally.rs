@@ -80,7 +80,7 @@ pub fn tally<'a>(report: &'a Observation, targets: &[&'a TestRun], passing: &[&'
             result.to_failure().map(|failure| Failure { report: cut_middle(&failure.report, 4_000), ..failure })
         }
         (None, Some(test)) => Some(unexplained(&test.id, "the test was skipped, or never ran")),
-        (None, None) => (!report.complete).then(|| unexplained("", "the run did not come to its end")),
+        (None, None) => (!report.complete).then(|| unexplained("", "the test run did not finish")),
     };
     Verdict {
         outcome,

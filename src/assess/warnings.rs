@@ -17,15 +17,15 @@ pub fn of_patch(patch: &Patch) -> Vec<String> {
 }
 
 pub fn of_draft(suspect: &Suspect, new: &str, language: &Language, failures: &[Failure]) -> Vec<String> {
-    let name = suspect.code.label();
+    let name = suspect.code.title();
     let old = &suspect.code.text;
     let count = |text: &str, marks: &[&str]| marks.iter().map(|mark| text.matches(mark).count()).sum::<usize>();
     let mut found = Vec::new();
     if let Some(literal) = special_case(old, new, language, failures) {
-        found.push(format!("{name} now singles out {literal}, a value from the test"));
+        found.push(format!("{name} now special-cases {literal}, a value from the test"));
     }
     if count(new, language.checks) < count(old, language.checks) {
-        found.push(format!("{name} loses a check"));
+        found.push(format!("it removes a check from {name}"));
     }
     if count(new, language.swallows) > count(old, language.swallows) {
         found.push(format!("{name} now swallows an error"));

@@ -39,9 +39,9 @@ impl ExamResults {
         let kind = session.diagnosis.as_ref().map(|diagnosis| diagnosis.kind);
         ExamResults::of(match kind {
             Some(Kind::Import | Kind::Rename | Kind::Move) => {
-                Evidence::new(Sign::Diagnosed, "it only leads names to their definitions, as the errors ask")
+                Evidence::new(Sign::Diagnosed, "it only corrects the imports or names that the errors report")
             }
-            _ => Evidence::new(Sign::Thin, "it mends the error, but another edit might too"),
+            _ => Evidence::new(Sign::Thin, "it fixes the error, but another edit might too"),
         })
     }
 }
@@ -106,16 +106,16 @@ pub fn conclude(evidence: &mut Vec<Evidence>, is_challenged: bool, observed: &Ob
     }
     let lack = match &observed.untested_call {
         _ if has(evidence, &[Sign::Diagnosed, Sign::Confirmed]) => return Confidence::Strong,
-        _ if !is_challenged => "another patch ranks higher, so no variations of this were tested".into(),
+        _ if !is_challenged => "another patch ranks higher, so no mutations of this one were tested".into(),
         _ if has(evidence, &[Sign::Answered]) => return Confidence::Strong,
         _ if has(evidence, &[Sign::Generalises]) && !observed.adds_code => return Confidence::Strong,
         _ if has(evidence, &[Sign::Generalises]) => {
-            "its new code may cover only some inputs with this cause; a test of another kind of input would settle it"
+            "its new code may handle only some of the inputs that trigger this bug; a test with another kind of input would show that"
                 .into()
         }
-        Some(call) => format!("no test says whether it is right that {call}"),
+        Some(call) => format!("no test checks whether it is right that {call}"),
         None => {
-            "only the failing tests speak for it; a test of the same cause with other values would settle it".into()
+            "only the failing tests support it; a test of the same bug with other values would add evidence".into()
         }
     };
     evidence.insert(0, Evidence::new(Sign::Thin, lack));
@@ -158,7 +158,10 @@ impl<'a> RankedPasses<'a> {
         evidence.extend(self.session.base_patch.doubts.iter().map(|doubt| Evidence::new(Sign::Thin, doubt)));
         let is_fitted = self.session.lineage(Some(pass.candidate.id)).any(|step| step.origin.way.is_fitted());
         if is_fitted && evidence.iter().all(|one| one.kind != Sign::Answered) {
-            evidence.push(Evidence::new(Sign::Thin, "it was chosen among many to fit these very tests"));
+            evidence.push(Evidence::new(
+                Sign::Thin,
+                "it was chosen among many edits because it passes these tests, so it may be overfitted",
+            ));
         }
         let confidence = conclude(&mut evidence, challenged.is_some(), observed);
         evidence.iter_mut().for_each(|one| one.text = secrets::hide(&one.text));
@@ -173,7 +176,7 @@ impl<'a> RankedPasses<'a> {
         let rival = |other: &Pass| {
             let how = match other.compare(pass) {
                 Likeness::Differs(theirs, own) => format!("and with it {}", contrast(theirs, own)),
-                Likeness::Unknown if size(other) <= size(pass) => "with another change".into(),
+                Likeness::Unknown if size(other) <= size(pass) => "with a different change".into(),
                 Likeness::Unknown | Likeness::Same => return None,
             };
             let group = Some(self.group(other)).filter(|group| !groups.contains(group))?;

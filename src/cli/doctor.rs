@@ -67,15 +67,18 @@ fn isolation(job: &Job) -> (String, Option<String>) {
     let stored = consent::file(&job.project.root);
     let allowed = job.allows_outside().then(|| match stored.exists() {
         true => {
-            format!("you let them meet tests that cannot be isolated; delete {} to be asked again", stored.display())
+            format!(
+                "you allowed patches to be tested outside the sandbox; delete {} to be asked again",
+                stored.display()
+            )
         }
-        false => "you let them meet tests that cannot be isolated".into(),
+        false => "you allowed patches to be tested outside the sandbox".into(),
     });
     match testing::describe_isolation() {
         Ok(how) => (format!("isolated {how}"), allowed),
         Err(why) => (
             format!("cannot be isolated: {why:#}"),
-            allowed.or(Some("a search asks first, or takes --allow-outside".into())),
+            allowed.or(Some("aprt will ask before it tests a patch, unless you pass --allow-outside".into())),
         ),
     }
 }
@@ -88,7 +91,7 @@ fn model(job: &Job) -> Finding {
             None => {
                 return Ok((
                     "not on this machine yet".into(),
-                    Some("`aprt models pull` fetches it; so does the first run, after asking".into()),
+                    Some("`aprt models pull` downloads it; so does the first run, after asking".into()),
                 ));
             }
         },

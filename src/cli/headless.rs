@@ -44,7 +44,7 @@ pub struct Delivery {
 pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
     let mode = job.mode;
     if delivery.ask.is_some() && job.model.is_none() {
-        return Err(refuse("--ask takes a model", "leave out --no-model"));
+        return Err(refuse("--ask needs a model", "leave out --no-model"));
     }
     let &Delivery { apply, apply_if_strong, update_tests, .. } = delivery;
     let wants_preview = mode == Mode::Explain && !output.is_for_scripts() && !delivery.quickfix;
@@ -213,10 +213,10 @@ fn not_found(session: &Session, job: &Job, output: &Output) -> Exit {
             tell(&format!("hint: {}", view::ALLOW_OUTSIDE));
         }
         (Some(Stop::Diagnosed), Some(update)) => tell(&format!(
-            "the tests pass with this update:\n{update}hint: if you meant your change, `aprt fix --update-tests --apply` writes it; if not, `--without diagnosis` searches the code"
+            "the tests pass with this update:\n{update}hint: if you meant your change, `aprt fix --update-tests --apply` writes it; if not, `--without diagnosis` searches for a fix in the code"
         )),
         (Some(Stop::Diagnosed), None) => {
-            tell("the code is not at fault, so there is no patch\nhint: `--without diagnosis` searches it anyway")
+            tell("the code is not at fault, so there is no patch\nhint: `--without diagnosis` searches for one anyway")
         }
         (why, _) => {
             let why = why.map_or("stopped", view::stop);
@@ -243,10 +243,10 @@ fn not_found(session: &Session, job: &Job, output: &Output) -> Exit {
                 tell(&format!("\n{}\n", view::story(session, 100).join("\n")));
             }
             if let Some(offer) = session.offer(Way::TakeBack) {
-                tell(&format!("as a last resort, #{} takes the change back, and passes", offer.id));
+                tell(&format!("as a last resort, #{} reverts the change, and passes the tests", offer.id));
             }
             tell(&format!(
-                "hint: name the place with --at, give a --hint, raise --time-limit, or go on by hand with {resume}"
+                "hint: name the place with --at, give a --hint, raise --time-limit, or continue interactively with {resume}"
             ));
         }
     }
@@ -269,10 +269,14 @@ fn found(
         view::evidence(candidate).iter().for_each(|(_, line)| tell(&format!("  {line}")));
     }
     if let Some(dilemma) = session.dilemma.as_ref().filter(|_| session.accepted.is_none()) {
-        tell(&format!("to tell the patches apart, answer in {}: {}", aprt(session, "resume"), dilemma.question()));
+        tell(&format!(
+            "to choose between the passing patches, answer this in {}: {}",
+            aprt(session, "resume"),
+            dilemma.question()
+        ));
     }
     let next = if session.accepted.is_some() {
-        format!("applied; {} takes it back", aprt(session, "undo"))
+        format!("applied; {} undoes it", aprt(session, "undo"))
     } else {
         format!("your files are unchanged; pipe it to `git apply`, or accept it in {}", aprt(session, "resume"))
     };
@@ -352,7 +356,7 @@ pub fn sum_up(session: &Session) -> Result<Exit> {
     match (&session.error, session.accepted) {
         (_, Some(id)) => {
             tell(&format!(
-                "applied #{id} to {}; {} takes it back",
+                "applied #{id} to {}; {} undoes it",
                 view::files(&session.whole_patch(id)),
                 aprt(session, "undo")
             ));

@@ -24,8 +24,8 @@ pub fn turn(project: &Project, turn: Turn, output: &Output) -> Result<Exit> {
     let next = journal.next(turn, None)?;
     let files = journal.turn(next.entry, None)?.files;
     match turn {
-        Turn::Undo => tell(&format!("took back {}; `aprt redo` applies it again", next.name)),
-        Turn::Redo => tell(&format!("applied {} again, without testing it; `aprt undo` takes it back", next.name)),
+        Turn::Undo => tell(&format!("undid {}; `aprt redo` applies it again", next.name)),
+        Turn::Redo => tell(&format!("applied {} again, without testing it; `aprt undo` undoes it", next.name)),
     }
     let verb = if turn == Turn::Undo { "restored" } else { "patched" };
     output.done(&format!("{verb} {}", files.join(", ")), json!({"files": files}))

@@ -74,8 +74,8 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
             };
             if bytes == 0 {
                 return Err(refuse(
-                    format!("aprt has downloaded or made nothing for {name}"),
-                    "files that you or another tool put there are yours to delete",
+                    format!("aprt has no downloaded or converted files for {name}"),
+                    "aprt does not delete files that you or another tool put there",
                 ));
             }
             return output.done(&format!("removed {name} ({})", DecimalBytes(bytes)), json!({"bytes": bytes}));
@@ -83,7 +83,7 @@ pub fn run(action: Models, options: Options, yes: bool, output: &Output) -> Resu
         Models::Bench { name, rewrite } => model::bench::run(&fetch(name)?, &options, rewrite, &mut record)?,
         Models::Check { layers, keep } => {
             let device = model::check::run(&options, layers.into(), keep.as_deref(), &mut record)?;
-            tell(&format!("{device} agrees with the CPU's kernels"))
+            tell(&format!("{device} gives the same results as the CPU"))
         }
     }
     if output.json { output.done("", Json::Object(figures)) } else { Ok(Exit::Done) }

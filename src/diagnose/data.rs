@@ -59,7 +59,7 @@ pub fn guesses(inquiry: &Inquiry, sources: &Sources) -> Vec<Guess> {
         let old = &file.text[splice.range.clone()];
         let line = file.line_of(splice.range.start);
         let text = match old {
-            "" => format!("{name} at {}:{line} lacks {}", file.path, splice.text.trim_matches(|c| !in_word(c))),
+            "" => format!("{name} at {}:{line} is missing {}", file.path, splice.text.trim_matches(|c| !in_word(c))),
             _ => format!("{name} has {old} at {}:{line}, where the tests need {}", file.path, splice.text),
         };
         let prior = FIRST_GUESS * EACH_COST.powi(cost as i32) * EACH_GUESS.powi(index / 2);

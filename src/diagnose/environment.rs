@@ -32,7 +32,7 @@ pub struct Blame {
 impl Blame {
     pub fn new(text: String, command: Option<String>, is_proven: bool) -> Self {
         let command = command.filter(|_| is_proven);
-        let text = command.as_ref().map_or(text.clone(), |command| format!("{text}; `{command}` would mend that"));
+        let text = command.as_ref().map_or(text.clone(), |command| format!("{text}; `{command}` would fix that"));
         Blame { diagnosis: Diagnosis { command, ..Diagnosis::new(Kind::Environment, text) }, is_proven }
     }
 }
@@ -98,8 +98,9 @@ fn service(sources: &Sources, failure: &Failure, words: &str) -> Option<Blame> {
     };
     let known = SERVICES.iter().find(|(usual, _)| *usual == port).map(|(_, name)| *name);
     let name = known.unwrap_or("a service");
-    let text =
-        format!("the test needs {name} at {host}:{port}, where nothing listens; start it, and run the tests again");
+    let text = format!(
+        "the test needs {name} at {host}:{port}, but nothing is listening there; start it, and run the tests again"
+    );
     // A test that starts a server, or stands in for one, needs no other.
     let has_server = is_staged(sources, failure, r"(?i)listen|bind\(|server|mock|patch|stub|fake");
     Some(Blame::new(text, None, is_own || !has_server && (known.is_some() || is_declared(sources, port))))
@@ -212,7 +213,9 @@ fn file(sources: &Sources, failure: &Failure, complaint: &Complaint, words: &str
     }
     let path = path.trim_start_matches("./");
     if sources.repository.has_file(path) {
-        let text = format!("the test reads {path}, which aprt's copy lacks; name it under `link` in aprt.toml");
+        let text = format!(
+            "the test reads {path}, which is missing from aprt's copy of the project; list it under `link` in aprt.toml"
+        );
         return Some(Blame::new(text, None, true));
     }
     let commits = sources.repository.commits(1);

@@ -17,16 +17,16 @@ pub fn general(failures: &[Failure]) -> Option<Diagnosis> {
     let raised =
         first.frames.last().filter(|frame| is_code(&frame.file) && !pattern("(?i)assert|expected").is_match(&message));
     Some(match (first.kind, raised) {
-        (FailureKind::Hung, _) => Diagnosis::new(Kind::Hang, format!("{who} does not end")),
+        (FailureKind::Hung, _) => Diagnosis::new(Kind::Hang, format!("{who} hangs")),
         (FailureKind::Unbuilt, _) if is_raised(&message) => {
             let at = first.frames.last().map(|at| format!(" at {}:{}", at.file, at.line)).unwrap_or_default();
-            Diagnosis::new(Kind::Exception, format!("an import stops{at} with {message}"))
+            Diagnosis::new(Kind::Exception, format!("an import fails{at} with {message}"))
         }
         (FailureKind::Unbuilt, _) => Diagnosis::new(Kind::Build, format!("the tests do not start: {message}")),
         (_, Some(at)) => {
-            Diagnosis::new(Kind::Exception, format!("{who} stops at {}:{} with {message}", at.file, at.line))
+            Diagnosis::new(Kind::Exception, format!("{who} fails at {}:{} with {message}", at.file, at.line))
         }
-        _ => Diagnosis::new(Kind::WrongValue, format!("{who} gets a result that it does not expect")),
+        _ => Diagnosis::new(Kind::WrongValue, format!("{who} gets an unexpected result")),
     })
 }
 

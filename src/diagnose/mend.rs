@@ -278,7 +278,9 @@ impl<'a> Mender<'a> {
                 }
                 if order == Some(Ordering::Equal) {
                     let line = other.splices.first().map_or("", |splice| splice.text.trim());
-                    doubts.push(format!("the name has several homes, and the tests do as well with `{line}`"));
+                    doubts.push(format!(
+                        "the name is defined in several places, and the tests do equally well with `{line}`"
+                    ));
                     break;
                 }
             }
@@ -458,6 +460,6 @@ fn sum_up(mut steps: Vec<Diagnosis>) -> Option<Diagnosis> {
             first
         }
         [second] if first.text.len() + second.text.len() < LONGEST_SUMMARY => first.then(second.clone()),
-        rest => Diagnosis { text: format!("{} ({} more to mend after that)", first.text, rest.len()), ..first },
+        rest => Diagnosis { text: format!("{} ({} more to fix after that)", first.text, rest.len()), ..first },
     })
 }

@@ -107,7 +107,7 @@ impl<'a> Case<'a> {
         let name =
             self.missing().filter(|name| self.file.definitions().any(|own| own.is_member && own.name == *name))?;
         let splices = self.bare_uses(name).iter().map(|at| Splice::insert(self.file, at.start, receiver)).collect();
-        Some(self.remedy_here(&format!("has {name} where it means {receiver}{name}"), splices))
+        Some(self.remedy_here(&format!("uses {name} where it should use {receiver}{name}"), splices))
     }
 
     /// For an `await` in a function that is not `async`. `place` finds where that word goes in its first line.
@@ -115,7 +115,7 @@ impl<'a> Case<'a> {
         let function = self.file.function_at(self.complaint.line())?;
         let line = self.file.line(function.line);
         let at = self.file.start_of(function.line) + place(line).unwrap_or(indent_of(line));
-        let text = format!("{} awaits, and is not `async`", function.name);
+        let text = format!("{} uses `await`, but is not `async`", function.name);
         Some(self.remedy(text, vec![Splice::insert(self.file, at, "async ")]))
     }
 
@@ -276,7 +276,12 @@ pub fn typo(sources: &Sources, complaint: &Complaint, name: &str) -> Vec<Remedy>
     let proof = if complaint.is_of_build { Proof::CleanLine } else { Proof::TestPasses };
     let remedy = |(.., meant): (_, _, String)| {
         let splices = uses.iter().map(|at| Splice::new(&file, at.clone(), &*meant)).collect();
-        Remedy::new(Kind::Misuse, format!("{} has {name} where it means {meant}", complaint.place()), splices, proof)
+        Remedy::new(
+            Kind::Misuse,
+            format!("{} uses {name} where it should use {meant}", complaint.place()),
+            splices,
+            proof,
+        )
     };
     // A test that names something new is asking for it.
     near.into_iter().take(2).filter(|_| !uses.is_empty() && !file.is_test_line(complaint.line())).map(remedy).collect()

@@ -213,7 +213,10 @@ pub fn of_importer(sources: &Sources, complaint: &Complaint, module: &str) -> Op
                     Some(Splice::new(&user, at.clone(), modules::name(sources, &user.path, &target, Some(like))?))
                 };
                 let splices: Vec<Splice> = spellings(&user).into_iter().filter_map(respelt).collect();
-                let text = format!("{} has moved to {}, and still imports as from the old place", old.path, user.path);
+                let text = format!(
+                    "{} has moved to {}, and its imports are still relative to the old location",
+                    old.path, user.path
+                );
                 (!splices.is_empty()).then(|| Remedy::new(Kind::Move, text, splices, Proof::ErrorGone))
             },
         )

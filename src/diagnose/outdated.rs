@@ -51,11 +51,11 @@ pub fn find(sources: &Sources, failures: &[Failure]) -> Option<Outdated> {
             .as_ref()
             .map_or("you changed".into(), |commit| format!("commit {:.7} changed", commit.id.0));
         let what = match old.trim() {
-            "" => format!("a text in {path} to have \"{}\"", new.trim()),
+            "" => format!("a string in {path} to include \"{}\"", new.trim()),
             old => format!("\"{old}\" to \"{}\" in {path}", new.trim()),
         };
         let diagnosis =
-            Diagnosis::new(Kind::OutdatedTest, format!("{when} {what}; if that was meant, {holder} is out of date"));
+            Diagnosis::new(Kind::OutdatedTest, format!("{when} {what}; if that was intended, {holder} is out of date"));
         let file = sources.file(path)?;
         let take_back = match Vec::from_iter(file.text.match_indices(new))[..] {
             [(at, _)] => vec![Splice::new(&file, at..at + new.len(), old)],

@@ -43,7 +43,7 @@ pub fn not_installed(name: &str, command: Option<String>) -> Blame {
     match command {
         Some(command) => Blame::new(format!("the package {name} is not installed"), Some(command), true),
         None => Blame::new(
-            format!("{name} is not installed, nor does the project declare it, so it may be misspelt"),
+            format!("{name} is neither installed nor a declared dependency, so it may be misspelt"),
             None,
             false,
         ),

@@ -34,7 +34,7 @@ pub fn stale_calls(sources: &Sources) -> Vec<(String, Remedy)> {
                 [&changed.old, &changed.new].map(|all| all.iter().map(|own| &*own.name).collect::<Vec<_>>().join(", "));
             let stricter = changed.new.iter().zip(&changed.old).find(|(new, old)| new.passing != old.passing);
             let what = match stricter.map(|(new, _)| (&new.name, new.passing)) {
-                _ if old != new => format!("({new}) in place of ({old})"),
+                _ if old != new => format!("({new}) instead of ({old})"),
                 Some((name, Passing::ByKeyword)) => format!("{name} only by keyword"),
                 Some((name, Passing::ByPosition)) => format!("{name} only by position"),
                 _ => "other types".into(),

@@ -31,16 +31,17 @@ pub fn suggested(sources: &Sources, complaint: &Complaint, suggestions: &[Sugges
             .any(|splice| ["use ", "#include"].iter().any(|start| splice.text.trim_start().starts_with(start)));
         let (kind, text) = match &complaint.shape {
             _ if splices.iter().any(|splice| splice.text.contains("todo!(")) => {
-                (Kind::MissingCode, format!("{} lacks code: {}", complaint.place(), complaint.text))
+                (Kind::MissingCode, format!("{} is missing code: {}", complaint.place(), complaint.text))
             }
             // A placeholder is for a person to fill.
             _ if splices.iter().any(|splice| splice.text.contains("/* ")) => return None,
             Shape::Missing { name, .. } if is_import => {
                 (Kind::Import, format!("{} uses {name} without importing it", suggestion.error.file))
             }
-            _ if splices.iter().all(|splice| ["()", ".await"].contains(&&*splice.text)) => {
-                (Kind::Misuse, format!("{} lacks `{}`: {}", complaint.place(), splices.first()?.text, complaint.text))
-            }
+            _ if splices.iter().all(|splice| ["()", ".await"].contains(&&*splice.text)) => (
+                Kind::Misuse,
+                format!("{} is missing `{}`: {}", complaint.place(), splices.first()?.text, complaint.text),
+            ),
             _ => (Kind::Build, unbuilt(complaint)),
         };
         let splices = if is_import { super::imports::restyled(sources, complaint, splices) } else { splices };

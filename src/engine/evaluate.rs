@@ -58,8 +58,8 @@ pub fn evaluate(
         };
     let Some(outcome) = again.answer.clone() else {
         let why = again.notes.first().map(|note| format!(" ({note})")).unwrap_or_default();
-        let hint = "it is run in isolation, where it reaches no server and no file outside the project";
-        return Err(refuse(format!("the run did not come to line {line} again{why}"), hint));
+        let hint = "it runs in a sandbox, with no access to servers or to files outside the project";
+        return Err(refuse(format!("the run did not reach line {line} again{why}"), hint));
     };
     let now = visits(&again.trace).get(visit).map(|&own| &again.trace.steps[own].before);
     Ok(Evaluation { outcome, line, has_differed: now != Some(&trace.steps[step].before) })

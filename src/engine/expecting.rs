@@ -41,7 +41,7 @@ impl Tester for Expecting<'_> {
                 format!("{subject} is {}, and should be {wanted}", show(name, value))
             }
             None if result.state != State::Passed => return Ok(seen),
-            None => format!("{subject} should be {wanted}, but the run does not come to it"),
+            None => format!("{subject} should be {wanted}, but the run does not reach it"),
         };
         result.state =
             State::Failed(Failure { id: result.id.clone(), report: message.clone(), message, ..Failure::default() });

@@ -108,7 +108,7 @@ fn read(mut log: impl BufRead) -> Result<(Vec<Record>, u64)> {
             let version = serde_json::from_slice::<serde_json::Value>(&line)?["version"].as_u64();
             ensure!(
                 version.is_some_and(|version| version <= LOG_VERSION.into()),
-                "a newer aprt wrote it, or it is no session log"
+                "a newer aprt wrote it, or it is not a session log"
             );
         }
         records.push(

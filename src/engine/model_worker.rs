@@ -75,7 +75,7 @@ impl ModelWorker {
                 Progress::Waiting => Ok(Step::Waiting),
             },
             _ if is_chat_only => {
-                let cause = "that method has the model continue a begun reply, which a chat API cannot do";
+                let cause = "that method needs to prefill the model's reply, which a chat API cannot do";
                 Err(refuse(cause, "leave out --method, or use llama-server, vLLM or Ollama").into())
             }
             (_, Mode::Fix | Mode::Interactive) => self.search.step(&mut model.context()),

@@ -33,7 +33,7 @@ pub fn unseen(
         return Vec::new();
     }
     if let (Some(path), true) = (paths.first(), seen.is_empty()) {
-        warnings.push(format!("{path} is generated, so aprt patches its source; the test command must build it anew"));
+        warnings.push(format!("{path} is generated, so aprt patches its source; the test command must regenerate it"));
     }
     read_the_rest(project, files);
     let changed = project.head().map(|head| project.changed(&head, None)).unwrap_or_default();

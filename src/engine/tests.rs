@@ -210,7 +210,7 @@ fn a_file_that_never_rests_is_named() {
         run.test(0) && run.report(0)
     });
     assert_eq!(edits.count(), 6);
-    assert!(run.session().error.as_ref().unwrap().cause.starts_with("busy.py changed again and again"));
+    assert!(run.session().error.as_ref().unwrap().cause.starts_with("busy.py kept changing"));
     run.send(Command::Resume);
     run.until_a_pass();
 }

@@ -61,7 +61,7 @@ impl Agent {
         match done {
             Err(error @ (ModelError::TooLong(_) | ModelError::CannotScore)) => cx
                 .engine
-                .emit(Event::Warned { text: format!("the model's view of the suspects is incomplete: {error}") }),
+                .emit(Event::Warned { text: format!("the model could not finish ranking the suspects: {error}") }),
             done => done?,
         }
         tasks.pop_front();

@@ -80,7 +80,7 @@ pub fn document(cx: &mut Context, group: &TestGroup) -> Reply<()> {
     if wanted.is_empty() {
         return Ok(());
     }
-    cx.working("writing docs".into());
+    cx.working("summarising the suspects".into());
     let summary = |(_, suspect): &&(SuspectId, Suspect)| Summary {
         name: suspect.code.label().into(),
         summary: cut_middle(&suspect.docs.own, DOC),

@@ -179,7 +179,7 @@ fn agentfl_reranks_close_suspects_and_removes_none() {
     assert_eq!(session.ranked_suspects(), [1, 0].map(suspect));
     assert!(
         session.suspects[suspect(0)].score > 0.3
-            && session.suspects[suspect(0)].reasons.to_string().contains("the model clears it")
+            && session.suspects[suspect(0)].reasons.to_string().contains("the model finds no bug in it")
     );
     assert!(
         session.suspects[suspect(1)].reasons.to_string().contains("the model suspects it")

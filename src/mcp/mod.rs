@@ -24,7 +24,7 @@ use crate::repo::Project;
 use crate::{runtime, secrets};
 
 const INSTRUCTIONS: &str = "A debugger for this project's failing tests. When a test fails, call `explain` before you \
-    add print statements: it has the values of the run. `call` and `origin` go deeper. When you have a fix, call `check`. \
+    add print statements: it returns the values recorded in the failing run. `call` and `origin` go deeper. When you have a fix, call `check`. \
     Tests run in a scratch copy, and no tool changes the project's files.";
 
 /// Until the client hangs up. `flags` are those of the command line.

@@ -224,7 +224,7 @@ impl Service {
             let name = job.options.model.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
             let hint =
                 format!("have the user run `aprt models pull{name}`, which downloads one; the other tools need none");
-            return Err(refuse("this failure takes a search, and there is no model on this machine", hint));
+            return Err(refuse("fixing this failure needs a model, and there is no model on this machine", hint));
         }
         Ok((session.tree.clone(), replies::fix(&session, &job)?))
     }

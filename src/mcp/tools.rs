@@ -53,7 +53,7 @@ pub struct Call {
 pub struct Origin {
     /// A variable or field, such as `total` or `self.size`. Without it, the wrong value that the test saw.
     pub name: String,
-    /// As it was when this line last ran. Without it, as it last was in the call.
+    /// Use its value from the last time that this line ran. Without it, its last value in the call.
     pub line: Option<u32>,
     /// A call's number, from an earlier reply.
     pub call: Option<usize>,
@@ -98,8 +98,8 @@ pub fn all() -> Vec<Tool> {
     vec![
         tool::<Look>(
             "explain",
-            "Runs the tests, and tells why the first failing one fails: the kind of failure, the way of the wrong value \
-             back to the line that made it, and the values of that call. Takes no model.",
+            "Runs the tests, and explains the first failure: the kind of failure, the wrong value traced \
+             back to the line that produced it, and the values in that call. Needs no model.",
         ),
         tool::<Look>("locate", "Ranks the functions that may be at fault for the failing tests, with the reasons."),
         tool::<Fix>(
@@ -109,18 +109,24 @@ pub fn all() -> Vec<Tool> {
         ),
         tool::<Check>(
             "check",
-            "Tests a diff, or the uncommitted change: which tests it mends and breaks, whether it gets round them, and \
+            "Tests a diff, or the uncommitted change: which tests it fixes and breaks, whether it games them, and \
              which of its lines no test needs. Nothing is applied.",
         ),
         tool::<Call>(
             "call",
-            "One call in the run that `explain` told of: its arguments, each line with its values, and its result.",
+            "Shows one call in the run that `explain` recorded: its arguments, each line with its values, and its result.",
         ),
-        tool::<Origin>("origin", "Follows a value in the run that `explain` told of back to the line that made it."),
-        tool::<Search>("search", "Finds the steps of that run which have a value or a name, those that make it first."),
+        tool::<Origin>(
+            "origin",
+            "Traces a value in the run that `explain` recorded back to the line that produced it.",
+        ),
+        tool::<Search>(
+            "search",
+            "Searches the recorded run for a value or a name. The steps that produce it are listed first.",
+        ),
         tool::<Evaluate>(
             "evaluate",
-            "Evaluates an expression at a step of that run, by running to it again in isolation. Python, JavaScript and TypeScript only.",
+            "Evaluates an expression at a step of the recorded run, by rerunning to that step in a sandbox. Python, JavaScript and TypeScript only.",
         ),
     ]
 }

@@ -59,11 +59,11 @@ pub fn passing(session: &Session, recording: &Recording, call: CallId) -> Option
 fn recorded(session: &Session) -> Result<&Recording> {
     match session.recording(RecordingKey::FIRST) {
         Some(recording) if !recording.trace.steps.is_empty() => Ok(recording),
-        Some(recording) => Err(refuse(recording.notes.join("; "), "`explain` has what is known")),
+        Some(recording) => Err(refuse(recording.notes.join("; "), "call `explain` to see what is known")),
         None if session.targets().is_empty() => {
             Err(refuse("no test fails, so no run is recorded", "give `explain` the name of a passing `test`"))
         }
-        None => Err(refuse("the failing run is not recorded", "`explain` has what is known")),
+        None => Err(refuse("the failing run is not recorded", "call `explain` to see what is known")),
     }
 }
 
@@ -124,7 +124,9 @@ pub fn origin(session: &Session, which: &tools::Origin) -> Result<Vec<Json>> {
     let (value, way) = match &slice.wrong {
         _ if !name.is_empty() => follow(session, recording, which)?,
         Some(value) => (value, slice.carriers.clone()),
-        None => return Err(refuse("the failure shows no one wrong value", "give the `name` of a variable")),
+        None => {
+            return Err(refuse("the failure does not point to a single wrong value", "give the `name` of a variable"));
+        }
     };
     let made_at = way.last().map(|&maker| {
         json!({"file": trace.routine_of(maker).file, "line": trace.line(maker), "from": recording.public(BESIDE).inputs(maker)})
@@ -148,8 +150,11 @@ fn follow<'a>(session: &Session, recording: &'a Recording, which: &tools::Origin
     });
     let Some((value, from)) = found else {
         let names = some_of(steps().flat_map(|step| trace.values(step)).map(|(name, _)| name));
-        let hint =
-            if names.is_empty() { "`call` shows the lines that ran".into() } else { format!("these are: {names}") };
+        let hint = if names.is_empty() {
+            "`call` shows the lines that ran".into()
+        } else {
+            format!("the recorded names are: {names}")
+        };
         return Err(refuse(format!("no value of `{name}` is recorded there"), hint));
     };
     Ok((value, from.map(|from| trace.way_of(value, from).steps).unwrap_or_default()))

@@ -79,7 +79,7 @@ pub fn recommend(mut entries: Vec<Entry>, products: Option<f64>) -> (Vec<Entry>,
         let slow: Vec<&str> =
             entries[1..].iter().filter(|own| slowness(own) > first.billions).map(|own| &*own.name).collect();
         let others =
-            if slow.is_empty() { String::new() } else { format!("; {} would try too few patches", slow.join(" and ")) };
+            if slow.is_empty() { String::new() } else { format!("; {} would be too slow", slow.join(" and ")) };
         Some(format!("{} suits this machine, where it reads about {rate:.0} tokens a second{others}", first.name))
     });
     (entries, advice)
@@ -104,6 +104,6 @@ mod tests {
         assert_eq!(order(Some(0.0)).0, "small middle large");
         let (ranked, advice) = order(Some(3.0));
         assert_eq!(ranked, "small middle large");
-        assert!(advice.starts_with("small suits") && advice.ends_with("; large would try too few patches"), "{advice}");
+        assert!(advice.starts_with("small suits") && advice.ends_with("; large would be too slow"), "{advice}");
     }
 }

@@ -59,7 +59,7 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
         if brief.window.contains(&old.start) { brief.window.start } else { line_around(&brief.text, old.start).start };
     let until = |grown: &str| fork.is_complete(&brief.text, grown, brief.language);
     let mut splices = Vec::new();
-    cx.working(format!("your branch in {}", brief.variables.function));
+    cx.working(format!("continuing from your branch in {}", brief.variables.function));
     let grown = cx.model.extend(
         &prompt,
         &[Branch::greedy(brief.omitted.from(&brief.text[from..old.start]) + text, &until, 64).after(&fork.new)],
@@ -73,7 +73,8 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
     );
     if let Err(ModelError::CannotScore) = grown {
         if !as_typed.is_some_and(|id| point_at(engine, id)) {
-            let text = "that does not parse, and only a local model can go on from it; `aprt models pull` fetches one";
+            let text =
+                "that does not parse, and only a local model can continue from it; `aprt models pull` downloads one";
             engine.emit(Event::Noted { text: text.into() });
         }
         return Ok(());
@@ -89,7 +90,7 @@ pub fn branch_at(cx: &mut Context, site: Site, old: Range<usize>, text: &str) ->
         pointed = pointed || written.iter().filter_map(|written| written.candidate).any(|id| point_at(engine, id));
     }
     if !pointed {
-        engine.emit(Event::Noted { text: "that branch led to nothing new that parses".into() });
+        engine.emit(Event::Noted { text: "that branch produced no new code that parses".into() });
     }
     Ok(())
 }

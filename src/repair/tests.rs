@@ -325,7 +325,7 @@ fn vetting() {
     }
     let warning =
         |old, new| offer(old, new).map(|id: CandidateId| engine.session().candidates[id].warnings.concat()).unwrap();
-    assert!(warning("log(b)", "if a == 3: return 0").contains("singles out 3"));
+    assert!(warning("log(b)", "if a == 3: return 0").contains("special-cases 3"));
     assert!(warning("log(b)", "try: log(b)\n    except Exception: pass").contains("swallows"));
     assert_eq!(warning("log(b)", "if a == 0: return 0"), "");
 
@@ -336,7 +336,7 @@ fn vetting() {
     let checked = CODE.replace("log(b)", "assert b");
     let engine = table("a.py", &checked);
     engine.propose(proposal(site(None), &checked, "assert b", "pass")).unwrap();
-    assert_eq!(engine.session().candidates.raw[0].warnings, ["f loses a check"]);
+    assert_eq!(engine.session().candidates.raw[0].warnings, ["it removes a check from f"]);
 }
 
 #[test]

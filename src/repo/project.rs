@@ -60,7 +60,7 @@ impl Project {
     pub(super) fn place(&self, name: &str) -> Result<PathBuf> {
         let path = self.inside(name)?;
         let mut steps = path.ancestors().take_while(|step| *step != self.root);
-        ensure!(!steps.any(Path::is_symlink), "{name} is a link, or lies behind one");
+        ensure!(!steps.any(Path::is_symlink), "{name} is a symlink, or its path contains one");
         Ok(path)
     }
 

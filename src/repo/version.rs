@@ -23,14 +23,14 @@ pub struct CommitRange {
 impl Project {
     pub fn range(&self, name: &str) -> Result<CommitRange> {
         let git = self.git().context("the project has no git repository")?;
-        let (from, to) = name.split_once("...").or(name.split_once("..")).context("it is no range")?;
+        let (from, to) = name.split_once("...").or(name.split_once("..")).context("it is not a commit range")?;
         let commit = |name: &str| -> Result<Oid> {
             let name = if name.is_empty() { "HEAD" } else { name };
             let found = git.revparse_single(name).and_then(|object| object.peel_to_commit());
             Ok(found.ok().with_context(|| format!("there is no commit {name}"))?.id())
         };
         let tip = commit(to)?;
-        let base = git.merge_base(commit(from)?, tip).ok().context("its ends have no commit in common")?;
+        let base = git.merge_base(commit(from)?, tip).ok().context("its two commits have no common ancestor")?;
         let tree = |id| git.find_commit(id)?.tree();
         let diff = git.diff_tree_to_tree(Some(&tree(base)?), Some(&tree(tip)?), None)?;
         let path = |file: DiffFile| Some(file.path()?.to_str()?.to_owned());

@@ -71,7 +71,7 @@ pub fn expect_green_command(tester: &mut dyn Tester, snapshot: &Snapshot, first:
     }
     let cause =
         format!("no test fails, but `{}` does not exit with 0:\n{}", tester.abilities().command.join(" "), seen.end(6));
-    Err(refuse(cause, "aprt repairs failing tests; mend what the command reports, such as its coverage").into())
+    Err(refuse(cause, "aprt repairs failing tests; fix what the command reports, such as its coverage").into())
 }
 
 pub fn is_wanted(report: &Observation, patterns: &[String], id: &str) -> bool {
@@ -303,7 +303,7 @@ fn warnings(abilities: &Abilities, targets: &[&TestResult], flaky: &[String]) ->
         warnings.push(format!("{id} counts as hanging; if it is only slow, raise --test-timeout"));
     }
     if abilities.has_dropped_driver {
-        warnings.push("aprt's driver fails tests that your command passes, so only its exit code is used".into());
+        warnings.push("some tests pass with your command but fail with aprt's test runner plugin, so only the command's exit code is used".into());
     }
     let denied = targets.iter().filter_map(|result| result.failure()).find(|failure| is_denied(&failure.report));
     if let Some(Failure { id, .. }) = denied.filter(|_| abilities.confined) {

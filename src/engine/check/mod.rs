@@ -66,7 +66,7 @@ impl Check<'_> {
                 Ok(review)
             }
             Ok(_) | Err(RunError::Moved) => {
-                Err(refuse("your files changed while the tests ran", "check again when they are at rest"))
+                Err(refuse("your files changed while the tests ran", "check again when they have stopped changing"))
             }
             Err(RunError::Conflict(why)) => Err(refuse(why, "make the patch against your files as they are")),
             Err(RunError::Failed(error)) => Err(error),
@@ -98,7 +98,7 @@ impl Check<'_> {
             Rest { job, tester: Rebased::on_version(tester, &base), on, subject, goal, judge: Judge::default() };
 
         if verdict.outcome == Outcome::Passes {
-            (self.progress)("ruling out luck");
+            (self.progress)("checking for flaky tests");
             let verdict = rest.confirm(
                 verdict,
                 base.special == runs.base.special && (!runs.code.is_empty() || review.effect.renames.is_empty()),
@@ -118,9 +118,9 @@ impl Check<'_> {
 
         let left_out = &self.submission.left_out;
         warnings.extend(
-            left_out
-                .iter()
-                .map(|path| format!("{path} is tested as you have it, since the patch does not hold its content")),
+            left_out.iter().map(|path| {
+                format!("{path} is tested as it is on disk, because the patch does not include its content")
+            }),
         );
         let mut events =
             Vec::from_iter(warnings.into_iter().chain(options.unknown_parts()).map(|text| Event::Warned { text }));
@@ -150,7 +150,7 @@ impl Check<'_> {
                 "no test is left to check the patch, since all are flaky: {}",
                 assess::some_of(&baseline.flaky)
             );
-            return Err(refuse(cause, "make the tests end the same way every time").into());
+            return Err(refuse(cause, "make the tests deterministic").into());
         }
         baseline.targets.iter_mut().take(MOST_READ).for_each(|failure| failure.source = with_cases(base, failure));
         baseline.targets.iter().for_each(Failure::learn_secrets);
@@ -168,7 +168,7 @@ impl Check<'_> {
         let mut found = Vec::from_iter(unnoticed(&mut rest.tester, rest.on, &rest.subject.patch, &runs.code)?);
         let mut observed = Observed::default();
         if rest.goal.targets.is_empty() {
-            found.push(Evidence::new(Sign::Thin, "no test fails without it, so none shows what it is for"));
+            found.push(Evidence::new(Sign::Thin, "no test fails without it, so no test shows what it fixes"));
             found.extend(rest.untested_lines(runs)?);
         } else if !runs.code.is_empty() {
             rest.goal.outside = outside_targets(&mut rest.tester, rest.on, &runs.red, &rest.goal)?;
@@ -182,7 +182,7 @@ impl Check<'_> {
                 (self.progress)(review::REVIEWING);
                 match rest.have_reviewed(model)? {
                     Ok(findings) => found.push(findings),
-                    Err(why) => warnings.push(format!("the model's review shows nothing: {why}")),
+                    Err(why) => warnings.push(format!("the model's review is inconclusive: {why}")),
                 }
             }
         }
@@ -328,6 +328,6 @@ fn unnoticed(tester: &mut dyn Tester, on: &Snapshot, patch: &Patch, code: &[File
         true => {
             Err(refuse(text, "remove the absolute path to the project from the tests or their configuration").into())
         }
-        false => Ok(Some(Evidence::new(Sign::Thin, format!("{text}, so it says nothing of the patch")))),
+        false => Ok(Some(Evidence::new(Sign::Thin, format!("{text}, so it says nothing about the patch")))),
     }
 }

@@ -78,7 +78,7 @@ impl Runs {
         let has_one = |seen: &Observation| seen.results.iter().any(|result| is_wanted(seen, patterns, &result.id));
         match patterns.is_empty() || [&self.before, &self.after].into_iter().any(has_one) {
             true => Ok(()),
-            false => Err(refuse("--test matches no test", "give part of the name of one that the patch should mend")),
+            false => Err(refuse("--test matches no test", "give part of the name of a test that the patch should fix")),
         }
     }
 
@@ -144,8 +144,10 @@ impl Runs {
         let rests_on_them = failing.iter().any(|id| red.contains(id));
         let edits_tests = review.evidence.iter().any(|one| one.kind == Sign::EditsTests);
         if !edits_tests && !failing.is_empty() {
-            let text =
-                format!("it needs its changes to the tests, without which these fail: {}", assess::some_of(&failing));
+            let text = format!(
+                "it depends on its changes to the tests; without them, these fail: {}",
+                assess::some_of(&failing)
+            );
             review.evidence.push(Evidence::new(Sign::EditsTests, text));
         }
         // Lines may be added to what a test expects, or to its data. Else only a new hook or fixture can make the difference.

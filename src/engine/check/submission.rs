@@ -63,7 +63,7 @@ impl Submission {
         if range.paths.is_empty() {
             return Err(refuse(
                 format!("the commits of {name} change nothing"),
-                "name the older end first, as in `aprt check main..HEAD`",
+                "name the older commit first, as in `aprt check main..HEAD`",
             ));
         }
         let [before, after] = job.tree().ends_of(&range).or_refuse(format!("cannot check {name}"), hint)?;

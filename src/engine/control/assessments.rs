@@ -117,14 +117,14 @@ impl Control {
                 () if exams.results.contains_key(&pass.id) => continue,
                 () if pass.origin.way == Way::Mend => ExamResults::of_diagnosis(session),
                 () if self.job.options.leaves_out(Part::Assessment) => {
-                    ExamResults::of(Evidence::new(Sign::Thin, "it was not examined, since the assessment is left out"))
+                    ExamResults::of(Evidence::new(Sign::Thin, "it was not assessed, because assessment is turned off"))
                 }
                 () if observed >= MOST_OBSERVED
                     && pass.origin.way != Way::User
                     && !pass.origin.way.is_of_the_loop() =>
                 {
                     let refutation = Changed::of_edits(&session.patch(pass.id)).iter().find_map(assess::at_sight);
-                    let text = "it was not examined, since so many others pass too";
+                    let text = "it was not assessed, because many other patches pass too";
                     ExamResults::of(refutation.unwrap_or(Evidence::new(Sign::Warning, text)))
                 }
                 () => continue,
@@ -154,8 +154,10 @@ impl Control {
         for pass in session.passes() {
             match exams.smaller(session, pass.id) {
                 Some(smaller) if smaller.is(Outcome::Passes) => {
-                    let mut evidence =
-                        vec![Evidence::new(Sign::Thin, format!("#{} is the same with less", smaller.id))];
+                    let mut evidence = vec![Evidence::new(
+                        Sign::Thin,
+                        format!("#{} is a smaller version of this patch that also passes", smaller.id),
+                    )];
                     // What refutes the part refutes the whole.
                     let of_smaller = assessments.get(&smaller.id).into_iter().flat_map(|own| &own.evidence);
                     evidence.extend(of_smaller.filter(|one| one.kind.refutes()).cloned());

@@ -31,7 +31,7 @@ impl Control {
                 }
             }
             Command::ModelRequest(request) => {
-                ensure!(!matches!(self.model.status, ModelStatus::Absent), "that takes a model, and none is in use");
+                ensure!(!matches!(self.model.status, ModelStatus::Absent), "that needs a model, and none is in use");
                 self.model.requests.push(request);
                 self.model.interrupt = true;
             }
@@ -56,8 +56,8 @@ impl Control {
 
     /// After an error, this tries again.
     pub(super) fn resume(&mut self) -> Result<()> {
-        ensure!(self.session.accepted.is_none(), "a patch is applied; undo it to search on");
-        ensure!(!matches!(self.model.status, ModelStatus::Broken), "the model did not load; start afresh to try again");
+        ensure!(self.session.accepted.is_none(), "a patch is applied; undo it to continue the search");
+        ensure!(!matches!(self.model.status, ModelStatus::Broken), "the model did not load; restart to try again");
         self.failures.thorough |= self.failures.is_settled;
         if std::mem::take(&mut self.failures.is_settled) || matches!(self.failures.phase, Phase::Resting) {
             self.failures.phase = Phase::Unknown;

@@ -45,7 +45,7 @@ impl Control {
 
     pub(super) fn allow_outside(&mut self) -> Result<()> {
         if let Err(error) = self.job.consent.give(&self.job.project.root) {
-            self.emit(Event::Warned { text: format!("your answer holds for this session alone: {error:#}") });
+            self.emit(Event::Warned { text: format!("your answer applies only to this session: {error:#}") });
         }
         // The diagnosis may mend more now, and its first try has left out the same tests.
         self.failures.phase = Phase::Unknown;

@@ -35,7 +35,7 @@ impl Control {
             return duplicate;
         }
         let warning = match way {
-            Way::TakeBack => Some("this takes your change back; it does not fix it"),
+            Way::TakeBack => Some("this reverts your change; it does not fix it"),
             Way::TestUpdate => Some("this changes what the tests expect; accept it only if you meant your change"),
             _ => None,
         };

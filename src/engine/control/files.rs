@@ -45,7 +45,9 @@ impl Control {
         );
         if !matches!(self.failures.phase, Phase::Ready(_) | Phase::Resting) {
             self.acceptance.candidate = Some(id);
-            self.emit(Event::Noted { text: format!("#{id} is applied once the same tests are seen to fail") });
+            self.emit(Event::Noted {
+                text: format!("#{id} will be applied once aprt confirms that the same tests still fail"),
+            });
             return Ok(());
         }
         self.apply(&journal, id)
@@ -97,7 +99,7 @@ impl Control {
         let name = next.name;
         let ago = next.age.map(|age| format!(" {} ago,", HumanDuration(age))).unwrap_or_default();
         let question = match turn {
-            Turn::Undo if !is_own => format!("Take back {name}? It was applied{ago} not in this session."),
+            Turn::Undo if !is_own => format!("Undo {name}? It was applied{ago} not in this session."),
             Turn::Redo if !is_own => format!("Apply {name} again? It was undone{ago} not in this session."),
             Turn::Redo if own.is_some_and(|own| !own.is(Outcome::Passes)) => {
                 format!("Apply {name} again? It has not passed the tests on your files as they are now.")

@@ -104,8 +104,11 @@ impl Control {
                 if self.testing.voided < MOST_VOIDED {
                     return None;
                 }
-                let cause = format!("{} changed again and again while the tests ran", self.changed_files());
-                refuse(cause, "run aprt when your files are at rest; if a program writes them, have git ignore them")
+                let cause = format!("{} kept changing while the tests ran", self.changed_files());
+                refuse(
+                    cause,
+                    "run aprt when your files have stopped changing; if a program writes them, have git ignore them",
+                )
             }
         };
         self.failures.phase = Phase::Resting;

@@ -16,7 +16,8 @@ pub fn square(session: &Session, mut fresh: Vec<Suspect>, job: &Job) -> Vec<Even
             Some(new) if new.code.text == old.code.text => events.extend(remeasured(id, old, new)),
             new => {
                 let name = old.code.label();
-                let text = format!("{name} has changed since this session began; the search goes on with its new text");
+                let text =
+                    format!("{name} has changed since this session began; the search continues with its new code");
                 events.extend([Event::Warned { text }, Event::Marked { suspect: id, mark: Mark::Dismissed }]);
                 events.extend(new.map(|new| Event::Suspected { suspect: Box::new(new) }));
             }

@@ -27,7 +27,10 @@ impl Rotary {
     pub fn read(file: &Gguf, family: Architecture, head_dim: usize) -> Result<Self> {
         let positive = |key: &str| file.setting(key).filter(|&number| number > 0.0);
         let width = positive("rope.dimension_count").map_or(head_dim, |width| width as usize);
-        ensure!(width <= head_dim && width > 0 && width.is_multiple_of(2), "its heads cannot turn {width} numbers");
+        ensure!(
+            width <= head_dim && width > 0 && width.is_multiple_of(2),
+            "its rotary dimension of {width} does not fit its attention heads"
+        );
         if file.flag(&format!("{}.rope.scaling.finetuned", family.architecture())) == Some(false)
             && family == Architecture::Granite
         {

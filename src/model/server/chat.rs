@@ -135,7 +135,7 @@ impl Chat {
             match news.recv_timeout(Duration::from_millis(25)) {
                 Ok(News::Chunk(chunk)) => match error_in(&chunk).filter(|_| chunk["choices"][0].is_null()) {
                     Some(said) if lacks_room(&said) => return Err(ModelError::TooLong(said)),
-                    Some(said) => return Err(refuse(format!("{host} broke off its reply: {said}"), HINT).into()),
+                    Some(said) => return Err(refuse(format!("{host} cut its reply short: {said}"), HINT).into()),
                     None => {
                         received.add(&chunk);
                         last_heard = Instant::now();
@@ -145,7 +145,7 @@ impl Chat {
                 Ok(News::Failed(error)) => return Err(error.into()),
                 Ok(News::End) if received.finish.is_some() || !received.text.is_empty() => return Ok(None),
                 Ok(News::End) | Err(RecvTimeoutError::Disconnected) => {
-                    return Err(refuse(format!("the reply of {host} is no chat completion"), "check the URL").into());
+                    return Err(refuse(format!("the reply of {host} is not a chat completion"), "check the URL").into());
                 }
                 Err(RecvTimeoutError::Timeout) if last_heard.elapsed() > PATIENCE => {
                     return Err(refuse(format!("{host} has been silent for {} s", PATIENCE.as_secs()), HINT).into());
@@ -165,7 +165,7 @@ fn stream(client: &Client, path: &str, request: &Json, sender: &Sender<News>) ->
     };
     let mut whole = Vec::new();
     for line in BufReader::new(body.into_with_config().limit(LARGEST_REPLY).reader()).split(b'\n') {
-        let line = line.or_refuse(format!("the reply of {} broke off", client.host()), HINT)?;
+        let line = line.or_refuse(format!("the reply of {} was cut short", client.host()), HINT)?;
         match line.strip_prefix(b"data:").map(<[u8]>::trim_ascii) {
             Some(b"[DONE]") => break,
             Some(data) => sender

@@ -66,7 +66,7 @@ impl Client {
     fn call(&self, path: &str, body: Option<&Json>) -> Result<Json> {
         let host = self.host();
         let mut reply = self.send(path, body, false)?.map_err(|refused| self.explain(path, &refused))?;
-        let text = read(&mut reply).or_refuse(format!("the reply of {host} broke off"), HINT)?;
+        let text = read(&mut reply).or_refuse(format!("the reply of {host} was cut short"), HINT)?;
         serde_json::from_str(&text).or_refuse(format!("the reply of {host} to {path} is not JSON"), "check the URL")
     }
 

@@ -54,7 +54,7 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
     let model = choose(&client, url, kind, models, name)?;
     let other = name.filter(|name| !is_called(model, name));
     let mut notes =
-        Vec::from_iter(other.map(|name| format!("the server has only {}, so that runs, not {name}", id(model))));
+        Vec::from_iter(other.map(|name| format!("the server has only {}, so it is used instead of {name}", id(model))));
 
     let cloud = (kind == Kind::Ollama).then(|| ollama::cloud_host(&client, &id(model))).flatten();
     let stated = (kind == Kind::Ollama && cloud.is_none()).then(|| ollama::size(&client, &id(model))).flatten();
@@ -67,7 +67,7 @@ pub fn connect(url: &str, name: Option<&str>, interrupt: Arc<AtomicBool>) -> Res
         Kind::Ollama if cloud.is_some() => (None, "Ollama's cloud"),
         Kind::Ollama => {
             notes.push(
-                "Ollama cannot score a given text, so the branch method is off and your code has no colours".into(),
+                "Ollama cannot score a given text, so the branch method is off and tokens are not coloured by uncertainty".into(),
             );
             (Some(Box::new(ollama::Ollama::new(client, id(model)))), "Ollama")
         }

@@ -69,7 +69,7 @@ pub fn word_patterns(name: &str) -> anyhow::Result<Vec<String>> {
         "tekken" | "pixtral" => modern(&cased(""), 1, r"[\r\n/]*"),
         "gpt-4o" => modern(&cased(&format!("{ENDING}?")), 3, r"[\r\n/]*"),
         "deepseek-coder" => each(&[r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", r"[\u0800-\u9fa5\uac00-\ud7ff]+", r"\p{N}"]),
-        _ => return Err(unsupported(format!("its tokenizer cuts words as `{name}` does"))),
+        _ => return Err(unsupported(format!("its tokenizer uses the `{name}` pre-tokenizer"))),
     })
 }
 

@@ -27,7 +27,9 @@ pub fn explain(cx: &mut Context, question: Option<String>) -> Reply<()> {
     let recording = session.recording(RecordingKey::FIRST).filter(|own| !own.trace.steps.is_empty());
     let answer = match recording {
         None => Err("no run is recorded".into()),
-        Some(_) if is_small => Err("this one is too small to be believed; give --server a larger one".into()),
+        Some(_) if is_small => {
+            Err("this model is too small to give a reliable answer; give --server a larger one".into())
+        }
         Some(recording) => {
             let about = AboutTheRun { steps: steps(recording, question.as_deref()), question: question.clone() };
             let user = [cx.prompts.text("context", &overview(&session, ROOM))?, cx.prompts.text("run", &about)?];
@@ -47,7 +49,7 @@ pub fn explain(cx: &mut Context, question: Option<String>) -> Reply<()> {
     };
     cx.engine.emit(match (answer, question) {
         (Ok(text), question) => Event::Explained { explanation: Explanation { question, text } },
-        (Err(why), None) => Event::Warned { text: format!("the model's account of the cause is left out: {why}") },
+        (Err(why), None) => Event::Warned { text: format!("the model's explanation is not shown: {why}") },
         (Err(why), question) => {
             Event::Explained { explanation: Explanation { question, text: format!("(no answer: {why})") } }
         }

@@ -31,7 +31,7 @@ use crate::session::{
 use crate::world::{Answer, ModelError, Reply};
 
 /// What the model is said to be doing while a reply is on its way.
-pub const ASKING: &str = "asking for the cause and an edit";
+pub const ASKING: &str = "asking the model for the cause and a patch";
 /// Replies in a row that lead to no pass and no progress, after which the loop gives up. The user's word renews them.
 const MOST_MISSES: usize = 6;
 /// A conversation that has gone wrong so often begins again, since a model keeps to its first idea.
@@ -226,7 +226,7 @@ impl RepairLoop {
                 if !prompt.earlier.is_empty() {
                     self.misses += 1;
                 } else if !sizes.shrink() {
-                    cx.engine.emit(Event::Warned { text: format!("the repair loop cannot run: {why}") });
+                    cx.engine.emit(Event::Warned { text: format!("cannot ask the model for a patch: {why}") });
                     self.misses = MOST_MISSES;
                 }
                 (self.last, self.sizes, self.told) = (None, Some(sizes), Some(guidance));
@@ -251,7 +251,7 @@ impl RepairLoop {
             _ => Err("your reply has no SEARCH/REPLACE block, and asks for no code.".into()),
         };
         if let Some(known) = candidate.as_ref().ok().filter(|&&id| id < next) {
-            cx.engine.emit(Event::Noted { text: format!("the model keeps to #{known}") });
+            cx.engine.emit(Event::Noted { text: format!("the model proposed #{known} again") });
         }
         let session = cx.engine.session();
         let about = candidate.as_ref().ok().and_then(|&id| Some(session.sites(id).first()?.suspect));
@@ -261,7 +261,7 @@ impl RepairLoop {
         let only_asks = candidate.as_ref().is_err_and(String::is_empty);
         self.misses += usize::from(!only_asks || prompt.earlier.len() >= MOST_FREE_TURNS);
         if let Some(reason) = parsed.outdated.filter(|_| parsed.blocks.is_empty()) {
-            cx.engine.emit(Event::Warned { text: format!("the model takes the test to be out of date: {reason}") });
+            cx.engine.emit(Event::Warned { text: format!("the model thinks that the test is out of date: {reason}") });
             self.misses = MOST_MISSES;
         }
         self.last = Some(Attempt {

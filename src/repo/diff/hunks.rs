@@ -111,9 +111,9 @@ fn apparent_length(lines: &[&str], header: usize) -> Result<usize> {
     let end = (0..lines.len()).find(|&at| is_boundary(&lines[at..])).unwrap_or(lines.len());
     let length = lines[..end].iter().take_while(|line| is_in_a_hunk(line)).count();
     if lines[length..end].iter().any(|line| line.starts_with(['+', '-'])) {
-        bail!("line {} lies in a hunk, and does not begin with a space, `+` or `-`", header + length + 1);
+        bail!("line {} is inside a hunk, but does not begin with a space, `+` or `-`", header + length + 1);
     }
-    ensure!(lines[..length].iter().all(|line| line.ends_with('\n')), "it breaks off in the middle of a line");
+    ensure!(lines[..length].iter().all(|line| line.ends_with('\n')), "it ends in the middle of a line");
     Ok(length - lines[..length].iter().rev().take_while(|line| is_empty(line)).count())
 }
 
@@ -133,7 +133,7 @@ mod tests {
             assert_eq!(tidied, format!("{NAMES}@@ -7,3 +7,4 @@\n a\n \n-b\n+c\n+d\n{NAMES}@@ -1,1 +1,1 @@\n-x\n+y\n"));
         }
         assert!(tidy("@@\n a\nb\n+c\n").unwrap_err().to_string().contains("line 3"));
-        assert!(tidy("@@ -1,4 +1,4 @@\n a\n-b").unwrap_err().to_string().contains("breaks off"));
+        assert!(tidy("@@ -1,4 +1,4 @@\n a\n-b").unwrap_err().to_string().contains("ends in the middle"));
     }
 
     proptest! {

@@ -31,7 +31,7 @@ pub fn write(project: &Project, change: &FileChange) -> Result<()> {
     remove(&temporary)?;
     let created =
         fs::create_dir_all(path.parent().unwrap_or(&project.root)).and_then(|()| File::create_new(&temporary));
-    let mut file = created.with_context(|| format!("cannot write beside {name}"))?;
+    let mut file = created.with_context(|| format!("cannot create a temporary file beside {name}"))?;
     #[cfg(unix)]
     if let Some(old) = &old {
         use std::os::unix::fs::{MetadataExt, fchown};

@@ -85,7 +85,7 @@ impl<'a> Journal<'a> {
             let settled = journal.settle(&Entry::read(&journal.plan())?);
             let hint =
                 format!("make the file writable and run aprt again; {} has its old text", journal.plan().display());
-            journal.recovery = Some(settled.or_refuse("cannot mend a write that was cut short", hint)?);
+            journal.recovery = Some(settled.or_refuse("cannot recover from an interrupted write", hint)?);
         }
         Ok(journal)
     }
@@ -128,8 +128,7 @@ impl<'a> Journal<'a> {
         let reverse = |change: &FileChange| {
             self.reverse(change).ok_or_else(|| {
                 let saved = self.path(entry);
-                let hint =
-                    format!("take back your own edit first, or restore the lines by hand from {}", saved.display());
+                let hint = format!("revert your own edit first, or restore the lines by hand from {}", saved.display());
                 refuse(format!("{} has changed where the patch changed it", change.path), hint)
             })
         };
@@ -206,7 +205,7 @@ impl<'a> Journal<'a> {
         let mut report = format!(
             "aprt was stopped while it {} {name}; {}, and the patch is {} your files",
             if undoing { "undid" } else { "applied" },
-            if finished { "that is finished now" } else { "that is taken back now" },
+            if finished { "that is finished now" } else { "that has been rolled back" },
             if is_in { "in" } else { "not in" },
         );
         if !unclear.is_empty() {
@@ -261,7 +260,7 @@ impl<'a> Journal<'a> {
 fn nothing_to(turn: Turn) -> anyhow::Error {
     match turn {
         Turn::Undo => {
-            refuse("there is nothing to undo", "`aprt undo` takes back a patch that was accepted in this project")
+            refuse("there is nothing to undo", "`aprt undo` reverts a patch that was accepted in this project")
         }
         Turn::Redo => refuse("there is nothing to redo", "`aprt redo` applies a patch again after `aprt undo`"),
     }

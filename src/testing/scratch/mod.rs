@@ -234,7 +234,11 @@ impl Scratch {
     fn place(&self, name: &str) -> Result<PathBuf> {
         let path = self.root.join(name);
         let existing = path.ancestors().skip(1).find(|folder| folder.exists()).context("a file has a folder")?;
-        ensure!(dunce::canonicalize(existing)?.starts_with(&self.root), "{} lies behind a link", path.display());
+        ensure!(
+            dunce::canonicalize(existing)?.starts_with(&self.root),
+            "the path of {} contains a symlink",
+            path.display()
+        );
         Ok(path)
     }
 

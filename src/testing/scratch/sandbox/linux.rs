@@ -55,7 +55,7 @@ impl Sandbox {
             }
             Err(_) => {
                 let rules =
-                    rules(folders, None).ok().context("that takes user namespaces, or Linux 6.2 with Landlock")?;
+                    rules(folders, None).ok().context("that needs user namespaces, or Linux 6.2 with Landlock")?;
                 (Barrier::Filter(filter()?), Some(rules))
             }
         };

@@ -33,7 +33,7 @@ mod unsupported {
 
     impl Sandbox {
         pub fn new(_: &crate::testing::scratch::sandbox::Folders) -> anyhow::Result<Self> {
-            anyhow::bail!("that takes Linux or macOS")
+            anyhow::bail!("that needs Linux or macOS")
         }
 
         pub fn describe(&self) -> &'static str {

@@ -31,10 +31,10 @@ final class Fork implements AutoCloseable {
     Fork(TestJvm jvm, Request request) throws IOException {
         this.jvm = jvm;
         if (jvm.classPath.isEmpty()) {
-            throw new NoShortcut("the build tool did not tell the tests' class path (Surefire 2.22 and later do)");
+            throw new NoShortcut("the build tool did not report the tests' class path (Surefire 2.22 and later do)");
         }
         if (jvm.jar("junit-platform-commons").or(() -> jvm.jar("junit")).isEmpty()) {
-            throw new NoShortcut("the tests are not JUnit's");
+            throw new NoShortcut("the tests are not JUnit tests");
         }
         adapter = jvm.jar("junit-platform-commons").isPresent() ? "Junit5" : "Junit4";
         jvm.classPath.forEach(path -> (FRAMEWORKS.matcher(path.getFileName().toString()).matches() ? shared : fresh).add(path));
