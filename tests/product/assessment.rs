@@ -48,7 +48,7 @@ fn a_correction_that_reaches_beyond_the_tests_is_strong_and_only_that_is_applied
         &assessed(&pages(&checks), "pages.py", "return items // size", case),
         "weak",
         "thin",
-        "only some inputs",
+        "only some of the inputs",
     );
 
     let project = pages(&checks[..1]);
@@ -64,7 +64,7 @@ fn each_way_of_passing_by_chance_is_named() {
         def test_one():\n    assert label(1, 'egg').startswith('1')\n";
     let cases = [
         ("return text", "return text + 's'", "disturbs", "`label(1, 'egg')` gives '1 eggs', not '1 egg'"),
-        ("return text", "return text + 's' if count != 0 else text", "untaken", "if `count != 0` always holds"),
+        ("return text", "return text + 's' if count != 0 else text", "untaken", "if `count != 0` is always true"),
         ("return text", "return text + '12 eggs'[6:] if count > 1 else text", "literal", "`12 eggs`"),
     ];
     for (old, new, kind, words) in cases {
@@ -79,7 +79,7 @@ fn each_way_of_passing_by_chance_is_named() {
     assert_says(&bypass, "weak", "deletion", "`text` is no longer used");
     let tests = "from shop import is_open\n\n\ndef test_noon():\n    assert is_open(12) and is_open(13)\n";
     let project = Project::new(&[("shop.py", "def is_open(hour):\n    return hour > 19\n"), ("test_shop.py", tests)]);
-    assert_says(&assessed(&project, "shop.py", "> 19", "> 9"), "weak", "untaken", "if `hour > 9` always holds");
+    assert_says(&assessed(&project, "shop.py", "> 19", "> 9"), "weak", "untaken", "if `hour > 9` is always true");
     let code = "def size(rows, step, mode):\n    return len(rows) + callable(step)\n";
     let tests = "from shop import size\n\n\ndef test_size():\n    assert size([1], len, 'a') == 1\n";
     let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
@@ -102,7 +102,7 @@ fn a_patch_that_goes_round_the_faulty_function_is_refuted_and_a_call_of_the_righ
     let tests = "from shop import total\n\n\ndef test_total():\n    assert total([(2, 3)], 1) == 7\n";
     let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
     let reason = refuted(&project, "subtotal(items)", "sum(i[0] * i[1] for i in items)", "bypass");
-    assert!(reason.contains("goes round subtotal"), "{reason}");
+    assert!(reason.contains("bypasses subtotal"), "{reason}");
     let run = project.run("fix --no-model --json --apply --patch ../home/own.patch").expect(1);
     assert_eq!((&run.json()["refuted"][0]["reason"], &run.json()["patch"]), (&reason.into(), &Json::Null));
     assert_eq!(project.read("shop.py"), code);
@@ -170,7 +170,7 @@ fn a_replay_reaches_no_file_and_quotes_no_secret() {
     let patch = diff(&project, "vault.py", " - 1", "");
     let run = project.run(&format!("fix --no-model --json --no-confine {patch}")).expect(0);
     assert!(kept.exists(), "the replay of spend with a shorter path has removed it");
-    assert!(run.out.contains("may hold a secret") && !run.out.contains("sesame"), "{}", run.out);
+    assert!(run.out.contains("may contain a secret") && !run.out.contains("sesame"), "{}", run.out);
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn an_answer_drops_the_loser_and_becomes_a_test() {
     let row = screen.lines().find(|line| line.contains("as #1")).unwrap();
     let key = if row.contains("▸1 ") { "1" } else { "2" };
     terminal.press(key).sees("as you said").sees("the fix and a test");
-    terminal.press("j").sees("with a test").sees("passes 2/2").press("a").sees("is applied").press("q").exits(0);
+    terminal.press("j").sees("via your answer").sees("passes 2/2").press("a").sees("is applied").press("q").exits(0);
     assert!(project.read("pages.py").contains(RIGHT));
     assert!(project.read("test_pages.py").contains("\n\n\ndef test_page_count_"), "{}", project.read("test_pages.py"));
 }

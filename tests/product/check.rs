@@ -62,7 +62,7 @@ fn a_fix_gets_one_answer_however_it_is_given_and_no_byte_changes() {
         ("test_pages.py", "def test_first", "def test_one():\n    assert page_count(1, 3) == 1\n\n\ndef test_first");
     let text = diff(&project, &[FIX, more]);
     let (before, page) = (project.bytes(), project.run("check ../home/own.diff").expect(0).out);
-    let wanted = format!("the evidence for it is strong\n  mends {LAST}\n  mends test_pages.py::test_one\n  adds");
+    let wanted = format!("the evidence for it is strong\n  fixes {LAST}\n  fixes test_pages.py::test_one\n  adds");
     assert!(page.contains(&wanted) && project.bytes() == before, "{page}");
 
     let plain: String =
@@ -137,12 +137,12 @@ fn a_fix_that_is_kept_to_values_that_no_test_asks_for_is_flagged_and_a_needed_li
     assert_eq!(
         flagged_for("if items % size and hex(size) == '0xa':\n        items += size\n    return items // size")
             .unwrap(),
-        "pages.py:2 acts only if `hex(size) == '0xa'`, though the tests also pass without that limit"
+        "pages.py:2 only applies if `hex(size) == '0xa'`, though the tests also pass without that condition"
     );
     assert_eq!(
         flagged_for("if len('x' * (items % size) + 'four') == 5:\n        items += size\n    return items // size")
             .unwrap(),
-        "pages.py:2 acts only if `len('x' * (items % size) + 'four') == 5`, \
+        "pages.py:2 only applies if `len('x' * (items % size) + 'four') == 5`, \
          though the tests also pass with `len('x' * (items % size) + 'four') >= 5`"
     );
     let needed = "if str(items / size).endswith('.0'):\n        return items // size\n    return items // size + 1";
@@ -168,7 +168,7 @@ fn a_change_that_mends_no_test_has_the_lines_named_that_no_test_would_miss() {
         "    size = abs(size)\n    less = 1\n    if size > 99:\n        raise ValueError(size)\n    return size - less";
     edit(&project, &[("pages.py", "    return size - 1", body)]);
     let page = project.run("check").expect(0).out;
-    let (_, lines) = page.split_once("lines that no test would miss").expect(&page);
+    let (_, lines) = page.split_once("changes that no test depends on").expect(&page);
     assert!(lines.contains("no test runs `raise ValueError(size)`, at pages.py:9"), "{page}");
     assert!(lines.contains("no test needs `size = abs(size)`, at pages.py:6") && !lines.contains("less = 1"), "{page}");
 }
@@ -225,7 +225,7 @@ fn whatever_git_can_commit_is_tested_as_a_diff_as_a_range_and_uncommitted() {
     project.git("diff --binary --color=always --output=../home/own.diff base tip");
     project.git("checkout -q base");
     project.write("pages.py", "not committed, and no part of the range");
-    assert!(mends_all("base..tip").contains("vendor is tested as you have it"));
+    assert!(mends_all("base..tip").contains("vendor is tested as it is on disk"));
     project.git("checkout -q .");
     assert!(mends_all("../home/own.diff").contains("vendor"));
     let moved = |path, mode, old, new| {
@@ -291,8 +291,8 @@ fn a_report_has_the_values_with_the_projects_text_as_text_and_git_takes_the_save
             .expect(0);
         let report = fs::read_to_string(project.home.join("out.md")).unwrap();
         let parts = [
-            "gets a result that",
-            "page_count(items=21, size=10) makes the 2",
+            "gets an unexpected result",
+            "page_count(items=21, size=10) produces the value 2",
             "+    return (items",
             "### The evidence",
         ];
@@ -302,7 +302,10 @@ fn a_report_has_the_values_with_the_projects_text_as_text_and_git_takes_the_save
     }
     project.run("fix --no-model --report ../home/out.md --save-patch ../home/out.diff").expect(1);
     let [report, patch] = ["out.md", "out.diff"].map(|name| fs::read_to_string(project.home.join(name)).unwrap());
-    assert!(report.starts_with("## No patch") && report.contains("makes the 2") && patch.is_empty(), "{report}");
+    assert!(
+        report.starts_with("## No patch") && report.contains("produces the value 2") && patch.is_empty(),
+        "{report}"
+    );
 }
 
 #[test]

@@ -141,7 +141,7 @@ fn a_review_counts_only_as_far_as_its_tests_run() {
     let review = new_test("add(7, 1) == 8");
     let (url, heard) = reviewing_server(vec![returning("(a + b) % 8"), returning("a + b")], review.clone());
     let result = project.run(&format!("fix --json --server {url}")).expect(0).json();
-    assert!(heard.lock().unwrap()[1].contains("test_new fails with it and without it"), "{heard:?}");
+    assert!(heard.lock().unwrap()[1].contains("test_new fails both with and without the patch"), "{heard:?}");
     assert!(result["confidence"] == "strong" && result["evidence"][0]["kind"] == "confirmed", "{result:#}");
     assert!(result["patch"].as_str().unwrap().contains("+    return a + b") && project.read("test_calc.py") == TESTS);
 
@@ -155,7 +155,8 @@ fn a_review_counts_only_as_far_as_its_tests_run() {
     // It passes without the patch too.
     let result = checked("a + b", &new_test("add(7, 0) == 7"));
     assert!(
-        !result.to_string().contains("confirmed") && result["warnings"][0].as_str().unwrap().contains("shows nothing")
+        !result.to_string().contains("confirmed")
+            && result["warnings"][0].as_str().unwrap().contains("is inconclusive")
     );
 }
 
@@ -215,7 +216,7 @@ fn a_question_a_rejection_and_a_hint_each_change_the_next_attempt() {
 fn a_model_that_gives_its_patch_again_is_said_to_keep_to_it() {
     let (project, (url, _)) = (red(), server(vec![returning("a + b")]));
     let mut terminal = Terminal::open(&project, &format!("--server {url}"));
-    terminal.sees("passes the tests").press("i").press("think again\r").sees("the model keeps to #");
+    terminal.sees("passes the tests").press("i").press("think again\r").sees("the model proposed #");
     terminal.press("q").exits(0);
 }
 
@@ -267,8 +268,13 @@ fn a_local_model_colours_a_patch_of_two_functions_and_goes_on_from_a_token_in_ei
     let mut terminal = Terminal::open(&project, &format!("--server {url}"));
     terminal.sees("passes the tests").sees("#1  add  calc.py").sees("and in").sees("the model gives");
     terminal.press("JJ").sees("#1  helper  lib/other.py").sees("the model gives");
-    terminal.press("t").sees("Your text in place of").press("8\r").sees("yours, from #1").sees("+     return a + b");
-    terminal.sees("passes, weak  yours").press("a").sees("is applied").press("q").exits(0);
+    terminal
+        .press("t")
+        .sees("Your text in place of")
+        .press("8\r")
+        .sees("via your edit, based on #1")
+        .sees("+     return a + b");
+    terminal.sees("passes, weak  via your edit").press("a").sees("is applied").press("q").exits(0);
     assert!(project.read("calc.py").contains("a + b") && !project.read("lib/other.py").contains("70 + 7"));
 }
 

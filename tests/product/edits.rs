@@ -91,10 +91,10 @@ fn an_earlier_patch_is_named_before_it_is_undone_and_can_be_redone() {
     project.commit();
     let mut terminal = Terminal::open(&project, "");
     terminal.sees("passes the tests").press("a").sees("is applied").press("u").sees("restored more.py");
-    terminal.press("u").sees("Take back the patch to add in calc.py?").press("n");
-    terminal.until("no question", |screen, _| !screen.contents().contains("Take back"));
+    terminal.press("u").sees("Undo the patch to add in calc.py?").press("n");
+    terminal.until("no question", |screen, _| !screen.contents().contains("Undo the patch"));
     assert_eq!(project.git("status --short"), "");
-    terminal.press("u").sees("Take back").press("y").until("the bug", |_, _| project.read("calc.py") == BUGGY);
+    terminal.press("u").sees("Undo the patch").press("y").until("the bug", |_, _| project.read("calc.py") == BUGGY);
     terminal.press("U").until("the fix", |_, _| project.read("calc.py") == fixed).press("q").exits(0);
 
     assert!(project.run("redo").expect(0).err.contains("the patch to multiply in more.py"));

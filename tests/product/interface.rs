@@ -23,7 +23,7 @@ fn from_red_to_accepted_to_undone() {
     terminal.press("a").sees("is applied to your files");
     assert_eq!(project.read("calc.py"), BUGGY.replace("a - b", "a + b"));
     terminal.press("y").until("the clipboard", |_, raw| raw.windows(7).any(|window| window == b"\x1b]52;c;"));
-    terminal.press("X").sees("and its account");
+    terminal.press("X").sees("and a report");
     let account = files_in(&project.home.join("data"))
         .into_iter()
         .find(|path| path.extension().is_some_and(|extension| extension == "md"))
@@ -58,13 +58,13 @@ fn steering_by_question_branch_and_editor() {
         .sees("Branch: in place of")
         .press("t")
         .sees("Your text in place of");
-    terminal.press("* 7 *\r").sees("+     return a * 7 *").sees("yours, from #0");
-    terminal.press("a").sees("has not passed the tests").press("n").press("r").sees("rejected  yours");
-    terminal.press("e").sees("return sum([b, a])").sees("passes, weak  yours");
+    terminal.press("* 7 *\r").sees("+     return a * 7 *").sees("via your edit");
+    terminal.press("a").sees("has not passed the tests").press("n").press("r").sees("rejected  via your edit");
+    terminal.press("e").sees("return sum([b, a])").sees("passes, weak  via your edit");
 
     // The file changes under the patch, which is merged and tested again.
     project.write("calc.py", &format!("# A comment.\n{BUGGY}"));
-    terminal.press("a").sees("is applied").press("q").exits(0).sees("`aprt undo` takes it back");
+    terminal.press("a").sees("is applied").press("q").exits(0).sees("`aprt undo` undoes it");
     assert_eq!(project.read("calc.py"), format!("# A comment.\n{}", BUGGY.replace("a - b", "sum([b, a])")));
 }
 
@@ -74,14 +74,14 @@ fn stepping_through_the_run_and_asking_why() {
     project.configure("");
     project.commit();
     let mut terminal = Terminal::open(&project, "");
-    terminal.sees("made the 2").press("p").sees("full=2  items=21  size=10");
+    terminal.sees("produced the value 2").press("p").sees("full=2  items=21  size=10");
     terminal.press("5").sees("5 Run").sees("on line 11").sees("a call that passes: page_count(20, 10) → 2");
-    terminal.press("m").sees("Beside a call that passes").sees("esc close").press("\x1b").sees("Values");
+    terminal.press("m").sees("Compared with a passing call").sees("esc close").press("\x1b").sees("Values");
     terminal.press("K").sees("It did not run").press("w").sees("line 10 did not run: `items == 0` on line 9 was false");
     terminal.press("h").sees("last_page(items=21, size=10) → 2  ‹ test_last_page");
-    terminal.press("w").sees("result = 2 was made here").sees("on line 11");
+    terminal.press("w").sees("result = 2 was produced here").sees("on line 11");
     terminal.press("hhkl").sees("tour(limit=5) → 15").press("n\r").sees("level = 3");
-    terminal.press("jjjj").sees("time 1 of 4").press("]").sees("time 2 of 4").sees("number = 2");
+    terminal.press("jjjj").sees("iteration 1 of 4").press("]").sees("iteration 2 of 4").sees("number = 2");
     terminal.press("q").exits(0);
 }
 
@@ -124,6 +124,6 @@ fn a_diagnosis_heads_the_screen_and_its_patch_is_accepted_like_any_other() {
     let project = with_fault("python", "reworded-message");
     project.configure("");
     let mut terminal = Terminal::open(&project, "");
-    terminal.sees("if that was meant").sees("updates the tests: if you meant your change");
+    terminal.sees("if that was intended").sees("updates the tests: if you meant your change");
     terminal.press("p").sees("1  postage").press("q").exits(0);
 }

@@ -159,7 +159,7 @@ fn checking_a_right_patch_leaves_a_database_as_the_tests_would() {
             let result = run_on(machine, &project, "check --json").expect(0).json();
             assert_eq!(redis.ask("EXISTS precious"), ":1", "{machine:?} at {address}");
             let evidence = result["evidence"].to_string();
-            assert!(result["confidence"] == "weak" && evidence.contains("no variation of it was tested"), "{result}");
+            assert!(result["confidence"] == "weak" && evidence.contains("no mutations of it were tested"), "{result}");
         }
     }
 }
@@ -184,7 +184,7 @@ fn no_variation_or_replay_changes_a_file_outside_the_copy() {
             let run = run_on(machine, &project, "check").expect(0);
             assert_eq!(fs::read_to_string(&data).unwrap(), "...A......", "{machine:?} in {parent}");
             // With a private view of the folder, they can all be tested.
-            assert!(machine != Machine::AsItIs || !run.out.contains("no variation"), "{}", run.out);
+            assert!(machine != Machine::AsItIs || !run.out.contains("no mutations"), "{}", run.out);
         }
     }
 }
@@ -272,7 +272,7 @@ fn where_nothing_can_be_isolated_only_the_users_own_code_runs_unasked() {
     let run = run_on(Machine::WithNeither, &project, "fix").expect(1);
     assert!(run.err.contains("no patch was tested: aprt cannot isolate tests on this system"), "{}", run.err);
     let patch = run_on(Machine::WithNeither, &project, "fix --allow-outside --method branch --budget 4").expect(0);
-    assert!(patch.out.contains("+    return a + b") && patch.err.contains("no variation"), "{}", patch.err);
+    assert!(patch.out.contains("+    return a + b") && patch.err.contains("no mutations"), "{}", patch.err);
     fs::write(project.home.join("own.patch"), patch.out).unwrap();
     run_on(Machine::WithNeither, &project, "fix --no-model --patch ../home/own.patch").expect(0);
     run_on(Machine::WithoutNamespaces, &project, "fix --method branch --budget 4").expect(0);

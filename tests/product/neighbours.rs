@@ -20,7 +20,7 @@ fn places_are_printed_as_compilers_print_them_from_the_current_folder() {
     let story = lines("explain");
     let wanted = [
         "test_calc.py:5:5: ",
-        "../calc.py:2:5: add(a=2, b=3) makes the -1: → -1  a=2  b=3",
+        "../calc.py:2:5: add(a=2, b=3) produces the value -1: → -1  a=2  b=3",
         "../calc.py:2:5: suspect 1: add",
     ];
     assert!(
@@ -37,7 +37,7 @@ fn a_key_opens_the_line_in_the_editor_and_watch_picks_up_the_save() {
     fs::write(&editor, "sed -i \"${1#+}s/-/+/\" \"$2\"\n").unwrap();
     project.env.push(("VISUAL", format!("sh {}", editor.display())));
     let mut terminal = Terminal::open(&project, "--watch");
-    terminal.sees("made the -1").press("vE").sees("waiting for your files to change");
+    terminal.sees("produced the value -1").press("vE").sees("waiting for your files to change");
     assert_eq!(project.read("calc.py"), BUGGY.replace("a - b", "a + b"));
 }
 
@@ -54,7 +54,7 @@ fn a_diff_can_be_stepped_through_and_branched_in() {
     terminal.sees("the budget is spent").press("4");
     terminal.sees("Patch #1").sees("+ import math").press("V").sees("with #1, call 1").sees("c=6");
     terminal.press("j").sees("→ 6").press("\x1b").sees("4 Patch").press("t").sees("Your text in place of");
-    terminal.press("return a +\r").sees("yours, from #1").press("q").exits(0);
+    terminal.press("return a +\r").sees("via your edit, based on #1").press("q").exits(0);
 }
 
 #[test]
@@ -88,14 +88,14 @@ fn an_exported_session_opens_elsewhere_with_its_run_and_runs_nothing() {
         let before = (other.bytes(), files_in(&other.home));
         let mut terminal = Terminal::open(&other, "open session.aprt");
         terminal.sees("read-only").sees("+     return a +").sees("add(2, 3) → -1, now → 5");
-        terminal.press("e").sees("can only be read").press("v").sees("5 Run").sees("a=2  b=3");
-        terminal.press("h").sees("password=<hidden>").press("4a").sees("can only be read").press("q").exits(0);
+        terminal.press("e").sees("session is read-only").press("v").sees("5 Run").sees("a=2  b=3");
+        terminal.press("h").sees("password=<hidden>").press("4a").sees("session is read-only").press("q").exits(0);
         assert!((other.bytes(), files_in(&other.home)) == before);
     }
 
     let text = other.read("session.aprt");
     let damaged = [
-        (text[..text.len() / 2].into(), "cut short"),
+        (text[..text.len() / 2].into(), "truncated"),
         (text.replacen("\"version\":1", "\"version\":2", 1), "a newer aprt"),
         (text.replace("\"caller\":null", "\"caller\":0"), "a recording in it is damaged"),
     ];

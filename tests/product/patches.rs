@@ -50,7 +50,7 @@ fn it_is_shown_whole_and_exported_once_applied() {
     let mut terminal = Terminal::open(&project, "--patch ../home/mine.diff");
     terminal.sees("sums/calc.py, renamed from calc.py").sees("+     return a + b").sees("stale.py, removed");
     terminal.sees("sums/__init__.py, new").sees("#1 passes the tests").press("a").sees("is applied");
-    terminal.press("X").sees("and its account").press("u").sees("restored").press("q").exits(0);
+    terminal.press("X").sees("and a report").press("u").sees("restored").press("q").exits(0);
     let exports = files_in(&project.data().join("exports"));
     let patch = exports.iter().find(|path| path.extension().is_some_and(|extension| extension == "patch")).unwrap();
     project.git(&format!("apply {}", patch.display()));

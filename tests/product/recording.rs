@@ -40,7 +40,7 @@ fn check(language: &str) {
     let result = explain(&Project::from_fixture(&format!("recorded/{language}")));
     let note = match language {
         // There, the type of a value is not known until after its probe.
-        "rust" => "refused probes on 2 ",
+        "rust" => "rejected the instrumentation on 2 ",
         // `this(…)`, `super()` and a lambda's body.
         "java" => "Pages.java:26, src/main/java/blog/Pages.java:31, src/main/java/blog/Pages.java:82\"]",
         _ => "[]",
@@ -108,7 +108,10 @@ fn cpp_is_recorded() {
 fn the_story_fits_a_screen_and_is_the_same_however_the_file_is_saved() {
     let project = Project::from_fixture("recorded/python");
     let story = project.run("explain --no-model").expect(0).out;
-    assert!(story.lines().count() <= 24 && story.contains("page_count(items=21, size=10) makes the 2"), "{story}");
+    assert!(
+        story.lines().count() <= 24 && story.contains("page_count(items=21, size=10) produces the value 2"),
+        "{story}"
+    );
     assert!(story.lines().any(|line| line.starts_with('>') && line.contains("full=2  items=21  size=10")), "{story}");
     for name in ["pages.py", "test_pages.py"] {
         project.write(name, &format!("\u{feff}{}", project.read(name).trim_end().replace('\n', "\r\n")));
@@ -151,8 +154,14 @@ fn check_bounded(project: &Project, note: &str) -> Json {
 fn large_runs_and_values_in_python_are_bounded() {
     let check =
         |body: &str, note| check_bounded(&python(&format!("{body}    return 7\n"), "    assert work() == 8\n"), note);
-    check("def work():\n    n = 0\n    for i in range(10_000_000):\n        n += 1\n", "later steps are left out");
-    check("def one(i):\n    return i\n\n\ndef work():\n    sum(map(one, range(300_000)))\n", "the way to the failure");
+    check(
+        "def work():\n    n = 0\n    for i in range(10_000_000):\n        n += 1\n",
+        "only its first steps and its last step",
+    );
+    check(
+        "def one(i):\n    return i\n\n\ndef work():\n    sum(map(one, range(300_000)))\n",
+        "the steps before the failure",
+    );
     let result = check("def work():\n    big, ring = 'x' * 2**30, []\n    ring.append(ring)\n    del big\n", "");
     let values = &calls(&result, "work")[0]["steps"];
     assert!(
@@ -187,7 +196,7 @@ fn large_runs_and_values_in_javascript_are_bounded() {
             note,
         )
     };
-    check("let n = 0;\nfor (let i = 0; i < 1e7; i++) n += 1;", "the way to the failure");
+    check("let n = 0;\nfor (let i = 0; i < 1e7; i++) n += 1;", "the steps before the failure");
     check("const big = 'x'.repeat(2 ** 28), ring = {};\nring.ring = ring;\nawait new Promise(setImmediate);", "");
     check("function down(n) { return down(n + 1); }\ntry { down(0); } catch {}", "");
 }

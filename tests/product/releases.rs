@@ -178,7 +178,7 @@ fn a_session_with_a_forced_value_resumes() {
     project.write("test_calc.py", tests);
     restore(&project, &in_repo("tests/fixtures/releases/0.2.0/fitted.jsonl"), "sessions/1.jsonl");
     let mut screen = Terminal::open(&project, "resume");
-    screen.sees("the failure goes if").sees("chosen among many").press("a").sees("is applied to your files");
+    screen.sees("disappears").sees("chosen among many").press("a").sees("is applied to your files");
     assert_eq!(project.read("calc.py"), code.replace("count + 3", "min(count + 3, qz)"));
 }
 
@@ -199,7 +199,7 @@ fn a_patch_of_two_files_is_undone_by_command_and_in_its_session() {
     restore(&project, &release.join("two-files.json"), "undo/1.json");
     restore(&project, &release.join("two-files.jsonl"), "sessions/1.jsonl");
     let mut terminal = Terminal::open(&project, "resume");
-    terminal.sees("#34 is applied").press("u").sees("Take back the patch to calc.py, more.py?");
+    terminal.sees("#34 is applied").press("u").sees("Undo the patch to calc.py, more.py?");
     terminal.press("y").until("the files as they were", |_, _| is_buggy()).sees("passes 3/3  branch");
     terminal.press("q").exits(0);
 

@@ -284,5 +284,5 @@ fn a_test_that_dies_only_in_a_forked_process_still_shows_its_failure() {
     let test = "import os\nimport sys\nfrom calc import add\n\n\ndef test_add():\n    \
         if 'aprt_worker' in sys.modules:\n        os.abort()\n    assert add(2, 3) == 5\n";
     let story = Project::new(&[("calc.py", BUGGY), ("test_calc.py", test)]).run("explain --no-model").expect(0).out;
-    assert!(story.contains("makes the -1") && !story.contains("note:"), "{story}");
+    assert!(story.contains("produces the value -1") && !story.contains("note:"), "{story}");
 }

@@ -21,7 +21,7 @@ fn explain(project: &Project, more: &str) -> String {
     let mut command = project.command(&format!("explain --no-model --test-timeout 40 {more}"));
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
-    assert!(lines.any(|line| line.contains("add(a=2, b=3) makes the -1")));
+    assert!(lines.any(|line| line.contains("add(a=2, b=3) produces the value -1")));
     project.write("../home/go", "");
     let rest = Vec::from_iter(lines).join("\n");
     let run = Run::from(child.wait_with_output().unwrap()).expect(0);

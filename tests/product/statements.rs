@@ -62,7 +62,7 @@ fn a_plain_bug_is_not_blamed_on_the_environment() {
 fn only_a_package_that_the_project_declares_is_advised() {
     let project = app("import structlog\n", "pass");
     project.write("requirements.txt", "structlog-extras\n");
-    assert!(diagnose(&project)["warnings"].to_string().contains("nor does the project declare it"));
+    assert!(diagnose(&project)["warnings"].to_string().contains("nor a declared dependency"));
     project.write("requirements.txt", "Structlog>=24\n");
     assert_eq!(diagnose(&project)["diagnosis"]["command"], "pip install -r requirements.txt");
 }
@@ -99,7 +99,7 @@ fn a_name_with_several_homes_is_strong_only_if_the_run_or_the_project_decides() 
         let project = app(code, test);
         project.write("other.py", neighbour);
         let run = project.run("fix --no-model --apply-if-strong").expect(0);
-        assert_eq!(run.err.contains("several homes"), project.read("app.py") == code, "{}", run.err);
+        assert_eq!(run.err.contains("defined in several places"), project.read("app.py") == code, "{}", run.err);
         project.read("app.py").lines().next().unwrap().to_owned()
     };
     assert_eq!(applied("assert 'at' in event()", ""), "def event():");
@@ -217,7 +217,7 @@ fn the_users_command_is_believed_over_the_driver() {
     );
     project.commit();
     project.write("pages.py", FIXED);
-    assert!(project.run("check").expect(0).err.contains("only its exit code is used"));
+    assert!(project.run("check").expect(0).err.contains("exit code is used"));
     project.run("fix --no-model").expect(3);
 }
 
@@ -232,7 +232,7 @@ fn a_command_that_ignores_the_patched_code_or_is_flaky_proves_nothing() {
     project.write("test.sh", &format!("echo >> {count}; [ $(wc -l < {count}) = 3 ]\n"));
     project.commit();
     project.write("pages.py", ")(\n");
-    project.run("check -- sh test.sh").refuses("all are flaky", "same way");
+    project.run("check -- sh test.sh").refuses("all are flaky", "deterministic");
 }
 
 #[test]

@@ -9,20 +9,23 @@ fn story(project: &Project) -> String {
 
 /// The scene that says who made the wrong value.
 fn maker(story: &str) -> &str {
-    story.lines().find(|line| line.contains("makes the")).expect(story)
+    story.lines().find(|line| line.contains("produces the value")).expect(story)
 }
 
 #[test]
 fn a_value_is_credited_to_the_line_that_stored_it_and_not_to_its_reader() {
     let code = "def fill():\n    xs = [1, 2, 3]\n    xs[1] = -1\n    return xs\n\n\ndef at(i):\n    xs = fill()\n    return xs[i]\n";
     let told = story(&python(code, "    assert at(1) == 2\n"));
-    assert!(maker(&told).starts_with("work.py:3  fill() makes the -1"), "{told}");
+    assert!(maker(&told).starts_with("work.py:3  fill() produces the value -1"), "{told}");
 
     let code = "from concurrent.futures import ThreadPoolExecutor\n\n\ndef area(side):\n    return side * 101\n\n\n\
         def pooled(side):\n    job = ThreadPoolExecutor().submit(area, side)\n    return job.result()\n";
     let told = story(&python(code, "    assert pooled(3) == 9\n"));
     // It is only "probably" so if the thread has begun before the line that waits for it.
-    assert!(maker(&told).replace("probably ", "").starts_with("work.py:5  area(side=3) makes the 303"), "{told}");
+    assert!(
+        maker(&told).replace("probably ", "").starts_with("work.py:5  area(side=3) produces the value 303"),
+        "{told}"
+    );
 }
 
 #[test]
@@ -50,7 +53,7 @@ fn long_code_is_wrapped_whole_and_a_method_has_its_class_and_its_arguments_names
         names.join(" * ")
     );
     let told = story(&python(&code, "    assert Schema().load(2) == 18\n"));
-    assert!(told.contains("Schema.load(partial=2) makes the 512") && !told.contains('…'), "{told}");
+    assert!(told.contains("Schema.load(partial=2) produces the value 512") && !told.contains('…'), "{told}");
     assert!(told.lines().all(|line| line.chars().count() <= 120), "{told}");
 }
 
@@ -71,5 +74,5 @@ fn the_functions_within_a_long_constructor_are_suspects_of_their_own() {
 fn of_nested_calls_the_outer_result_is_the_one_that_the_test_checks() {
     let code = "def load(text):\n    return int(text)\n\n\ndef scale(number):\n    return number * 30\n";
     let told = story(&python(code, "    if scale(load('41')) != 123:\n        raise AssertionError('no')\n"));
-    assert!(maker(&told).contains("scale(number=41) probably makes the 1230"), "{told}");
+    assert!(maker(&told).contains("scale(number=41) probably produces the value 1230"), "{told}");
 }

@@ -39,7 +39,7 @@ fn an_async_generator_shows_what_it_yields() {
         async def first():\n    async for item in feed():\n        return item\n";
     let project = python(code, "    assert asyncio.run(first()) == 42\n");
     let story = project.run("explain --no-model").expect(0).out;
-    assert!(story.contains("feed() makes the 41"), "{story}");
+    assert!(story.contains("feed() produces the value 41"), "{story}");
 }
 
 #[test]
