@@ -48,7 +48,7 @@ impl Judge {
     }
 
     /// As `judge` without the last stage, so its pass is only likely.
-    pub(super) fn screen(&mut self, trial: &mut Trial) -> RunResult<Verdict> {
+    pub fn screen(&mut self, trial: &mut Trial) -> RunResult<Verdict> {
         self.turn_to(trial.snapshot);
         if let Some(outside) = trial.goal.outside.as_ref().filter(|_| !trial.is_outside()) {
             return Ok(Verdict::conflict(format!("it was not tested: {}", outside.describe())));

@@ -1,5 +1,6 @@
 //! `aprt fix`, `locate` and `explain`: the search with progress on standard error.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
@@ -15,7 +16,7 @@ use crate::error::{Refusal, refuse};
 use crate::repo::diff;
 use crate::runtime;
 use crate::session::{
-    Candidate, CandidateId, Confidence, Event, ModelInfo, Record, RecordingKey, Session, Stop, TreeId, Way,
+    Candidate, CandidateId, Confidence, Event, ModelInfo, Record, RecordingKey, Session, Stage, Stop, TreeId, Way,
 };
 use crate::view::{self, count, inert};
 use crate::wire::{Group, OtherPatches, Refuted, Rival, SummaryStatus};
@@ -47,12 +48,13 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
         return Err(refuse("--ask needs a model", "leave out --no-model"));
     }
     let &Delivery { apply, apply_if_strong, update_tests, .. } = delivery;
-    let wants_preview = mode == Mode::Explain && !output.is_for_scripts() && !delivery.quickfix;
+    let wants_preview = mode != Mode::Locate && !output.is_for_scripts() && !delivery.quickfix;
     let mut engine = Engine::start(Job { wants_preview, ..job.clone() }, World::real(), None)?;
-    let mut waiting = Waiting::default();
+    let mut waiting = Waiting::new(mode == Mode::Explain);
     let mut session = Session::default();
     let mut chosen = None;
     let mut records = Vec::new();
+    let mut diagnoses = HashSet::new();
     // The user has agreed to go on, and the engine has yet to.
     let mut is_going_on = false;
     let mut unasked = delivery.ask.clone();
@@ -63,7 +65,10 @@ pub fn run(job: Job, delivery: &Delivery, output: &Output) -> Result<Exit> {
             session.apply(&record);
             output.event(&record);
             waiting.show(&session, &record.event);
-            report(&session, &record.event, &job);
+            // The whole suite may bear out what a preview has found.
+            if !matches!(&record.event, Event::Diagnosed { diagnosis } if !diagnoses.insert(diagnosis.text.clone())) {
+                report(&session, &record.event, &job);
+            }
             let is_asked = matches!(record.event, Event::Stopped { why: Stop::NeedsConsent });
             records.extend(delivery.export.is_some().then_some(record));
             if let Some(question) = unasked.take_if(|_| session.stopped == Some(Stop::Green) || session.is_settled()) {
@@ -323,12 +328,16 @@ fn report(session: &Session, event: &Event, job: &Job) {
         Event::Prompted { .. } if session.exchanges.len() == 1 && job.mode == Mode::Fix => {
             tell(&format!("suspects:\n{}", Vec::from_iter(view::suspects(session).take(3)).join("\n")))
         }
-        Event::Judged { candidate, .. } => {
+        Event::Testing { stage, .. } if *stage != Some(Stage::Suite) || !session.is_preview() => {}
+        Event::Judged { candidate, .. } | Event::Testing { candidate, .. } => {
             if let Some(candidate) = session.candidate(*candidate) {
                 let change = view::change(session, candidate, |name, line| format!("{name}:{line}"));
                 let number = format!("#{}", candidate.id);
                 let change = change.chars().take(80).collect::<String>();
                 tell(&format!("{number:>5} {:<12} {change}", view::status(candidate)));
+                if candidate.verdict().is_none() {
+                    tell(&format!("{number} passes the failing tests, and is waiting for the whole suite"));
+                }
             }
         }
         Event::Assessed { candidate, .. } => {

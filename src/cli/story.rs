@@ -19,6 +19,7 @@ pub fn explanation(session: &Session) -> String {
 
 #[derive(Default)]
 pub struct Waiting {
+    prints_previews: bool,
     /// On a terminal, how far the suite has come.
     progress: Option<ProgressBar>,
     /// The test and the best suspect of the preview that has been printed.
@@ -30,6 +31,10 @@ fn subject(session: &Session) -> Option<(String, SuspectId)> {
 }
 
 impl Waiting {
+    pub fn new(prints_previews: bool) -> Self {
+        Waiting { prints_previews, ..Waiting::default() }
+    }
+
     pub fn show(&mut self, session: &Session, event: &Event) {
         let is_first_run = session.baseline.is_none() || session.is_preview();
         match event {
@@ -39,7 +44,8 @@ impl Waiting {
             }
             _ => self.progress = None,
         }
-        if matches!(event, Event::Recorded { key: RecordingKey::FIRST, .. }) && session.is_preview() {
+        let is_whole = matches!(event, Event::Recorded { key: RecordingKey::FIRST, .. });
+        if is_whole && self.prints_previews && session.is_preview() {
             print(&explanation(session));
             self.printed = subject(session);
         }

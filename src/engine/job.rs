@@ -47,6 +47,8 @@ pub struct Job {
     pub consent: Consent,
     /// Someone would look at one red test before the whole suite has ended.
     pub wants_preview: bool,
+    /// The user wants the whole suite run, whatever an earlier session has seen of the same files.
+    pub is_fresh: bool,
 }
 
 impl Job {
@@ -62,6 +64,7 @@ impl Job {
             recovery: None,
             consent,
             wants_preview: false,
+            is_fresh: false,
         }
     }
 

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::job::Job;
+use super::kept_run::KeptRun;
 use crate::config::Part;
 use crate::paths;
 use crate::session::{Event, Session, SuspectId};
@@ -88,6 +89,7 @@ pub fn keep_doc(session: &Session, suspect: SuspectId, doc: &str) {
 pub struct LastRun {
     pub is_slow: bool,
     pub failures: Vec<String>,
+    pub kept: Option<KeptRun>,
 }
 
 fn run_file(job: &Job, command: &[String]) -> PathBuf {

@@ -12,6 +12,7 @@ mod expecting;
 #[cfg(test)]
 mod fixture;
 mod job;
+mod kept_run;
 mod link;
 pub mod log;
 mod memory;

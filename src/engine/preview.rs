@@ -6,15 +6,18 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::job::Job;
+use super::kept_run::{self, KeptRun};
 use super::memory::{self, LastRun};
 use super::survey::{self, Survey};
 use crate::code::Patch;
-use crate::reproduce::{is_wanted, of_a_few};
-use crate::session::Snapshot;
-use crate::world::{Abilities, Observation, Probe, RunResult, State, Tester, Watcher, denied};
+use crate::reproduce::of_a_few;
+use crate::session::{Failure, Snapshot};
+use crate::world::{Abilities, Observation, Probe, RunError, RunResult, State, Tester, Watcher, denied};
 
 /// A suite whose tests take longer than this is worth getting ahead of.
-const SLOW: Duration = Duration::from_secs(3);
+const SLOW: Duration = Duration::from_secs(1);
+/// A quicker one is run again by every session.
+const WORTH_KEEPING: Duration = Duration::from_secs(3);
 const BETWEEN_REPORTS: Duration = Duration::from_millis(500);
 /// Of the tests that failed last time.
 const MOST_TRIED: usize = 3;
@@ -26,6 +29,11 @@ pub struct Progress {
     pub red: Option<String>,
 }
 
+/// Whether a pattern is the whole name of another test, only a run of them all can say.
+fn may_be_wanted(patterns: &[String], id: &str) -> bool {
+    patterns.is_empty() || patterns.iter().any(|pattern| id.contains(pattern))
+}
+
 /// The tests, or the parts of their names, that are probably red. None if the suite is known to be quick.
 pub fn guess(job: &Job, abilities: &Abilities) -> Vec<String> {
     let last = memory::last_run(job, &abilities.command);
@@ -33,7 +41,7 @@ pub fn guess(job: &Job, abilities: &Abilities) -> Vec<String> {
         return Vec::new();
     }
     let mut known = [abilities.last_failures.clone(), last.unwrap_or_default().failures].concat();
-    known.retain(|id| is_wanted(&Observation::default(), &job.options.test, id));
+    known.retain(|id| may_be_wanted(&job.options.test, id));
     known.truncate(MOST_TRIED);
     if abilities.finds_by_part && !job.options.test.is_empty() { job.options.test.clone() } else { known }
 }
@@ -48,6 +56,13 @@ pub fn preview(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, tests: V
     let survey = survey::locate(tester, job, snapshot, Default::default(), reproduction).ok()?;
     let has_values = survey.recording.as_ref().is_some_and(|recording| recording.slice.start.is_some());
     (has_values && survey.suspects.is_ok()).then(|| survey.into())
+}
+
+/// A search with this tester would be in vain unless the tests fail with it as they did in the preview.
+pub fn expect_failures(tester: &mut dyn Tester, snapshot: &Snapshot, failures: &[Failure]) -> RunResult<()> {
+    let before = Vec::from_iter(failures.iter().map(kept_run::fingerprint));
+    let again = kept_run::fail_again(tester, snapshot, &before)?;
+    again.map(drop).ok_or_else(|| RunError::Conflict("the tests fail differently in isolation".into()))
 }
 
 /// Reports on the first run of the whole suite, and remembers it for the next session.
@@ -80,12 +95,19 @@ impl Tester for Watched<'_> {
 
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
         let Some(report) = self.report.take() else { return self.tester.run(snapshot, patch, probe) };
+        let command = &self.tester.abilities().command.clone();
+        let last = memory::last_run(self.job, command).filter(|_| !self.job.is_fresh && !self.job.in_lockstep());
+        if let Some(kept) = last.and_then(|last| last.kept)
+            && let Some(first) = kept.recall(self.tester, snapshot)?
+        {
+            return Ok(first);
+        }
         let (patterns, seen) = (self.job.options.test.clone(), Mutex::new(Seen::default()));
         let watcher = Watcher::new(move |ended, failed| {
             let seen = &mut *seen.lock();
             seen.ended += ended;
             seen.since = seen.since.or((ended > 0).then(Instant::now));
-            let failed = failed.filter(|id| is_wanted(&Observation::default(), &patterns, id));
+            let failed = failed.filter(|id| may_be_wanted(&patterns, id));
             seen.red = seen.red.take().or(failed.map(Into::into));
             let is_due = seen.reported.is_none_or(|reported| reported.elapsed() > BETWEEN_REPORTS);
             if is_due && seen.since.is_some_and(|since| since.elapsed() > SLOW) {
@@ -96,12 +118,10 @@ impl Tester for Watched<'_> {
         let first = self.tester.run(snapshot, patch, &Probe { watcher, ..probe.clone() })?;
         let failures =
             first.failed().filter(|own| matches!(own.state, State::Failed(_)) && denied([*own].into_iter()).is_none());
-        let last = LastRun {
-            is_slow: first.results.iter().map(|result| result.seconds).sum::<f64>().min(first.seconds)
-                > SLOW.as_secs_f64(),
-            failures: failures.take(MOST_TRIED).map(|result| result.id.clone()).collect(),
-        };
-        memory::keep_run(self.job, &self.tester.abilities().command, &last);
+        let failures = failures.take(MOST_TRIED).map(|result| result.id.clone()).collect();
+        let seconds = first.results.iter().map(|result| result.seconds).sum::<f64>().min(first.seconds);
+        let kept = KeptRun::of(&first, snapshot).filter(|_| seconds > WORTH_KEEPING.as_secs_f64());
+        memory::keep_run(self.job, command, &LastRun { is_slow: seconds > SLOW.as_secs_f64(), failures, kept });
         Ok(first)
     }
 }

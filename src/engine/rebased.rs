@@ -39,7 +39,8 @@ impl Tester for Rebased<'_> {
     }
 
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
-        if let Snapshot::Commit(_) = snapshot {
+        let is_rebased = self.patch.is_some() || self.version.is_some();
+        if is_rebased && matches!(snapshot, Snapshot::Commit(_)) {
             return self.tester.run(snapshot, patch, probe);
         }
         let whole = self.patch.map(|base| base.then(patch));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::job::{Job, Mode};
+use super::preview::Watched;
 use super::rebased::Rebased;
 use super::recording_plan::Plan;
 use super::suspects::{candidates, rank, read_the_rest, unseen};
@@ -203,6 +204,8 @@ pub fn may_need_a_model(job: &Job) -> Result<bool> {
     let tree = job.tree();
     let snapshot = Snapshot::Tree(tree.look().id);
     let mut worker = job.worker(tree, Arc::default())?;
+    // The run is kept for the session that follows.
+    let mut worker = Watched::new(&mut worker, job, |_| {});
     let needs = triage(&mut worker, job, &snapshot, false).and_then(|(triage, seen)| {
         let tester = &mut Rebased::on_patch(&mut worker, job, &triage.base_patch.patch);
         Ok(!triage.is_settled && !reproduce(tester, &snapshot, &seen, &job.options.test)?.baseline.targets.is_empty())

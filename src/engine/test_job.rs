@@ -43,6 +43,9 @@ pub enum TestJob {
         tree: TreeId,
         test: String,
     },
+    /// Another test job, in isolation, while the survey's run goes on. A patch stops short of the whole suite, so its
+    /// pass is no verdict.
+    Early(Box<TestJob>),
     /// Another test job, on the files as the base patch leaves them.
     Rebased {
         base_patch: Patch,
@@ -102,6 +105,7 @@ pub type Reporter = Arc<dyn Fn(News) + Send + Sync>;
 pub enum TestJobResult {
     /// The preview itself is `News`.
     Previewed,
+    Early(Box<TestJobResult>),
     Surveyed {
         tree: TreeId,
         survey: RunResult<Box<Survey>>,
@@ -150,15 +154,30 @@ pub struct TestWorker<'a> {
     judge: Judge,
     /// Of the test job at hand.
     base_patch: Patch,
+    is_early: bool,
 }
 
 impl<'a> TestWorker<'a> {
     pub fn new(job: Job, open: impl Fn() -> Result<Box<dyn Tester>> + 'a) -> Self {
-        TestWorker { job, open: Box::new(open), tester: None, judge: Judge::default(), base_patch: Patch::default() }
+        TestWorker {
+            job,
+            open: Box::new(open),
+            tester: None,
+            judge: Judge::default(),
+            base_patch: Patch::default(),
+            is_early: false,
+        }
     }
 
     pub fn carry_out(&mut self, test_job: TestJob, report: &Reporter) -> TestJobResult {
+        let is_early = self.is_early;
         match test_job {
+            TestJob::Early(test_job) => {
+                self.is_early = true;
+                let job_result = self.carry_out(*test_job, report);
+                self.is_early = false;
+                TestJobResult::Early(Box::new(job_result))
+            }
             TestJob::Rebased { base_patch, test_job } => {
                 self.base_patch = base_patch;
                 let job_result = self.carry_out(*test_job, report);
@@ -169,6 +188,12 @@ impl<'a> TestWorker<'a> {
                 let findings = self.with_tester(|tester, job, _| {
                     let start = Instant::now();
                     let snapshot = &Snapshot::Tree(tree.clone());
+                    if is_early {
+                        preview::expect_failures(tester, snapshot, &failures)?;
+                    }
+                    if !job.follows_diagnosis() {
+                        return Ok(Findings::default());
+                    }
                     let has_time =
                         &|| start.elapsed().as_secs_f64() < (job.options.time_limit() / 2.0).min(LONGEST_INQUIRY);
                     let goal = &goal;
@@ -205,7 +230,7 @@ impl<'a> TestWorker<'a> {
                 let snapshot = Snapshot::Tree(tree.clone());
                 let survey = self.with_tester(|tester, job, _| {
                     // The suite's own run may be given up once this is shown.
-                    let last = LastRun { is_slow: true, failures: vec![test.clone()] };
+                    let last = LastRun { is_slow: true, failures: vec![test.clone()], kept: None };
                     memory::keep_run(job, &tester.abilities().command, &last);
                     Ok(preview(&mut Rebased::in_isolation(tester), job, &snapshot, vec![test]))
                 });
@@ -222,8 +247,8 @@ impl<'a> TestWorker<'a> {
                 let verdict = self.with_tester(|tester, job, judge| {
                     let snapshot = &Snapshot::Tree(tree.clone());
                     let stage = &mut |stage| report(News::Reached(candidate, stage));
-                    let mut verdict =
-                        judge.judge(Trial { tester, snapshot, patch: &patch, goal: &goal, reach, stage })?;
+                    let mut trial = Trial { tester, snapshot, patch: &patch, goal: &goal, reach, stage };
+                    let mut verdict = if is_early { judge.screen(&mut trial) } else { judge.judge(trial) }?;
                     // What remains after a partial fix is the failure of the next prompt.
                     if let (Outcome::Partial, Some(failure)) = (verdict.outcome, &mut verdict.failure) {
                         failure.source = survey::find_test(&job.project, failure);
@@ -271,7 +296,10 @@ impl<'a> TestWorker<'a> {
     fn with_tester<T>(&mut self, work: impl FnOnce(&mut dyn Tester, &Job, &mut Judge) -> RunResult<T>) -> RunResult<T> {
         contain(|| {
             let mut tester = self.tester.take().map_or_else(&self.open, Ok)?;
-            let rebased = &mut Rebased::on_patch(&mut *tester, &self.job, &self.base_patch);
+            let rebased = &mut match self.is_early {
+                true => Rebased::in_isolation(&mut *tester),
+                false => Rebased::on_patch(&mut *tester, &self.job, &self.base_patch),
+            };
             let job = &self.job.on(&self.base_patch);
             let result = work(&mut Expecting { tester: rebased, job }, job, &mut self.judge);
             self.tester = Some(tester);

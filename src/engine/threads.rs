@@ -245,7 +245,7 @@ impl Threads {
                 Ok(Message::Restart(restart)) => {
                     let options = &mut self.job.options;
                     match restart {
-                        Restart::TheSame => {}
+                        Restart::TheSame => self.job.is_fresh = true,
                         Restart::Failures(tests) => options.test = tests,
                         Restart::Value(expectation) => {
                             options.test = vec![expectation.test.clone()];

@@ -148,6 +148,7 @@ impl Service {
 
     /// Without `look`, it is of the same tests as last time.
     async fn explained(&mut self, look: Option<tools::Look>, progress: &Progress) -> Result<Arc<Session>> {
+        let is_fresh = look.as_ref().is_some_and(|look| look.fresh);
         if let Some(look) = look.filter(|look| look.fresh || look.test != self.test) {
             (self.test, self.explained) = (look.test, None);
         }
@@ -159,14 +160,16 @@ impl Service {
             }
         }
         self.explained = None;
-        let session =
-            self.search(Job { wants_preview: self.wants_preview, ..job }, Some(Log::unsaved()), progress).await?;
+        let session = self
+            .search(Job { wants_preview: self.wants_preview, is_fresh, ..job }, Some(Log::unsaved()), progress)
+            .await?;
         Ok(self.explained.insert(session.into()).clone())
     }
 
     async fn search(&self, job: Job, log: Option<Log>, progress: &Progress) -> Result<Session> {
         self.in_a_thread(|_, _| Ok(())).await?;
         let _ = progress.send("running the tests".into());
+        let ends_at_a_preview = job.mode == Mode::Explain;
         let mut engine = Engine::start(job, self.warm.world(), log.map(|log| (log, Vec::new())))?;
         let mut session = Session::default();
         while let Some(record) = engine.events.recv().await {
@@ -180,7 +183,8 @@ impl Service {
                 _ => None,
             };
             stage.into_iter().for_each(|stage| _ = progress.send(stage));
-            let is_previewed = session.is_preview() && session.recording(RecordingKey::FIRST).is_some();
+            let is_previewed =
+                ends_at_a_preview && session.is_preview() && session.recording(RecordingKey::FIRST).is_some();
             if is_previewed || session.error.is_some() || session.stopped == Some(Stop::Green) || session.is_settled() {
                 break;
             }
@@ -216,7 +220,7 @@ impl Service {
             Some(url) => Some(Source::Server(url.clone())),
             None => model::wanted(&job.options)?.ready(&ModelStore::from_environment()).map(Source::File),
         };
-        let session = self.search(job.clone(), None, progress).await?;
+        let session = self.search(Job { wants_preview: true, ..job.clone() }, None, progress).await?;
         if job.model.is_none()
             && session.best().is_none()
             && !matches!(session.stopped, Some(Stop::Green | Stop::Diagnosed | Stop::NeedsConsent))

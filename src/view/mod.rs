@@ -47,7 +47,7 @@ pub fn status(candidate: &Candidate) -> String {
         Status::Queued => "waiting".into(),
         Status::Testing(Stage::Targets) => "testing".into(),
         Status::Testing(Stage::Related) => "related tests".into(),
-        Status::Testing(Stage::Suite) => "awaits suite".into(),
+        Status::Testing(Stage::Suite) => "suite pending".into(),
         Status::Judged(verdict) => match verdict.outcome {
             Outcome::Passes => match candidate.confidence() {
                 Some(Confidence::Refuted) => "refuted".into(),

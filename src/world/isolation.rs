@@ -68,16 +68,19 @@ fn is_denied(failure: &Failure) -> bool {
     DENIAL.is_match(&failure.message) || DENIAL.is_match(&failure.report)
 }
 
-/// In the same state, and if that is a failure, at the same place and with the same kind of error.
+fn kind(failure: &Failure) -> (Option<&str>, bool) {
+    (identifiers(&failure.message).next().filter(|word| word.ends_with("Error")), is_denied(failure))
+}
+
+/// It is the same for failures at the same place and with the same kind of error.
+pub fn signature(failure: &Failure) -> String {
+    format!("{:?}", (kind(failure), failure.frames.last()))
+}
+
+/// In the same state, and if that is a failure, with the same `signature`.
 fn ends_alike(usual: &TestResult, other: Option<&TestResult>) -> bool {
-    let kind = |failure: &Failure| {
-        let name = identifiers(&failure.message).next().filter(|word| word.ends_with("Error")).map(str::to_owned);
-        (name, is_denied(failure))
-    };
     match (&usual.state, other.map(|other| &other.state)) {
-        (State::Failed(usual), Some(State::Failed(other))) => {
-            kind(usual) == kind(other) && usual.frames.last() == other.frames.last()
-        }
+        (State::Failed(usual), Some(State::Failed(other))) => signature(usual) == signature(other),
         // Which file a parallel build reports first is chance.
         (State::Unbuilt(usual), Some(State::Unbuilt(other))) => kind(usual) == kind(other),
         (usual, other) => other.is_some_and(|other| discriminant(usual) == discriminant(other)),

@@ -12,7 +12,7 @@ mod tester;
 pub use clock::Clock;
 pub use file::{FileChange, Past, Special, Version};
 pub use goal::{Goal, TestRun};
-pub use isolation::{denied, find_outside};
+pub use isolation::{denied, find_outside, signature};
 pub use model::{Answer, Branch, Growth, Model, ModelError, Reply};
 pub use observation::{Lines, Observation, Replacement, State, Suggestion, TestResult};
 pub use repository::{Commit, Repository};

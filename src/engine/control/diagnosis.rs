@@ -57,11 +57,8 @@ impl Control {
         self.stop(if self.session.best().is_some() { Stop::Found } else { Stop::Diagnosed });
     }
 
-    pub(super) fn investigated(
-        &mut self,
-        goal: Arc<Goal>,
-        Findings { diagnosis, guesses, offers, guilty, is_settled }: Findings,
-    ) {
+    /// Takes in the words, the guilty suspects, and the patches that are worth testing.
+    pub(super) fn follow(&mut self, Findings { diagnosis, guesses, offers, guilty, .. }: Findings) {
         let is_open =
             |known: &Diagnosis| known.kind.is_general() || self.session.base_patch.mends.as_ref() == Some(known);
         let is_open = self.session.diagnosis.as_ref().is_none_or(is_open);
@@ -71,17 +68,24 @@ impl Control {
             .into_iter()
             .for_each(|found| self.diagnosed(found));
         guilty.into_iter().for_each(|id| self.rescore(id, BREAKS_IT, Some(Reason::BreaksIt)));
-        let repairs = self.job.repairs();
-        if is_settled && repairs && !self.failures.thorough {
-            return self.settle(goal);
-        }
-        if repairs && !self.job.options.leaves_out(Part::Mutations) {
+        if !self.job.options.leaves_out(Part::Mutations) {
             guesses.into_iter().for_each(|guess| self.guess(guess));
         }
-        let offered: Vec<_> =
-            offers.into_iter().filter(|_| repairs).map(|(way, patch)| self.offer(way, patch)).collect();
+        offers.into_iter().for_each(|(way, patch)| _ = self.offer(way, patch));
+    }
+
+    pub(super) fn investigated(&mut self, goal: Arc<Goal>, mut findings: Findings) {
+        let is_settled = findings.is_settled && self.job.repairs() && !self.failures.thorough;
+        if is_settled || !self.job.repairs() {
+            (findings.guesses, findings.offers) = Default::default();
+        }
+        let has_offers = !findings.offers.is_empty();
+        self.follow(findings);
+        if is_settled {
+            return self.settle(goal);
+        }
         match self.failures.nowhere.take() {
-            Some(error) if offered.is_empty() => {
+            Some(error) if !has_offers => {
                 self.failures.phase = Phase::Resting;
                 self.fail(&error);
             }

@@ -26,6 +26,9 @@ impl Control {
             if !self.is_thinking() {
                 self.catch_up();
             }
+            if !matches!(self.failures.phase, Phase::Surveying | Phase::Surveyed(_)) {
+                self.end_early_search(false);
+            }
             self.reassess();
             self.finish_accepting();
             self.ask_for_consent();
@@ -33,7 +36,7 @@ impl Control {
             for tester in (0..self.job.options.jobs()).map(TesterId) {
                 orders.extend(self.assign_test_job(tester).map(|test_job| Order::Test(tester, test_job)));
             }
-            orders.extend(self.order_preview());
+            orders.extend(self.order_preview().or_else(|| self.order_early()));
             orders.extend(self.assign_model_task().map(Order::Think));
         }
         std::mem::take(&mut self.model.interrupt).then_some(Order::Interrupt).into_iter().chain(orders).collect()
@@ -72,10 +75,7 @@ impl Control {
             Phase::Undiagnosed(goal) if tester == BASELINE_TESTER => {
                 let goal = goal.clone();
                 self.failures.phase = Phase::Diagnosing(goal.clone());
-                let suspects =
-                    self.session.ranked_suspects().into_iter().map(|id| (id, self.session.suspects[id].clone()));
-                let suspects = suspects.filter(|(_, suspect)| suspect.mark != Mark::Dismissed).collect();
-                TestJob::Investigate { tree, goal, failures: self.session.targets().into(), suspects }
+                self.investigation(tree, goal)
             }
             Phase::CopyUnchecked(goal) if tester == BASELINE_TESTER => {
                 self.failures.phase = Phase::CheckingCopy(goal.clone());
@@ -83,40 +83,41 @@ impl Control {
                 let suspects = suspects.map(|suspect| suspect.code.clone()).collect();
                 TestJob::CheckCopy { tree, suspects, log: self.session.baseline.as_ref()?.log.clone() }
             }
-            Phase::Ready(goal) => {
-                let goal = goal.clone();
-                let urgent = self.urgent_candidate();
-                match urgent.is_none().then(|| self.before_candidates(&tree, &goal)).flatten() {
-                    Some(run) => run,
-                    None => {
-                        let batch = urgent.map_or_else(|| self.next_candidates(), |urgent| vec![urgent]);
-                        for &candidate in &batch {
-                            self.emit(Event::Testing { candidate, stage: Some(Stage::Targets) });
-                        }
-                        match batch[..] {
-                            [] => return None,
-                            [candidate] => {
-                                let reach = if self.session.is_users_own(candidate) {
-                                    Reach::Outside
-                                } else {
-                                    self.job.reach()
-                                };
-                                TestJob::Judge { tree, candidate, patch: self.session.patch(candidate), reach, goal }
-                            }
-                            _ => {
-                                let candidates = batch.iter().map(|&id| (id, self.session.patch(id))).collect();
-                                TestJob::Screen { tree, candidates, goal, failures: self.session.targets().into() }
-                            }
-                        }
-                    }
-                }
-            }
+            Phase::Ready(goal) => self.next_test_job(tree, goal.clone())?,
             _ => return None,
         };
         self.testing.busy.insert(tester, self.clock.now());
         let base_patch = self.session.base_patch.patch.clone();
         let is_plain = base_patch.changes.is_empty() || matches!(test_job, TestJob::Survey { .. });
         Some(if is_plain { test_job } else { TestJob::Rebased { base_patch, test_job: Box::new(test_job) } })
+    }
+
+    pub(super) fn investigation(&self, tree: TreeId, goal: Arc<Goal>) -> TestJob {
+        let suspects = self.session.ranked_suspects().into_iter().map(|id| (id, self.session.suspects[id].clone()));
+        let suspects = suspects.filter(|(_, suspect)| suspect.mark != Mark::Dismissed).collect();
+        TestJob::Investigate { tree, goal, failures: self.session.targets().into(), suspects }
+    }
+
+    pub(super) fn next_test_job(&mut self, tree: TreeId, goal: Arc<Goal>) -> Option<TestJob> {
+        let urgent = self.urgent_candidate();
+        if let Some(run) = urgent.is_none().then(|| self.before_candidates(&tree, &goal)).flatten() {
+            return Some(run);
+        }
+        let batch = urgent.map_or_else(|| self.next_candidates(), |urgent| vec![urgent]);
+        for &candidate in &batch {
+            self.emit(Event::Testing { candidate, stage: Some(Stage::Targets) });
+        }
+        match batch[..] {
+            [] => None,
+            [candidate] => {
+                let reach = if self.session.is_users_own(candidate) { Reach::Outside } else { self.job.reach() };
+                Some(TestJob::Judge { tree, candidate, patch: self.session.patch(candidate), reach, goal })
+            }
+            _ => {
+                let candidates = batch.iter().map(|&id| (id, self.session.patch(id))).collect();
+                Some(TestJob::Screen { tree, candidates, goal, failures: self.session.targets().into() })
+            }
+        }
     }
 
     fn before_candidates(&mut self, tree: &TreeId, goal: &Arc<Goal>) -> Option<TestJob> {
@@ -212,7 +213,8 @@ impl Control {
         if !self.model.requests.is_empty() && self.session.baseline.is_some() {
             return Some(Task::Serve);
         }
-        if !matches!(self.failures.phase, Phase::Ready(_)) || !self.session.is_searching() {
+        let is_ready = matches!(self.failures.phase, Phase::Ready(_)) || self.searches_early();
+        if !is_ready || !self.session.is_searching() {
             return None;
         }
         // What earlier runs left would change the prompts of a run that is to be repeatable.
@@ -229,7 +231,7 @@ impl Control {
             return None;
         }
         let backlog = if self.job.in_lockstep() { 0 } else { BACKLOG * self.job.options.jobs() + self.cheap_backlog() };
-        let is_ready = activity.pending == 0 || activity.pending <= backlog && self.model.idle != Some(activity);
-        is_ready.then(|| Task::Search { afresh: !std::mem::replace(&mut self.model.search_is_current, true) })
+        let has_room = activity.pending == 0 || activity.pending <= backlog && self.model.idle != Some(activity);
+        has_room.then(|| Task::Search { afresh: !std::mem::replace(&mut self.model.search_is_current, true) })
     }
 }

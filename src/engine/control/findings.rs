@@ -25,7 +25,12 @@ impl Control {
         }
         let spent = since.map_or(0.0, |since| self.clock.now() - since);
         self.emit(Event::Spent { model: 0.0, tests: spent });
+        self.take_in(job_result, spent);
+    }
+
+    pub(super) fn take_in(&mut self, job_result: TestJobResult, spent: f64) {
         match job_result {
+            TestJobResult::Early(job_result) => self.found_early(*job_result, spent),
             TestJobResult::Surveyed { tree, survey } if matches!(self.failures.phase, Phase::Surveying) => {
                 self.failures.phase = Phase::Unknown;
                 if !self.session.working.is_empty() {
@@ -123,7 +128,16 @@ impl Control {
             && self.session.accepted.is_none()
             && let Phase::Surveyed(survey) = std::mem::replace(&mut self.failures.phase, Phase::Resting)
         {
-            self.surveyed(*survey);
+            let holds = self.early_search_holds(&survey);
+            // A test that is flaky does not count, so it must not be the search that has made it so.
+            let is_in_doubt = self.failures.early.is_some() && !survey.baseline.flaky.is_empty();
+            self.end_early_search(holds);
+            // The repair loop goes on with its conversation. The other methods start from the new ranking.
+            self.model.search_is_current &= holds && self.session.loop_leads(self.job.method());
+            match is_in_doubt {
+                true => self.failures.phase = Phase::Unknown,
+                false => self.surveyed(*survey),
+            }
         }
     }
 
@@ -189,7 +203,6 @@ impl Control {
         events.into_iter().for_each(|event| self.emit(event));
         self.follow_recording();
         self.job.patch.take().into_iter().for_each(|patch| self.offer_own(patch));
-        self.model.search_is_current = false;
         self.failures.phase = match Arc::new(goal) {
             goal if inquires => Phase::Undiagnosed(goal),
             goal if self.failures.uses_the_copy => Phase::Ready(goal),

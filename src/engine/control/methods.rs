@@ -68,13 +68,18 @@ impl Control {
         match self.model.requests.pop() {
             _ if self.closed => Attention::GiveUp,
             Some(request) => Attention::Serve(request),
-            None if !serving && (is_steered || !self.session.is_searching()) => Attention::GiveUp,
+            None if !serving && (is_steered || !self.session.is_searching() || self.waits_for_the_suite()) => {
+                Attention::GiveUp
+            }
             None => Attention::GoOn,
         }
     }
 
     pub fn goal(&self) -> Option<Arc<Goal>> {
-        if let Phase::Ready(goal) = &self.failures.phase { Some(goal.clone()) } else { None }
+        match &self.failures.phase {
+            Phase::Ready(goal) => Some(goal.clone()),
+            _ => self.failures.early.as_ref().map(|early| early.goal.clone()),
+        }
     }
 
     /// See `EngineHandle::emit`.
@@ -85,6 +90,8 @@ impl Control {
             {
                 return;
             }
+            // The line shows how far the suite has come.
+            Event::Working { .. } if self.failures.early.is_some() => return,
             Event::Documented { suspect, doc } => memory::keep_doc(&self.session, *suspect, doc),
             _ => {}
         }

@@ -9,6 +9,7 @@ mod commands;
 mod consent;
 mod diagnosis;
 mod dispatch;
+mod early;
 mod ending;
 mod exams;
 mod files;
@@ -21,7 +22,9 @@ mod state;
 mod suspects;
 
 use self::exams::Exams;
-use self::state::{Acceptance, Batches, Failures, Limits, ModelStatus, ModelWork, Phase, Recordings, Testing, Tickets};
+use self::state::{
+    Acceptance, Batches, EarlyStage, Failures, Limits, ModelStatus, ModelWork, Phase, Recordings, Testing, Tickets,
+};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -211,6 +214,10 @@ impl Control {
     }
 
     fn stop(&mut self, why: Stop) {
+        // The rest of the suite may bring other suspects, and a diagnosis with a patch.
+        if let Some(early) = self.failures.early.as_mut().filter(|_| why != Stop::Paused) {
+            return early.stage = EarlyStage::Over;
+        }
         // `aprt fix` is about to print its best patch, which must be for the files as they are.
         if self.job.mode == Mode::Fix && self.session.stopped.is_none() && self.session.best().is_some() {
             self.look();
@@ -240,6 +247,7 @@ impl Control {
             return;
         }
         let was_known = self.session.tree.is_some();
+        self.end_early_search(true);
         self.emit(Event::Looked { tree });
         self.tickets.open.clear();
         self.recordings.wanted.clear();

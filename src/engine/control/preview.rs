@@ -21,18 +21,22 @@ impl Control {
         }
     }
 
-    /// The survey's tester is busy, so this takes one more.
+    /// The survey's tester is busy, so this is one more.
+    pub(super) fn preview_tester(&self) -> TesterId {
+        TesterId(self.job.options.jobs())
+    }
+
     pub(super) fn order_preview(&mut self) -> Option<Order> {
         let tree = self.session.tree.clone().filter(|tree| self.is_surveying(tree) && self.job.previews())?;
         let test =
             self.failures.red.take().filter(|_| self.session.baseline.is_none() && !self.failures.is_previewed)?;
-        let tester = TesterId(self.job.options.jobs());
+        let tester = self.preview_tester();
         self.failures.is_previewed = true;
         self.testing.busy.insert(tester, self.clock.now());
         Some(Order::Test(tester, TestJob::Preview { tree, test }))
     }
 
-    pub(super) fn previewed(&mut self, tree: &TreeId, Survey { baseline, recording, suspects, .. }: Survey) {
+    pub(super) fn previewed(&mut self, tree: &TreeId, Survey { baseline, goal, recording, suspects, .. }: Survey) {
         if !self.is_surveying(tree) || self.session.baseline.is_some() {
             return;
         }
@@ -42,5 +46,6 @@ impl Control {
         // Front ends take this as the sign that the preview is whole.
         recording.into_iter().for_each(|recording| self.emit(Event::Recorded { key: RecordingKey::FIRST, recording }));
         self.emit(Event::Working { on: RUNNING.into() });
+        self.begin_early_search(goal);
     }
 }

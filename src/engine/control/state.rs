@@ -18,6 +18,7 @@ pub struct Failures {
     pub red: Option<String>,
     /// A preview of one has been asked for.
     pub is_previewed: bool,
+    pub early: Option<Early>,
     /// The tests are known to use the copy.
     pub uses_the_copy: bool,
     /// The diagnosis has ended the search.
@@ -28,6 +29,21 @@ pub struct Failures {
     pub nowhere: Option<anyhow::Error>,
     /// The diagnoses that these candidates would bear out.
     pub if_it_passes: BTreeMap<CandidateId, Diagnosis>,
+}
+
+/// The search that a preview has begun, until the survey is taken in.
+pub struct Early {
+    /// It has only the tests of the preview.
+    pub goal: Arc<Goal>,
+    pub stage: EarlyStage,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum EarlyStage {
+    Undiagnosed,
+    Diagnosing,
+    Searching,
+    Over,
 }
 
 /// How much is known of the tests in the session's tree.

@@ -33,6 +33,11 @@ impl Cargo {
         Cargo { cargo, harness, homes: HashMap::new(), binaries: Binaries::default() }
     }
 
+    /// A test that has not been seen is looked for in every binary.
+    fn can_choose(&self, id: &str) -> bool {
+        self.homes.contains_key(id) || !id.contains(' ')
+    }
+
     fn test(&mut self, scratch: &Scratch, probe: &Probe, serial: bool) -> Result<Finished> {
         let mut cargo = self.cargo.clone();
         let mut harness = self.harness.clone();
@@ -40,7 +45,8 @@ impl Cargo {
         let homes: Option<Vec<_>> = probe.only.iter().flatten().map(|id| self.homes.get(id)).collect();
         if probe.by_part && homes.is_none() {
             harness.extend(probe.only.iter().flatten().cloned());
-        } else if let Some(mut homes) = homes.filter(|homes| !homes.is_empty()) {
+        } else if probe.only.as_ref().is_some_and(|ids| !ids.is_empty() && ids.iter().all(|id| self.can_choose(id))) {
+            let mut homes = homes.unwrap_or_default();
             homes.sort();
             homes.dedup();
             if !cargo.iter().any(|word| TARGET_FLAGS.iter().any(|flag| word.starts_with(flag))) {
@@ -92,12 +98,12 @@ impl Runner for Cargo {
     }
 
     fn run(&mut self, scratch: &Scratch, probe: &Probe) -> Result<Observation> {
-        let known = |ids: &Vec<String>| ids.iter().any(|id| self.homes.contains_key(id));
+        let known = |ids: &Vec<String>| ids.iter().any(|id| self.can_choose(id));
         if probe.coverage && !(cfg!(unix) && probe.only.as_ref().is_some_and(known)) {
             return Ok(Observation::default());
         }
         let mut probe = probe.clone();
-        probe.only.iter_mut().filter(|_| probe.coverage).for_each(|ids| ids.retain(|id| self.homes.contains_key(id)));
+        probe.only.iter_mut().filter(|_| probe.coverage).for_each(|ids| ids.retain(|id| self.can_choose(id)));
         let mut finished = self.test(scratch, &probe, probe.only.as_ref().is_some_and(|ids| ids.len() < 8))?;
         if finished.status.is_none() && probe.baseline && probe.only.is_none() {
             // Run one at a time, the test that hangs is the last one named.

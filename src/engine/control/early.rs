@@ -1,0 +1,100 @@
+//! Searches from a preview's one red test, on the preview's tester, while the first run of a slow suite goes on.
+//!
+//! Nothing passes here. A candidate that passes its own tests waits for the suite, and the search waits with it.
+
+use std::sync::Arc;
+
+use super::state::{Early, EarlyStage, Phase};
+use super::{Control, Order};
+use crate::diagnose::Findings;
+use crate::engine::survey::Survey;
+use crate::engine::test_job::{TestJob, TestJobResult};
+use crate::session::{Candidate, Event, Outcome, Stage, Status};
+use crate::world::Goal;
+
+impl Control {
+    fn waiting_for_the_suite(&self) -> impl Iterator<Item = &Candidate> {
+        self.session.pending().filter(|candidate| candidate.status == Status::Testing(Stage::Suite))
+    }
+
+    /// The search has begun early, and has nothing more to do before the suite ends.
+    pub(super) fn waits_for_the_suite(&self) -> bool {
+        let is_over = |early: &Early| early.stage != EarlyStage::Searching;
+        self.failures
+            .early
+            .as_ref()
+            .is_some_and(|early| is_over(early) || self.waiting_for_the_suite().next().is_some())
+    }
+
+    pub(super) fn searches_early(&self) -> bool {
+        self.failures.early.is_some() && matches!(self.failures.phase, Phase::Surveying) && !self.waits_for_the_suite()
+    }
+
+    pub(super) fn order_early(&mut self) -> Option<Order> {
+        let (tester, tree) = (self.preview_tester(), self.session.tree.clone()?);
+        let early = self.failures.early.as_ref().filter(|_| !self.testing.busy.contains_key(&tester))?;
+        let goal = early.goal.clone();
+        let test_job = match early.stage {
+            EarlyStage::Undiagnosed => {
+                self.failures.early.as_mut()?.stage = EarlyStage::Diagnosing;
+                self.investigation(tree, goal)
+            }
+            _ if self.searches_early() => self.next_test_job(tree, goal)?,
+            _ => return None,
+        };
+        self.testing.busy.insert(tester, self.clock.now());
+        Some(Order::Test(tester, TestJob::Early(Box::new(test_job))))
+    }
+
+    pub(super) fn found_early(&mut self, job_result: TestJobResult, spent: f64) {
+        let is_current = self.failures.early.is_some();
+        match job_result {
+            TestJobResult::Investigated { findings, .. } if is_current => {
+                // Whether the code is blameless, or the tests cannot be isolated, only the whole suite can say.
+                let findings = findings.ok().filter(|findings| !findings.is_settled);
+                let stage = if findings.is_some() { EarlyStage::Searching } else { EarlyStage::Over };
+                self.failures.early.iter_mut().for_each(|early| early.stage = stage);
+                findings.into_iter().for_each(|findings| self.follow(Findings { offers: Vec::new(), ..findings }));
+            }
+            TestJobResult::Investigated { .. } => {}
+            TestJobResult::Judged { candidate, .. } if !is_current => {
+                self.emit(Event::Testing { candidate, stage: None })
+            }
+            TestJobResult::Judged { candidate, verdict: Ok((verdict, _)), .. }
+                if verdict.outcome == Outcome::Passes =>
+            {
+                self.emit(Event::Testing { candidate, stage: Some(Stage::Suite) });
+                self.model.interrupt = true;
+            }
+            TestJobResult::Screened { tree, batch, .. } if !is_current => {
+                self.screened(tree, &batch, Default::default())
+            }
+            job_result => self.take_in(job_result, spent),
+        }
+    }
+
+    /// Whether what the early search has found still holds, now that the suite has ended.
+    pub(super) fn early_search_holds(&self, Survey { triage, goal, .. }: &Survey) -> bool {
+        let ids = |goal: &Goal| Vec::from_iter(goal.targets.iter().map(|test| test.id.clone()));
+        let is_plain = triage.base_patch.patch.changes.is_empty() && goal.selectable && goal.outside.is_none();
+        is_plain && self.failures.early.as_ref().is_some_and(|early| ids(&early.goal) == ids(goal))
+    }
+
+    /// Puts what waits for the suite back into the queue, and unless the early search `holds`, all that it has judged.
+    pub(super) fn end_early_search(&mut self, holds: bool) {
+        if self.failures.early.take().is_none() {
+            return;
+        }
+        let judged = self.session.candidates.iter().filter(|own| !holds && !own.rejected && own.verdict().is_some());
+        for candidate in Vec::from_iter(self.waiting_for_the_suite().chain(judged).map(|candidate| candidate.id)) {
+            self.emit(Event::Testing { candidate, stage: None });
+        }
+        self.model.idle = None;
+    }
+
+    pub(super) fn begin_early_search(&mut self, goal: Goal) {
+        if self.job.repairs() && self.job.patch.is_none() && goal.selectable {
+            self.failures.early = Some(Early { goal: Arc::new(goal), stage: EarlyStage::Undiagnosed });
+        }
+    }
+}
