@@ -57,6 +57,10 @@ impl Runner for Nextest {
         Coverage::OfTheRun
     }
 
+    fn finds_by_part(&self) -> bool {
+        true
+    }
+
     fn patience(&self) -> f64 {
         20.0
     }
@@ -69,11 +73,12 @@ impl Runner for Nextest {
         let mut words =
             [&self.cargo[..], &["--no-fail-fast".into(), format!("--tool-config-file=aprt:{}", config.display())]]
                 .concat();
-        let chosen: Option<Vec<_>> =
-            probe.only.iter().flatten().map(|id| id.split_once(' ').filter(|_| id != BUILD && id != COMMAND)).collect();
-        words.extend(
-            chosen.iter().flatten().map(|(binary, name)| format!("-Ebinary_id(={binary}) & test(={})", escape(name))),
-        );
+        let filter = |id: &String| match id.split_once(' ') {
+            _ if id == BUILD || id == COMMAND => None,
+            Some((binary, name)) => Some(format!("-Ebinary_id(={}) & test(={})", escape(binary), escape(name))),
+            None => probe.by_part.then(|| format!("-Etest(~{})", escape(id))),
+        };
+        words.extend(probe.only.iter().flatten().map(filter).collect::<Option<Vec<_>>>().unwrap_or_default());
         words.extend(probe.coverage.then(|| "--cargo-message-format=json".into()));
         words.extend(["--".into()].into_iter().chain(self.harness.clone()).filter(|_| !self.harness.is_empty()));
         let mut command = common::command(scratch, &words, probe)?;
@@ -85,8 +90,12 @@ impl Runner for Nextest {
             ("NEXTEST_RETRIES", "0"),
         ]);
         // The project's own `slow-timeout` overrules ours.
-        let progress =
-            |output: &str| (output.contains(" Starting ") || STATUS.is_match(output)).then_some(probe.timeout + 2.0);
+        let progress = |output: &str| {
+            for (id, word, ..) in parse(output) {
+                probe.watcher.tell(1, (word == "FAIL").then_some(&id));
+            }
+            (output.contains(" Starting ") || STATUS.is_match(output)).then_some(probe.timeout + 2.0)
+        };
         let finished = process::watch(command, &scratch.cancel, progress)?;
         let output = &finished.output;
         if !output.contains(" Starting ") {

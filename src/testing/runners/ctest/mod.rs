@@ -5,8 +5,10 @@ pub mod gcov;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 
 use crate::code::{cut_middle, decode};
 use crate::error::refuse;
@@ -22,6 +24,10 @@ use crate::world::{Coverage, Observation, Probe, State, TestResult};
 const CACHE: &str = "CMakeCache.txt";
 /// CMake's regular expressions are limited in size, so a longer selection runs everything.
 const LONGEST_PATTERN: usize = 8000;
+/// As in `1/3 Test #2: pages .......***Failed    0.01 sec`.
+static ENDED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^ *\d+/\d+ Test +#\d+: (.+?) \.*[ *]+([A-Z]\w+).* sec\r?$").expect("a valid pattern")
+});
 
 pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
     let top = topmost(folder, root, &["CMakeLists.txt"]).filter(|_| has_any(folder, &["CMakeLists.txt", CACHE]));
@@ -177,6 +183,16 @@ impl Runner for Ctest {
         Coverage::OfTheRun
     }
 
+    fn finds_by_part(&self) -> bool {
+        true
+    }
+
+    /// Its lines are as in `2:pages`.
+    fn last_failures(&self, suite: &Suite) -> Vec<String> {
+        let log = fs::read(split(suite).0.join("Testing/Temporary/LastTestsFailed.log")).unwrap_or_default();
+        decode(log).lines().filter_map(|line| Some(line.split_once(':')?.1.into())).collect()
+    }
+
     fn advice(&self) -> Option<String> {
         gcov::advice()
     }
@@ -233,7 +249,8 @@ impl Runner for Ctest {
                 only.iter().map(|id| regex::escape(id.split(WITHIN).next().unwrap_or(id))).collect();
             let cases: Vec<&str> = only.iter().filter_map(|id| Some(id.split_once(WITHIN)?.1)).collect();
             if names.concat().len() < LONGEST_PATTERN && !only.iter().any(|id| id == BUILD) {
-                command.args(["-R", &format!("^({})$", names.join("|"))]);
+                let names = names.join("|");
+                command.args(["-R", &if probe.by_part { names } else { format!("^({names})$") }]);
                 command.envs((cases.len() == only.len()).then(|| ("GTEST_FILTER", cases.join(":"))));
             }
         }
@@ -243,6 +260,9 @@ impl Runner for Ctest {
         mirror::remove(&xml)?;
         // A test's own TIMEOUT property overrules ours.
         let finished = process::watch(command, &scratch.cancel, |output| {
+            for (_, [name, word]) in ENDED.captures_iter(output).map(|found| found.extract()) {
+                probe.watcher.tell(1, (word == "Failed").then_some(name));
+            }
             (output.contains(" Test ") || output.contains(" Start ")).then_some(2.0 * probe.timeout + 5.0)
         })?;
         let missing = finished.output.lines().filter_map(|line| line.strip_prefix("Could not find executable "));

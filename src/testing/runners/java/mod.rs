@@ -6,9 +6,11 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use crate::code::decode;
 use crate::error::{OrRefuse, refuse};
 use crate::paths;
 use crate::testing::driver::{Driven, Driver, program, unpack};
+use crate::testing::formats::junit::{self, Outcome};
 use crate::testing::runner::Runner;
 use crate::testing::scratch::Scratch;
 use crate::testing::scratch::mirror::GRADLE;
@@ -19,6 +21,8 @@ pub const FILES: &[(&str, &str)] = program!("Build.java" "Driver.java" "Fork.jav
     "Overlay.java" "Probes.java" "ProjectLoader.java" "Request.java" "Results.java" "Runner.java"
     "Shortcut.java" "Snapshot.java" "SurefireReport.java" "TestJvm.java" "Trace.java" "Tree.java"
     "Watchdog.java" "adapters/Jacoco.java" "adapters/Junit4.java" "adapters/Junit5.java" "aprt.gradle" "jacoco.gradle");
+/// Where Maven and Gradle leave the results of a module's tests.
+const REPORTS: [&str; 2] = ["target/surefire-reports", "build/test-results/test"];
 const NEEDS_JDK: &str = "install a JDK of version 11 or later, and set JAVA_HOME to it";
 
 pub fn imply(folder: &Path, root: &Path) -> Result<Option<Suite>> {
@@ -112,6 +116,19 @@ impl Java {
 impl Driver for Java {
     fn name(&self) -> &'static str {
         self.name
+    }
+
+    fn last_failures(&self, suite: &Suite) -> Vec<String> {
+        let entries = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|own| own.path());
+        let modules = entries(suite.here()).chain([suite.here()]);
+        let reports = modules.flat_map(|module| REPORTS.map(|folder| module.join(folder))).flat_map(entries);
+        let texts = reports.filter(|path| path.extension().is_some_and(|end| end == "xml")).flat_map(std::fs::read);
+        let red = texts.map(decode).filter(|xml| xml.contains("<failure") || xml.contains("<error"));
+        let failed = red.flat_map(|xml| junit::parse(&xml)).flatten().filter(|case| case.outcome == Outcome::Failed);
+        // As `Ids.of` has them.
+        failed
+            .filter_map(|case| Some(format!("{}::{}", case.class, case.name.split(['(', '[', '{']).next()?)))
+            .collect()
     }
 
     fn checkup(&self) -> Option<String> {
