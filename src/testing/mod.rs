@@ -6,6 +6,7 @@ mod formats;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod linters;
+mod memory;
 mod process;
 mod runner;
 mod runners;

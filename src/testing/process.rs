@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use regex::Regex;
 
+use super::memory;
 use crate::error::OrRefuse;
 
 pub const BUILD_SECONDS: f64 = 3600.0;
@@ -26,6 +27,8 @@ pub struct Group {
     /// if aprt itself is killed.
     #[cfg(unix)]
     watchdog: Child,
+    #[cfg(unix)]
+    _memory_guard: Option<mpsc::Sender<()>>,
     /// A job object, whose processes are killed when it is closed, by aprt or by aprt's end.
     #[cfg(windows)]
     _job: std::os::windows::io::OwnedHandle,
@@ -39,7 +42,10 @@ impl Group {
         watchdog.args(["-c", "read _; kill -KILL 0"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let mut watchdog = watchdog.process_group(0).spawn()?;
         match command.process_group(watchdog.id() as i32).spawn() {
-            Ok(child) => Ok(Group { child, watchdog }),
+            Ok(child) => {
+                let _memory_guard = cfg!(target_os = "macos").then(|| memory::guard(watchdog.id(), *memory::MOST));
+                Ok(Group { child, watchdog, _memory_guard })
+            }
             Err(error) => watchdog.wait().and(Err(error)),
         }
     }
@@ -52,7 +58,9 @@ impl Group {
         let job = unsafe { HandleOrNull::from_raw_handle(jobs::CreateJobObjectW(std::ptr::null(), std::ptr::null())) };
         let job = OwnedHandle::try_from(job).map_err(|_| io::Error::last_os_error())?;
         let mut limits = jobs::JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
-        limits.BasicLimitInformation.LimitFlags = jobs::JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+        limits.BasicLimitInformation.LimitFlags =
+            jobs::JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | jobs::JOB_OBJECT_LIMIT_PROCESS_MEMORY;
+        limits.ProcessMemoryLimit = *memory::MOST as usize;
         let kind = jobs::JobObjectExtendedLimitInformation;
         let size = size_of_val(&limits) as u32;
         let child = command.spawn()?;

@@ -110,19 +110,11 @@ fn without(folder: PathBuf, kept: &[PathBuf]) -> Vec<PathBuf> {
 #[cfg(unix)]
 pub fn confine(command: &mut Command, writable: Option<&[PathBuf]>) {
     use std::os::unix::process::CommandExt;
-    // A third of the machine for a process, but never too little for a compiler.
-    static MEMORY: LazyLock<u64> = LazyLock::new(|| {
-        let total = sysinfo::System::new().map_or(0, |mut system| {
-            system.refresh_memory();
-            system.total_memory()
-        });
-        (total / 3).max(4 << 30)
-    });
     // This limit counts all of the user's threads, and the machine's count is a bound on those.
     let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
     let running = load.split(['/', ' ']).nth(4).and_then(|count| count.parse::<u64>().ok());
     let limits = [
-        (libc::RLIMIT_DATA, *MEMORY),
+        (libc::RLIMIT_DATA, *crate::testing::memory::MOST),
         (libc::RLIMIT_FSIZE, 4 << 30),
         (libc::RLIMIT_CORE, 0),
         (libc::RLIMIT_NPROC, running.map_or(u64::MAX, |running| running + 4096)),
