@@ -98,6 +98,31 @@ fn a_refused_default_gives_way_and_a_broken_download_resumes() {
 }
 
 #[test]
+fn the_publishers_gguf_is_taken_in_place_of_a_checkpoint_if_the_hub_serves_it() {
+    let client = |has_gguf: bool| {
+        let (gguf, config) =
+            (small_model(), std::fs::read(in_repo("tests/fixtures/families/qwen3/config.json")).unwrap());
+        client_of(http::serve(move |request| match request.path.contains("-GGUF") {
+            true if has_gguf => repository(&request, &[("smollm2-1.7b-instruct-q4_k_m.gguf", &gguf[..])], None),
+            true => reply(404, ""),
+            false => {
+                let files = [("config.json", &config[..]), ("tokenizer.json", b"{}"), ("model.safetensors", b"")];
+                repository(&request, &files, None)
+            }
+        }))
+    };
+    client(false).run("models pull smollm2-1.7b").refuses("download HuggingFaceTB/SmolLM2-1.7B-Instruct (", "--yes");
+
+    let mut project = client(true);
+    let run = project.run("models pull smollm2-1.7b --yes").expect(0);
+    assert!(run.err.contains("SmolLM2-1.7B-Instruct-GGUF") && !run.err.contains("quantizing"), "{}", run.err);
+    project.env.push(("HF_ENDPOINT", http::closed()));
+    assert!(project.run("doctor --model smollm2-1.7b").out.contains("✓ model    smollm2-1.7b"));
+    project.run("models remove smollm2-1.7b").expect(0);
+    project.run("models pull smollm2-1.7b").refuses("cannot be reached", "");
+}
+
+#[test]
 fn a_wrong_hash_and_a_full_disk_are_refused() {
     let (project, _) = hub(None, |response| response.body[9999] ^= 1);
     project.run("models pull qwen3-4b --yes").refuses("does not match its hash", "again");

@@ -12,6 +12,8 @@ pub struct Entry {
     pub name: String,
     pub repo: String,
     pub file: Option<String>,
+    /// The publisher's own GGUF file of a checkpoint, as `owner/name/file.gguf`.
+    pub gguf: Option<String>,
     #[serde(default)]
     pub megabytes: u64,
     /// Of the weights that a token is multiplied by.
@@ -24,6 +26,12 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// The same model as the publisher has quantized it, which is a third of the download.
+    pub fn published(&self) -> Option<Self> {
+        let Entry { repo, file, .. } = Self::on_hub(self.gguf.as_ref()?)?;
+        Some(Entry { repo, file, gguf: None, ..self.clone() })
+    }
+
     /// From `owner/name`, or `owner/name/file.gguf`.
     pub fn on_hub(id: &str) -> Option<Self> {
         let parts: Vec<&str> = id.split('/').collect();

@@ -87,6 +87,7 @@ impl ModelStore {
         Some(self.converted(entry))
             .filter(|path| entry.file.is_none() && path.is_file())
             .or_else(|| self.snapshots(entry).find_map(complete))
+            .or_else(|| self.find(&entry.published()?))
     }
 
     /// A whole checkpoint that is here but not converted yet.
@@ -165,7 +166,7 @@ impl ModelStore {
         if own.exists() {
             fs::remove_dir_all(own)?;
         }
-        Ok(freed)
+        Ok(freed + entry.published().map_or(Ok(0), |published| self.remove(&published))?)
     }
 
     pub fn remove_converted(&self, folder: &Path) -> Result<u64> {

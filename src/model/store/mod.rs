@@ -118,12 +118,13 @@ fn fetch_first(entries: &[Entry], store: &ModelStore, dialogue: &mut dyn Dialogu
     let mut refusal = String::from("the catalogue has no default model");
     for (index, entry) in entries.iter().enumerate() {
         let known = hub.rejected_token().is_some();
-        let listed = hub.list(entry);
+        let published = entry.published().and_then(|own| Some((hub.list(&own).ok()?, own)));
+        let listed = published.map_or_else(|| hub.list(entry).map(|listing| (listing, entry.clone())), Ok);
         if let Some(place) = hub.rejected_token().filter(|_| !known) {
             dialogue.tell(&format!("{} rejects the token in {place}, so it is asked without one", hub.host()));
         }
         match listed {
-            Ok(listing) => return fetch(&hub, entry, &listing, store, dialogue),
+            Ok((listing, source)) => return fetch(&hub, &source, &listing, store, dialogue),
             Err(Unlisted::Failed(error)) => return Err(error),
             Err(Unlisted::Refused(why)) => refusal = format!("Hugging Face does not serve {}: {why}", entry.repo),
         }
