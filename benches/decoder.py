@@ -18,6 +18,7 @@ Figures = dict[str, float]
 
 LABELS = {
     "prefill_512": "prefill 512 tokens, tokens/s",
+    "prefill_2000": "prefill 2,000 tokens, tokens/s",
     "score_128_of_512": "the same, scoring the last 128, tokens/s",
     "decode_x1": "decode 1 branch, tokens/s",
     "decode_x9": "decode 9 branches, tokens/s",
@@ -35,6 +36,10 @@ LIMITS = {
 OWN = {
     "rewrite with a draft / without, tokens/s": ("rewrite_with_draft", "rewrite_plain"),
     "sampled, with a draft / without, tokens/s": ("sample_with_draft", "sample_plain"),
+    "SEARCH/REPLACE, with a draft / without, tokens/s": (
+        "edit_with_draft",
+        "edit_plain",
+    ),
     "branch during a prefill / one decode step, ms": (
         "branch_during_prefill_ms",
         "decode_step_ms",

@@ -10,16 +10,16 @@ from time import perf_counter
 
 from llama import Llama
 
-PROMPT, STEPS, RUNS = 512, 24, 3
+PROMPT, LONG_PROMPT, STEPS, RUNS = 512, 2000, 24, 3
 BRANCHES = (1, 9, 16)
 
 
-def prefill(lm: Llama, scored: int) -> float:
+def prefill(lm: Llama, scored: int, length: int = PROMPT) -> float:
     lm.clear()
-    rows = [(1000 + i * 7 % 9000, i, 0, i >= PROMPT - scored) for i in range(PROMPT)]
+    rows = [(1000 + i * 7 % 9000, i, 0, i >= length - scored) for i in range(length)]
     start = perf_counter()
     lm.feed(rows)
-    return PROMPT / (perf_counter() - start)
+    return length / (perf_counter() - start)
 
 
 def decode(lm: Llama, count: int) -> float:
@@ -53,6 +53,8 @@ def main() -> None:
     for name, work, size in works + [(f"decode_x{n}", decode, n) for n in BRANCHES]:
         result[name] = statistics.median(work(lm, size) for _ in range(RUNS))
     result["peak_rss_mb"] = peak_megabytes() - python
+    longer = Llama(args.model, args.threads, LONG_PROMPT, sequences=1)
+    result["prefill_2000"] = prefill(longer, 1, LONG_PROMPT)
     print(json.dumps(result))
 
 

@@ -18,6 +18,7 @@ use crate::session::Prompt;
 use crate::world::{Branch, Model, ModelError, Reply};
 
 const PROMPT: u32 = 512;
+const LONG_PROMPT: u32 = 2000;
 const STEPS: u32 = 24;
 const RUNS: usize = 3;
 /// Thirty lines of Python with a bug.
@@ -31,8 +32,13 @@ pub fn run(ready: &Ready, options: &Options, rewrite: bool, figures: Figures) ->
     let interrupt = Arc::<AtomicBool>::default();
     let (mut model, device) = open(ready, options, interrupt.clone())?;
     figures("load_s", start.elapsed().as_secs_f64());
-    if rewrite { rewriting(&mut model, &interrupt, figures) } else { rates(&mut model.decoder, &[1, 9, 16], figures) }
-        .map_err(ModelError::into_error)?;
+    match rewrite {
+        true => rewriting(&mut model, &interrupt, figures).and_then(|()| editing(&mut model, figures)),
+        false => {
+            rates(&mut model.decoder, &[1, 9, 16], figures).and_then(|()| long_prefill(&mut model.decoder, figures))
+        }
+    }
+    .map_err(ModelError::into_error)?;
     if !rewrite && device.backend.kernels {
         limits(&model.decoder, &Gguf::open(&ready.path)?, figures);
     }
@@ -66,18 +72,31 @@ fn median(mut measure: impl FnMut() -> Reply<f64>) -> Reply<f64> {
     Ok(runs[RUNS / 2])
 }
 
+fn prompt(decoder: &Decoder, length: u32) -> Vec<u32> {
+    (0..length).map(|i| (1000 + i * 7 % 9000) % decoder.shape().vocabulary as u32).collect()
+}
+
+fn prefill(decoder: &mut Decoder, tokens: &[u32], last: usize) -> Reply<f64> {
+    decoder.forget_all_but(&[]);
+    let start = Instant::now();
+    decoder.predict(&[Query { tokens, last }])?;
+    Ok(tokens.len() as f64 / start.elapsed().as_secs_f64())
+}
+
+/// Once, since it is slow. It comes after the peak of memory is taken.
+fn long_prefill(decoder: &mut Decoder, figures: Figures) -> Reply<()> {
+    if decoder.context() > LONG_PROMPT as usize {
+        figures("prefill_2000", prefill(decoder, &prompt(decoder, LONG_PROMPT), 1)?);
+    }
+    Ok(())
+}
+
 /// No run reuses what another computed, except that branches start from the cached prompt.
 pub(super) fn rates(decoder: &mut Decoder, branches: &[u32], figures: Figures) -> Reply<()> {
     let vocabulary = decoder.shape().vocabulary as u32;
-    let prompt: Vec<u32> = (0..PROMPT).map(|i| (1000 + i * 7 % 9000) % vocabulary).collect();
+    let prompt = prompt(decoder, PROMPT);
     for (name, last) in [("prefill_512", 1), ("score_128_of_512", 128)] {
-        let prefill = || {
-            decoder.forget_all_but(&[]);
-            let start = Instant::now();
-            decoder.predict(&[Query { tokens: &prompt, last }])?;
-            Ok(f64::from(PROMPT) / start.elapsed().as_secs_f64())
-        };
-        figures(name, median(prefill)?);
+        figures(name, median(|| prefill(decoder, &prompt, last))?);
     }
     for &count in branches {
         let decode = || {
@@ -173,5 +192,27 @@ fn rewriting(model: &mut Local, interrupt: &AtomicBool, figures: Figures) -> Rep
         worst = worst.max(asked.elapsed().as_secs_f64());
     }
     figures("branch_during_prefill_ms", 1e3 * worst);
+    Ok(())
+}
+
+/// A SEARCH/REPLACE block, with and without the prompt as its draft. It is begun for the model, so that a small one keeps
+/// to the form.
+fn editing(model: &mut Local, figures: Figures) -> Reply<()> {
+    let user = format!(
+        "The tax is wrong in this function.\n```python\n{FUNCTION}```\nFix it with one edit in this form:\n\
+        <<<<<<< SEARCH\nthe old lines\n=======\nthe new lines\n>>>>>>> REPLACE"
+    );
+    let prompt = Prompt { user, opening: "<<<<<<< SEARCH\n".into(), ..Prompt::default() };
+    let until = |text: &str| text.contains(">>>>>>>");
+    let start = model.tokenizer.frame(&prompt)?.with("")?.ids;
+    model.decoder.predict(&[Query { tokens: &start, last: 1 }])?;
+    for (way, draft) in [("plain", None), ("with_draft", Some(prompt.first_message()))] {
+        model.decoder.forget_all_but(&start);
+        let (began, mut count) = (Instant::now(), 0);
+        let branch = Branch { draft, ..Branch::greedy(String::new(), &until, 256) };
+        model.extend(&prompt, &[branch], &mut |growth| count = growth.tokens.len())?;
+        figures(&format!("edit_{way}"), count as f64 / began.elapsed().as_secs_f64());
+        figures(&format!("edit_{way}_tokens"), count as f64);
+    }
     Ok(())
 }
