@@ -18,14 +18,14 @@ pub const PROJECT_FILE: &str = "aprt.toml";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
-    /// The repair loop first if the model is not small, and then every method below that pays
+    /// With a large model, `loop` first; then a mix of the other methods
     #[default]
     Auto,
     /// Show the model the failure and the suspects, test its edit, and tell it what that did
     Loop,
-    /// Fork the existing code where the model disagrees with it
+    /// Branch from the existing code at tokens that the model finds unlikely
     Branch,
-    /// Rewrite the function, then fork the rewrite at its most uncertain tokens
+    /// Rewrite the function, then branch from the rewrite at its most uncertain tokens
     Tokenrepair,
     /// Ask questions about the function, then rewrite it with the relevant ones
     Dqure,
@@ -35,14 +35,14 @@ pub enum Method {
     Chat,
 }
 
-/// A part of a method that can be left out, to see what it earns.
+/// A part of a method that can be turned off, to measure what it adds.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Part {
-    /// Telling the kind of failure, and the patches that follow from it with no model
+    /// Diagnosing the kind of failure, and the patches that need no model
     Diagnosis,
     /// Recording the failing test, and all that follows from its values
     Recording,
-    /// Trimming and examining the patches that pass, so none of the search's is strong
+    /// Minimizing and reviewing the patches that pass; without it, none is rated strong
     Assessment,
     /// Having a large model write tests of its own patch
     Review,
@@ -68,22 +68,22 @@ pub enum Part {
     Refinement,
     /// D-QURE: refining the closest pair of templates, rather than the best and the worst
     Closeness,
-    /// auto: undoing the slips that the syntax tree suggests
+    /// auto: small edits made without the model, such as changing an operator
     #[value(name = "slips")]
     Mutations,
-    /// auto: edits that draw on the file and the error, and dropping forks that invent a member
+    /// auto: edits that use names from the file and the error, and dropping branches that invent a member
     Nearby,
-    /// auto: running the slips on the tests' calls, to test only those that differ
+    /// auto: replaying recorded calls, to test only the small edits that change a result
     Sifting,
     /// auto: forcing conditions, and adding those that fit the values of the tests
     Conditions,
-    /// auto: testing the edits that the run speaks for before the model has read their function
+    /// auto: testing the small edits that the recorded values suggest before the model ranks them
     Scouting,
     /// Building many candidates of Rust, Go, C or C++ into one program
     Schemata,
     /// TokenRepair and D-QURE: rewriting the lines that the run points to, rather than the function
     Hunks,
-    /// auto: forking the code again with the model shown all of it
+    /// auto: branching again after showing the model the whole function
     Rereading,
 }
 
@@ -100,36 +100,47 @@ pub enum DeviceName {
 #[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Options {
-    /// A name from `aprt models list`, a Hugging Face id, a GGUF file or a model folder
-    #[arg(long, global = true, help_heading = "Model")]
+    /// The model to use
+    ///
+    /// A name from `aprt models list`, a Hugging Face id, a GGUF file or a model folder. With --server, the name
+    /// that the server has for it.
+    #[arg(long, global = true)]
     pub model: Option<String>,
-    /// Use a model behind any OpenAI-compatible endpoint, which then sees your code. A key is read from APRT_API_KEY
-    #[arg(long, global = true, value_name = "URL", help_heading = "Model")]
+    /// Send your code to a model on this server
+    ///
+    /// Any OpenAI-compatible endpoint works. A key is read from APRT_API_KEY.
+    #[arg(long, global = true, value_name = "URL")]
     pub server: Option<String>,
     /// Stop once a server has read and written this many tokens in the repair loop [default: 200000]
-    #[arg(long, global = true, value_name = "N", help_heading = "Model")]
+    #[arg(long, global = true, value_name = "N", hide_short_help = true, help_heading = "Model")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token_limit: Option<usize>,
     /// Where the model runs [default: auto]
-    #[arg(long, global = true, help_heading = "Model")]
+    #[arg(long, global = true, hide_short_help = true, help_heading = "Model")]
     pub device: Option<DeviceName>,
     /// Threads for the model [default: physical cores]
-    #[arg(long, global = true, value_name = "N", help_heading = "Model")]
+    #[arg(long, global = true, value_name = "N", hide_short_help = true, help_heading = "Model")]
     pub threads: Option<usize>,
 
-    /// Repair only the failing tests whose name contains PATTERN; may be repeated
-    #[arg(long, global = true, value_name = "PATTERN", help_heading = "Search")]
+    /// Use only the tests with PATTERN in their name
+    ///
+    /// May be repeated.
+    #[arg(long, global = true, value_name = "PATTERN")]
     pub test: Vec<String>,
-    /// Patch only here: FILE:LINE, FILE::function or FILE; may be repeated
-    #[arg(long, global = true, value_name = "PLACE", help_heading = "Search")]
+    /// Patch only FILE:LINE, FILE::function or FILE
+    ///
+    /// May be repeated.
+    #[arg(long, global = true, value_name = "PLACE")]
     pub at: Vec<String>,
-    /// Tell the model something that you know; may be repeated
-    #[arg(long, global = true, value_name = "TEXT", help_heading = "Search")]
+    /// Tell the model something that you know
+    ///
+    /// May be repeated.
+    #[arg(long, global = true, value_name = "TEXT")]
     pub hint: Vec<String>,
     /// How to look for a patch [default: auto]
-    #[arg(long, global = true, help_heading = "Search")]
+    #[arg(long, global = true, hide_short_help = true, help_heading = "Research")]
     pub method: Option<Method>,
-    /// Leave a part out of its method, to see what it earns; may be repeated
+    /// Turn off one part of the search; may be repeated
     #[arg(
         long,
         global = true,
@@ -137,43 +148,45 @@ pub struct Options {
         value_parser = AnyPart,
         value_delimiter = ',',
         hide_short_help = true,
-        help_heading = "Search"
+        help_heading = "Research"
     )]
     pub without: Vec<String>,
     /// Stop after N candidates [default: none; 50 for a method from a paper, unless --time-limit is given]
-    #[arg(long, global = true, value_name = "N", help_heading = "Search")]
+    #[arg(long, global = true, value_name = "N", hide_short_help = true, help_heading = "Research")]
     pub budget: Option<usize>,
-    /// Stop after this much search, counted once the model is loaded [default: 300]
-    #[arg(long, global = true, value_name = "SECONDS", help_heading = "Search")]
+    /// Stop searching after this long [default: 300]
+    ///
+    /// It is counted once the model is loaded and the tests have run.
+    #[arg(long, global = true, value_name = "SECONDS")]
     pub time_limit: Option<f64>,
-    /// With one job and a --budget, the search is slower, and the same seed repeats it [default: 0]
-    #[arg(long, global = true, value_name = "N", help_heading = "Search")]
+    /// The random seed. With --jobs 1 and a --budget, the same seed repeats a search [default: 0]
+    #[arg(long, global = true, value_name = "N", hide_short_help = true, help_heading = "Research")]
     pub seed: Option<u64>,
 
     /// Candidates tested at once, each in its own copy [default: a quarter of the cores, 1 to 4]
-    #[arg(long, global = true, value_name = "N", help_heading = "Tests")]
+    #[arg(long, global = true, value_name = "N", hide_short_help = true, help_heading = "Tests")]
     pub jobs: Option<usize>,
     /// A test that runs longer counts as hanging [default: 10 or 20 by the runner, 60 for a whole command]
-    #[arg(long, global = true, value_name = "SECONDS", help_heading = "Tests")]
+    #[arg(long, global = true, value_name = "SECONDS", hide_short_help = true, help_heading = "Tests")]
     pub test_timeout: Option<f64>,
 
     /// The JUnit XML file, or folder of them, that the test command writes
-    #[arg(long, global = true, value_name = "PATH", help_heading = "Tests")]
+    #[arg(long, global = true, value_name = "PATH", hide_short_help = true, help_heading = "Tests")]
     pub junit: Option<PathBuf>,
     /// The LCOV file that the test command writes
-    #[arg(long, global = true, value_name = "PATH", help_heading = "Tests")]
+    #[arg(long, global = true, value_name = "PATH", hide_short_help = true, help_heading = "Tests")]
     pub lcov: Option<PathBuf>,
 
     /// Let your own tests write outside the scratch copy, temporary folders and build caches
-    #[arg(long, global = true, help_heading = "Tests")]
+    #[arg(long, global = true, hide_short_help = true, help_heading = "Tests")]
     pub no_confine: bool,
-    /// Let aprt's patches meet tests that reach outside the scratch copy, such as to a database
-    #[arg(long, global = true, help_heading = "Tests")]
+    /// Run aprt's patches against tests that use things outside the scratch copy, such as a database
+    #[arg(long, global = true, hide_short_help = true, help_heading = "Tests")]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub allow_outside: bool,
 
     /// dark, light, high-contrast, colour-blind, mono, or a theme of your own [default: dark]
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", hide_short_help = true, help_heading = "Output")]
     pub theme: Option<String>,
 
     #[arg(skip)]

@@ -8,51 +8,51 @@ use crate::config::Options;
 
 const EXAMPLES: &str = "\
 Examples:
-  aprt                                 find the failing tests and repair them, interactively
+  aprt                                 find the failing tests and fix them, interactively
   aprt -- pytest tests/test_pages.py   the same, with your own test command
-  aprt explain --no-model              the story of the failing run, with its values
+  aprt explain --no-model              print what the failing test did, with its values
   aprt --no-model -- python app.py     step through any program's run
-  aprt fix --apply-if-strong           no interface: print a patch, and apply it if it is strong
+  aprt fix --apply-if-strong           print a patch, and apply it if the evidence for it is strong
   aprt fix --at blog/pages.py:8        when you know where the bug is
-  aprt check                           does the uncommitted change pass the tests, and honestly?
+  aprt check                           check that the uncommitted change passes without cheating
   aprt demo                            try it on a small buggy project
 
 Exit codes: 0 done, 1 no patch passes, 2 cannot run, 3 no test fails,
-4 a checked patch passes but is flagged or refuted, 130 interrupted.";
+4 a checked patch passes but is suspicious or wrong, 130 interrupted.";
 
-/// A debugger that repairs code, with a model that runs on your machine.
+/// A debugger that repairs code. Run it when a test fails.
 ///
-/// Run it after a test goes red. It records the failing run in a scratch copy, shows its values,
-/// ranks the suspect functions, and tests patches as the model proposes them. Your files change only
-/// when you accept a patch, and `aprt undo` takes that back.
+/// It records the failing test in a scratch copy of your project, shows its values, ranks the suspect
+/// functions, and tests the patches that a model proposes. The model runs on your machine, or on a server that
+/// you name. Your files change only when you accept a patch, and `aprt undo` reverts it.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(version, after_long_help = EXAMPLES, max_term_width = 100)]
 pub struct Args {
     #[command(subcommand)]
     pub action: Option<Action>,
-    /// Download the model without asking
-    #[arg(long, short, global = true)]
-    pub yes: bool,
-    /// Print one JSON object, for errors too
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// Print every event as a line of JSON; with --json, the result is the last line. Not for check
-    #[arg(long, global = true)]
-    pub events: bool,
-    /// Open the interface with no model: the run, its values and the suspects
+    /// Show the run and the suspects without a model
     #[arg(long)]
     pub no_model: bool,
-    /// Start from the failing tests or the stack trace in a log from elsewhere, such as CI; - is standard input
-    #[arg(long, global = true, value_name = "FILE")]
+    /// Download the model without asking
+    #[arg(long, short, global = true, hide_short_help = true, help_heading = "Model")]
+    pub yes: bool,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print every event as a line of JSON; with --json, the result is the last line
+    #[arg(long, global = true, hide_short_help = true, help_heading = "Output")]
+    pub events: bool,
+    /// Start from the failing tests or the stack trace in a log, such as one from CI; - is standard input
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true, help_heading = "Tests")]
     pub log: Option<PathBuf>,
-    /// In the interface, start again whenever a source file changes
+    /// Start again whenever a source file changes
     #[arg(long, global = true)]
     pub watch: bool,
-    /// Test this diff of your own first, as a candidate like any other. It is in git's format, from the project's root
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Search")]
+    /// Test your own patch first. It is a diff in git's format, with paths from the project's root
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true, help_heading = "Search")]
     pub patch: Option<PathBuf>,
     /// At the end, write the session and its recording to one file, for `aprt open`
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true, help_heading = "Output")]
     pub export: Option<PathBuf>,
     #[command(flatten)]
     pub options: Options,
@@ -62,27 +62,29 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Tests {
-    /// The command that runs the tests, or a program [default: as the project implies]
+    /// How to run the tests or a program [default: detected]
     #[arg(last = true, value_name = "TEST COMMAND")]
     pub command: Vec<String>,
 }
 
 #[derive(clap::Args, Default)]
 pub struct Saves {
-    /// Write an account in Markdown, for a job's summary or a pull request
+    /// Write a Markdown report, as for a pull request
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
-    /// Write the patch as `git apply` takes it; the file is empty if there is none
+    /// Write the patch to a file, for `git apply`
+    ///
+    /// The file is empty if there is no patch.
     #[arg(long, value_name = "FILE")]
     pub save_patch: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
 pub struct Look {
-    /// Use the recording, coverage, the stack and recent changes alone
+    /// Use only values, coverage and recent changes
     #[arg(long)]
     pub no_model: bool,
-    /// Print lines of `file:line:column: message`, for an editor to jump to
+    /// Print `file:line:column: message` for an editor
     #[arg(long, conflicts_with_all = ["json", "events"])]
     pub quickfix: bool,
     #[command(flatten)]
@@ -91,7 +93,7 @@ pub struct Look {
 
 #[derive(Subcommand)]
 pub enum Action {
-    /// Search without the interface, and print the patch
+    /// Find a patch and print it, without the interactive screen
     Fix {
         /// Also write the patch to your files
         #[arg(long)]
@@ -99,10 +101,10 @@ pub enum Action {
         /// Write it only if the evidence for it is strong
         #[arg(long, conflicts_with = "apply")]
         apply_if_strong: bool,
-        /// If a test is out of date, take its update as the patch
+        /// If a test is out of date, update the test
         #[arg(long)]
         update_tests: bool,
-        /// Mend only what the diagnosis can, such as an import or a rename
+        /// Fix only simple errors, such as a missing import
         #[arg(long)]
         no_model: bool,
         #[command(flatten)]
@@ -110,12 +112,12 @@ pub enum Action {
         #[command(flatten)]
         tests: Tests,
     },
-    /// Tell what the failing test did, with its values, back to where it went wrong
+    /// Print what the failing test did, with its values
     ///
     /// The command may be any program. One that succeeds is shown too, as is a passing test that --test names; the exit code
     /// is then 3. A large model also gives the cause in two sentences.
     Explain {
-        /// Have a large model answer this question about the run
+        /// Ask a large model about the run
         #[arg(long, value_name = "QUESTION", conflicts_with_all = ["no_model", "quickfix"])]
         ask: Option<String>,
         #[command(flatten)]
@@ -123,42 +125,46 @@ pub enum Action {
     },
     /// Rank the functions that may be at fault
     Locate(Look),
-    /// Test and assess a diff, or else the uncommitted change, with no model
+    /// Test and review a diff, or the uncommitted change
     ///
-    /// It says which tests the patch mends and breaks, and whether it gets round them. Your files do not
-    /// change. It exits with 0 if the patch passes the tests, with 1 if not, and with 4 if it passes but is flagged or
-    /// refuted. With --server or --model, a large model also writes tests to find fault with it.
+    /// It says which tests the patch fixes and breaks, and whether it cheats on them. Your files do not change, and
+    /// no model is needed. It exits with 0 if the patch passes the tests, with 1 if not, and with 4 if it passes but is
+    /// suspicious or wrong. With --server or --model, a large model also writes tests to find bugs in it.
     Check {
-        /// A diff, which may be applied already, or - for standard input; or a range of commits, such as main..HEAD
+        /// A diff file, - for stdin, or commits as in main..HEAD
+        ///
+        /// The diff may be applied already.
         diff: Option<PathBuf>,
         #[command(flatten)]
         saves: Saves,
         #[command(flatten)]
         tests: Tests,
     },
-    /// Serve explain, locate, fix and check to an agent, over MCP on standard input and output
+    /// Run an MCP server for a coding agent
     Mcp {
         #[command(flatten)]
         tests: Tests,
     },
-    /// Take back the last accepted patch
+    /// Revert the last accepted patch
     Undo,
-    /// Apply the last patch that was undone again
+    /// Apply the last reverted patch again
     Redo,
     /// Try aprt on a small buggy project, in a scratch folder
     Demo {
-        /// As `aprt fix`
+        /// Print the patch, as `aprt fix` does
         #[arg(long)]
         headless: bool,
-        /// [default: python if pytest is installed, else rust]
+        /// Of the project [default: python if pytest is installed, else rust]
         #[arg(long, value_parser = ["python", "rust"])]
         language: Option<String>,
     },
-    /// Reopen this project's last session that proposed a patch
+    /// Reopen the last session that proposed a patch
     Resume,
-    /// Look through a session that was exported, here or elsewhere. It needs no model, and runs nothing
+    /// View a session that --export wrote
+    ///
+    /// It needs no model, and runs nothing.
     Open { file: PathBuf },
-    /// Show what aprt finds here, and how to get what is missing
+    /// Check the setup, and say how to get what is missing
     Doctor {
         #[command(flatten)]
         tests: Tests,
@@ -166,30 +172,34 @@ pub enum Action {
     /// List, download, remove and time models
     #[command(subcommand)]
     Models(Models),
-    /// Remove all scratch copies, generated docs and the demo. Models, sessions and undo journals stay
+    /// Delete scratch copies and caches
+    ///
+    /// Models, sessions and the undo history stay.
     Clean,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
-    /// Print the manual page, as in `aprt man | man -l -`
+    /// Print the man page, as in `aprt man | man -l -`
     Man,
 }
 
 #[derive(Subcommand)]
 pub enum Models {
-    /// The catalogue, and what is on this machine
+    /// List the models that aprt knows, and which are downloaded
     List,
     /// Download a model, or the default one
     Pull { name: Option<String> },
     /// Delete what aprt downloaded or made for a model
     Remove { name: String },
-    /// Time the model on the work that a search does
+    /// Measure how fast a model runs here
     Bench {
         name: Option<String>,
         /// Time rewriting a function instead, and how soon a branch interrupts a prefill
         #[arg(long)]
         rewrite: bool,
     },
-    /// Check the GPU against the CPU, then time it, on a random model of a 7B's shape (5 GB)
+    /// Compare the GPU's results with the CPU's, and time it
+    ///
+    /// It uses a 7B model with random weights, which takes 5 GB.
     Check {
         /// Fewer layers make a smaller, quicker model
         #[arg(long, default_value_t = 28, value_parser = clap::value_parser!(u16).range(1..=128))]

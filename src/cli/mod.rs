@@ -6,6 +6,7 @@ mod demo;
 mod doctor;
 mod files;
 mod headless;
+mod help;
 mod journal;
 mod log;
 mod manual;
@@ -19,7 +20,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::FromArgMatches;
 use indicatif::DecimalBytes;
 use serde_json::json;
 
@@ -41,7 +42,7 @@ pub fn main() -> ExitCode {
     for (name, value) in std::env::vars_os() {
         secrets::learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
     }
-    let args = match Args::try_parse() {
+    let args = match help::command().try_get_matches().and_then(|matches| Args::from_arg_matches(&matches)) {
         Ok(args) => args,
         Err(error)
             if error.use_stderr()
@@ -214,7 +215,7 @@ fn run(args: Args, output: &Output) -> Result<Exit> {
         }
         Some(Action::Completions { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Args::command(), "aprt", &mut script);
+            clap_complete::generate(shell, &mut help::command(), "aprt", &mut script);
             output::print_exact(&script);
             Ok(Exit::Done)
         }

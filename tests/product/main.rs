@@ -10,6 +10,7 @@ mod edits;
 mod everyday;
 mod guided;
 mod headless;
+mod help;
 mod http;
 mod hub;
 mod interface;
