@@ -45,5 +45,7 @@ test("commands lead to their runners", (t) => {
   const found = Object.keys(expected).map((command) => [command, steps(command.split(" "), project.root)]);
   assert.deepEqual(Object.fromEntries(found), expected);
   assert.deepEqual(steps(["npm", "test"], path.join(project.root, "packages/a")), ["vitest"]);
+  project.write("packages/b/package.json", "{}");
+  assert.deepEqual(steps(["pnpm", "-r", "exec", "jest"], project.root), ["jest", "jest"]);
   assert.deepEqual(project.name("npm run other"), [1, ""]);
 });

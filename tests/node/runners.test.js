@@ -66,6 +66,37 @@ describe("last", () => { it("twin", () => {}); });`,
     assert.ok(done);
   });
 
+  test(`${name}: tests are chosen by a part of their id, and keep their hooks`, async (t) => {
+    const project = suite(
+      t,
+      `describe("outer", () => { let n; before(() => { n = 1; });
+  describe("inner", () => { it("red one", () => { if (n) lib.explode(); }); it("green", () => {}); }); });
+it("apart", () => {});
+it(\`in \${process.cwd()}\`, () => {});`,
+    );
+    project.write("test/b.test.js", `${header}\nit("elsewhere", () => {});`);
+    project.write("test/c.test.js", `${header}\nit("unloaded", () => {});\nthrow Error();`);
+    const ask = project.serve(command);
+    const [red, green] = [{ [id("outer > inner > red one")]: "failed" }, { [id("outer > inner > green")]: "passed" }];
+    const cases = [
+      [["*red o"], red],
+      [["*outer > inner"], { ...red, ...green }],
+      [["*b.test", id("apart")], { "test/b.test.js::elsewhere": "passed", [id("apart")]: "passed" }],
+      [[id(`in ${project.root}`)], { [id("in <root>")]: "passed" }],
+      [["*nowhere"], {}],
+    ];
+    for (const [only, expected] of cases) assert.deepEqual((await ask({ only })).outcomes, expected, only.join());
+  });
+
+  test(`${name}: a failure is reported before the next test ends`, (t) => {
+    const project = suite(t, `it("red", () => { lib.explode(); });\nit("waits", () => { lib.wait(); });`);
+    // It blocks, so that nothing can be waiting for the event loop.
+    const isReported = 'require("fs").readFileSync("../report.jsonl", "utf8").includes("too far")';
+    project.write("lib.js", `${LIBRARY}\nexports.wait = () => { while (!${isReported}); };`);
+    const { outcomes, log } = project.run(`${command}${oldMocha || name === "mocha" ? " --timeout 0" : ""}`);
+    assert.deepEqual(outcomes, { [id("red")]: "failed", [id("waits")]: "passed" }, log);
+  });
+
   test(`${name}: an early exit is no pass`, (t) => {
     const { outcomes, code, log } = suite(t, `it("leaves", () => { process.exit(0); });`).run(command);
     assert.deepEqual(outcomes, { [id("leaves")]: "failed" }, log);
@@ -89,8 +120,10 @@ test("a subtest can be chosen, and a test that never settles or blocks times out
 test("waits", () => new Promise(() => setInterval(() => {}, 99)));
 test("blocks", () => { require("node:child_process").execFileSync(process.execPath, ["-e", "for (;;);"]); });`),
   });
-  const { outcomes } = project.run("node --test", { only: ["a.test.js::outer > b"] });
-  assert.deepEqual(outcomes, { "a.test.js::outer > b": "passed", "a.test.js::outer": "passed" });
+  for (const wanted of ["a.test.js::outer > b", "*ter > b"]) {
+    const { outcomes } = project.run("node --test", { only: [wanted] });
+    assert.deepEqual(outcomes, { "a.test.js::outer > b": "passed", "a.test.js::outer": "passed" });
+  }
   for (const id of ["a.test.js::waits", "a.test.js::blocks"]) {
     const { tests, done } = project.run("node --test", { only: [id], timeout: 0.3 });
     assert.deepEqual([tests[id].message, done], ["Timeout: still running after 0.3 s", undefined]);

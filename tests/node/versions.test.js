@@ -24,7 +24,7 @@ function assertBelieved(project, command, advice) {
   assert.match(broken.advice.join(), advice);
   project.edit("lib.js", "/ 4", "/ 2");
   const fixed = project.run(command);
-  assert.deepEqual([fixed.code, fixed.outcomes[COMMAND]], [0, "passed"], fixed.log);
+  assert.deepEqual([fixed.code, fixed.outcomes[COMMAND], fixed.done.verbatim], [0, "passed", false], fixed.log);
 }
 
 test("a Mocha that is too old is not claimed, even beside a known runner", (t) => {

@@ -101,6 +101,10 @@ impl Driver for Node {
         (!self.watches).then_some(&[("CI", "true")])
     }
 
+    fn finds_by_part(&self) -> bool {
+        true
+    }
+
     fn cold(&mut self, scratch: &Scratch) -> Result<Command> {
         Ok(scratch.command(&[&self.launcher[..], &["run".into()], &self.command].concat()))
     }

@@ -93,15 +93,17 @@ function manager(args, cwd, depth) {
   const own = words.slice(0, words.includes("--") ? words.indexOf("--") : undefined);
   const root = own.some((word) => WORKSPACE_FLAGS.test(word)) && findUp(home, isRoot);
   const members = root ? packages(root) : [];
+  const inEach = (/** @type {string[]} */ command) =>
+    (members.length > 0 ? members : [home]).flatMap(() => steps(command, home, depth + 1));
 
   for (const [at, word] of words.entries()) {
-    if (["exec", "x", "dlx"].includes(word)) return steps(["npx", ...words.slice(at + 1)], home, depth + 1);
+    if (["exec", "x", "dlx"].includes(word)) return inEach(["npx", ...words.slice(at + 1)]);
     if (/^(--filter|-F|--workspace|workspace)$/.test(words[at - 1])) continue;
     const name = word === "t" ? "test" : word;
     const has = (/** @type {string} */ folder) => typeof manifest(folder)?.scripts?.[name] === "string";
     const folders = members.some(has) ? members.filter(has) : [home].filter(has);
     if (folders.length > 0) return folders.flatMap((folder) => script(name, words.slice(at + 1), folder, depth));
-    if (RUNNERS.test(word)) return steps(words.slice(at), home, depth + 1);
+    if (RUNNERS.test(word)) return inEach(words.slice(at));
   }
   return ["other"];
 }

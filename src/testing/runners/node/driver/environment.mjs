@@ -26,8 +26,9 @@ exec ${quote(process.execPath)} "$@"
   return shims + path.delimiter + process.env.PATH;
 }
 
-/** For the user's command. @param {string} folder The plan's. @param {string} work @returns {NodeJS.ProcessEnv} */
-export function hookedEnvironment(folder, work) {
+/** For the user's command. @param {string} folder The plan's. @param {string} work
+ * @param {boolean} isLone The command runs one test runner and nothing else. @returns {NodeJS.ProcessEnv} */
+export function hookedEnvironment(folder, work, isLone) {
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name))),
     ...(process.platform === "win32" ? {} : { PATH: shimmedPath(folder) }),
@@ -37,8 +38,8 @@ export function hookedEnvironment(folder, work) {
     npm_config_update_notifier: "false",
     npm_config_logs_max: "0",
     // One package's failure must not hide the next one's tests.
-    npm_config_bail: "false",
-    pnpm_config_bail: "false",
+    // But with these, `pnpm test` exits with 0 though its script fails.
+    ...(isLone ? {} : { npm_config_bail: "false", pnpm_config_bail: "false" }),
     // pnpm would find that the copy's packages are not of its making, and install them anew.
     pnpm_config_verify_deps_before_run: "false",
   };

@@ -29,7 +29,9 @@ function identify(script) {
 
 /** Code that nyc has instrumented throws from the wrong lines. Without that, it has nothing to check. */
 function quietenNyc() {
-  const args = require("./plan.cjs").amend(process.argv.splice(2), /^--(check-coverage|instrument)$/, []);
+  const { amend, noteAltered } = require("./plan.cjs");
+  noteAltered();
+  const args = amend(process.argv.splice(2), /^--(check-coverage|instrument)$/, []);
   if (args[0] === "check-coverage") process.exit(0);
   process.argv.push("--instrument=false", "--check-coverage=false", ...args);
 }
@@ -47,6 +49,7 @@ function standBy(adapter, script) {
 function leaveWatchMode() {
   const flags = process.execArgv.filter((flag) => !/^--watch(-preserve-output)?$/.test(flag));
   if (flags.length === process.execArgv.length) return;
+  require("./plan.cjs").noteAltered();
   const args = [...flags, ...process.argv.slice(1)];
   process.exit(require("node:child_process").spawnSync(process.execPath, args, { stdio: "inherit" }).status ?? 1);
 }
@@ -66,6 +69,7 @@ function hook() {
   if (process.execArgv.includes("--test")) {
     leaveWatchMode();
     if (stepsAside("node:test", "")) return;
+    if (process.execArgv.some((flag) => flag.includes("test-coverage"))) require("./plan.cjs").noteAltered();
     const isolated = !/test-isolation[ =]none/.test(process.execArgv.join(" "));
     if (isolated) process.env.APRT_NODE_TEST = "1";
     else require("./node-test.cjs").attach("");
@@ -83,7 +87,9 @@ function hook() {
   const adapter = require(`./${runner.replace(":", "-")}.cjs`);
   if (process.env.APRT_SPARE) standBy(adapter, script);
   if (isFirst) {
-    const { send } = require("./plan.cjs");
+    const { noteAltered, send } = require("./plan.cjs");
+    // As under c8, whose measure takes in our code and what that calls.
+    if (process.env.NODE_V8_COVERAGE) noteAltered();
     send({ kind: "launch", launch: { ...launch, env: { ...launch.env, APRT_SPARE: undefined } } });
     process.on("exit", () => send({ kind: "exit" }));
   }

@@ -2,13 +2,14 @@
 
 const { createRequire } = require("node:module");
 const path = require("node:path");
-const { amend, readPlan, unhook } = require("./plan.cjs");
+const { amend, noteAltered, readPlan, unhook } = require("./plan.cjs");
 
 /** @import { Warm } from "./types.d.ts" */
 
 const UNWANTED =
   /^(-[buof]|--(no-)?(ci|bail|watch(All|-all|man)?|update-?[sS]napshot|only-?([cC]hanged|[fF]ailures)|test-?[rR]unner))$/;
 const UNWANTED_IN_A_SHORTCUT = /^(-i|--(no-)?(coverage|collect-?[cC]overage|run-?[iI]n-?[bB]and|force-?[eE]xit))$/;
+const RUNNER = path.join(__dirname, "jest-runner.cjs");
 const PATTERNS = /IgnorePatterns$|^unmockedModulePathPatterns$|^testRegex$/;
 
 /** Follows Jest's own dependencies, which pnpm does not hoist. @param {string} from @param {string[]} names */
@@ -41,18 +42,21 @@ function relocate(pattern, { root, origin }) {
   return `^(?:(?=${copy})${hidden}|(?!${copy})).*?(?:${moved})`;
 }
 
-/** @param {any} jestConfig The module. */
-function relocatePatterns(jestConfig) {
+/** Gives each project our runner, and patterns that fit the copy. @param {any} jestConfig The module. */
+function amendConfigs(jestConfig) {
   const { readConfigs } = jestConfig;
   const moved = (/** @type {any} */ config) => {
     const plan = readPlan();
     const move = (/** @type {string | RegExp} */ pattern) =>
       typeof pattern === "string" ? relocate(pattern, plan) : pattern;
     const keys = Object.keys(config).filter((key) => PATTERNS.test(key) && config[key]);
-    return Object.freeze({ ...config, ...Object.fromEntries(keys.map((key) => [key, config[key].map(move)])) });
+    const patterns = Object.fromEntries(keys.map((key) => [key, config[key].map(move)]));
+    return Object.freeze({ ...config, ...patterns, testRunner: RUNNER });
   };
   jestConfig.readConfigs = async (/** @type {unknown[]} */ ...args) => {
     const read = await readConfigs(...args);
+    const hasOwnRunner = (/** @type {any} */ config) => config.testRunner !== process.env.APRT_CIRCUS;
+    if (read.globalConfig.collectCoverage || read.configs.some(hasOwnRunner)) noteAltered();
     return { ...read, configs: read.configs.map(moved) };
   };
 }
@@ -60,13 +64,13 @@ function relocatePatterns(jestConfig) {
 /** @param {string} script @param {string[]} given */
 function prepare(script, given) {
   unhook();
-  relocatePatterns(require(resolve(cli(script), ["@jest/core", "jest-config"])));
+  amendConfigs(require(resolve(cli(script), ["@jest/core", "jest-config"])));
   process.env.APRT_CIRCUS = resolve(cli(script), ["jest-config", "jest-circus/runner"]);
   const ours = ["--ci", "--bail=0", "--no-watch", "--no-watchAll", "--no-watchman"];
   // Each candidate leaves a file in the cache, and aprt prunes only its own folders.
   if (!given.some((arg) => /^--cache-?[dD]/.test(arg)))
     ours.push(`--cacheDirectory=${path.join(readPlan().work, "jest")}`);
-  const args = amend(given, UNWANTED, [...ours, `--testRunner=${path.join(__dirname, "jest-runner.cjs")}`]);
+  const args = amend(given, UNWANTED, ours);
   if (!readPlan().only) return args;
   const sequencer = `--testSequencer=${path.join(__dirname, "jest-sequencer.cjs")}`;
   const alone = amend(args, UNWANTED_IN_A_SHORTCUT, ["--no-coverage", "--passWithNoTests", "--forceExit", sequencer]);

@@ -2,7 +2,7 @@
 
 const { existsSync, readFileSync } = require("node:fs");
 const path = require("node:path");
-const { amend, unhook, unmocked, wantsFile } = require("./plan.cjs");
+const { amend, noteAltered, readPlan, unhook, unmocked, wantsFile } = require("./plan.cjs");
 const { Probe } = require("./probe.cjs");
 
 /** @import { Test } from "./types.d.ts" */
@@ -70,9 +70,21 @@ function preload(script) {
   require(existsSync(commands) ? commands : home(script));
 }
 
+/** By a flag or by its configuration. @param {string} script @param {string[]} args */
+function mayBeParallel(script, args) {
+  const options = path.join(home(script), "lib/cli/options");
+  try {
+    return require(existsSync(`${options}.cjs`) ? `${options}.cjs` : options).loadOptions(args).parallel;
+  } catch {
+    return true;
+  }
+}
+
 /** @param {string} script */
 function attach(script) {
-  process.argv.push(...amend(process.argv.splice(2), UNWANTED, ["--no-bail", "--no-watch", "--no-parallel"]));
+  const given = process.argv.splice(2);
+  process.argv.push(...amend(given, UNWANTED, ["--no-bail", "--no-watch", "--no-parallel"]));
+  if (!readPlan().only && mayBeParallel(script, given)) noteAltered();
   const exported = require(home(script));
   const Mocha = exported.default ?? exported;
   const { loadFiles, loadFilesAsync } = Mocha.prototype;

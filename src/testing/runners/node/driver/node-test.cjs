@@ -3,7 +3,7 @@
 // test is an async resource, which is how this gets at the class.
 
 const { createHook } = require("node:async_hooks");
-const { readPlan, unhook, wantsFile } = require("./plan.cjs");
+const { mayDefine, readPlan, unhook, wantsFile } = require("./plan.cjs");
 const { toPath } = require("./sourcemap.cjs");
 
 /** @import { Test } from "./types.d.ts" */
@@ -41,10 +41,16 @@ function instrument(probe, prototype, script) {
   /** @type {(node: any) => boolean} */
   const isChosen = (node) => !!node.parent && (probe.wants(name(node)) || isChosen(node.parent));
   const leadsOn = (/** @type {Test} */ { id }) => only?.some((wanted) => wanted.startsWith(`${id} > `));
+  // What is nested in a suite or a test may not be known until that runs.
+  const mayHoldPart = (/** @type {any} */ node) => {
+    if (isSuite(node)) return probe.parts.length > 0;
+    const code = String(node.fn);
+    return /\b(test|it)\(/.test(code) && mayDefine(probe.plan, name(node).id, code);
+  };
   const isNeeded = (/** @type {any} */ node) => {
     const test = name(node);
     if (skip.includes(test.id)) return leadsOn(test) ?? false;
-    return isChosen(node) || leadsOn(test);
+    return isChosen(node) || leadsOn(test) || mayHoldPart(node);
   };
 
   /** @type {Set<any>} */

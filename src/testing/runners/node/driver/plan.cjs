@@ -89,6 +89,9 @@ const send = unmocked((/** @type {Note} */ note) => {
   fs.writeSync(notes, `${JSON.stringify({ ...note, from: launch })}\n`);
 });
 
+/** Tells the driver that the user's own command may fail where this run passes. */
+const noteAltered = () => send({ kind: "altered" });
+
 /** The path of one of a project's own files within its tree. @param {string} root @param {string} file */
 function inside(root, file) {
   // Before all else, as a relative path needs the working folder, which a test may have removed.
@@ -104,8 +107,20 @@ const fileId = (root, file) => path.relative(root, file).split(path.sep).join("/
 /** @param {string} id */
 const fileOf = (id) => id.split("::")[0];
 
+/** The parts of ids that tests are chosen by. @param {Plan} plan */
+const partsOf = ({ only }) => only?.filter((id) => id.startsWith("*")).map((id) => id.slice(1)) ?? [];
+
+/** Whether some code may define a test that a part chooses. A part may span the titles of a suite and its test.
+ * @param {Plan} plan @param {string} id That of the file or test. @param {string} code */
+const mayDefine = (plan, id, code) =>
+  partsOf(plan).some((part) => part.split(" > ").every((title) => id.includes(title) || code.includes(title)));
+
 /** @param {Plan} plan @param {string} file */
-const wantsFile = ({ only, root }, file) => !only || only.some((id) => fileOf(id) === fileId(root, file));
+function wantsFile(plan, file) {
+  const id = fileId(plan.root, file);
+  if (!plan.only || plan.only.some((wanted) => fileOf(wanted) === id)) return true;
+  return partsOf(plan).length > 0 && mayDefine(plan, id, fs.readFileSync(file, "utf8"));
+}
 
 /** Keeps the hook out of the processes that a runner or its tests start. */
 function unhook() {
@@ -122,12 +137,16 @@ function unhook() {
   );
 }
 
+/** Flags that cannot fail a run which passes without them, and with ours. */
+const HARMLESS = /^(-b|--(bail|ci|run|no-watch\w*)(=.*)?|--watch\w*=false)$/;
+
 /** Takes flags out of a runner's arguments, and puts ours last.
  * @param {string[]} args @param {RegExp} unwanted @param {string[]} ours */
 function amend(args, unwanted, ours) {
   const end = args.includes("--") ? args.indexOf("--") : args.length;
   const isValue = (/** @type {number} */ at) => /^(\d+|true|false)$/.test(args[at]) && dropped(at - 1);
   const dropped = (/** @type {number} */ at) => at >= 0 && unwanted.test(args[at].split("=")[0]);
+  if (args.slice(0, end).some((arg, at) => dropped(at) && !HARMLESS.test(arg))) noteAltered();
   return [...args.slice(0, end).filter((_, at) => !dropped(at) && !isValue(at)), ...ours, ...args.slice(end)];
 }
 
@@ -149,4 +168,19 @@ function objection(runner, home) {
   return `aprt knows ${runner} ${first} to ${last}, and this is ${runner} ${version}, so only the command's exit code counts`;
 }
 
-module.exports = { amend, fileId, fileOf, inside, objection, readPlan, send, snapshot, unhook, unmocked, wantsFile };
+module.exports = {
+  amend,
+  fileId,
+  fileOf,
+  inside,
+  mayDefine,
+  noteAltered,
+  objection,
+  partsOf,
+  readPlan,
+  send,
+  snapshot,
+  unhook,
+  unmocked,
+  wantsFile,
+};

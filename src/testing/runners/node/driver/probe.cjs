@@ -3,7 +3,7 @@
 const path = require("node:path");
 const { Worker, isMainThread, setEnvironmentData } = require("node:worker_threads");
 const { describe, withPlace } = require("./fault.cjs");
-const { fileId, inside, readPlan, send, unmocked } = require("./plan.cjs");
+const { fileId, inside, partsOf, readPlan, send, unmocked } = require("./plan.cjs");
 
 /** @import { Fault, Note, Outcome, Test } from "./types.d.ts" */
 
@@ -36,6 +36,7 @@ const startWatchdog = unmocked(() => {
 class Probe {
   plan = readPlan();
   only = this.plan.only && new Set(this.plan.only);
+  parts = partsOf(this.plan);
   /** @type {Map<string, number>} */
   uses = new Map();
   /** @type {Map<Test, bigint>} */
@@ -67,8 +68,9 @@ class Probe {
 
   /** @param {Test} test */
   wants({ id, file }) {
-    const { only, plan } = this;
-    return !plan.skip.includes(id) && (!only || only.has(id) || only.has(fileId(plan.root, file)));
+    const { only, parts, plan } = this;
+    if (plan.skip.includes(id)) return false;
+    return !only || only.has(id) || only.has(fileId(plan.root, file)) || parts.some((part) => id.includes(part));
   }
 
   /** @param {Test} file */

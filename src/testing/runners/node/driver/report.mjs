@@ -58,6 +58,8 @@ export class Report {
   /** How many runners are at work. */
   active = 0;
   cutShort = false;
+  /** Nothing has been changed that could make the user's own command fail where this run passes. */
+  isVerbatim = false;
 
   /** @param {Request} request */
   constructor(request) {
@@ -80,6 +82,8 @@ export class Report {
       this.active -= 1;
     } else if (note.kind === "unknown") {
       this.objections.add(note.reason);
+    } else if (note.kind === "altered") {
+      this.isVerbatim = false;
     } else if (note.kind === "leaks") {
       note.files.forEach((file) => this.leaks.add(file));
     } else if (note.kind === "start") {
@@ -179,7 +183,8 @@ export class Report {
       this.step(BUILD, [], []);
     }
     if (this.cutShort) return 2;
-    this.emit({ event: "done", leaks: [...this.leaks] });
+    const verbatim = this.isVerbatim && this.hung.length === 0 && this.objections.size === 0;
+    this.emit({ event: "done", leaks: [...this.leaks], verbatim });
     return [...this.outcomes.values()].includes("failed") ? 1 : 0;
   }
 }

@@ -31,7 +31,9 @@ export class Session {
   constructor(command, echo) {
     this.command = command;
     this.echo = echo;
-    this.builds = steps(command, process.cwd()).includes("other");
+    const found = steps(command, process.cwd());
+    this.builds = found.includes("other");
+    this.isLone = found.length === 1 && !this.builds;
   }
 
   /** @param {Request} request @returns {Promise<number>} */
@@ -40,10 +42,13 @@ export class Session {
     if (this.owners.size === 0) fs.rmSync(this.folder, { recursive: true, force: true });
     fs.mkdirSync(this.folder, { recursive: true });
     const [root, origin] = [request.root, request.origin].map((folder) => fs.realpathSync(folder));
-    const only = request.only?.includes(BUILD) ? null : request.only;
+    // aprt fills in the copy's path, which the probe takes out of titles.
+    const ids = request.only?.map((id) => id.replaceAll(request.root, "<root>"));
+    const only = !ids || ids.includes(BUILD) ? null : ids;
     /** @type {Plan} */
     const plan = { ...request, root, origin, only, notes: path.join(this.folder, "notes.jsonl"), skip: [] };
     const report = new Report(plan);
+    report.isVerbatim = this.isLone && !only && !plan.coverage;
     let code = await this.attempt(plan, report);
     // A hang ends its process, so going on means starting again without that test.
     while (report.hung.length > plan.skip.length) {
@@ -69,7 +74,7 @@ export class Session {
     let code = 0;
     if (launches.has(undefined))
       code = await this.wait(
-        new Child(this.command, process.cwd(), hookedEnvironment(this.folder, plan.work), this.echo),
+        new Child(this.command, process.cwd(), hookedEnvironment(this.folder, plan.work, this.isLone), this.echo),
       );
     for (const launch of launches.has(undefined) ? [] : /** @type {Set<Launch>} */ (launches)) {
       code = Math.max(code, await this.shortcut(launch, plan, report));

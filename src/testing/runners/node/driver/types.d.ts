@@ -9,6 +9,7 @@ export interface Request {
   root: string;
   origin: string;
   work: string;
+  /** Ids of tests or files. One that begins with `*` is a part of an id. */
   only: string[] | null;
   coverage: boolean;
   stop: boolean;
@@ -64,6 +65,7 @@ export type Note = (
   | { kind: "launch"; launch: Launch }
   | { kind: "exit" }
   | { kind: "busy" }
+  | { kind: "altered" }
   | { kind: "unknown"; reason: string }
   | { kind: "start"; test: Test }
   | { kind: "result"; result: Result }

@@ -7,7 +7,7 @@ const path = require("node:path");
 const { unescape } = require("node:querystring");
 const { pathToFileURL } = require("node:url");
 const { describe } = require("./fault.cjs");
-const { readPlan, send, wantsFile } = require("./plan.cjs");
+const { noteAltered, readPlan, send, wantsFile } = require("./plan.cjs");
 const { Probe } = require("./probe.cjs");
 
 /** @import { Test } from "./types.d.ts" */
@@ -40,6 +40,7 @@ function standardRunner() {
 /** @param {any} project */
 function prepare(project) {
   const custom = project.config.runner;
+  if (custom) noteAltered();
   const base = custom ? `import Base from ${JSON.stringify(custom)};` : standardRunner();
   if (!project.config.browser?.enabled)
     project.config.runner = writeModule(base, "vitest-runner.cjs", "extend(Base)", !custom);
@@ -102,6 +103,9 @@ class Reporter {
   onInit(vitest) {
     if (this.hasStarted) return;
     this.hasStarted = true;
+    // Our flags displace the configured reporters, and a reporter can fail a run.
+    const { reporters = [] } = (vitest.vite ?? vitest.server).config.test ?? {};
+    if ([reporters].flat().length > 0 || vitest.config.coverage.enabled) noteAltered();
     // Outside CI, a missing snapshot would be written and its test would pass.
     vitest.config.snapshotOptions.updateSnapshot = "none";
     vitest.projects.forEach(prepare);

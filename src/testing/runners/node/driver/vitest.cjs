@@ -2,7 +2,7 @@
 
 const { createRequire } = require("node:module");
 const { pathToFileURL } = require("node:url");
-const { amend, readPlan, unhook } = require("./plan.cjs");
+const { amend, noteAltered, readPlan, unhook } = require("./plan.cjs");
 const { writeReporter } = require("./vitest-reporter.cjs");
 
 /** @import { Warm } from "./types.d.ts" */
@@ -15,6 +15,8 @@ function prepare(script, given) {
   process.env.APRT_VITEST = script;
   const reporters = given.some((arg) => arg.startsWith("--reporter")) ? [] : ["--reporter=default"];
   reporters.push(`--reporter=${writeReporter()}`);
+  // Our runner takes the place of the one for benchmarks.
+  if (given.some((arg) => ["watch", "dev", "bench"].includes(arg))) noteAltered();
   const command = ["watch", "dev"].includes(given[0]) ? given.slice(1) : given;
   const args = amend(command, UNWANTED, ["--run", "--bail=0", ...reporters]);
   if (!readPlan().only) return args;
