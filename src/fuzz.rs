@@ -1,20 +1,23 @@
 //! What reads other people's bytes, as targets for libFuzzer. `tests/fuzz` runs them; the tests replay what it found.
 
-use crate::code::{FileDiff, decode};
+use crate::code::{FileDiff, Function, decode};
 use crate::session::{Record, Session, Site};
 use crate::trace::{Recording, Slice, learn_secrets};
 use crate::wire::{Summary, SummaryStatus};
-use crate::{diagnose, model, record, repo, testing, view, wire};
+use crate::{diagnose, model, record, repair, repo, testing, view, wire};
 
 type Target = fn(&[u8]);
 
-const TARGETS: [(&str, Target); 6] = [
+const TARGETS: [(&str, Target); 9] = [
     ("output", output),
     ("trace", trace),
     ("diff", diff),
     ("gguf", model::fuzz),
     ("session", session),
     ("export", export),
+    ("edits", edits),
+    ("reply", model::fuzz_reply),
+    ("log", log),
 ];
 
 fn output(bytes: &[u8]) {
@@ -42,8 +45,26 @@ fn tell(recording: &Recording) {
     trace.calls.keys().take(50).for_each(|call| _ = (words.call(call), trace.parting(call, trace, |_| true)));
 }
 
+fn project() -> repo::Project {
+    repo::Project::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/recorded").into(), "".into())
+}
+
+fn edits(bytes: &[u8]) {
+    let project = project();
+    let suspects = project.file("python/pages.py").expect("a fixture").functions()[..2].to_vec();
+    let suspects = Vec::from_iter(suspects.iter().map(Function::region));
+    let blocks = repair::parse_reply(&String::from_utf8_lossy(bytes)).blocks;
+    if let Ok(file_diffs) = repair::revise(&Vec::from_iter(&suspects), &project, &blocks) {
+        let _ = (project.changes(&FileDiff::patch(&file_diffs)), crate::assess::conduct(&file_diffs, &[], true));
+    }
+}
+
+fn log(bytes: &[u8]) {
+    testing::ci_log::read(&decode(bytes.into()), &["pages.py".into(), "src/main/java/blog/Pages.java".into()]);
+}
+
 fn diff(bytes: &[u8]) {
-    let project = repo::Project::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/recorded").into(), "".into());
+    let project = project();
     let Ok(repo::diff::Diff { patch, .. }) = repo::diff::read(&project, &decode(bytes.into())) else { return };
     let _ = project.changes(&patch).and_then(|changes| repo::diff::write(&changes));
     let _ = (patch.then(&patch.reversed()), patch.size(), crate::assess::warnings(&patch));

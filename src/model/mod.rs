@@ -28,6 +28,8 @@ use anyhow::Result;
 use self::decoder::Backend;
 pub use self::device::limit_threads;
 use self::local::Local;
+#[cfg(any(test, fuzzing))]
+pub use self::server::fuzz as fuzz_reply;
 pub use self::store::catalogue;
 pub use self::store::{Dialogue, ModelStore, Ready, Wanted};
 use crate::config::{DeviceName, Options};

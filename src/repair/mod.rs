@@ -14,6 +14,8 @@ mod tests;
 
 pub use conversation::explain::explain;
 pub use conversation::{ASKING, Progress, RepairLoop, ask_about_intent, review};
+#[cfg(any(test, fuzzing))]
+pub use conversation::{edit::revise, reply::parse as parse_reply};
 pub use edits::transplant::follow_up;
 pub use search::Search;
 pub use steer::{ask_again, branch_at, edited};

@@ -212,3 +212,11 @@ impl Received {
         Answer { tokens: slice(&tokens, start..self.text.len()), is_cut: self.finish.is_none_or(|why| why == "length") }
     }
 }
+
+/// A target for the fuzzer. Each line is one event of a reply.
+#[cfg(any(test, fuzzing))]
+pub fn fuzz(events: &[u8]) {
+    let mut received = Received::default();
+    events.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).for_each(|chunk| received.add(&chunk));
+    received.into_answer();
+}

@@ -14,4 +14,6 @@ mod remote;
 mod tests;
 mod vllm;
 
+#[cfg(any(test, fuzzing))]
+pub use self::chat::fuzz;
 pub use self::connect::connect;

@@ -2,12 +2,12 @@
 
 mod colours;
 mod constrained;
-mod edit;
+pub mod edit;
 pub mod explain;
 mod forks;
 mod guidance;
 mod overview;
-mod reply;
+pub mod reply;
 pub mod review;
 
 use std::collections::BTreeMap;
