@@ -105,6 +105,11 @@ pub fn keep_run(job: &Job, command: &[String], run: &LastRun) {
     let _ = serde_json::to_vec(run).map(|json| replace(&run_file(job, command), &json));
 }
 
+/// For a slow run that may be given up before its end.
+pub fn keep_red_test(job: &Job, command: &[String], test: &str) {
+    keep_run(job, command, &LastRun { is_slow: true, failures: vec![test.into()], kept: None });
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,6 +9,7 @@ mod control;
 mod evaluate;
 mod examination;
 mod expecting;
+mod first_look;
 #[cfg(test)]
 mod fixture;
 mod job;
@@ -33,7 +34,7 @@ mod warm;
 pub use self::check::{Check, Submission};
 pub use self::command::{Command, ModelRequest, Restart};
 pub use self::evaluate::{Evaluation, evaluate};
+pub use self::first_look::may_need_a_model;
 pub use self::job::{Job, Mode};
-pub use self::survey::may_need_a_model;
 pub use self::threads::{Engine, World};
 pub use self::warm::Warm;

@@ -6,20 +6,18 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::job::{Job, Mode};
-use super::preview::Watched;
 use super::rebased::Rebased;
 use super::recording_plan::Plan;
 use super::suspects::{candidates, rank, read_the_rest, unseen};
 use super::triage::{Triage, triage};
 use crate::code::{File, Language, Patch, is_stub};
-use crate::diagnose;
 use crate::error::refuse;
 use crate::locate::{self, Named, Place, Ranker};
 use crate::repo::{LARGEST_SOURCE, Project};
 use crate::reproduce::{Reproduction, at_a_glance, outside_targets, reproduce};
 use crate::session::{Baseline, Excerpt, Failure, Kind, Reason, Snapshot, Suspect};
 use crate::trace::Recording;
-use crate::world::{Goal, Probe, RunError, RunResult, Tester};
+use crate::world::{Goal, Probe, RunResult, Tester};
 
 /// Failures whose helpers are looked up.
 const MOST_DESCRIBED: usize = 30;
@@ -197,24 +195,4 @@ fn read<'a>(project: &Project, failures: impl Iterator<Item = &'a Failure>, goal
         read_the_rest(project, &mut files);
     }
     files
-}
-
-/// Whether a test may fail in a way that takes a search. Worth knowing before a model is downloaded.
-pub fn may_need_a_model(job: &Job) -> Result<bool> {
-    let tree = job.tree();
-    let snapshot = Snapshot::Tree(tree.look().id);
-    let mut worker = job.worker(tree, Arc::default())?;
-    // The run is kept for the session that follows.
-    let mut worker = Watched::new(&mut worker, job, |_| {});
-    let needs = triage(&mut worker, job, &snapshot, false).and_then(|(triage, seen)| {
-        let tester = &mut Rebased::on_patch(&mut worker, job, &triage.base_patch.patch);
-        Ok(!triage.is_settled && !reproduce(tester, &snapshot, &seen, &job.options.test)?.baseline.targets.is_empty())
-    });
-    match needs {
-        Ok(needs) => Ok(needs),
-        // The session says what is missing.
-        Err(RunError::Failed(error)) if diagnose::of_build_tool(&error.to_string()).is_some() => Ok(false),
-        Err(RunError::Failed(error)) => Err(error),
-        Err(RunError::Moved | RunError::Conflict(_)) => Ok(true),
-    }
 }

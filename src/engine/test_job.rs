@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::examination::{Examination, Examined};
 use super::expecting::Expecting;
 use super::job::Job;
-use super::memory::{self, LastRun};
+use super::memory;
 use super::preview::{self, Progress, Watched, preview};
 use super::rebased::Rebased;
 use super::recording_plan::Plan;
@@ -229,9 +229,7 @@ impl<'a> TestWorker<'a> {
             TestJob::Preview { tree, test } => {
                 let snapshot = Snapshot::Tree(tree.clone());
                 let survey = self.with_tester(|tester, job, _| {
-                    // The suite's own run may be given up once this is shown.
-                    let last = LastRun { is_slow: true, failures: vec![test.clone()], kept: None };
-                    memory::keep_run(job, &tester.abilities().command, &last);
+                    memory::keep_red_test(job, &tester.abilities().command, &test);
                     Ok(preview(&mut Rebased::in_isolation(tester), job, &snapshot, vec![test]))
                 });
                 survey.into_iter().flatten().for_each(|survey| report(News::Previewed(tree.clone(), survey)));

@@ -15,12 +15,12 @@ fn block(path: &str, old: &str, new: &str) -> String {
     format!("{path}\n<<<<<<< SEARCH\n{old}=======\n{new}>>>>>>> REPLACE\n")
 }
 
-fn returning(code: &str) -> String {
+pub fn returning(code: &str) -> String {
     format!("Cause: it subtracts.\n\n{}", block("calc.py", "    return a - b\n", &format!("    return {code}\n")))
 }
 
 /// The last reply is given again and again.
-fn server(replies: Vec<String>) -> (String, Heard) {
+pub fn server(replies: Vec<String>) -> (String, Heard) {
     reviewing_server(replies, String::new())
 }
 
