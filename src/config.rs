@@ -58,7 +58,7 @@ pub enum Part {
     Voting,
     /// TokenRepair: choosing positions by uncertainty, rather than at random
     Uncertainty,
-    /// TokenRepair: the filter on trace quality
+    /// TokenRepair: dropping retries whose first changed token is no more certain than before
     Quality,
     /// D-QURE: the pseudocode
     Pseudocode,

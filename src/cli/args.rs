@@ -163,7 +163,10 @@ pub enum Action {
     /// View a session that --export wrote
     ///
     /// It needs no model, and runs nothing.
-    Open { file: PathBuf },
+    Open {
+        /// The exported session
+        file: PathBuf,
+    },
     /// Check the setup, and say how to get what is missing
     Doctor {
         #[command(flatten)]
@@ -187,11 +190,18 @@ pub enum Models {
     /// List the models that aprt knows, and which are downloaded
     List,
     /// Download a model, or the default one
-    Pull { name: Option<String> },
+    Pull {
+        /// As for --model
+        name: Option<String>,
+    },
     /// Delete what aprt downloaded or made for a model
-    Remove { name: String },
+    Remove {
+        /// As for --model
+        name: String,
+    },
     /// Measure how fast a model runs here
     Bench {
+        /// As for --model
         name: Option<String>,
         /// Time rewriting a function instead, and how soon a branch interrupts a prefill
         #[arg(long)]

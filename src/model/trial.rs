@@ -148,13 +148,12 @@ mod tests {
     }
 
     #[test]
-    fn a_gpu_that_errs_or_is_wrong_or_slow_is_not_used_and_not_tried_again() {
-        let faults: [(Fault, &str); 5] = [
+    fn a_gpu_that_errs_or_is_wrong_is_not_used_and_not_tried_again() {
+        let faults: [(Fault, &str); 4] = [
             (|_| candle_core::bail!("no kernel image"), "no kernel image"),
             (|_| panic!("lost the device"), "lost the device"),
             (|logits| logits * f64::NAN, "not a number"),
             (|logits| logits * 0.5, "differ from the CPU"),
-            (|logits| Ok(logits).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(400))), "slower"),
         ];
         for (fault, words) in faults {
             let folder = tempfile::tempdir().unwrap();
@@ -164,6 +163,15 @@ mod tests {
             assert!(model.decoder.fault.is_none() && next(&mut model) < 49_152);
             assert_eq!(opened(&verdict, Ok).1, objection);
         }
+    }
+
+    #[test]
+    fn a_gpu_that_agrees_must_be_faster_too() {
+        let cpu = backend(true);
+        let mut model = Local::load(&SMALL, &cpu, Default::default()).unwrap();
+        let [slow, fast] = [2.0, 1.0].map(|seconds| Sample { seconds, ..sample(&mut model, &cpu).unwrap() });
+        assert_eq!(objection(&slow, &fast), None);
+        assert_eq!(objection(&fast, &slow).unwrap(), "it is slower than the CPU");
     }
 
     #[test]

@@ -48,6 +48,10 @@ fn assert_keeps(old: &Json, new: &Json, path: &str) {
         }
         // The mark of a moved edit, which has a field of its own now.
         _ if path == "proposed.proposal.prior" && old == 2.0 => assert_eq!(new, 1.0),
+        // A suspect's reasons, in words that may change.
+        (Json::String(old), Json::String(new)) if path.ends_with("suspect.reason") || path == "rescored.reason" => {
+            assert_eq!(old.split("; ").count(), new.split("; ").count(), "{path}")
+        }
         _ => assert_eq!(old, new, "{path}"),
     }
 }

@@ -52,7 +52,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
                 let state = if session.accepted == Some(candidate.id) {
                     crate::tui::text::span("applied", canvas.look.theme.get("status.pass"))
                 } else if candidate.is(Outcome::Fails) && session.headway(candidate) > 0 {
-                    crate::tui::text::span("fails later", canvas.look.theme.get("status.warning"))
+                    crate::tui::text::span("gets further", canvas.look.theme.get("status.warning"))
                 } else {
                     status(candidate, canvas.look)
                 };

@@ -190,7 +190,7 @@ fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
         Way::Guards => "added guard",
         Way::Conditions => "condition search",
         Way::Values => "value search",
-        Way::Reread => "model reread",
+        Way::Reread => "model branch (code shown)",
         Way::Mutations => "mutation",
         Way::Revert => "partial revert",
         Way::Expected => "string edit",
