@@ -9,6 +9,7 @@ mod growing;
 mod http;
 mod kernels;
 mod load;
+mod loaded;
 mod local;
 mod memory;
 mod pace;
@@ -27,6 +28,7 @@ use anyhow::Result;
 
 use self::decoder::Backend;
 pub use self::device::limit_threads;
+pub use self::loaded::Loaded;
 use self::local::Local;
 #[cfg(any(test, fuzzing))]
 pub use self::server::fuzz as fuzz_reply;
@@ -34,20 +36,12 @@ pub use self::store::catalogue;
 pub use self::store::{Dialogue, ModelStore, Ready, Wanted};
 use crate::config::{DeviceName, Options};
 use crate::session::ModelInfo;
-use crate::world::Model;
 
 /// A model that can be loaded with no further question to the user.
 #[derive(Clone)]
 pub enum Source {
     File(Ready),
     Server(String),
-}
-
-pub struct Loaded {
-    pub model: Box<dyn Model + Send>,
-    pub info: ModelInfo,
-    /// What the user should know: why it is not on a GPU, or what a server cannot do.
-    pub notes: Vec<String>,
 }
 
 impl Source {

@@ -83,7 +83,7 @@ fn each_way_of_passing_by_chance_is_named() {
     let code = "def size(rows, step, mode):\n    return len(rows) + callable(step)\n";
     let tests = "from shop import size\n\n\ndef test_size():\n    assert size([1], len, 'a') == 1\n";
     let project = Project::new(&[("shop.py", code), ("test_shop.py", tests)]);
-    assert_says(&assessed(&project, "shop.py", "(step)", "(mode)"), "weak", "loose", "with `rows` for `mode`");
+    assert_says(&assessed(&project, "shop.py", "(step)", "(mode)"), "weak", "loose", "with `rows` instead of `mode`");
 }
 
 /// Gives the reason, and leaves the diff in the home folder.
@@ -181,7 +181,7 @@ fn a_compiled_language_has_its_variations_tested_and_its_recorded_calls_compared
     let project =
         Project::new(&[("Cargo.toml", manifest), ("src/lib.rs", code), (".gitignore", "target\nCargo.lock\n")]);
     let result = assessed(&project, "src/lib.rs", "age < 18", "age > 18");
-    assert_says(&result, "weak", "loose", "with `>=` for `>`");
+    assert_says(&result, "weak", "loose", "with `>=` instead of `>`");
     assert_says(&result, "weak", "disturbs", "`is_adult(70)` gives true, not false");
 }
 

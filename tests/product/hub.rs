@@ -244,6 +244,7 @@ fn bench_prints_figures_that_add_up() {
     let tokens =
         [("prefill_512", 512), ("score_128_of_512", 512), ("decode_x1", 24), ("decode_x9", 216), ("decode_x16", 384)];
     let keys = tokens.map(|(key, _)| key).into_iter().chain([
+        "prefill_2000",
         "load_s",
         "peak_rss_mb",
         "version",

@@ -135,7 +135,7 @@ fn a_probe_that_the_compiler_refuses_is_dropped() {
         ("Cargo.toml", "[package]\nname = \"a\"\nedition = \"2024\"\n"),
         ("src/lib.rs", code),
     ]));
-    assert!(notes(&result).contains("refused") && calls(&result, "count")[0]["returned"] == "2", "{result}");
+    assert!(notes(&result).contains("rejected") && calls(&result, "count")[0]["returned"] == "2", "{result}");
 }
 
 /// `work` returns 7, after something that is too large to keep.

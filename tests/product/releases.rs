@@ -86,7 +86,7 @@ fn a_config_and_templates_are_used_and_the_result_keeps_its_fields() {
         project.configure(&read("config.toml"));
         restore(&project, &release.join("templates.json"), "templates.json");
         let templates = serde_json::from_str::<Json>(&read("templates.json")).unwrap()["templates"].to_string();
-        let out = project.run("fix --events --json").expect(0).out;
+        let out = project.run("fix --events --json --budget 50").expect(0).out;
         assert!(out.contains(&templates));
         let result: Json = serde_json::from_str(out.lines().last().unwrap()).unwrap();
         let mut old: Json = serde_json::from_str(&read("result.json")).unwrap();
@@ -200,7 +200,7 @@ fn a_patch_of_two_files_is_undone_by_command_and_in_its_session() {
     restore(&project, &release.join("two-files.jsonl"), "sessions/1.jsonl");
     let mut terminal = Terminal::open(&project, "resume");
     terminal.sees("#34 is applied").press("u").sees("Undo the patch to calc.py, more.py?");
-    terminal.press("y").until("the files as they were", |_, _| is_buggy()).sees("passes 3/3  branch");
+    terminal.press("y").until("the files as they were", |_, _| is_buggy()).sees("#34 passes the tests");
     terminal.press("q").exits(0);
 
     project.run("redo").expect(0);

@@ -15,7 +15,8 @@ use super::redacted::Redacted;
 use super::remote::Remote;
 use super::{llama_cpp, ollama, vllm};
 use crate::error::refuse;
-use crate::model::{Loaded, http};
+use crate::model::http;
+use crate::model::loaded::Loaded;
 use crate::session::ModelInfo;
 
 /// Models that are named in a message.
