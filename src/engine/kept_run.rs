@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::code::Patch;
-use crate::paths;
 use crate::session::{Failure, Snapshot};
 use crate::world::{Observation, Probe, RunResult, State, TestResult, Tester, signature};
+use crate::{paths, secrets};
 
 /// A package, an ignored file or a database may change while the snapshot does not.
 const LIFETIME: Duration = Duration::from_secs(3600);
@@ -29,7 +29,7 @@ pub struct KeptRun {
     ended: SystemTime,
     /// In the order in which they ran.
     tests: Vec<KeptTest>,
-    failures: Vec<Fingerprint>,
+    pub failures: Vec<Fingerprint>,
     built: Vec<String>,
     complete: bool,
     seconds: f64,
@@ -71,6 +71,7 @@ impl KeptRun {
     /// Only a red run is kept, since its failures can show that it still holds.
     pub fn of(run: &Observation, snapshot: &Snapshot) -> Option<Self> {
         let is_plain = run.failed().all(|result| matches!(result.state, State::Failed(_))) && run.leaks.is_empty();
+        let has_secret = run.results.iter().any(|result| !secrets::find(&result.id).is_empty());
         let test = |result: &TestResult| KeptTest {
             id: result.id.clone(),
             is_skipped: result.state == State::Skipped,
@@ -78,7 +79,7 @@ impl KeptRun {
             cases: result.cases,
             disabled: result.disabled,
         };
-        (is_plain && (1..=MOST_FAILURES).contains(&run.failed().count())).then(|| KeptRun {
+        (is_plain && !has_secret && (1..=MOST_FAILURES).contains(&run.failed().count())).then(|| KeptRun {
             key: key(snapshot),
             ended: SystemTime::now(),
             tests: run.results.iter().map(test).collect(),

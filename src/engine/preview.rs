@@ -71,11 +71,13 @@ pub struct Watched<'a> {
     job: &'a Job,
     /// Until that run.
     report: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    /// That run was an earlier session's.
+    pub is_recalled: bool,
 }
 
 impl<'a> Watched<'a> {
     pub fn new(tester: &'a mut dyn Tester, job: &'a Job, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Watched { tester, job, report: Some(Arc::new(report)) }
+        Watched { tester, job, report: Some(Arc::new(report)), is_recalled: false }
     }
 }
 
@@ -96,10 +98,15 @@ impl Tester for Watched<'_> {
     fn run(&mut self, snapshot: &Snapshot, patch: &Patch, probe: &Probe) -> RunResult<Observation> {
         let Some(report) = self.report.take() else { return self.tester.run(snapshot, patch, probe) };
         let command = &self.tester.abilities().command.clone();
-        let last = memory::last_run(self.job, command).filter(|_| !self.job.is_fresh && !self.job.in_lockstep());
-        if let Some(kept) = last.and_then(|last| last.kept)
+        let options = &self.job.options;
+        // With an expected value, a test fails that otherwise passes.
+        let may_keep = !self.job.in_lockstep() && options.expectation.is_none();
+        let last = memory::last_run(self.job, command).filter(|_| may_keep && !self.job.is_fresh);
+        if let Some(LastRun { kept: Some(kept), .. }) = last
+            && kept.failures.iter().any(|(id, _)| may_be_wanted(&options.test, id))
             && let Some(first) = kept.recall(self.tester, snapshot)?
         {
+            self.is_recalled = true;
             return Ok(first);
         }
         let (patterns, seen) = (self.job.options.test.clone(), Mutex::new(Seen::default()));
@@ -120,7 +127,7 @@ impl Tester for Watched<'_> {
             first.failed().filter(|own| matches!(own.state, State::Failed(_)) && denied([*own].into_iter()).is_none());
         let failures = failures.take(MOST_TRIED).map(|result| result.id.clone()).collect();
         let seconds = first.results.iter().map(|result| result.seconds).sum::<f64>().min(first.seconds);
-        let kept = KeptRun::of(&first, snapshot).filter(|_| seconds > WORTH_KEEPING.as_secs_f64());
+        let kept = KeptRun::of(&first, snapshot).filter(|_| may_keep && seconds > WORTH_KEEPING.as_secs_f64());
         memory::keep_run(self.job, command, &LastRun { is_slow: seconds > SLOW.as_secs_f64(), failures, kept });
         Ok(first)
     }

@@ -31,6 +31,8 @@ pub struct Survey {
     pub recording: Option<Arc<Recording>>,
     /// Best first, and none only if the triage has settled it.
     pub suspects: Result<Vec<Suspect>>,
+    /// Which tests pass is known from a `KeptRun`.
+    pub is_recalled: bool,
 }
 
 /// `thorough` asks for suspects even if the diagnosis needs none.
@@ -47,11 +49,27 @@ pub fn survey(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, thorough:
     if triage.is_settled || flakiness.is_some() {
         baseline.targets.iter_mut().take(1).for_each(|failure| failure.source = find_test(project, failure));
         triage.diagnosis = flakiness.or(triage.diagnosis);
-        return Ok(Survey { triage, baseline, goal, warnings, recording: None, suspects: Ok(Vec::new()) });
+        return Ok(Survey {
+            triage,
+            baseline,
+            goal,
+            warnings,
+            recording: None,
+            suspects: Ok(Vec::new()),
+            is_recalled: false,
+        });
     }
     if baseline.targets.is_empty() {
         let recording = passing_run(tester, job, snapshot, &goal, &mut warnings)?;
-        return Ok(Survey { triage, baseline, goal, warnings, recording, suspects: Ok(Vec::new()) });
+        return Ok(Survey {
+            triage,
+            baseline,
+            goal,
+            warnings,
+            recording,
+            suspects: Ok(Vec::new()),
+            is_recalled: false,
+        });
     }
     goal.outside = outside_targets(tester, snapshot, &seen, &goal)?;
     locate(tester, job, snapshot, triage, Reproduction { baseline, goal, warnings, flakiness: None })
@@ -100,7 +118,7 @@ pub fn locate(
         keep_stubs(ranked);
     }
     suspects.iter().flatten().for_each(|suspect| crate::secrets::learn_from(&suspect.code.text));
-    Ok(Survey { triage, baseline, goal, warnings, recording, suspects })
+    Ok(Survey { triage, baseline, goal, warnings, recording, suspects, is_recalled: false })
 }
 
 /// The recording of a command that succeeds, or of the passing test that the user has named.

@@ -37,6 +37,8 @@ pub enum TestJob {
         thorough: bool,
         /// Begin with a preview, if a red test can be guessed.
         guesses: bool,
+        /// See `Job::is_fresh`.
+        is_fresh: bool,
     },
     /// Of a test that the survey's run has just seen to fail.
     Preview {
@@ -211,7 +213,8 @@ impl<'a> TestWorker<'a> {
                 });
                 TestJobResult::Investigated { tree, findings }
             }
-            TestJob::Survey { tree, thorough, guesses } => {
+            TestJob::Survey { tree, thorough, guesses, is_fresh } => {
+                self.job.is_fresh = is_fresh;
                 let snapshot = Snapshot::Tree(tree.clone());
                 let survey = self.with_tester(|tester, job, _| {
                     let red =
@@ -222,7 +225,8 @@ impl<'a> TestWorker<'a> {
                     let (tree, report) = (tree.clone(), report.clone());
                     let tester =
                         &mut Watched::new(tester, job, move |progress| report(News::Progress(tree.clone(), progress)));
-                    survey::survey(tester, job, &snapshot, thorough).map(Box::new)
+                    let survey = survey::survey(tester, job, &snapshot, thorough)?;
+                    Ok(Box::new(Survey { is_recalled: tester.is_recalled, ..survey }))
                 });
                 TestJobResult::Surveyed { tree, survey }
             }

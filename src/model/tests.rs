@@ -9,7 +9,7 @@ use super::decoder::Backend;
 use super::*;
 use crate::session::token::text_of;
 use crate::session::{Prompt, Token};
-use crate::world::{Branch, ModelError};
+use crate::world::{Branch, Model, ModelError};
 
 struct Agreeing;
 

@@ -136,6 +136,25 @@ fn a_run_is_kept_while_the_files_the_environment_and_the_failure_are_the_same() 
     assert_eq!(runs_after(&project), 4);
 }
 
+#[test]
+fn a_test_that_has_come_to_fail_since_the_kept_run_is_neither_excused_nor_laid_on_the_patch() {
+    // A quick one is run again with coverage, and a slow one only with the patch.
+    for seconds in [0.0, 3.1] {
+        let project = counted();
+        let test = format!("def test_other():\n    __import__('time').sleep({seconds})\n    import ignored\n");
+        for (path, text) in [(".gitignore", "ignored.py\n"), ("ignored.py", ""), ("test_other.py", &test)] {
+            project.write(path, text);
+        }
+        project.commit();
+        project.run("locate --no-model").expect(0);
+        project.write("ignored.py", "assert False\n");
+        let (url, _) = server(vec![returning("a + b")]);
+        let run = project.run(&format!("fix --json --token-limit 1000 --server {url}")).expect(1);
+        assert_eq!(run.json()["failures"].as_array().unwrap().len(), 2, "{}", run.err);
+        assert!(!run.err.contains("flaky") && !run.err.contains("breaks"), "{}", run.err);
+    }
+}
+
 /// `record` is what the runner's last run has left.
 fn begins_with_the_red_test(sample: &str, record: Option<(&str, &str)>, more: &str) {
     let project = Project::from_fixture(&format!("projects/{sample}"));
@@ -161,7 +180,7 @@ fn every_other_runner_begins_with_the_red_test_too() {
 #[test]
 fn a_check_runs_the_suite_once_without_the_patch_and_once_with_it() {
     let project = counted();
-    project.write("calc.py", &BUGGY.replace("a - b", "a + b"));
+    project.write("calc.py", &(BUGGY.replace("a - b", "a + b") + "\n"));
     project.run("check --no-confine").expect(0);
     assert_eq!(project.read("../home/runs"), "x\nx\n");
 }

@@ -27,7 +27,7 @@ impl Control {
                 self.catch_up();
             }
             if !matches!(self.failures.phase, Phase::Surveying | Phase::Surveyed(_)) {
-                self.end_early_search(false);
+                self.end_early_search(None);
             }
             self.reassess();
             self.finish_accepting();
@@ -70,7 +70,12 @@ impl Control {
         let test_job = match &self.failures.phase {
             Phase::Unknown if tester == BASELINE_TESTER => {
                 self.failures.phase = Phase::Surveying;
-                TestJob::Survey { tree, thorough: self.failures.thorough, guesses: self.session.baseline.is_none() }
+                TestJob::Survey {
+                    tree,
+                    thorough: self.failures.thorough,
+                    guesses: self.session.baseline.is_none(),
+                    is_fresh: self.job.is_fresh,
+                }
             }
             Phase::Undiagnosed(goal) if tester == BASELINE_TESTER => {
                 let goal = goal.clone();

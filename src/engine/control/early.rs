@@ -4,12 +4,12 @@
 
 use std::sync::Arc;
 
-use super::state::{Early, EarlyStage, Phase};
+use super::state::{Early, EarlyStage, Phase, Turn};
 use super::{Control, Order};
 use crate::diagnose::Findings;
 use crate::engine::survey::Survey;
 use crate::engine::test_job::{TestJob, TestJobResult};
-use crate::session::{Candidate, Event, Outcome, Stage, Status};
+use crate::session::{Candidate, CandidateId, Event, Outcome, Session, Stage, Status};
 use crate::world::Goal;
 
 impl Control {
@@ -32,7 +32,8 @@ impl Control {
 
     pub(super) fn order_early(&mut self) -> Option<Order> {
         let (tester, tree) = (self.preview_tester(), self.session.tree.clone()?);
-        let early = self.failures.early.as_ref().filter(|_| !self.testing.busy.contains_key(&tester))?;
+        let is_free = !self.testing.busy.contains_key(&tester) && self.session.accepted.is_none();
+        let early = self.failures.early.as_ref().filter(|_| is_free)?;
         let goal = early.goal.clone();
         let test_job = match early.stage {
             EarlyStage::Undiagnosed => {
@@ -73,23 +74,31 @@ impl Control {
         }
     }
 
-    /// Whether what the early search has found still holds, now that the suite has ended.
-    pub(super) fn early_search_holds(&self, Survey { triage, goal, .. }: &Survey) -> bool {
+    /// Puts what waits for the suite back into the queue, and with it every verdict that the survey does not bear out.
+    pub(super) fn end_early_search(&mut self, survey: Option<&Survey>) {
+        let Some(early) = self.failures.early.take() else { return };
         let ids = |goal: &Goal| Vec::from_iter(goal.targets.iter().map(|test| test.id.clone()));
-        let is_plain = triage.base_patch.patch.changes.is_empty() && goal.selectable && goal.outside.is_none();
-        is_plain && self.failures.early.as_ref().is_some_and(|early| ids(&early.goal) == ids(goal))
-    }
-
-    /// Puts what waits for the suite back into the queue, and unless the early search `holds`, all that it has judged.
-    pub(super) fn end_early_search(&mut self, holds: bool) {
-        if self.failures.early.take().is_none() {
-            return;
-        }
-        let judged = self.session.candidates.iter().filter(|own| !holds && !own.rejected && own.verdict().is_some());
-        for candidate in Vec::from_iter(self.waiting_for_the_suite().chain(judged).map(|candidate| candidate.id)) {
+        let holds = survey.is_some_and(|Survey { triage, goal, .. }| {
+            let is_plain = triage.base_patch.patch.changes.is_empty() && goal.selectable && goal.outside.is_none();
+            is_plain && ids(&early.goal) == ids(goal)
+        });
+        for candidate in Vec::from_iter(self.waiting_for_the_suite().map(|candidate| candidate.id)) {
+            self.batches.apart.insert(candidate, Turn::First);
             self.emit(Event::Testing { candidate, stage: None });
         }
+        // The user's own patches have been kept in isolation, which they may not work in.
+        self.test_again(|session, id| !holds || session.is_users_own(id));
+        // The repair loop goes on with its conversation. The other methods start from the new ranking.
+        self.failures.search_goes_on =
+            holds && early.stage != EarlyStage::Over && self.session.loop_leads(self.job.method());
         self.model.idle = None;
+    }
+
+    pub(super) fn test_again(&mut self, is_due: impl Fn(&Session, CandidateId) -> bool) {
+        let judged = self.session.candidates.iter().filter(|own| !own.rejected && own.verdict().is_some());
+        for candidate in Vec::from_iter(judged.map(|own| own.id).filter(|&id| is_due(&self.session, id))) {
+            self.emit(Event::Testing { candidate, stage: None });
+        }
     }
 
     pub(super) fn begin_early_search(&mut self, goal: Goal) {

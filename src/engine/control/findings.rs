@@ -11,7 +11,9 @@ use crate::engine::survey::Survey;
 use crate::engine::test_job::TestJobResult;
 use crate::engine::triage::Triage;
 use crate::error::refuse;
-use crate::session::{Basis, CandidateId, Event, Kind, Outcome, Reason, RecordingKey, Stop, TreeId, Verdict};
+use crate::session::{
+    Baseline, Basis, CandidateId, Event, Kind, Outcome, Reason, RecordingKey, Stage, Status, Stop, TreeId, Verdict,
+};
 use crate::trace::Recording;
 use crate::weights::findings::{CALL_PATCHED, PATCH_HELPS};
 use crate::world::{RunError, RunResult};
@@ -128,20 +130,22 @@ impl Control {
             && self.session.accepted.is_none()
             && let Phase::Surveyed(survey) = std::mem::replace(&mut self.failures.phase, Phase::Resting)
         {
-            let holds = self.early_search_holds(&survey);
-            // A test that is flaky does not count, so it must not be the search that has made it so.
-            let is_in_doubt = self.failures.early.is_some() && !survey.baseline.flaky.is_empty();
-            self.end_early_search(holds);
-            // The repair loop goes on with its conversation. The other methods start from the new ranking.
-            self.model.search_is_current &= holds && self.session.loop_leads(self.job.method());
-            match is_in_doubt {
+            let was_loaded = self.failures.early.is_some();
+            self.end_early_search(Some(&survey));
+            // Tests that are flaky or left out do not count. Neither the search's load nor a stale run may make them so.
+            let Baseline { flaky, others, .. } = &survey.baseline;
+            let is_stale = survey.is_recalled && !flaky.is_empty();
+            self.job.is_fresh |= is_stale;
+            match is_stale || was_loaded && !(flaky.is_empty() && others.is_empty()) {
                 true => self.failures.phase = Phase::Unknown,
                 false => self.surveyed(*survey),
             }
         }
     }
 
-    fn surveyed(&mut self, Survey { triage, baseline, goal, warnings, recording, suspects }: Survey) {
+    fn surveyed(&mut self, Survey { triage, baseline, goal, warnings, recording, suspects, is_recalled }: Survey) {
+        self.failures.is_recalled = is_recalled;
+        self.model.search_is_current &= std::mem::take(&mut self.failures.search_goes_on);
         let Triage { base_patch, diagnosis, proven, guess, is_settled } = triage;
         if let Some(diagnosis) = diagnosis.clone().filter(|diagnosis| diagnosis.kind == Kind::Flaky) {
             let cause =
@@ -224,6 +228,13 @@ impl Control {
             return self.emit(Event::Testing { candidate, stage: None });
         }
         self.testing.voided = 0;
+        // The test that it seems to break may have come to fail since that run.
+        let is_of_the_suite = self.session.candidates[candidate].status == Status::Testing(Stage::Suite);
+        if is_of_the_suite && verdict.outcome != Outcome::Passes && std::mem::take(&mut self.failures.is_recalled) {
+            (self.failures.phase, self.job.is_fresh, self.failures.search_goes_on) = (Phase::Unknown, true, true);
+            self.testing.wanted.insert(candidate);
+            return self.emit(Event::Testing { candidate, stage: None });
+        }
         self.describe(&mut verdict);
         if !verdict.fixed.is_empty() {
             self.follow_up(candidate, &verdict);

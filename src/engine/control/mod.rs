@@ -137,6 +137,11 @@ impl Control {
         for candidate in cut_short.map(|candidate| candidate.id).collect::<Vec<_>>() {
             self.emit(Event::Testing { candidate, stage: None });
         }
+        if self.session.is_preview() {
+            self.test_again(|_, _| true);
+        }
+        // Its passes stand unless another test fails by now.
+        self.job.is_fresh |= self.session.baseline.is_some();
         if self.session.error.is_some()
             || matches!(self.session.stopped, Some(Stop::Green | Stop::Diagnosed | Stop::NeedsConsent))
         {
@@ -247,7 +252,8 @@ impl Control {
             return;
         }
         let was_known = self.session.tree.is_some();
-        self.end_early_search(true);
+        self.end_early_search(None);
+        self.failures.search_goes_on = false;
         self.emit(Event::Looked { tree });
         self.tickets.open.clear();
         self.recordings.wanted.clear();

@@ -19,6 +19,10 @@ pub struct Failures {
     /// A preview of one has been asked for.
     pub is_previewed: bool,
     pub early: Option<Early>,
+    /// What the early search has begun, the next survey need not begin anew.
+    pub search_goes_on: bool,
+    /// See `Survey::is_recalled`.
+    pub is_recalled: bool,
     /// The tests are known to use the copy.
     pub uses_the_copy: bool,
     /// The diagnosis has ended the search.
