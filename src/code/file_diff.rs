@@ -70,7 +70,14 @@ impl FileDiff {
         }
         let Some([old, new]) = files.filter(|_| is_in_place) else { return (None, Some(self.clone())) };
         let is_of_tests = |hunk: &Difference| is_test_code(&old, &hunk.old) && is_test_code(&new, &hunk.new);
-        let (of_tests, of_code): (Vec<_>, Vec<_>) = self.hunks().into_iter().partition(is_of_tests);
+        let (mut of_tests, mut of_code): (Vec<_>, Vec<_>) = self.hunks().into_iter().partition(is_of_tests);
+        // Blank lines are no reason to run the tests and the code apart.
+        let [before, after] = self.texts();
+        let is_blank =
+            |hunk: &Difference| [&before[hunk.old.clone()], &after[hunk.new.clone()]].concat().trim().is_empty();
+        if !of_code.is_empty() && of_tests.iter().all(is_blank) {
+            (of_tests, of_code) = (Vec::new(), self.hunks());
+        }
         let only = |own: &[Difference], others: &[Difference]| (!own.is_empty()).then(|| self.without(others));
         (only(&of_tests, &of_code), only(&of_code, &of_tests))
     }
