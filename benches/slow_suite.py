@@ -45,8 +45,10 @@ SAMPLES = {
         "node --test test/stats.test.js",
         (
             "test/wait.test.js",
-            'import test from "node:test";\n'
-            'test("waits", () => new Promise((end) => setTimeout(end, SECONDS * 1e3)));\n',
+            (
+                'import test from "node:test";\n'
+                'test("waits", () => new Promise((end) => setTimeout(end, SECONDS * 1e3)));\n'
+            ),
         ),
     ),
     "cargo-workspace": Sample(
@@ -68,8 +70,10 @@ SAMPLES = {
         "go test -count=1 -run TestDiscounted ./...",
         (
             "price/wait_test.go",
-            'package price\nimport ("testing"; "time")\n'
-            "func TestWait(t *testing.T) { time.Sleep(SECONDS * time.Second) }\n",
+            (
+                'package price\nimport ("testing"; "time")\n'
+                "func TestWait(t *testing.T) { time.Sleep(SECONDS * time.Second) }\n"
+            ),
         ),
     ),
     "maven-junit4": Sample(
@@ -80,8 +84,10 @@ SAMPLES = {
         "mvn -q test -Dtest=PricesTest#tenPercentOff",
         (
             "src/test/java/shop/WaitTest.java",
-            "package shop;\npublic class WaitTest { @org.junit.Test\n"
-            "public void waits() throws Exception { Thread.sleep(SECONDS * 1000); } }\n",
+            (
+                "package shop;\npublic class WaitTest { @org.junit.Test\n"
+                "public void waits() throws Exception { Thread.sleep(SECONDS * 1000); } }\n"
+            ),
         ),
     ),
     "cmake-c": Sample(

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Turn a SmolLM2 model from Hugging Face into a GGUF file for llama.cpp and aprt.
+"""Turn a SmolLM2 or Granite model from Hugging Face into a GGUF file for llama.cpp and aprt.
 
 llama.cpp itself quantizes, so the file has the same mix of tensor types as those that
 people download. f16 does not need llama-cpp-python.
@@ -20,7 +20,7 @@ from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 
 def read(folder: str, name: str) -> Any:
@@ -40,9 +40,12 @@ def interleave_rope(weight: NDArray[np.float32], heads: int) -> NDArray[np.float
 def add_tokenizer(out: gguf.GGUFWriter, folder: str, config: dict[str, Any]) -> None:
     tokenizer = read(folder, "tokenizer.json")
     special = {t["id"] for t in tokenizer["added_tokens"] if t["special"]}
-    by_id = sorted(tokenizer["model"]["vocab"].items(), key=lambda pair: pair[1])
+    added = {t["content"]: t["id"] for t in tokenizer["added_tokens"]}
+    by_id = sorted(
+        (tokenizer["model"]["vocab"] | added).items(), key=lambda pair: pair[1]
+    )
     out.add_tokenizer_model("gpt2")
-    out.add_tokenizer_pre("smollm")
+    out.add_tokenizer_pre("refact" if config["model_type"] == "granite" else "smollm")
     out.add_token_list([text for text, _ in by_id])
     out.add_token_types(
         [
@@ -62,7 +65,12 @@ def add_tokenizer(out: gguf.GGUFWriter, folder: str, config: dict[str, Any]) -> 
 def write_f16(folder: str, path: str) -> None:
     config = read(folder, "config.json")
     heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
-    out = gguf.GGUFWriter(path, "llama")
+    out = gguf.GGUFWriter(path, config["model_type"])
+    if config["model_type"] == "granite":
+        out.add_attention_scale(config["attention_multiplier"])
+        out.add_embedding_scale(config["embedding_multiplier"])
+        out.add_residual_scale(config["residual_multiplier"])
+        out.add_logit_scale(config["logits_scaling"])
     out.add_context_length(config["max_position_embeddings"])
     out.add_embedding_length(config["hidden_size"])
     out.add_block_count(config["num_hidden_layers"])
@@ -75,19 +83,20 @@ def write_f16(folder: str, path: str) -> None:
     out.add_vocab_size(config["vocab_size"])
     add_tokenizer(out, folder, config)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    with safe_open(f"{folder}/model.safetensors", "np") as weights:
-        for key in weights.keys():  # noqa: SIM118  (not iterable)
-            tensor = weights.get_tensor(key).astype(np.float32)
-            if "q_proj" in key:
-                tensor = interleave_rope(tensor, heads)
-            if "k_proj" in key:
-                tensor = interleave_rope(tensor, kv_heads)
-            name = names.get_name(key, try_suffixes=(".weight",))
-            if name is None:
-                sys.exit(f"GGUF has no name for the tensor {key}")
-            out.add_tensor(
-                name, tensor.astype(np.float16) if tensor.ndim == 2 else tensor
-            )
+    for shard in sorted(Path(folder).glob("model*.safetensors")):
+        with safe_open(shard, "np") as weights:
+            for key in weights.keys():  # noqa: SIM118  (not iterable)
+                tensor = weights.get_tensor(key).astype(np.float32)
+                if "q_proj" in key:
+                    tensor = interleave_rope(tensor, heads)
+                if "k_proj" in key:
+                    tensor = interleave_rope(tensor, kv_heads)
+                name = names.get_name(key, try_suffixes=(".weight",))
+                if name is None:
+                    sys.exit(f"GGUF has no name for the tensor {key}")
+                out.add_tensor(
+                    name, tensor.astype(np.float16) if tensor.ndim == 2 else tensor
+                )
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()
@@ -105,6 +114,13 @@ def quantize(source: str, target: str, kind: str) -> None:
         sys.exit(f"llama.cpp could not quantize {source}")
 
 
+def shards(model: str) -> set[str]:
+    if "SmolLM2" in model:
+        return {"model.safetensors"}
+    index = hf_hub_download(model, "model.safetensors.index.json")
+    return set(json.loads(Path(index).read_bytes())["weight_map"].values())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a Hugging Face id or a folder")
@@ -116,7 +132,9 @@ def main() -> None:
     folder = args.model
     if not os.path.isdir(folder):
         # By name, since a mirror of the hub may not list a model's files.
-        paths = [hf_hub_download(args.model, name) for name in FILES]
+        paths = [
+            hf_hub_download(args.model, name) for name in (*FILES, *shards(args.model))
+        ]
         folder = os.path.dirname(paths[0])
     if args.kind == "f16":
         write_f16(folder, args.target)
