@@ -1,6 +1,7 @@
 //! Shows one red test with its values, before a slow suite has ended.
 
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -18,6 +19,7 @@ use crate::world::{Abilities, Observation, Probe, RunError, RunResult, State, Te
 const SLOW: Duration = Duration::from_secs(1);
 /// A quicker one is run again by every session.
 const WORTH_KEEPING: Duration = Duration::from_secs(3);
+const TICK: Duration = Duration::from_millis(50);
 const BETWEEN_REPORTS: Duration = Duration::from_millis(500);
 /// Of the tests that failed last time.
 const MOST_TRIED: usize = 3;
@@ -122,7 +124,17 @@ impl Tester for Watched<'_> {
                 report(Progress { ended: seen.ended, red: seen.red.clone() });
             }
         });
-        let first = self.tester.run(snapshot, patch, &Probe { watcher, ..probe.clone() })?;
+        let probe = &Probe { watcher, ..probe.clone() };
+        let first = std::thread::scope(|scope| {
+            let (_running, ended) = mpsc::channel::<()>();
+            // No test may end for a long time after the one that fails.
+            scope.spawn(move || {
+                while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                    probe.watcher.tell(0, None);
+                }
+            });
+            self.tester.run(snapshot, patch, probe)
+        })?;
         let failures =
             first.failed().filter(|own| matches!(own.state, State::Failed(_)) && denied([*own].into_iter()).is_none());
         let failures = failures.take(MOST_TRIED).map(|result| result.id.clone()).collect();

@@ -195,21 +195,22 @@ fn rewriting(model: &mut Local, interrupt: &AtomicBool, figures: Figures) -> Rep
     Ok(())
 }
 
-/// A SEARCH/REPLACE block, with and without the prompt as its draft. It is begun for the model, so that a small one keeps
-/// to the form.
+/// The new lines of a SEARCH/REPLACE block, with and without the prompt as their draft. The old lines, which a draft has
+/// whole, are written for the model, so that a small one keeps to the form.
 fn editing(model: &mut Local, figures: Figures) -> Reply<()> {
     let user = format!(
-        "The tax is wrong in this function.\n```python\n{FUNCTION}```\nFix it with one edit in this form:\n\
-        <<<<<<< SEARCH\nthe old lines\n=======\nthe new lines\n>>>>>>> REPLACE"
+        "```python\n{FUNCTION}```\nThe tax must apply to the shipping too. Reply with an edit: `<<<<<<< SEARCH`, the old \
+        lines, `=======`, the new lines, and `>>>>>>> REPLACE`."
     );
-    let prompt = Prompt { user, opening: "<<<<<<< SEARCH\n".into(), ..Prompt::default() };
+    let old = String::from_iter(FUNCTION.split_inclusive('\n').skip_while(|line| !line.contains("shipping")).take(6));
+    let prompt = Prompt { user, opening: format!("<<<<<<< SEARCH\n{old}=======\n"), ..Prompt::default() };
     let until = |text: &str| text.contains(">>>>>>>");
     let start = model.tokenizer.frame(&prompt)?.with("")?.ids;
     model.decoder.predict(&[Query { tokens: &start, last: 1 }])?;
     for (way, draft) in [("plain", None), ("with_draft", Some(prompt.first_message()))] {
         model.decoder.forget_all_but(&start);
         let (began, mut count) = (Instant::now(), 0);
-        let branch = Branch { draft, ..Branch::greedy(String::new(), &until, 256) };
+        let branch = Branch { draft, ..Branch::greedy(String::new(), &until, 128) };
         model.extend(&prompt, &[branch], &mut |growth| count = growth.tokens.len())?;
         figures(&format!("edit_{way}"), count as f64 / began.elapsed().as_secs_f64());
         figures(&format!("edit_{way}_tokens"), count as f64);

@@ -155,6 +155,19 @@ fn a_test_that_has_come_to_fail_since_the_kept_run_is_neither_excused_nor_laid_o
     }
 }
 
+#[test]
+fn a_failure_is_shown_while_a_runner_prints_nothing_more() {
+    let mut project = Project::from_fixture("projects/cargo-workspace");
+    project.env.push(("GATE", project.home.join("go").display().to_string()));
+    let gated = "#[test]\nfn gated() {\n    while !std::path::Path::new(&std::env::var(\"GATE\").unwrap()).exists() {\n        \
+        std::thread::sleep(std::time::Duration::from_millis(10));\n    }\n}\n";
+    project.write("price/tests/gated.rs", gated);
+    let mut terminal = Terminal::open(&project, "--no-model --test-timeout 300");
+    terminal.sees("failed so far");
+    project.write("../home/go", "");
+    terminal.sees(" passed").press("q").exits(0);
+}
+
 /// `record` is what the runner's last run has left.
 fn begins_with_the_red_test(sample: &str, record: Option<(&str, &str)>, more: &str) {
     let project = Project::from_fixture(&format!("projects/{sample}"));

@@ -47,7 +47,6 @@ struct Place {
 
 /// Tells of the tests that have ended since it was last called. `line` keeps one that is half written.
 pub fn follow(events: &mut impl BufRead, line: &mut Vec<u8>, watcher: &Watcher) {
-    watcher.tell(0, None);
     while events.read_until(b'\n', line).is_ok() && line.ends_with(b"\n") {
         if let Some(test) = serde_json::from_slice::<Line>(line).ok().filter(|own| own.event == "test") {
             watcher.tell(1, (test.outcome == "failed" && !test.hung).then_some(&test.id));
