@@ -135,6 +135,9 @@ pub enum Action {
         ///
         /// The diff may be applied already.
         diff: Option<PathBuf>,
+        /// Use no model, which is the default
+        #[arg(long, conflicts_with_all = ["model", "server"])]
+        no_model: bool,
         #[command(flatten)]
         saves: Saves,
         #[command(flatten)]

@@ -54,7 +54,10 @@ fn tests(job: &Job) -> Finding {
 
 fn confinement(job: &Job) -> (String, Option<String>) {
     match (job.options.no_confine, *testing::CAN_CONFINE) {
-        (false, true) => ("confined by Landlock to the copy, temporary folders and build caches".into(), None),
+        (false, true) => (
+            "tests run in a scratch copy, and can write only there and to temporary folders and build caches".into(),
+            None,
+        ),
         (true, _) => ("not confined, as you asked".into(), None),
         (_, false) => (
             "not confined: a test can write wherever you can".into(),

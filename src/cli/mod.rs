@@ -170,7 +170,7 @@ fn run(args: Args, output: &Output) -> Result<Exit> {
         }
         Some(Action::Locate(look)) => look_into(look, Mode::Locate, None),
         Some(Action::Explain { look, ask }) => look_into(look, Mode::Explain, ask),
-        Some(Action::Check { diff, saves, tests }) => {
+        Some(Action::Check { diff, saves, tests, .. }) => {
             let job = job(here()?, tests.command, Mode::Fix)?;
             let names_a_model = options.model.is_some() || options.server.is_some();
             check::run(if names_a_model { with_model(job, yes, true)? } else { job }, diff.as_deref(), &saves, output)

@@ -54,6 +54,8 @@ impl Waiting {
     /// What is left to print, if the preview's story still stands.
     pub fn beyond_the_preview(&self, session: &Session) -> Option<String> {
         let stands = self.printed.is_some() && self.printed == subject(session);
-        stands.then(|| format!("\nwith the whole suite:\n{}", view::conclusion(session, width())))
+        stands.then(|| {
+            format!("\nthe final ranking, now that the whole suite has run:\n{}", view::conclusion(session, width()))
+        })
     }
 }

@@ -200,7 +200,7 @@ fn a_patch_of_two_files_is_undone_by_command_and_in_its_session() {
     restore(&project, &release.join("two-files.jsonl"), "sessions/1.jsonl");
     let mut terminal = Terminal::open(&project, "resume");
     terminal.sees("#34 is applied").press("u").sees("Undo the patch to calc.py, more.py?");
-    terminal.press("y").until("the files as they were", |_, _| is_buggy()).sees("#34 passes the tests");
+    terminal.press("y").until("the files as they were", |_, _| is_buggy()).sees("restored").sees("1 passing");
     terminal.press("q").exits(0);
 
     project.run("redo").expect(0);

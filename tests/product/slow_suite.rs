@@ -37,7 +37,7 @@ fn the_red_test_comes_first_if_it_is_named_or_recorded_or_seen_to_fail() {
     recorded.write(".pytest_cache/v/cache/lastfailed", r#"{"test_calc.py::test_add": true}"#);
     for (project, more) in [(gated(), "--test add"), (recorded, ""), (gated(), "")] {
         let rest = explain(&project, more);
-        assert!(rest.contains("with the whole suite:\nsuspect 1: calc.py:1  add"), "{more}: {rest}");
+        assert!(rest.contains("now that the whole suite has run:\nsuspect 1: calc.py:1  add"), "{more}: {rest}");
     }
 }
 
@@ -194,7 +194,7 @@ fn every_other_runner_begins_with_the_red_test_too() {
 fn a_check_runs_the_suite_once_without_the_patch_and_once_with_it() {
     let project = counted();
     project.write("calc.py", &(BUGGY.replace("a - b", "a + b") + "\n"));
-    project.run("check --no-confine").expect(0);
+    project.run("check --no-model --no-confine").expect(0);
     assert_eq!(project.read("../home/runs"), "x\nx\n");
 }
 

@@ -163,9 +163,7 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
     match app.candidate() {
         Some(candidate) => notes.extend(outcome(canvas, app, candidate)),
         None => notes.push(
-            canvas
-                .faint(fit(" colour: uncertainty  1 2 3: branch points  ●: run by failing tests", canvas.width()))
-                .into(),
+            canvas.faint(fit(" colour: uncertainty  1 2 3: branch points  ●: most suspicious", canvas.width())).into(),
         ),
     }
     notes
