@@ -147,6 +147,8 @@ impl Trace {
         let gives = |&giver: &StepId| {
             self.steps[giver].result.as_ref() == Some(value)
                 && self.steps[giver].call != self.steps[step].call
+                // An earlier run of this very line is no more the value's source than this one.
+                && !std::ptr::eq(self.site(giver), site)
                 && !self.callers(step).any(|caller| self.steps[caller].call == self.steps[giver].call)
                 && is_apart(giver)
         };

@@ -134,7 +134,7 @@ fn tests_cannot_write_to_the_project_where_doctor_says_so() {
         "test_calc.py",
         &format!("def test_write():\n    open({:?}, 'w').close()\n{TESTS}", project.root.join("calc.py")),
     );
-    let confined = project.run("doctor").out.contains("confined by Landlock");
+    let confined = project.run("doctor").out.contains("can write only there");
     assert_eq!(project.run("locate --no-model").err.contains("--no-confine"), confined);
     assert_eq!(project.read("calc.py") == BUGGY, confined);
     project.run("locate --no-model --no-confine");

@@ -76,3 +76,15 @@ fn of_nested_calls_the_outer_result_is_the_one_that_the_test_checks() {
     let told = story(&python(code, "    if scale(load('41')) != 123:\n        raise AssertionError('no')\n"));
     assert!(maker(&told).contains("scale(number=41) probably produces the value 1230"), "{told}");
 }
+
+#[test]
+fn an_earlier_call_with_an_equal_result_is_not_taken_for_the_source() {
+    let code = "class Shelf:\n    def __init__(self):\n        self.stock = {'a': 0, 'b': 1}\n\n    \
+        def put(self, key, count):\n        self.stock[key] = count\n\n    \
+        @property\n    def order(self):\n        return list(self.stock.keys())\n";
+    let test = "from shelf import Shelf\n\n\ndef test_order():\n    shelf = Shelf()\n    assert shelf.order == ['a', 'b']\n    \
+        shelf.put('a', 3)\n    assert shelf.order == ['b', 'a']\n";
+    let told = Project::new(&[("shelf.py", code), ("test_shelf.py", test)]).run("explain --no-model").expect(0).out;
+    let line = told.lines().find(|line| line.contains("return list(")).expect(&told);
+    assert!(line.contains("'a': 3") && !told.contains("probably"), "{told}");
+}
