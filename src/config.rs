@@ -127,7 +127,7 @@ pub struct Options {
     /// May be repeated.
     #[arg(long, global = true, value_name = "PATTERN")]
     pub test: Vec<String>,
-    /// Patch only FILE:LINE, FILE::function or FILE
+    /// Look for the bug only in FILE:LINE, FILE::function or FILE
     ///
     /// May be repeated.
     #[arg(long, global = true, value_name = "PLACE")]

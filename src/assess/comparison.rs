@@ -79,7 +79,10 @@ impl<'a> Comparison<'a> {
             likewise.extend(neighbours.into_iter().filter(|pair| differs(pair) && pair.0.raises == mended.raises));
         }
         let count = Some(likewise.len()).filter(|&count| count >= ENOUGH_MENDED)?;
-        let text = format!("it also changes {count} calls like the failing one: {}", example(likewise.into_iter())?);
+        let text = format!(
+            "it is no special case for the test, as {count} similar calls change too: {}",
+            example(likewise.into_iter())?
+        );
         Some(Evidence::new(Sign::Generalises, text))
     }
 

@@ -22,9 +22,12 @@ pub fn run(job: &Job, output: &Output) -> Result<Exit> {
         ("device", model::describe_device(&job.options)),
         ("writes", Ok(confinement(job))),
         ("patches", Ok(isolation(job))),
-        ("config", path(paths::config().join("config.toml"))),
+        ("config", Ok(config())),
         ("sessions", path(paths::data(&job.project.root))),
-        ("copies", Ok((format!("{} in {}", DecimalBytes(testing::usage()), paths::cache().display()), None))),
+        (
+            "copies",
+            Ok((format!("{} of scratch copies in {}", DecimalBytes(testing::usage()), paths::cache().display()), None)),
+        ),
     ];
     let mut lines = Vec::new();
     let mut checks = Vec::new();
@@ -50,6 +53,11 @@ fn tests(job: &Job) -> Finding {
     let folder = Some(&suite.folder).filter(|folder| **folder != job.project.folder);
     let folder = folder.map(|folder| format!(" in {}", suite.root.join(folder).components().as_path().display()));
     Ok((format!("{name}: {}{}", suite.command.join(" "), folder.unwrap_or_default()), advice))
+}
+
+fn config() -> (String, Option<String>) {
+    let file = paths::config().join("config.toml");
+    (file.display().to_string(), (!file.exists()).then(|| "the file is optional, and does not exist yet".into()))
 }
 
 fn confinement(job: &Job) -> (String, Option<String>) {
@@ -78,9 +86,9 @@ fn isolation(job: &Job) -> (String, Option<String>) {
         false => "you allowed patches to be tested outside the sandbox".into(),
     });
     match testing::describe_isolation() {
-        Ok(how) => (format!("isolated {how}"), allowed),
+        Ok(how) => (format!("tested in a sandbox, {how}"), allowed),
         Err(why) => (
-            format!("cannot be isolated: {why:#}"),
+            format!("this system has no sandbox to test them in: {why:#}"),
             allowed.or(Some("aprt will ask before it tests a patch, unless you pass --allow-outside".into())),
         ),
     }

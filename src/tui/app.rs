@@ -88,6 +88,8 @@ pub struct App {
     /// Every function of the project, once asked for.
     pub functions: Option<Vec<Function>>,
     pub watching: bool,
+    /// No model is loaded, or will be.
+    pub has_no_model: bool,
     /// The session is an exported one.
     pub is_read_only: bool,
     /// Seconds on the clock, which stands while the search does.
@@ -109,6 +111,26 @@ pub struct View {
 }
 
 impl App {
+    /// For the next session of the same command.
+    pub fn anew(&self) -> Self {
+        App { watching: self.watching, has_no_model: self.has_no_model, ..App::default() }
+    }
+
+    /// Why the action can do nothing in this session and pane.
+    pub fn why_not(&self, action: Action) -> Option<&'static str> {
+        let branches = action == Action::Confirm && self.focus == Pane::Patch;
+        let goes_to_a_token = action == Action::NextDoubt && self.focus != Pane::Run;
+        match () {
+            () if self.is_read_only && (action.needs_the_project() || branches) => {
+                Some("an exported session is read-only")
+            }
+            () if self.has_no_model && (action.needs_a_model() || branches || goes_to_a_token) => {
+                Some("that needs a model, and none is in use")
+            }
+            () => None,
+        }
+    }
+
     pub fn hear(&mut self, record: &Record) {
         self.session.apply(record);
         match &record.event {

@@ -130,13 +130,19 @@ fn status(app: &App, look: &Look) -> Line<'static> {
                 .unverified()
                 .map_or("no patch can be tested".into(), |own| format!("#{} is not verified", own.id));
             (
-                format!("{why}, because the tests cannot be isolated: press {} to run them anyway", key(Action::Pause)),
+                format!(
+                    "{why}, because the tests do not work in the sandbox: press {} to run them outside it",
+                    key(Action::Pause)
+                ),
                 "status.warning",
             )
         }
-        (.., Some(Stop::Exhausted)) if session.model.is_none() => (
+        (.., Some(Stop::Exhausted)) if app.has_no_model && app.focus == Pane::Run => {
+            (format!("no model is in use: press {} to fix the code yourself", key(Action::Visit)), "ui.faint")
+        }
+        (.., Some(Stop::Exhausted)) if app.has_no_model => (
             format!(
-                "no model is in use: press {} to step through the run, {} to edit the function",
+                "no model is in use: press {} to step through the run, {} to edit the function and test it",
                 key(Action::Run),
                 key(Action::Edit)
             ),
@@ -155,7 +161,10 @@ fn status(app: &App, look: &Look) -> Line<'static> {
             (format!("{}…", session.working), "status.busy")
         }
         _ if session.baseline.is_none() => ("reproducing the failure in a scratch copy…".into(), "status.busy"),
-        _ if session.model.is_none() => ("loading the model…".into(), "status.busy"),
+        _ if app.has_no_model && session.pending().next().is_none() => {
+            ("diagnosing the failure…".into(), "status.busy")
+        }
+        _ if session.model.is_none() && !app.has_no_model => ("loading the model…".into(), "status.busy"),
         _ if session.working.is_empty() => {
             (format!("testing {}…", view::count(session.pending().count(), "candidate")), "status.busy")
         }
@@ -310,7 +319,7 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
     let mut room = usize::from(area.width).saturating_sub(always.iter().map(|wanted| hint(wanted).1.width()).sum());
     let fitting = wanted
         .iter()
-        .filter(|(actions, _)| !app.is_read_only || app.popup.is_some() || !actions[0].needs_the_project())
+        .filter(|(actions, _)| app.popup.is_some() || app.why_not(actions[0]).is_none())
         .map(hint)
         .take_while(|(_, line)| room.checked_sub(line.width()).inspect(|&left| room = left).is_some());
     let mut x = area.x;

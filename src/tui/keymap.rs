@@ -48,7 +48,7 @@ actions! {
         Share "share" ["S"] "save the session and its recording as one file, for `aprt open`";
     }
     "Run" {
-        Why "why" ["w"] "go to the line that produced this value, or to the branch that skipped this line";
+        Why "why" ["w"] "go to the line that produced this value, or to the condition that skipped this line";
         Wrong "wrong" ["x"] "go to the call in which it went wrong";
         Evaluate "evaluate" ["="] "evaluate an expression just before this line, in Python or JavaScript";
         Expect "expect" ["!"] "enter the value that you expect here; aprt then treats the mismatch as the failure to fix";
@@ -106,6 +106,11 @@ impl Action {
         on_a_patch.contains(&self)
             || [Toggle, Dismiss, Find, Add, Answer, Hint, AskAgain, Pause, Restart, Evaluate, Expect, AskAboutTheRun]
                 .contains(&self)
+    }
+
+    pub fn needs_a_model(self) -> bool {
+        use Action::*;
+        [Branch, Type, Continue, Prompt, Add, Hint, AskAgain, AskAboutTheRun].contains(&self)
     }
 }
 

@@ -78,7 +78,7 @@ pub struct Ending {
 pub fn run(job: Job, saved: Option<(Log, Vec<Record>)>, Setup { look, news }: Setup, watch: bool) -> Result<Ending> {
     let post = look.post.clone();
     let _watcher = watch.then(|| job.watch(move || _ = post.send(News::FilesChanged))).transpose()?;
-    let app = App { watching: watch, ..App::default() };
+    let app = App { watching: watch, has_no_model: job.model.is_none(), ..App::default() };
     let engine = Engine::start(Job { wants_preview: true, ..job.clone() }, World::real(), saved)?;
     Interface::new(Some(Live { job, engine }), app, look).show(news)
 }
@@ -198,7 +198,7 @@ impl Interface {
 
     fn follow(&mut self, record: &Record) {
         if matches!(record.event, Event::Started { .. }) {
-            (self.app, self.restarting) = (App { watching: self.app.watching, ..App::default() }, false);
+            (self.app, self.restarting) = (self.app.anew(), false);
             self.records.clear();
         }
         if !self.restarting {
@@ -265,7 +265,7 @@ impl Interface {
             }
             Effect::Restart(restart) => {
                 engine.restart(restart);
-                (self.app, self.restarting) = (App { watching: self.app.watching, ..App::default() }, true);
+                (self.app, self.restarting) = (self.app.anew(), true);
                 self.records.clear();
                 self.heard = Instant::now();
             }

@@ -27,7 +27,7 @@ pub fn help(look: &Look) -> Popup {
         ),
         Line::from_iter([
             span("1 2 3", theme.get("doubt.number")),
-            plain(" under the code: the best tokens to branch at"),
+            plain(" under the code: the tokens that the model would most like to replace"),
         ]),
         plain("· run by the failing tests   ● most suspicious: fewest passing tests run it").into(),
         plain("In the run:  ◆ the failure depends on this step   ✗ it fails here").into(),

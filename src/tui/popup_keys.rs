@@ -13,7 +13,7 @@ use super::keymap::Action;
 use super::panes::quote;
 use crate::code::Function;
 use crate::engine::{Command, ModelRequest, Restart};
-use crate::session::token::text_of;
+use crate::session::token::{text_of, with_offsets};
 use crate::session::{Answer, Candidate, CandidateId, Choice, Draft, Question, Session, Site, Token};
 
 impl Popup {
@@ -253,7 +253,14 @@ pub fn tried(session: &Session, site: Site, at: usize, choice: &str) -> Option<C
     let start = [session.text(site).get(..at)?, choice].concat();
     let forked_here = |draft: &Draft| {
         let written = draft.range.start..draft.range.start + text_of(&draft.tokens).len();
-        draft.site.suspect == site.suspect && draft.text.starts_with(&start) && written.contains(&at)
+        // Or `>` would count as tried by a candidate with `>=`.
+        let is_inside_a_token = with_offsets(&draft.tokens).any(|(offset, token)| {
+            (written.start + offset + 1..written.start + offset + token.text.trim_end().len()).contains(&start.len())
+        });
+        draft.site.suspect == site.suspect
+            && draft.text.starts_with(&start)
+            && written.contains(&at)
+            && !is_inside_a_token
     };
     let fixes = |other: &&Candidate| other.verdict().map(|verdict| verdict.fixed.len());
     session

@@ -83,9 +83,8 @@ impl App {
         if pane == Pane::Run && is_possible && self.act_in_run(action) {
             return;
         }
-        let would_change = action.needs_the_project() || action == Action::Confirm && pane == Pane::Patch;
         match action {
-            _ if self.is_read_only && would_change => self.note = Some("an exported session is read-only".into()),
+            _ if let Some(why) = self.why_not(action) => self.note = Some(why.into()),
             Action::Run => self.open_run(),
             Action::PatchedRun => self.open_patched_run(),
             Action::Visit => match self.place() {
@@ -289,7 +288,7 @@ impl App {
         match ranked.get(next) {
             Some(&node) => self.go_to(node),
             None => {
-                self.note = Some("no patch passes yet; the best candidate will be selected automatically".into());
+                self.note = Some("no patch has passed the tests".into());
                 self.follow();
             }
         }

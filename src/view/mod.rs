@@ -64,7 +64,7 @@ pub fn status(candidate: &Candidate) -> String {
             Outcome::Conflicts => "conflicts".into(),
         },
     };
-    if candidate.outdated { format!("was: {words}") } else { words }
+    if candidate.outdated { format!("{words} (old)") } else { words }
 }
 
 pub fn confidence(confidence: Confidence) -> &'static str {
@@ -119,7 +119,7 @@ pub fn stop(why: Stop) -> &'static str {
         Stop::Budget => "the budget is spent",
         Stop::Exhausted => "nothing is left to try",
         Stop::Diagnosed => "the code is not at fault",
-        Stop::NeedsConsent => "the tests cannot be isolated",
+        Stop::NeedsConsent => "the tests do not work in the sandbox",
         Stop::TokenLimit => "the token limit is reached",
         Stop::Paused => "paused",
         Stop::Accepted => "patch applied",

@@ -94,7 +94,7 @@ fn scenes(session: &Session, recording: &Recording, width: usize) -> Vec<String>
     let call = culprit.filter(|_| !story.is_empty()).map(|culprit| trace.steps[culprit].call);
     if let Some((theirs, parting)) = call.and_then(|call| session.parting(recording, call)) {
         let text = words.parting(&theirs.public(VALUE_LETTERS / 2), &parting);
-        page.extend(wrapped(&text, width, "a call that passes: ", 4));
+        page.extend(wrapped(&text, width, "in a passing test, ", 4));
     }
     page
 }
@@ -137,7 +137,9 @@ fn listing(words: &Words, scene: &Scene, culprit: Option<StepId>, width: usize) 
 /// What came of a step and then its variables, for as long as there is room.
 fn values(words: &Words, step: StepId, room: usize) -> String {
     let trace = words.trace;
-    let calls = trace.steps[step].calls.iter().rev().take(2).rev().filter(|_| trace.routine_of(step).test);
+    // No variable holds what these calls return.
+    let has_calls = trace.routine_of(step).test || trace.site(step).kind == SiteKind::If;
+    let calls = trace.steps[step].calls.iter().rev().take(2).rev().filter(|_| has_calls);
     let turns = trace.turns(step);
     let turn = turns.iter().position(|&turn| turn == step).filter(|_| turns.len() > 1);
     let outcome = words.outcome(step).filter(|_| !trace.routine_of(step).test);

@@ -53,7 +53,7 @@ fn steering_by_question_branch_and_editor() {
     terminal
         .press("p")
         .press("G")
-        .sees("#0  add")
+        .sees("unpatched  add")
         .press("b")
         .sees("Branch: in place of")
         .press("t")
@@ -75,10 +75,10 @@ fn stepping_through_the_run_and_asking_why() {
     project.commit();
     let mut terminal = Terminal::open(&project, "");
     terminal.sees("produced the value 2").press("p").sees("full=2  items=21  size=10");
-    terminal.press("5").sees("5 Run").sees("on line 11").sees("a call that passes: page_count(20, 10) → 2");
+    terminal.press("5").sees("5 Run").sees("on line 11").sees("in a passing test, page_count(20, 10) → 2");
     terminal.press("m").sees("Compared with a passing call").sees("esc close").press("\x1b").sees("Values");
     terminal.press("K").sees("It did not run").press("w").sees("line 10 did not run: `items == 0` on line 9 was false");
-    terminal.press("h").sees("last_page(items=21, size=10) → 2  ‹ test_last_page");
+    terminal.press("h").sees("last_page(items=21, size=10) → 2  called from test_last_page");
     terminal.press("w").sees("result = 2 was produced here").sees("on line 11");
     terminal.press("hhkl").sees("tour(limit=5) → 15").press("n\r").sees("level = 3");
     terminal.press("jjjj").sees("iteration 1 of 4").press("]").sees("iteration 2 of 4").sees("number = 2");

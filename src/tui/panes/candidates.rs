@@ -33,7 +33,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         let (label, state) = match node {
             Node::Code(suspect) => {
                 let name = session.suspects[suspect].code.short_title();
-                (format!("#0 {name} (no patch)"), canvas.faint(format!("fails {}", session.targets().len())))
+                (format!("{name}, unpatched"), canvas.faint(format!("fails {}", session.targets().len())))
             }
             Node::Candidate(id) => {
                 let candidate = &session.candidates[id];

@@ -28,10 +28,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let look = canvas.look;
     let suspect = &session.suspects[shown.site.suspect];
     let code = &suspect.code;
-    canvas.border(
-        "4 Patch",
-        &format!("#{}  {}  {}", shown.site.parent.map_or(0, CandidateId::number), code.title(), code.file),
-    );
+    let which = shown.site.parent.map_or("unpatched".into(), |id| format!("#{id}"));
+    canvas.border("4 Patch", &format!("{which}  {}  {}", code.title(), code.file));
 
     let paints = doubts(look, &shown.tokens, Some(shown.cursor), &shown.suspicious);
     let diff = Diff {
@@ -154,17 +152,19 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
             let text = " token colours need a local model: `aprt models pull` downloads one";
             canvas.faint(fit(text, canvas.width())).into()
         }
+        _ if app.has_no_model => Line::default(),
         _ if app.session.suspects[shown.site.suspect].reading.is_empty() && shown.site.parent.is_none() => {
             canvas.faint(" the model has not read this function yet").into()
         }
         _ => canvas.faint(" the model has not scored this token").into(),
     };
-    let mut notes = vec![rule(canvas), token];
+    let mut notes = Vec::from_iter([rule(canvas), token].into_iter().filter(|line| line.width() > 0));
     match app.candidate() {
         Some(candidate) => notes.extend(outcome(canvas, app, candidate)),
-        None => notes.push(
-            canvas.faint(fit(" colour: uncertainty  1 2 3: branch points  ●: most suspicious", canvas.width())).into(),
-        ),
+        None => {
+            let tokens = if app.has_no_model { "" } else { "  colour and 1 2 3: the model's least likely tokens" };
+            notes.push(canvas.faint(fit(&format!(" ●: suspicious line{tokens}"), canvas.width())).into())
+        }
     }
     notes
 }
@@ -184,11 +184,11 @@ fn outcome(canvas: &Canvas, app: &App, candidate: &Candidate) -> Vec<Line<'stati
 fn verdict(canvas: &Canvas, app: &App, candidate: &Candidate) -> Line<'static> {
     let status = status(candidate, canvas.look);
     let way = match candidate.origin.way {
-        Way::Branch => "model branch",
+        Way::Branch => "model continuation",
         Way::Guards => "added guard",
         Way::Conditions => "condition search",
         Way::Values => "value search",
-        Way::Reread => "model branch (code shown)",
+        Way::Reread => "model rewrite",
         Way::Mutations => "mutation",
         Way::Revert => "partial revert",
         Way::Expected => "string edit",

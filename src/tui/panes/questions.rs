@@ -39,6 +39,9 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
             wrap(canvas.item(selected, spans), canvas.width(), 2).into_iter().map(|line| (line, target.clone())),
         );
     }
+    if rows.is_empty() && app.has_no_model {
+        return canvas.placeholder("A model would ask its questions here. None is in use.");
+    }
     if rows.is_empty() {
         return canvas.placeholder(&format!(
             "No questions about this function yet. Press {} to have the model ask some, or {} to add your own.",

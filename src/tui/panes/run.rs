@@ -42,15 +42,22 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     canvas.area = code;
     let namesakes: Vec<CallId> = trace.counterparts(trace, call).collect();
     let nth = 1 + namesakes.iter().take_while(|&&other| other != call).count();
-    let place =
-        format!("call {nth} of {}, step {} of {}", namesakes.len(), step.nth + 1, trace.calls[call].steps.len());
+    let of_calls = match namesakes.len() {
+        ..=1 => String::new(),
+        all => format!(" in call {nth} of {all} to this function"),
+    };
+    let place = format!("step {} of {}{of_calls}", step.nth + 1, trace.calls[call].steps.len());
     let with = app.replay.patched.map(|id| format!("with #{id}, ")).unwrap_or_default();
     canvas.border("5 Run", &format!("{with}{place}  {}", trace.routine(call).file));
     let callers: Vec<&str> =
         trace.callers(cursor.step).take(8).map(|caller| trace.routine_of(caller).short_title()).collect();
     let heading = Line::from_iter([
         span(format!(" {}", words.whole_call(call)), canvas.look.theme.get("ui.title")),
-        canvas.faint(callers.iter().map(|name| format!("  ‹ {name}")).collect::<String>()),
+        canvas.faint(if callers.is_empty() {
+            String::new()
+        } else {
+            format!("  called from {}", callers.join(", from "))
+        }),
     ]);
     let (rows, selected) = listing(canvas.look, recording, cursor.step, Some(cursor), canvas.width());
     let mut heading = wrap(heading, canvas.width(), 3);
@@ -174,9 +181,9 @@ fn details(canvas: &Canvas, app: &App, recording: &Recording, cursor: &Cursor) -
         app.session.parting(recording, call).filter(|_| !trace.routine(call).test).map(|(theirs, parting)| {
             let text = words.parting(&theirs.on_screen(BESIDE), &parting);
             Line::from_iter([
-                span(" a call that passes: ", look.theme.get("status.pass")),
+                span(" in a passing test, ", look.theme.get("status.pass")),
                 plain(text),
-                canvas.faint(format!("  ({})", look.keymap.key(Action::Compare))),
+                canvas.faint(format!("  (press {} to compare)", look.keymap.key(Action::Compare))),
             ])
         });
     let gap = trace.steps[cursor.step].after_gap.then(|| "some steps before this one were not recorded".to_owned());

@@ -64,10 +64,8 @@ impl Sandbox {
 
     pub fn describe(&self) -> &'static str {
         match *self.barrier {
-            Barrier::Namespaces(_) => "in namespaces, with a network and temporary folders of their own",
-            Barrier::Filter(_) => {
-                "by Landlock and seccomp, with no sockets, since user namespaces are not allowed here"
-            }
+            Barrier::Namespaces(_) => "with its own network and temporary folders (Linux namespaces)",
+            Barrier::Filter(_) => "with no network (Landlock and seccomp, since user namespaces are not allowed here)",
         }
     }
 

@@ -46,7 +46,7 @@ impl Sandbox {
     }
 
     pub fn describe(&self) -> &'static str {
-        "by Seatbelt, with no network"
+        "with no network (Seatbelt)"
     }
 
     pub fn has_private(&self, _: &Path) -> bool {
