@@ -79,17 +79,17 @@ mod tests {
     use super::*;
 
     proptest! {
-            #![proptest_config(crate::seeded())]
-            #[test]
-            fn pages_are_short_and_together_are_the_reply(line in "[a\"é\n]{0,900}", lines in 0usize..20, items in 0usize..900) {
-    let patch = line.repeat(lines);
-    let list = Vec::from_iter((0..items).map(Json::from));
-                let all = pages(json!({"status": "x", "note": patch, "patch": patch, "list": list}), &["patch", "list"]);
-                prop_assert!(all.iter().all(|page| page.to_string().len() < 4_000 && page["status"] == "x" && page["pages"] == all.len()));
-                prop_assert_eq!(String::from_iter(all.iter().filter_map(|page| page["patch"].as_str())), patch);
-                prop_assert_eq!(Vec::from_iter(all.iter().filter_map(|page| page["list"].as_array()).flatten().cloned()), list);
-                let is_split = |pair: &[Json]| pair.iter().all(|page| page.get("patch").is_some());
-                prop_assert!(all.windows(2).all(|pair| is_split(pair) == (pair[0]["continues"] == "patch")));
-            }
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn pages_are_short_and_together_are_the_reply(line in "[a\"é\n]{0,900}", lines in 0usize..20, items in 0usize..900) {
+            let patch = line.repeat(lines);
+            let list = Vec::from_iter((0..items).map(Json::from));
+            let all = pages(json!({"status": "x", "note": patch, "patch": patch, "list": list}), &["patch", "list"]);
+            prop_assert!(all.iter().all(|page| page.to_string().len() < 4_000 && page["status"] == "x" && page["pages"] == all.len()));
+            prop_assert_eq!(String::from_iter(all.iter().filter_map(|page| page["patch"].as_str())), patch);
+            prop_assert_eq!(Vec::from_iter(all.iter().filter_map(|page| page["list"].as_array()).flatten().cloned()), list);
+            let is_split = |pair: &[Json]| pair.iter().all(|page| page.get("patch").is_some());
+            prop_assert!(all.windows(2).all(|pair| is_split(pair) == (pair[0]["continues"] == "patch")));
         }
+    }
 }

@@ -34,6 +34,8 @@ const PORT_TAKEN: [&str; 3] = ["ddress already in use", "EADDRINUSE", "Only one 
 /// With more than so many, it is the fault that makes them hang.
 const MOST_SLOW_TESTS: usize = 2;
 const SLOW_TEST_SECONDS: f64 = 60.0;
+/// A patch that changes tests is run with the new ones, and then with the old.
+const MOST_VOUCHED: usize = 2;
 
 /// The projects and commands whose driver has proved wrong. All workers must name the tests alike.
 static WRONG_DRIVERS: RwLock<Vec<(PathBuf, Vec<String>)>> = RwLock::new(Vec::new());
@@ -58,8 +60,8 @@ pub struct Worker {
     merged: Option<(Patch, Vec<FileChange>)>,
     /// What the last patch changed in the copy.
     written: Option<Written>,
-    /// The latest of those for which a driver's run was as good as the user's own command, and passed.
-    vouched: Option<Written>,
+    /// The latest of those for which a driver's run was as good as the user's own command, and passed. Newest first.
+    vouched: Vec<Written>,
     shares_a_port: bool,
     has_waited: bool,
 }
@@ -95,7 +97,7 @@ impl Worker {
             next_look: Instant::now(),
             merged: None,
             written: None,
-            vouched: None,
+            vouched: Vec::new(),
             shares_a_port: false,
             has_waited: false,
         })
@@ -104,7 +106,7 @@ impl Worker {
     /// To another session, which has its own view of the tree.
     pub fn hand_over(&mut self, tree: Tree, cancel: Arc<AtomicBool>) {
         (self.tree, self.scratch.cancel, self.copied, self.merged) = (tree, cancel, None, None);
-        self.vouched = None;
+        self.vouched.clear();
     }
 
     /// Once a test has found its port taken, no two copies run at once.
@@ -288,13 +290,14 @@ impl Tester for Worker {
             }
             self.write(snapshot, patch, probe, false)?;
         }
-        if probe.verbatim && self.written.is_some() && self.written == self.vouched {
+        if probe.verbatim && self.written.as_ref().is_some_and(|written| self.vouched.contains(written)) {
             return Ok(Observation { complete: true, ..Observation::default() });
         }
         let mut observation = self.observe(probe)?;
         let is_plain = probe.only.is_none() && probe.recording.is_none() && !probe.coverage && !probe.suite;
         if is_plain && observation.is_verbatim && observation.complete && observation.failed().next().is_none() {
-            self.vouched = self.written.take().filter(|_| observation.passed().next().is_some());
+            self.vouched.splice(..0, self.written.take().filter(|_| observation.passed().next().is_some()));
+            self.vouched.truncate(MOST_VOUCHED);
         }
         if probe.baseline && !probe.suite && probe.only.is_none() && patch.changes.is_empty() {
             observation = self.wait_out_slow_tests(probe, observation)?;

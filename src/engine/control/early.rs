@@ -87,14 +87,14 @@ impl Control {
             self.emit(Event::Testing { candidate, stage: None });
         }
         // The user's own patches have been kept in isolation, which they may not work in.
-        self.test_again(|session, id| !holds || session.is_users_own(id));
+        self.requeue_judged(|session, id| !holds || session.is_users_own(id));
         // The repair loop goes on with its conversation. The other methods start from the new ranking.
-        self.failures.search_goes_on =
+        self.failures.keeps_search =
             holds && early.stage != EarlyStage::Over && self.session.loop_leads(self.job.method());
         self.model.idle = None;
     }
 
-    pub(super) fn test_again(&mut self, is_due: impl Fn(&Session, CandidateId) -> bool) {
+    pub(super) fn requeue_judged(&mut self, is_due: impl Fn(&Session, CandidateId) -> bool) {
         let judged = self.session.candidates.iter().filter(|own| !own.rejected && own.verdict().is_some());
         for candidate in Vec::from_iter(judged.map(|own| own.id).filter(|&id| is_due(&self.session, id))) {
             self.emit(Event::Testing { candidate, stage: None });

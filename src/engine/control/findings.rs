@@ -130,13 +130,13 @@ impl Control {
             && self.session.accepted.is_none()
             && let Phase::Surveyed(survey) = std::mem::replace(&mut self.failures.phase, Phase::Resting)
         {
-            let was_loaded = self.failures.early.is_some();
+            let searched_meanwhile = self.failures.early.is_some();
             self.end_early_search(Some(&survey));
             // Tests that are flaky or left out do not count. Neither the search's load nor a stale run may make them so.
             let Baseline { flaky, others, .. } = &survey.baseline;
             let is_stale = survey.is_recalled && !flaky.is_empty();
             self.job.is_fresh |= is_stale;
-            match is_stale || was_loaded && !(flaky.is_empty() && others.is_empty()) {
+            match is_stale || searched_meanwhile && !(flaky.is_empty() && others.is_empty()) {
                 true => self.failures.phase = Phase::Unknown,
                 false => self.surveyed(*survey),
             }
@@ -145,7 +145,7 @@ impl Control {
 
     fn surveyed(&mut self, Survey { triage, baseline, goal, warnings, recording, suspects, is_recalled }: Survey) {
         self.failures.is_recalled = is_recalled;
-        self.model.search_is_current &= std::mem::take(&mut self.failures.search_goes_on);
+        self.model.search_is_current &= std::mem::take(&mut self.failures.keeps_search);
         let Triage { base_patch, diagnosis, proven, guess, is_settled } = triage;
         if let Some(diagnosis) = diagnosis.clone().filter(|diagnosis| diagnosis.kind == Kind::Flaky) {
             let cause =
@@ -231,7 +231,7 @@ impl Control {
         // The test that it seems to break may have come to fail since that run.
         let is_of_the_suite = self.session.candidates[candidate].status == Status::Testing(Stage::Suite);
         if is_of_the_suite && verdict.outcome != Outcome::Passes && std::mem::take(&mut self.failures.is_recalled) {
-            (self.failures.phase, self.job.is_fresh, self.failures.search_goes_on) = (Phase::Unknown, true, true);
+            (self.failures.phase, self.job.is_fresh, self.failures.keeps_search) = (Phase::Unknown, true, true);
             self.testing.wanted.insert(candidate);
             return self.emit(Event::Testing { candidate, stage: None });
         }

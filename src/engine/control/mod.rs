@@ -138,7 +138,7 @@ impl Control {
             self.emit(Event::Testing { candidate, stage: None });
         }
         if self.session.is_preview() {
-            self.test_again(|_, _| true);
+            self.requeue_judged(|_, _| true);
         }
         // Its passes stand unless another test fails by now.
         self.job.is_fresh |= self.session.baseline.is_some();
@@ -253,7 +253,7 @@ impl Control {
         }
         let was_known = self.session.tree.is_some();
         self.end_early_search(None);
-        self.failures.search_goes_on = false;
+        self.failures.keeps_search = false;
         self.emit(Event::Looked { tree });
         self.tickets.open.clear();
         self.recordings.wanted.clear();

@@ -19,8 +19,8 @@ pub struct Failures {
     /// A preview of one has been asked for.
     pub is_previewed: bool,
     pub early: Option<Early>,
-    /// What the early search has begun, the next survey need not begin anew.
-    pub search_goes_on: bool,
+    /// The methods go on where they were after the next survey, and do not start anew.
+    pub keeps_search: bool,
     /// See `Survey::is_recalled`.
     pub is_recalled: bool,
     /// The tests are known to use the copy.
