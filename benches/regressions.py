@@ -1,7 +1,11 @@
-"""Real bugs: a package's fixed release, with one function as the release before had it."""
+"""Real bugs: a package's fixed release, with one function as the release before had it.
+
+`regressions.py ROW FOLDER` lays one out, and prints its test command.
+"""
 
 import csv
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -101,3 +105,8 @@ def lay_out(row: dict[str, str], root: Path) -> Case:
     donor = (release(row["package"], row["buggy"]) / file).read_text(encoding="utf-8")
     case = Case(root, command(row["test"], root), file, function, reference)
     return plant(case, with_function(reference, donor, function))
+
+
+if __name__ == "__main__":
+    _, row, folder = sys.argv
+    print(shlex.join(lay_out(rows()[int(row) - 1], Path(folder)).command))

@@ -3,7 +3,7 @@
 # requires-python = ">=3.11"
 # dependencies = ["pyte", "pytest"]
 # ///
-"""Record a real run of `aprt demo`, in real time, as the animated docs/demo.svg."""
+"""Record a run of aprt on the walkthrough's bug, in real time, as docs/demo.svg."""
 
 import argparse
 import itertools
@@ -91,7 +91,7 @@ def play(recorder: Recorder, still: bool) -> Frame:
     recorder.step("", "passes the tests", 1, limit=900)
     poster = recorder.step("", ", now ", 0 if still else 3, limit=300)
     if not still:
-        recorder.step("G", r"4 Patch\W+#0 ", 3)
+        recorder.step("G", r"4 Patch\W+unpatched ", 3)
         recorder.step("v", "5 Run", 3)
         recorder.step("nn", "Values", 1)
         recorder.step("w", "was produced here", 3)
@@ -104,16 +104,28 @@ def play(recorder: Recorder, still: bool) -> Frame:
     return poster
 
 
+def lay_out(root: Path) -> None:
+    """boltons 26.0.0, with `bytes2human` as 25.0.0 had it."""
+    script = Path(__file__).parents[1] / "benches/regressions.py"
+    subprocess.run([sys.executable, script, "3", root], check=True)
+
+
 def record(command: list[str], still: bool) -> tuple[list[Frame], Frame, float]:
     """All frames, the one with the passing patch, and the time of quitting."""
     fd, child = pty.openpty()
     termios.tcsetwinsize(fd, (ROWS, COLUMNS))
     with tempfile.TemporaryDirectory() as home:
-        env = os.environ | {"APRT_HOME": home, "COLORTERM": "truecolor", "NO_COLOR": ""}
+        env = os.environ | {
+            "APRT_HOME": f"{home}/aprt",
+            "COLORTERM": "truecolor",
+            "NO_COLOR": "",
+        }
         # aprt then finds this Python's pytest.
         env["PATH"] = f"{Path(sys.executable).parent}:{env['PATH']}"
+        lay_out(root := Path(home, "boltons"))
         process = subprocess.Popen(
             command,
+            cwd=root,
             stdin=child,
             stdout=child,
             stderr=child,
@@ -272,16 +284,9 @@ def main() -> None:
         "--still", type=Path, metavar="FILE.svg", help="write only the passing patch"
     )
     args = parser.parse_args()
-    command = [
-        args.aprt,
-        "demo",
-        "--language",
-        "python",
-        "--yes",
-        "--theme",
-        args.theme,
-    ]
+    command = [args.aprt, "--yes", "--theme", args.theme]
     command += ["--model", args.model] if args.model else []
+    command += ["--", "pytest", "tests/test_strutils.py"]
     frames, poster, end = record(command, bool(args.still))
     ink, paper = ("1f2328", "ffffff") if args.theme == "light" else ("d7dae0", "16191f")
     # A theme that paints its own background gets it in the margin too.
