@@ -8,6 +8,7 @@ import asyncio
 import csv
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -34,6 +35,7 @@ class Timer:
         start = time.monotonic()
         yield
         self.seconds[name] = time.monotonic() - start
+        print(f"{name}: {self.seconds[name]:.2f}", file=sys.stderr)
 
     def edit(self) -> None:
         """After this, no earlier run is of the same files."""

@@ -47,6 +47,8 @@ pub struct Job {
     pub consent: Consent,
     /// Someone would look at one red test before the whole suite has ended.
     pub wants_preview: bool,
+    /// The test to preview, however quick the suite is.
+    pub was_red: Option<String>,
     /// The user wants the whole suite run, whatever an earlier session has seen of the same files.
     pub is_fresh: bool,
 }
@@ -64,6 +66,7 @@ impl Job {
             recovery: None,
             consent,
             wants_preview: false,
+            was_red: None,
             is_fresh: false,
         }
     }

@@ -38,6 +38,9 @@ fn may_be_wanted(patterns: &[String], id: &str) -> bool {
 
 /// The tests, or the parts of their names, that are probably red. None if the suite is known to be quick.
 pub fn guess(job: &Job, abilities: &Abilities) -> Vec<String> {
+    if let Some(id) = &job.was_red {
+        return vec![id.clone()];
+    }
     let last = memory::last_run(job, &abilities.command);
     if last.as_ref().is_some_and(|last| !last.is_slow) {
         return Vec::new();

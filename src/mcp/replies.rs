@@ -56,7 +56,7 @@ pub fn explain(session: &Session) -> Vec<Json> {
         reply["other_failures"] = others.iter().map(failure).collect();
         reply["suspects"] = suspects(session, SUSPECTS);
         if session.is_preview() {
-            reply["suite"] = "the suite is slow, so only this test has run; `locate` or `fresh` runs them all".into();
+            reply["suite"] = "to save time, only this test has run; `locate` or `fresh` runs them all".into();
         }
     }
     if let Some(recording) = session.recording(RecordingKey::FIRST) {

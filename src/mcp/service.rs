@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::Value as Json;
@@ -23,6 +24,8 @@ use crate::view;
 const TIME_LIMIT: f64 = 45.0;
 /// Progress is told after so many candidates.
 const TOLD_EVERY: usize = 10;
+/// If explaining took longer, the next edit is explained from the failing test alone.
+const QUICK: Duration = Duration::from_secs(1);
 
 type Progress = UnboundedSender<String>;
 
@@ -37,6 +40,8 @@ pub struct Service {
     test: String,
     /// The call at hand need not wait for a slow suite.
     wants_preview: bool,
+    /// The last run of the whole suite, with its coverage, was not `QUICK`.
+    is_slow: bool,
     /// Each tool's last reply, and the files that it holds for.
     replies: HashMap<String, (TreeId, Vec<Json>)>,
 }
@@ -64,6 +69,7 @@ impl Service {
             explained: None,
             test: String::new(),
             wants_preview: true,
+            is_slow: false,
             replies: HashMap::new(),
         }
     }
@@ -159,10 +165,12 @@ impl Service {
                 return Ok(session);
             }
         }
-        self.explained = None;
-        let session = self
-            .search(Job { wants_preview: self.wants_preview, is_fresh, ..job }, Some(Log::unsaved()), progress)
-            .await?;
+        let last = self.explained.take().filter(|last| self.is_slow && last.recording(RecordingKey::FIRST).is_some());
+        let was_red = last.and_then(|last| Some(last.baseline.as_ref()?.targets.first()?.id.clone()));
+        let job = Job { wants_preview: self.wants_preview, was_red, is_fresh, ..job };
+        let start = Instant::now();
+        let session = self.search(job, Some(Log::unsaved()), progress).await?;
+        self.is_slow = session.is_preview() || start.elapsed() > QUICK;
         Ok(self.explained.insert(session.into()).clone())
     }
 

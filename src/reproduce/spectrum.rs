@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use super::Unpatched;
 use crate::world::{Coverage, Observation, Probe, RunResult, State, TestResult};
 
-/// Seconds of passing tests to run again with coverage.
+/// Seconds to spend on the coverage of passing tests.
 const SECONDS: f64 = 3.0;
+/// How much longer a test takes where a driver traces it.
+const TRACING_COST: f64 = 3.0;
 /// Where coverage is of a whole run, failing tests and passing ones are each measured in up to this many groups.
 const MOST_GROUPS: usize = 12;
 /// The first group is one of so many.
@@ -19,14 +21,16 @@ pub fn measure(
     targets: &[&TestResult],
     whole: &Probe,
 ) -> RunResult<(Observation, f64)> {
-    // Tests in the targets' files come first: they tell the most about the same code.
+    // Tests in the targets' files come first: they tell the most about the same code. Then come the quickest.
     let file = |result: &TestResult| result.id.split("::").next().unwrap_or_default().to_owned();
     let files: HashSet<String> = targets.iter().map(|result| file(result)).collect();
     let mut passing: Vec<&TestResult> = first.passed().collect();
-    passing.sort_by_key(|result| !files.contains(&file(result)));
+    // In steps of a tenth of a second, so that noise does not decide.
+    passing.sort_by_cached_key(|result| (!files.contains(&file(result)), (10.0 * result.seconds) as u64));
+    let slowdown = if coverage == Coverage::OfEachTest { TRACING_COST } else { 1.0 };
     let mut left = SECONDS;
     passing.retain(|result| {
-        let cost = result.seconds + 0.002;
+        let cost = slowdown * result.seconds + 0.002;
         left -= if cost <= left { cost } else { return false };
         true
     });

@@ -72,6 +72,18 @@ async def debugs(client):
     CODE.write_text(buggy)
 
 
+async def follows_an_edit(client):
+    wait = "\n\ndef test_wait():\n    __import__('time').sleep(0.6)\n"
+    TESTS.write_text(TESTS.read_text() + wait)
+    await ask(client, "explain", fresh=True)
+    CODE.write_text(CODE.read_text().replace("a - b", "a * b"))
+    told = await ask(client, "explain")
+    assert told["went_wrong_in"]["text"] == "add(a=2, b=3) → 6", told
+    assert "only this test" in told["suite"]
+    CODE.write_text(CODE.read_text().replace("a * b", "a + b").replace("2 *", "3 *"))
+    assert "test_double" in json.dumps(await ask(client, "explain"))
+
+
 async def fixes(client):
     tests = TESTS.read_text()
     TESTS.write_text(tests.replace("== 5", "is object()"))
@@ -93,7 +105,7 @@ async def fixes(client):
 async def main(aprt, scenario):
     server = StdioServerParameters(command=aprt, args=["mcp"], env=dict(os.environ))
     async with Client(server, read_timeout_seconds=400) as client:
-        await {"debugs": debugs, "fixes": fixes}[scenario](client)
+        await globals()[scenario](client)
 
 
 anyio.run(main, *sys.argv[1:])

@@ -127,6 +127,11 @@ fn with_the_python_client(project: &Project, scenario: &str) {
 }
 
 #[test]
+fn after_an_edit_an_agent_waits_only_for_the_red_test() {
+    with_the_python_client(&Project::new(&[("calc.py", BUGGY), ("test_calc.py", TESTS)]), "follows_an_edit");
+}
+
+#[test]
 fn an_agent_debugs_and_checks_with_no_model() {
     let mut project = Project::new(&[("calc.py", BUGGY), ("test_calc.py", TESTS)]);
     project.env.push(("HF_HOME", project.home.join("hub").display().to_string()));
