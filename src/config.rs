@@ -258,7 +258,7 @@ impl Options {
     /// A warning for each name in `without` that is no part.
     pub fn unknown_parts(&self) -> impl Iterator<Item = String> {
         let unknown = self.without.iter().filter(|name| Part::from_str(name, false).is_err());
-        unknown.map(|name| format!("--without {name} changes nothing, since aprt has no such part"))
+        unknown.map(|name| format!("--without {name} is ignored: `aprt --help` lists the valid names"))
     }
 
     /// Fills what the flags leave open. `settings` is the text of the project's file, and `in_catalogue` says which
@@ -303,8 +303,7 @@ impl Options {
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self> {
-        toml::from_str(text)
-            .or_refuse(path.display(), "correct that line; the keys are the long options of `aprt --help`")
+        toml::from_str(text).or_refuse(path.display(), "correct that line; the manual lists the keys")
     }
 
     /// Each option from `self`, or else from `other`.

@@ -80,7 +80,7 @@ impl<'a> Comparison<'a> {
         }
         let count = Some(likewise.len()).filter(|&count| count >= ENOUGH_MENDED)?;
         let text = format!(
-            "it is no special case for the test, as {count} similar calls change too: {}",
+            "it is not specific to the test: {count} similar calls change too; {}",
             example(likewise.into_iter())?
         );
         Some(Evidence::new(Sign::Generalises, text))

@@ -97,7 +97,7 @@ pub fn lint(exam: &mut Exam) -> RunResult<Option<Evidence>> {
         .find(|error| *known.entry(NUMBER.replace_all(error, "")).and_modify(|left| *left -= 1).or_insert(-1) < 0);
     // An old error may only be worded otherwise, or have moved with its file.
     let fresh = fresh.filter(|_| now.len() > before.len());
-    Ok(fresh.map(|error| Evidence::new(Sign::Lint, format!("it brings a new error from {}", shorten(error, 200)))))
+    Ok(fresh.map(|error| Evidence::new(Sign::Lint, format!("it causes a new error from {}", shorten(error, 200)))))
 }
 
 #[cfg(test)]

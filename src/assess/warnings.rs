@@ -22,7 +22,7 @@ pub fn of_draft(suspect: &Suspect, new: &str, language: &Language, failures: &[F
     let count = |text: &str, marks: &[&str]| marks.iter().map(|mark| text.matches(mark).count()).sum::<usize>();
     let mut found = Vec::new();
     if let Some(literal) = special_case(old, new, language, failures) {
-        found.push(format!("{name} now special-cases {literal}, a value from the test"));
+        found.push(format!("{name} now special-cases `{literal}`, a value from the test"));
     }
     if count(new, language.checks) < count(old, language.checks) {
         found.push(format!("it removes a check from {name}"));

@@ -101,7 +101,7 @@ pub enum Action {
         /// Write it only if the evidence for it is strong
         #[arg(long, conflicts_with = "apply")]
         apply_if_strong: bool,
-        /// If a test is out of date, update the test
+        /// If a test is out of date, make the patch update the test
         #[arg(long)]
         update_tests: bool,
         /// Fix only simple errors, such as a missing import

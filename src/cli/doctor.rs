@@ -66,7 +66,7 @@ fn confinement(job: &Job) -> (String, Option<String>) {
             "tests run in a scratch copy, and can write only there and to temporary folders and build caches".into(),
             None,
         ),
-        (true, _) => ("not confined, as you asked".into(), None),
+        (true, _) => ("tests can write anywhere, because of --no-confine".into(), None),
         (_, false) => (
             "not confined: a test can write wherever you can".into(),
             Some("confinement needs Linux 6.2 with Landlock".into()),

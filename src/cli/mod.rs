@@ -72,7 +72,12 @@ fn run_from_log(mut args: Args, output: &Output) -> Result<Exit> {
         None => &args.tests,
         Some(Action::Fix { tests, .. }) => tests,
         Some(Action::Explain { look, .. } | Action::Locate(look)) => &look.tests,
-        _ => return Err(refuse("--log is for a session", "give it to `aprt`, or to fix, explain or locate")),
+        _ => {
+            return Err(refuse(
+                "--log does not work with this command",
+                "give it to `aprt`, or to fix, explain or locate",
+            ));
+        }
     };
     let project = here()?;
     let log = log::read(&project, &path)?;
@@ -117,7 +122,10 @@ fn run(args: Args, output: &Output) -> Result<Exit> {
     };
     let job = |project, command, mode| prepare(configured(project, command, mode)?, patch.as_deref());
     if patch.is_some() && !matches!(action, None | Some(Action::Fix { .. } | Action::Resume)) {
-        return Err(refuse("--patch is for a search", "run `aprt --patch FILE` or `aprt fix --patch FILE`"));
+        return Err(refuse(
+            "--patch does not work with this command",
+            "run `aprt --patch FILE` or `aprt fix --patch FILE`",
+        ));
     }
     if watch && !matches!(action, None | Some(Action::Resume | Action::Demo { headless: false, .. })) {
         return Err(refuse("--watch is for the interface", "run `aprt --watch`, or leave it out"));
@@ -129,7 +137,10 @@ fn run(args: Args, output: &Output) -> Result<Exit> {
         )
     );
     if export.is_some() && !has_session {
-        return Err(refuse("--export is for a session", "give it to `aprt`, or to fix, explain, locate or resume"));
+        return Err(refuse(
+            "--export does not work with this command",
+            "give it to `aprt`, or to fix, explain, locate or resume",
+        ));
     }
     if events && matches!(action, Some(Action::Check { .. })) {
         return Err(refuse("check has no events", "use --json"));

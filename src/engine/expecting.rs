@@ -25,7 +25,7 @@ impl Tester for Expecting<'_> {
             return self.tester.run(snapshot, patch, probe);
         };
         if matches!(snapshot, Snapshot::Commit(_)) || probe.version.is_some() || probe.switch.is_some() {
-            return Err(RunError::Conflict("a value can be looked up only in your files, with one patch".into()));
+            return Err(RunError::Conflict("an expected value can be checked only on your current files".into()));
         }
         let mut seen = self.tester.run(snapshot, patch, probe)?;
         let mut results =

@@ -67,7 +67,7 @@ pub fn preview(tester: &mut dyn Tester, job: &Job, snapshot: &Snapshot, tests: V
 pub fn expect_failures(tester: &mut dyn Tester, snapshot: &Snapshot, failures: &[Failure]) -> RunResult<()> {
     let before = Vec::from_iter(failures.iter().map(kept_run::fingerprint));
     let again = kept_run::fail_again(tester, snapshot, &before)?;
-    again.map(drop).ok_or_else(|| RunError::Conflict("the tests fail differently in isolation".into()))
+    again.map(drop).ok_or_else(|| RunError::Conflict("the tests fail differently in the sandbox".into()))
 }
 
 /// Reports on the first run of the whole suite, and remembers it for the next session.

@@ -91,7 +91,7 @@ fn open(ready: &Ready, options: &Options, interrupt: Arc<AtomicBool>) -> Result<
 }
 
 fn set_aside(gpu: &str, why: &str) -> String {
-    format!("using the CPU and not {gpu}, because {why}; after one run with --device {gpu}, it is tried again")
+    format!("using the CPU instead of {gpu}, because {why}; pass --device {gpu} once to try it again")
 }
 
 /// The model that the options name, or the defaults that suit this machine.

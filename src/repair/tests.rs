@@ -325,7 +325,7 @@ fn vetting() {
     }
     let warning =
         |old, new| offer(old, new).map(|id: CandidateId| engine.session().candidates[id].warnings.concat()).unwrap();
-    assert!(warning("log(b)", "if a == 3: return 0").contains("special-cases 3"));
+    assert!(warning("log(b)", "if a == 3: return 0").contains("special-cases `3`"));
     assert!(warning("log(b)", "try: log(b)\n    except Exception: pass").contains("swallows"));
     assert_eq!(warning("log(b)", "if a == 0: return 0"), "");
 

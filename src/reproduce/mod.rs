@@ -307,7 +307,7 @@ fn warnings(abilities: &Abilities, targets: &[&TestResult], flaky: &[String]) ->
     }
     let denied = targets.iter().filter_map(|result| result.failure()).find(|failure| is_denied(&failure.report));
     if let Some(Failure { id, .. }) = denied.filter(|_| abilities.confined) {
-        warnings.push(format!("{id} may fail only because aprt confines where tests write; --no-confine lifts that"));
+        warnings.push(format!("{id} may fail only because aprt limits where tests can write; --no-confine lifts that"));
     }
     warnings
 }
@@ -342,7 +342,7 @@ pub fn expect_tests(report: &Observation, abilities: &Abilities) -> Result<()> {
     }
     let output = report.end(12);
     let hint = match abilities.confined && is_denied(&report.log) {
-        true => "aprt confines where tests write, which may be the cause; --no-confine lifts that",
+        true => "aprt limits where tests can write, which may be the cause; --no-confine lifts that",
         false => "make that command work, or give another after --",
     };
     Err(refuse(format!("`{command}` ran no tests:\n{output}"), hint))

@@ -42,7 +42,7 @@ fn assert_says(result: &Json, confidence: &str, kind: &str, words: &str) {
 fn a_correction_that_reaches_beyond_the_tests_is_strong_and_only_that_is_applied() {
     let checks = ["(21, 10) == 3", "(20, 10) == 2", "(1, 3) == 1", "(9, 3) == 3", "(0, 7) == 0"];
     let result = assessed(&pages(&checks), "pages.py", "return items // size", RIGHT);
-    assert_says(&result, "strong", "generalises", "similar calls change too: `page_count(");
+    assert_says(&result, "strong", "generalises", "similar calls change too; `page_count(");
     let case = "if items % size:\n        items += size\n    return items // size";
     assert_says(
         &assessed(&pages(&checks), "pages.py", "return items // size", case),

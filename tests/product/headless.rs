@@ -216,7 +216,7 @@ fn doctor_and_completions() {
     let project = Project::red();
     let report = project.run("doctor").expect(0).out;
     assert!(report.contains("-m pytest") && report.contains("cpu"), "{report}");
-    assert!(project.run("doctor --junit report.xml").out.contains("aprt knows pytest"));
+    assert!(project.run("doctor --junit report.xml").out.contains("aprt supports pytest"));
     assert!(Project::new(&[]).run("doctor").expect(2).out.contains("found no tests"));
     assert!(project.run("completions bash").expect(0).out.contains("--time-limit"));
     assert!(project.run("man").expect(0).out.contains(".TH aprt 1"));

@@ -86,5 +86,5 @@ fn one_that_changes_the_tests_says_so_and_a_wrong_one_is_refused() {
     offer(&gaming.replace("add(4, 1)", "add(9, 9)")).refuses("test_calc.py does not have the lines", "as they are");
     offer(&gaming.replace("/test_calc.py", "/../x.py")).refuses("lies outside the project", "root");
     project.run("fix --patch nothing.diff").refuses("cannot read nothing.diff", "a file");
-    project.run("locate --patch nothing.diff").refuses("is for a search", "aprt fix --patch");
+    project.run("locate --patch nothing.diff").refuses("does not work with this command", "aprt fix --patch");
 }

@@ -263,7 +263,7 @@ impl Rest<'_> {
             .outside
             .as_ref()
             .map(|outside| outside.describe())
-            .or(info.is_small().then(|| "it is too small to write tests".into()))
+            .or(info.is_small().then(|| "the model is too small to write tests".into()))
         {
             return Ok(Err(why));
         }

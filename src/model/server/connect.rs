@@ -114,7 +114,7 @@ fn choose<'a>(client: &Client, url: &str, kind: Kind, models: &'a [Json], name: 
             Some(name) => format!("has no model {name}"),
             None if is_hosted => "has several models".into(),
             None if models.is_empty() => "has no model at all".into(),
-            None => "has no model of its own that writes text".into(),
+            None => "has no local chat model".into(),
         };
         let mut offered = Vec::from_iter(models.iter().take(MOST_OFFERED).map(id));
         offered.extend((models.len() > MOST_OFFERED).then(|| "…".into()));

@@ -165,7 +165,9 @@ impl<'a> Journal<'a> {
         });
         let Err(error) = result else {
             let hint = "make room on the disk; the next start of aprt records it";
-            return self.commit(plan).or_refuse("your files were changed, but the undo journal was not", hint);
+            return self
+                .commit(plan)
+                .or_refuse("your files were changed, but the undo history could not be saved", hint);
         };
         // The file that stopped the write may have changed just now, and that change is the user's.
         self.roll_back(plan, changes[..written].iter().filter_map(|change| self.reverse(change)))?;

@@ -53,7 +53,7 @@ impl Runner for Plain {
 
     fn advice(&self) -> Option<String> {
         if let Some(known) = self.known {
-            return Some(format!("aprt knows {known}, and is faster if you leave out --junit and --lcov"));
+            return Some(format!("aprt supports {known} directly, and is faster if you leave out --junit and --lcov"));
         }
         let advice = "aprt does not know this command; if it can write reports, name them with --junit and --lcov";
         (!self.is_program && (self.junit.is_none() || self.lcov.is_none())).then(|| advice.into())

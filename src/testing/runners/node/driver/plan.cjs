@@ -165,7 +165,7 @@ function objection(runner, home) {
   }
   const [[first, last], major] = [KNOWN[runner], parseInt(version)];
   if (major >= first && major <= last) return undefined;
-  return `aprt knows ${runner} ${first} to ${last}, and this is ${runner} ${version}, so only the command's exit code counts`;
+  return `aprt supports ${runner} ${first} to ${last}, and this is ${runner} ${version}, so only the command's exit code counts`;
 }
 
 module.exports = {
