@@ -113,7 +113,7 @@ pub fn conclude(evidence: &mut Vec<Evidence>, is_challenged: bool, observed: &Ob
             "its new code may handle only some of the inputs that trigger this bug; a test with another kind of input would show that"
                 .into()
         }
-        Some(call) => format!("no test checks whether it is right that {call}"),
+        Some(call) => format!("no test checks this change in behaviour: {call}"),
         None => {
             "only the failing tests support it; a test of the same bug with other values would add evidence".into()
         }

@@ -285,7 +285,7 @@ fn with_model(mut job: Job, yes: bool, even_if_green: bool) -> Result<Job> {
     let store = ModelStore::from_environment();
     let mut ready = wanted.ready(&store);
     if ready.is_none() {
-        tell("the model is not ready yet; first checking that a test fails");
+        tell("the model is not on this machine yet; running the tests first, to see whether it is needed");
         if even_if_green || may_need_a_model(&job)? {
             if job.options.model.is_none() {
                 tell(view::SMALL_MODEL);

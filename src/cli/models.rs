@@ -23,13 +23,13 @@ impl Dialogue for Terminal {
     }
 
     fn ask(&mut self, question: &str) -> Result<()> {
-        let hint = "pass --yes to agree, or --model with a model that you have";
+        let others = "choose another model with --model (see `aprt models list`), or use none with --no-model";
         if self.yes {
             tell(&format!("going to {question}"));
             return Ok(());
         }
         if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
-            return Err(refuse(format!("aprt needs to {question}"), hint));
+            return Err(refuse(format!("aprt needs to {question}"), format!("pass --yes to agree, {others}")));
         }
         write!(std::io::stderr(), "May aprt {question}? [Y/n] ")?;
         let mut answer = String::new();
@@ -37,7 +37,7 @@ impl Dialogue for Terminal {
         if answered && ["", "y", "yes"].contains(&&*answer.trim().to_lowercase()) {
             Ok(())
         } else {
-            Err(refuse("nothing was downloaded", hint))
+            Err(refuse("nothing was downloaded", others))
         }
     }
 }

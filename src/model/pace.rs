@@ -80,7 +80,7 @@ pub fn recommend(mut entries: Vec<Entry>, products: Option<f64>) -> (Vec<Entry>,
             entries[1..].iter().filter(|own| slowness(own) > first.billions).map(|own| &*own.name).collect();
         let others =
             if slow.is_empty() { String::new() } else { format!("; {} would be too slow", slow.join(" and ")) };
-        Some(format!("{} suits this machine, where it reads about {rate:.0} tokens a second{others}", first.name))
+        Some(format!("{} suits this machine, where it should read about {rate:.0} tokens a second{others}", first.name))
     });
     (entries, advice)
 }

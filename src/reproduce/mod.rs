@@ -343,7 +343,9 @@ pub fn expect_tests(report: &Observation, abilities: &Abilities) -> Result<()> {
     let output = report.end(12);
     let hint = match abilities.confined && is_denied(&report.log) {
         true => "aprt limits where tests can write, which may be the cause; --no-confine lifts that",
-        false => "make that command work, or give another after --",
+        false => {
+            "make that command work, or give another after --; to use another every time, set `command` in aprt.toml"
+        }
     };
     Err(refuse(format!("`{command}` ran no tests:\n{output}"), hint))
 }

@@ -141,9 +141,9 @@ impl Words<'_> {
         let step = &self.trace.steps[id];
         let name = self.trace.routine_of(id).short_name();
         match (self.trace.site(id).kind, step.held, &step.result) {
-            _ if self.trace.error_at(id).is_some() => Some("raises".into()),
+            _ if self.trace.error_at(id).is_some() => Some("raises an error".into()),
             (SiteKind::If, Some(held), _) => Some(held.to_string()),
-            (SiteKind::Loop, Some(false), _) => Some("ends".into()),
+            (SiteKind::Loop, Some(false), _) => Some("the loop ends".into()),
             (kind, _, Some(result)) if kind == SiteKind::Return || !result.is_nothing() => {
                 Some(format!("→ {}", self.value(name, result)))
             }
@@ -201,14 +201,14 @@ impl Words<'_> {
         };
         let place = match parting.fork {
             Some((own, other)) => format!(
-                "diverges at line {}, where it {} and the failing call {}",
+                "at line {} it {}, but the failing call {}",
                 self.trace.line(own),
                 side(theirs, other),
                 side(self, own)
             ),
-            None => "runs the same lines".into(),
+            None => "it runs the same lines".into(),
         };
-        format!("{} {place}", theirs.call(parting.other))
+        format!("{}; {place}", theirs.call(parting.other))
     }
 }
 

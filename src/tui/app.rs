@@ -190,10 +190,16 @@ impl App {
         }
     }
 
+    /// A pass that answers the user's hint, or that comes of the same branch as the failing candidate on screen.
     fn is_awaited(&self, id: CandidateId) -> bool {
-        let is_answer =
-            self.session.candidate(id).is_some_and(|own| own.is(Outcome::Passes) && own.origin.way == Way::Loop);
-        is_answer && self.has_steered && self.focus != Pane::Run && self.popup.is_none()
+        let Some(pass) = self.session.candidate(id).filter(|own| own.is(Outcome::Passes)) else { return false };
+        let is_sibling = |shown: &Candidate| shown.origin == pass.origin && !shown.is(Outcome::Passes);
+        let is_answer = match pass.origin.way {
+            Way::Loop => self.has_steered,
+            Way::User => pass.origin.exchange.is_some() && self.candidate().is_some_and(is_sibling),
+            _ => false,
+        };
+        is_answer && self.focus != Pane::Run && self.popup.is_none()
     }
 
     /// The cursor stays where the user has put it.

@@ -14,6 +14,9 @@ use super::{overlay, panes};
 use crate::session::{Confidence, Outcome, Stop, Way};
 use crate::view;
 
+/// Seconds without a patch, after which the status line says how the user can help.
+const LONG_SEARCH: f64 = 60.0;
+
 pub fn draw(frame: &mut Frame, app: &mut App, look: &Look) {
     let area = frame.area();
     app.view.targets.clear();
@@ -168,6 +171,10 @@ fn status(app: &App, look: &Look) -> Line<'static> {
         _ if session.working.is_empty() => {
             (format!("testing {}…", view::count(session.pending().count(), "candidate")), "status.busy")
         }
+        _ if app.clock > LONG_SEARCH => {
+            let (hint, edit) = (key(Action::Hint), key(Action::Edit));
+            (format!("{}… (no patch yet: {hint} gives a hint, {edit} edits the code)", session.working), "status.busy")
+        }
         _ => (format!("{}…", session.working), "status.busy"),
     };
     span(format!(" {text}"), look.theme.get(scope)).into()
@@ -187,7 +194,10 @@ fn of_a_pass(app: &App, look: &Look) -> Option<(String, &'static str)> {
                 key(Action::Accept)
             )
         }
-        (Some(_), None) => format!("read it, then press {} to accept", key(Action::Accept)),
+        (Some(shown), None) => match app.session.sites(shown.id).len() {
+            0 | 1 => format!("read it, then press {} to accept", key(Action::Accept)),
+            places => format!("read its changes in {places} places, then press {} to accept", key(Action::Accept)),
+        },
     };
     let pass = shown.unwrap_or(best);
     let scope = if pass.confidence() == Some(Confidence::Strong) { "status.pass" } else { "status.warning" };
@@ -245,7 +255,7 @@ fn hints(frame: &mut Frame, area: Rect, app: &mut App, look: &Look) {
             (&[A::Zoom], "zoom"),
         ],
         (_, Pane::Questions) => &[
-            (&[A::Toggle], "on/off"),
+            (&[A::Toggle], "on/off in the prompt"),
             (&[A::Edit], "edit"),
             (&[A::Add], "add"),
             (&[A::Hint], "hint"),

@@ -130,7 +130,7 @@ pub fn draw(frame: &mut Frame, body: Rect, app: &App, look: &Look) {
         Popup::Viewer(viewer) => {
             let area = open(
                 frame,
-                &format!("{}  {}/{}", viewer.title, viewer.lines.len().min(viewer.top + 1), viewer.lines.len()),
+                &format!("{}, line {} of {}", viewer.title, viewer.lines.len().min(viewer.top + 1), viewer.lines.len()),
                 None,
             );
             let shown = viewer.lines.iter().skip(viewer.top).flat_map(|line| {

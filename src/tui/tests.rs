@@ -79,7 +79,10 @@ fn no_verdict_on_other_files_is_shown_as_standing() {
     let mut screen = Screen::new(80, 24);
     screen.hear(Event::Looked { tree: TreeId("another".into()) });
     let text = screen.press("f").text();
-    assert!(!text.contains("passes") && text.contains("testing again") && text.contains("fails 1 (old)"), "{text}");
+    assert!(
+        !text.contains("passes") && text.contains("testing again") && text.contains("fails 1 test (old)"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -157,6 +160,23 @@ fn nothing_moves_under_the_cursor() {
         });
         screen.hear(fixture::judged(candidate(id), fixture::verdict(Outcome::Passes)));
         assert!(row.is_some() && selected(&mut screen) == row);
+    }
+}
+
+#[test]
+fn of_the_candidates_from_a_branch_the_one_that_passes_is_selected() {
+    let mut screen = Screen::new(80, 24);
+    let text = screen.app.session.text(site(None)).to_owned();
+    for (id, exchange) in [(5, 0), (6, 1), (7, 0)] {
+        let mut proposal = fixture::proposal(site(None), &text, "return", &format!("return {id} *"));
+        proposal.origin = Origin::new(Way::User, Some(exchange.into()));
+        screen.hear(Event::Proposed { id: candidate(id), proposal, warnings: Vec::new() });
+    }
+    screen.app.moved = true;
+    screen.app.go_to(app::Node::Candidate(candidate(5)));
+    for (id, outcome, selected) in [(5, Outcome::Breaks, 5), (6, Outcome::Passes, 5), (7, Outcome::Passes, 7)] {
+        screen.hear(fixture::judged(candidate(id), fixture::verdict(outcome)));
+        assert_eq!(screen.app.candidate().map(|own| own.id), Some(candidate(selected)));
     }
 }
 

@@ -39,7 +39,7 @@ fn blame(session: &Session, width: usize) -> Vec<String> {
     let suspects = session
         .ranked_suspects()
         .into_iter()
-        .take(if session.targets().is_empty() { 0 } else { 3 })
+        .take(if session.targets().is_empty() { 0 } else { super::story::LISTED_SUSPECTS })
         .enumerate()
         .flat_map(suspect);
     let said = session.explanations.iter().flat_map(|own| [String::new()].into_iter().chain(explained(own, width)));

@@ -56,9 +56,11 @@ pub fn status(candidate: &Candidate) -> String {
             },
             Outcome::Unverified => "not verified".into(),
             Outcome::Partial if candidate.is_base_patch() => "partial fix".into(),
-            Outcome::Partial => format!("fixes {}", verdict.fixed.len()),
-            Outcome::Fails => format!("fails {}", verdict.failed),
-            Outcome::Breaks => format!("breaks {}", verdict.failed),
+            Outcome::Partial => format!("fixes {}", count(verdict.fixed.len(), "test")),
+            Outcome::Fails => format!("fails {}", count(verdict.failed, "test")),
+            // Testing may have stopped at the first.
+            Outcome::Breaks if verdict.failed == 1 => "breaks a test".into(),
+            Outcome::Breaks => format!("breaks {}", count(verdict.failed, "test")),
             Outcome::Hangs => "hangs".into(),
             Outcome::Unbuildable => "won't build".into(),
             Outcome::Conflicts => "conflicts".into(),
@@ -200,6 +202,8 @@ fn difference(session: &Session, draft: &Draft) -> (u32, String) {
         (true, true) => "indentation".into(),
         (true, false) => format!("add {new}"),
         (false, true) => format!("remove {old}"),
+        _ if let Some(added) = new.strip_prefix(&format!("{old} ")) => format!("add {added}"),
+        _ if let Some(removed) = old.strip_prefix(&format!("{new} ")) => format!("remove {removed}"),
         _ if identifiers(&old).count() > 3 => format!("→ {new}"),
         _ => format!("{old} → {new}"),
     };

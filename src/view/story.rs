@@ -48,6 +48,9 @@ pub fn scene(words: &Words, recording: &Recording, step: StepId) -> String {
     format!("{} {what}", words.heading(call))
 }
 
+/// Under a story.
+pub(super) const LISTED_SUSPECTS: usize = 3;
+
 /// Breaks only at spaces, so no name is cut.
 pub(super) fn wrapped(text: &str, width: usize, first: &str, later: usize) -> Vec<String> {
     let later = " ".repeat(later);
@@ -80,7 +83,7 @@ fn scenes(session: &Session, recording: &Recording, width: usize) -> Vec<String>
     let trace = &recording.trace;
     let words = recording.public(VALUE_LETTERS);
     let culprit = session.culprit(recording);
-    let ranked = session.ranked_suspects();
+    let ranked = Vec::from_iter(session.ranked_suspects().into_iter().take(LISTED_SUSPECTS));
     let story = session.story(recording);
     let mut page = Vec::from_iter((!story.is_empty()).then(String::new));
     for told in &story {

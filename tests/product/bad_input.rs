@@ -61,7 +61,7 @@ fn missing_and_broken_models() {
 fn settings() {
     let project = Project::red();
     project.write("aprt.toml", "budgit = 3\n");
-    project.run("fix").refuses("unknown field `budgit`", "aprt --help");
+    project.run("fix").refuses("unknown field `budgit`", "correct that line");
     for setting in [format!("server = '{}'", http::closed()), "model = '/some/file.gguf'".into()] {
         project.write("aprt.toml", &setting);
         project.run("fix").refuses("needs your consent", "trusted");
@@ -76,7 +76,7 @@ fn settings() {
 fn a_part_that_aprt_does_not_have_is_left_out_already() {
     let run = Project::red().run("locate --no-model --without sparkle,recording").expect(0);
     assert!(
-        run.err.contains("--without sparkle changes nothing") && !run.err.contains("--without recording"),
+        run.err.contains("--without sparkle is ignored") && !run.err.contains("--without recording"),
         "{}",
         run.err
     );

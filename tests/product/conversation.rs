@@ -266,8 +266,8 @@ fn a_local_model_colours_a_patch_of_two_functions_and_goes_on_from_a_token_in_ei
     let edits = [returning("a + b"), block("lib/other.py", "    return 77\n", "    return 70 + 7\n")];
     let (url, _) = server(vec![edits.concat()]);
     let mut terminal = Terminal::open(&project, &format!("--server {url}"));
-    terminal.sees("passes the tests").sees("#1  add  calc.py").sees("and in").sees("the model gives");
-    terminal.press("JJ").sees("#1  helper  lib/other.py").sees("the model gives");
+    terminal.sees("passes the tests").sees("#1  add  calc.py").sees("and in").sees("probabilities:");
+    terminal.press("JJ").sees("#1  helper  lib/other.py").sees("probabilities:");
     terminal
         .press("t")
         .sees("Your text in place of")

@@ -70,7 +70,7 @@ fn a_resumed_patch_is_tested_against_a_test_that_was_added_since() {
     terminal
         .sees("f shows")
         .press("f")
-        .sees("breaks 1")
+        .sees("breaks a test")
         .press("j")
         .sees("#1  add")
         .press("a")

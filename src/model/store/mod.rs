@@ -177,7 +177,7 @@ fn fetch(
 }
 
 fn quantize(folder: &Path, ready: Ready, dialogue: &mut dyn Dialogue) -> Result<Ready> {
-    dialogue.tell(&format!("quantizing {}; this is done once", ready.name));
+    dialogue.tell(&format!("quantizing {} to make it smaller and faster; this is done once", ready.name));
     let bar = progress("quantizing", "{percent}%", 0);
     let converted = convert(folder, &ready.path, &bar);
     bar.finish_and_clear();

@@ -296,7 +296,7 @@ impl RepairLoop {
         let (Some(last), Some(repository)) = (&mut self.last, cx.engine.repository(Patch::default())) else {
             return Ok(Progress::GaveUp);
         };
-        cx.working("branching in the edit where the model was least sure".into());
+        cx.working("trying other tokens where the model was least sure".into());
         let forks = match forks::of(cx, &last.prompt, &last.tokens) {
             Err(ModelError::TooLong(_) | ModelError::CannotScore) => Vec::new(),
             forks => forks?,

@@ -102,7 +102,7 @@ impl Generator for Branching {
             return Ok(Step::Done);
         }
 
-        cx.working(format!("branching in {}", brief.variables.function));
+        cx.working(format!("trying other tokens in {}", brief.variables.function));
         let engine = cx.engine;
         let origin = Origin::new(self.way, Some(exchange));
         let offer = |fork: &Fork, (range, tokens, share): Splice| {

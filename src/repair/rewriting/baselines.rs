@@ -43,7 +43,7 @@ impl Generator for Baseline {
         if !afresh && cx.awaits(&self.last) {
             return Ok(Step::Waiting);
         }
-        cx.working(format!("rewriting {}", brief.variables.function));
+        cx.working(format!("writing a new version of {}", brief.variables.function));
         let rewrite = Rewrite::new(cx, brief, self.best(cx).filter(|_| !afresh), self.way)?;
         self.last = rewrite.attempts(cx, brief, self.round * WIDTH..(self.round + 1) * WIDTH)?;
         self.round += 1;

@@ -177,7 +177,7 @@ impl Generator for Dqure {
         if !is_first {
             brief.variables.questions = question::answered(cx, &self.variables(cx, &brief))?;
         }
-        cx.working(format!("rewriting {}", brief.variables.function));
+        cx.working(format!("writing a new version of {}", brief.variables.function));
         let rewrite = Rewrite::new(cx, &brief, self.base, Way::Dqure)?;
         let attempts = rewrite.attempts(cx, &brief, self.rewrites..self.rewrites + WIDTH)?;
         self.patches.extend((!is_first).then_some(attempts));

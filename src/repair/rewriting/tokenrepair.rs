@@ -84,7 +84,7 @@ fn still_fails(cx: &Context, id: Option<CandidateId>) -> bool {
 
 /// `failed` is a fork to improve on, with the uncertainty of its first token.
 fn sample(cx: &mut Context, brief: &Brief, failed: Option<(CandidateId, f32)>, sampled: u64) -> Reply<Vec<Task>> {
-    cx.working(format!("rewriting {}", brief.variables.function));
+    cx.working(format!("writing a new version of {}", brief.variables.function));
     let rewrite = Rewrite::new(cx, brief, failed.map(|(id, _)| id), Way::TokenRepair)?;
     let mut patches = rewrite.sample(cx, brief, sampled..sampled + SAMPLES)?;
     // A mere copy has no first token. It is forked all the same, since the model may have hesitated at the fault.
@@ -130,7 +130,7 @@ fn refine(
     if !still_fails(cx, candidate) {
         return Ok(Vec::new());
     }
-    cx.working(format!("branching in a rewrite of {}", brief.variables.function));
+    cx.working(format!("trying other tokens in a new version of {}", brief.variables.function));
     let (batch, rest) = starts.split_at(starts.len().min(BATCH));
     let batch = Vec::from_iter(batch.iter().map(|start| (start.clone(), None)));
     let with_doubt =

@@ -33,7 +33,8 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
         let (label, state) = match node {
             Node::Code(suspect) => {
                 let name = session.suspects[suspect].code.short_title();
-                (format!("{name}, unpatched"), canvas.faint(format!("fails {}", session.targets().len())))
+                let failing = view::count(session.targets().len(), "test");
+                (format!("{name}, unpatched"), canvas.faint(format!("fails {failing}")))
             }
             Node::Candidate(id) => {
                 let candidate = &session.candidates[id];

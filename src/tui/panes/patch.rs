@@ -134,11 +134,11 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
             let own = span(quote(&token.text), theme.doubt(token.doubt()).patch(theme.get("ui.title")));
             let room = canvas.width().saturating_sub(own.width() + 22);
             if is_typed(app, shown, token) {
-                let others = if others.is_empty() { others } else { format!("; the model gives{others}") };
+                let others = if others.is_empty() { others } else { format!("; probabilities:{others}") };
                 Line::from_iter([canvas.faint(" you typed "), own, canvas.faint(fit(&others, room + 10))])
             } else {
                 Line::from_iter([
-                    canvas.faint(" the model gives "),
+                    canvas.faint(" probabilities: "),
                     own,
                     plain(format!(" {:.0}%", 100.0 * token.p)),
                     canvas.faint(fit(&if others.is_empty() { others } else { format!(",{others}") }, room)),
@@ -162,7 +162,7 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
     match app.candidate() {
         Some(candidate) => notes.extend(outcome(canvas, app, candidate)),
         None => {
-            let tokens = if app.has_no_model { "" } else { "  colour and 1 2 3: the model's least likely tokens" };
+            let tokens = if app.has_no_model { "" } else { "  1 2 3: where the model would edit" };
             notes.push(canvas.faint(fit(&format!(" ●: suspicious line{tokens}"), canvas.width())).into())
         }
     }

@@ -11,8 +11,10 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let session = &app.session;
     let about = app.site().map(|site| &session.suspects[site.suspect]);
     let listed = app.questions();
-    canvas
-        .border("3 Questions", &about.map(|suspect| format!("on {}", suspect.code.short_title())).unwrap_or_default());
+    canvas.border(
+        "3 Questions",
+        &about.map(|suspect| format!("about {}", suspect.code.short_title())).unwrap_or_default(),
+    );
     let theme = &canvas.look.theme;
     let mut rows = Vec::<Row>::new();
     if let Some(dilemma) = &session.dilemma {

@@ -43,7 +43,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let namesakes: Vec<CallId> = trace.counterparts(trace, call).collect();
     let nth = 1 + namesakes.iter().take_while(|&&other| other != call).count();
     let of_calls = match namesakes.len() {
-        ..=1 => String::new(),
+        ..=1 => " in this call".into(),
         all => format!(" in call {nth} of {all} to this function"),
     };
     let place = format!("step {} of {}{of_calls}", step.nth + 1, trace.calls[call].steps.len());

@@ -39,7 +39,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
                 "status.busy",
             ),
         };
-        let name = pad(&format!("{:<2} {}", id.to_string(), suspect.code.short_title()), column);
+        let name = pad(&format!("{:<2} {}", format!("S{id}"), suspect.code.short_title()), column);
         let name = span(name + " ", theme.get(if suspect.mark == Mark::Dismissed { "ui.faint" } else { "" }));
         let badge = span(badge + " ", theme.get(scope));
         let room = canvas.width().saturating_sub(1 + name.width() + badge.width());
