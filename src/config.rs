@@ -303,7 +303,7 @@ impl Options {
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self> {
-        toml::from_str(text).or_refuse(path.display(), "correct that line; the manual lists the keys")
+        toml::from_str(text).or_refuse(path.display(), "correct that line; docs/reference.md lists the keys")
     }
 
     /// Each option from `self`, or else from `other`.
