@@ -175,7 +175,7 @@ def under_load(terminal: Terminal, log: Path) -> tuple[list[float], str]:
     def clocks() -> tuple[float, float]:
         return time.perf_counter(), terminal.cpu() - terminal.cpu(main_thread=True)
 
-    terminal.wait("the list", lambda: terminal.find(r"(f shows)"))
+    terminal.wait("the list", lambda: terminal.find(r"(press f for)"))
     os.write(terminal.fd, b"f")
     terminal.wait("the candidates", lambda: listed() >= CANDIDATES)
     terminal.press("G", terminal.selection)

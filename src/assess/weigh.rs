@@ -152,8 +152,11 @@ impl<'a> RankedPasses<'a> {
         let found = pass.exam_results.evidence().chain(pass.review);
         let mut evidence: Vec<_> = warnings.chain(self.rivals(pass)).chain(found.cloned()).collect();
         for answer in self.session.answers.iter().filter(|answer| answer.side.is_some()) {
-            let said = |own: &Sample| format!("`{}` {}, as you said", own.call, own.outcome());
-            evidence.extend(pass.sample(&answer.dilemma.key).map(|own| Evidence::new(Sign::Answered, said(own))));
+            let Some(own) = pass.sample(&answer.dilemma.key) else { continue };
+            let call = format!("`{}`", own.call);
+            // The answer rules out a mutation that gives another result for this call.
+            evidence.retain(|one| one.kind != Sign::Loose || !one.text.contains(&format!("; then {call} ")));
+            evidence.push(Evidence::new(Sign::Answered, format!("{call} {}, as you said", own.outcome())));
         }
         evidence.extend(self.session.base_patch.doubts.iter().map(|doubt| Evidence::new(Sign::Thin, doubt)));
         let is_fitted = self.session.lineage(Some(pass.candidate.id)).any(|step| step.origin.way.is_fitted());

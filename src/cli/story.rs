@@ -51,11 +51,12 @@ impl Waiting {
         }
     }
 
-    /// What is left to print, if the preview's story still stands.
+    /// What is left to print, if a preview has been.
     pub fn beyond_the_preview(&self, session: &Session) -> Option<String> {
-        let stands = self.printed.is_some() && self.printed == subject(session);
-        stands.then(|| {
-            format!("\nthe final ranking, now that the whole suite has run:\n{}", view::conclusion(session, width()))
-        })
+        let (what, text) = match self.printed.as_ref()? {
+            printed if Some(printed) == subject(session).as_ref() => ("ranking", view::conclusion(session, width())),
+            _ => ("explanation", explanation(session)),
+        };
+        Some(format!("\nthe final {what}, now that the whole suite has run:\n{text}"))
     }
 }

@@ -269,7 +269,9 @@ impl<'a> Ranker<'a> {
             !words.is_empty() && name_words(text).windows(words.len()).any(|run| run == words)
         };
         let unparameterised = |failure: &Failure| failure.id.split('[').next().unwrap_or_default().to_owned();
-        if any(&|failure| holds(unparameterised(failure).rsplit("::").next().unwrap_or_default(), &own)) {
+        let names_it =
+            |failure: &Failure| holds(unparameterised(failure).rsplit("::").next().unwrap_or_default(), &own);
+        if own != ["test"] && any(&names_it) {
             add(suspect, weights::IN_THE_TESTS_NAME, Reason::InTestName);
         }
         if any(&|failure| holds(&unparameterised(failure), &owner)) {

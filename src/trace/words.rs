@@ -189,7 +189,7 @@ impl Words<'_> {
         Some((blocker, format!("{}{}{inputs}", self.decision(blocker), if inputs.is_empty() { "" } else { ": " })))
     }
 
-    /// The passing call, and where the failing one leaves its way. `theirs` words the passing run.
+    /// The call that passed, and where the failing one diverges from it. `theirs` is of the run with that call.
     pub fn parting(&self, theirs: &Words, parting: &Parting) -> String {
         let side = |words: &Words, step: StepId| match words.trace.beside(step, 1) {
             _ if let (SiteKind::If, Some(held)) = (words.trace.site(step).kind, words.trace.steps[step].held) => {
@@ -208,7 +208,8 @@ impl Words<'_> {
             ),
             None => "it runs the same lines".into(),
         };
-        format!("{}; {place}", theirs.call(parting.other))
+        let source = if std::ptr::eq(self.trace, theirs.trace) { "earlier in this test" } else { "in a passing test" };
+        format!("{source}, {}; {place}", theirs.call(parting.other))
     }
 }
 

@@ -134,7 +134,8 @@ impl Row {
             let columns = column..column + line.width().saturating_sub(indent);
             let mut under = String::new();
             for (at, number) in self.numbers.iter().filter(|(at, _)| columns.contains(at)) {
-                under = format!("{under:room$}{number}", room = indent + at - column);
+                let apart = if under.is_empty() { 0 } else { under.len() + 1 };
+                under = format!("{under:room$}{number}", room = apart.max(indent + at - column));
             }
             lines.push(line);
             lines.extend((!under.is_empty()).then(|| span(under, look.theme.get("doubt.number")).into()));

@@ -82,10 +82,11 @@ pub fn draw(frame: &mut Frame, body: Rect, app: &App, look: &Look) {
         Popup::Dilemma { dilemma, selected } => {
             let mut lines =
                 wrap(plain(format!("What should `{}` do?", dilemma.call)).into(), usize::from(width) - 4, 0);
-            let sides = dilemma.sides.iter().map(|side| (side.label(), format!("  (as #{} does)", side.candidate)));
+            let sides = dilemma.sides.iter().map(|side| (side.label(), format!("as #{} does: ", side.candidate)));
             for (index, (label, patch)) in sides.chain([("none of these".into(), String::new())]).enumerate() {
                 let number = span(format!("{} ", index + 1), theme.get("ui.key"));
-                lines.push(row(index == *selected, vec![number, plain(label), span(patch, theme.get("ui.faint"))]));
+                let choice = row(index == *selected, vec![number, span(patch, theme.get("ui.faint")), plain(label)]);
+                lines.extend(wrap(choice, usize::from(width) - 4, 3));
             }
             let area = open(frame, "Which is right?", Some(lines.len()));
             frame.render_widget(Text::from(lines), area);

@@ -31,6 +31,7 @@ pub fn help(look: &Look) -> Popup {
         ]),
         plain("· run by the failing tests   ● most suspicious: fewest passing tests run it").into(),
         plain("In the run:  ◆ the failure depends on this step   ✗ it fails here").into(),
+        plain("In brackets is the name under which config.toml can rebind a key").into(),
     ];
     let mut last = "";
     for (section, keys, name, help) in look.keymap.help() {

@@ -51,7 +51,7 @@ pub fn entries(recording: &Recording, cursor: &Cursor) -> Vec<Entry> {
     let result = trace.steps[step]
         .result
         .iter()
-        .map(|result| Entry { name: String::new(), ..entry("result".into(), result, Source::Made) });
+        .map(|result| Entry { name: String::new(), ..entry("(result)".into(), result, Source::Made) });
     let variables = trace.values(step).into_iter().map(|(name, value)| match trace.value_read(step, name) {
         Some(read) if read == value => entry(name.into(), value, Source::Read),
         was => Entry { was: was.cloned(), ..entry(name.into(), value, Source::Made) },

@@ -79,10 +79,7 @@ fn no_verdict_on_other_files_is_shown_as_standing() {
     let mut screen = Screen::new(80, 24);
     screen.hear(Event::Looked { tree: TreeId("another".into()) });
     let text = screen.press("f").text();
-    assert!(
-        !text.contains("passes") && text.contains("testing again") && text.contains("fails 1 test (old)"),
-        "{text}"
-    );
+    assert!(!text.contains("passes") && text.contains("testing again") && text.contains("old: fails 1"), "{text}");
 }
 
 #[test]

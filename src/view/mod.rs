@@ -66,7 +66,7 @@ pub fn status(candidate: &Candidate) -> String {
             Outcome::Conflicts => "conflicts".into(),
         },
     };
-    if candidate.outdated { format!("{words} (old)") } else { words }
+    if candidate.outdated { format!("old: {words}") } else { words }
 }
 
 pub fn confidence(confidence: Confidence) -> &'static str {

@@ -97,7 +97,7 @@ fn scenes(session: &Session, recording: &Recording, width: usize) -> Vec<String>
     let call = culprit.filter(|_| !story.is_empty()).map(|culprit| trace.steps[culprit].call);
     if let Some((theirs, parting)) = call.and_then(|call| session.parting(recording, call)) {
         let text = words.parting(&theirs.public(VALUE_LETTERS / 2), &parting);
-        page.extend(wrapped(&text, width, "in a passing test, ", 4));
+        page.extend(wrapped(&text, width, "", 4));
     }
     page
 }

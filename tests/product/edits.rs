@@ -68,7 +68,7 @@ fn a_resumed_patch_is_tested_against_a_test_that_was_added_since() {
     project.write("test_contrary.py", CONTRARY);
     let mut terminal = Terminal::open(&project, "resume");
     terminal
-        .sees("f shows")
+        .sees("press f for")
         .press("f")
         .sees("breaks a test")
         .press("j")

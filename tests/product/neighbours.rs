@@ -52,7 +52,7 @@ fn a_diff_can_be_stepped_through_and_branched_in() {
     project.git("checkout -q .");
     let mut terminal = Terminal::open(&project, "--patch ../home/own.diff --budget 1");
     terminal.sees("the budget is spent").press("4");
-    terminal.sees("Patch #1").sees("+ import math").press("V").sees("with #1, call 1").sees("c=6");
+    terminal.sees("Patch #1").sees("+ import math").press("V").sees("with #1, step 1").sees("c=6");
     terminal.press("j").sees("→ 6").press("\x1b").sees("4 Patch").press("t").sees("Your text in place of");
     terminal.press("return a +\r").sees("via your edit, based on #1").press("q").exits(0);
 }

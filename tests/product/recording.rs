@@ -35,6 +35,13 @@ pub fn javascript(code: &str, test: &str) -> Project {
     ])
 }
 
+#[test]
+fn a_call_earlier_in_the_failing_test_is_not_said_to_be_of_a_passing_one() {
+    let project = python("def half(n):\n    return n // 2\n", "    assert half(4) == 2\n    assert half(5) == 3\n");
+    let expected = "earlier in this test, half(4) → 2; it runs the same lines";
+    assert_eq!(explain(&project)["passing_call"]["text"], expected);
+}
+
 /// See `tests/fixtures/recorded`.
 fn check(language: &str) {
     let result = explain(&Project::from_fixture(&format!("recorded/{language}")));
@@ -61,7 +68,7 @@ fn check(language: &str) {
     let is_its_maker =
         |scene: &Json| scene["line"] == call["steps"][1]["line"] && scene["function"] == call["function"];
     assert!(result["story"].as_array().unwrap().iter().any(is_its_maker), "{}", result["story"]);
-    assert_eq!(result["passing_call"]["text"], "page_count(20, 10) → 2 runs the same lines");
+    assert_eq!(result["passing_call"]["text"], "in a passing test, page_count(20, 10) → 2; it runs the same lines");
 }
 
 #[test]

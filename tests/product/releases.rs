@@ -152,7 +152,7 @@ fn a_steered_session_resumes_with_all_that_the_user_did() {
     let project = Project::red();
     restore(&project, &release.join("steered.jsonl"), "sessions/1.jsonl");
     let mut terminal = Terminal::open(&project, "resume");
-    terminal.sees("pinned").sees("H1").sees("Q1").sees("7 passing, f shows");
+    terminal.sees("pinned").sees("H1").sees("Q1").sees("7 passing, press f for");
     terminal.press("ga").sees("is applied to your files");
     project.run("locate --no-model").expect(3);
 }

@@ -17,7 +17,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let key = canvas.look.keymap.key(Action::Filter);
     let rest = match app.show_failed || guesses == 0 {
         true => format!("{} in total", app.session.candidates.len()),
-        false => format!("{key} shows {guesses} more"),
+        false => format!("press {key} for {guesses} more"),
     };
     let counts = if refuted == 0 {
         format!("{passing} passing")

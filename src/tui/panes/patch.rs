@@ -132,13 +132,13 @@ fn notes(canvas: &Canvas, app: &App, shown: &Shown) -> Vec<Line<'static>> {
                 .map(|choice| format!(" {} {:.0}%", quote(&choice.text), 100.0 * choice.p))
                 .collect();
             let own = span(quote(&token.text), theme.doubt(token.doubt()).patch(theme.get("ui.title")));
-            let room = canvas.width().saturating_sub(own.width() + 22);
+            let room = canvas.width().saturating_sub(own.width() + 26);
             if is_typed(app, shown, token) {
                 let others = if others.is_empty() { others } else { format!("; probabilities:{others}") };
-                Line::from_iter([canvas.faint(" you typed "), own, canvas.faint(fit(&others, room + 10))])
+                Line::from_iter([canvas.faint(" you typed "), own, canvas.faint(fit(&others, room + 14))])
             } else {
                 Line::from_iter([
-                    canvas.faint(" probabilities: "),
+                    canvas.faint(" token probabilities: "),
                     own,
                     plain(format!(" {:.0}%", 100.0 * token.p)),
                     canvas.faint(fit(&if others.is_empty() { others } else { format!(",{others}") }, room)),

@@ -181,8 +181,7 @@ fn details(canvas: &Canvas, app: &App, recording: &Recording, cursor: &Cursor) -
         app.session.parting(recording, call).filter(|_| !trace.routine(call).test).map(|(theirs, parting)| {
             let text = words.parting(&theirs.on_screen(BESIDE), &parting);
             Line::from_iter([
-                span(" in a passing test, ", look.theme.get("status.pass")),
-                plain(text),
+                plain(format!(" {text}")),
                 canvas.faint(format!("  (press {} to compare)", look.keymap.key(Action::Compare))),
             ])
         });

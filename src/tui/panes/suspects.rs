@@ -1,4 +1,4 @@
-//! Pane 2: the suspects, best first. Each keeps the number that it began with.
+//! Pane 2: the suspects, best first.
 
 use ratatui::text::Line;
 
@@ -28,7 +28,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
     let longest = session.suspects.iter().take(8).map(|suspect| suspect.code.short_title().len()).max().unwrap_or(0);
     let column = (longest + 3).min(canvas.width() * 3 / 5);
     let mut rows: Vec<Row> = Vec::new();
-    for id in order(session) {
+    for (rank, id) in (1..).zip(order(session)) {
         let suspect = &session.suspects[id];
         let selected = Some(id) == shown;
         let (badge, scope) = match suspect.mark {
@@ -39,7 +39,7 @@ pub fn draw(canvas: &mut Canvas, app: &mut App) {
                 "status.busy",
             ),
         };
-        let name = pad(&format!("{:<2} {}", format!("S{id}"), suspect.code.short_title()), column);
+        let name = pad(&format!("{rank:<2} {}", suspect.code.short_title()), column);
         let name = span(name + " ", theme.get(if suspect.mark == Mark::Dismissed { "ui.faint" } else { "" }));
         let badge = span(badge + " ", theme.get(scope));
         let room = canvas.width().saturating_sub(1 + name.width() + badge.width());
