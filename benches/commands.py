@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 
 import regressions
@@ -77,10 +77,11 @@ class Timer:
 
     def interface(self) -> None:
         self.edit()
-        start = time.perf_counter()
-        with launch(self.aprt, "--no-model", "--", *self.case.command) as (screen, _):
-            shown = screen.wait("the suspects", lambda: screen.find(r"(unpatched)"))
-        self.seconds["interface, first values"] = shown - start
+        words = [self.aprt, "--no-model", "--", *self.case.command]
+        # The clock stops before aprt does.
+        with ExitStack() as running, self.timing("interface, first values"):
+            screen, _ = running.enter_context(launch(*words))
+            screen.wait("the suspects", lambda: screen.find(r"(unpatched)"))
 
     async def agent(self) -> None:
         words = ["mcp", "--", *self.case.command]
