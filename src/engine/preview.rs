@@ -17,6 +17,8 @@ use crate::world::{Abilities, Observation, Probe, RunError, RunResult, State, Te
 
 /// A suite whose tests take longer than this is worth getting ahead of.
 const SLOW: Duration = Duration::from_secs(1);
+/// So is one of quick tests, if starting and building them makes the user wait this long for the first values.
+const LONG_WAIT: Duration = Duration::from_secs(4);
 /// A quicker one is run again by every session.
 const WORTH_KEEPING: Duration = Duration::from_secs(3);
 const TICK: Duration = Duration::from_millis(50);
@@ -78,11 +80,20 @@ pub struct Watched<'a> {
     report: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     /// That run was an earlier session's.
     pub is_recalled: bool,
+    has_quick_tests: bool,
 }
 
 impl<'a> Watched<'a> {
     pub fn new(tester: &'a mut dyn Tester, job: &'a Job, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Watched { tester, job, report: Some(Arc::new(report)), is_recalled: false }
+        Watched { tester, job, report: Some(Arc::new(report)), is_recalled: false, has_quick_tests: false }
+    }
+
+    /// Has the next session begin with a preview, or not, by how long this one's survey took.
+    pub fn remember_wait(&self, wait: Duration) {
+        let command = &self.tester.abilities().command;
+        if let Some(last) = memory::last_run(self.job, command).filter(|_| self.has_quick_tests) {
+            memory::keep_run(self.job, command, &LastRun { is_slow: wait > LONG_WAIT, ..last });
+        }
     }
 }
 
@@ -106,8 +117,8 @@ impl Tester for Watched<'_> {
         let options = &self.job.options;
         // With an expected value, a test fails that otherwise passes.
         let may_keep = !self.job.in_lockstep() && options.expectation.is_none();
-        let last = memory::last_run(self.job, command).filter(|_| may_keep && !self.job.is_fresh);
-        if let Some(LastRun { kept: Some(kept), .. }) = last
+        let last = memory::last_run(self.job, command).unwrap_or_default();
+        if let Some(kept) = last.kept.filter(|_| may_keep && !self.job.is_fresh)
             && kept.failures.iter().any(|(id, _)| may_be_wanted(&options.test, id))
             && let Some(first) = kept.recall(self.tester, snapshot)?
         {
@@ -143,7 +154,12 @@ impl Tester for Watched<'_> {
         let failures = failures.take(MOST_TRIED).map(|result| result.id.clone()).collect();
         let seconds = first.results.iter().map(|result| result.seconds).sum::<f64>().min(first.seconds);
         let kept = KeptRun::of(&first, snapshot).filter(|_| may_keep && seconds > WORTH_KEEPING.as_secs_f64());
-        memory::keep_run(self.job, command, &LastRun { is_slow: seconds > SLOW.as_secs_f64(), failures, kept });
+        self.has_quick_tests = seconds <= SLOW.as_secs_f64();
+        memory::keep_run(
+            self.job,
+            command,
+            &LastRun { is_slow: last.is_slow || !self.has_quick_tests, failures, kept },
+        );
         Ok(first)
     }
 }

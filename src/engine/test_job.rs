@@ -225,7 +225,9 @@ impl<'a> TestWorker<'a> {
                     let (tree, report) = (tree.clone(), report.clone());
                     let tester =
                         &mut Watched::new(tester, job, move |progress| report(News::Progress(tree.clone(), progress)));
+                    let start = Instant::now();
                     let survey = survey::survey(tester, job, &snapshot, thorough)?;
+                    tester.remember_wait(start.elapsed());
                     Ok(Box::new(Survey { is_recalled: tester.is_recalled, ..survey }))
                 });
                 TestJobResult::Surveyed { tree, survey }

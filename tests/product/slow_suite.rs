@@ -42,6 +42,16 @@ fn the_red_test_comes_first_if_it_is_named_or_recorded_or_seen_to_fail() {
 }
 
 #[test]
+fn quick_tests_that_were_slow_to_start_have_the_red_one_first_next_time() {
+    let project = Project::new(&[("calc.py", BUGGY), ("test_calc.py", TESTS)]);
+    project.write("conftest.py", "import time\n\ntime.sleep(2.1)\n");
+    let is_previewed = || project.run("explain --no-model").expect(0).out.contains("now that the whole suite has run");
+    assert!(!is_previewed());
+    project.write("conftest.py", "");
+    assert!(is_previewed());
+}
+
+#[test]
 fn the_interface_shows_values_and_progress_while_the_suite_runs() {
     let project = gated();
     let mut terminal = Terminal::open(&project, "--no-model --test-timeout 100");
