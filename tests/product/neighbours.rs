@@ -165,7 +165,7 @@ fn the_inspector_lists_and_calls_the_tools() {
             .envs(project.env.clone());
         Run::from(inspector.output().unwrap()).expect(0).json()
     };
-    assert_eq!(inspect("--method tools/list")["tools"].as_array().unwrap().len(), 6);
+    assert_eq!(inspect("--method tools/list")["tools"].as_array().unwrap().len(), 8);
     let reply = inspect("--method tools/call --tool-name origin --tool-arg name=b --tool-arg line=2");
     assert_eq!(reply["structuredContent"]["value"], "3", "{reply:#}");
 }

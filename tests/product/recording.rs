@@ -68,7 +68,9 @@ fn check(language: &str) {
     let is_its_maker =
         |scene: &Json| scene["line"] == call["steps"][1]["line"] && scene["function"] == call["function"];
     assert!(result["story"].as_array().unwrap().iter().any(is_its_maker), "{}", result["story"]);
-    assert_eq!(result["passing_call"]["text"], "in a passing test, page_count(20, 10) → 2; it runs the same lines");
+    // The C fixture has only one test.
+    let source = if language == "c" { "earlier in this test" } else { "in a passing test" };
+    assert_eq!(result["passing_call"]["text"], format!("{source}, page_count(20, 10) → 2; it runs the same lines"));
 }
 
 #[test]
