@@ -334,7 +334,7 @@ fn report(session: &Session, event: &Event, job: &Job) {
                 let change = view::change(session, candidate, |name, line| format!("{name}:{line}"));
                 let number = format!("#{}", candidate.id);
                 let change = change.chars().take(80).collect::<String>();
-                tell(&format!("{number:>5} {:<12} {change}", view::status(candidate)));
+                tell(&format!("{number:>5} {:<14} {change}", view::status(candidate)));
                 if candidate.verdict().is_none() {
                     tell(&format!("{number} passes the failing tests, and is waiting for the whole suite"));
                 }

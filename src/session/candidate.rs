@@ -97,6 +97,11 @@ impl Candidate {
         }
     }
 
+    /// It passes the failing tests and those that run its code, and has yet to meet the others.
+    pub fn awaits_the_suite(&self) -> bool {
+        self.status == Status::Testing(Stage::Suite)
+    }
+
     pub fn is(&self, outcome: Outcome) -> bool {
         !self.rejected && self.verdict().is_some_and(|verdict| verdict.outcome == outcome)
     }

@@ -158,7 +158,7 @@ impl Session {
     /// The search has ended. A patch that has come as far as the whole suite, or has passed before, gets its
     /// verdict, time or no time, and every pass its assessment.
     pub fn is_settled(&self) -> bool {
-        let is_near = self.pending().any(|patch| patch.retesting || patch.status == Status::Testing(Stage::Suite));
+        let is_near = self.pending().any(|patch| patch.retesting || patch.awaits_the_suite());
         let is_assessed = self.fixes().all(|pass| pass.assessment.is_some());
         self.stopped.is_some() && is_assessed && (self.best().is_some() || !is_near)
     }

@@ -16,7 +16,7 @@ use crate::repair::suspicious_tokens;
 use crate::session::token::with_offsets;
 use crate::session::{
     Candidate, CandidateId, Event, Failure, Frame, Outcome, QuestionId, Reason, Record, RecordingKey, Session, Site,
-    Stop, SuspectId, Token, Way,
+    Stage, Stop, SuspectId, Token, Way,
 };
 
 /// Of the candidates that only take a test further, so many are listed.
@@ -178,6 +178,7 @@ impl App {
             }
             Event::Suspected { .. }
             | Event::Offered { .. }
+            | Event::Testing { stage: Some(Stage::Suite), .. }
             | Event::Judged { .. }
             | Event::Assessed { .. }
             | Event::Rejected { .. }
@@ -220,6 +221,7 @@ impl App {
             .filter(|best| !session.varies_a_rejected(best))
             .or_else(|| session.offer(Way::TestUpdate))
             .or_else(own)
+            .or_else(|| session.pending().find(|candidate| candidate.awaits_the_suite()))
             .or_else(awaited)
             .or_else(|| session.best_partial());
         let original = || session.ranked_suspects().first().map(|&suspect| Node::Code(suspect));
@@ -406,8 +408,8 @@ impl App {
 
 /// Nothing speaks for it so far, and the user has not asked for it.
 pub fn is_guess(candidate: &Candidate) -> bool {
-    let helps =
-        candidate.verdict().is_some_and(|verdict| !verdict.fixed.is_empty() && verdict.outcome != Outcome::Breaks);
+    let helps = candidate.awaits_the_suite()
+        || candidate.verdict().is_some_and(|verdict| !verdict.fixed.is_empty() && verdict.outcome != Outcome::Breaks);
     candidate.rejected
         || !helps && !candidate.is_base_patch() && !candidate.retesting && candidate.origin.way != Way::User
 }

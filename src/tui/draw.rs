@@ -115,6 +115,11 @@ fn status(app: &App, look: &Look) -> Line<'static> {
         _ if let Some(again) = session.pending().find(|candidate| candidate.retesting) => {
             (format!("testing #{} again, on your files as they are now…", again.id), "status.busy")
         }
+        _ if let Some(near) = session.pending().find(|candidate| candidate.awaits_the_suite()) => {
+            let progress = if session.is_preview() { session.working.as_str() } else { "" };
+            let progress = if progress.is_empty() { "running the whole suite" } else { progress };
+            (format!("#{} passes the failing tests; {progress}…", near.id), "status.busy")
+        }
         (.., Some(Stop::Diagnosed)) if let Some(update) = session.offer(Way::TestUpdate) => (
             format!(
                 "#{} updates the tests: if you meant your change, press {}; if not, press {} to search for a fix",

@@ -8,7 +8,7 @@ use super::*;
 use crate::code::{Change, Edit, Patch, WholeFile};
 use crate::engine::ModelRequest;
 use crate::session::fixture::{self, candidate, site, suspect};
-use crate::session::{JournalEntry, Mark, Origin, Outcome, Sign, TreeId, Turn, Way};
+use crate::session::{JournalEntry, Mark, Origin, Outcome, Sign, Stage, TreeId, Turn, Way};
 
 struct Screen {
     app: App,
@@ -175,6 +175,17 @@ fn of_the_candidates_from_a_branch_the_one_that_passes_is_selected() {
         screen.hear(fixture::judged(candidate(id), fixture::verdict(outcome)));
         assert_eq!(screen.app.candidate().map(|own| own.id), Some(candidate(selected)));
     }
+}
+
+#[test]
+fn a_patch_that_waits_for_the_suite_is_shown_and_is_no_pass_yet() {
+    let mut screen = Screen::new(80, 24);
+    screen.hear(fixture::judged(candidate(2), fixture::verdict(Outcome::Fails)));
+    screen.hear(Event::Testing { candidate: candidate(4), stage: Some(Stage::Suite) });
+    let text = screen.text();
+    assert!(text.contains("4 Patch #4") && text.contains("#4 passes the failing tests; running the whole"), "{text}");
+    let text = screen.press("k").text();
+    assert!(text.contains("0 passing") && text.contains("suite pending") && !text.contains("Patch #4"), "{text}");
 }
 
 #[test]

@@ -9,12 +9,12 @@ use super::{Control, Order};
 use crate::diagnose::Findings;
 use crate::engine::survey::Survey;
 use crate::engine::test_job::{TestJob, TestJobResult};
-use crate::session::{Candidate, CandidateId, Event, Outcome, Session, Stage, Status};
+use crate::session::{Candidate, CandidateId, Event, Outcome, Session, Stage};
 use crate::world::Goal;
 
 impl Control {
     fn waiting_for_the_suite(&self) -> impl Iterator<Item = &Candidate> {
-        self.session.pending().filter(|candidate| candidate.status == Status::Testing(Stage::Suite))
+        self.session.pending().filter(|candidate| candidate.awaits_the_suite())
     }
 
     /// The search has begun early, and has nothing more to do before the suite ends.

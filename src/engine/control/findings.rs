@@ -11,9 +11,7 @@ use crate::engine::survey::Survey;
 use crate::engine::test_job::TestJobResult;
 use crate::engine::triage::Triage;
 use crate::error::refuse;
-use crate::session::{
-    Baseline, Basis, CandidateId, Event, Kind, Outcome, Reason, RecordingKey, Stage, Status, Stop, TreeId, Verdict,
-};
+use crate::session::{Baseline, Basis, CandidateId, Event, Kind, Outcome, Reason, RecordingKey, Stop, TreeId, Verdict};
 use crate::trace::Recording;
 use crate::weights::findings::{CALL_PATCHED, PATCH_HELPS};
 use crate::world::{RunError, RunResult};
@@ -229,7 +227,7 @@ impl Control {
         }
         self.testing.voided = 0;
         // The test that it seems to break may have come to fail since that run.
-        let is_of_the_suite = self.session.candidates[candidate].status == Status::Testing(Stage::Suite);
+        let is_of_the_suite = self.session.candidates[candidate].awaits_the_suite();
         if is_of_the_suite && verdict.outcome != Outcome::Passes && std::mem::take(&mut self.failures.is_recalled) {
             (self.failures.phase, self.job.is_fresh, self.failures.keeps_search) = (Phase::Unknown, true, true);
             self.testing.wanted.insert(candidate);
