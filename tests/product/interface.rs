@@ -79,7 +79,7 @@ fn stepping_through_the_run_and_asking_why() {
     terminal.press("m").sees("Compared with a passing call").sees("esc close").press("\x1b").sees("Values");
     terminal.press("K").sees("It did not run").press("w").sees("line 10 did not run: `items == 0` on line 9 was false");
     terminal.press("h").sees("last_page(items=21, size=10) → 2  called from test_last_page");
-    terminal.press("w").sees("result = 2 was produced here").sees("on line 11");
+    terminal.press("w").sees("(result) = 2 was produced here").sees("on line 11");
     terminal.press("hhkl").sees("tour(limit=5) → 15").press("n\r").sees("level = 3");
     terminal.press("jjjj").sees("iteration 1 of 4").press("]").sees("iteration 2 of 4").sees("number = 2");
     terminal.press("q").exits(0);
