@@ -52,7 +52,7 @@ fn steering_by_question_branch_and_editor() {
     // In the code as it stands, the cursor is on the most suspicious token.
     terminal
         .press("p")
-        .press("G")
+        .press("2j4")
         .sees("unpatched  add")
         .press("b")
         .sees("Branch: in place of")
