@@ -80,6 +80,10 @@ impl fmt::Display for Reason {
         f.write_str(match self {
             Reason::Named => "named with --at",
             Reason::Chosen => "your choice",
+            // Until the suite has run, it is not known whether a passing test does.
+            Reason::Covered { failing, passing: 0 } => {
+                return write!(f, "run by {failing} failing {}", if *failing == 1 { "test" } else { "tests" });
+            }
             Reason::Covered { failing, passing } => {
                 let tests = if *passing == 1 { "test" } else { "tests" };
                 return write!(f, "run by {failing} failing and {passing} passing {tests}");
@@ -153,5 +157,16 @@ impl Reasons {
 impl fmt::Display for Reasons {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.iter().map(Reason::to_string).collect::<Vec<_>>().join("; "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn passing_tests_are_mentioned_only_once_some_are_known() {
+        assert_eq!(Reason::Covered { failing: 1, passing: 0 }.to_string(), "run by 1 failing test");
+        assert_eq!(Reason::Covered { failing: 2, passing: 3 }.to_string(), "run by 2 failing and 3 passing tests");
     }
 }

@@ -17,7 +17,7 @@ fn heading(look: &Look, text: &str) -> [Line<'static>; 2] {
     [Line::default(), span(text, look.theme.get("ui.title.focus")).into()]
 }
 
-pub fn help(look: &Look) -> Popup {
+pub fn help(look: &Look, focus: Pane) -> Popup {
     let theme = &look.theme;
     let scale = [("over 50%", 0.5), ("over 80%", 0.8), ("over 95%", 0.95)]
         .map(|(text, doubt)| [plain(" "), span(text, theme.doubt(doubt))]);
@@ -34,7 +34,9 @@ pub fn help(look: &Look) -> Popup {
         plain("In brackets is the name under which config.toml can rebind a key").into(),
     ];
     let mut last = "";
-    for (section, keys, name, help) in look.keymap.help() {
+    let mut actions = Vec::from_iter(look.keymap.help());
+    actions.sort_by_key(|&(section, ..)| focus != Pane::Run || section != "Run");
+    for (section, keys, name, help) in actions {
         if std::mem::replace(&mut last, section) != section {
             page.extend(heading(look, section));
         }

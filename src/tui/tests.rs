@@ -122,6 +122,12 @@ fn screens() {
 }
 
 #[test]
+fn the_help_in_the_run_begins_with_its_keys() {
+    let text = Screen::new(80, 24).press("v?").text();
+    assert!(text.contains("[why]") && !text.contains("[accept]"), "{text}");
+}
+
+#[test]
 fn keys_become_commands() {
     let check = |keys: &str, expected: &[Command]| {
         let effects = std::mem::take(&mut Screen::new(80, 24).press(keys).app.effects);

@@ -108,7 +108,7 @@ impl App {
             }
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Restart => self.effects.push(Effect::Restart(Restart::TheSame)),
-            Action::Help => self.popup = Some(pages::help(look)),
+            Action::Help => self.popup = Some(pages::help(look, pane)),
             Action::Failure => self.focus = Pane::Failure,
             Action::Suspects => self.focus = Pane::Suspects,
             Action::Questions => self.focus = Pane::Questions,
