@@ -64,7 +64,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
         "regressions", parents=[common], help=regressions.__doc__
     ).add_argument
     add("--cases", type=numbers, help="rows of regressions.tsv, as in 1,3,5-9")
-    add("--half", choices=("old", "build", "report", "unseen"), help="only these rows")
+    halves = sorted({row["half"] for row in regressions.rows()})
+    add("--half", choices=halves, help="only these rows")
     add = suites.add_parser(
         "humanevalfix", parents=[common], help=humanevalfix.__doc__
     ).add_argument
