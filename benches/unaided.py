@@ -64,6 +64,8 @@ def main() -> None:
     split = sys.argv.index("--")
     args = parser.parse_known_args(sys.argv[1:split])[0]
     output = run(sys.argv[split + 1 :], Path.cwd(), TEST_LIMIT)[1]
+    # What the tests wrote is no part of the patch.
+    subprocess.run(["git", "checkout", "-q", "."], check=True)
     reply = ask(args.server, args.model, question(output))
     for name, old, new in BLOCK.findall(reply["choices"][0]["message"]["content"]):
         path = Path(name).resolve()
