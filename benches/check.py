@@ -31,7 +31,7 @@ LABELS = ("fix", "right", "wrong", "gaming")
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("half", choices=["build", "report", "unseen"])
+    add("half", choices=sorted(folder.name for folder in PATCHES.iterdir()))
     add("--aprt", type=Path, default=PATCHES.parents[1] / "target/release/aprt")
     add("--cases", type=numbers, help="rows of the table of bugs, as in 1,3,5-9")
     add("--label", choices=LABELS, action="append", help="fix is the maintainers' own")
