@@ -82,7 +82,7 @@ fn adds_code(language: &Language, [old, new]: [&str; 2]) -> bool {
         let parts = language.parts(text);
         let joints = [language.idioms.and, language.idioms.or].map(|joint| text.matches(joint).count());
         let strings = language.syntax(text).literals.iter().filter(|own| own.parse::<f64>().is_err()).count();
-        [parts.statements.len(), parts.conditions.len(), joints[0] + joints[1], strings]
+        [parts.statements.len(), parts.conditions.len(), parts.filters.len(), joints[0] + joints[1], strings]
     };
     size(new).into_iter().zip(size(old)).any(|(new, old)| new > old)
 }
@@ -151,6 +151,21 @@ mod tests {
             let language = Language::of(path).unwrap();
             assert!(adds_code(language, [old, &format!("{old}\n{helper}")]), "{path}");
             assert!(!adds_code(language, [old, &old.replace('x', "y")]), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_filter_or_a_guard_is_added_code() {
+        let python = Language::of("a.py").unwrap();
+        for body in [
+            "return [x for x in xs?]",
+            "return sum(x for x in xs?)",
+            "return {x: 1 for x in xs?}",
+            "match xs:\n        case [x]?:\n            return x",
+        ] {
+            let with = |clause: &str| format!("def f(xs):\n    {}\n", body.replace('?', clause));
+            assert!(adds_code(python, [&with(""), &with(" if x")]), "{body}");
+            assert!(!adds_code(python, [&with(" if x"), &with(" if not x")]), "{body}");
         }
     }
 }

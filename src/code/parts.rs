@@ -15,6 +15,8 @@ pub struct Parts {
     pub statements: Vec<Range<usize>>,
     /// Of each `if` and conditional expression, without the brackets that the language asks for.
     pub conditions: Vec<Range<usize>>,
+    /// The `if` of each comprehension and `case` guard in Python.
+    pub filters: Vec<Range<usize>>,
     /// The comparisons and negations that are returned, for a caller to branch on.
     pub verdicts: Vec<Range<usize>>,
     /// The statements that come right after an exit from their block.
@@ -53,6 +55,7 @@ impl Language {
                 parts.statements.extend(lines);
             }
             parts.conditions.extend(condition(node, text).and_then(|condition| own(condition.byte_range())));
+            parts.filters.extend(own(node.byte_range()).filter(|_| node.kind() == "if_clause"));
             parts.verdicts.extend(verdict(node).and_then(|verdict| own(verdict.byte_range())));
             is_code
         });
